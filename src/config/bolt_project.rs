@@ -1,0 +1,1 @@
+//! Finds a Bolt project and merges its configuration files.

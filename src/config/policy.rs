@@ -1,0 +1,1 @@
+//! The system policy, and the permits that only it can issue.

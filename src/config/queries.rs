@@ -1,0 +1,7 @@
+//! The `[queries]` settings.
+
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct QuerySettings {}

@@ -1,0 +1,7 @@
+//! The `[ssh]` settings.
+
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SshSettings {}

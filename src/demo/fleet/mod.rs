@@ -1,0 +1,1 @@
+//! A seeded, believable fleet in PuppetDB's command formats.

@@ -1,0 +1,1 @@
+//! Simulated nodes behind a real SSH server on loopback. Nothing is ever executed.

@@ -1,0 +1,1 @@
+//! Typed queries for reports, events, facts, catalogs, classes and packages.

@@ -1,0 +1,1 @@
+//! The node list, kept fresh by asking only for what changed.

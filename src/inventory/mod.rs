@@ -1,0 +1,6 @@
+//! One way to read: the `Source` trait, its two implementations and typed queries over it.
+
+pub mod browse;
+pub mod fleet;
+pub mod snapshot;
+pub mod triage;

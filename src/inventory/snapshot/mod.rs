@@ -1,0 +1,1 @@
+//! Saved fleets in SQLite, and the engine that answers PQL from them.

@@ -1,0 +1,1 @@
+//! What is wrong with a fleet and why: failure causes, drift, flapping and rollouts.

@@ -1,0 +1,7 @@
+//! Plain data shared by every layer.
+
+mod node;
+mod table;
+
+pub use node::{Node, ReportStatus, Status};
+pub use table::{Table, value_text};

@@ -1,0 +1,96 @@
+//! The one error type that reaches people: a cause, a next step and an exit code.
+
+use std::fmt;
+
+pub type Result<T, E = Problem> = std::result::Result<T, E>;
+
+/// Whose fault a problem is, which decides the exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// A node or the server failed, or a run matched nothing.
+    Failed,
+    /// Bad usage, settings or input.
+    Usage,
+    /// Read-only, against policy or not confirmed.
+    Refused,
+    Interrupted,
+    /// Whoever read our output has gone, as `head` does. Nothing is wrong, so nothing is printed.
+    OutputClosed,
+}
+
+impl Kind {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::OutputClosed => 0,
+            Self::Failed => 1,
+            Self::Usage => 2,
+            Self::Refused => 3,
+            Self::Interrupted => 130,
+        }
+    }
+}
+
+/// Both texts may quote outside data, so whoever shows them sanitises them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub kind: Kind,
+    pub cause: String,
+    pub next_step: Option<String>,
+}
+
+impl Problem {
+    pub fn new(kind: Kind, cause: impl fmt::Display) -> Self {
+        Self { kind, cause: cause.to_string(), next_step: None }
+    }
+
+    pub fn failed(cause: impl fmt::Display) -> Self {
+        Self::new(Kind::Failed, cause)
+    }
+
+    pub fn usage(cause: impl fmt::Display) -> Self {
+        Self::new(Kind::Usage, cause)
+    }
+
+    pub fn refused(cause: impl fmt::Display) -> Self {
+        Self::new(Kind::Refused, cause)
+    }
+
+    /// Says what to do about it, as a sentence.
+    #[must_use]
+    pub fn next(mut self, step: impl fmt::Display) -> Self {
+        self.next_step = Some(step.to_string());
+        self
+    }
+
+    /// Puts the place or activity in front of the cause.
+    #[must_use]
+    pub fn within(mut self, place: impl fmt::Display) -> Self {
+        self.cause = format!("{place}: {}", self.cause);
+        self
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)?;
+        self.next_step.iter().try_for_each(|step| write!(f, "\n{step}"))
+    }
+}
+
+impl std::error::Error for Problem {}
+
+/// Turns a library's error into a [`Problem`] that says what was being done.
+pub trait Doing<T> {
+    fn or_failed(self, doing: impl fmt::Display) -> Result<T>;
+    fn or_usage(self, doing: impl fmt::Display) -> Result<T>;
+}
+
+impl<T, E: fmt::Display> Doing<T> for Result<T, E> {
+    fn or_failed(self, doing: impl fmt::Display) -> Result<T> {
+        self.map_err(|error| Problem::failed(error).within(doing))
+    }
+
+    fn or_usage(self, doing: impl fmt::Display) -> Result<T> {
+        self.map_err(|error| Problem::usage(error).within(doing))
+    }
+}

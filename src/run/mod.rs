@@ -1,0 +1,1 @@
+//! One way to act: jobs, their scheduler and their journal.

@@ -1,0 +1,1 @@
+//! The console's event loop, effect runner and terminal guard.

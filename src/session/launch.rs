@@ -1,0 +1,1 @@
+//! Builds the runner: transport, journal store and policy.

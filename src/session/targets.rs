@@ -1,0 +1,1 @@
+//! Turns selectors, names and Bolt's inventory into frozen targets.

@@ -1,0 +1,1 @@
+//! The only place that knows russh: the client, its pool and the demo's server.

@@ -1,0 +1,1 @@
+//! Which machines should exist, from Terraform or OpenTofu state.

@@ -1,0 +1,6 @@
+//! Shared by both test programs, each of which uses only a part.
+#![allow(dead_code)]
+
+pub mod home;
+pub mod lab;
+pub mod terminal;
