@@ -5,6 +5,7 @@ mod fold;
 mod human;
 mod json;
 mod safe;
+pub mod yaml;
 
 pub use fold::fold_names;
 pub use human::{age, bytes, count_of, duration, thousands};
