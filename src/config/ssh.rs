@@ -1,7 +1,36 @@
 //! The `[ssh]` settings.
 
-use serde::Deserialize;
+use std::path::PathBuf;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+use serde::{Deserialize, Serialize};
+
+/// Defaults for every login. Flags and Bolt's files beat them, and they beat OpenSSH's configuration.
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct SshSettings {}
+pub struct SshSettings {
+    /// Read in place of OpenSSH's usual files, as with `ssh -F`.
+    pub config_file: Option<PathBuf>,
+    pub user: Option<String>,
+    pub host_key_check: Option<HostKeyCheck>,
+    /// Seconds.
+    pub connect_timeout: Option<u64>,
+    /// Seconds for which an idle connection is kept for the next command.
+    pub keep_open: u64,
+}
+
+impl Default for SshSettings {
+    fn default() -> Self {
+        Self { config_file: None, user: None, host_key_check: None, connect_timeout: None, keep_open: 300 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum HostKeyCheck {
+    /// A changed key is refused, and so is an unknown one unless the user accepts it when asked.
+    On,
+    /// A changed key is refused; an unknown one is recorded.
+    AcceptNew,
+    Off,
+}
