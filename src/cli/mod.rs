@@ -1,5 +1,138 @@
 //! Arguments, one file for each subcommand, and output formats.
 
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::FAILURE
+mod apply;
+pub mod arguments;
+mod classes;
+mod command;
+mod console;
+mod doctor;
+mod failures;
+mod file;
+mod inventory;
+mod launch;
+mod lookup;
+mod manual;
+mod nodes;
+pub mod output;
+mod plan;
+mod puppet;
+mod query;
+mod run_options;
+mod runs;
+mod script;
+mod selectors;
+mod snapshot;
+mod task;
+mod terraform;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use self::arguments::{Command, CommandLine};
+pub use self::output::Format;
+use crate::pql::{Scope, Selectors};
+use crate::problem::{Doing, Kind, Problem, Result};
+use crate::session::Session;
+
+/// What every subcommand is given.
+pub struct Call {
+    pub session: Session,
+    pub selectors: Selectors,
+    pub format: Format,
+}
+
+impl Call {
+    /// The nodes that the selectors pick.
+    pub async fn scope(&self) -> Result<Scope> {
+        self.session.scope(&self.selectors).await
+    }
+}
+
+/// How a subcommand ends once it has said all there is to say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Success,
+    Failed,
+    Interrupted,
+}
+
+pub fn main() -> ExitCode {
+    let line = match CommandLine::parse(std::env::args_os()) {
+        Ok(line) => line,
+        Err(error) if error.use_stderr() => {
+            output::note(error.to_string().trim_end());
+            return Kind::Usage.exit_code().into();
+        }
+        Err(help) => help.exit(),
+    };
+    let ended = tokio::runtime::Runtime::new().or_failed("cannot start").and_then(|runtime| {
+        let ended = runtime.block_on(dispatch(line));
+        // Long enough for tasks to drop their temporary files, without waiting on a blocked read or name lookup.
+        runtime.shutdown_timeout(Duration::from_millis(200));
+        ended
+    });
+    match ended {
+        Ok(Exit::Success) => ExitCode::SUCCESS,
+        Ok(Exit::Failed) => Kind::Failed.exit_code().into(),
+        Ok(Exit::Interrupted) => Kind::Interrupted.exit_code().into(),
+        Err(problem) => {
+            if problem.kind != Kind::OutputClosed {
+                output::note(format_args!("pupdeck: {problem}"));
+            }
+            problem.kind.exit_code().into()
+        }
+    }
+}
+
+async fn dispatch(CommandLine { command, shared }: CommandLine) -> Result<Exit> {
+    // Made on demand: the manual and completions must not depend on anyone's settings.
+    let call = || {
+        let (selectors, format) = (shared.selectors.into(), shared.format.unwrap_or_default());
+        Session::open(shared.options).map(|session| Call { session, selectors, format })
+    };
+    let Some(command) = command else { return console::run(&call()?).await };
+    match command {
+        // Runs stop in stages, so they handle signals themselves.
+        Command::Shell(args) => command::run(args, &call()?).await,
+        Command::Script(args) => script::run(args, &call()?).await,
+        Command::Task(args) => task::run(args, &call()?).await,
+        Command::Plan(args) => plan::run(args, &call()?).await,
+        Command::File(args) => file::run(args, &call()?).await,
+        Command::Puppet(args) => puppet::run(args, &call()?).await,
+        Command::Apply(args) => apply::run(args, &call()?).await,
+        Command::Runs(args) => runs::run(args, &call()?).await,
+
+        Command::Nodes(args) => interruptible(nodes::run(args, &call()?)).await,
+        Command::Failures(args) => interruptible(failures::run(args, &call()?)).await,
+        Command::Query(args) => interruptible(query::run(args, &call()?)).await,
+        Command::Inventory(args) => interruptible(inventory::run(args, &call()?)).await,
+        Command::Snapshot(args) => interruptible(snapshot::run(args, &call()?)).await,
+        Command::Lookup(args) => interruptible(lookup::run(args, &call()?)).await,
+        Command::Classes(args) => interruptible(classes::run(args, &call()?)).await,
+        Command::Terraform(args) => interruptible(terraform::run(args, &call()?)).await,
+        Command::Doctor(args) => interruptible(doctor::run(args, &call()?)).await,
+
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man => manual::man(),
+    }
+}
+
+/// Ctrl-C or TERM drops the work, which removes its temporary files. Work that is stuck in a blocking call gets a
+/// second.
+async fn interruptible(work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    let listen = |kind| signal(kind).or_failed("cannot listen for signals");
+    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let (tell, told) = tokio::sync::oneshot::channel();
+    tokio::spawn(async move {
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        let _ = tell.send(());
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        std::process::exit(Kind::Interrupted.exit_code().into());
+    });
+    tokio::select! {
+        ended = work => ended,
+        _ = told => Err(Problem::new(Kind::Interrupted, "interrupted")),
+    }
 }

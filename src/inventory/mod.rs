@@ -3,4 +3,7 @@
 pub mod browse;
 pub mod fleet;
 pub mod snapshot;
+mod source;
 pub mod triage;
+
+pub use source::{Health, Origin, RowSink, Source};

@@ -1,4 +1,156 @@
 //! Everything that a command or a screen works with, wired together for one context.
 
 pub mod launch;
+mod options;
 pub mod targets;
+
+use std::sync::Arc;
+
+use tempfile::TempDir;
+use tokio::sync::OnceCell;
+
+pub use self::options::Options;
+use crate::config::policy::Policy;
+use crate::config::{Context, Paths, Settings, SettingsFile};
+use crate::inventory::Source;
+use crate::pql::{Cutoff, Naming, Scope, Selectors};
+use crate::problem::{Doing, Problem, Result};
+
+/// Cheap to clone. Opening one reads only pupdeck's own small files; the source waits until it is asked for.
+#[derive(Clone)]
+pub struct Session {
+    site: Arc<Site>,
+    shows_secrets: bool,
+}
+
+struct Site {
+    options: Options,
+    file: SettingsFile,
+    context: Context,
+    settings: Settings,
+    paths: Paths,
+    policy: Policy,
+    unmasked: OnceCell<Arc<dyn Source>>,
+    /// The demo's state folder, which goes with the last clone.
+    _scratch: Option<TempDir>,
+}
+
+impl Session {
+    pub fn open(options: Options) -> Result<Self> {
+        options.check()?;
+        let file = SettingsFile::load(options.config.as_deref(), &Paths::of_user())?;
+        Self::of(options, file)
+    }
+
+    fn of(options: Options, file: SettingsFile) -> Result<Self> {
+        let (context, settings) = select(&options, &file)?;
+        let scratch = options.demo.then(|| TempDir::with_prefix("pupdeck-demo-")).transpose();
+        let scratch = scratch.or_failed("cannot make the demo's temporary folder")?;
+        let mut paths = Paths::of_user();
+        if let Some(folder) = &scratch {
+            paths.state_dir = folder.path().into();
+        }
+        let (policy, show_secrets) = (policy(&options, &context), options.show_secrets);
+        let site =
+            Site { options, file, context, settings, paths, policy, unmasked: OnceCell::new(), _scratch: scratch };
+        Self { site: Arc::new(site), shows_secrets: false }.with_secrets(show_secrets)
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.site.options
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.site.settings
+    }
+
+    pub fn paths(&self) -> &Paths {
+        &self.site.paths
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.site.policy
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.site.context
+    }
+
+    pub fn is_demo(&self) -> bool {
+        self.options().demo
+    }
+
+    /// The contexts that can be switched to. The demo and a snapshot are each one fleet, so they have none.
+    pub fn context_names(&self) -> Vec<String> {
+        if self.is_demo() || self.options().snapshot.is_some() { Vec::new() } else { self.site.file.context_names() }
+    }
+
+    /// Secrets are masked again. PuppetDB flags are left behind, or one site's nodes would show under another's name.
+    pub fn switch_context(&self, name: &str) -> Result<Self> {
+        let (context, puppetdb) = (Some(name.into()), Default::default());
+        Self::of(Options { context, puppetdb, show_secrets: false, ..self.options().clone() }, self.site.file.clone())
+    }
+
+    pub fn shows_secrets(&self) -> bool {
+        self.shows_secrets
+    }
+
+    /// The same source, masked or not, if the policy allows it.
+    pub fn with_secrets(&self, shown: bool) -> Result<Self> {
+        if shown {
+            self.policy().allow_secrets()?;
+        }
+        Ok(Self { site: self.site.clone(), shows_secrets: shown })
+    }
+
+    /// Opened on first use. A failure is not remembered, so a retry tries afresh.
+    pub async fn source(&self) -> Result<Arc<dyn Source>> {
+        let open = async || Err(Problem::failed("no source is built yet"));
+        self.site.unmasked.get_or_try_init(open).await.cloned()
+    }
+
+    /// Which facts hold the role and the environment.
+    pub fn naming(&self) -> Naming {
+        let fleet = &self.settings().fleet;
+        Naming { role_fact: fleet.role_fact.clone(), environment_fact: fleet.environment_fact.clone() }
+    }
+
+    /// Only a status needs the source's clock, so only a status opens the source. That asks nothing of a server.
+    pub async fn scope(&self, selectors: &Selectors) -> Result<Scope> {
+        let after = self.settings().fleet.unreported_after;
+        let cutoff = if selectors.status.is_some() { self.source().await?.cutoff(after) } else { Cutoff::live(after) };
+        selectors.scope(&self.naming(), cutoff)
+    }
+}
+
+/// The demo takes the user's tastes, but what describes a real site only from a file or context that is named.
+fn select(options: &Options, file: &SettingsFile) -> Result<(Context, Settings)> {
+    if !options.demo {
+        return file.select(options.context.as_deref().or(file.default_context()));
+    }
+    let (context, mut settings) = file.select(options.context.as_deref())?;
+    let Settings { ssh, fleet, classify, terraform, .. } = Settings::default();
+    settings.ssh = ssh;
+    if options.config.is_none() && options.context.is_none() {
+        settings = Settings { fleet, classify, terraform, ..settings };
+    }
+    Ok((context, settings))
+}
+
+fn policy(options: &Options, context: &Context) -> Policy {
+    let mut policy = if options.demo { Policy::unrestricted() } else { Policy::load() };
+    if options.confined {
+        policy = policy.confined();
+    }
+    if options.read_only {
+        policy = policy.read_only("--read-only was given");
+    }
+    if context.read_only {
+        let whose = context.name.as_ref().map_or("the settings".into(), |name| format!("the settings of {name}"));
+        policy = policy.read_only(format!("{whose} say read_only = true"));
+    }
+    if options.snapshot.is_some() && !options.allow_stale_targets {
+        policy = policy.read_only("a snapshot is open, and --allow-stale-targets was not given");
+    }
+    policy
+}

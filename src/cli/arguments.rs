@@ -1,0 +1,128 @@
+//! The command line's grammar.
+//!
+//! Shared options work before, between and after subcommands. clap's `global` would keep only the values given at the
+//! innermost level, so that `--fact a=1 command run … --fact b=2` would reach more nodes than was asked. Each level
+//! has its own copy instead, and the values from all levels are then read as one list.
+
+use std::ffi::OsString;
+
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use super::output::Format;
+use super::selectors::SelectorFlags;
+use super::{
+    apply, classes, command, doctor, failures, file, inventory, lookup, nodes, plan, puppet, query, runs, script,
+    snapshot, task, terraform,
+};
+use crate::session::Options;
+
+/// A terminal operations console for Puppet fleets
+///
+/// With no command, pupdeck opens the console. Try it with nothing set up: pupdeck --demo
+#[derive(Parser)]
+#[command(name = "pupdeck", version, max_term_width = 110)]
+struct Root {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List nodes with their status
+    Nodes(nodes::Args),
+    /// Group failing nodes by cause
+    Failures(failures::Args),
+    /// Print the rows of a PQL query
+    Query(query::Args),
+    /// Run a shell command on nodes
+    #[command(name = "command")]
+    Shell(command::Args),
+    /// Run a local script on nodes
+    Script(script::Args),
+    /// Show and run Bolt tasks
+    Task(task::Args),
+    /// Show and run YAML plans
+    Plan(plan::Args),
+    /// Copy files to and from nodes
+    File(file::Args),
+    /// Run, disable or enable Puppet on nodes
+    Puppet(puppet::Args),
+    /// Ship a control repository to nodes and apply it
+    Apply(apply::Args),
+    /// List, show and resume runs
+    Runs(runs::Args),
+    /// Show the targets that Bolt's inventory gives
+    Inventory(inventory::Args),
+    /// Save and compare offline copies of the fleet
+    Snapshot(snapshot::Args),
+    /// Look up a Hiera key for a node
+    Lookup(lookup::Args),
+    /// Compare the classes that nodes should have with those applied
+    Classes(classes::Args),
+    /// Compare Terraform state with the fleet
+    Terraform(terraform::Args),
+    /// Show the settings in use and test PuppetDB and SSH
+    Doctor(doctor::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, as roff
+    Man,
+}
+
+#[derive(Args)]
+#[group(skip)]
+pub struct Shared {
+    #[command(flatten, next_help_heading = "Selectors (joined by \"and\")")]
+    pub selectors: SelectorFlags,
+    #[command(flatten, next_help_heading = "Global options")]
+    pub options: Options,
+    /// How to print data [default: table]
+    #[arg(id = "global_format", long = "format", value_name = "FORMAT", ignore_case = true)]
+    pub format: Option<Format>,
+}
+
+pub struct CommandLine {
+    pub command: Option<Command>,
+    pub shared: Shared,
+}
+
+impl CommandLine {
+    /// The first word is the program's name.
+    pub fn parse(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Result<Self, clap::Error> {
+        let matches = definition().try_get_matches_from(words)?;
+        let alone = shared_alone();
+        let levels = std::iter::successors(Some(&matches), |level| level.subcommand().map(|(_, inner)| inner));
+        let shared_words: Vec<_> =
+            levels.flat_map(|level| alone.get_arguments().flat_map(move |arg| spelled_out(arg, level))).collect();
+        let shared = Shared::from_arg_matches(&alone.no_binary_name(true).try_get_matches_from(shared_words)?)?;
+        Ok(Self { command: Root::from_arg_matches(&matches)?.command, shared })
+    }
+}
+
+pub fn definition() -> clap::Command {
+    fn share(command: clap::Command, shared: &clap::Command) -> clap::Command {
+        command.args(shared.get_arguments()).mut_subcommands(|inner| share(inner, shared))
+    }
+    share(own_definition(), &shared_alone())
+}
+
+/// Without the shared options.
+pub fn own_definition() -> clap::Command {
+    Root::command()
+}
+
+fn shared_alone() -> clap::Command {
+    Shared::augment_args(clap::Command::new("pupdeck"))
+}
+
+/// The words that would give `arg` the values that it has at one level.
+fn spelled_out(arg: &clap::Arg, level: &ArgMatches) -> Vec<OsString> {
+    let id = arg.get_id().as_str();
+    let (Some(long), Some(ValueSource::CommandLine)) = (arg.get_long(), level.value_source(id)) else { return vec![] };
+    if !arg.get_action().takes_values() {
+        return vec![format!("--{long}").into()];
+    }
+    let word = |value| OsString::from_iter([format!("--{long}=").as_ref(), value]);
+    level.get_raw(id).into_iter().flatten().map(word).collect()
+}

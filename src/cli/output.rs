@@ -1,0 +1,70 @@
+//! Data goes to stdout, in the format asked for; everything else goes to stderr.
+
+use std::io::{self, BufWriter, ErrorKind, Stdout, Write};
+
+use serde::Serialize;
+
+use crate::model::{Table, value_text};
+use crate::problem::{Doing, Kind, Problem, Result};
+use crate::text;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    #[value(alias = "human")]
+    Table,
+    Json,
+    Csv,
+    Names,
+}
+
+/// Flush it, through [`written`], when done.
+pub fn stdout() -> BufWriter<Stdout> {
+    BufWriter::with_capacity(1 << 16, io::stdout())
+}
+
+/// The result of a write to stdout. A reader that has gone ends the program quietly.
+pub fn written<T>(result: io::Result<T>) -> Result<T> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(Problem::new(Kind::OutputClosed, error)),
+        other => other.or_failed("cannot write the output"),
+    }
+}
+
+/// Writes to stdout and flushes.
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = stdout();
+    written(write(&mut out).and_then(|()| out.flush()))
+}
+
+/// Text for people, made safe for their terminal, with a line feed after it.
+pub fn print_text(text: &str) -> Result<()> {
+    print(|out| writeln!(out, "{}", text::safe_block(text)))
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(|out| writeln!(out, "{}", text::safe_json(&serde_json::to_string_pretty(value)?)))
+}
+
+/// `names` prints the `certname` column, each name once.
+pub fn print_table(table: &Table, format: Format) -> Result<()> {
+    match format {
+        Format::Table if table.columns.is_empty() => Ok(()),
+        Format::Table => print(|out| table.write_text(out)),
+        Format::Json => print(|out| table.write_json(out)),
+        Format::Csv => print(|out| table.write_csv(out)),
+        Format::Names if table.rows.is_empty() => Ok(()),
+        Format::Names => {
+            let column = table.columns.iter().position(|name| name == "certname").ok_or_else(|| {
+                Problem::usage("--format names needs rows that have a certname").next("Use table, csv or json.")
+            })?;
+            let names: indexmap::IndexSet<_> = table.rows.iter().map(|row| value_text(&row[column])).collect();
+            print(|out| names.iter().try_for_each(|name| writeln!(out, "{}", text::safe_line(name))))
+        }
+    }
+}
+
+/// A line on stderr, made safe. Unlike `eprintln!`, it does not panic when stderr is closed.
+pub fn note(message: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "{}", text::safe_block(&message.to_string()));
+}

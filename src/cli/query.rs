@@ -1,0 +1,11 @@
+//! `pupdeck query`.
+
+use super::{Call, Exit};
+use crate::problem::{Problem, Result};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(_args: Args, _call: &Call) -> Result<Exit> {
+    Err(Problem::failed("`query` is not built yet"))
+}

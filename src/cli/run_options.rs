@@ -1,0 +1,1 @@
+//! The options that every kind of run takes.

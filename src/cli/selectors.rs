@@ -1,0 +1,34 @@
+//! The flags that pick nodes.
+
+use crate::model::Status;
+use crate::pql::Selectors;
+
+/// The ids keep these apart from subcommands' own arguments of the same names.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct SelectorFlags {
+    /// Nodes that a PQL filter or query picks
+    #[arg(id = "selector_query", short = 'q', long = "query", value_name = "PQL")]
+    query: Option<String>,
+    /// Nodes with this role
+    #[arg(id = "selector_role", short = 'r', long = "role", value_name = "ROLE")]
+    role: Option<String>,
+    /// Nodes in this environment
+    #[arg(id = "selector_env", short = 'e', long = "env", value_name = "ENV")]
+    env: Option<String>,
+    /// Nodes with this status
+    #[arg(id = "selector_status", long = "status", value_name = "STATUS", ignore_case = true)]
+    status: Option<Status>,
+    /// Nodes whose fact has this value; may be repeated
+    #[arg(id = "selector_fact", long = "fact", value_name = "PATH=VALUE")]
+    facts: Vec<String>,
+    /// Nodes whose catalog has this class
+    #[arg(id = "selector_class", long = "class", value_name = "CLASS")]
+    class: Option<String>,
+}
+
+impl From<SelectorFlags> for Selectors {
+    fn from(SelectorFlags { query, role, env, status, facts, class }: SelectorFlags) -> Self {
+        Self { query, role, env, status, facts, class }
+    }
+}
