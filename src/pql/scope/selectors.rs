@@ -1,0 +1,100 @@
+//! The command line's selectors, and what role, environment and class mean in PQL.
+
+use super::facts::fact_reads_as;
+use super::{Cutoff, Scope};
+use crate::model::Status;
+use crate::pql::{Entity, Expr, Field, Path};
+use crate::problem::{Problem, Result};
+
+/// The facts that a site keeps its roles and stages in, where the settings name them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Naming {
+    /// By default `role`, or else `trusted.extensions.pp_role`.
+    pub role_fact: Option<Path>,
+    /// By default the environment is Puppet's.
+    pub environment_fact: Option<Path>,
+}
+
+impl Naming {
+    pub(super) fn has_role(&self, role: &str) -> Expr {
+        if let Some(path) = &self.role_fact {
+            return fact_reads_as(path, role);
+        }
+        let fact = Path::keys(["role"]);
+        let certified = Expr::equals(Field::dotted("trusted", Path::keys(["extensions", "pp_role"])), role);
+        // Repeating the indexed test spares the subquery from opening every node's facts.
+        let overridden = certified.clone().and(Expr::is_not_null(Field::fact(fact.clone())));
+        fact_reads_as(&fact, role).or(certified.and(!Expr::certname_in(Entity::Inventory, overridden)))
+    }
+
+    pub(super) fn in_environment(&self, name: &str) -> Expr {
+        match &self.environment_fact {
+            Some(path) => fact_reads_as(path, name),
+            None => Expr::equals("facts_environment", name),
+        }
+    }
+}
+
+/// Puppet stores a class's title with each part capitalised, however it was declared.
+pub(super) fn has_class(name: &str) -> Expr {
+    let capitalised = |part: &str| {
+        let mut letters = part.chars();
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters.flat_map(char::to_lowercase)).collect()
+    };
+    let title = name.trim().trim_start_matches("::").split("::").map(capitalised).collect::<Vec<String>>().join("::");
+    Expr::certname_in(Entity::Resources, Expr::equals("type", "Class").and(Expr::equals("title", title)))
+}
+
+/// Joined by "and".
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Selectors {
+    pub query: Option<String>,
+    pub role: Option<String>,
+    pub env: Option<String>,
+    pub status: Option<Status>,
+    /// Each is `PATH=VALUE`.
+    pub facts: Vec<String>,
+    pub class: Option<String>,
+}
+
+impl Selectors {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn scope(&self, naming: &Naming, cutoff: Cutoff) -> Result<Scope> {
+        let given = [("--query", &self.query), ("--role", &self.role), ("--env", &self.env), ("--class", &self.class)];
+        // An unset shell variable must not select the whole fleet.
+        if let Some((flag, _)) = given.iter().find(|(_, text)| text.as_ref().is_some_and(|text| text.trim().is_empty()))
+        {
+            return Err(Problem::usage(format!("{flag} is empty")).next("Give it a value, or leave it out."));
+        }
+        let mut parts = Vec::new();
+        parts.extend(self.query.as_deref().map(|text| Scope::read(text, Some(cutoff))).transpose()?);
+        parts.extend(self.role.as_deref().map(|role| Scope::role(role, naming)));
+        parts.extend(self.env.as_deref().map(|name| Scope::environment(name, naming)));
+        parts.extend(self.status.map(|status| Scope::status(status, cutoff)));
+        for fact in &self.facts {
+            parts.push(fact_selector(fact)?);
+        }
+        parts.extend(self.class.as_deref().map(Scope::class));
+        Ok(parts.into_iter().fold(Scope::default(), Scope::and))
+    }
+}
+
+fn fact_selector(text: &str) -> Result<Scope> {
+    let outside_quotes = |at: &usize| text[..*at].matches('"').count().is_multiple_of(2);
+    let equals = text.match_indices('=').map(|(at, _)| at).find(outside_quotes);
+    let Some((path, value)) = equals.map(|at| (text[..at].trim_end(), &text[at + 1..])) else {
+        return Err(Problem::usage(format!("--fact {text} has no value")).next("Write it as --fact os.family=Debian."));
+    };
+    if path.ends_with(['!', '<', '>', '~']) {
+        return Err(Problem::usage(format!("--fact {text}: only = is known here"))
+            .next("For other tests use a filter, as in -q 'facts.os.family != \"Debian\"'."));
+    }
+    let path = Path::parse(path).map_err(|problem| problem.within("--fact"))?;
+    let filter = fact_reads_as(&path, value);
+    let either_type = matches!(filter, Expr::Or(_));
+    let scope = Scope::of(filter, None)?;
+    Ok(if either_type { scope.labelled(format!("{}={value}", Field::fact(path))) } else { scope })
+}
