@@ -1,8 +1,33 @@
 //! `pupdeck` with no subcommand.
 
-use super::{Call, Exit};
-use crate::problem::{Problem, Result};
+use std::env;
 
-pub async fn run(_call: &Call) -> Result<Exit> {
-    Err(Problem::failed("the console is not built yet"))
+use super::{Call, Exit};
+use crate::problem::Result;
+use crate::runtime::{self, Ending};
+use crate::ui::{App, Display, Keymap, Theme};
+
+pub async fn run(call: &Call) -> Result<Exit> {
+    let session = &call.session;
+    let (options, settings, folder) = (session.options(), &session.settings().console, &session.paths().config_dir);
+    let theme = Theme::load(options.theme.as_ref().unwrap_or(&settings.theme), Some(folder))?;
+    let keymap = Keymap::load(options.keymap.as_ref().unwrap_or(&settings.keymap), Some(folder))?;
+    let display = Display {
+        has_colour: variable("NO_COLOR").is_none(),
+        has_unicode: settings.ascii.map_or_else(is_locale_utf8, |ascii| !ascii),
+    };
+    let (mut app, inbox) = App::new(session.clone(), call.scope().await?, theme, keymap);
+    Ok(match runtime::run(&mut app, inbox, display).await? {
+        Ending::Quit => Exit::Success,
+        Ending::Interrupted => Exit::Interrupted,
+    })
+}
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn is_locale_utf8() -> bool {
+    let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable).unwrap_or_default();
+    locale.to_lowercase().replace('-', "").contains("utf8")
 }

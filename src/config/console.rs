@@ -1,7 +1,72 @@
-//! The `[console]` settings.
+//! The `[console]` settings, and the user's own themes and keymaps.
 
+use std::path::Path;
+
+use indexmap::IndexMap;
 use serde::Deserialize;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+use crate::problem::{Problem, Result};
+use crate::text;
+
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct ConsoleSettings {}
+pub struct ConsoleSettings {
+    pub theme: String,
+    pub keymap: String,
+    /// Seconds between background refreshes; 0 turns them off.
+    pub refresh: u32,
+    pub mouse: bool,
+    pub utc: bool,
+    /// Draw with ASCII alone. Unset, the locale decides.
+    pub ascii: Option<bool>,
+    /// Named sets of fact paths for the node list. One named `default` shows from the start.
+    pub columns: IndexMap<String, Vec<String>>,
+}
+
+impl Default for ConsoleSettings {
+    fn default() -> Self {
+        Self {
+            theme: "default".into(),
+            keymap: "default".into(),
+            refresh: 30,
+            mouse: true,
+            utc: false,
+            ascii: None,
+            columns: IndexMap::new(),
+        }
+    }
+}
+
+/// A TOML file's text, and the name that errors give it.
+pub struct Layer {
+    pub name: String,
+    pub text: String,
+}
+
+/// Themes or keymaps: files inside the binary, which files in the user's config folder extend.
+pub struct Collection {
+    pub kind: &'static str,
+    pub embedded: &'static [(&'static str, &'static str)],
+}
+
+impl Collection {
+    /// The files that make up `name`, weakest first: the default, the embedded one and the user's.
+    pub fn layers(&self, name: &str, config_dir: Option<&Path>) -> Result<Vec<Layer>> {
+        let kind = self.kind;
+        let wanted = name.to_lowercase();
+        let embedded = self.embedded.iter().filter(|(known, _)| *known == "default" || *known == wanted);
+        let mut layers: Vec<Layer> =
+            embedded.map(|(known, text)| Layer { name: format!("{kind} {known}"), text: (*text).into() }).collect();
+        let own_name = format!("{kind}s/{}.toml", text::file_name(name));
+        if let Some(path) = config_dir.map(|folder| folder.join(&own_name))
+            && let Some(text) = text::file::read_if_present(&path)?
+        {
+            layers.push(Layer { name: path.display().to_string(), text });
+        } else if !self.embedded.iter().any(|(known, _)| *known == wanted) {
+            let known = self.embedded.iter().map(|(known, _)| *known).collect::<Vec<_>>().join(", ");
+            return Err(Problem::usage(format!("there is no {kind} named {name:?}"))
+                .next(format!("Choose one of {known}, or write {own_name} in pupdeck's config folder.")));
+        }
+        Ok(layers)
+    }
+}

@@ -1,0 +1,151 @@
+//! Takes the terminal over, and gives it back on every way out.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
+use crossterm::style::{Attribute, Print, SetAttribute};
+use crossterm::terminal::{Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
+use crossterm::{cursor, execute};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use ratatui::backend::CrosstermBackend;
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+use tokio::sync::Notify;
+
+use crate::problem::{Doing, Problem, Result};
+use crate::ui::{App, Display};
+
+/// Clicks and the wheel only. crossterm's command also reports every movement, which floods a slow link.
+const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
+const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+
+// Process-wide, because the panic hook is.
+static IS_TAKEN_OVER: AtomicBool = AtomicBool::new(false);
+static PANICKED: Notify = Notify::const_new();
+
+/// Resolves once any thread has panicked.
+pub async fn panicked() {
+    PANICKED.notified().await;
+}
+
+pub fn restore() {
+    if IS_TAKEN_OVER.swap(false, Ordering::SeqCst) {
+        let reset = SetAttribute(Attribute::Reset);
+        _ = execute!(
+            Output::default(),
+            Print(MOUSE_OFF),
+            DisableBracketedPaste,
+            reset,
+            LeaveAlternateScreen,
+            cursor::Show
+        );
+        _ = crossterm::terminal::disable_raw_mode();
+    }
+}
+
+/// Sends a frame in one write, and never fails: a dead terminal is noticed on the input side, and runs must outlive it.
+#[derive(Default)]
+struct Output(Vec<u8>);
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let mut stdout = io::stdout().lock();
+        _ = stdout.write_all(&self.0).and_then(|()| stdout.flush());
+        self.0.clear();
+        Ok(())
+    }
+}
+
+pub struct Terminal {
+    screen: ratatui::Terminal<CrosstermBackend<Output>>,
+    keyboard: AsyncFd<io::Stdin>,
+    display: Display,
+    has_mouse: bool,
+}
+
+impl Terminal {
+    pub fn take_over(display: Display) -> Result<Self> {
+        if !(io::stdin().is_terminal() && io::stdout().is_terminal()) {
+            return Err(Problem::usage("the console needs a terminal")
+                .next("In a script, use a subcommand such as `pupdeck nodes`. Over ssh, add -t."));
+        }
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            restore();
+            report(panic);
+            PANICKED.notify_one();
+        }));
+        // SAFETY: standard input is open, as it is a terminal, and pupdeck never closes or replaces it.
+        let keyboard = unsafe { AsyncFd::register_with_interest(io::stdin(), Interest::READABLE) };
+        let keyboard = keyboard.or_failed("cannot read the terminal")?;
+        let mut terminal = Self { screen: blank_screen()?, keyboard, display, has_mouse: false };
+        terminal.resume()?;
+        Ok(terminal)
+    }
+
+    /// Sets the terminal up afresh, whatever another program has left it in, and repaints all of the next frame.
+    pub fn resume(&mut self) -> Result<()> {
+        restore();
+        crossterm::terminal::enable_raw_mode().or_failed("cannot set up the terminal")?;
+        IS_TAKEN_OVER.store(true, Ordering::SeqCst);
+        self.screen = blank_screen()?;
+        _ = execute!(Output::default(), EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste);
+        self.set_mouse(self.has_mouse);
+        Ok(())
+    }
+
+    /// Returns when the shell continues us, or at once if there is no shell with job control.
+    pub fn suspend(&mut self) -> Result<()> {
+        restore();
+        kill(Pid::from_raw(0), Signal::SIGTSTP).or_failed("cannot suspend")?;
+        self.resume()
+    }
+
+    pub fn set_mouse(&mut self, is_on: bool) {
+        self.has_mouse = is_on;
+        _ = execute!(Output::default(), Print(if is_on { MOUSE_ON } else { MOUSE_OFF }));
+    }
+
+    pub fn copy(&mut self, text: &str) {
+        _ = execute!(Output::default(), CopyToClipboard::to_clipboard_from(text));
+    }
+
+    pub fn draw(&mut self, app: &mut App) {
+        if IS_TAKEN_OVER.load(Ordering::SeqCst) {
+            _ = self.screen.draw(|frame| {
+                app.draw(frame);
+                self.display.adapt(frame.buffer_mut());
+            });
+        }
+    }
+
+    /// The next keys, or `None` once the terminal has died. crossterm's own stream is not used: it spins on a dead
+    /// terminal, and its thread would steal keys from a program that is handed the terminal.
+    pub async fn events(&mut self) -> Option<Vec<Event>> {
+        let mut readiness = self.keyboard.readable().await.ok().filter(|ready| !ready.ready().is_read_closed())?;
+        readiness.clear_ready();
+        let mut events = Vec::new();
+        while event::poll(Duration::ZERO).ok()? {
+            events.push(event::read().ok()?);
+        }
+        Some(events)
+    }
+}
+
+fn blank_screen() -> Result<ratatui::Terminal<CrosstermBackend<Output>>> {
+    ratatui::Terminal::new(CrosstermBackend::new(Output::default())).or_failed("cannot set up the terminal")
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        restore();
+    }
+}

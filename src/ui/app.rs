@@ -1,0 +1,201 @@
+//! Routes input and messages to the screens, and grants their wishes.
+
+use std::time::Duration;
+
+use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEventKind};
+use jiff::tz::TimeZone;
+use ratatui::Frame;
+use ratatui::layout::Position;
+use tokio::sync::mpsc;
+
+use super::chrome::Chrome;
+use super::cx::{Address, ScreenId, Wish};
+use super::screen::AnyScreen;
+use super::stack::{Stack, next_serial};
+use super::{
+    Action, Canvas, Console, Destination, Effect, Input, Key, Keymap, Load, Message, Shared, Tab, Theme, screens,
+};
+use crate::pql::Scope;
+use crate::session::Session;
+
+const LINES_PER_WHEEL_STEP: usize = 3;
+
+/// A scope that the user has left.
+pub(super) struct Earlier {
+    pub narrowing: Scope,
+    /// Set if it was left by opening a row's nodes, which Back undoes.
+    pub drilled_from: Option<Tab>,
+}
+
+pub struct App {
+    pub(super) shared: Shared,
+    pub(super) stack: Stack,
+    pub(super) chrome: Chrome,
+    pub(super) earlier_scopes: Vec<Earlier>,
+    pub(super) effects: Vec<Effect>,
+    outbox: mpsc::UnboundedSender<Message>,
+}
+
+impl App {
+    /// Messages from the receiver go to [`receive`](Self::receive).
+    pub fn new(
+        session: Session,
+        scope: Scope,
+        theme: Theme,
+        keymap: Keymap,
+    ) -> (Self, mpsc::UnboundedReceiver<Message>) {
+        let (outbox, inbox) = mpsc::unbounded_channel();
+        let settings = &session.settings().console;
+        let zone = if settings.utc { TimeZone::UTC } else { TimeZone::system() };
+        let (chrome, effects) = (Chrome::new(theme, settings.mouse), vec![Effect::Mouse(settings.mouse)]);
+        let shared = Shared { session, narrowing: scope, environment: None, keymap, zone, source: None };
+        (Self { shared, stack: Stack::new(Tab::Overview), chrome, earlier_scopes: Vec::new(), effects, outbox }, inbox)
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.shared.session
+    }
+
+    /// Starts the loads that are due, and hands over all that the runtime must do.
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        let seconds = self.shared.session.settings().console.refresh;
+        let refresh_every = (seconds > 0 && !self.shared.is_snapshot()).then(|| Duration::from_secs(seconds.into()));
+        loop {
+            let due = self.stack.visible().find_map(|entry| Some((entry.id, entry.take_due_load(refresh_every)?)));
+            let Some((id, why)) = due else { return std::mem::take(&mut self.effects) };
+            self.with_screen(id, |screen, console| screen.on_load(why, console));
+        }
+    }
+
+    pub fn is_animated(&mut self) -> bool {
+        self.stack.visible().any(|entry| entry.screen.view().is_animated)
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame) {
+        let theme = self.chrome.theme.clone();
+        let mut canvas = Canvas {
+            buffer: frame.buffer_mut(),
+            theme: &theme,
+            keymap: &self.shared.keymap,
+            clock: self.shared.clock(),
+            cursor: None,
+        };
+        self.chrome.draw(&mut self.stack, &self.shared, &mut canvas);
+        if let Some(cursor) = canvas.cursor {
+            frame.set_cursor_position(cursor);
+        }
+    }
+
+    pub fn receive(&mut self, message: Message) {
+        let Some(entry) = self.stack.find(message.screen) else { return };
+        if message.ticket.is_none_or(|(slot, ticket)| entry.awaits(slot, ticket)) {
+            self.with_screen(message.screen, |screen, console| (message.update)(screen, console));
+        }
+    }
+
+    pub fn handle(&mut self, event: Event) {
+        match event {
+            Event::Key(key) if key.kind != KeyEventKind::Release => {
+                self.chrome.news = None;
+                if !self.offer_input(&Input::Key(key)) {
+                    self.press(key.into());
+                }
+            }
+            Event::Paste(text) => _ = self.offer_input(&Input::Paste(text)),
+            Event::Mouse(mouse) => match mouse.kind {
+                MouseEventKind::ScrollUp => (0..LINES_PER_WHEEL_STEP).for_each(|_| self.perform(Action::Up)),
+                MouseEventKind::ScrollDown => (0..LINES_PER_WHEEL_STEP).for_each(|_| self.perform(Action::Down)),
+                MouseEventKind::Down(MouseButton::Left) => self.click(Position::new(mouse.column, mouse.row)),
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+
+    fn click(&mut self, position: Position) {
+        match self.chrome.action_at(position) {
+            Some(action) if self.stack.dialogs.is_empty() => self.perform(action),
+            _ => _ = self.offer_input(&Input::Click(position)),
+        }
+    }
+
+    fn offer_input(&mut self, input: &Input) -> bool {
+        let top = self.stack.top().id;
+        self.with_screen(top, |screen, console| screen.on_input(input, console)).unwrap_or_default()
+    }
+
+    fn press(&mut self, key: Key) {
+        let available = self.available_actions();
+        if let Some(action) = available.into_iter().find(|&action| self.shared.keymap.keys(action).contains(&key)) {
+            self.perform(action);
+        } else if self.stack.dialogs.is_empty()
+            && let Some(destination) = screens::destinations(&self.shared).into_iter().find(|d| d.key == Some(key))
+        {
+            self.visit(&destination);
+        }
+    }
+
+    fn visit(&mut self, destination: &Destination) {
+        let page = self.stack.page();
+        let (id, nodes) = (page.id, page.screen.selected_nodes(&self.shared.scope()));
+        self.with_screen(id, |_, console| (destination.go)(nodes, console));
+    }
+
+    /// Lends a screen the console, then grants its wishes. Gives `None` if the screen has closed.
+    pub(super) fn with_screen<T>(
+        &mut self,
+        id: ScreenId,
+        work: impl FnOnce(&mut dyn AnyScreen, &mut Console) -> T,
+    ) -> Option<T> {
+        let address = Address { screen: id, ticket: None, outbox: self.outbox.clone() };
+        let mut console = Console { shared: &self.shared, address, wishes: Vec::new() };
+        let result = work(self.stack.find(id)?.screen.as_mut(), &mut console);
+        console.wishes.into_iter().for_each(|wish| self.grant(id, wish));
+        Some(result)
+    }
+
+    fn grant(&mut self, id: ScreenId, wish: Wish) {
+        match wish {
+            Wish::Effect(effect) => self.effects.push(effect),
+            Wish::Request(slot, start) => {
+                let Some(entry) = self.stack.find(id) else { return };
+                let ticket = next_serial();
+                let work = start(Address { screen: id, ticket: Some((slot, ticket)), outbox: self.outbox.clone() });
+                self.effects.push(Effect::Spawn(entry.track(slot, ticket, work)));
+            }
+            Wish::Cancel(slot) => self.stack.find(id).into_iter().for_each(|entry| entry.cancel(slot)),
+            Wish::Open(screen) => self.stack.push(screen),
+            Wish::Close => _ = self.stack.close(id),
+            Wish::Go(tab) => self.stack.go_to_first_page(tab),
+            Wish::Do(action) => self.perform(action),
+            Wish::Visit(destination) => self.visit(&destination),
+            Wish::Scope(scope) => self.change_scope(scope, None),
+            Wish::Drill(scope) => {
+                self.change_scope(scope, Some(self.stack.tab));
+                self.stack.go_to_first_page(Tab::Nodes);
+            }
+            Wish::Environment(environment) => {
+                self.shared.environment = environment;
+                self.reload_all(Load::Fresh);
+            }
+            Wish::Source(source) => self.shared.source = Some(source),
+            Wish::Session(session) => {
+                (self.shared.session, self.shared.source, self.shared.environment) = (session, None, None);
+                (self.shared.narrowing, self.earlier_scopes) = Default::default();
+                self.stack = Stack::new(self.stack.tab);
+            }
+            Wish::Say(news) => self.chrome.news = Some(news),
+            Wish::FleetChanged => self.reload_all(Load::Refresh),
+        }
+    }
+
+    pub(super) fn change_scope(&mut self, scope: Scope, drilled_from: Option<Tab>) {
+        let narrowing = std::mem::replace(&mut self.shared.narrowing, scope);
+        self.earlier_scopes.push(Earlier { narrowing, drilled_from });
+        self.reload_all(Load::Fresh);
+    }
+
+    pub(super) fn reload_all(&mut self, why: Load) {
+        self.stack.all().for_each(|entry| entry.owe(why));
+    }
+}

@@ -1,0 +1,209 @@
+//! The frame around the screens: header, scope bar, footer and dialog boxes.
+
+use std::rc::Rc;
+
+use ratatui::layout::{Margin, Position, Rect};
+use ratatui::style::{Modifier, Style};
+use strum::VariantArray;
+
+use super::stack::{Entry, Stack};
+use super::{Action, Canvas, Layer, Offer, Rich, Shared, Tab, Theme, Tone, offer, take_last_rows, take_rows};
+use crate::inventory::Origin;
+use crate::text;
+
+const GUTTER: Margin = Margin::new(1, 0);
+
+pub struct Chrome {
+    pub theme: Rc<Theme>,
+    pub has_mouse: bool,
+    /// Replaces the footer until the next key.
+    pub news: Option<Rich>,
+    buttons: Vec<(Rect, Action)>,
+}
+
+impl Chrome {
+    pub fn new(theme: Theme, has_mouse: bool) -> Self {
+        Self { theme: Rc::new(theme), has_mouse, news: None, buttons: Vec::new() }
+    }
+
+    pub fn action_at(&self, position: Position) -> Option<Action> {
+        self.buttons.iter().find(|(area, _)| area.contains(position)).map(|&(_, action)| action)
+    }
+
+    pub fn draw(&mut self, stack: &mut Stack, shared: &Shared, canvas: &mut Canvas) {
+        let whole = canvas.buffer.area;
+        let mut body = whole;
+        self.buttons.clear();
+        canvas.clear(whole);
+        if stack.page().screen.view().layer != Layer::FullScreen {
+            self.draw_header(take_rows(&mut body, 1), stack, shared, canvas);
+            draw_snapshot_banner(&mut body, shared, canvas);
+            self.draw_scope(take_rows(&mut body, 1), stack, shared, canvas);
+            self.draw_footer(take_last_rows(&mut body, 1), stack, canvas);
+            draw_trail(&mut body, stack.trail(), canvas);
+        }
+        stack.page().screen.on_draw(body, canvas);
+        let mut room = whole;
+        take_last_rows(&mut room, 1);
+        take_rows(&mut room, 1);
+        stack.dialogs.iter_mut().for_each(|dialog| draw_dialog(room, dialog, canvas));
+    }
+
+    fn draw_header(&mut self, row: Rect, stack: &mut Stack, shared: &Shared, canvas: &mut Canvas) {
+        canvas.tint(row, Tone::Bar);
+        let state = session_state(stack.page(), shared, canvas);
+        let context = shared.session.context();
+        let site = format!(" {} ", text::fit(&site_name(shared), 20));
+        let room_for_tabs = usize::from(row.width).saturating_sub(text::width(&site) + state.width() + 3);
+        let tabs = tab_labels(stack.tab, room_for_tabs, shared);
+        let mut rest = canvas.line_right(row.inner(GUTTER), &state);
+        if room_for_tabs >= tabs.iter().map(|(_, label)| label.width()).sum::<usize>() + 9 {
+            rest = canvas.text(rest, "pupdeck ", Tone::Title);
+        }
+        let badge = context.colour.map_or(canvas.style(Tone::Accent), |colour| Style::new().fg(colour));
+        rest = canvas.styled(rest, &site, badge.add_modifier(Modifier::REVERSED | Modifier::BOLD));
+        for (tab, label) in tabs {
+            rest = self.button(rest, &label, tab.action(), canvas);
+        }
+    }
+
+    fn draw_scope(&mut self, row: Rect, stack: &mut Stack, shared: &Shared, canvas: &mut Canvas) {
+        let row = row.inner(GUTTER);
+        let mut rest = row;
+        for service in [&mut stack.census, &mut stack.run_watcher] {
+            // Each draws at the right end of what it is given, and the scope gets what they leave blank.
+            service.screen.on_draw(rest, canvas);
+            let is_blank = |&x: &u16| canvas.buffer.cell((x, row.y)).is_some_and(|cell| cell.symbol() == " ");
+            let blank = (rest.x..rest.right()).take_while(is_blank).count() as u16;
+            rest.width = if blank < rest.width { blank.saturating_sub(2) } else { blank };
+        }
+        let environment = match &shared.environment {
+            Some((name, _)) => Rich::new("env ", Tone::Dim).and(name, Tone::Accent),
+            None => Rich::new("env all", Tone::Dim),
+        };
+        rest = self.button(rest, &environment, Action::PickEnvironment, canvas);
+        let scope = match &shared.narrowing {
+            scope if scope.is_everything() => Rich::new("  scope every active node", Tone::Dim),
+            scope => Rich::new("  scope ", Tone::Dim).and(scope.to_string(), Tone::Accent),
+        };
+        self.button(rest, &scope, Action::EditScope, canvas);
+    }
+
+    fn draw_footer(&mut self, row: Rect, stack: &mut Stack, canvas: &mut Canvas) {
+        canvas.tint(row, Tone::Bar);
+        let mut rest = row.inner(GUTTER);
+        if let Some(news) = &self.news {
+            canvas.line(rest, news);
+            return;
+        }
+        let mut offers = stack.top().screen.offered();
+        let has_own_back = offers.iter().any(|offer| offer.action == Action::Back);
+        let last = match (stack.dialogs.is_empty(), has_own_back) {
+            (true, _) => {
+                offers.extend((stack.trail().len() > 1 && !has_own_back).then(|| offer(Action::Back, "back")));
+                offers.push(offer(Action::EditScope, "scope"));
+                vec![offer(Action::Palette, "go to"), offer(Action::Help, "help")]
+            }
+            (false, false) => vec![offer(Action::Back, "cancel")],
+            (false, true) => Vec::new(),
+        };
+        let keymap = canvas.keymap;
+        let hint = |Offer { action, label }| {
+            Some((action, Rich::new(keymap.hint(action), Tone::Key).and(format!(" {}  ", label?), Tone::Text)))
+        };
+        let last: Vec<(Action, Rich)> = last.into_iter().filter_map(hint).collect();
+        let reserved: usize = last.iter().map(|(_, hint)| hint.width()).sum();
+        for (action, hint) in offers.into_iter().filter_map(hint) {
+            if hint.width() + reserved <= usize::from(rest.width) + 2 {
+                rest = self.button(rest, &hint, action, canvas);
+            }
+        }
+        for (action, mut hint) in last {
+            hint.0[1].0 = hint.0[1].0.trim_end().into();
+            rest = self.button(rest, &hint, action, canvas);
+            rest = Rect { x: rest.x + 2, width: rest.width.saturating_sub(2), ..rest };
+        }
+    }
+
+    fn button(&mut self, area: Rect, label: &Rich, action: Action, canvas: &mut Canvas) -> Rect {
+        let rest = canvas.line(area, label);
+        self.buttons.push((Rect { width: area.width.saturating_sub(rest.width), ..area }, action));
+        rest
+    }
+}
+
+fn site_name(shared: &Shared) -> String {
+    match &shared.session.context().name {
+        _ if shared.session.is_demo() => "demo".into(),
+        _ if shared.is_snapshot() => "snapshot".into(),
+        name => name.clone().unwrap_or_else(|| "live".into()),
+    }
+}
+
+/// Every tab by name if there is room, else only the current one.
+fn tab_labels(current: Tab, room: usize, shared: &Shared) -> Vec<(Tab, Rich)> {
+    let labels = |gap: &str, names_all: bool| -> Vec<(Tab, Rich)> {
+        let label = |&tab: &Tab| {
+            let key = Rich::from(gap)
+                .and(shared.keymap.hint(tab.action()), if tab == current { Tone::Key } else { Tone::Dim });
+            match tab == current {
+                true => (tab, key.and(format!(" {tab}"), Tone::Key)),
+                false if names_all => (tab, key.and(format!(" {tab}"), Tone::Text)),
+                false => (tab, key),
+            }
+        };
+        Tab::VARIANTS.iter().map(label).collect()
+    };
+    let fits = |labels: &Vec<(Tab, Rich)>| labels.iter().map(|(_, label)| label.width()).sum::<usize>() <= room;
+    [labels("  ", true), labels(" ", true)].into_iter().find(fits).unwrap_or_else(|| labels("  ", false))
+}
+
+fn session_state(page: &Entry, shared: &Shared, canvas: &Canvas) -> Rich {
+    let session = &shared.session;
+    let is_still = shared.is_snapshot();
+    let age = page.screen.view().freshness.and_then(|freshness| match canvas.clock.age(freshness.loaded) {
+        age if freshness.is_stale => Some(Rich::new(format!("stale {age}"), Tone::Warning)),
+        _ if page.is_busy() => Some(Rich::new("loading", Tone::Dim)),
+        age => (!is_still).then(|| Rich::new(format!("{age:>7}"), Tone::Dim)),
+    });
+    let parts = [
+        session.shows_secrets().then(|| Rich::new("secrets shown", Tone::Failed)),
+        session.context().protected.then(|| Rich::new("protected", Tone::Warning)),
+        session.policy().permit().is_err().then(|| Rich::new("read-only", Tone::Warning)),
+        age,
+    ];
+    Rich::join(parts.into_iter().flatten(), "  ")
+}
+
+fn draw_snapshot_banner(body: &mut Rect, shared: &Shared, canvas: &mut Canvas) {
+    let Some(Origin::Snapshot { taken, source, .. }) = shared.source.as_ref().map(|source| source.origin()) else {
+        return;
+    };
+    let banner = format!("Snapshot of {}; ages count from then. Source: {source}", canvas.clock.full(taken));
+    canvas.text(take_rows(body, 1).inner(GUTTER), &banner, Tone::Warning);
+}
+
+fn draw_trail(body: &mut Rect, trail: &[Entry], canvas: &mut Canvas) {
+    let titles: Vec<String> = trail.iter().map(|page| page.screen.view().title).collect();
+    let mut line = Rich::default();
+    if let [earlier @ .., current] = titles.as_slice()
+        && !earlier.is_empty()
+    {
+        let path: String = earlier.iter().map(|title| format!("{} › ", text::fit(title, 30))).collect();
+        let fits = text::width(&path) + text::width(current) + 6 <= body.width.into();
+        line = Rich::new(if fits { path } else { "… › ".into() }, Tone::Dim).and(current, Tone::Title);
+    }
+    *body = canvas.rule(*body, &line);
+}
+
+fn draw_dialog(room: Rect, dialog: &mut Entry, canvas: &mut Canvas) {
+    let view = dialog.screen.view();
+    let Layer::Dialog { width, height } = view.layer else { return };
+    let (width, height) = (width.saturating_add(4).min(room.width), height.saturating_add(2).min(room.height));
+    let area = Rect::new(room.x + (room.width - width) / 2, room.y + (room.height - height) / 3, width, height);
+    canvas.buffer.set_style(room, canvas.style(Tone::Dim));
+    canvas.cursor = None;
+    canvas.clear(area);
+    let inside = canvas.panel(area, &Rich::new(view.title, Tone::Title), true);
+    dialog.screen.on_draw(inside.inner(GUTTER), canvas);
+}

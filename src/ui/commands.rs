@@ -1,0 +1,162 @@
+//! The actions that the console carries out itself, so that no screen repeats them.
+
+use jiff::tz::TimeZone;
+use strum::VariantArray;
+
+use super::screens::fleet::Census;
+use super::{Action, App, Cx, Effect, Load, Rich, Tab, Tone, dialogs, palette, screens};
+use crate::text;
+
+/// Terminals drop larger OSC 52 payloads without a word.
+const LARGEST_COPY: usize = 74_000;
+
+impl App {
+    /// What a key may mean now, strongest first.
+    pub(super) fn available_actions(&mut self) -> Vec<Action> {
+        let is_on_page = self.stack.dialogs.is_empty();
+        let passes_dialogs =
+            |action| matches!(action, Action::Back | Action::Interrupt | Action::Redraw | Action::Suspend);
+        let general = Action::VARIANTS
+            .iter()
+            .copied()
+            .filter(|&action| action.is_movement() || passes_dialogs(action) || (is_on_page && action.is_global()));
+        self.stack.top().screen.offered().into_iter().map(|offer| offer.action).chain(general).collect()
+    }
+
+    pub(super) fn perform(&mut self, action: Action) {
+        let top = self.stack.top();
+        let id = top.id;
+        if action.is_movement() || top.screen.offered().iter().any(|offer| offer.action == action) {
+            if self.act_on_selection(action).is_none() {
+                self.with_screen(id, |screen, console| screen.on_action(action, console));
+            }
+        } else {
+            self.perform_globally(action);
+        }
+    }
+
+    /// Gives `None` if the action is the screen's own business.
+    fn act_on_selection(&mut self, action: Action) -> Option<()> {
+        let top = &mut self.stack.top().screen;
+        match action {
+            Action::Run => {
+                let nodes = top.selected_nodes(&self.shared.scope())?;
+                self.stack.push(screens::runs::dialog(nodes, &self.shared));
+            }
+            Action::Narrow => {
+                let nodes = top.selected_nodes(&self.shared.narrowing)?;
+                self.change_scope(nodes, Some(self.stack.tab));
+                self.stack.go_to_first_page(Tab::Nodes);
+            }
+            Action::Export => {
+                let (table, title) = (top.exported()?, top.view().title);
+                self.as_census(|cx| dialogs::export(cx, &title, table));
+            }
+            Action::Copy => {
+                let copied = top.copied()?;
+                self.copy(&copied);
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn copy(&mut self, copied: &str) {
+        self.chrome.news = Some(if copied.len() > LARGEST_COPY {
+            Rich::new("Too much for a terminal's clipboard: export it instead", Tone::Warning)
+        } else {
+            // What is copied gets pasted into shells, so it must be as safe as what is shown.
+            self.effects.push(Effect::Copy(text::safe_block(copied).into_owned()));
+            let lines = copied.lines().count();
+            let what = if lines > 1 { text::count_of(lines, "line") } else { text::fit(copied, 60) };
+            Rich::new(format!("Copied {what}"), Tone::Accent)
+        });
+    }
+
+    fn perform_globally(&mut self, action: Action) {
+        match action {
+            Action::Back => self.go_back(),
+            Action::Interrupt if !self.stack.dialogs.is_empty() => self.go_back(),
+            Action::Quit | Action::Interrupt => self.leave("Quit", |cx| cx.effect(Effect::Quit)),
+            Action::SwitchContext => self.leave("Switch context", screens::fleet::pick_context),
+            Action::PickEnvironment => self.as_census(screens::fleet::pick_environment),
+            Action::Palette | Action::Help => {
+                let (actions, offers) = (self.available_actions(), self.stack.top().screen.offered());
+                let entries = palette::entries(action, &actions, &offers, &self.shared);
+                self.as_census(|cx| palette::open(action, entries, cx));
+            }
+            Action::EditScope => self.stack.push(screens::query::scope_editor(&self.shared)),
+            Action::Widen => self.widen(),
+            Action::ClearScope => {
+                self.shared.environment = None;
+                self.change_scope(Default::default(), None);
+            }
+            Action::ToggleSecrets => self.toggle_secrets(),
+            Action::ToggleUtc => {
+                let was_utc = self.shared.zone.iana_name() == Some("UTC");
+                self.shared.zone = if was_utc { TimeZone::system() } else { TimeZone::UTC };
+                let zone = self.shared.zone.iana_name().unwrap_or("local time");
+                self.chrome.news = Some(Rich::new(format!("Times are in {zone}"), Tone::Accent));
+                self.reload_all(Load::Refresh);
+            }
+            Action::ToggleMouse => {
+                self.chrome.has_mouse ^= true;
+                self.effects.push(Effect::Mouse(self.chrome.has_mouse));
+                let news = if self.chrome.has_mouse { "Mouse on" } else { "Mouse off: the terminal selects text" };
+                self.chrome.news = Some(Rich::new(news, Tone::Accent));
+            }
+            Action::Refresh => self.stack.visible().for_each(|entry| entry.owe(Load::Refresh)),
+            Action::Redraw => self.effects.push(Effect::Redraw),
+            Action::Suspend if self.stack.all().any(|entry| entry.screen.objection().is_some()) => {
+                self.chrome.news = Some(Rich::new("Not while a run is live: suspending would stall it", Tone::Warning));
+            }
+            Action::Suspend => self.effects.push(Effect::Suspend),
+            _ => match Tab::VARIANTS.iter().find(|tab| tab.action() == action) {
+                Some(&tab) if tab == self.stack.tab => self.stack.go_to_first_page(tab),
+                Some(&tab) => self.stack.switch_to(tab),
+                None => {}
+            },
+        }
+    }
+
+    fn go_back(&mut self) {
+        let top = self.stack.top().id;
+        if !self.stack.close(top)
+            && self.stack.tab == Tab::Nodes
+            && let Some(tab) = self.earlier_scopes.last().and_then(|earlier| earlier.drilled_from)
+        {
+            self.widen();
+            self.stack.switch_to(tab);
+        }
+    }
+
+    fn widen(&mut self) {
+        if let Some(earlier) = self.earlier_scopes.pop() {
+            self.shared.narrowing = earlier.narrowing;
+            self.reload_all(Load::Fresh);
+        }
+    }
+
+    fn toggle_secrets(&mut self) {
+        match self.shared.session.with_secrets(!self.shared.session.shows_secrets()) {
+            Ok(session) => {
+                self.shared.session = session;
+                self.reload_all(Load::Fresh);
+            }
+            Err(problem) => self.stack.push(dialogs::problem(problem)),
+        }
+    }
+
+    /// Asks first if a screen objects.
+    fn leave(&mut self, title: &str, leave: fn(&mut Cx<Census>)) {
+        let objection = self.stack.all().find_map(|entry| entry.screen.objection());
+        self.as_census(|cx| match objection {
+            Some(question) => dialogs::confirm(cx, title, &question, move |_, cx| leave(cx)),
+            None => leave(cx),
+        });
+    }
+
+    fn as_census(&mut self, work: impl FnOnce(&mut Cx<Census>)) {
+        self.with_screen(self.stack.census.id, |_, console| work(&mut Cx::new(console)));
+    }
+}

@@ -1,0 +1,11 @@
+//! Small questions and answers that any screen can open. A dialog that is cancelled never calls back.
+
+mod export;
+mod message;
+mod picker;
+mod prompt;
+
+pub use export::{export, save};
+pub use message::{confirm, problem, text_page};
+pub use picker::{Picker, choose};
+pub use prompt::prompt;

@@ -1,0 +1,159 @@
+//! The open screens: a stack of pages for each tab, dialogs above them, and services that are always there.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use futures::FutureExt;
+use futures::future::{AbortHandle, BoxFuture, abortable};
+use strum::EnumCount;
+
+use super::cx::{ScreenId, Slot};
+use super::{BoxedScreen, Layer, Load, Tab, screens};
+
+struct Request {
+    ticket: u64,
+    abort: AbortHandle,
+    is_running: Weak<()>,
+}
+
+impl Drop for Request {
+    fn drop(&mut self) {
+        self.abort.abort();
+    }
+}
+
+pub struct Entry {
+    pub id: ScreenId,
+    pub screen: BoxedScreen,
+    requests: HashMap<Slot, Request>,
+    /// What to load when the screen next shows.
+    owed: Option<Load>,
+    loaded: Instant,
+}
+
+impl Entry {
+    /// Makes `work` the slot's request, and returns it ready to spawn.
+    pub fn track(&mut self, slot: Slot, ticket: u64, work: BoxFuture<'static, ()>) -> BoxFuture<'static, ()> {
+        let (work, abort) = abortable(work);
+        let running = Arc::new(());
+        self.requests.insert(slot, Request { ticket, abort, is_running: Arc::downgrade(&running) });
+        work.map(move |_| drop(running)).boxed()
+    }
+
+    pub fn cancel(&mut self, slot: Slot) {
+        self.requests.remove(slot);
+    }
+
+    pub fn awaits(&self, slot: Slot, ticket: u64) -> bool {
+        self.requests.get(slot).is_some_and(|request| request.ticket == ticket)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.requests.values().any(|request| request.is_running.strong_count() > 0)
+    }
+
+    pub fn owe(&mut self, load: Load) {
+        if self.owed != Some(Load::Fresh) {
+            self.owed = Some(load);
+        }
+    }
+
+    /// A timed refresh waits for running requests, or a slow server would never get to answer.
+    pub fn take_due_load(&mut self, refresh_every: Option<Duration>) -> Option<Load> {
+        let is_old = refresh_every.is_some_and(|interval| self.loaded.elapsed() >= interval) && !self.is_busy();
+        let load = self.owed.take().or(is_old.then_some(Load::Refresh))?;
+        self.loaded = Instant::now();
+        Some(load)
+    }
+}
+
+pub struct Stack {
+    pub tab: Tab,
+    pages: [Vec<Entry>; Tab::COUNT],
+    pub dialogs: Vec<Entry>,
+    /// Counts the scope's nodes, and owns the dialogs of global actions.
+    pub census: Entry,
+    /// Keeps an eye on live runs from every screen.
+    pub run_watcher: Entry,
+}
+
+fn entry(screen: BoxedScreen) -> Entry {
+    Entry { id: next_serial(), screen, requests: HashMap::new(), owed: Some(Load::Fresh), loaded: Instant::now() }
+}
+
+/// Never the same twice, so that a late message cannot reach the wrong screen or request.
+pub fn next_serial() -> u64 {
+    static LAST: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
+    LAST.fetch_add(1, std::sync::atomic::Ordering::Relaxed)
+}
+
+impl Stack {
+    pub fn new(tab: Tab) -> Self {
+        let (census, run_watcher) = (entry(screens::fleet::census()), entry(screens::runs::watcher()));
+        let mut stack = Self { tab, pages: Default::default(), dialogs: Vec::new(), census, run_watcher };
+        stack.switch_to(tab);
+        stack
+    }
+
+    /// Shows a tab as it was left.
+    pub fn switch_to(&mut self, tab: Tab) {
+        self.tab = tab;
+        if self.trail().is_empty() {
+            self.pages[tab as usize].push(entry(screens::first_page(tab)));
+        }
+    }
+
+    pub fn go_to_first_page(&mut self, tab: Tab) {
+        self.switch_to(tab);
+        self.pages[tab as usize].truncate(1);
+    }
+
+    /// The current tab's pages, never none.
+    pub fn trail(&self) -> &[Entry] {
+        &self.pages[self.tab as usize]
+    }
+
+    pub fn page(&mut self) -> &mut Entry {
+        self.pages[self.tab as usize].last_mut().expect("a tab keeps its first page")
+    }
+
+    /// The screen that gets the keys.
+    pub fn top(&mut self) -> &mut Entry {
+        match self.dialogs.len() {
+            0 => self.page(),
+            count => &mut self.dialogs[count - 1],
+        }
+    }
+
+    pub fn push(&mut self, screen: BoxedScreen) {
+        match screen.view().layer {
+            Layer::Dialog { .. } => self.dialogs.push(entry(screen)),
+            Layer::Page | Layer::FullScreen => self.pages[self.tab as usize].push(entry(screen)),
+        }
+    }
+
+    /// Returns false for the first page of a tab, which stays.
+    pub fn close(&mut self, id: ScreenId) -> bool {
+        let before = self.all().count();
+        self.dialogs.retain(|dialog| dialog.id != id);
+        for pages in &mut self.pages {
+            let first = pages.first().map(|page| page.id);
+            pages.retain(|page| page.id != id || first == Some(id));
+        }
+        self.all().count() < before
+    }
+
+    pub fn find(&mut self, id: ScreenId) -> Option<&mut Entry> {
+        self.all().find(|entry| entry.id == id)
+    }
+
+    pub fn all(&mut self) -> impl Iterator<Item = &mut Entry> {
+        self.pages.iter_mut().flatten().chain(&mut self.dialogs).chain([&mut self.census, &mut self.run_watcher])
+    }
+
+    pub fn visible(&mut self) -> impl Iterator<Item = &mut Entry> {
+        let page = self.pages[self.tab as usize].last_mut();
+        page.into_iter().chain(&mut self.dialogs).chain([&mut self.census, &mut self.run_watcher])
+    }
+}

@@ -1,0 +1,134 @@
+//! Named styles. Screens choose a [`Tone`] by meaning, and the theme decides how it looks.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use ratatui::style::{Modifier, Style};
+use serde::Deserialize;
+use strum::EnumCount;
+
+use crate::config::console::Collection;
+use crate::model::Status;
+use crate::problem::Result;
+use crate::text;
+
+const THEMES: Collection = Collection {
+    kind: "theme",
+    embedded: &[
+        ("default", include_str!("../../themes/default.toml")),
+        ("dark", include_str!("../../themes/dark.toml")),
+        ("light", include_str!("../../themes/light.toml")),
+        ("high-contrast", include_str!("../../themes/high-contrast.toml")),
+    ],
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, EnumCount)]
+#[serde(rename_all = "snake_case")]
+pub enum Tone {
+    #[default]
+    Text,
+    Dim,
+    Accent,
+    Title,
+    Border,
+    /// The header and the footer.
+    Bar,
+    Selected,
+    Marked,
+    Matched,
+    Key,
+    Good,
+    Warning,
+    Error,
+    Failed,
+    Unreported,
+    Noop,
+    Changed,
+    Unchanged,
+    Keyword,
+    Field,
+    String,
+    Number,
+}
+
+impl Tone {
+    /// A status is a symbol and a word as well as a colour.
+    pub fn of_status(status: Status) -> (&'static str, Self) {
+        match status {
+            Status::Failed => ("✗", Self::Failed),
+            Status::Unreported => ("○", Self::Unreported),
+            Status::Noop => ("◐", Self::Noop),
+            Status::Changed => ("●", Self::Changed),
+            Status::Unchanged => ("✓", Self::Unchanged),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Theme([Style; Tone::COUNT]);
+
+impl Theme {
+    pub fn load(name: &str, config_dir: Option<&Path>) -> Result<Self> {
+        let mut styles = [Style::new(); Tone::COUNT];
+        for layer in THEMES.layers(name, config_dir)? {
+            let written: HashMap<Tone, WrittenStyle> = text::file::parse_toml(&layer.text, &layer.name)?;
+            written.into_iter().for_each(|(tone, style)| styles[tone as usize] = style.0);
+        }
+        Ok(Self(styles))
+    }
+
+    /// The whole screen's colours. [`Tone::Text`] inherits them, so that it keeps a bar's or a row's background.
+    pub fn base(&self) -> Style {
+        self.0[Tone::Text as usize]
+    }
+
+    pub fn style(&self, tone: Tone) -> Style {
+        if tone == Tone::Text { Style::new() } else { self.0[tone as usize] }
+    }
+}
+
+/// A style as themes spell it: `bold red on black`.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct WrittenStyle(Style);
+
+impl TryFrom<String> for WrittenStyle {
+    type Error = String;
+
+    fn try_from(written: String) -> Result<Self, String> {
+        let colour = |word: &str| {
+            word.parse().map_err(|_| format!("{word:?} is not a colour: use a name, a number up to 255 or #rrggbb"))
+        };
+        let mut style = Style::new();
+        let mut words = written.split_whitespace();
+        while let Some(word) = words.next() {
+            style = match Modifier::from_name(&word.to_uppercase()) {
+                Some(modifier) => style.add_modifier(modifier),
+                None if word.eq_ignore_ascii_case("on") => style.bg(colour(words.next().unwrap_or_default())?),
+                None => style.fg(colour(word)?),
+            };
+        }
+        Ok(Self(style))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ratatui::style::Color;
+
+    use super::*;
+
+    #[test]
+    fn every_embedded_theme_names_every_tone() {
+        for (name, text) in THEMES.embedded {
+            let written: HashMap<Tone, WrittenStyle> = text::file::parse_toml(text, name).unwrap();
+            assert_eq!(written.len(), Tone::COUNT, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_style_is_modifiers_and_colours_in_any_case() {
+        let style = WrittenStyle::try_from("Bold light-red ON #000080".to_owned()).unwrap().0;
+        assert_eq!(style, Style::new().bold().fg(Color::LightRed).bg(Color::Rgb(0, 0, 128)));
+    }
+}
