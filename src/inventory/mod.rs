@@ -2,6 +2,8 @@
 
 pub mod browse;
 pub mod fleet;
+pub mod mask;
+pub mod puppetdb;
 pub mod snapshot;
 mod source;
 pub mod triage;

@@ -11,8 +11,11 @@ use tokio::sync::OnceCell;
 
 pub use self::options::Options;
 use crate::config::policy::Policy;
+use crate::config::puppetdb::Discovery;
 use crate::config::{Context, Paths, Settings, SettingsFile};
 use crate::inventory::Source;
+use crate::inventory::mask::Masked;
+use crate::inventory::puppetdb::PuppetDb;
 use crate::pql::{Cutoff, Naming, Scope, Selectors};
 use crate::problem::{Doing, Problem, Result};
 
@@ -30,9 +33,14 @@ struct Site {
     settings: Settings,
     paths: Paths,
     policy: Policy,
-    unmasked: OnceCell<Arc<dyn Source>>,
+    sources: OnceCell<Sources>,
     /// The demo's state folder, which goes with the last clone.
     _scratch: Option<TempDir>,
+}
+
+struct Sources {
+    masked: Arc<dyn Source>,
+    unmasked: Arc<dyn Source>,
 }
 
 impl Session {
@@ -52,7 +60,7 @@ impl Session {
         }
         let (policy, show_secrets) = (policy(&options, &context), options.show_secrets);
         let site =
-            Site { options, file, context, settings, paths, policy, unmasked: OnceCell::new(), _scratch: scratch };
+            Site { options, file, context, settings, paths, policy, sources: OnceCell::new(), _scratch: scratch };
         Self { site: Arc::new(site), shows_secrets: false }.with_secrets(show_secrets)
     }
 
@@ -105,8 +113,36 @@ impl Session {
 
     /// Opened on first use. A failure is not remembered, so a retry tries afresh.
     pub async fn source(&self) -> Result<Arc<dyn Source>> {
-        let open = async || Err(Problem::failed("no source is built yet"));
-        self.site.unmasked.get_or_try_init(open).await.cloned()
+        let sources = self.site.sources.get_or_try_init(|| self.open_sources()).await?;
+        Ok(if self.shows_secrets { &sources.unmasked } else { &sources.masked }.clone())
+    }
+
+    async fn open_sources(&self) -> Result<Sources> {
+        let session = self.clone();
+        let open = move || -> Result<Sources> {
+            let unmasked = session.open_source()?;
+            let names = session.settings().secrets.names().or_usage("the [secrets] patterns")?;
+            Ok(Sources { masked: Arc::new(Masked::new(unmasked.clone(), names)), unmasked })
+        };
+        tokio::task::spawn_blocking(open).await.or_failed("cannot open the source")?
+    }
+
+    fn open_source(&self) -> Result<Arc<dyn Source>> {
+        if self.is_demo() || self.options().snapshot.is_some() {
+            return Err(Problem::failed("snapshots and the demo are not wired in yet"));
+        }
+        Ok(Arc::new(PuppetDb::new(&self.discover().connection?)?))
+    }
+
+    /// Looks for PuppetDB's settings, in other tools' files too.
+    pub fn discover(&self) -> Discovery {
+        let mut found = Discovery::search(&self.options().puppetdb, self.settings(), self.options().project.as_deref());
+        let names = self.context_names();
+        if self.context().name.is_none() && !names.is_empty() {
+            let choose = format!("Choose a site with --context, or set default_context: {}.", names.join(", "));
+            found.connection = found.connection.map_err(|problem| problem.next(choose));
+        }
+        found
     }
 
     /// Which facts hold the role and the environment.

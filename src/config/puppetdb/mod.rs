@@ -1,11 +1,15 @@
 //! The `[puppetdb]` settings, and the search for the same in other tools' files.
 
+mod discovery;
+mod other_tools;
+
 use std::path::PathBuf;
 
 use jiff::SignedDuration;
 use serde::Deserialize;
 use url::Url;
 
+pub use self::discovery::{Connection, Discovery, Finding, Place};
 use super::settings::positive_duration;
 
 #[derive(Clone, Debug, Deserialize)]

@@ -1,0 +1,75 @@
+//! Hides secrets from whoever reads a [`Source`], whatever the shape of the query.
+//!
+//! Rows stay JSON text: a secret's bytes are replaced, and a row without one passes through uncopied.
+
+mod plan;
+mod row;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::sync::{Arc, LazyLock};
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use regex::{Regex, RegexSet};
+
+use self::plan::Plan;
+use super::{Health, Origin, RowSink, Source};
+use crate::pql::Query;
+use crate::problem::{Doing, Result};
+
+/// The string that stands in for a secret.
+pub const MASK: &str = "[masked]";
+
+/// An EYAML value inside a JSON string, even one that a log has cut short.
+static ENCRYPTED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"ENC\[(?:[^\]"\\]|\\.)*\]?"#).expect("the pattern is valid"));
+
+pub struct Masked {
+    inner: Arc<dyn Source>,
+    names: RegexSet,
+}
+
+impl Masked {
+    /// `names` matches the names whose values are secret.
+    pub fn new(inner: Arc<dyn Source>, names: RegexSet) -> Self {
+        Self { inner, names }
+    }
+}
+
+#[async_trait]
+impl Source for Masked {
+    fn origin(&self) -> Origin {
+        self.inner.origin()
+    }
+
+    fn now(&self) -> Timestamp {
+        self.inner.now()
+    }
+
+    fn is_frozen(&self) -> bool {
+        self.inner.is_frozen()
+    }
+
+    async fn stream(&self, query: &Query, row: &mut RowSink<'_>) -> Result<()> {
+        let plan = Plan::make(query, &self.names, &*self.inner).await?;
+        let mut mask = |text: &str| {
+            let text = row::mask(text, &plan, &self.names).or_failed("cannot mask a row of the answer")?;
+            row(&without_encrypted(&text))
+        };
+        self.inner.stream(&plan.query, &mut mask).await
+    }
+
+    async fn server_time(&self) -> Result<Timestamp> {
+        self.inner.server_time().await
+    }
+
+    async fn health(&self) -> Result<Health> {
+        self.inner.health().await
+    }
+}
+
+fn without_encrypted(json: &str) -> Cow<'_, str> {
+    if json.contains("ENC[") { ENCRYPTED.replace_all(json, MASK) } else { json.into() }
+}

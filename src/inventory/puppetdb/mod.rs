@@ -1,0 +1,216 @@
+//! A live PuppetDB as a [`Source`]. It only ever reads: no path here leads to the command or admin endpoints.
+
+mod failure;
+mod health;
+mod rows;
+mod tls;
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use reqwest::header::{ACCEPT, HeaderMap, HeaderValue};
+use reqwest::{Client, Response, StatusCode};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use url::{Host, Url};
+
+use self::failure::Failure;
+use self::rows::RowSplitter;
+use super::{Health, Origin, RowSink, Source};
+use crate::config::puppetdb::Connection;
+use crate::pql::Query;
+use crate::problem::{Doing, Problem, Result};
+use crate::text::file;
+
+/// For error pages and the small documents about the server.
+const LONGEST_SHORT_REPLY: usize = 1 << 20;
+
+pub struct PuppetDb {
+    client: Client,
+    urls: Vec<Url>,
+    /// Where the next request starts, so that a dead server costs its time-out once.
+    preferred: AtomicUsize,
+    stall_timeout: Duration,
+}
+
+impl PuppetDb {
+    /// Reads the certificates and the token. Nothing is sent yet.
+    pub fn new(connection: &Connection) -> Result<Self> {
+        let mut headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("application/json"))]);
+        if let Some(path) = &connection.token_file {
+            headers.insert("X-Authentication", read_token(path)?);
+        }
+        let mut builder = Client::builder()
+            .user_agent(concat!("pupdeck/", env!("CARGO_PKG_VERSION")))
+            .default_headers(headers)
+            .tls_backend_preconfigured(tls::config(connection)?)
+            // A redirect would carry the token to wherever it points.
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(connection.connect_timeout)
+            .read_timeout(connection.stall_timeout);
+        if connection.urls.iter().all(is_loopback) {
+            builder = builder.no_proxy();
+        }
+        let client = builder.build().or_usage("cannot set up the PuppetDB client")?;
+        let (urls, stall_timeout) = (connection.urls.clone(), connection.stall_timeout);
+        Ok(Self { client, urls, preferred: AtomicUsize::new(0), stall_timeout })
+    }
+
+    /// Each server once, from the one that answered last.
+    fn servers(&self) -> impl Iterator<Item = (usize, &Url)> {
+        self.urls.iter().enumerate().cycle().skip(self.preferred.load(Relaxed)).take(self.urls.len())
+    }
+
+    /// A GET, or with a body a POST.
+    async fn send(&self, server: &Url, path: &str, body: Option<&Value>) -> Result<Response, Failure> {
+        let url = format!("{server}{path}");
+        let request = body.map_or_else(|| self.client.get(&url), |body| self.client.post(&url).json(body));
+        let response = request.send().await?;
+        match response.status() {
+            StatusCode::OK => Ok(response),
+            status => Err(Failure::Status(status, short_reply(response).await.unwrap_or_default())),
+        }
+    }
+
+    async fn document<T: DeserializeOwned>(
+        &self,
+        server: &Url,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<T, Failure> {
+        let text = short_reply(self.send(server, path, body).await?).await?;
+        serde_json::from_str(&text).map_err(|_| Failure::NotPuppetDb(text))
+    }
+
+    /// A small document from the first server that gives it.
+    async fn document_from_any<T: DeserializeOwned>(&self, path: &str) -> Result<(&Url, T)> {
+        let mut failures = Vec::new();
+        for (index, server) in self.servers() {
+            match self.document(server, path, None).await {
+                Ok(document) => {
+                    self.preferred.store(index, Relaxed);
+                    return Ok((server, document));
+                }
+                Err(failure) => failures.push((server, failure)),
+            }
+        }
+        Err(failure::explain(failures, self.stall_timeout))
+    }
+
+    async fn ask(&self, server: &Url, pql: &str) -> Result<Response, Failure> {
+        const PATH: &str = "pdb/query/v4";
+        match self.send(server, PATH, Some(&json!({"query": pql}))).await {
+            // Some releases of PuppetDB 8 and OpenVoxDB optimise away a join that the query needs.
+            Err(Failure::Status(StatusCode::INTERNAL_SERVER_ERROR, message))
+                if message.contains("missing FROM-clause") || pql.contains("report_environment") =>
+            {
+                self.send(server, PATH, Some(&json!({"query": pql, "optimize_drop_unused_joins": false}))).await
+            }
+            answer => answer,
+        }
+    }
+
+    async fn read_rows(
+        &self,
+        server: &Url,
+        pql: &str,
+        splitter: &mut RowSplitter,
+        row: &mut RowSink<'_>,
+    ) -> Result<(), Failure> {
+        let mut response = self.ask(server, pql).await?;
+        while let Some(chunk) = response.chunk().await.map_err(Failure::while_reading)? {
+            splitter.feed(&chunk, row)?;
+        }
+        splitter.finish(row)
+    }
+}
+
+#[async_trait]
+impl Source for PuppetDb {
+    fn origin(&self) -> Origin {
+        Origin::Live { url: shown_url(&self.urls[self.preferred.load(Relaxed)]) }
+    }
+
+    fn now(&self) -> Timestamp {
+        Timestamp::now()
+    }
+
+    async fn stream(&self, query: &Query, row: &mut RowSink<'_>) -> Result<()> {
+        let pql = query.to_string();
+        let mut failures = Vec::new();
+        for (index, server) in self.servers() {
+            let mut splitter = RowSplitter::default();
+            let Err(failure) = self.read_rows(server, &pql, &mut splitter, row).await else {
+                self.preferred.store(index, Relaxed);
+                return Ok(());
+            };
+            match failure {
+                Failure::Reader(problem) => return Err(problem),
+                Failure::Status(StatusCode::BAD_REQUEST, ref message) if !failure::is_html(message) => {
+                    return Err(failure::refused_query(message));
+                }
+                _ => failures.push((server, failure)),
+            }
+            // Rows cannot be taken back, so only the caller can start again, and then does so elsewhere.
+            if splitter.has_given_rows() {
+                self.preferred.store((index + 1) % self.urls.len(), Relaxed);
+                break;
+            }
+        }
+        Err(failure::explain(failures, self.stall_timeout))
+    }
+
+    async fn server_time(&self) -> Result<Timestamp> {
+        #[derive(Deserialize)]
+        struct Clock {
+            server_time: Timestamp,
+        }
+        Ok(self.document_from_any::<Clock>("pdb/meta/v1/server-time").await?.1.server_time)
+    }
+
+    async fn health(&self) -> Result<Health> {
+        health::read(self).await
+    }
+}
+
+/// Without a user name and password, if it has them.
+pub fn shown_url(url: &Url) -> String {
+    format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/'))
+}
+
+/// A tunnel's end is never behind the proxy that the environment names.
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}
+
+fn read_token(path: &std::path::Path) -> Result<HeaderValue> {
+    const CURE: &str = "The token setting names a file that holds the token alone, on one line.";
+    // What looks like a missing file may be the token itself, which must not be echoed.
+    if !path.exists() && path.parent().is_some_and(|folder| folder.as_os_str().is_empty()) {
+        return Err(Problem::usage("--token does not name a file").next(CURE));
+    }
+    let text = file::read(path)?;
+    let mut token = HeaderValue::from_str(text.trim())
+        .ok()
+        .filter(|token| !token.is_empty())
+        .ok_or_else(|| Problem::usage(format!("{} does not hold a token", path.display())).next(CURE))?;
+    token.set_sensitive(true);
+    Ok(token)
+}
+
+async fn short_reply(mut response: Response) -> Result<String, Failure> {
+    let mut bytes = Vec::new();
+    while bytes.len() < LONGEST_SHORT_REPLY
+        && let Some(chunk) = response.chunk().await.map_err(Failure::while_reading)?
+    {
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
