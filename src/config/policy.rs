@@ -139,7 +139,7 @@ impl Policy {
     }
 
     pub fn needs_reason<'a>(&self, context: Option<&str>, mut nodes: impl Iterator<Item = &'a str>) -> bool {
-        let matches = |patterns: &[NamePattern], name| patterns.iter().any(|pattern| pattern.0.is_match(name));
+        let matches = |patterns: &[NamePattern], name: &str| patterns.iter().any(|pattern| pattern.0.is_match(name));
         self.rules.as_ref().is_ok_and(|rules| {
             let places = &rules.require_reason;
             context.is_some_and(|name| matches(&places.contexts, name.to_owned()))

@@ -1,1 +1,27 @@
 //! One way to act: jobs, their scheduler and their journal.
+
+mod active;
+pub mod audit;
+mod command;
+mod control;
+mod engine;
+pub mod groups;
+mod job;
+pub mod journal;
+mod node;
+pub mod results;
+mod scheduler;
+pub mod scrollback;
+mod shell;
+mod step;
+mod syslog;
+pub mod transport;
+
+pub use active::{ActiveRuns, Question};
+pub use command::CommandStep;
+pub use control::{Finished, Run, Stage};
+pub use engine::Engine;
+pub use job::{Amount, Job, Rollout};
+pub use node::{Captured, NodeRun, Pane, Progress};
+pub use shell::{Shell, ShellStep};
+pub use step::{Abort, Ending, OnFailure, Outcome, Step, StepResult, StepSpec};

@@ -1,0 +1,120 @@
+//! The operator's hold on a run that this process is making.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::{Notify, watch};
+
+use super::journal::{Event, Record, RunId, Writer};
+use crate::problem::Problem;
+
+/// How hard a run is being stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// No new node starts.
+    Drain,
+    Term,
+    Kill,
+}
+
+impl Stage {
+    /// The stage that one more request to stop leads to.
+    pub fn after(current: Option<Self>) -> Self {
+        match current {
+            None => Self::Drain,
+            Some(Self::Drain) => Self::Term,
+            Some(_) => Self::Kill,
+        }
+    }
+
+    pub fn effect(self) -> &'static str {
+        match self {
+            Self::Drain => "no new nodes start",
+            Self::Term => "TERM sent to running commands",
+            Self::Kill => "KILL sent to running commands",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Finished {
+    pub record: Record,
+    /// Set if the journal on disk lacks something that `record` has.
+    pub journal_fault: Option<Problem>,
+}
+
+/// Cheap to clone. Dropping it does not stop the run.
+#[derive(Clone)]
+pub struct Run(Arc<Shared>);
+
+struct Shared {
+    writer: Arc<Writer>,
+    stage: watch::Sender<Option<Stage>>,
+    gate: Notify,
+    finished: watch::Sender<Option<Finished>>,
+}
+
+impl Run {
+    pub(super) fn new(writer: Arc<Writer>) -> Self {
+        let (stage, finished) = (watch::Sender::new(None), watch::Sender::new(None));
+        Self(Arc::new(Shared { writer, stage, gate: Notify::new(), finished }))
+    }
+
+    pub fn id(&self) -> RunId {
+        self.0.writer.id()
+    }
+
+    /// The run so far, even where the disk has refused some of it.
+    pub fn record(&self) -> Record {
+        self.0.writer.record()
+    }
+
+    pub fn stage(&self) -> Option<Stage> {
+        *self.0.stage.borrow()
+    }
+
+    /// A stop can only get harder.
+    pub fn stop(&self, stage: Stage, why: &str) {
+        if self.stage() < Some(stage) && !self.is_finished() {
+            self.0.writer.note(Event::Stopping { stage, why: why.into() });
+            self.0.stage.send_modify(|current| *current = (*current).max(Some(stage)));
+        }
+    }
+
+    /// Opens the gate, or ends the pause, at which the run is waiting now. It is not saved for a later one.
+    pub fn proceed(&self) {
+        self.0.gate.notify_waiters();
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.0.finished.borrow().is_some()
+    }
+
+    pub async fn finished(&self) -> Finished {
+        let mut finished = self.0.finished.subscribe();
+        loop {
+            if let Some(finished) = finished.borrow_and_update().clone() {
+                return finished;
+            }
+            // The sender is ours, so this cannot fail.
+            let _ = finished.changed().await;
+        }
+    }
+
+    pub(super) fn writer(&self) -> &Arc<Writer> {
+        &self.0.writer
+    }
+
+    pub(super) fn gate(&self) -> &Notify {
+        &self.0.gate
+    }
+
+    pub(super) async fn reaches(&self, stage: Stage) {
+        let _ = self.0.stage.subscribe().wait_for(|current| *current >= Some(stage)).await;
+    }
+
+    pub(super) fn announce(&self, finished: Finished) {
+        self.0.finished.send_replace(Some(finished));
+    }
+}

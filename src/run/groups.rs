@@ -1,0 +1,163 @@
+//! Reading a run's output as text: grouped, compared, searched and saved.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use aws_lc_rs::digest;
+use indexmap::IndexMap;
+use regex::Regex;
+use similar::{ChangeTag, TextDiff};
+
+use super::journal::output::{Frame, OutputReader};
+use super::journal::{Journal, Record, RunId};
+use super::scrollback::{Line, Printer};
+use super::{Ending, results};
+use crate::problem::{Doing, Result};
+use crate::text;
+
+/// Only this much of each output is compared.
+const LONGEST_COMPARED: usize = 1 << 20;
+
+/// Passes on every line of a node's output.
+pub fn each_line(journal: &Journal, id: RunId, node: usize, mut each: impl FnMut(Line)) -> Result<()> {
+    let mut printer = Printer::default();
+    OutputReader::new(journal, id, node).read(|kind, bytes| printer.feed(kind, bytes, &mut each))?;
+    printer.finish(&mut each);
+    Ok(())
+}
+
+/// Finds the nodes that ended the same way with the same output. It reads each node once, when it has ended.
+#[derive(Default)]
+pub struct Grouper {
+    fingerprints: Vec<Option<Vec<u8>>>,
+}
+
+impl Grouper {
+    /// The ended nodes, largest group first.
+    pub fn groups(&mut self, journal: &Journal, record: &Record) -> Vec<Vec<usize>> {
+        self.fingerprints.resize(record.nodes.len(), None);
+        let mut groups: IndexMap<_, Vec<usize>> = IndexMap::new();
+        for (node, (state, known)) in record.nodes.iter().zip(&mut self.fingerprints).enumerate() {
+            let Some(Ending { outcome, reason, verdict, .. }) = state.ending.as_deref() else { continue };
+            let output = state.started.map(|_| &**known.get_or_insert_with(|| fingerprint(journal, record.id, node)));
+            groups.entry((outcome, reason, verdict, output)).or_default().push(node);
+        }
+        let mut groups: Vec<_> = groups.into_values().collect();
+        groups.sort_by_key(|nodes| std::cmp::Reverse(nodes.len()));
+        groups
+    }
+}
+
+/// Each stream is hashed apart, since the way that they interleave differs from node to node.
+fn fingerprint(journal: &Journal, id: RunId, node: usize) -> Vec<u8> {
+    let mut streams = [(); 3].map(|()| digest::Context::new(&digest::SHA256));
+    // Output that is private counts as none, which leaves the nodes grouped by how they ended.
+    let _ = OutputReader::new(journal, id, node).read(|kind, bytes| match kind {
+        Frame::Stdout => streams[0].update(bytes),
+        Frame::Stderr => streams[1].update(bytes),
+        Frame::Note => streams[2].update(bytes),
+        // What was cut may have differed.
+        Frame::Cut => streams[2].update(&node.to_le_bytes()),
+        Frame::Step | Frame::Result => {}
+    });
+    streams.into_iter().flat_map(|stream| stream.finish().as_ref().to_vec()).collect()
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum DiffLine {
+    Same(String),
+    Removed(String),
+    Added(String),
+    /// Equal lines are left out here.
+    Gap,
+}
+
+/// What `node` printed, as changes to what `majority` printed.
+pub fn diff(journal: &Journal, id: RunId, majority: usize, node: usize) -> Result<Vec<DiffLine>> {
+    let head = |node| {
+        let mut head = String::new();
+        let keep = |line: Line| {
+            if head.len() < LONGEST_COMPARED {
+                head.extend([&line.text, "\n"]);
+            }
+        };
+        each_line(journal, id, node, keep).map(|()| head)
+    };
+    let (old, new) = (head(majority)?, head(node)?);
+    let diff = TextDiff::configure().timeout(Duration::from_millis(500)).diff_lines(&old, &new);
+    let mut lines = Vec::new();
+    for hunk in diff.grouped_ops(3) {
+        lines.extend((!lines.is_empty()).then_some(DiffLine::Gap));
+        lines.extend(hunk.iter().flat_map(|op| diff.iter_changes(op)).map(|change| {
+            let text = change.value().trim_end_matches('\n').to_owned();
+            match change.tag() {
+                ChangeTag::Equal => DiffLine::Same(text),
+                ChangeTag::Delete => DiffLine::Removed(text),
+                ChangeTag::Insert => DiffLine::Added(text),
+            }
+        }));
+    }
+    Ok(lines)
+}
+
+/// Counts the lines of one node that match, taking up where it left off.
+pub struct Matcher {
+    reader: OutputReader,
+    printer: Printer,
+    count: usize,
+}
+
+impl Matcher {
+    pub fn new(journal: &Journal, id: RunId, node: usize) -> Self {
+        Self { reader: OutputReader::new(journal, id, node), printer: Printer::default(), count: 0 }
+    }
+
+    pub fn count(&mut self, pattern: &Regex) -> usize {
+        let mut tally = |line: Line| self.count += usize::from(pattern.is_match(&line.text));
+        let _ = self.reader.read(|kind, bytes| self.printer.feed(kind, bytes, &mut tally));
+        self.count + self.printer.unfinished().filter(|line| pattern.is_match(&line.text)).count()
+    }
+}
+
+/// All output as safe text, with equal output shown once. Failures come last, where a terminal leaves them in view.
+pub fn write_text(journal: &Journal, record: &Record, with_output: bool, out: &mut dyn Write) -> io::Result<()> {
+    let mut groups = Grouper::default().groups(journal, record);
+    groups.extend(record.positions(|node| node.is_running()).into_iter().map(|node| vec![node]));
+    groups.sort_by_key(|nodes| record.nodes[nodes[0]].outcome().is_some_and(super::Outcome::is_failure));
+    for nodes in groups {
+        let names = text::fold_names(nodes.iter().map(|&node| record.name(node))).join(", ");
+        let count = if nodes.len() > 1 { format!(" ({})", text::thousands(nodes.len())) } else { String::new() };
+        let ending = record.nodes[nodes[0]].ending.as_deref();
+        writeln!(out, "{}", text::safe_line(&format!("{names}{count}  {}", results::describe(ending))))?;
+        if with_output {
+            write_output(journal, record.id, nodes[0], out)?;
+        }
+        for &node in &nodes {
+            if let Some(hash) = record.nodes[node].ending.as_ref().and_then(|ending| ending.report_hash.as_ref()) {
+                writeln!(out, "  {}", text::safe_line(&format!("report {hash} of {}", record.name(node))))?;
+            }
+        }
+    }
+    out.flush()
+}
+
+fn write_output(journal: &Journal, id: RunId, node: usize, out: &mut dyn Write) -> io::Result<()> {
+    let mut written = Ok(());
+    let read = each_line(journal, id, node, |line| {
+        if written.is_ok() {
+            written = writeln!(out, "  {}", line.text);
+        }
+    });
+    written?;
+    read.or_else(|problem| writeln!(out, "  ({})", text::safe_line(&problem.cause)))
+}
+
+/// Writes [`write_text`] to a new file that only its owner can read.
+pub fn save(journal: &Journal, record: &Record, path: &Path) -> Result<()> {
+    let file = File::options().write(true).create_new(true).mode(0o600).open(path);
+    let written = file.and_then(|file| write_text(journal, record, true, &mut io::BufWriter::new(file)));
+    written.or_failed(format!("cannot save {}", path.display()))
+}

@@ -1,0 +1,161 @@
+//! What to do, where, and how carefully.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Step;
+use super::transport::Target;
+use crate::text;
+
+/// Within a batch, every node finishes one step before any begins the next.
+#[derive(Clone)]
+pub struct Job {
+    /// As typed on the command line: `command run uptime`, `plan run site::reboot`. Anybody may read it.
+    pub title: String,
+    pub steps: Vec<Arc<dyn Step>>,
+    pub targets: Vec<Target>,
+    pub rollout: Rollout,
+    pub reason: Option<String>,
+    /// How the targets were chosen.
+    pub query: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rollout {
+    pub concurrency: NonZeroUsize,
+    /// This many nodes go first, and any failure among them halts the run.
+    pub canary: usize,
+    pub batch: Option<Amount>,
+    /// The run halts once more than this many nodes have failed.
+    pub max_failures: Option<Amount>,
+    pub pause_seconds: u64,
+    /// Each batch after the first waits for the operator.
+    pub gate: bool,
+    /// The run halts after a batch in which a node's result was not confirmed.
+    pub require_confirmed: bool,
+    pub timeout_seconds: Option<u64>,
+}
+
+impl Rollout {
+    pub fn all_at_once(concurrency: NonZeroUsize) -> Self {
+        Self {
+            concurrency,
+            canary: 0,
+            batch: None,
+            max_failures: None,
+            pause_seconds: 0,
+            gate: false,
+            require_confirmed: false,
+            timeout_seconds: None,
+        }
+    }
+
+    /// Positions in a list of `total` nodes, the canary first.
+    pub fn batches(&self, total: usize) -> Vec<Range<usize>> {
+        let canary = self.canary.min(total);
+        let size = self.batch.map_or(total, |batch| batch.of(total)).max(1);
+        let rest = (canary..total).step_by(size).map(|start| start..total.min(start.saturating_add(size)));
+        std::iter::once(0..canary).filter(|canary| !canary.is_empty()).chain(rest).collect()
+    }
+
+    /// `canary 1, then 3 batches of 30; halt past 9 failures`.
+    pub fn describe(&self, total: usize) -> String {
+        let batches = self.batches(total);
+        let canary = self.canary.min(total);
+        let rest = &batches[usize::from(canary > 0)..];
+        let mut parts = vec![match (canary, rest) {
+            (0, [] | [_]) => "one batch".to_owned(),
+            (0, [first, ..]) => format!("{} batches of {}", rest.len(), first.len()),
+            (_, []) => format!("canary {canary}"),
+            (_, [_]) => format!("canary {canary}, then the rest"),
+            (_, [first, ..]) => format!("canary {canary}, then {} batches of {}", rest.len(), first.len()),
+        }];
+        parts.extend((self.concurrency.get() < total).then(|| format!("{} at a time", self.concurrency)));
+        parts.extend(self.gate.then(|| "ask between batches".into()));
+        parts.extend((self.pause_seconds > 0).then(|| format!("pause {}", text::duration(self.pause_seconds))));
+        parts.extend(self.require_confirmed.then(|| "each batch confirmed".into()));
+        parts.extend(self.max_failures.map(|limit| match limit.of(total) {
+            0 => "halt at the first failure".into(),
+            limit => format!("halt past {}", text::count_of(limit, "failure")),
+        }));
+        parts.extend(self.timeout_seconds.map(|seconds| format!("timeout {seconds}s")));
+        parts.join("; ")
+    }
+}
+
+/// `5` nodes, or `10%` of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Amount {
+    Count(usize),
+    Percent(u8),
+}
+
+impl Amount {
+    /// Rounds down, which is the careful way for both a batch and a failure limit.
+    pub fn of(self, total: usize) -> usize {
+        match self {
+            Self::Count(count) => count,
+            Self::Percent(percent) => total * usize::from(percent) / 100,
+        }
+    }
+
+    pub fn parse_positive(text: &str) -> Result<Self, String> {
+        match text.parse()? {
+            Self::Count(0) | Self::Percent(0) => Err("expected more than 0".into()),
+            amount => Ok(amount),
+        }
+    }
+}
+
+impl FromStr for Amount {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let amount = match text.trim().strip_suffix('%') {
+            Some(percent) => percent.trim().parse().ok().filter(|percent| *percent <= 100).map(Self::Percent),
+            None => text.trim().parse().ok().map(Self::Count),
+        };
+        amount.ok_or_else(|| "expected a whole number such as 5, or a share up to 100% such as 10%".into())
+    }
+}
+
+impl fmt::Display for Amount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Count(count) => write!(f, "{count}"),
+            Self::Percent(percent) => write!(f, "{percent}%"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rollout(canary: usize, batch: &str) -> Rollout {
+        Rollout { canary, batch: batch.parse().ok(), ..Rollout::all_at_once(NonZeroUsize::MAX) }
+    }
+
+    #[test]
+    fn batches_cover_every_node_once() {
+        assert_eq!(rollout(1, "40%").batches(10), [0..1, 1..5, 5..9, 9..10]);
+        assert_eq!(rollout(0, "1%").batches(2), [0..1, 1..2]);
+        assert_eq!(rollout(1, &usize::MAX.to_string()).batches(3), [0..1, 1..3]);
+        assert_eq!(rollout(9, "").describe(3), "canary 3");
+        assert_eq!(rollout(1, "3").describe(10), "canary 1, then 3 batches of 3");
+        assert_eq!(rollout(1, "3").describe(0), "one batch");
+    }
+
+    #[test]
+    fn odd_amounts_are_refused() {
+        for text in ["", "-1", "101%", "1.5", "%", "0", "0%"] {
+            assert!(Amount::parse_positive(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The lines of `events.jsonl`: one header, then events. See `docs/runs.md` before changing a name.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::run::transport::Target;
+use crate::run::{Ending, Rollout, Stage, StepSpec};
+
+pub const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Header {
+    pub version: u32,
+    pub started: Timestamp,
+    pub user: String,
+    pub context: Option<String>,
+    pub title: String,
+    pub reason: Option<String>,
+    pub query: Option<String>,
+    pub rollout: Rollout,
+    pub steps: Vec<StepSpec>,
+    pub targets: Vec<Target>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub at: Timestamp,
+    pub event: Event,
+}
+
+/// `node` and `step` are positions in the header's lists.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Batch(Batch),
+    Waiting(Wait),
+    /// Written before anything is sent to the node.
+    StepStarted {
+        node: usize,
+        step: usize,
+    },
+    Phase {
+        node: usize,
+        text: String,
+    },
+    /// The node has further steps.
+    StepEnded {
+        node: usize,
+        ending: Ending,
+    },
+    NodeEnded {
+        node: usize,
+        ending: Ending,
+    },
+    Stopping {
+        stage: Stage,
+        why: String,
+    },
+    Halted {
+        why: String,
+    },
+    Finished,
+    Resumed {
+        reason: Option<String>,
+        rollout: Rollout,
+    },
+}
+
+/// The canary is number 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Batch {
+    pub number: usize,
+    pub of: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wait {
+    Gate,
+    Until(Timestamp),
+}
+
+impl std::fmt::Display for Batch {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.number {
+            0 => f.write_str("canary"),
+            number => write!(f, "batch {number}/{}", self.of),
+        }
+    }
+}

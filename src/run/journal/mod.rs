@@ -1,0 +1,151 @@
+//! Runs on disk. Each has a numbered folder with `events.jsonl` and, in `output/`, a file for each node.
+//!
+//! The writer holds a lock on the events for as long as it lives, which is how readers tell a live run from one
+//! whose process was killed.
+
+mod event;
+mod follower;
+pub mod output;
+mod record;
+mod writer;
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+pub use event::{Batch, Event, Header, VERSION, Wait};
+pub use follower::Follower;
+use nix::fcntl::OFlag;
+pub use record::{NodeRecord, Record, RunState};
+pub use writer::Writer;
+
+use crate::config::policy::{Permit, Policy};
+use crate::problem::{Doing, Problem, Result};
+
+pub type RunId = u64;
+
+const EVENTS: &str = "events.jsonl";
+const OUTPUT: &str = "output";
+
+#[derive(Clone, Debug)]
+pub struct Journal {
+    folder: PathBuf,
+    sharing: Sharing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Sharing {
+    Nothing,
+    Events,
+    Everything,
+}
+
+/// The runs that could be read, newest first, and why any others could not.
+#[derive(Clone, Debug, Default)]
+pub struct History {
+    pub runs: Vec<Record>,
+    pub unreadable: Vec<Problem>,
+}
+
+impl Journal {
+    /// The policy's shared folder, or else a private one in `state_dir`.
+    pub fn new(policy: &Policy, state_dir: &Path) -> Self {
+        match policy.shared_journal() {
+            Some(shared) => Self {
+                folder: shared.folder.clone(),
+                sharing: if shared.share_output { Sharing::Everything } else { Sharing::Events },
+            },
+            None => Self { folder: state_dir.join("runs"), sharing: Sharing::Nothing },
+        }
+    }
+
+    pub fn follow(&self, id: RunId) -> Result<Follower> {
+        Follower::open(self, id)
+    }
+
+    pub fn read(&self, id: RunId) -> Result<Record> {
+        self.follow(id).map(Follower::into_record)
+    }
+
+    pub fn history(&self) -> Result<History> {
+        let mut history = History::default();
+        for id in self.ids()?.into_iter().filter(|&id| !self.is_blank(id)) {
+            match self.read(id) {
+                Ok(record) => history.runs.push(record),
+                Err(problem) => history.unreadable.push(problem),
+            }
+        }
+        Ok(history)
+    }
+
+    /// The runs that are going on now, newest first.
+    pub fn live(&self) -> Vec<Record> {
+        let is_locked = |id: &RunId| open_regular(&self.events_path(*id)).is_ok_and(|file| has_writer(&file));
+        let ids = self.ids().unwrap_or_default().into_iter().filter(is_locked);
+        ids.filter_map(|id| self.read(id).ok()).filter(Record::is_live).collect()
+    }
+
+    /// Whether this process may change the run's files.
+    pub fn is_own(&self, id: RunId) -> bool {
+        self.events_path(id).symlink_metadata().is_ok_and(|about| about.uid() == nix::unistd::getuid().as_raw())
+    }
+
+    /// Deletes a finished run. The newest leaves its empty folder, so that its number is never used again.
+    pub fn remove(&self, _: &Permit, id: RunId) -> Result<()> {
+        let folder = self.run_folder(id);
+        let removed = if self.ids()?.first() == Some(&id) {
+            fs::remove_dir_all(folder.join(OUTPUT)).and_then(|()| fs::remove_file(folder.join(EVENTS)))
+        } else {
+            fs::remove_dir_all(&folder)
+        };
+        removed.or_failed(format!("cannot remove {}", folder.display()))
+    }
+
+    /// Newest first.
+    fn ids(&self) -> Result<Vec<RunId>> {
+        let entries = match fs::read_dir(&self.folder) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.or_failed(format!("cannot list the runs in {}", self.folder.display()))?,
+        };
+        // Far larger numbers are not ours, and would leave no number for the next run.
+        let number = |name: &str| name.parse::<u32>().ok().filter(|id| id.to_string() == name).map(RunId::from);
+        let mut ids: Vec<RunId> = entries.flatten().filter_map(|entry| number(entry.file_name().to_str()?)).collect();
+        ids.sort_unstable_by(|a, b| b.cmp(a));
+        Ok(ids)
+    }
+
+    /// Pruned, or only just being created.
+    fn is_blank(&self, id: RunId) -> bool {
+        match self.events_path(id).metadata() {
+            Ok(about) => about.len() == 0,
+            Err(error) => error.kind() == ErrorKind::NotFound,
+        }
+    }
+
+    fn run_folder(&self, id: RunId) -> PathBuf {
+        self.folder.join(id.to_string())
+    }
+
+    fn events_path(&self, id: RunId) -> PathBuf {
+        self.run_folder(id).join(EVENTS)
+    }
+
+    fn output_path(&self, id: RunId, node: usize) -> PathBuf {
+        self.run_folder(id).join(OUTPUT).join(node.to_string())
+    }
+}
+
+/// Others write to a shared journal, so a name in it may be a link or a pipe that would block for ever.
+fn open_regular(path: &Path) -> io::Result<File> {
+    let file = File::options().read(true).custom_flags((OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK).bits()).open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
+}
+
+fn has_writer(events: &File) -> bool {
+    matches!(events.try_lock_shared().map(|()| events.unlock()), Err(fs::TryLockError::WouldBlock))
+}
+
+fn no_such_run(id: RunId) -> Problem {
+    Problem::usage(format!("there is no run {id}")).next("`pupdeck runs list` shows the runs.")
+}

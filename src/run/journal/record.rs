@@ -1,0 +1,224 @@
+//! What a run's events add up to.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::event::{Batch, Entry, Event, Header, Wait};
+use super::{Journal, RunId};
+use crate::run::{Ending, Outcome, Rollout, Stage};
+use crate::text;
+
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub id: RunId,
+    pub header: Arc<Header>,
+    /// In the order of the header's targets.
+    pub nodes: Vec<NodeRecord>,
+    /// The header's, or that of the latest resume.
+    pub rollout: Rollout,
+    /// Every reason given, at the start and on resuming.
+    pub reasons: Vec<String>,
+    pub batch: Option<Batch>,
+    pub waiting: Option<Wait>,
+    pub stopping: Option<(Stage, String)>,
+    pub halted: Option<String>,
+    /// The time of the latest event.
+    pub updated: Timestamp,
+    /// Seconds that earlier attempts took, and when this one began.
+    attempt: (u64, Timestamp),
+    end: Option<End>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum End {
+    Recorded,
+    WriterDied,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NodeRecord {
+    pub started: Option<Timestamp>,
+    pub ended: Option<Timestamp>,
+    /// The latest step that it began.
+    pub step: usize,
+    pub phase: Option<Arc<str>>,
+    pub ending: Option<Arc<Ending>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum RunState {
+    Running,
+    Ok,
+    Failed,
+    /// By the canary, the failure limit or a missing confirmation.
+    Halted,
+    /// By the operator, or the loss of their terminal.
+    Stopped,
+    /// pupdeck ended without recording the run's end.
+    Interrupted,
+}
+
+impl NodeRecord {
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.ending.as_ref().map(|ending| ending.outcome)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.started.is_some() && self.ending.is_none()
+    }
+}
+
+impl Record {
+    pub(super) fn new(id: RunId, header: Header) -> Self {
+        Self {
+            id,
+            nodes: vec![NodeRecord::default(); header.targets.len()],
+            rollout: header.rollout.clone(),
+            reasons: header.reason.iter().cloned().collect(),
+            batch: None,
+            waiting: None,
+            stopping: None,
+            halted: None,
+            updated: header.started,
+            attempt: (0, header.started),
+            end: None,
+            header: Arc::new(header),
+        }
+    }
+
+    pub(super) fn apply(&mut self, Entry { at, event }: Entry) {
+        match event {
+            Event::Batch(batch) => (self.batch, self.waiting) = (Some(batch), None),
+            Event::Waiting(wait) => self.waiting = Some(wait),
+            Event::StepStarted { node, step } => self.change(node, |node| {
+                (node.started, node.step, node.phase) = (node.started.or(Some(at)), step, None);
+            }),
+            Event::Phase { node, text } => self.change(node, |node| node.phase = Some(text.into())),
+            Event::StepEnded { node, .. } => self.change(node, |node| node.phase = Some("waits for its batch".into())),
+            Event::NodeEnded { node, ending } => self.change(node, |node| {
+                (node.ended, node.ending, node.phase) = (Some(at), Some(Arc::new(ending)), None);
+            }),
+            Event::Stopping { stage, why } => self.stopping = Some((stage, why)),
+            Event::Halted { why } => self.halted = Some(why),
+            Event::Finished => self.close(End::Recorded),
+            Event::Resumed { reason, rollout } => self.reopen(at, reason, rollout),
+        }
+        self.updated = at;
+    }
+
+    /// Settles a run whose writer has gone.
+    pub(super) fn abandon(&mut self) {
+        self.close(End::WriterDied);
+    }
+
+    fn change(&mut self, node: usize, change: impl FnOnce(&mut NodeRecord)) {
+        if let Some(node) = self.nodes.get_mut(node) {
+            change(node);
+        }
+    }
+
+    fn close(&mut self, end: End) {
+        let why = match (&self.halted, &self.stopping) {
+            (Some(_), _) => "the run halted",
+            (_, Some(_)) => "the run was stopped",
+            _ if end == End::WriterDied => "the run was interrupted",
+            _ => "no step is for this node",
+        };
+        let skipped = Arc::new(Ending::new(Outcome::Skipped, why));
+        let unknown = Arc::new(Ending::new(Outcome::Unknown, "pupdeck ended before it could record the result"));
+        for node in self.nodes.iter_mut().filter(|node| node.ending.is_none()) {
+            node.ending = Some(if node.started.is_some() { unknown.clone() } else { skipped.clone() });
+            node.phase = None;
+        }
+        self.waiting = None;
+        self.end.get_or_insert(end);
+    }
+
+    fn reopen(&mut self, at: Timestamp, reason: Option<String>, rollout: Rollout) {
+        self.abandon();
+        self.nodes.iter_mut().filter(|node| node.started.is_none()).for_each(|node| node.ending = None);
+        self.reasons.extend(reason.filter(|reason| !self.reasons.contains(reason)));
+        self.attempt = (self.elapsed_seconds(), at);
+        self.rollout = rollout;
+        (self.batch, self.stopping, self.halted, self.end) = (None, None, None, None);
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.end.is_none()
+    }
+
+    pub fn state(&self) -> RunState {
+        match self.end {
+            None => RunState::Running,
+            Some(End::WriterDied) => RunState::Interrupted,
+            _ if self.halted.is_some() => RunState::Halted,
+            _ if self.nodes.iter().all(|node| node.outcome() == Some(Outcome::Ok)) => RunState::Ok,
+            _ if self.stopping.is_some() => RunState::Stopped,
+            _ => RunState::Failed,
+        }
+    }
+
+    pub fn name(&self, node: usize) -> &str {
+        &self.header.targets[node].name
+    }
+
+    pub fn reason(&self) -> Option<String> {
+        (!self.reasons.is_empty()).then(|| self.reasons.join("; "))
+    }
+
+    /// Up to the latest event, without the time between an attempt and its resume.
+    pub fn elapsed_seconds(&self) -> u64 {
+        let (before, began) = self.attempt;
+        before.saturating_add(self.updated.duration_since(began).as_secs().max(0).unsigned_abs())
+    }
+
+    pub fn positions(&self, keep: impl Fn(&NodeRecord) -> bool) -> Vec<usize> {
+        (0..self.nodes.len()).filter(|&node| keep(&self.nodes[node])).collect()
+    }
+
+    /// What a resume would run.
+    pub fn unstarted(&self) -> Vec<usize> {
+        self.positions(|node| node.started.is_none())
+    }
+
+    /// What a retry would run. A command may still be running on an `unknown` node, so those must be asked for.
+    pub fn failed(&self, with_unknown: bool) -> Vec<usize> {
+        let retried = |outcome: Outcome| outcome.is_failure() && (with_unknown || outcome != Outcome::Unknown);
+        self.positions(|node| node.outcome().is_some_and(retried))
+    }
+
+    /// How many nodes ended each way, worst first.
+    pub fn counts(&self) -> BTreeMap<Outcome, usize> {
+        let mut counts = BTreeMap::new();
+        self.nodes.iter().filter_map(NodeRecord::outcome).for_each(|outcome| *counts.entry(outcome).or_default() += 1);
+        counts
+    }
+
+    /// `1 failed, 30 ok, 62 skipped`.
+    pub fn tally(&self) -> String {
+        let part = |(outcome, count)| format!("{} {outcome}", text::thousands(count));
+        self.counts().into_iter().map(part).collect::<Vec<_>>().join(", ")
+    }
+
+    /// A warning, if this run has yet to finish with any of these nodes.
+    pub fn overlap(&self, names: &HashSet<&str>) -> Option<String> {
+        let unfinished = self.positions(|node| node.ending.is_none()).into_iter().map(|node| self.name(node));
+        let shared: Vec<&str> = unfinished.filter(|name| names.contains(name)).collect();
+        (!shared.is_empty()).then(|| {
+            let (Header { user, title, .. }, count) = (&*self.header, text::count_of(shared.len(), "node"));
+            let reason = self.reason().unwrap_or_else(|| "no reason given".into());
+            let (title, names) = (text::fit(title, 60), text::fit(&text::fold_names(shared).join(", "), 200));
+            format!("{user}'s run {} ({reason}) shares {count} with this one: {names}; it does: {title}", self.id)
+        })
+    }
+
+    /// Warnings about the other live runs that have this one's unfinished nodes.
+    pub fn overlaps(&self, journal: &Journal) -> Vec<(RunId, String)> {
+        let names = self.positions(|node| node.ending.is_none()).into_iter().map(|node| self.name(node)).collect();
+        let others = journal.live().into_iter().filter(|other| other.id != self.id);
+        others.filter_map(|other| Some((other.id, other.overlap(&names)?))).collect()
+    }
+}

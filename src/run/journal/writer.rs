@@ -1,0 +1,159 @@
+//! Appends to a run's events.
+
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::event::{Entry, Event, Header};
+use super::output::Recorder;
+use super::{EVENTS, Journal, OUTPUT, Record, RunId, Sharing};
+use crate::problem::{Doing, Problem, Result};
+
+pub struct Writer {
+    journal: Journal,
+    id: RunId,
+    state: Mutex<State>,
+}
+
+struct State {
+    file: File,
+    length: u64,
+    /// Lines that the disk has refused so far. They go first, if it ever has room again.
+    unwritten: Vec<u8>,
+    record: Record,
+}
+
+impl Writer {
+    pub fn create(journal: &Journal, header: Header) -> Result<Self> {
+        let refusal = |error: io::Error| {
+            Problem::failed(format!("cannot record the run in {}: {error}", journal.folder.display()))
+                .next("Nothing was started. Free some space there, or correct its permissions.")
+        };
+        let id = claim_number(journal).map_err(refusal)?;
+        let folder = journal.run_folder(id);
+        let line = json_line(&header)?;
+        let file = begin(&folder, journal.sharing, &line).map_err(|error| {
+            let _ = fs::remove_dir_all(&folder);
+            refusal(error)
+        })?;
+        let state = State { file, length: line.len() as u64, unwritten: Vec::new(), record: Record::new(id, header) };
+        Ok(Self { journal: journal.clone(), id, state: Mutex::new(state) })
+    }
+
+    /// Takes over a run that nobody is writing.
+    pub fn reopen(journal: &Journal, id: RunId) -> Result<Self> {
+        let doing = format!("cannot reopen run {id}");
+        let file = File::options().write(true).open(journal.events_path(id)).or_failed(&doing)?;
+        // Readers hold the lock for an instant, to see whether it is free.
+        let is_locked =
+            (0..20).any(|_| file.try_lock().map_err(|_| std::thread::sleep(Duration::from_millis(5))).is_ok());
+        if !is_locked {
+            return Err(Problem::refused(format!("run {id} is still going")).next("Wait for it to end."));
+        }
+        let follower = journal.follow(id)?;
+        let length = follower.offset();
+        file.set_len(length).or_failed(&doing)?;
+        let state = State { file, length, unwritten: Vec::new(), record: follower.into_record() };
+        Ok(Self { journal: journal.clone(), id, state: Mutex::new(state) })
+    }
+
+    pub fn id(&self) -> RunId {
+        self.id
+    }
+
+    /// Records what is about to be done. If that fails it must not be done, so the event is forgotten.
+    pub fn intend(&self, event: Event) -> Result<()> {
+        self.state().append(event, false)
+    }
+
+    /// Records what has happened. It is remembered even if the disk refuses it.
+    pub fn note(&self, event: Event) {
+        let _ = self.state().append(event, true);
+    }
+
+    pub fn record(&self) -> Record {
+        self.state().record.clone()
+    }
+
+    pub fn recorder(&self, node: usize, limit: u64) -> Recorder {
+        Recorder::new(self.journal.output_path(self.id, node), limit, self.journal.sharing == Sharing::Everything)
+    }
+
+    /// Records the end and lets go of the run. Fails if any event is missing from the disk.
+    pub fn finish(&self) -> Result<()> {
+        let mut state = self.state();
+        let written = state.append(Event::Finished, true);
+        let _ = state.file.unlock();
+        written
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn append(&mut self, event: Event, has_happened: bool) -> Result<()> {
+        let entry = Entry { at: Timestamp::now(), event };
+        let backlog = self.unwritten.len();
+        self.unwritten.extend(json_line(&entry)?);
+        // A failed write is overwritten by the next, which begins with the same whole lines.
+        let written = self.file.write_all_at(&self.unwritten, self.length);
+        match written {
+            Ok(()) => self.length += std::mem::take(&mut self.unwritten).len() as u64,
+            Err(_) if has_happened => {}
+            Err(_) => self.unwritten.truncate(backlog),
+        }
+        if written.is_ok() || has_happened {
+            self.record.apply(entry);
+        }
+        written.or_failed("cannot write to the journal")
+    }
+}
+
+fn json_line(value: &impl serde::Serialize) -> Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(value).or_failed("cannot record the run")?;
+    line.push(b'\n');
+    Ok(line)
+}
+
+/// Making a folder is atomic, so two people never get one number.
+fn claim_number(journal: &Journal) -> io::Result<RunId> {
+    if journal.sharing == Sharing::Nothing {
+        DirBuilder::new().recursive(true).mode(0o700).create(&journal.folder)?;
+    } else if journal
+        .folder
+        .metadata()
+        .map(|about| about.permissions().mode())
+        .map(|mode| mode & 0o022 != 0 && mode & 0o1000 == 0)?
+    {
+        return Err(io::Error::other("others could replace runs in it, because it lacks the sticky bit (chmod +t)"));
+    }
+    let mut id = journal.ids().map_err(|problem| io::Error::other(problem.cause))?.first().copied().unwrap_or(0);
+    loop {
+        id += 1;
+        match DirBuilder::new().mode(0o700).create(journal.run_folder(id)) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            made => return made.map(|()| id),
+        }
+    }
+}
+
+/// Modes are set outright, so that a strict umask cannot hide a run nor a lax one expose it.
+fn begin(folder: &Path, sharing: Sharing, header: &[u8]) -> io::Result<File> {
+    let mode =
+        |is_shared, shared_mode: u32| Permissions::from_mode(if is_shared { shared_mode } else { shared_mode & 0o700 });
+    fs::create_dir(folder.join(OUTPUT))?;
+    fs::set_permissions(folder.join(OUTPUT), mode(sharing == Sharing::Everything, 0o755))?;
+    let file = File::options().write(true).create_new(true).mode(0o600).open(folder.join(EVENTS))?;
+    file.set_permissions(mode(sharing != Sharing::Nothing, 0o644))?;
+    file.lock()?;
+    file.write_all_at(header, 0)?;
+    fs::set_permissions(folder, mode(sharing != Sharing::Nothing, 0o755))?;
+    Ok(file)
+}
