@@ -1,1 +1,23 @@
-//! Typed queries for reports, events, facts, catalogs, classes and packages.
+//! Typed queries for reports, events, facts, catalogs and packages.
+
+mod catalog;
+mod classes;
+mod difference;
+mod events;
+mod facts;
+mod lens;
+mod packages;
+mod reports;
+mod resources;
+
+pub use catalog::{Catalog, Edge};
+pub use classes::{Class, ClassKind};
+pub use difference::Difference;
+pub use events::{Event, EventFilter, EventGroup, EventGrouping};
+pub use facts::{FactPath, FactValue, compare_facts};
+pub(super) use facts::{fact_values, is_projectable, leaves};
+pub use lens::{Lens, tally};
+pub(super) use lens::{latest, name_lists};
+pub use packages::Package;
+pub use reports::{ReportFilter, ReportPage, ReportSummary};
+pub use resources::{Place, Resource, ResourceGroup, ResourceSearch, reference};

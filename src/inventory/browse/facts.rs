@@ -1,0 +1,143 @@
+//! Fact paths, how their values are spread, and where two nodes' facts differ.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Difference, Lens};
+use crate::pql::{Entity, Expr, Field, Path, Query, Segment};
+use crate::problem::{Problem, Result};
+use crate::text::natural_order;
+
+/// PostgreSQL cuts longer column names short.
+const LONGEST_COLUMN_NAME: usize = 63;
+
+#[derive(Clone, Debug)]
+pub struct FactPath {
+    pub path: Path,
+    /// The path as it is written.
+    pub name: String,
+    /// Several, if nodes disagree.
+    pub types: String,
+}
+
+impl FactPath {
+    /// In natural order. The server does not know which nodes have a path, so the scope narrows by its first key.
+    pub async fn list(lens: &Lens) -> Result<Vec<Self>> {
+        #[derive(Deserialize)]
+        struct Row {
+            path: Vec<Value>,
+            r#type: String,
+        }
+        let in_scope = (!lens.scope.is_everything()).then(|| Expr::InQuery {
+            fields: vec!["name".into()],
+            query: Box::new(lens.scope.narrow(Query::of(Entity::Facts).select(["name"]))),
+        });
+        let query = Query::of(Entity::FactPaths).select(["path", "type"]).and(in_scope);
+        let mut types: HashMap<Path, BTreeSet<String>> = HashMap::new();
+        let take = |row: Row| _ = types.entry(Path::from_json(&row.path)).or_default().insert(row.r#type);
+        lens.source.each(&query, take).await?;
+        let described = |(path, types): (Path, BTreeSet<String>)| Self {
+            name: path.to_string(),
+            path,
+            types: Vec::from_iter(types).join(", "),
+        };
+        let mut paths: Vec<Self> = types.into_iter().map(described).collect();
+        paths.sort_unstable_by(|a, b| natural_order(&a.name, &b.name));
+        Ok(paths)
+    }
+}
+
+/// One bar of a fact's distribution.
+#[derive(Clone, Debug)]
+pub struct FactValue {
+    /// `None` for the nodes that have no value, or null: a projection cannot tell which.
+    pub value: Option<Value>,
+    pub nodes: Vec<String>,
+}
+
+impl FactValue {
+    /// Commonest first, and the nodes without a value last.
+    pub async fn distribution(lens: &Lens, path: &Path) -> Result<Vec<Self>> {
+        let mut nodes: IndexMap<Value, Vec<String>> = IndexMap::new();
+        for (certname, value) in fact_values(lens, path).await? {
+            nodes.entry(value).or_default().push(certname);
+        }
+        let bars = nodes.into_iter().map(|(value, nodes)| Self { value: Some(value).filter(|v| !v.is_null()), nodes });
+        let mut bars: Vec<Self> = bars.collect();
+        bars.sort_by_cached_key(|bar| bar.value.as_ref().map(Value::to_string));
+        bars.sort_by_key(|bar| (bar.value.is_none(), Reverse(bar.nodes.len())));
+        Ok(bars)
+    }
+}
+
+/// Whether `inventory` can return the path as a column under its own name.
+pub fn is_projectable(path: &Path) -> bool {
+    let is_plain = |segment: &Segment| match segment {
+        Segment::Key(key) => !key.is_empty() && key.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b)),
+        _ => false,
+    };
+    path.segments.iter().all(is_plain) && "facts.".len() + path.to_string().len() <= LONGEST_COLUMN_NAME
+}
+
+/// Each node of the scope that has facts, with null where it lacks this one.
+pub async fn fact_values(lens: &Lens, path: &Path) -> Result<Vec<(String, Value)>> {
+    #[derive(Deserialize)]
+    struct Row {
+        certname: String,
+        value: Value,
+    }
+    if is_projectable(path) {
+        let nodes = lens.inventory(&[Field::fact(path.clone())], None).await?;
+        return Ok(nodes.into_iter().map(|(certname, mut values)| (certname, values.remove(0))).collect());
+    }
+    // `fact_contents` would answer too, but takes seconds on a large fleet.
+    let Some((Segment::Key(name), inner)) = path.segments.split_first() else {
+        return Err(Problem::usage(format!("{path} does not start with a fact's name")));
+    };
+    let query = lens.query("facts[certname, name, value] {}", Expr::equals("name", name))?;
+    let mut found: HashMap<String, Value> = HashMap::new();
+    let inner = Path { segments: inner.into() };
+    let take = |row: Row| found.extend(inner.find(&row.value).map(|value| (row.certname, value.clone())));
+    let (names, ()) = tokio::try_join!(lens.names(Entity::Inventory, None), lens.source.each(&query, take))?;
+    let with_value = |name: String| found.remove_entry(&name).unwrap_or((name, Value::Null));
+    Ok(names.into_iter().map(with_value).collect())
+}
+
+/// Every value that is not a map with entries. A list counts as one value.
+pub fn leaves(facts: &Value) -> Vec<(Path, &Value)> {
+    let (mut found, mut waiting) = (Vec::new(), vec![(Path::default(), facts)]);
+    while let Some((path, value)) = waiting.pop() {
+        match value {
+            Value::Object(entries) if !entries.is_empty() => waiting.extend(entries.iter().map(|(key, inner)| {
+                let segments = path.segments.iter().cloned().chain([Segment::Key(key.clone())]).collect();
+                (Path { segments }, inner)
+            })),
+            _ if path.segments.is_empty() => {}
+            _ => found.push((path, value)),
+        }
+    }
+    found
+}
+
+/// The scope does not apply: either node may be outside it.
+pub async fn compare_facts(lens: &Lens, left: &str, right: &str) -> Result<Vec<Difference>> {
+    let lens = lens.unscoped();
+    let (left, right) = tokio::try_join!(facts_of(&lens, left), facts_of(&lens, right))?;
+    Ok(Difference::between(left, right))
+}
+
+async fn facts_of(lens: &Lens, certname: &str) -> Result<BTreeMap<String, Value>> {
+    #[derive(Deserialize)]
+    struct Row {
+        facts: Value,
+    }
+    let rows: Vec<Row> = lens.rows("inventory[facts] {}", Expr::equals("certname", certname)).await?;
+    let row = rows.first().ok_or_else(|| {
+        Problem::failed(format!("there are no facts for {certname}")).next("Pick an active node that has sent facts.")
+    })?;
+    Ok(leaves(&row.facts).into_iter().map(|(path, value)| (path.to_string(), value.clone())).collect())
+}

@@ -1,0 +1,119 @@
+//! The report history, a page at a time.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::Lens;
+use crate::model::{ReportStatus, Status};
+use crate::pql::{Entity, Expr, Op};
+use crate::problem::Result;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ReportFilter {
+    /// How the run ended, so never `Unreported`.
+    pub status: Option<Status>,
+    /// Any part of a certname.
+    pub node: Option<String>,
+    pub version: Option<String>,
+    pub from: Option<Timestamp>,
+    /// Not included.
+    pub until: Option<Timestamp>,
+}
+
+impl ReportFilter {
+    /// As a test on `reports`.
+    pub fn test(&self) -> Option<Expr> {
+        let tests = [
+            self.status.map(status_test),
+            self.node.as_ref().map(|part| Expr::compare("certname", Op::Matches, super::resources::pattern(part))),
+            self.version.as_ref().map(|version| Expr::equals("configuration_version", version)),
+            self.from.map(|time| Expr::compare("end_time", Op::Ge, time)),
+            self.until.map(|time| Expr::compare("end_time", Op::Lt, time)),
+        ];
+        Expr::all(tests.into_iter().flatten())
+    }
+}
+
+/// The server's side of [`Status::of_run`].
+fn status_test(status: Status) -> Expr {
+    let is_not_true = |field: &'static str| Expr::equals(field, false).or(Expr::is_null(field));
+    let not_failed = Expr::compare("status", Op::Ne, "failed");
+    match status {
+        Status::Failed => Expr::equals("status", "failed"),
+        Status::Noop => not_failed.and(Expr::equals("noop", true)).and(Expr::equals("noop_pending", true)),
+        _ => Expr::equals("status", status.to_string()).and(is_not_true("noop").or(is_not_true("noop_pending"))),
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct ReportSummary {
+    pub hash: String,
+    pub certname: String,
+    pub environment: Option<String>,
+    pub configuration_version: Option<String>,
+    pub puppet_version: Option<String>,
+    pub start_time: Timestamp,
+    pub end_time: Timestamp,
+    status: Option<ReportStatus>,
+    noop: Option<bool>,
+    noop_pending: Option<bool>,
+    cached_catalog_status: Option<String>,
+    metrics: Option<Metrics>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Metrics {
+    data: Option<Vec<Metric>>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Metric {
+    category: String,
+    name: String,
+    value: serde_json::Number,
+}
+
+impl ReportSummary {
+    pub fn status(&self) -> Status {
+        Status::of_run(self.status, self.noop, self.noop_pending)
+    }
+
+    pub fn is_from_cache(&self) -> bool {
+        self.cached_catalog_status.as_deref() == Some("on_failure")
+    }
+
+    /// How many events were a `failure`, a `success` or `noop`.
+    pub fn events(&self, status: &str) -> usize {
+        let mut metrics = self.metrics.iter().flat_map(|metrics| &metrics.data).flatten();
+        let metric = metrics.find(|metric| metric.category == "events" && metric.name == status);
+        metric.and_then(|metric| metric.value.as_f64()).unwrap_or(0.0) as usize
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct ReportPage {
+    /// Newest first.
+    pub reports: Vec<ReportSummary>,
+    pub has_more: bool,
+}
+
+impl ReportPage {
+    pub const SIZE: usize = 200;
+
+    /// Pages count from 0. New reports push old ones along, so pin `filter.until` before going past the first.
+    pub async fn load(lens: &Lens, filter: &ReportFilter, page: usize) -> Result<Self> {
+        let text = "reports[hash, certname, environment, configuration_version, puppet_version, start_time, end_time, \
+            status, noop, noop_pending, cached_catalog_status, metrics] { order by end_time desc, certname, hash }";
+        let mut query = lens.query(text, filter.test())?;
+        (query.limit, query.offset) = (Some(Self::SIZE as u64 + 1), Some((page * Self::SIZE) as u64));
+        let mut reports: Vec<ReportSummary> = lens.source.rows(&query).await?;
+        let has_more = reports.len() > Self::SIZE;
+        reports.truncate(Self::SIZE);
+        Ok(Self { reports, has_more })
+    }
+
+    /// Slower than a page, so it is asked for apart.
+    pub async fn count(lens: &Lens, filter: &ReportFilter) -> Result<usize> {
+        lens.count(Entity::Reports, filter.test()).await
+    }
+}
