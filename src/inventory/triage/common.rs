@@ -1,0 +1,212 @@
+//! What the nodes of a cause have in common against the rest.
+//!
+//! Every fact of every node is too much to fetch. The whole facts of a sample nominate a few paths, and those are then
+//! counted exactly.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Cause, Shape};
+use crate::inventory::browse::{Lens, leaves, name_lists, tally};
+use crate::model::value_text;
+use crate::pql::{Field, Path, Segment};
+use crate::problem::Result;
+
+/// Smaller causes are compared only on the paths that these nominate.
+const NOMINATING_CAUSES: usize = 8;
+const SAMPLE_PER_CAUSE: usize = 20;
+const SAMPLE_OF_THE_REST: usize = 60;
+/// Each costs the server a pass over every node's facts.
+const MOST_NOMINATED_PATHS: usize = 6;
+const MOST_TRAITS: usize = 3;
+const DEEPEST_PATH: usize = 4;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Trait {
+    /// A fact's path, `role`, `environment` or `code version`.
+    pub name: String,
+    pub value: Value,
+    /// Of the cause's nodes.
+    pub percent: usize,
+    pub percent_of_rest: usize,
+}
+
+impl fmt::Display for Trait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {}%", self.name, value_text(&self.value), self.percent)
+    }
+}
+
+/// One property, by node.
+type Values = HashMap<String, Value>;
+
+/// The rest are the other nodes of the scope that have reported, or of the fleet if the scope has few others.
+pub async fn in_common(lens: &Lens, causes: &[Cause]) -> Result<HashMap<Shape, Vec<Trait>>> {
+    let largest = causes.iter().map(|cause| cause.nodes.len()).max().unwrap_or(0);
+    if largest < 2 {
+        return Ok(causes.iter().map(|cause| (cause.shape.clone(), Vec::new())).collect());
+    }
+    let troubled: HashSet<&str> = causes.iter().flat_map(Cause::names).collect();
+    let (mut lens, mut runs) = (lens.clone(), latest_runs(lens).await?);
+    if runs.len() < troubled.len() + troubled.len() / 4 && !lens.scope.is_everything() {
+        lens = lens.unscoped();
+        runs = latest_runs(&lens).await?;
+    }
+    let population: Vec<&str> = runs.iter().map(|run| run.certname.as_str()).collect();
+    let paths = nominate(&lens, causes, &population).await?;
+    let fields: Vec<Field> = paths.iter().map(|path| Field::fact(path.clone())).collect();
+    let (roles, facts) = tokio::try_join!(lens.roles(None), lens.inventory(&fields, None))?;
+
+    let of_runs =
+        |value: fn(&LatestRun) -> &Value| runs.iter().map(|r| (r.certname.clone(), value(r).clone())).collect();
+    let mut properties: Vec<(String, Values)> = vec![
+        ("role".into(), roles.into_iter().map(|(name, role)| (name, role.into())).collect()),
+        ("code version".into(), of_runs(|run| &run.configuration_version)),
+        ("environment".into(), of_runs(|run| &run.environment)),
+    ];
+    properties.extend(paths.iter().enumerate().map(|(index, path)| {
+        (path.to_string(), facts.iter().map(|(name, values)| (name.clone(), values[index].clone())).collect())
+    }));
+    Ok(causes.iter().map(|cause| (cause.shape.clone(), traits(cause, &population, &properties))).collect())
+}
+
+#[derive(Deserialize)]
+struct LatestRun {
+    certname: String,
+    configuration_version: Value,
+    environment: Value,
+}
+
+async fn latest_runs(lens: &Lens) -> Result<Vec<LatestRun>> {
+    lens.rows("reports[certname, configuration_version, environment] { latest_report? = true }", None).await
+}
+
+fn traits(cause: &Cause, population: &[&str], properties: &[(String, Values)]) -> Vec<Trait> {
+    let inside: Vec<&str> = cause.names().collect();
+    let rest: Vec<&str> = population.iter().copied().filter(|name| inside.binary_search(name).is_err()).collect();
+    let mut found: Vec<(Contrast, &String)> = properties
+        .iter()
+        .filter_map(|(name, values)| Some((Contrast::of(values, &inside, &rest).filter(Contrast::is_telling)?, name)))
+        .collect();
+    found.sort_by(|(a, _), (b, _)| b.gap().total_cmp(&a.gap()));
+    let mut said = HashSet::new();
+    found.retain(|(contrast, _)| said.insert(contrast.counts()));
+    let percent = |share: f64| (share * 100.0).round() as usize;
+    let described = found.into_iter().take(MOST_TRAITS).map(|(contrast, name)| Trait {
+        name: name.clone(),
+        percent: percent(contrast.inside.ratio()),
+        percent_of_rest: percent(contrast.rest.ratio()),
+        value: contrast.value.clone(),
+    });
+    described.collect()
+}
+
+/// The fact paths that best set the causes apart in a sample. The operating system is always among them.
+async fn nominate(lens: &Lens, causes: &[Cause], population: &[&str]) -> Result<Vec<Path>> {
+    let samples: Vec<Vec<&str>> =
+        causes.iter().take(NOMINATING_CAUSES).map(|cause| sample(cause.names(), SAMPLE_PER_CAUSE)).collect();
+    let others = sample(population.iter().copied(), SAMPLE_OF_THE_REST);
+    let facts = sampled_facts(lens, samples.iter().flatten().chain(&others).copied().collect()).await?;
+    let ranking = |(cause, inside): (&Cause, &Vec<&str>)| {
+        let rest: Vec<&str> = others.iter().copied().filter(|name| !cause.names().any(|own| own == *name)).collect();
+        let contrasts = facts.iter().filter_map(|(path, values)| Some((Contrast::of(values, inside, &rest)?, path)));
+        let mut ranked: Vec<_> = contrasts.filter(|(contrast, _)| contrast.is_promising()).collect();
+        let simplicity = |path: &Path| (path.segments.len(), path.clone());
+        ranked.sort_by(|(a, x), (b, y)| b.gap().total_cmp(&a.gap()).then_with(|| simplicity(x).cmp(&simplicity(y))));
+        let (mut said, mut roots) = (HashSet::new(), HashSet::new());
+        ranked.retain(|(contrast, path)| said.insert(contrast.counts()) && roots.insert(path.segments[0].clone()));
+        ranked.into_iter().map(|(_, path)| path).collect::<Vec<_>>()
+    };
+    let rankings: Vec<Vec<&Path>> = causes.iter().zip(&samples).map(ranking).collect();
+    let in_turn = (0..MOST_TRAITS).flat_map(|rank| rankings.iter().filter_map(move |paths| paths.get(rank).copied()));
+    let os = Path::keys(["os", "name"]);
+    let paths: IndexSet<&Path> = std::iter::once(&os).chain(in_turn).collect();
+    Ok(paths.into_iter().take(1 + MOST_NOMINATED_PATHS).cloned().collect())
+}
+
+/// The same choice each time, but not the first names, which would all be of one role.
+fn sample<'a>(names: impl Iterator<Item = &'a str>, size: usize) -> Vec<&'a str> {
+    let mut names: Vec<&str> = names.collect();
+    names.sort_by_cached_key(|name| BuildHasherDefault::<DefaultHasher>::default().hash_one(name));
+    names.truncate(size);
+    names
+}
+
+async fn sampled_facts(lens: &Lens, names: IndexSet<&str>) -> Result<HashMap<Path, Values>> {
+    #[derive(Deserialize)]
+    struct Row {
+        certname: String,
+        facts: Value,
+    }
+    let is_candidate = |path: &Path| {
+        path.segments.len() <= DEEPEST_PATH
+            && !matches!(path.segments.first(), Some(Segment::Key(root)) if UNTELLING.contains(&root.as_str()))
+            && crate::inventory::browse::is_projectable(path)
+    };
+    let mut facts: HashMap<Path, Values> = HashMap::new();
+    for named in name_lists("certname", names) {
+        let take = |row: Row| {
+            for (path, value) in leaves(&row.facts).into_iter().filter(|(path, _)| is_candidate(path)) {
+                facts.entry(path).or_default().insert(row.certname.clone(), value.clone());
+            }
+        };
+        lens.source.each(&lens.unscoped().query("inventory[certname, facts] {}", named)?, take).await?;
+    }
+    Ok(facts)
+}
+
+/// Facts that repeat the role, or that nodes share only by accident.
+const UNTELLING: [&str; 8] = ["role", "trusted", "ssh", "path", "load_averages", "system_uptime", "identity", "uptime"];
+
+#[derive(Clone, Copy)]
+struct Share {
+    some: usize,
+    of: usize,
+}
+
+impl Share {
+    fn ratio(self) -> f64 {
+        self.some as f64 / self.of.max(1) as f64
+    }
+}
+
+/// How often the commonest value inside a group occurs there, and in the rest.
+struct Contrast<'a> {
+    value: &'a Value,
+    inside: Share,
+    rest: Share,
+}
+
+impl<'a> Contrast<'a> {
+    fn of(values: &'a Values, inside: &[&str], rest: &[&str]) -> Option<Self> {
+        let known = inside.iter().filter_map(|&name| values.get(name)).filter(|value| !value.is_null());
+        let (value, some) = tally(known).into_iter().next()?;
+        let elsewhere = rest.iter().filter(|&&name| values.get(name) == Some(value)).count();
+        Some(Self { value, inside: Share { some, of: inside.len() }, rest: Share { some: elsewhere, of: rest.len() } })
+    }
+
+    fn gap(&self) -> f64 {
+        self.inside.ratio() - self.rest.ratio()
+    }
+
+    /// Facts that say the same thing, such as `os.name` and `os.distro.id`, have the same counts.
+    fn counts(&self) -> (usize, usize) {
+        (self.inside.some, self.rest.some)
+    }
+
+    fn is_promising(&self) -> bool {
+        self.inside.some >= 2 && self.rest.of > 0 && self.inside.ratio() >= 0.4 && self.gap() >= 0.2
+    }
+
+    /// Also beyond chance, by a two-proportion z-test: three nodes often share something.
+    fn is_telling(&self) -> bool {
+        let pooled = Share { some: self.inside.some + self.rest.some, of: self.inside.of + self.rest.of }.ratio();
+        let variance = pooled * (1.0 - pooled) * (1.0 / self.inside.of as f64 + 1.0 / self.rest.of as f64);
+        self.is_promising() && self.gap() >= 3.0 * variance.sqrt()
+    }
+}

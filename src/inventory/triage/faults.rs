@@ -1,0 +1,195 @@
+//! What went wrong in one run, read from its failed events and its log.
+
+use std::collections::{HashMap, HashSet};
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::gist;
+use super::wording::Wording;
+use crate::config::triage::ErrorPatterns;
+use crate::inventory::browse::{Lens, Place, reference};
+use crate::model::ReportStatus;
+use crate::pql::Expr;
+use crate::problem::Result;
+
+/// A run with more has one trouble repeated, and would bury every other node's.
+const MOST_FAULTS: usize = 25;
+/// Of a message, for reading. The report has it whole.
+const LONGEST_EXAMPLE: usize = 4_000;
+const ERROR_LEVELS: [&str; 4] = ["err", "alert", "emerg", "crit"];
+
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub message: String,
+    pub resource: Option<String>,
+    pub place: Place,
+    pub(super) gist: String,
+}
+
+/// A report, reduced to what triage needs.
+#[derive(Clone, Debug)]
+pub(super) struct Run {
+    pub certname: String,
+    pub hash: String,
+    pub ended: Timestamp,
+    pub failed: bool,
+    pub noop: bool,
+    pub cached: bool,
+    pub faults: Vec<Fault>,
+}
+
+#[derive(Deserialize)]
+struct ReportRow {
+    certname: String,
+    hash: String,
+    end_time: Timestamp,
+    status: Option<ReportStatus>,
+    noop: Option<bool>,
+    cached_catalog_status: Option<String>,
+    logs: Option<Logs>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Logs {
+    data: Option<Vec<LogLine>>,
+}
+
+#[derive(Deserialize)]
+struct LogLine {
+    level: Option<String>,
+    source: Option<String>,
+    message: Option<String>,
+    file: Option<String>,
+    line: Option<i64>,
+}
+
+#[derive(Deserialize)]
+struct FailedEvent {
+    report: String,
+    resource_type: String,
+    resource_title: String,
+    message: Option<String>,
+    file: Option<String>,
+    line: Option<i64>,
+}
+
+/// Whether a row's text could hold an error, so that the many healthy logs need no parsing.
+pub(super) fn may_hold_error(row: &str) -> bool {
+    ["\"err\"", "\"alert\"", "\"emerg\"", "\"crit\""].iter().any(|level| row.contains(level))
+}
+
+impl Logs {
+    /// Without Facter's errors, which leave the catalog whole, and those that the site ignores.
+    pub fn into_errors(self, ignored: &ErrorPatterns) -> impl Iterator<Item = Fault> {
+        self.data.into_iter().flatten().filter_map(|line| {
+            let (source, message) = (line.source.unwrap_or_default(), line.message.unwrap_or_default());
+            let is_error = ERROR_LEVELS.contains(&line.level.as_deref()?);
+            if !is_error || source == "Facter" || message.starts_with("Facter") || ignored.is_match(&message) {
+                return None;
+            }
+            let resource = resource_of(&source);
+            let gist = resource.as_ref().map_or_else(|| gist::of_log(&message), |name| gist::of_event(&message, name));
+            Some(Fault::new(&message, gist, resource, Place { file: line.file, line: line.line }))
+        })
+    }
+}
+
+/// `File[/etc/motd]`, from a log source such as `/Stage[main]/Base/File[/etc/motd]/ensure`.
+fn resource_of(source: &str) -> Option<String> {
+    let path = &source[..=source.rfind(']')?];
+    let mut depth = 0;
+    let (open, _) = path.char_indices().rev().find(|&(_, c)| {
+        depth += i32::from(c == ']') - i32::from(c == '[');
+        depth == 0
+    })?;
+    let start = path[..open].rfind('/').map_or(0, |slash| slash + 1);
+    Some(gist::clip(&path[start..]).into())
+}
+
+impl Fault {
+    fn new(message: &str, gist: String, resource: Option<String>, place: Place) -> Self {
+        Self { message: message[..message.floor_char_boundary(LONGEST_EXAMPLE)].into(), resource, place, gist }
+    }
+
+    fn unexplained(what: &str) -> Self {
+        Self::new(what, what.into(), None, Place::default())
+    }
+
+    fn is_about_the_catalog(&self) -> bool {
+        ["Could not retrieve catalog", "Failed to apply catalog"].iter().any(|start| self.gist.starts_with(start))
+    }
+
+    pub(super) fn wording(&self, certname: &str, role: Option<&str>) -> Wording {
+        Wording::new(self.gist.clone(), certname, role)
+    }
+}
+
+impl From<FailedEvent> for Fault {
+    fn from(event: FailedEvent) -> Self {
+        let resource = gist::clip(&reference(&event.resource_type, &event.resource_title)).to_owned();
+        let message = event.message.unwrap_or_default();
+        let gist = gist::of_event(&message, &resource);
+        Self::new(&message, gist, Some(resource), Place { file: event.file, line: event.line })
+    }
+}
+
+/// Puppet logs a failed resource several times over, so beside events only errors about something else count.
+fn root_faults(events: Vec<Fault>, errors: impl Iterator<Item = Fault>) -> Vec<Fault> {
+    let failed: HashSet<String> = events.iter().filter_map(|event| event.resource.clone()).collect();
+    let is_news = |error: &Fault| match &error.resource {
+        Some(resource) => !failed.contains(resource),
+        None => failed.is_empty() || error.is_about_the_catalog(),
+    };
+    let mut seen = HashSet::new();
+    let distinct = events.into_iter().chain(errors.filter(is_news)).filter(|fault| seen.insert(fault.gist.clone()));
+    let (echoes, roots): (Vec<_>, Vec<_>) = distinct.partition(|fault| gist::is_consequence(&fault.gist));
+    let mut faults = if roots.is_empty() { echoes } else { roots };
+    faults.truncate(MOST_FAULTS);
+    faults
+}
+
+/// The runs that pass a test on `reports`, whose events pass the other.
+pub(super) async fn runs(lens: &Lens, of_reports: Expr, of_events: Expr) -> Result<Vec<Run>> {
+    let reports = "reports[certname, hash, end_time, status, noop, cached_catalog_status, logs] {}";
+    let events = r#"events[report, resource_type, resource_title, message, file, line] { status = "failure" }"#;
+    let (reports, events) =
+        tokio::try_join!(lens.rows::<ReportRow>(reports, of_reports), lens.rows::<FailedEvent>(events, of_events))?;
+    let mut by_report: HashMap<String, Vec<Fault>> = HashMap::new();
+    for event in events {
+        by_report.entry(event.report.clone()).or_default().push(event.into());
+    }
+    let run = |report: ReportRow| {
+        let mut events = by_report.remove(&report.hash).unwrap_or_default();
+        events.sort_by(|a, b| a.resource.cmp(&b.resource));
+        let errors = report.logs.into_iter().flat_map(|logs| logs.into_errors(&lens.ignored_errors));
+        let mut faults = root_faults(events, errors);
+        let failed = report.status == Some(ReportStatus::Failed);
+        let cached = report.cached_catalog_status.as_deref() == Some("on_failure");
+        if faults.is_empty() && failed {
+            faults.push(Fault::unexplained("The run failed without saying why"));
+        } else if faults.is_empty() && cached {
+            faults.push(Fault::unexplained("Fell back to a cached catalog without saying why"));
+        }
+        let ReportRow { certname, hash, end_time, noop, .. } = report;
+        Run { certname, hash, ended: end_time, failed, noop: noop == Some(true), cached, faults }
+    };
+    Ok(reports.into_iter().map(run).collect())
+}
+
+/// The test on `reports` for runs whose trouble shows without reading the log.
+pub(super) fn plainly_troubled() -> Expr {
+    Expr::equals("status", "failed").or(Expr::equals("cached_catalog_status", "on_failure"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_log_source_names_its_resource() {
+        let resource = |source| super::resource_of(source);
+        assert_eq!(resource("/Stage[main]/Base/File[/etc/a[1]]/ensure").unwrap(), "File[/etc/a[1]]");
+        assert_eq!(resource("Service[x]").unwrap(), "Service[x]");
+        assert_eq!(resource("Puppet"), None);
+        assert_eq!(resource("odd]"), None);
+    }
+}
