@@ -142,8 +142,8 @@ impl Policy {
         let matches = |patterns: &[NamePattern], name: &str| patterns.iter().any(|pattern| pattern.0.is_match(name));
         self.rules.as_ref().is_ok_and(|rules| {
             let places = &rules.require_reason;
-            context.is_some_and(|name| matches(&places.contexts, name.to_owned()))
-                || nodes.any(|name| matches(&places.nodes, name.trim_end_matches('.').to_owned()))
+            context.is_some_and(|name| matches(&places.contexts, name))
+                || nodes.any(|name| matches(&places.nodes, name.trim_end_matches('.')))
         })
     }
 
