@@ -1,1 +1,3 @@
-//! Saved fleets in SQLite, and the engine that answers PQL from them.
+//! Snapshots: a fleet in one SQLite file, and an engine that answers PQL from it as PuppetDB does.
+
+pub mod wire;

@@ -1,0 +1,87 @@
+//! Loads the test fleet into a real PuppetDB, or lists its hosts.
+//!
+//!     load_fleet URL NODES
+//!     load_fleet --hosts NODES      # address, certname, role and environment
+
+use std::process::ExitCode;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
+use pupdeck::demo::fleet::{Condition, Flavour, Fleet, Node};
+use pupdeck::problem::{Doing, Problem, Result};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+/// PostgreSQL indexes resource titles, and refuses an index entry much longer than this.
+const LONGEST_TITLE: usize = 2000;
+const NODES_AT_ONCE: usize = 8;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    match run().await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(problem) => {
+            eprintln!("load_fleet: {problem}");
+            problem.kind.exit_code().into()
+        }
+    }
+}
+
+async fn run() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [place, size] = arguments.as_slice() else {
+        return Err(Problem::usage("give a PuppetDB URL or --hosts, then the number of nodes"));
+    };
+    let fleet = Fleet::new(Flavour::Test, size.parse().or_usage("the number of nodes")?, Timestamp::now());
+    if place == "--hosts" {
+        for Node { address, certname, role, environment, .. } in fleet.nodes() {
+            println!("{address} {certname} {role} {environment}");
+        }
+        return Ok(());
+    }
+    let client = reqwest::Client::builder().no_proxy().build().or_failed("starting the HTTP client")?;
+    let server = Server { client, url: place.trim_end_matches('/') };
+    let loads = stream::iter(fleet.nodes()).map(|node| server.load(&fleet, node));
+    loads.buffer_unordered(NODES_AT_ONCE).try_collect().await
+}
+
+struct Server<'a> {
+    client: reqwest::Client,
+    url: &'a str,
+}
+
+impl Server<'_> {
+    async fn load(&self, fleet: &Fleet, node: Node) -> Result<()> {
+        let runs: Vec<_> = fleet.history(&node).into_iter().flat_map(|streak| streak.runs()).collect();
+        self.send(&node, "replace_facts", 5, &fleet.facts(&node, runs.last().copied())).await?;
+        if let Some(&latest) = runs.last() {
+            self.send(&node, "replace_catalog", 9, &fleet.catalog(&node, latest)).await?;
+        }
+        for run in runs {
+            let mut report = fleet.transcript(&node, run).report;
+            for resource in &mut report.resources {
+                resource.resource_title.truncate(LONGEST_TITLE);
+            }
+            self.send(&node, "store_report", 8, &report).await?;
+        }
+        if node.condition == Condition::Deactivated {
+            let payload = json!({"certname": node.certname, "producer_timestamp": fleet.now});
+            self.send(&node, "deactivate_node", 3, &payload).await?;
+        }
+        Ok(())
+    }
+
+    /// Waits for the command to be stored, since PuppetDB queues even a payload that it will discard.
+    async fn send(&self, node: &Node, command: &str, version: u8, payload: &impl Serialize) -> Result<()> {
+        let Node { certname, .. } = node;
+        let options = format!("command={command}&version={version}&certname={certname}&secondsToWaitForCompletion=300");
+        let doing = format!("{command} for {certname}");
+        let request = self.client.post(format!("{}/pdb/cmd/v1?{options}", self.url)).json(payload);
+        let response = request.header("Accept", "application/json").send().await.or_failed(&doing)?;
+        let reply = response.text().await.or_failed(&doing)?;
+        match reply.parse::<Value>() {
+            Ok(outcome) if outcome["processed"] == true && outcome["error"].is_null() => Ok(()),
+            _ => Err(Problem::failed(reply).within(doing).next("See PuppetDB's log.")),
+        }
+    }
+}
