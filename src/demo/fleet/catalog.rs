@@ -45,7 +45,7 @@ impl Fleet {
         let kind = Kind { role: node.role, release: run.release, is_debian: node.os.family == "Debian" };
         let mut built = self.catalogs.lock().unwrap_or_else(PoisonError::into_inner);
         let (resources, edges) = built.entry(kind).or_insert_with(|| compile(kind)).clone();
-        let mut dice = self.dice(node.index, run.end.as_second());
+        let mut dice = self.dice(node.index, run.end.as_millisecond());
         let mut catalog = Catalog {
             certname: node.certname.clone(),
             environment: Some(node.environment.into()),

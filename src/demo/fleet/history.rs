@@ -55,6 +55,19 @@ pub struct Run {
     pub noop: bool,
 }
 
+impl Run {
+    /// The scheduled run after this one: faults and drift stay, and what was put right needs no second change.
+    pub fn repeated(self, node: &Node, end: Timestamp) -> Self {
+        let activity = match self.activity {
+            _ if node.condition == Condition::Flapping => Activity::Flap,
+            Activity::FailDisk if !node.has_full_disk() => Activity::Nothing,
+            Activity::Upgrade { .. } | Activity::Recover { .. } | Activity::RestartService => Activity::Nothing,
+            lasting => lasting,
+        };
+        Self { end, activity, ..self }
+    }
+}
+
 /// A run, and how many like it came just before, one every [`RUN_INTERVAL`].
 #[derive(Clone, Copy, Debug)]
 pub struct Streak {
@@ -148,6 +161,13 @@ impl Fleet {
         };
         let installs = !noop && activity != Activity::FailKey;
         Run { end, release: if installs { Release::Fixed } else { from }, activity, noop }
+    }
+
+    /// When the last of the node's scheduled runs up to `now` ends, if it still has any.
+    pub fn scheduled_end(&self, node: &Node, now: Timestamp) -> Option<Timestamp> {
+        let slot = self.latest_slot(node);
+        let passed = i32::try_from(now.duration_since(slot).as_secs() / RUN_INTERVAL.as_secs()).ok()?;
+        (node.silent_for() == 0).then(|| slot + RUN_INTERVAL * passed)
     }
 
     /// When the node's latest scheduled run ended, or would have.

@@ -49,11 +49,11 @@ impl Line {
 
 impl Fleet {
     pub(super) fn start_of(&self, node: &Node, run: Run) -> Timestamp {
-        run.end - SignedDuration::from_millis(self.dice(node.index, -run.end.as_second()).i64(6_000..28_000))
+        run.end - SignedDuration::from_millis(self.dice(node.index, -run.end.as_millisecond()).i64(6_000..28_000))
     }
 
     pub fn transcript(&self, node: &Node, run: Run) -> Transcript {
-        let mut dice = self.dice(node.index, run.end.as_second());
+        let mut dice = self.dice(node.index, run.end.as_millisecond());
         let (transaction_uuid, catalog_uuid) = (Some(uuid(&mut dice)), Some(uuid(&mut dice)));
         let start = self.start_of(node, run);
         let seconds = run.end.duration_since(start).as_secs_f64();
