@@ -1,10 +1,11 @@
 //! Everything that a command or a screen works with, wired together for one context.
 
+mod demo;
 pub mod launch;
 mod options;
 pub mod targets;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
@@ -13,11 +14,13 @@ pub use self::options::Options;
 use crate::config::policy::Policy;
 use crate::config::puppetdb::Discovery;
 use crate::config::{Context, Paths, Settings, SettingsFile};
+use crate::demo::Demo;
 use crate::inventory::Source;
 use crate::inventory::mask::Masked;
 use crate::inventory::puppetdb::PuppetDb;
+use crate::inventory::snapshot::Snapshot;
 use crate::pql::{Cutoff, Naming, Scope, Selectors};
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Doing, Result};
 
 /// Cheap to clone. Opening one reads only pupdeck's own small files; the source waits until it is asked for.
 #[derive(Clone)]
@@ -34,6 +37,7 @@ struct Site {
     paths: Paths,
     policy: Policy,
     sources: OnceCell<Sources>,
+    demo: OnceLock<Result<Arc<Demo>>>,
     /// The demo's state folder, which goes with the last clone.
     _scratch: Option<TempDir>,
 }
@@ -59,8 +63,17 @@ impl Session {
             paths.state_dir = folder.path().into();
         }
         let (policy, show_secrets) = (policy(&options, &context), options.show_secrets);
-        let site =
-            Site { options, file, context, settings, paths, policy, sources: OnceCell::new(), _scratch: scratch };
+        let site = Site {
+            options,
+            file,
+            context,
+            settings,
+            paths,
+            policy,
+            sources: OnceCell::new(),
+            demo: OnceLock::new(),
+            _scratch: scratch,
+        };
         Self { site: Arc::new(site), shows_secrets: false }.with_secrets(show_secrets)
     }
 
@@ -128,8 +141,11 @@ impl Session {
     }
 
     fn open_source(&self) -> Result<Arc<dyn Source>> {
-        if self.is_demo() || self.options().snapshot.is_some() {
-            return Err(Problem::failed("snapshots and the demo are not wired in yet"));
+        if self.is_demo() {
+            return Ok(self.demo()?);
+        }
+        if let Some(path) = &self.options().snapshot {
+            return Ok(Arc::new(Snapshot::open(path)?));
         }
         Ok(Arc::new(PuppetDb::new(&self.discover().connection?)?))
     }

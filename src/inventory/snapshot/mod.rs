@@ -42,7 +42,8 @@ impl Snapshot {
             return Self::temporary(path, |store| archive::import(path, store)).map(|(snapshot, _)| snapshot);
         }
         if start != SQLITE_MAGIC {
-            let fault = if start.is_empty() { "is empty" } else { "is neither a snapshot nor a gzipped export archive" };
+            let fault =
+                if start.is_empty() { "is empty" } else { "is neither a snapshot nor a gzipped export archive" };
             return Err(Problem::usage(format!("{} {fault}", path.display())).next(WHAT_OPENS));
         }
         let mut readers = Readers::open(path).map_err(|error| damaged(path, error))?;
@@ -73,7 +74,8 @@ fn read_about(db: &Connection, path: &Path) -> Result<About> {
     }
     let format = number("pragma user_version")?;
     if format > store::FORMAT {
-        let cause = format!("{} has format {format}, and this pupdeck reads up to format {}", path.display(), store::FORMAT);
+        let cause =
+            format!("{} has format {format}, and this pupdeck reads up to format {}", path.display(), store::FORMAT);
         return Err(Problem::usage(cause).next("Open it with a newer pupdeck."));
     }
     let row = db.query_row("select taken, source, scope, masked from about", [], |row| row.try_into());
@@ -130,6 +132,7 @@ impl Source for Snapshot {
 
 fn suggests_damage(error: &rusqlite::Error) -> bool {
     use ErrorCode::{CannotOpen, DatabaseBusy, DiskFull, OutOfMemory, SystemIoFailure, TooBig};
-    let is_circumstance = |code| matches!(code, CannotOpen | DatabaseBusy | DiskFull | OutOfMemory | SystemIoFailure | TooBig);
+    let is_circumstance =
+        |code| matches!(code, CannotOpen | DatabaseBusy | DiskFull | OutOfMemory | SystemIoFailure | TooBig);
     !error.sqlite_error_code().is_some_and(is_circumstance) && !error.to_string().contains("integer overflow")
 }

@@ -31,7 +31,8 @@ impl Readers {
         // SQLite would take a relative name that starts with `file:` for a URI.
         let path = Path::new(".").join(path);
         let connect = |_| {
-            let db = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+            let db =
+                Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
             db.busy_timeout(LOCK_WAIT).map(|()| db)
         };
         let idle = (0..READERS).map(connect).collect::<rusqlite::Result<_>>()?;

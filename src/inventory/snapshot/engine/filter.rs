@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use jiff::Timestamp;
 use rusqlite::types::Value as Sql;
 use serde_json::Value;
 
@@ -10,7 +11,7 @@ use super::pattern::Pattern;
 use super::select::{ACTIVE, Term};
 use super::{Answer, Translator, jsonb, refuse};
 use crate::inventory::snapshot::store::{encoded_path, stamp};
-use crate::pql::{self, Column, Entity, Expr, Field, Literal, Op, Path, Query, Segment};
+use crate::pql::{Column, Entity, Expr, Field, Literal, Op, Path, Query, Segment};
 
 impl Translator<'_> {
     /// SQL that holds exactly where `expr` is `wanted`. In three-valued logic it may be neither true nor false.
@@ -38,7 +39,9 @@ impl Translator<'_> {
                     _ => return refuse("this node_state"),
                 }
             }
-            Expr::Compare { field, op: Op::Eq | Op::Ne, value: Literal::Bool(latest), .. } if field.is("latest_report?") => {
+            Expr::Compare { field, op: Op::Eq | Op::Ne, value: Literal::Bool(latest), .. }
+                if field.is("latest_report?") =>
+            {
                 format!("r.id {} n.latest_report", if *latest { "is" } else { "is not" })
             }
             Expr::Compare { field, op, value, .. } => self.comparison(entity, field, positive(*op), value)?,
@@ -63,7 +66,10 @@ impl Translator<'_> {
             (Kind::JsonText, Op::Matches, _) => self.text_match(&sql, &json.to_string())?,
             (Kind::JsonText, Op::Eq, _) => format!("{sql} = {}", self.bind(json.to_string())),
             (Kind::Strings, Op::Matches, Literal::String(pattern)) => {
-                format!("exists (select 1 from json_each({sql}) item where {})", self.text_match("item.value", pattern)?)
+                format!(
+                    "exists (select 1 from json_each({sql}) item where {})",
+                    self.text_match("item.value", pattern)?
+                )
             }
             (Kind::Strings, Op::Eq, Literal::String(item)) => {
                 let item = self.bind(item.clone());
@@ -79,7 +85,8 @@ impl Translator<'_> {
             }
             (Kind::Path, Op::Eq, Literal::List(_)) => self.membership(entity, field, std::slice::from_ref(value))?,
             (Kind::Path, Op::PathMatches, Literal::List(patterns)) => self.path_match(entity, &sql, patterns)?,
-            (Kind::Time | Kind::Number, Op::Eq | Op::Lt | Op::Le | Op::Gt | Op::Ge, _) | (Kind::Text | Kind::Flag, Op::Eq, _) => {
+            (Kind::Time | Kind::Number, Op::Eq | Op::Lt | Op::Le | Op::Gt | Op::Ge, _)
+            | (Kind::Text | Kind::Flag, Op::Eq, _) => {
                 format!("{sql} {op} {}", self.bind(stored(kind, field, value)?))
             }
             _ => return refuse(format!("{field} {op} {json}")),
@@ -194,7 +201,8 @@ impl Translator<'_> {
 /// PuppetDB turns `facts { name = "a" and value > 1 }` into `inventory { facts.a > 1 }`, whose rules differ a little.
 fn as_inventory(query: &Query) -> Option<Query> {
     let (Entity::Facts, Some(Expr::And(terms))) = (query.entity, &query.filter) else { return None };
-    let [Expr::Compare { field: first, op: Op::Eq, value: name, .. }, Expr::Compare { field, op, value, .. }] = &terms[..]
+    let [Expr::Compare { field: first, op: Op::Eq, value: name, .. }, Expr::Compare { field, op, value, .. }] =
+        &terms[..]
     else {
         return None;
     };
@@ -236,10 +244,16 @@ fn stored(kind: Kind, field: &Field, value: &Literal) -> Answer<Sql> {
 }
 
 fn time(field: &Field, value: &Literal) -> Answer<String> {
-    match value.as_str().and_then(pql::parse_time) {
+    match value.as_str().and_then(parse_time) {
         Some(time) => Ok(stamp(time)),
         None => refuse(format!("a comparison of {field} with {}, which is not an ISO 8601 time", value.to_json())),
     }
+}
+
+/// A time with no offset is in UTC, and a date may leave out its day or month.
+fn parse_time(text: &str) -> Option<Timestamp> {
+    let endings = ["", "Z", "T00Z", "-01T00Z", "-01-01T00Z"];
+    endings.iter().find_map(|ending| format!("{text}{ending}").parse().ok())
 }
 
 /// One element of `path ~> [...]` on `fact_contents`.

@@ -133,7 +133,8 @@ pub(super) fn leaves(value: &Value) -> String {
     fn walk(value: &Value, path: &str, found: &mut String) {
         match value {
             Value::Object(map) => {
-                map.iter().for_each(|(key, value)| walk(value, &format!("{path},{}", Value::from(key.as_str())), found));
+                map.iter()
+                    .for_each(|(key, value)| walk(value, &format!("{path},{}", Value::from(key.as_str())), found));
             }
             Value::Array(items) => {
                 items.iter().enumerate().for_each(|(index, value)| walk(value, &format!("{path},{index}"), found));
@@ -166,7 +167,8 @@ mod tests {
 
     #[test]
     fn spelling_does_not_change_a_value() {
-        for (left, right) in [("1", "1.00"), ("150", "1.5E2"), ("0", "-0.0"), (r#"{"a":1,"b":2}"#, r#"{"b":2,"a":1}"#)] {
+        for (left, right) in [("1", "1.00"), ("150", "1.5E2"), ("0", "-0.0"), (r#"{"a":1,"b":2}"#, r#"{"b":2,"a":1}"#)]
+        {
             assert_eq!(key(left), key(right), "{left} and {right}");
         }
     }

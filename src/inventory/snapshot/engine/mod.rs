@@ -105,7 +105,9 @@ pub(super) fn answer(db: &Connection, query: &Query, mut take: impl FnMut(&str) 
 
 fn is_too_complex(error: &rusqlite::Error) -> bool {
     let message = error.to_string();
-    ["too large", "too many", "stack overflow", "Recursion limit", "variable number"].iter().any(|sign| message.contains(sign))
+    ["too large", "too many", "stack overflow", "Recursion limit", "variable number"]
+        .iter()
+        .any(|sign| message.contains(sign))
 }
 
 fn text_of(value: ValueRef<'_>) -> rusqlite::Result<Option<&str>> {

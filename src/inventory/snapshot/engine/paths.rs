@@ -56,18 +56,23 @@ impl Test {
         };
         let (op, literal) = match expr {
             Expr::Compare { op, value, .. } => (positive(*op), value),
-            Expr::IsNull { .. } if !has_index => return test(None, false, Box::new(|value| Ok(value.map(Value::is_null)))),
+            Expr::IsNull { .. } if !has_index => {
+                return test(None, false, Box::new(|value| Ok(value.map(Value::is_null))));
+            }
             _ => return refuse("this test of a dotted path"),
         };
         let json = literal.to_json();
         match (op, literal) {
             (Op::Eq, _) if !has_index && !has_digits => {
-                let contains = move |value: Option<&Value>| Ok(Some(value.is_some_and(|value| jsonb::contains(value, &json))));
+                let contains =
+                    move |value: Option<&Value>| Ok(Some(value.is_some_and(|value| jsonb::contains(value, &json))));
                 test(Some(negated), false, Box::new(contains))
             }
             (Op::Matches, Literal::String(pattern)) => {
                 let pattern = Pattern::new(pattern)?;
-                let finds = move |value: Option<&Value>| value.and_then(jsonb::text).map(|text| pattern.finds(&text)).transpose();
+                let finds = move |value: Option<&Value>| {
+                    value.and_then(jsonb::text).map(|text| pattern.finds(&text)).transpose()
+                };
                 test(Some(false), false, Box::new(finds))
             }
             (Op::Eq | Op::Lt | Op::Le | Op::Gt | Op::Ge, _) => {
@@ -91,10 +96,18 @@ impl Translator<'_> {
             return Ok(self.descend("s.parameters", &field.path.segments));
         }
         let (value, name) = (self.descend("v.json", &rest), self.fact_id(top));
-        Ok(format!("(select {value} from facts x join fact_values v on v.id = x.value where x.node = n.id and x.name = {name})"))
+        Ok(format!(
+            "(select {value} from facts x join fact_values v on v.id = x.value where x.node = n.id and x.name = {name})"
+        ))
     }
 
-    pub(super) fn dotted_condition(&mut self, field: &Field, expr: &Expr, negated: bool, wanted: bool) -> Answer<String> {
+    pub(super) fn dotted_condition(
+        &mut self,
+        field: &Field,
+        expr: &Expr,
+        negated: bool,
+        wanted: bool,
+    ) -> Answer<String> {
         if !field.path.segments.iter().any(|segment| matches!(segment, Segment::Match(_))) {
             return self.place_condition(Place::of(field)?, expr, negated, wanted);
         }
@@ -127,7 +140,8 @@ impl Translator<'_> {
             return Ok(format!("iif({whole} is null, {absence_holds}, {holds})"));
         }
         let (among, such) = if absence_holds { ("not in", "not ") } else { ("in", "") };
-        let values = format!("select v.id from fact_values v where v.name = {} and {such}{holds}", self.fact_id(place.top));
+        let values =
+            format!("select v.id from fact_values v where v.name = {} and {such}{holds}", self.fact_id(place.top));
         Ok(format!("n.id {among} (select node from facts where value in ({values}))"))
     }
 
@@ -160,7 +174,8 @@ impl Translator<'_> {
         for row in statement.query_map([], |row| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?)))? {
             let (encoded, path) = row?;
             if pattern.finds(&encoded)? {
-                let mut keys = serde_json::from_str::<Vec<Value>>(&path)?.into_iter().filter_map(|key| jsonb::text(&key));
+                let mut keys =
+                    serde_json::from_str::<Vec<Value>>(&path)?.into_iter().filter_map(|key| jsonb::text(&key));
                 let top = keys.next().unwrap_or_default();
                 places.push(Place { is_parameter: false, top, rest: keys.map(Segment::Key).collect() });
             }

@@ -36,7 +36,8 @@ impl Translator<'_> {
         let values: Vec<String> =
             columns.iter().map(|column| Ok(self.column(query.entity, column)?.json())).collect::<Answer<_>>()?;
         // Only the outermost query hides inactive nodes.
-        let hides_inactive = query.entity.has_certname() && !query.filter.as_ref().is_some_and(Expr::mentions_node_state);
+        let hides_inactive =
+            query.entity.has_certname() && !query.filter.as_ref().is_some_and(Expr::mentions_node_state);
         let sql = self.select(query, &values.join(", "), hides_inactive)?;
         Ok((sql, columns.iter().map(Column::key).collect()))
     }
@@ -130,7 +131,9 @@ impl Translator<'_> {
             term => term,
         };
         match (function, kind, call.arguments.as_slice()) {
-            (Function::ToString, _, [format]) => Ok(Term { kind: Kind::Text, sql: self.formatted(kind, &sql, format)? }),
+            (Function::ToString, _, [format]) => {
+                Ok(Term { kind: Kind::Text, sql: self.formatted(kind, &sql, format)? })
+            }
             (Function::Count, _, []) | (Function::Avg | Function::Sum, Kind::Number, []) => {
                 Ok(Term { kind: Kind::Number, sql: format!("{function}({sql})") })
             }
@@ -144,7 +147,8 @@ impl Translator<'_> {
 
 fn is_ungrouped(query: &Query, column: &Column) -> bool {
     let aggregates = matches!(column, Column::Call(call) if call.function != Function::ToString);
-    let is_of_a_grouped_field = |call: &Call| call.field.clone().is_some_and(|field| query.group_by.contains(&field.into()));
+    let is_of_a_grouped_field =
+        |call: &Call| call.field.clone().is_some_and(|field| query.group_by.contains(&field.into()));
     let follows_a_group = matches!(column, Column::Call(call) if is_of_a_grouped_field(call));
     query.is_aggregate() && !aggregates && !follows_a_group && !query.group_by.contains(column)
 }

@@ -4,8 +4,16 @@ use super::entities::Kind;
 use super::{Answer, Translator, refuse};
 
 /// Where each part stands in a stored time: the pattern, the first character and the length.
-const DIGITS: [(&str, u8, u8); 8] =
-    [("YYYY", 1, 4), ("YY", 3, 2), ("MM", 6, 2), ("DD", 9, 2), ("HH24", 12, 2), ("MI", 15, 2), ("SS", 18, 2), ("MS", 21, 3)];
+const DIGITS: [(&str, u8, u8); 8] = [
+    ("YYYY", 1, 4),
+    ("YY", 3, 2),
+    ("MM", 6, 2),
+    ("DD", 9, 2),
+    ("HH24", 12, 2),
+    ("MI", 15, 2),
+    ("SS", 18, 2),
+    ("MS", 21, 3),
+];
 
 /// Patterns that start as one of the above does.
 const LOOKALIKES: [&str; 3] = ["DDD", "SSSS", "YYY"];
@@ -40,7 +48,8 @@ fn time(sql: &str, mut format: &str) -> Option<String> {
     let marks = ["-", ":", " ", "/", "."].map(|mark| (mark, format!("'{mark}'")));
     let mut parts = Vec::new();
     while !format.is_empty() {
-        let (pattern, part) = words.iter().chain(&digits).chain(&marks).find(|(pattern, _)| format.starts_with(pattern))?;
+        let (pattern, part) =
+            words.iter().chain(&digits).chain(&marks).find(|(pattern, _)| format.starts_with(pattern))?;
         if LOOKALIKES.iter().any(|longer| longer.len() > pattern.len() && format.starts_with(longer)) {
             return None;
         }

@@ -15,7 +15,6 @@ use serde_json::value::RawValue;
 
 use crate::problem::{Problem, Result};
 pub(super) use facts::encoded_path;
-pub use reports::ReportId;
 
 /// `PUPD`, in the file's header.
 pub(super) const APPLICATION_ID: i32 = 0x5055_5044;

@@ -1,0 +1,15 @@
+//! The session's one demo, which its source and its runs share.
+
+use std::sync::Arc;
+
+use super::Session;
+use crate::demo::{DEFAULT_NODES, Demo};
+use crate::problem::Result;
+
+impl Session {
+    /// Starts the demo on first use, and blocks meanwhile. After [`source`](Self::source) it is immediate.
+    pub fn demo(&self) -> Result<Arc<Demo>> {
+        let nodes = self.options().demo_nodes.map_or(DEFAULT_NODES, |nodes| nodes as usize);
+        self.site.demo.get_or_init(|| Demo::start(nodes)).clone()
+    }
+}
