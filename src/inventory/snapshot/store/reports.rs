@@ -20,8 +20,8 @@ const REPEAT_REPORT: &str = "
         steps (step) as (select 1 union all select step + 1 from steps where step < :times),
         copies as materialized (
             select step, printf('%08x', (id * 1000 + step) * 2654435761 % 4294967296) as mark,
-                strftime('%FT%H:%M:%fZ', start_time, -step * :seconds || ' seconds') as started,
-                strftime('%FT%H:%M:%fZ', end_time, -step * :seconds || ' seconds') as ended
+                strftime('%FT%H:%M:%fZ', start_time, (-step * :seconds) || ' seconds') as started,
+                strftime('%FT%H:%M:%fZ', end_time, (-step * :seconds) || ' seconds') as ended
             from steps, reports where id = :report)
     insert into reports
     select :report + step, node, mark || substr(hash, 9), mark || substr(transaction_uuid, 9),
