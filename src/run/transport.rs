@@ -1,5 +1,6 @@
 //! What a run needs from whatever reaches its nodes.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -84,6 +85,10 @@ login! {
     plain: bool,
     /// Where steps put their temporary files on the node.
     tmpdir: String,
+    /// What the inventory says the node has, which picks a task's implementation.
+    features: Vec<String>,
+    /// The program and arguments that run tasks with an extension such as `.rb`.
+    interpreters: BTreeMap<String, Vec<String>>,
 }
 
 /// A setting that the confirmation must be able to trace.

@@ -1,0 +1,297 @@
+//! OpenSSH's known_hosts files. russh's own matcher misses wildcards and accepts revoked keys.
+
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::path::Path;
+
+use aws_lc_rs::hmac;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use russh::keys::ssh_key::public::KeyData;
+use russh::keys::{Algorithm, Certificate, HashAlg, PublicKey, PublicKeyOrCertificate};
+
+use super::{pattern, random};
+
+const SIZE_LIMIT: u64 = 64 << 20;
+
+/// One file. As in OpenSSH, a line that makes no sense is passed over.
+#[derive(Default)]
+pub struct KnownHosts {
+    name: String,
+    lines: Vec<Line>,
+}
+
+struct Line {
+    number: usize,
+    role: Role,
+    hosts: Hosts,
+    /// Decoded only for the hosts that are dialled.
+    key: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Role {
+    HostKey,
+    Authority,
+    Revoked,
+}
+
+enum Hosts {
+    Patterns(String),
+    Hashed { salt: Vec<u8>, hash: Vec<u8> },
+}
+
+impl KnownHosts {
+    /// A missing file is an empty one. One that cannot be read is an error, as it may revoke a key.
+    pub fn read(path: &Path) -> io::Result<Self> {
+        match read_text(path) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(Self::default()),
+            text => Ok(Self::parse(&text?, &path.display().to_string())),
+        }
+    }
+
+    /// A `RevokedHostKeys` file: one public key a line.
+    pub fn read_revoked(path: &Path) -> io::Result<Self> {
+        let text = read_text(path)?;
+        if text.starts_with("SSHKRL") {
+            return Err(io::Error::other("binary revocation lists are not supported; list the keys as text"));
+        }
+        let lines: Vec<_> = text.lines().map(|key| format!("@revoked * {key}")).collect();
+        Ok(Self::parse(&lines.join("\n"), &path.display().to_string()))
+    }
+
+    fn parse(text: &str, name: &str) -> Self {
+        let lines = text.lines().zip(1..).filter_map(|(line, number)| Line::parse(line, number));
+        Self { name: name.into(), lines: lines.collect() }
+    }
+
+    /// What the file says of a host, named in lower case as `name` or `[name]:port`.
+    pub fn about<'a>(&'a self, host: &'a str) -> impl Iterator<Item = Record> + 'a {
+        self.lines.iter().filter(|line| line.hosts.include(host)).filter_map(|line| {
+            let key = PublicKey::from_bytes(&BASE64.decode(&line.key).ok()?).ok()?.key_data().clone();
+            Some(Record { role: line.role, key, place: format!("{}, line {}", self.name, line.number) })
+        })
+    }
+}
+
+/// Comments may be in any encoding; names and keys are ASCII.
+fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)? as u64 > SIZE_LIMIT {
+        return Err(io::Error::other(format!("it is larger than the limit of {}", crate::text::bytes(SIZE_LIMIT))));
+    }
+    if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
+        return Err(io::Error::other("it is UTF-16 text, not UTF-8"));
+    }
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into())
+}
+
+impl Line {
+    fn parse(line: &str, number: usize) -> Option<Self> {
+        let mut words = line.split_ascii_whitespace();
+        let first = words.next()?.to_owned();
+        let (role, hosts) = match first.to_ascii_lowercase().as_str() {
+            "@cert-authority" => (Role::Authority, words.next()?),
+            "@revoked" => (Role::Revoked, words.next()?),
+            _ if first.starts_with(['#', '@']) => return None,
+            _ => (Role::HostKey, first.as_str()),
+        };
+        let hosts = match hosts.strip_prefix("|1|") {
+            Some(hashed) => {
+                let (salt, hash) = hashed.split_once('|')?;
+                Hosts::Hashed { salt: BASE64.decode(salt).ok()?, hash: BASE64.decode(hash).ok()? }
+            }
+            None => Hosts::Patterns(hosts.to_ascii_lowercase()),
+        };
+        Some(Self { number, role, hosts, key: words.nth(1)?.into() })
+    }
+}
+
+impl Hosts {
+    fn include(&self, host: &str) -> bool {
+        match self {
+            Self::Patterns(patterns) => pattern::list_matches(patterns.split(','), host),
+            Self::Hashed { salt, hash } => hash_name(salt, host).as_ref() == hash.as_slice(),
+        }
+    }
+}
+
+fn hash_name(salt: &[u8], host: &str) -> hmac::Tag {
+    hmac::sign(&hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, salt), host.as_bytes())
+}
+
+/// Adds a host's key to a file.
+pub fn append(path: &Path, host: &str, key: &KeyData, hashed: bool) -> io::Result<()> {
+    let salt = random::<20>();
+    let name = match hashed {
+        true => format!("|1|{}|{}", BASE64.encode(salt), BASE64.encode(hash_name(&salt, host))),
+        false => host.into(),
+    };
+    let key = PublicKey::from(key.clone()).to_openssh().map_err(io::Error::other)?;
+    path.parent().map_or(Ok(()), |folder| DirBuilder::new().recursive(true).mode(0o700).create(folder))?;
+    let mut file = OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)?;
+    let mut last_byte = [b'\n'];
+    file.read_at(&mut last_byte, file.metadata()?.len().saturating_sub(1))?;
+    let line_break = if last_byte == [b'\n'] { "" } else { "\n" };
+    file.write_all(format!("{line_break}{name} {key}\n").as_bytes())
+}
+
+#[derive(Clone)]
+pub struct Record {
+    role: Role,
+    key: KeyData,
+    place: String,
+}
+
+impl Record {
+    pub fn accepted(key: KeyData) -> Self {
+        Self { role: Role::HostKey, key, place: "accepted earlier in this run".into() }
+    }
+}
+
+/// All that is known of one host.
+#[derive(Default)]
+pub struct Records(pub Vec<Record>);
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Trusted,
+    Unknown,
+    Changed { place: String },
+    Revoked { place: String },
+    BadCertificate(&'static str),
+}
+
+impl Records {
+    fn with_role(&self, role: Role) -> impl Iterator<Item = &Record> {
+        self.0.iter().filter(move |record| record.role == role)
+    }
+
+    pub fn has_authority(&self) -> bool {
+        self.with_role(Role::Authority).next().is_some()
+    }
+
+    pub fn key_types(&self) -> Vec<Algorithm> {
+        self.with_role(Role::HostKey).map(|record| record.key.algorithm()).collect()
+    }
+
+    /// `principal` is the name that a certificate must hold, and `now` is Unix time.
+    pub fn judge(&self, presented: &PublicKeyOrCertificate, principal: &str, now: u64) -> Verdict {
+        let key = presented.public_key().key_data().clone();
+        let signer = presented.certificate().map(Certificate::signature_key);
+        if let Some(record) = self.with_role(Role::Revoked).find(|it| it.key == key || Some(&it.key) == signer) {
+            return Verdict::Revoked { place: record.place.clone() };
+        }
+        if self.with_role(Role::HostKey).any(|record| record.key == key) {
+            return Verdict::Trusted;
+        }
+        if let Some(certificate) = presented.certificate()
+            && self.with_role(Role::Authority).any(|record| Some(&record.key) == signer)
+        {
+            return certificate_fault(certificate, principal, now).map_or(Verdict::Trusted, Verdict::BadCertificate);
+        }
+        // A key of another type counts too: the recorded types were offered first, and an impostor would decline them.
+        let recorded = self.with_role(Role::HostKey).next();
+        recorded.map_or(Verdict::Unknown, |record| Verdict::Changed { place: record.place.clone() })
+    }
+}
+
+fn certificate_fault(certificate: &Certificate, principal: &str, now: u64) -> Option<&'static str> {
+    let principals = certificate.valid_principals();
+    let signer = certificate.signature_key().fingerprint(HashAlg::Sha256);
+    if !certificate.cert_type().is_host() {
+        Some("is not a host certificate")
+    } else if now < certificate.valid_after() {
+        Some("is not valid yet")
+    } else if now >= certificate.valid_before() {
+        Some("has expired")
+    } else if !principals.is_empty() && !principals.iter().any(|name| pattern::matches(name, principal)) {
+        Some("is for another host")
+    } else if !certificate.critical_options().is_empty() {
+        Some("has critical options")
+    } else {
+        certificate.validate_at(now, [&signer]).err().map(|_| "has a bad signature")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use russh::keys::ssh_key::private::Ed25519Keypair;
+
+    use super::*;
+
+    fn key(seed: u8) -> PublicKey {
+        KeyData::from(Ed25519Keypair::from_seed(&[seed; 32]).public).into()
+    }
+
+    fn line(hosts: &str, seed: u8) -> String {
+        format!("{hosts} {} a comment\n", key(seed).to_openssh().unwrap())
+    }
+
+    fn judge(file: &KnownHosts, host: &str, seed: u8) -> Verdict {
+        Records(file.about(host).collect()).judge(&key(seed).into(), host, 0)
+    }
+
+    fn saved(bytes: &[u8]) -> io::Result<KnownHosts> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        KnownHosts::read(file.path())
+    }
+
+    #[test]
+    fn patterns_ports_and_several_keys_match() {
+        let text = line("*.Example.com,!db*", 1) + &line("[web]:2200\t", 2) + &line("[web]:2200", 3);
+        let file = KnownHosts::parse(&text, "f");
+        assert_eq!(judge(&file, "a.example.com", 1), Verdict::Trusted);
+        assert_eq!(judge(&file, "a.example.com", 2), Verdict::Changed { place: "f, line 1".into() });
+        assert_eq!(judge(&file, "db.example.com", 1), Verdict::Unknown);
+        assert_eq!(judge(&file, "[web]:2200", 3), Verdict::Trusted);
+        assert_eq!(judge(&file, "web", 3), Verdict::Unknown);
+    }
+
+    #[test]
+    fn revocation_beats_a_plain_line_and_an_authority_is_no_host_key() {
+        let file = KnownHosts::parse(&(line("web", 1) + &line("@revoked *", 1) + &line("@cert-authority *", 2)), "f");
+        assert_eq!(judge(&file, "web", 1), Verdict::Revoked { place: "f, line 2".into() });
+        assert_eq!(judge(&file, "db", 2), Verdict::Unknown);
+    }
+
+    #[test]
+    fn files_from_other_editors_read_the_same_or_say_why_not() {
+        let text = format!("\u{feff}{}\n  \n# caf", line("web", 1)).replace('\n', "\r\n");
+        assert_eq!(judge(&saved(&[text.as_bytes(), b"\xe9"].concat()).unwrap(), "web", 1), Verdict::Trusted);
+        assert!(saved(b"\xff\xfew\0").err().unwrap().to_string().contains("UTF-16"));
+        assert!(KnownHosts::read(Path::new("/dev/zero")).err().unwrap().to_string().contains("limit"));
+    }
+
+    #[test]
+    fn appending_keeps_an_unfinished_last_line_whole() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, line("web", 1).trim_end()).unwrap();
+        append(file.path(), "db", key(2).key_data(), true).unwrap();
+        let read = KnownHosts::read(file.path()).unwrap();
+        assert_eq!([judge(&read, "web", 1), judge(&read, "db", 2)], [Verdict::Trusted, Verdict::Trusted]);
+        assert_eq!(judge(&read, "other", 2), Verdict::Unknown);
+    }
+
+    #[test]
+    fn no_damage_panics_or_makes_a_stranger_trusted() {
+        let clean = line("w*b,!db", 1) + &line("@revoked *", 2) + &line("@cert-authority *", 9);
+        let clean = (clean + &line("|1|c2FsdA==|aGFzaA==", 3)).into_bytes();
+        let mut random = fastrand::Rng::with_seed(22);
+        for _ in 0..3_000 {
+            let mut bytes = clean.clone();
+            for _ in 0..random.usize(1..8) {
+                let at = random.usize(..bytes.len());
+                match random.u8(..3) {
+                    0 => bytes[at] = random.u8(..),
+                    1 => bytes.insert(at, random.choice(*b" \t\n\r|*?!,@#=[]").unwrap()),
+                    _ => drop(bytes.remove(at)),
+                }
+            }
+            let file = KnownHosts::parse(&String::from_utf8_lossy(&bytes), "f");
+            assert_ne!(judge(&file, "web", 4), Verdict::Trusted);
+        }
+    }
+}
