@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use crate::problem::{Problem, Result};
-use crate::text;
+use crate::{pql, text};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -20,7 +20,7 @@ pub struct ConsoleSettings {
     /// Draw with ASCII alone. Unset, the locale decides.
     pub ascii: Option<bool>,
     /// Named sets of fact paths for the node list. One named `default` shows from the start.
-    pub columns: IndexMap<String, Vec<String>>,
+    pub columns: IndexMap<String, Vec<pql::Path>>,
 }
 
 impl Default for ConsoleSettings {
@@ -34,6 +34,38 @@ impl Default for ConsoleSettings {
             ascii: None,
             columns: IndexMap::new(),
         }
+    }
+}
+
+const BUILT_IN_COLUMNS: [(&str, &[&str]); 5] = [
+    ("default", &["role", "os.name", "os.release.full", "networking.ip"]),
+    ("system", &["os.name", "os.release.full", "os.architecture", "kernelrelease", "system_uptime.days"]),
+    ("hardware", &["processors.count", "memory.system.total", "virtual", "dmi.product.name"]),
+    ("network", &["networking.ip", "networking.ip6", "networking.mac", "networking.domain"]),
+    ("none", &[]),
+];
+
+impl ConsoleSettings {
+    /// The user's sets, then the built-in ones that they leave alone.
+    pub fn column_sets(&self) -> IndexMap<String, Vec<pql::Path>> {
+        let mut sets = self.columns.clone();
+        for (name, paths) in BUILT_IN_COLUMNS {
+            sets.entry(name.into())
+                .or_insert_with(|| paths.iter().map(|path| pql::Path::keys(path.split('.'))).collect());
+        }
+        sets
+    }
+
+    pub fn default_columns(&self) -> Vec<pql::Path> {
+        self.column_sets().swap_remove("default").unwrap_or_default()
+    }
+
+    /// A set's name, or fact paths with commas between them.
+    pub fn fact_columns(&self, written: &str) -> Result<Vec<pql::Path>> {
+        self.column_sets().swap_remove(written.trim()).map_or_else(
+            || written.split(',').map(str::trim).filter(|path| !path.is_empty()).map(pql::Path::parse).collect(),
+            Ok,
+        )
     }
 }
 

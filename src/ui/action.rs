@@ -132,6 +132,8 @@ pub enum Action {
     PreviousPage,
     /// Show the details
     Details,
+    /// Show the nodes that share this value
+    Alike,
     /// Compare with another node
     Compare,
     /// Open the node
@@ -168,6 +170,8 @@ pub enum Action {
     /// Open a saved query
     Saved,
 
+    /// Choose another kind of job
+    Jobs,
     /// Let the next batch start
     Continue,
     /// Stop the run; again for TERM, then KILL

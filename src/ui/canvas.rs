@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::{Margin, Position, Rect};
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::widgets::{Block, BorderType, Widget};
 
@@ -92,6 +92,13 @@ impl Canvas<'_> {
         area
     }
 
+    /// As [`lines`](Self::lines), with a margin on both sides.
+    pub fn paragraph(&mut self, mut area: Rect, lines: &[Rich]) -> Rect {
+        let inside = area.inner(Margin::new(1, 0));
+        take_rows(&mut area, inside.height - self.lines(inside, lines).height);
+        area
+    }
+
     pub fn tint(&mut self, area: Rect, tone: Tone) {
         let mut style = self.style(tone);
         // Reversed text in several colours would give the row a patchwork background.
@@ -142,10 +149,7 @@ impl Canvas<'_> {
 
     /// A quiet sentence in place of content: loading, or nothing to show.
     pub fn notice(&mut self, area: Rect, notice: &str) {
-        self.lines(
-            area.inner(ratatui::layout::Margin::new(2, u16::from(area.height > 3))),
-            &Rich::lines(notice, Tone::Dim),
-        );
+        self.lines(area.inner(Margin::new(2, u16::from(area.height > 3))), &Rich::lines(notice, Tone::Dim));
     }
 
     /// An error with its next step, at the top of the pane that it concerns. Returns the area below.

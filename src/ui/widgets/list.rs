@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::Rect;
 
 use super::Table;
 use crate::pql::Scope;
@@ -143,15 +143,14 @@ impl<T: Send + Sync + 'static> Screen for List<T> {
     fn draw(&mut self, area: Rect, canvas: &mut Canvas) {
         let Some(mut area) = self.state.draw(area, canvas) else { return };
         if let Some(heading) = &self.heading {
-            let below = canvas.lines(area.inner(Margin::new(1, 0)), &heading(self.table.rows(), &canvas.clock));
-            area = Rect { x: area.x, width: area.width, ..below };
+            area = canvas.paragraph(area, &heading(self.table.rows(), &canvas.clock));
         }
         let height = self.detail.as_ref().map_or(0, |(height, _)| (height + 1).min(area.height / 2));
         let pane = take_last_rows(&mut area, height);
         self.table.draw(area, canvas);
         if let Some(((_, detail), row)) = self.detail.as_ref().zip(self.table.cursor_row()) {
             let inside = canvas.rule(pane, &Rich::default());
-            canvas.lines(inside.inner(Margin::new(1, 0)), &detail(row, &canvas.clock));
+            canvas.paragraph(inside, &detail(row, &canvas.clock));
         }
     }
 

@@ -90,6 +90,10 @@ impl Tree {
         self.rebuild(console);
     }
 
+    pub fn is_typing(&self) -> bool {
+        self.table.is_typing()
+    }
+
     pub fn selected(&mut self) -> Option<&Branch> {
         self.table.selected()
     }

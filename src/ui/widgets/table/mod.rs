@@ -145,6 +145,10 @@ impl<T: Send + Sync + 'static> Table<T> {
         self.is_cursor_idle = false;
     }
 
+    pub fn is_typing(&self) -> bool {
+        self.search.is_typing()
+    }
+
     pub fn filter(&self) -> &str {
         self.search.text().trim()
     }

@@ -1,1 +1,0 @@
-//! The node list, kept fresh by asking only for what changed.

@@ -1,0 +1,8 @@
+//! The node list, and what there is to know of one node or one report.
+
+mod details;
+mod listing;
+mod roster;
+
+pub use details::{Log, LogLevel, Metric, NodeDetails, Report, ReportEvent};
+pub use listing::{EventCounts, Listing, Member};
