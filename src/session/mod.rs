@@ -3,6 +3,7 @@
 mod demo;
 pub mod launch;
 mod options;
+pub mod steps;
 pub mod targets;
 
 use std::sync::{Arc, OnceLock};

@@ -1,0 +1,192 @@
+//! Bolt's inventory, version 2: which targets a word means, and how to reach each.
+
+mod document;
+mod login;
+mod plugin;
+mod targets;
+mod uri;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use globset::GlobBuilder;
+use indexmap::{IndexMap, IndexSet};
+
+use self::document::{Data, Definition, Document, Entry};
+pub use self::plugin::Fleet;
+pub use self::targets::{Name, TargetMaker};
+use crate::config::bolt_project::BoltProject;
+use crate::problem::{Doing, Problem, Result};
+use crate::text::file;
+
+struct Group {
+    name: String,
+    data: Data,
+    /// Its own targets, then its children's.
+    members: IndexSet<String>,
+    /// Why `members` may be incomplete: a plugin here or below failed, or is not supported.
+    gap: Option<Problem>,
+}
+
+#[derive(Default)]
+pub struct Inventory {
+    /// The file or variable that it came from.
+    pub source: Option<String>,
+    /// In order of precedence, with `all` last.
+    groups: Vec<Group>,
+    /// Each target's definitions, in order of precedence.
+    targets: IndexMap<String, Vec<Definition>>,
+    aliases: IndexMap<String, String>,
+    /// Host names have no letter case, so a target keeps its settings however it is typed.
+    by_lower_case: HashMap<String, String>,
+    warnings: Vec<String>,
+}
+
+impl Inventory {
+    /// From `BOLT_INVENTORY`, else the `--inventoryfile` flag, else the project. Without a project it is empty.
+    pub async fn load(project: &BoltProject, flag: Option<&Path>, fleet: &dyn Fleet) -> Result<Self> {
+        let Some(dir) = project.dir() else { return Ok(Self::default()) };
+        if let Some(text) = std::env::var("BOLT_INVENTORY").ok().filter(|text| !text.is_empty()) {
+            return Self::parse(&text, "BOLT_INVENTORY", fleet).await;
+        }
+        let configured = project.setting::<String>("inventoryfile")?.map(|path| project.path(&path));
+        let (text, path) = match flag.map(Path::to_owned).or(configured) {
+            Some(path) => (Some(file::read(&path)?), path),
+            None => (file::read_if_present(&dir.join("inventory.yaml"))?, dir.join("inventory.yaml")),
+        };
+        let Some(text) = text else { return Ok(Self::default()) };
+        Self::parse(&text, &path.display().to_string(), fleet).await
+    }
+
+    async fn parse(text: &str, source: &str, fleet: &dyn Fleet) -> Result<Self> {
+        let Document { mut groups, warnings, .. } = Document::parse(text, source)?;
+        let gaps = futures::future::join_all(groups.iter_mut().map(|group| run_plugins(group, fleet))).await;
+        let mut inventory = Self { source: Some(source.into()), warnings, ..Self::default() };
+        let bad = |cause| Problem::usage(cause).within(source).next("Give each group, target and alias its own name.");
+        for entry in groups.iter().flat_map(|group| &group.entries) {
+            if let Entry::Defined(definition) = entry {
+                inventory.define(definition.clone()).map_err(bad)?;
+            }
+        }
+        for (group, gap) in groups.into_iter().zip(gaps) {
+            inventory.add_group(group, gap);
+        }
+        inventory.by_lower_case = inventory.targets.keys().map(|name| (name.to_lowercase(), name.clone())).collect();
+        inventory.check_names().map_err(bad)?;
+        Ok(inventory)
+    }
+
+    fn define(&mut self, definition: Definition) -> Result<(), String> {
+        for alias in &definition.aliases {
+            let earlier = self.aliases.insert(alias.clone(), definition.name.clone());
+            if let Some(other) = earlier.filter(|other| *other != definition.name) {
+                return Err(format!("the alias `{alias}` means both {other} and {}", definition.name));
+            }
+        }
+        self.targets.entry(definition.name.clone()).or_default().push(definition);
+        Ok(())
+    }
+
+    fn add_group(&mut self, group: document::Group, mut gap: Option<Problem>) {
+        let mut members = IndexSet::new();
+        for entry in group.entries {
+            members.insert(match entry {
+                Entry::Defined(definition) => definition.name,
+                Entry::Word(word) => self.aliases.get(&word).cloned().unwrap_or_else(|| self.define_uri(word)),
+                Entry::Reference { .. } => continue,
+            });
+        }
+        for child in group.children.iter().map(|&child| &self.groups[child]) {
+            members.extend(child.members.iter().cloned());
+            gap = gap.or_else(|| child.gap.clone());
+        }
+        self.groups.push(Group { name: group.name, data: group.data, members, gap });
+    }
+
+    fn define_uri(&mut self, word: String) -> String {
+        let (name, uri) = (word.clone(), Some(word.clone()));
+        let definition = Definition { name, uri, aliases: Vec::new(), data: Data::default() };
+        self.targets.entry(word.clone()).or_insert_with(|| vec![definition]);
+        word
+    }
+
+    fn check_names(&self) -> Result<(), String> {
+        let is_taken = |name: &String| self.targets.contains_key(name) || self.aliases.contains_key(name);
+        let clash = self.groups.iter().map(|group| &group.name).find(|name| is_taken(name));
+        let alias_clash =
+            || self.aliases.iter().find(|(alias, name)| alias != name && self.targets.contains_key(*alias));
+        match clash.or_else(|| alias_clash().map(|(alias, _)| alias)) {
+            Some(name) => Err(format!("`{name}` names two different things")),
+            None => Ok(()),
+        }
+    }
+
+    /// What a word of `--targets` means: a group, a target, an alias, a glob over those, or else a URI.
+    pub fn expand(&self, word: &str) -> Result<Vec<Name>> {
+        let listed = |names: Vec<&String>| names.into_iter().cloned().map(Name::Uri).collect();
+        if let Some(group) = self.groups.iter().find(|group| group.name == word) {
+            return group.complete().map(|members| listed(members.iter().collect()));
+        }
+        let target = self.targets.get_key_value(word).map(|(name, _)| name);
+        if let Some(name) = target.or(self.aliases.get(word)).or(self.by_lower_case.get(&word.to_lowercase())) {
+            return Ok(listed(vec![name]));
+        }
+        if word == "all" {
+            return Err(Problem::failed("`all` is the inventory's top group, and there is no inventory")
+                .next("For every node in PuppetDB, use --query 'nodes {}'."));
+        }
+        if uri::without_password(word) != word {
+            return Err(Problem::usage("a password in --targets would show in `ps` and in the shell's history")
+                .next("Leave it out: it is asked for when it is needed."));
+        }
+        if word.contains(['*', '?', '[', '{']) && uri::Uri::parse(word).is_err() {
+            return self.glob(word).map(listed);
+        }
+        Ok(vec![Name::Uri(word.into())])
+    }
+
+    fn glob(&self, pattern: &str) -> Result<Vec<&String>> {
+        let glob = GlobBuilder::new(pattern).case_insensitive(true).build().or_usage("--targets")?.compile_matcher();
+        self.groups.last().map(Group::complete).transpose()?;
+        let groups = self.groups.iter().filter(|group| glob.is_match(&group.name)).flat_map(|group| &group.members);
+        let aliased = self.aliases.iter().filter(|(alias, _)| glob.is_match(alias)).map(|(_, name)| name);
+        let found: Vec<_> =
+            groups.chain(self.targets.keys().filter(|name| glob.is_match(name))).chain(aliased).collect();
+        if found.is_empty() {
+            return Err(Problem::failed(format!("`{pattern}` matches nothing in the inventory"))
+                .next("See `pupdeck inventory show`, or match certnames with --query 'certname ~ \"REGEX\"'."));
+        }
+        Ok(found)
+    }
+
+    /// In order of precedence. Every target is in `all`, listed or not.
+    fn groups_of(&self, name: &str) -> impl Iterator<Item = &Group> {
+        self.groups.iter().filter(move |group| group.name == "all" || group.members.contains(name))
+    }
+
+    /// Every target, apart from those of plugins that failed.
+    pub fn known_names(&self) -> Vec<Name> {
+        self.groups.last().iter().flat_map(|all| &all.members).cloned().map(Name::Uri).collect()
+    }
+}
+
+impl Group {
+    fn complete(&self) -> Result<&IndexSet<String>> {
+        self.gap.clone().map_or(Ok(&self.members), Err)
+    }
+}
+
+/// Replaces references with their targets. One that fails is only an error for whoever needs the group.
+async fn run_plugins(group: &mut document::Group, fleet: &dyn Fleet) -> Option<Problem> {
+    let mut gap = None;
+    for entry in std::mem::take(&mut group.entries) {
+        match entry {
+            Entry::Reference { place, options } => match plugin::targets(&options, fleet).await {
+                Ok(definitions) => group.entries.extend(definitions.into_iter().map(Entry::Defined)),
+                Err(problem) => gap = gap.or(Some(problem.within(format!("{place}, group {}", group.name)))),
+            },
+            other => group.entries.push(other),
+        }
+    }
+    gap
+}

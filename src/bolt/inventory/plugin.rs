@@ -1,0 +1,91 @@
+//! Bolt's `puppetdb` inventory plugin.
+
+use std::collections::HashMap;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::document::Definition;
+use super::uri;
+use crate::problem::{Doing, Problem, Result};
+
+/// What the plugin asks about the fleet.
+#[async_trait]
+pub trait Fleet: Sync {
+    /// The active nodes that a PQL query picks.
+    async fn certnames(&self, query: &str) -> Result<Vec<String>>;
+
+    /// One fact of those nodes, by certname.
+    async fn fact(&self, query: &str, path: &[&str]) -> Result<HashMap<String, Value>>;
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    _plugin: String,
+    _cache: Option<Value>,
+    query: String,
+    #[serde(default)]
+    target_mapping: Map<String, Value>,
+    instance: Option<String>,
+}
+
+pub async fn targets(options: &Value, fleet: &dyn Fleet) -> Result<Vec<Definition>> {
+    let plugin = &options["_plugin"];
+    if plugin != "puppetdb" {
+        return Err(Problem::usage(format!("the plugin {plugin} is not supported for targets"))
+            .next("Only `puppetdb` is. List those targets in the inventory, or name their addresses."));
+    }
+    let Options { query, mut target_mapping, instance, .. } =
+        serde_json::from_value(options.clone()).or_usage("the puppetdb plugin")?;
+    if let Some(instance) = instance {
+        return Err(Problem::usage(format!("the puppetdb plugin's `instance` ({instance}) is not supported"))
+            .next("Remove it, and choose that PuppetDB with --context or --url."));
+    }
+    target_mapping.retain(|key, _| key != "facts" && key != "vars");
+    let mapping = Value::Object(target_mapping);
+    let mut facts = HashMap::new();
+    for lookup in lookups(&mapping)?.into_iter().filter(|&lookup| lookup != "certname") {
+        let path: Vec<&str> = lookup.split('.').skip(1).collect();
+        facts.insert(lookup, fleet.fact(&query, &path).await?);
+    }
+    let define = |certname: String| {
+        let fact =
+            |lookup: &str| facts.get(lookup).map_or(Some(certname.as_str().into()), |all| all.get(&certname).cloned());
+        define(&certname, fill(&mapping, &fact)).or_failed(format!("the facts of {certname} make no target"))
+    };
+    fleet.certnames(&query).await?.into_iter().map(define).collect()
+}
+
+fn define(certname: &str, mut fields: Value) -> Result<Definition, String> {
+    if fields["name"].is_null() && fields["uri"].is_null() {
+        fields["name"] = certname.into();
+    }
+    // A node writes its own facts, so it may say where it is, but not who logs in or how.
+    if let Some(address) = fields["uri"].as_str().filter(|address| !uri::is_host(address)) {
+        return Err(format!("`{address}` is not a host name or an address"));
+    }
+    Definition::read(&fields)
+}
+
+fn lookups(mapping: &Value) -> Result<Vec<&str>> {
+    let all = |values: Vec<_>| Ok(values.into_iter().map(lookups).collect::<Result<Vec<_>>>()?.concat());
+    match mapping {
+        Value::String(lookup) if lookup == "certname" || lookup.starts_with("facts.") => Ok(vec![lookup]),
+        Value::Array(items) => all(items.iter().collect()),
+        Value::Object(entries) => all(entries.values().collect()),
+        other => Err(Problem::usage(format!("`target_mapping` holds {other}"))
+            .next("Its values must be `certname` or start with `facts.`. Put fixed values in the group's `config`.")),
+    }
+}
+
+/// A missing fact is null.
+fn fill(mapping: &Value, fact: &impl Fn(&str) -> Option<Value>) -> Value {
+    match mapping {
+        Value::String(lookup) => fact(lookup).unwrap_or_default(),
+        Value::Array(items) => items.iter().map(|item| fill(item, fact)).filter(|item| !item.is_null()).collect(),
+        Value::Object(entries) => entries.iter().map(|(key, value)| (key.as_str(), fill(value, fact))).collect(),
+        other => other.clone(),
+    }
+}

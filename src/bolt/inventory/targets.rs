@@ -1,0 +1,106 @@
+//! Turns names into targets, in Bolt's precedence: the URI, the inventory, flags, then the configuration files.
+
+use indexmap::IndexSet;
+
+use super::Inventory;
+use super::document::{Data, Definition};
+use super::login::{Layer, Layers};
+use super::uri::{self, Uri};
+use crate::config::bolt_project::BoltProject;
+use crate::problem::{Problem, Result};
+use crate::run::transport::{Login, Target};
+
+/// The name of one target. Unless the inventory defines it, its kind says how it is dialled.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Name {
+    /// From a user, who may give a login and a port with the host.
+    Uri(String),
+    /// A certname or an address, which is only ever a host.
+    Literal(String),
+}
+
+pub struct TargetMaker<'a> {
+    inventory: &'a Inventory,
+    project: &'a BoltProject,
+    flags: &'a Login,
+    /// The names of the project's files, weakest first.
+    file_names: Vec<String>,
+}
+
+impl<'a> TargetMaker<'a> {
+    pub fn new(inventory: &'a Inventory, project: &'a BoltProject, flags: &'a Login) -> Self {
+        let file_names = project.files().iter().map(|file| file.path.display().to_string()).collect();
+        Self { inventory, project, flags, file_names }
+    }
+
+    /// In order, each once.
+    pub fn each_target(&self, names: &[Name]) -> impl Iterator<Item = Result<Target>> {
+        let mut seen = IndexSet::new();
+        let is_new = move |name: &&Name| seen.insert(uri::without_password(name.text()).to_lowercase());
+        names.iter().filter(is_new).map(|name| self.target(name))
+    }
+
+    /// The groups that hold a target, strongest first.
+    pub fn groups(&self, name: &str) -> Vec<String> {
+        self.inventory.groups_of(name).map(|group| group.name.clone()).collect()
+    }
+
+    /// What was ignored or could not be read, for the confirmation.
+    pub fn notes(&self) -> Vec<String> {
+        let Inventory { groups, targets, warnings, .. } = self.inventory;
+        let data = groups.iter().map(|group| &group.data).chain(targets.values().flatten().map(|it| &it.data));
+        let layers = self.inventory_layers(data).0.into_iter().chain(self.file_layers().0);
+        let gaps = groups.iter().filter_map(|group| group.gap.as_ref());
+        let gaps =
+            gaps.map(|gap| format!("a group's targets are not known, so its settings may be missing: {}", gap.cause));
+        let notes = gaps.chain(warnings.iter().cloned()).chain(layers.flat_map(Layer::ignored_settings));
+        notes.collect::<IndexSet<_>>().into_iter().collect()
+    }
+
+    fn target(&self, name: &Name) -> Result<Target> {
+        let definitions = self.inventory.targets.get(name.text()).map_or(&[][..], Vec::as_slice);
+        let groups = self.inventory.groups_of(name.text()).map(|group| &group.data);
+        let data: Vec<&Data> = definitions.iter().map(|definition| &definition.data).chain(groups).collect();
+        let (own, files) = (self.inventory_layers(data.iter().copied()), self.file_layers());
+        let uri = address(name, definitions, &own, &files)?;
+        let name = uri::without_password(name.text());
+        let local = (name == "localhost").then(|| "local".into());
+        let transport = uri.transport.or(own.transport()?).or(local).or(files.transport()?);
+        if let Some(transport) = transport.filter(|transport| transport != "ssh") {
+            return Err(Problem::usage(format!("{name} needs the transport `{transport}`, which is not supported"))
+                .next("Only ssh is. Leave that target out, or write it as ssh://HOST."));
+        }
+        let (own, files) = (own.login(self.project)?, files.login(self.project)?);
+        let mut login = uri.login.or(&own).or(self.flags).or(&files);
+        let features: IndexSet<&String> = data.iter().flat_map(|data| &data.features).collect();
+        login.features = (!features.is_empty()).then(|| features.into_iter().cloned().collect());
+        Ok(Target { name, host: uri.host, login })
+    }
+
+    fn inventory_layers<'b>(&'b self, data: impl Iterator<Item = &'b Data>) -> Layers<'b> {
+        let source = self.inventory.source.as_deref().unwrap_or_default();
+        Layers(data.filter(|data| !data.config.is_empty()).map(|data| Layer { config: &data.config, source }).collect())
+    }
+
+    fn file_layers(&self) -> Layers<'_> {
+        let files = self.project.files().iter().zip(&self.file_names).rev();
+        Layers(files.filter_map(|(file, source)| Some(Layer { config: file.transport_config()?, source })).collect())
+    }
+}
+
+fn address(name: &Name, definitions: &[Definition], own: &Layers, files: &Layers) -> Result<Uri> {
+    let host = |host: String| Uri { host, ..Uri::default() };
+    match (name, definitions.iter().find_map(|definition| definition.uri.as_ref())) {
+        (_, Some(uri)) => Uri::parse(uri),
+        _ if !definitions.is_empty() => Ok(host(own.host()?.or(files.host()?).unwrap_or_else(|| name.text().into()))),
+        (Name::Uri(uri), None) => Uri::parse(uri),
+        (Name::Literal(certname), None) => Ok(host(certname.clone())),
+    }
+}
+
+impl Name {
+    fn text(&self) -> &str {
+        let (Self::Uri(text) | Self::Literal(text)) = self;
+        text
+    }
+}

@@ -1,0 +1,234 @@
+//! Puppet's data types, as far as JSON values can meet them.
+
+use std::cell::Cell;
+use std::ops::RangeInclusive;
+
+use fancy_regex::Regex;
+use serde_json::Value;
+
+use super::syntax::{self, Term};
+
+/// Also ends an alias that refers to itself.
+const MOST_ALIASES: usize = 50;
+
+type Bounds = RangeInclusive<f64>;
+
+#[derive(Clone, Debug)]
+pub enum Type {
+    Any,
+    Undef,
+    Boolean,
+    Integer(Bounds),
+    Numeric(Bounds),
+    String(Bounds),
+    Enum(Vec<String>),
+    Pattern(Regex),
+    Array(Box<Type>, Bounds),
+    /// The last type repeats.
+    Tuple(Vec<Type>, Bounds),
+    Hash(Box<Type>, Box<Type>, Bounds),
+    Struct(Vec<(String, Type)>),
+    Variant(Vec<Type>),
+    NotUndef(Box<Type>),
+    Sensitive(Box<Type>),
+}
+
+/// Gives the definition of a type alias, such as `Stdlib::Port`.
+pub type Aliases<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+impl Type {
+    pub fn parse(text: &str, aliases: Aliases) -> Result<Self, String> {
+        Compiler { aliases, followed: Cell::new(0) }.compile(&syntax::parse(text)?)
+    }
+
+    pub fn accepts(&self, value: &Value) -> bool {
+        let fits = |size: usize, bounds: &Bounds| bounds.contains(&(size as f64));
+        let within = |bounds: &Bounds| value.as_f64().is_some_and(|number| bounds.contains(&number));
+        match (self, value) {
+            (Self::Any, _) | (Self::Undef, Value::Null) | (Self::Boolean, Value::Bool(_)) => true,
+            (Self::Integer(bounds), _) => value.is_i64() && within(bounds),
+            (Self::Numeric(bounds), _) => within(bounds),
+            (Self::String(bounds), Value::String(text)) => fits(text.chars().count(), bounds),
+            (Self::Enum(words), Value::String(text)) => words.contains(text),
+            (Self::Pattern(regex), Value::String(text)) => regex.is_match(text).unwrap_or(false),
+            (Self::Array(item, bounds), Value::Array(items)) => {
+                fits(items.len(), bounds) && items.iter().all(|each| item.accepts(each))
+            }
+            (Self::Tuple(types, bounds), Value::Array(items)) => {
+                let types = types.iter().chain(types.last().into_iter().cycle());
+                fits(items.len(), bounds) && types.zip(items).all(|(kind, each)| kind.accepts(each))
+            }
+            (Self::Hash(key, item, bounds), Value::Object(entries)) => {
+                fits(entries.len(), bounds)
+                    && entries.iter().all(|(name, each)| key.accepts(&name.as_str().into()) && item.accepts(each))
+            }
+            (Self::Struct(fields), Value::Object(entries)) => {
+                entries.keys().all(|key| fields.iter().any(|(name, _)| name == key))
+                    && fields.iter().all(|(name, kind)| kind.accepts(&value[name]))
+            }
+            (Self::Variant(types), _) => types.iter().any(|kind| kind.accepts(value)),
+            (Self::NotUndef(inner), _) => !value.is_null() && inner.accepts(value),
+            (Self::Sensitive(inner), _) => inner.accepts(value),
+            _ => false,
+        }
+    }
+
+    pub fn is_sensitive(&self) -> bool {
+        match self {
+            Self::Sensitive(_) => true,
+            Self::Variant(types) | Self::Tuple(types, _) => types.iter().any(Self::is_sensitive),
+            Self::Array(inner, _) | Self::Hash(_, inner, _) | Self::NotUndef(inner) => inner.is_sensitive(),
+            Self::Struct(fields) => fields.iter().any(|(_, kind)| kind.is_sensitive()),
+            _ => false,
+        }
+    }
+
+    /// Every value but null, where they can be listed.
+    pub fn choices(&self) -> Option<Vec<String>> {
+        match self {
+            Self::Undef => Some(Vec::new()),
+            Self::Boolean => Some(vec!["true".into(), "false".into()]),
+            Self::Enum(words) => Some(words.clone()),
+            Self::Variant(types) => Some(types.iter().map(Self::choices).collect::<Option<Vec<_>>>()?.concat()),
+            _ => None,
+        }
+    }
+
+    fn optional(self) -> Self {
+        Self::Variant(vec![self, Self::Undef])
+    }
+}
+
+struct Compiler<'a> {
+    aliases: Aliases<'a>,
+    followed: Cell<usize>,
+}
+
+impl Compiler<'_> {
+    fn compile(&self, term: &Term) -> Result<Type, String> {
+        let (name, arguments) = match term {
+            Term::Type(name, arguments) => (name.as_str(), arguments.as_slice()),
+            Term::Text(word) => return Ok(Type::Enum(vec![word.clone()])),
+            _ => return Err("a type's name is missing".into()),
+        };
+        let (types, sizes) = arguments.split_at(arguments.iter().take_while(|it| matches!(it, Term::Type(..))).count());
+        let all = |terms: &[Term]| terms.iter().map(|term| self.compile(term)).collect::<Result<Vec<_>, _>>();
+        let nth =
+            |terms: &[Term], n: usize| terms.get(n).map_or(Ok(Type::Any), |term| self.compile(term)).map(Box::new);
+        Ok(match (name, arguments) {
+            ("Any" | "Data" | "RichData", _) => Type::Any,
+            ("Undef", _) => Type::Undef,
+            ("Boolean", _) => Type::Boolean,
+            ("Integer", _) => Type::Integer(bounds(arguments)),
+            ("Float" | "Numeric", _) => Type::Numeric(bounds(arguments)),
+            ("String", _) | ("Enum" | "Pattern", []) => Type::String(bounds(arguments)),
+            ("Enum", _) => Type::Enum(arguments.iter().map(text).collect::<Result<_, _>>()?),
+            ("Pattern", _) => Type::Variant(arguments.iter().map(pattern).collect::<Result<_, _>>()?),
+            ("Array", _) | ("Tuple", []) => Type::Array(nth(types, 0)?, bounds(sizes)),
+            ("Tuple", _) if sizes.is_empty() => Type::Tuple(all(types)?, types.len() as f64..=types.len() as f64),
+            ("Tuple", _) => Type::Tuple(all(types)?, bounds(sizes)),
+            ("Hash", _) | ("Struct", []) => Type::Hash(nth(types, 0)?, nth(types, 1)?, bounds(sizes)),
+            ("Struct", [Term::Hash(fields)]) => {
+                Type::Struct(fields.iter().map(|(key, kind)| self.field(key, kind)).collect::<Result<_, _>>()?)
+            }
+            ("Variant", _) => Type::Variant(all(arguments)?),
+            ("Optional", _) => nth(arguments, 0)?.optional(),
+            ("NotUndef", _) => Type::NotUndef(nth(arguments, 0)?),
+            ("Sensitive", _) => Type::Sensitive(nth(arguments, 0)?),
+            ("Scalar" | "ScalarData", _) => self.alias("Variant[String, Numeric, Boolean]")?,
+            ("Collection", _) => self.alias("Variant[Array, Hash]")?,
+            ("Target", _) => self.alias("String[1]")?,
+            ("TargetSpec" | "Boltlib::TargetSpec", _) => self.alias("Variant[Target, Array[Target]]")?,
+            _ => self.alias(&(self.aliases)(name).ok_or_else(|| format!("the type {name} is not known"))?)?,
+        })
+    }
+
+    fn alias(&self, definition: &str) -> Result<Type, String> {
+        if self.followed.replace(self.followed.get() + 1) >= MOST_ALIASES {
+            return Err(format!("it refers to itself, or to more than {MOST_ALIASES} type aliases"));
+        }
+        self.compile(&syntax::parse(definition)?)
+    }
+
+    fn field(&self, key: &Term, kind: &Term) -> Result<(String, Type), String> {
+        let kind = self.compile(kind)?;
+        match key {
+            Term::Type(wrapper, inner) if inner.len() == 1 => {
+                Ok((text(&inner[0])?, if wrapper == "Optional" { kind.optional() } else { kind }))
+            }
+            plain => Ok((text(plain)?, kind)),
+        }
+    }
+}
+
+/// Anything but a number, such as the word `default`, leaves that end open.
+fn bounds(terms: &[Term]) -> Bounds {
+    let nth = |n, open| if let Some(Term::Number(number)) = terms.get(n) { *number } else { open };
+    nth(0, f64::NEG_INFINITY)..=nth(1, f64::INFINITY)
+}
+
+fn text(term: &Term) -> Result<String, String> {
+    match term {
+        Term::Text(text) | Term::Regex(text) => Ok(text.clone()),
+        _ => Err("a string is missing".into()),
+    }
+}
+
+/// In Ruby, `^` and `$` always match at each line.
+fn pattern(term: &Term) -> Result<Type, String> {
+    Regex::new(&format!("(?m){}", text(term)?)).map(Type::Pattern).map_err(|error| error.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn parse(text: &str) -> Result<Type, String> {
+        Type::parse(text, &|name| match name {
+            "Site::Port" => Some("Integer[1, # no zero\n 65535]".into()),
+            "Site::Loop" => Some("Array[Site::Loop]".into()),
+            _ => None,
+        })
+    }
+
+    #[test]
+    fn each_type_takes_its_values_and_no_others() {
+        let cases = [
+            ("Optional[String[1]]", json!([null, "a"]), json!(["", 1])),
+            ("Enum[start, 'it\\'s', \"b c\",]", json!(["start", "it's", "b c"]), json!(["Start", null])),
+            ("Integer[default, 5]", json!([-9, 5]), json!([6, 1.5, "1"])),
+            (r"Pattern[/\A\/[a-z]+\z/]", json!(["/etc"]), json!(["etc", "/etc\n"])),
+            ("Array[Site::Port, 1]", json!([[80, 443]]), json!([[], [0]])),
+            ("Hash[Enum[a], Boolean]", json!([{}, {"a": true}]), json!([{"b": true}, {"a": 1}])),
+            ("Tuple[String, Integer]", json!([["a", 1]]), json!([["a"], [1, "a"]])),
+            ("Struct[{a => Float, Optional['b'] => String}]", json!([{"a": 1.5}]), json!([{}, {"a": 1, "c": 1}])),
+            ("NotUndef", json!([false]), json!([null])),
+            ("Sensitive[Scalar]", json!(["a", 1]), json!([[1]])),
+        ];
+        for (text, good, bad) in cases {
+            let kind = parse(text).unwrap();
+            assert!(good.as_array().unwrap().iter().all(|value| kind.accepts(value)), "{text}");
+            assert!(!bad.as_array().unwrap().iter().any(|value| kind.accepts(value)), "{text}");
+        }
+    }
+
+    #[test]
+    fn bad_types_are_explained() {
+        assert_eq!(parse("Strng").unwrap_err(), "the type Strng is not known");
+        assert_eq!(parse("Array[String").unwrap_err(), "it ends too early");
+        assert!(parse("Site::Loop").unwrap_err().contains("refers to itself"));
+        assert!(parse(&"Array[".repeat(9_999)).unwrap_err().contains("nested"));
+    }
+
+    #[test]
+    fn no_text_causes_a_panic() {
+        let pieces =
+            ["Struct", "Tuple", "Enum", "Optional", "[", "]", "{", "}", "=>", ",", "'", "/", "\\", "1", "é", "#"];
+        let mut random = fastrand::Rng::with_seed(6);
+        let mut text = || (0..random.usize(..9)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
+        let types: Vec<Type> = (0..20_000).filter_map(|_| parse(&text()).ok()).collect();
+        assert!(types.iter().any(|kind| kind.accepts(&json!([1]))));
+    }
+}

@@ -1,0 +1,115 @@
+//! Keeps the values of sensitive parameters out of everything that is shown or recorded.
+
+use std::fmt;
+
+use serde_json::Value;
+
+/// Bolt's own words, which scripts may look for.
+pub const REDACTED: &str = "Sensitive [value redacted]";
+
+/// Longest first, so that a secret that holds another is replaced whole.
+#[derive(Clone, Default)]
+pub struct Secrets(Vec<String>);
+
+impl fmt::Debug for Secrets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(REDACTED)
+    }
+}
+
+impl<'a> FromIterator<&'a Value> for Secrets {
+    fn from_iter<I: IntoIterator<Item = &'a Value>>(values: I) -> Self {
+        values.into_iter().fold(Self::default(), Self::with)
+    }
+}
+
+impl Secrets {
+    /// Adds each string and number in `value`, both plain and as JSON spells it.
+    #[must_use]
+    pub fn with(mut self, value: &Value) -> Self {
+        match value {
+            Value::Null | Value::Bool(_) => {}
+            Value::Number(number) => self.add(number.to_string()),
+            Value::String(text) => {
+                let json = value.to_string();
+                self.add(json[1..json.len() - 1].into());
+                // Line by line, because a terminal changes the line ends and output is redacted as it streams.
+                text.lines().for_each(|line| self.add(line.trim().into()));
+            }
+            Value::Array(items) => return items.iter().fold(self, Self::with),
+            Value::Object(entries) => return entries.values().fold(self, Self::with),
+        }
+        self
+    }
+
+    #[must_use]
+    pub fn and(mut self, others: &Self) -> Self {
+        others.0.iter().for_each(|secret| self.add(secret.clone()));
+        self
+    }
+
+    fn add(&mut self, secret: String) {
+        if !secret.is_empty() && !self.0.contains(&secret) {
+            self.0.insert(self.0.partition_point(|known| known.len() > secret.len()), secret);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        String::from_utf8_lossy(&self.redact_from(&mut text.into(), true)).into_owned()
+    }
+
+    pub fn redact_value(&self, value: &mut Value) {
+        match value {
+            Value::Number(number) if self.0.contains(&number.to_string()) => *value = REDACTED.into(),
+            Value::String(text) => *text = self.redact(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_value(item)),
+            Value::Object(entries) => {
+                for (key, mut item) in std::mem::take(entries) {
+                    self.redact_value(&mut item);
+                    entries.insert(self.redact(&key), item);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes what is safe to show from the front of `pending`. Until the end, a tail that may yet become a secret stays.
+    pub fn redact_from(&self, pending: &mut Vec<u8>, is_end: bool) -> Vec<u8> {
+        let (mut safe, mut rest) = (Vec::with_capacity(pending.len()), pending.as_slice());
+        let secrets = || self.0.iter().map(String::as_bytes);
+        while let Some(&byte) = rest.first() {
+            if !is_end && secrets().any(|secret| secret.len() > rest.len() && secret.starts_with(rest)) {
+                break;
+            }
+            let found = secrets().find(|secret| rest.starts_with(secret));
+            safe.extend_from_slice(found.map_or(std::slice::from_ref(&byte), |_| REDACTED.as_bytes()));
+            rest = &rest[found.map_or(1, <[u8]>::len)..];
+        }
+        *pending = rest.to_vec();
+        safe
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_is_hidden_wherever_the_stream_is_cut() {
+        let secrets: Secrets = [json!({"a": ["hunter", "hunter\"2"]})].iter().collect();
+        let output = br#"x hunter"2 y hunter\"2 hunter hunt"#;
+        for cut in 0..output.len() {
+            let mut pending = output[..cut].to_vec();
+            let mut safe = secrets.redact_from(&mut pending, false);
+            pending.extend(&output[cut..]);
+            safe.extend(secrets.redact_from(&mut pending, true));
+            assert_eq!(String::from_utf8(safe).unwrap(), format!("x {REDACTED} y {REDACTED} {REDACTED} hunt"));
+        }
+    }
+}

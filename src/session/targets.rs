@@ -1,1 +1,0 @@
-//! Turns selectors, names and Bolt's inventory into frozen targets.
