@@ -18,6 +18,10 @@ pub const ESC: &str = "\x1b[27u";
 /// Only a guard against hanging: nothing is timed.
 const PATIENCE: Duration = Duration::from_secs(90);
 
+fn nonzero(size: u16) -> std::num::NonZeroU16 {
+    size.try_into().unwrap()
+}
+
 struct Seen {
     parser: vt100::Parser,
     raw: Vec<u8>,
@@ -40,7 +44,8 @@ impl Terminal {
         builder.env_clear();
         command.get_envs().for_each(|(name, value)| value.into_iter().for_each(|value| builder.env(name, value)));
         let child = pty.slave.spawn_command(builder).unwrap();
-        let seen = Arc::new(Mutex::new(Seen { parser: vt100::Parser::new(rows, cols, 0), raw: Vec::new() }));
+        let seen =
+            Arc::new(Mutex::new(Seen { parser: vt100::Parser::new(nonzero(rows), nonzero(cols), 0), raw: Vec::new() }));
         let (mut reader, shared) = (pty.master.try_clone_reader().unwrap(), seen.clone());
         thread::spawn(move || {
             let mut buffer = [0; 16384];
@@ -68,7 +73,8 @@ impl Terminal {
     }
 
     pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Self {
-        self.seen.lock().unwrap().parser.screen_mut().set_size(rows, cols);
+        // The emulator cannot cope with tiny sizes, so only the program is told of them.
+        self.seen.lock().unwrap().parser.set_size(nonzero(rows.max(24)), nonzero(cols.max(80)));
         self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
         self
     }
@@ -79,12 +85,17 @@ impl Terminal {
 
     pub fn text(&self) -> String {
         let screen = self.screen();
-        screen.rows(0, screen.size().1).collect::<Vec<_>>().join("\n")
+        screen.rows(0, screen.size().1.get()).collect::<Vec<_>>().join("\n")
     }
 
     /// Every byte that the program has written.
     pub fn raw(&self) -> Vec<u8> {
         self.seen.lock().unwrap().raw.clone()
+    }
+
+    /// False while a program holds the terminal in raw mode.
+    pub fn echoes(&self) -> bool {
+        self.master.get_termios().unwrap().local_flags.bits() & nix::libc::ECHO != 0
     }
 
     pub fn pid(&self) -> nix::unistd::Pid {
