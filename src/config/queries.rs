@@ -1,7 +1,12 @@
 //! The `[queries]` settings.
 
+use std::path::PathBuf;
+
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct QuerySettings {}
+pub struct QuerySettings {
+    /// Shared files of named queries, in Puppetboard's YAML or pupdeck's TOML. They are only read.
+    pub presets: Vec<PathBuf>,
+}

@@ -4,8 +4,10 @@ pub mod browse;
 pub mod fleet;
 pub mod mask;
 pub mod puppetdb;
+pub mod saved;
 pub mod snapshot;
 mod source;
+pub mod suggest;
 pub mod triage;
 
 pub use source::{Health, Origin, RowSink, Source};

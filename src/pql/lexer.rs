@@ -36,6 +36,15 @@ impl Token<'_> {
 const OPERATORS: [Op; 9] =
     [Op::Ne, Op::NotMatches, Op::PathMatches, Op::Le, Op::Ge, Op::Eq, Op::Lt, Op::Gt, Op::Matches];
 
+pub(super) fn is_keyword(word: &str) -> bool {
+    "and or in is not null group order by limit offset asc desc true false".split(' ').any(|keyword| keyword == word)
+}
+
+pub(super) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
+    std::iter::successors(Some(token_at(text, 0)), |token| Some(token_at(text, token.span.end)))
+        .take_while(|token| token.kind != Kind::End)
+}
+
 /// The first token at or after a byte offset.
 pub(super) fn token_at(text: &str, offset: usize) -> Token<'_> {
     let rest = text[offset..].trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');

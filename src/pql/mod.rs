@@ -1,8 +1,13 @@
 //! The Puppet Query Language: reading it, checking it, printing it, and naming sets of nodes with it.
 
+mod advice;
 mod ast;
+pub mod builder;
 mod check;
+mod complete;
 mod error;
+mod highlight;
+mod json_form;
 mod lexer;
 mod parser;
 mod path;
@@ -11,9 +16,13 @@ mod printer;
 pub mod schema;
 mod scope;
 
+pub use advice::{Advice, advise, advise_scope};
 pub use ast::{Call, Column, Entity, Expr, Field, Function, Literal, Op, Path, Query, Segment, SortKey, Span};
-pub use check::check;
+pub use check::{LONGEST_COLUMN, check, parse_checked};
+pub use complete::{Completion, Lookup, Word, closers, complete, complete_scope};
 pub use error::SyntaxError;
+pub use highlight::{Part, highlight};
+pub use json_form::from_json_form;
 pub use parser::{MAX_LENGTH, MAX_NESTING, parse, parse_filter};
 pub use pattern::escape_pattern;
 pub use printer::quote;

@@ -11,7 +11,14 @@ use super::{Call, Column, Entity, Expr, Field, Function, Query, SortKey, Span, S
 type Checked<T = ()> = Result<T, SyntaxError>;
 
 /// PostgreSQL's limit on a column's name.
-pub(super) const LONGEST_COLUMN: usize = 63;
+pub const LONGEST_COLUMN: usize = 63;
+
+/// For a query that a person typed.
+pub fn parse_checked(text: &str) -> Checked<Query> {
+    let query = super::parse(text)?;
+    check(&query).map_err(|error| error.in_text(text))?;
+    Ok(query)
+}
 
 /// The error has a span but no excerpt: [`SyntaxError::in_text`] adds one.
 pub fn check(query: &Query) -> Checked {
@@ -23,6 +30,7 @@ pub fn check(query: &Query) -> Checked {
     }
     query.filter.iter().try_for_each(|filter| check_filter(query.entity, filter))?;
     check_grouping(query)?;
+    check_event_columns(query)?;
     query.order_by.iter().try_for_each(|key| check_sort_key(query, key))?;
     if query.limit == Some(0) {
         return refuse(query.span, "PuppetDB fails on `limit 0`", "Use a limit of 1 or more, or count().");
@@ -116,6 +124,17 @@ fn check_grouping(query: &Query) -> Checked {
             refuse(column.span(), message, format!("Add it to the end: group by {column}."))
         }
         None => Ok(()),
+    }
+}
+
+/// PuppetDB takes such a projection for a comparison with the value.
+fn check_event_columns(query: &Query) -> Checked {
+    match &query.projection[..] {
+        [_, Column::Field(field), _] if field.is("new_value") || field.is("old_value") => {
+            let message = format!("PuppetDB fails on `{field}` as the second of three columns");
+            refuse(field.span, message, "Put it first or last, or add a fourth column.")
+        }
+        _ => Ok(()),
     }
 }
 

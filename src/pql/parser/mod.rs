@@ -28,6 +28,10 @@ pub fn parse_filter(text: &str) -> Parsed<Expr> {
     Parser::read(text, Parser::filter)
 }
 
+pub(super) fn parse_literal(text: &str) -> Parsed<super::Literal> {
+    Parser::read(text, Parser::literal)
+}
+
 /// Whether the text starts as a whole query does, with a word and then `[` or `{`.
 pub(super) fn is_query(text: &str) -> bool {
     let first = lexer::token_at(text, 0);
@@ -265,10 +269,9 @@ impl<'a> Parser<'a> {
 
 /// Advice for a token that belongs to another language.
 fn slip(found: &str) -> Option<String> {
-    const KEYWORDS: &str = "and or in is null group order by limit offset asc desc true false";
     let lower = found.get(..found.len().min(8))?.to_ascii_lowercase();
     let advice = match lower.as_str() {
-        word if word != found && KEYWORDS.split(' ').any(|keyword| keyword == word) => {
+        word if word != found && word != "not" && lexer::is_keyword(word) => {
             return Some(format!("Keywords are lower case: write `{word}`."));
         }
         "&" => "Write `and`.",

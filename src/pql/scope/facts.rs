@@ -39,11 +39,12 @@ pub(super) fn fact_reads_as(path: &Path, text: &str) -> Expr {
 }
 
 /// A subquery, because a negated test of a missing fact is unknown, not true.
-pub(super) fn fact_present(path: &Path) -> Expr {
-    match path.is_writable() {
-        true => Expr::certname_in(Entity::Inventory, Expr::is_not_null(Field::fact(path.clone()))),
-        false => leaf(path, Expr::is_not_null("value")),
-    }
+pub(in crate::pql) fn fact_present(field: Field) -> Expr {
+    Expr::certname_in(Entity::Inventory, Expr::is_not_null(field))
+}
+
+pub(super) fn path_present(path: &Path) -> Expr {
+    if path.is_writable() { fact_present(Field::fact(path.clone())) } else { leaf(path, Expr::is_not_null("value")) }
 }
 
 /// What `facts.x in [values]` would mean, if PuppetDB did not fail on it.

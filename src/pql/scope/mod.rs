@@ -13,9 +13,12 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-pub(super) use facts::fact_in;
+pub(super) use facts::{fact_in, fact_present};
+pub(super) use place::complement;
+pub(super) use selectors::has_class;
 pub use selectors::{Naming, Selectors};
 pub use status::Cutoff;
+pub(super) use status::FIELD as STATUS;
 
 use super::{Entity, Expr, Field, Path, Query, SyntaxError, check, parse, parse_filter, parser};
 use crate::model::Status;
@@ -98,7 +101,7 @@ impl Scope {
 
     /// The nodes that lack a fact, or where it is null.
     pub fn fact_missing(path: &Path) -> Self {
-        Self::passing(!facts::fact_present(path)).labelled(format!("{} is missing", Field::fact(path.clone())))
+        Self::passing(!facts::path_present(path)).labelled(format!("{} is missing", Field::fact(path.clone())))
     }
 
     /// The nodes whose catalog has a class, in any letter case.
@@ -146,6 +149,19 @@ impl Scope {
     /// The whole scope as one node filter.
     pub fn filter(&self) -> Option<Expr> {
         Expr::all(self.terms.iter().map(|term| term.filter.clone()))
+    }
+
+    /// The scopes that are joined by `and` in this one.
+    pub fn parts(&self) -> Vec<Self> {
+        let split = |term: &Arc<Term>| match term.label {
+            Some(_) => vec![Self { terms: vec![term.clone()], cutoff: None }],
+            None => term.filter.clone().into_conjuncts().into_iter().map(Self::passing).collect(),
+        };
+        let with_cutoff = |part: Self| {
+            let tests_status = part.terms.iter().any(|term| status::is_tested(&term.filter));
+            Self { cutoff: self.cutoff.filter(|_| tests_status), ..part }
+        };
+        self.terms.iter().flat_map(split).map(with_cutoff).collect()
     }
 
     /// Keeps only the rows of this scope's nodes, before the query's own paging. Inactive nodes stay hidden unless

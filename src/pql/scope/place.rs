@@ -2,7 +2,7 @@
 
 use super::status;
 use crate::pql::check::check_filter;
-use crate::pql::{Column, Entity, Expr, Field, Query, SyntaxError};
+use crate::pql::{Column, Entity, Expr, Field, Op, Query, Segment, SyntaxError};
 
 /// Where a node filter can be tested.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +48,29 @@ pub(super) fn check(filter: &Expr, knows_status: bool) -> Result<(), SyntaxError
             }
             _ => error,
         }),
+    }
+}
+
+/// Keeps the nodes that `filter` drops. A bare `!` would drop those for which it is unknown a second time.
+pub(in crate::pql) fn complement(filter: Expr) -> Expr {
+    match home(&filter) {
+        _ if is_never_unknown(&filter) || status::is_tested(&filter) => !filter,
+        Home::Only(entity) => !Expr::certname_in(entity, filter),
+        _ => !Expr::certname_in(Entity::Nodes, on_nodes(filter)),
+    }
+}
+
+fn is_never_unknown(filter: &Expr) -> bool {
+    match filter {
+        Expr::And(terms) | Expr::Or(terms) => terms.iter().all(is_never_unknown),
+        Expr::Not(term) => is_never_unknown(term),
+        Expr::Compare { field, op: Op::Eq | Op::Ne, .. } if field.is_dotted() => {
+            // PuppetDB tests containment, unless a key could be an index.
+            let is_name = |segment: &Segment| matches!(segment, Segment::Key(key) if key.parse::<u64>().is_err());
+            field.path.segments.iter().all(is_name)
+        }
+        Expr::IsNull { field, .. } => !field.is_dotted(),
+        _ => home(filter) == Home::Anywhere,
     }
 }
 

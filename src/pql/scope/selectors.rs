@@ -16,7 +16,7 @@ pub struct Naming {
 }
 
 impl Naming {
-    pub(super) fn has_role(&self, role: &str) -> Expr {
+    pub(in crate::pql) fn has_role(&self, role: &str) -> Expr {
         if let Some(path) = &self.role_fact {
             return fact_reads_as(path, role);
         }
@@ -36,7 +36,7 @@ impl Naming {
 }
 
 /// Puppet stores a class's title with each part capitalised, however it was declared.
-pub(super) fn has_class(name: &str) -> Expr {
+pub(in crate::pql) fn has_class(name: &str) -> Expr {
     let capitalised = |part: &str| {
         let mut letters = part.chars();
         letters.next().into_iter().flat_map(char::to_uppercase).chain(letters.flat_map(char::to_lowercase)).collect()

@@ -1,0 +1,47 @@
+//! The queries that were run last.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{VERSION, load, rewrite};
+use crate::problem::Result;
+
+const KEPT: usize = 200;
+
+/// In bytes. A pasted list of the whole fleet is not worth rewriting after every query.
+const LONGEST: usize = 16 << 10;
+
+#[derive(Default, Serialize, Deserialize)]
+struct HistoryFile {
+    version: u32,
+    /// Newest first.
+    #[serde(default)]
+    queries: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct History {
+    path: PathBuf,
+}
+
+impl History {
+    pub fn in_folder(folder: &Path) -> Self {
+        Self { path: folder.join("query-history.toml") }
+    }
+
+    /// Newest first.
+    pub fn list(&self) -> Result<Vec<String>> {
+        Ok(load::<HistoryFile>(&self.path)?.queries)
+    }
+
+    pub fn add(&self, query: &str) -> Result<()> {
+        if query.len() > LONGEST {
+            return Ok(());
+        }
+        rewrite(&self.path, |file: HistoryFile| {
+            let earlier = file.queries.into_iter().filter(|earlier| earlier != query);
+            HistoryFile { version: VERSION, queries: [query.into()].into_iter().chain(earlier).take(KEPT).collect() }
+        })
+    }
+}

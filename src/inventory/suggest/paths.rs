@@ -1,0 +1,110 @@
+//! Every fact path that the source knows.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::inventory::Source;
+use crate::pql::{Entity, Expr, Field, Path, Query, Segment};
+use crate::problem::Result;
+
+#[derive(Debug)]
+pub struct FactPath {
+    /// As PQL writes it: `facts.os.name` or `trusted.certname`.
+    pub text: Box<str>,
+    /// `string`, `number`, `boolean`, `null`, `map`, `list`, or `mixed` where nodes differ.
+    pub kind: &'static str,
+    /// In lower case and without `facts.`, for matching.
+    key: Box<str>,
+}
+
+/// Shallow paths first. Those that PQL cannot write are left out.
+#[derive(Debug, Default)]
+pub struct FactPaths(Vec<FactPath>);
+
+impl FactPaths {
+    /// The plain top-level facts alone, which come at once even where the whole list is huge.
+    pub async fn top_level(source: &dyn Source) -> Result<Self> {
+        Self::load(source, Some(Expr::equals("depth", 0))).await
+    }
+
+    pub async fn all(source: &dyn Source) -> Result<Self> {
+        Self::load(source, None).await
+    }
+
+    async fn load(source: &dyn Source, filter: Option<Expr>) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Row {
+            path: Vec<Value>,
+            r#type: String,
+        }
+        let mut found = Found::default();
+        let query = Query::of(Entity::FactPaths).select(["path", "type"]).and(filter);
+        source.each(&query, |row: Row| found.add(Path::from_json(&row.path), &row.r#type)).await?;
+        Ok(found.finish())
+    }
+
+    /// From leaves and PuppetDB's names for their types.
+    pub fn of<'a>(leaves: impl IntoIterator<Item = (Path, &'a str)>) -> Self {
+        let mut found = Found::default();
+        leaves.into_iter().for_each(|(path, kind)| found.add(path, kind));
+        found.finish()
+    }
+
+    pub fn matching(&self, typed: &str, most: usize) -> Vec<&FactPath> {
+        let typed = if "facts".starts_with(typed) && typed.len() > 3 { "" } else { without_root(typed) };
+        super::best(&self.0, |path| &path.key, typed, most)
+    }
+
+    pub fn kind_of(&self, field: &Field) -> Option<&'static str> {
+        let text = field.to_string();
+        self.0.iter().find(|path| *path.text == text).map(|path| path.kind)
+    }
+}
+
+fn without_root(text: &str) -> &str {
+    text.strip_prefix("facts.").unwrap_or(text)
+}
+
+/// Each path's depth and kind, by its text.
+#[derive(Default)]
+struct Found(HashMap<Box<str>, (usize, &'static str)>);
+
+impl Found {
+    /// PuppetDB lists only leaves, so this adds the maps and lists above one too.
+    fn add(&mut self, mut path: Path, leaf_type: &str) {
+        let mut kind = match leaf_type {
+            "string" => "string",
+            "integer" | "float" => "number",
+            "boolean" => "boolean",
+            "null" => "null",
+            _ => "map",
+        };
+        while !path.segments.is_empty() && !(path.is_writable() && self.was_known(&path, kind)) {
+            kind = if matches!(path.segments.pop(), Some(Segment::Index(_))) { "list" } else { "map" };
+        }
+    }
+
+    fn was_known(&mut self, path: &Path, kind: &'static str) -> bool {
+        let text = path.to_string();
+        let text = if text.starts_with("trusted.") { text } else { format!("facts.{text}") };
+        let mut was_known = true;
+        let (_, known) = self.0.entry(text.into()).or_insert_with(|| {
+            was_known = false;
+            (path.segments.len(), kind)
+        });
+        if *known != kind {
+            *known = "mixed";
+        }
+        was_known
+    }
+
+    fn finish(self) -> FactPaths {
+        let mut paths: Vec<_> = self.0.into_iter().map(|(text, (depth, kind))| (depth, text, kind)).collect();
+        paths.sort_unstable();
+        let path =
+            |(_, text, kind): (_, Box<str>, _)| FactPath { key: without_root(&text).to_lowercase().into(), text, kind };
+        FactPaths(paths.into_iter().map(path).collect())
+    }
+}

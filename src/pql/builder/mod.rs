@@ -1,0 +1,100 @@
+//! A scope as rows of field, operator and value. Any scope converts to rows and back with its meaning kept.
+
+mod recognise;
+mod rule;
+mod values;
+
+pub use rule::{Operator, Rule, Subject};
+
+use super::scope::complement;
+use super::{Cutoff, Expr, Naming, Scope, SyntaxError};
+
+/// What `role` and `status` mean at this site.
+#[derive(Clone, Debug)]
+pub struct Site {
+    pub naming: Naming,
+    pub cutoff: Cutoff,
+}
+
+/// Rows joined by `or` form a group, and a node must pass every group.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Builder {
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    /// Joined to the row above by `or`, not `and`.
+    pub is_alternative: bool,
+    /// Keeps exactly the nodes that the test drops, those without the fact included.
+    pub is_negated: bool,
+    pub test: Test,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Test {
+    Rule(Rule),
+    /// What no rule can show.
+    Raw(Scope),
+}
+
+impl Builder {
+    pub fn of(scope: &Scope, site: &Site) -> Self {
+        Self { rows: scope.parts().into_iter().flat_map(|part| recognise::rows(part, site)).collect() }
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = &[Row]> {
+        self.rows.chunk_by(|_, next| next.is_alternative)
+    }
+
+    pub fn scope(&self, site: &Site) -> Result<Scope, SyntaxError> {
+        self.groups().try_fold(Scope::default(), |scope, group| Ok(scope.and(group_scope(group, site)?)))
+    }
+
+    pub fn remove(&mut self, at: usize) {
+        let removed = self.rows.remove(at);
+        // The rest of its group must not join the group above.
+        if let Some(next) = self.rows.get_mut(at) {
+            next.is_alternative &= removed.is_alternative && at > 0;
+        }
+    }
+}
+
+fn group_scope(group: &[Row], site: &Site) -> Result<Scope, SyntaxError> {
+    if let [Row { is_negated: false, test: Test::Raw(scope), .. }] = group {
+        return Ok(scope.clone());
+    }
+    let filters = group.iter().map(|row| row.filter(site)).collect::<Result<Vec<_>, _>>()?;
+    let words: Vec<String> = group.iter().zip(&filters).map(|(row, filter)| row.words(filter)).collect();
+    let Some(filter) = Expr::any(filters) else { return Ok(Scope::default()) };
+    let scope = Scope::of(filter, Some(site.cutoff))?;
+    Ok(match &words[..] {
+        _ if scope.to_string() == words.join(" or ") => scope,
+        [only] => scope.labelled(only),
+        _ => scope.labelled(format!("({})", words.join(" or "))),
+    })
+}
+
+impl Row {
+    pub fn new(test: Test) -> Self {
+        Self { is_alternative: false, is_negated: false, test }
+    }
+
+    fn filter(&self, site: &Site) -> Result<Expr, SyntaxError> {
+        let filter = match &self.test {
+            Test::Rule(rule) => rule.filter(site)?,
+            Test::Raw(scope) => scope.filter().unwrap_or_else(|| Expr::is_not_null("certname")),
+        };
+        Ok(if self.is_negated { complement(filter) } else { filter })
+    }
+
+    /// For the scope bar: the PQL itself where that is one plain test.
+    fn words(&self, filter: &Expr) -> String {
+        let not = if self.is_negated { "not " } else { "" };
+        match (&self.test, filter) {
+            (_, Expr::Compare { .. } | Expr::InList { .. }) => filter.to_string(),
+            (Test::Rule(rule), _) => format!("{not}{rule}"),
+            (Test::Raw(scope), _) => format!("{not}({scope})"),
+        }
+    }
+}
