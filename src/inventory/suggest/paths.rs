@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::inventory::Source;
-use crate::pql::{Entity, Expr, Field, Path, Query, Segment};
+use crate::pql::{Entity, Expr, Path, Query, Segment};
 use crate::problem::Result;
 
 #[derive(Debug)]
@@ -57,9 +57,8 @@ impl FactPaths {
         super::best(&self.0, |path| &path.key, typed, most)
     }
 
-    pub fn kind_of(&self, field: &Field) -> Option<&'static str> {
-        let text = field.to_string();
-        self.0.iter().find(|path| *path.text == text).map(|path| path.kind)
+    pub fn kind_of(&self, text: &str) -> Option<&'static str> {
+        self.0.iter().find(|path| &*path.text == text).map(|path| path.kind)
     }
 }
 

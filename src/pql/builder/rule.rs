@@ -127,6 +127,10 @@ impl Operator {
         !matches!(self, Self::Missing | Self::Present)
     }
 
+    pub fn is_ordering(self) -> bool {
+        matches!(self, Self::Below | Self::AtMost | Self::Above | Self::AtLeast)
+    }
+
     /// PQL's own operator, where one does the same.
     pub fn op(self) -> Option<Op> {
         match self {

@@ -1,9 +1,17 @@
 //! The PQL workbench and the filter builder.
 
-pub fn workbench() -> crate::ui::BoxedScreen {
-    crate::ui::dialogs::text_page("", Vec::new())
+mod editor;
+mod filter;
+mod knowledge;
+mod menu;
+mod workbench;
+
+use crate::ui::{BoxedScreen, Screen, Shared};
+
+pub fn workbench() -> BoxedScreen {
+    workbench::Workbench::new().boxed()
 }
 
-pub fn scope_editor(_shared: &crate::ui::Shared) -> crate::ui::BoxedScreen {
-    crate::ui::dialogs::text_page("", Vec::new())
+pub fn scope_editor(shared: &Shared) -> BoxedScreen {
+    filter::FilterDialog::new(shared).boxed()
 }
