@@ -127,10 +127,14 @@ fn check_grouping(query: &Query) -> Checked {
     }
 }
 
-/// PuppetDB takes such a projection for a comparison with the value.
+/// PuppetDB takes these lists for comparisons with the value.
 fn check_event_columns(query: &Query) -> Checked {
-    match &query.projection[..] {
-        [_, Column::Field(field), _] if field.is("new_value") || field.is("old_value") => {
+    let is_value = |field: &Field| field.is("new_value") || field.is("old_value");
+    match (&query.projection[..], &query.group_by[..]) {
+        (_, [Column::Field(field), _]) if is_value(field) => {
+            refuse(field.span, format!("PuppetDB fails on `{field}` as the first of two groups"), "Put it second.")
+        }
+        ([_, Column::Field(field), _], _) if is_value(field) => {
             let message = format!("PuppetDB fails on `{field}` as the second of three columns");
             refuse(field.span, message, "Put it first or last, or add a fourth column.")
         }
