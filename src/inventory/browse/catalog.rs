@@ -67,7 +67,7 @@ impl Catalog {
         let mut said = BTreeMap::new();
         for resource in &self.resources {
             let name = resource.reference();
-            let parameters = resource.parameters().map(|(key, value)| (key.clone(), value.clone()));
+            let parameters = resource.each_parameter().map(|(key, value)| (key.clone(), value.clone()));
             if shared.contains(&name) {
                 said.extend(parameters.map(|(key, value)| (format!("{name} {key}"), value)));
                 said.insert(format!("{name} (exported)"), resource.exported.into());

@@ -74,12 +74,20 @@ struct Metric {
 }
 
 impl ReportSummary {
+    /// The projection of `reports` that fills one.
+    pub const FIELDS: &str = "hash, certname, environment, configuration_version, puppet_version, start_time, \
+        end_time, status, noop, noop_pending, cached_catalog_status, metrics";
+
     pub fn status(&self) -> Status {
         Status::of_run(self.status, self.noop, self.noop_pending)
     }
 
     pub fn is_from_cache(&self) -> bool {
         self.cached_catalog_status.as_deref() == Some("on_failure")
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.end_time.duration_since(self.start_time).as_secs_f64()
     }
 
     /// How many events were a `failure`, a `success` or `noop`.
@@ -102,9 +110,8 @@ impl ReportPage {
 
     /// Pages count from 0. New reports push old ones along, so pin `filter.until` before going past the first.
     pub async fn load(lens: &Lens, filter: &ReportFilter, page: usize) -> Result<Self> {
-        let text = "reports[hash, certname, environment, configuration_version, puppet_version, start_time, end_time, \
-            status, noop, noop_pending, cached_catalog_status, metrics] { order by end_time desc, certname, hash }";
-        let mut query = lens.query(text, filter.test())?;
+        let text = format!("reports[{}] {{ order by end_time desc, certname, hash }}", ReportSummary::FIELDS);
+        let mut query = lens.query(&text, filter.test())?;
         (query.limit, query.offset) = (Some(Self::SIZE as u64 + 1), Some((page * Self::SIZE) as u64));
         let mut reports: Vec<ReportSummary> = lens.source.rows(&query).await?;
         let has_more = reports.len() > Self::SIZE;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::Lens;
 use crate::pql::{Expr, Op, escape_pattern};
@@ -39,7 +39,8 @@ pub struct Resource {
     pub title: String,
     pub exported: bool,
     pub tags: Vec<String>,
-    parameters: Option<Map<String, Value>>,
+    #[serde(default)]
+    pub parameters: Value,
     file: Option<String>,
     line: Option<i64>,
 }
@@ -60,8 +61,8 @@ impl Resource {
         reference(&self.kind, &self.title)
     }
 
-    pub fn parameters(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.parameters.iter().flatten()
+    pub fn each_parameter(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.parameters.as_object().into_iter().flatten()
     }
 
     pub fn place(&self) -> Place {

@@ -10,7 +10,7 @@ use super::survey::Troubled;
 use super::wording::{Reading, Shape};
 use super::{Fault, Flag, Survey, Trait};
 use crate::inventory::browse::tally;
-use crate::model::Table;
+use crate::model::{Status, Table};
 
 #[derive(Clone, Debug)]
 pub struct Cause {
@@ -31,6 +31,7 @@ pub struct Sufferer {
     pub role: Option<String>,
     pub report: String,
     pub reported: Timestamp,
+    pub status: Status,
     pub flags: Vec<Flag>,
     pub fault: Fault,
 }
@@ -63,6 +64,15 @@ impl Survey {
         causes.sort_by_key(|cause| Reverse(cause.nodes.len()));
         causes
     }
+
+    /// The nodes that have a cause which was found earlier.
+    pub fn sufferers(&self, shape: &Shape, cutoff: Timestamp) -> Vec<Sufferer> {
+        let sufferer = |node: &Troubled| {
+            let has_shape = |fault: &&Fault| fault.wording(&node.run.certname, node.role.as_deref()).can_read_as(shape);
+            Some(Sufferer::new(node, node.run.faults.iter().find(has_shape)?, cutoff))
+        };
+        self.troubled.values().filter_map(|node| sufferer(node)).collect()
+    }
 }
 
 /// Whether a word is the node's role or only looks like it is settled by which reading more faults share.
@@ -82,6 +92,7 @@ impl Sufferer {
             role: node.role.clone(),
             report: node.run.hash.clone(),
             reported: node.run.ended,
+            status: if node.run.ended < cutoff { Status::Unreported } else { node.run.status },
             flags: node.flags(cutoff),
             fault: fault.clone(),
         }
@@ -126,7 +137,7 @@ impl Cause {
     }
 
     /// What `failures` prints as JSON and the overview exports.
-    pub fn table(causes: &[Self]) -> Table {
+    pub fn table<'a>(causes: impl IntoIterator<Item = &'a Self>) -> Table {
         let row = |cause: &Self| {
             let Fault { resource, place, .. } = &cause.example().fault;
             let flags: BTreeMap<_, _> = cause.flags().into_iter().collect();
@@ -143,6 +154,6 @@ impl Cause {
             ]
         };
         let columns = ["cause", "count", "nodes", "since", "resource", "file", "line", "flags", "in_common"];
-        Table::new(&columns, causes.iter().map(row))
+        Table::new(&columns, causes.into_iter().map(row))
     }
 }

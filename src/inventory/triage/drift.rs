@@ -13,6 +13,8 @@ use crate::problem::Result;
 pub struct Drift {
     pub resource: String,
     pub place: Place,
+    /// Picks the events behind it.
+    pub events: EventFilter,
     pub nodes: BTreeSet<String>,
     /// Commonest first, and never empty.
     pub changes: Vec<PendingChange>,
@@ -28,7 +30,7 @@ pub struct PendingChange {
 
 /// Most widespread first.
 pub async fn drift(lens: &Lens) -> Result<Vec<Drift>> {
-    let events = Event::list(lens, &EventFilter { status: Some("noop"), ..EventFilter::default() }).await?;
+    let events = Event::list(lens, &held_back(None)).await?;
     let mut by_resource: BTreeMap<String, Vec<Event>> = BTreeMap::new();
     // A container "would have triggered refresh" only because of a resource in it.
     for event in events.into_iter().filter(|event| !matches!(event.resource_type.as_str(), "Class" | "Stage")) {
@@ -39,8 +41,13 @@ pub async fn drift(lens: &Lens) -> Result<Vec<Drift>> {
     Ok(drifts)
 }
 
+fn held_back(resource: Option<(String, String)>) -> EventFilter {
+    EventFilter { status: Some("noop"), resource, ..EventFilter::default() }
+}
+
 fn gather(resource: String, events: Vec<Event>) -> Drift {
     let place = events[0].place();
+    let filter = held_back(Some((events[0].resource_type.clone(), events[0].resource_title.clone())));
     let nodes = events.iter().map(|event| event.certname.clone()).collect();
     let mut alike: IndexMap<(String, Value, Value), BTreeSet<String>> = IndexMap::new();
     for Event { property, old_value, new_value, certname, .. } in events {
@@ -50,5 +57,5 @@ fn gather(resource: String, events: Vec<Event>) -> Drift {
     let changes = alike.into_iter().map(|((property, old, new), nodes)| PendingChange { property, old, new, nodes });
     let mut changes: Vec<PendingChange> = changes.collect();
     changes.sort_by_key(|change| Reverse(change.nodes.len()));
-    Drift { resource, place, nodes, changes }
+    Drift { resource, place, events: filter, nodes, changes }
 }

@@ -9,7 +9,7 @@ use super::gist;
 use super::wording::Wording;
 use crate::config::triage::ErrorPatterns;
 use crate::inventory::browse::{Lens, Place, reference};
-use crate::model::ReportStatus;
+use crate::model::{ReportStatus, Status};
 use crate::pql::Expr;
 use crate::problem::Result;
 
@@ -33,7 +33,7 @@ pub(super) struct Run {
     pub certname: String,
     pub hash: String,
     pub ended: Timestamp,
-    pub failed: bool,
+    pub status: Status,
     pub noop: bool,
     pub cached: bool,
     pub faults: Vec<Fault>,
@@ -46,6 +46,7 @@ struct ReportRow {
     end_time: Timestamp,
     status: Option<ReportStatus>,
     noop: Option<bool>,
+    noop_pending: Option<bool>,
     cached_catalog_status: Option<String>,
     logs: Option<Logs>,
 }
@@ -151,7 +152,7 @@ fn root_faults(events: Vec<Fault>, errors: impl Iterator<Item = Fault>) -> Vec<F
 
 /// The runs that pass a test on `reports`, whose events pass the other.
 pub(super) async fn runs(lens: &Lens, of_reports: Expr, of_events: Expr) -> Result<Vec<Run>> {
-    let reports = "reports[certname, hash, end_time, status, noop, cached_catalog_status, logs] {}";
+    let reports = "reports[certname, hash, end_time, status, noop, noop_pending, cached_catalog_status, logs] {}";
     let events = r#"events[report, resource_type, resource_title, message, file, line] { status = "failure" }"#;
     let (reports, events) =
         tokio::try_join!(lens.rows::<ReportRow>(reports, of_reports), lens.rows::<FailedEvent>(events, of_events))?;
@@ -164,15 +165,15 @@ pub(super) async fn runs(lens: &Lens, of_reports: Expr, of_events: Expr) -> Resu
         events.sort_by(|a, b| a.resource.cmp(&b.resource));
         let errors = report.logs.into_iter().flat_map(|logs| logs.into_errors(&lens.ignored_errors));
         let mut faults = root_faults(events, errors);
-        let failed = report.status == Some(ReportStatus::Failed);
+        let status = Status::of_run(report.status, report.noop, report.noop_pending);
         let cached = report.cached_catalog_status.as_deref() == Some("on_failure");
-        if faults.is_empty() && failed {
+        if faults.is_empty() && status == Status::Failed {
             faults.push(Fault::unexplained("The run failed without saying why"));
         } else if faults.is_empty() && cached {
             faults.push(Fault::unexplained("Fell back to a cached catalog without saying why"));
         }
         let ReportRow { certname, hash, end_time, noop, .. } = report;
-        Run { certname, hash, ended: end_time, failed, noop: noop == Some(true), cached, faults }
+        Run { certname, hash, ended: end_time, status, noop: noop == Some(true), cached, faults }
     };
     Ok(reports.into_iter().map(run).collect())
 }

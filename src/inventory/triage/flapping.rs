@@ -27,10 +27,10 @@ pub struct Flapper {
 }
 
 impl Flapping {
-    /// Of all its nodes' runs.
-    pub fn percent(&self) -> usize {
+    /// Over all its nodes.
+    pub fn total(&self) -> Flapper {
         let sum = |part: fn(&Flapper) -> usize| self.nodes.values().map(part).sum::<usize>();
-        100 * sum(|node| node.changes) / sum(|node| node.runs).max(1)
+        Flapper { changes: sum(|node| node.changes), runs: sum(|node| node.runs) }
     }
 }
 

@@ -111,8 +111,7 @@ impl Search<'_> {
     fn narrow(&mut self, fetched: &[Run]) {
         let Some(probe) = self.probe() else { return };
         let has_cause = |fault: &faults::Fault| {
-            let wording = fault.wording(&self.node.certname, self.node.role.as_deref());
-            wording.readings().iter().any(|reading| reading.shape == self.cause.shape)
+            fault.wording(&self.node.certname, self.node.role.as_deref()).can_read_as(&self.cause.shape)
         };
         if fetched.iter().any(|run| run.hash == self.runs[probe].hash && run.faults.iter().any(has_cause)) {
             self.runs.truncate(probe + 1);

@@ -52,12 +52,6 @@ pub struct Bar {
     pub runs: BTreeMap<Status, usize>,
 }
 
-impl Bar {
-    pub fn total(&self) -> usize {
-        self.runs.values().sum()
-    }
-}
-
 #[derive(Deserialize)]
 struct Group {
     /// Stands for the group's hour, since `to_string` is in the database's time zone, whichever that is.

@@ -123,8 +123,8 @@ impl Survey {
 
 impl Troubled {
     pub fn flags(&self, cutoff: Timestamp) -> Vec<Flag> {
-        let Run { failed, noop, cached, ended, .. } = self.run;
-        flags(&Signs { failed, noop, cached, has_faults: true, silent: ended < cutoff })
+        let Run { status, noop, cached, ended, .. } = self.run;
+        flags(&Signs { failed: status == Status::Failed, noop, cached, has_faults: true, silent: ended < cutoff })
     }
 }
 

@@ -104,6 +104,10 @@ impl Wording {
         choices.into_iter().map(|choice| self.reading(choice)).collect()
     }
 
+    pub fn can_read_as(&self, shape: &Shape) -> bool {
+        self.readings().iter().any(|reading| reading.shape == *shape)
+    }
+
     fn reading(&self, mut choice: u32) -> Reading<'_> {
         let mut reading = Reading { shape: Shape { texts: Vec::new(), slots: Vec::new() }, values: Vec::new() };
         let mut end = 0;

@@ -1,9 +1,30 @@
 //! What is wrong and why: the overview, drift, flapping, rollouts and the radiator.
 
-pub fn overview() -> crate::ui::BoxedScreen {
-    crate::ui::dialogs::text_page("", Vec::new())
+mod board;
+mod cause;
+mod chart;
+mod drift;
+mod findings;
+mod flapping;
+mod overview;
+mod radiator;
+mod rollout;
+mod tiles;
+
+use crate::ui::{BoxedScreen, Destination, Screen, Shared};
+
+pub fn overview() -> BoxedScreen {
+    overview::Overview::new().boxed()
 }
 
-pub fn destinations(_shared: &crate::ui::Shared) -> Vec<crate::ui::Destination> {
-    Vec::new()
+pub fn destinations(shared: &Shared) -> Vec<Destination> {
+    let code_package = shared.session.settings().triage.code_package.clone();
+    vec![
+        Destination::page("drift", "Changes that noop runs have held back", drift::page),
+        Destination::page("flapping", "Resources that change on most runs", flapping::page),
+        Destination::page("rollout", "Who has a code version, package or fact value", move || {
+            rollout::page(code_package.clone())
+        }),
+        Destination::page("radiator", "The fleet's state, for a wall screen", radiator::page),
+    ]
 }

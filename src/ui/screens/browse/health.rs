@@ -1,0 +1,33 @@
+//! How the server itself is doing.
+
+use serde_json::{Value, json};
+
+use crate::inventory::Health;
+use crate::problem::Result;
+use crate::ui::widgets::{Cell, Column, List, Table};
+use crate::ui::{Ask, BoxedScreen, Rich, Screen, Tone};
+
+type Reading = (String, Value);
+
+async fn readings(Ask { source, .. }: Ask) -> Result<Vec<Reading>> {
+    let Health { version, state, queue_depth, metrics, notes } = source.health().await?;
+    let basics = [
+        ("source", json!(source.origin().to_string())),
+        ("version", json!(version)),
+        ("state", json!(state)),
+        ("queue depth", json!(queue_depth)),
+    ];
+    let basics = basics.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.into(), value));
+    let notes = notes.into_iter().enumerate().map(|(index, note)| (format!("note {}", index + 1), note.into()));
+    Ok(basics.chain(metrics).chain(notes).collect())
+}
+
+pub fn page() -> BoxedScreen {
+    let columns = vec![
+        Column::new("reading", |(name, _): &Reading| Cell::toned(name, Tone::Field)),
+        Column::new("value", |(_, value): &Reading| Cell::Value(value)).grow(),
+    ];
+    List::new("Server health", Table::new(|(name, _)| name.into(), columns), readings)
+        .detail(3, |(_, value), _| Rich::lines(&crate::model::value_text(value), Tone::Text))
+        .boxed()
+}

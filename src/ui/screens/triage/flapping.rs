@@ -1,0 +1,39 @@
+//! Resources that change on most runs.
+
+use jiff::SignedDuration;
+
+use crate::inventory::triage::{self, Flapping};
+use crate::text::count_of;
+use crate::ui::screens::browse::{folded, labelled, named_nodes, swap};
+use crate::ui::widgets::{Cell, Column, List, Table};
+use crate::ui::{Action, Ask, BoxedScreen, Screen, Tone};
+
+pub fn page() -> BoxedScreen {
+    over(1)
+}
+
+fn over(days: usize) -> BoxedScreen {
+    let columns = vec![
+        Column::new("nodes", |one: &Flapping| Cell::Count(one.nodes.len(), Tone::Changed)),
+        Column::new("changes", |one: &Flapping| Cell::Count(one.total().changes, Tone::Text)),
+        Column::new("of runs", |one: &Flapping| Cell::Count(one.total().runs, Tone::Dim)),
+        Column::new("resource", |one: &Flapping| Cell::text(&one.resource)).grow(),
+        Column::new("place", |one: &Flapping| Cell::text(one.place.to_string())).hidden(),
+        Column::new("certnames", |one: &Flapping| {
+            Cell::text(one.nodes.keys().map(String::as_str).collect::<Vec<_>>().join(" "))
+        })
+        .hidden(),
+    ];
+    let (span, window) = (count_of(days, "day"), SignedDuration::from_hours(24 * days as i64));
+    let table = Table::new(|one| one.resource.as_str().into(), columns).with_marks();
+    let table = table.when_empty(format!("Nothing changed on most of a node's runs in the last {span}."));
+    let (other, label) = if days == 1 { (7, "a week") } else { (1, "a day") };
+    let fetch = move |ask: Ask| async move { triage::flapping(&ask.lens(), window).await };
+    List::new(format!("Flapping over {span}"), table, fetch)
+        .detail(4, |one, _| {
+            vec![labelled("declared", one.place.to_string().into()), labelled("on", folded(one.nodes.keys()))]
+        })
+        .on_list(Action::Range, label, move |console| swap(console, over(other)))
+        .nodes(|chosen| Ok(named_nodes("flapping", chosen.iter().map(|one| (&one.resource, one.nodes.keys())))))
+        .boxed()
+}
