@@ -19,7 +19,7 @@ pub async fn run(call: &Call) -> Result<Exit> {
     let (mut app, inbox) = App::new(session.clone(), call.scope().await?, theme, keymap);
     Ok(match runtime::run(&mut app, inbox, display).await? {
         Ending::Quit => Exit::Success,
-        Ending::Interrupted => Exit::Interrupted,
+        Ending::HungUp | Ending::Signalled => Exit::Interrupted,
     })
 }
 

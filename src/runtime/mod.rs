@@ -27,8 +27,9 @@ const LONGEST_DRAIN: Duration = Duration::from_millis(5);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
     Quit,
-    /// A signal came, or the terminal died.
-    Interrupted,
+    /// The terminal died.
+    HungUp,
+    Signalled,
 }
 
 /// Runs the console. However it ends, the terminal is as it was found.
@@ -94,12 +95,12 @@ impl EventLoop<'_> {
             next_frame = tokio::select! {
                 biased;
                 () = terminal::panicked() => return Err(crashed()),
-                _ = hangup.recv() => return Ok(Ending::Interrupted),
-                _ = terminate.recv() => return Ok(Ending::Interrupted),
-                _ = interrupt.recv() => return Ok(Ending::Interrupted),
-                _ = quit.recv() => return Ok(Ending::Interrupted),
+                _ = hangup.recv() => return Ok(Ending::HungUp),
+                _ = terminate.recv() => return Ok(Ending::Signalled),
+                _ = interrupt.recv() => return Ok(Ending::Signalled),
+                _ = quit.recv() => return Ok(Ending::Signalled),
                 events = self.terminal.events() => {
-                    let Some(events) = events else { return Ok(Ending::Interrupted) };
+                    let Some(events) = events else { return Ok(Ending::HungUp) };
                     // Each key must meet the screen that the keys before it have led to.
                     for event in events {
                         self.app.handle(event);

@@ -77,8 +77,11 @@ impl App {
         match action {
             Action::Back => self.go_back(),
             Action::Interrupt if !self.stack.dialogs.is_empty() => self.go_back(),
-            Action::Quit | Action::Interrupt => self.leave("Quit", |cx| cx.effect(Effect::Quit)),
-            Action::SwitchContext => self.leave("Switch context", screens::fleet::pick_context),
+            Action::Quit | Action::Interrupt => self.quit(),
+            Action::Suspend | Action::SwitchContext if self.objection().is_some() => {
+                self.chrome.news = Some(Rich::new("Not while a run is live", Tone::Warning));
+            }
+            Action::SwitchContext => self.as_census(screens::fleet::pick_context),
             Action::PickEnvironment => self.as_census(screens::fleet::pick_environment),
             Action::Palette | Action::Help => {
                 let (actions, offers) = (self.available_actions(), self.stack.top().screen.offered());
@@ -107,9 +110,6 @@ impl App {
             }
             Action::Refresh => self.stack.visible().for_each(|entry| entry.owe(Load::Refresh)),
             Action::Redraw => self.effects.push(Effect::Redraw),
-            Action::Suspend if self.stack.all().any(|entry| entry.screen.objection().is_some()) => {
-                self.chrome.news = Some(Rich::new("Not while a run is live: suspending would stall it", Tone::Warning));
-            }
             Action::Suspend => self.effects.push(Effect::Suspend),
             _ => match Tab::VARIANTS.iter().find(|tab| tab.action() == action) {
                 Some(&tab) if tab == self.stack.tab => self.stack.go_to_first_page(tab),
@@ -147,13 +147,17 @@ impl App {
         }
     }
 
-    /// Asks first if a screen objects.
-    fn leave(&mut self, title: &str, leave: fn(&mut Cx<Census>)) {
-        let objection = self.stack.all().find_map(|entry| entry.screen.objection());
-        self.as_census(|cx| match objection {
-            Some(question) => dialogs::confirm(cx, title, &question, move |_, cx| leave(cx)),
-            None => leave(cx),
-        });
+    fn objection(&mut self) -> Option<String> {
+        self.stack.all().find_map(|entry| entry.screen.objection())
+    }
+
+    fn quit(&mut self) {
+        match self.objection() {
+            Some(question) => {
+                self.as_census(|cx| dialogs::confirm(cx, "Quit", &question, |_, cx| cx.effect(Effect::Quit)))
+            }
+            None => self.effects.push(Effect::Quit),
+        }
     }
 
     fn as_census(&mut self, work: impl FnOnce(&mut Cx<Census>)) {

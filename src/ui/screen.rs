@@ -101,7 +101,7 @@ pub trait Screen: Sized + 'static {
         false
     }
 
-    /// A question to ask before the console quits or leaves this context.
+    /// A question to ask before the console quits. While there is one, it neither suspends nor switches context.
     fn objection_to_leaving(&self) -> Option<String> {
         None
     }

@@ -1,0 +1,63 @@
+use std::fmt::Write;
+
+use pupdeck::ui::{Action, Keymap};
+use strum::VariantArray;
+
+use super::{demo, node_list};
+use crate::support::generated;
+use crate::support::home::Home;
+use crate::support::terminal::{ENTER, ESC};
+
+#[test]
+fn the_key_reference_matches_the_keymaps() {
+    let keymaps = ["default", "emacs"].map(|name| Keymap::load(name, None).unwrap());
+    let mut table = "| Action | Does | default | emacs, where it differs |\n|---|---|---|---|\n".to_owned();
+    for &action in Action::VARIANTS {
+        let [default, emacs] = keymaps.each_ref().map(|keymap| format!("`{}`", keymap.all_keys(action).join("` `")));
+        let emacs = if emacs == default { "" } else { &emacs };
+        writeln!(table, "| `{}` | {} | {default} | {emacs} |", action.name(), action.help()).unwrap();
+    }
+    let page = std::fs::read_to_string(generated::path("docs/keys.md")).unwrap();
+    generated::check("docs/keys.md", &(page.split("| Action | Does").next().unwrap().to_owned() + &table));
+}
+
+#[test]
+fn a_rebound_key_works_and_shows_in_the_footer_and_the_help() {
+    let home = Home::new();
+    home.write(".config/pupdeck/keymaps/default.toml", "FILTER = \"s\"\r\n");
+    let mut terminal = node_list(&demo(&home, &[]));
+    terminal.sees("s filter").send("sweb001").sees("1 of 39 match").send(ESC).send("?filter the");
+    terminal.until("the new key", |terminal| {
+        terminal.text().split_whitespace().collect::<String>().contains("filtersFilterthelist")
+    });
+}
+
+#[test]
+fn the_emacs_keymap_moves_and_opens_the_palette() {
+    let home = Home::new();
+    node_list(&demo(&home, &["--keymap", "emacs"]))
+        .send("\x0e\x0e\x10")
+        .sees("2/39")
+        .send("\x1bx")
+        .sees("Go to, or do");
+}
+
+#[test]
+fn the_palette_does_actions_and_never_runs_a_shell() {
+    let home = Home::new();
+    let mut terminal = node_list(&demo(&home, &[]));
+    terminal
+        .send(":touch ran")
+        .send(ENTER)
+        .sees("Nothing matches")
+        .send(ESC)
+        .palette("inactive")
+        .sees("with inactive nodes");
+    assert!(!home.path().join("ran").exists());
+}
+
+#[test]
+fn pasted_text_is_never_read_as_keys() {
+    let home = Home::new();
+    node_list(&demo(&home, &[])).paste("q\rr").send("/").paste("web001\r").sees("1 of 39 match");
+}

@@ -1,0 +1,78 @@
+use std::net::TcpListener;
+
+use nix::sys::signal::{Signal, kill};
+
+use super::{demo, node_list};
+use crate::support::home::Home;
+use crate::support::terminal::{ENTER, ESC, Terminal};
+
+fn is_restored(terminal: &mut Terminal) -> bool {
+    let screen = terminal.screen();
+    let has_mouse = screen.mouse_protocol_mode() != vt100::MouseProtocolMode::None;
+    !(screen.alternate_screen() || screen.hide_cursor() || screen.bracketed_paste() || has_mouse) && terminal.echoes()
+}
+
+#[test]
+fn the_terminal_is_restored_on_every_way_out() {
+    let home = Home::new();
+    for (signal, code) in
+        [(None, 0), (Some(Signal::SIGTERM), 130), (Some(Signal::SIGINT), 130), (Some(Signal::SIGHUP), 130)]
+    {
+        let mut terminal = node_list(&demo(&home, &[]));
+        assert!(!is_restored(&mut terminal));
+        match signal {
+            Some(signal) => kill(terminal.pid(), signal).unwrap(),
+            None => _ = terminal.send("q"),
+        }
+        assert_eq!(terminal.exit_code(), code, "{signal:?}");
+        terminal.until("the terminal restored", is_restored);
+    }
+}
+
+#[test]
+fn the_first_frame_does_not_wait_for_a_silent_server() {
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let home = Home::new();
+    let mut terminal =
+        Terminal::start(&home.command(&["--url", &format!("http://{}", silent.local_addr().unwrap())]), 80, 24);
+    assert_eq!(terminal.sees("Overview").send("2").sees("Loading").send("q").exit_code(), 0);
+}
+
+#[test]
+fn with_no_settings_the_pane_says_where_it_looked() {
+    let home = Home::new();
+    Terminal::start(&home.command(&[]), 100, 30).sees("Overview").send("2").sees("puppetdb.conf").sees("--url");
+}
+
+#[test]
+fn every_tab_and_dialog_survives_any_size() {
+    let home = Home::new();
+    let mut terminal = node_list(&demo(&home, &[]));
+    for keys in ["1", "3", "4", "6", "2", ENTER, "p", "f", "?", "r", "5"] {
+        terminal.send(keys);
+        for (cols, rows) in [(1, 1), (2, 30), (200, 2), (9, 5), (33, 9), (120, 35)] {
+            let before = terminal.raw().len();
+            terminal.resize(cols, rows).until("a new frame", |terminal| terminal.raw().len() > before);
+        }
+        terminal.sees("Overview");
+        if ["f", "?", "r"].contains(&keys) {
+            terminal.send(ESC);
+        }
+    }
+    assert_eq!(terminal.send("\x03").exit_code(), 0);
+}
+
+#[test]
+fn suspending_gives_the_shell_its_terminal_and_fg_takes_it_back() {
+    let home = Home::new();
+    let mut shell = std::process::Command::new("/bin/bash");
+    shell.arg("--norc").current_dir(home.path()).env("HOME", home.path()).envs([("LANG", "C.UTF-8"), ("TERM", "dumb")]);
+    let mut terminal = Terminal::start(&shell, 120, 35);
+    terminal
+        .send(concat!(env!("CARGO_BIN_EXE_pupdeck"), " --demo --demo-nodes 40\r"))
+        .sees("39 nodes")
+        .send("2")
+        .sees("CERTNAME");
+    terminal.send("\x1a").sees("Stopped").send("echo $((6 * 7))x\r").sees("42x");
+    terminal.send("fg\r").sees("CERTNAME").send("/web001").sees("1 of 39 match");
+}
