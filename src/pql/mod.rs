@@ -22,7 +22,7 @@ pub use check::{LONGEST_COLUMN, check, parse_checked};
 pub use complete::{Completion, Lookup, Word, closers, complete, complete_scope};
 pub use error::SyntaxError;
 pub use highlight::{Part, highlight};
-pub use json_form::from_json_form;
+pub use json_form::{from_json_form, request_form, to_json_form};
 pub use parser::{MAX_LENGTH, MAX_NESTING, parse, parse_filter};
 pub use pattern::escape_pattern;
 pub use printer::quote;

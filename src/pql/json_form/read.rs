@@ -1,8 +1,9 @@
-//! Reads PuppetDB's older JSON query form, which Puppetboard's presets may be written in.
+//! From the JSON form to a syntax tree.
 
 use serde_json::Value;
 
-use super::{Call, Column, Entity, Expr, Field, Literal, Op, Path, Query, SortKey, Span, parse_filter};
+use crate::pql::scope::fact_in;
+use crate::pql::{Call, Column, Entity, Expr, Field, Literal, Op, Path, Query, SortKey, Span, parse_filter};
 
 /// The query for an entity's endpoint, or `None` if PQL has no such form.
 pub fn from_json_form(entity: Entity, form: &Value) -> Option<Query> {
@@ -102,5 +103,5 @@ fn membership(entity: Entity, names: &Value, values: &Value) -> Option<Expr> {
     if field.name != "facts" {
         return Some(Expr::one_of(field, values));
     }
-    Some(Expr::certname_in(Entity::Inventory, super::scope::fact_in(&field, values)))
+    Some(Expr::certname_in(Entity::Inventory, fact_in(&field, values)))
 }
