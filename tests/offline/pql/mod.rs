@@ -1,1 +1,9 @@
-//! Tests of pql.
+//! The language, scopes, the filter builder and the Query screen.
+
+mod builder;
+mod completion;
+mod generated;
+mod saved;
+mod scope;
+mod screens;
+mod syntax;

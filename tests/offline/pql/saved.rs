@@ -1,0 +1,102 @@
+use std::fs;
+
+use pupdeck::inventory::saved::{History, Saved, SavedQuery, read_presets};
+
+use crate::support::home::Home;
+
+const SAVED: &str = include_str!("../../fixtures/pql/queries-v1.toml");
+pub const PRESETS: &str = include_str!("../../fixtures/pql/presets.yaml");
+
+fn query(name: &str, text: &str) -> SavedQuery {
+    SavedQuery { name: name.into(), query: text.into(), ..SavedQuery::default() }
+}
+
+#[test]
+fn version_1_files_open_and_change() {
+    let home = Home::new();
+    home.write("queries.toml", SAVED);
+    home.write("query-history.toml", include_str!("../../fixtures/pql/query-history-v1.toml"));
+    let (saved, history) = (Saved::in_folder(home.path()), History::in_folder(home.path()));
+    assert!(saved.list().unwrap()[1].json);
+
+    saved.save(query("environments", "environments {\n  name = \"'\\\\\" }")).unwrap();
+    saved.delete("DEBIAN WEB").unwrap();
+    let kept = SavedQuery {
+        description: "Every environment".into(),
+        ..query("environments", "environments {\n  name = \"'\\\\\" }")
+    };
+    assert_eq!(saved.list().unwrap(), [kept]);
+
+    history.add("environments {}").unwrap();
+    assert_eq!(history.list().unwrap(), ["environments {}", "nodes[count()] {}"]);
+}
+
+#[test]
+fn a_newer_or_damaged_file_is_named_and_left_alone() {
+    for (content, cause) in [("version = 2\nfolders = []\n", "has version 2"), ("version = 1\n[[saved]\n", "line 2")] {
+        let home = Home::new();
+        let path = home.write("queries.toml", content);
+        let problem = Saved::in_folder(home.path()).save(query("a", "nodes {}")).unwrap_err();
+        assert!(problem.cause.contains(cause), "{problem}");
+        assert_eq!(fs::read_to_string(path).unwrap(), content);
+    }
+}
+
+#[test]
+fn consoles_that_save_at_once_lose_nothing() {
+    let home = Home::new();
+    let saved = Saved::in_folder(&home.path().join("new"));
+    std::thread::scope(|threads| {
+        for number in 0..8 {
+            let saved = &saved;
+            threads.spawn(move || saved.save(query(&number.to_string(), "nodes {}")).unwrap());
+        }
+    });
+    assert_eq!(saved.list().unwrap().len(), 8);
+}
+
+#[test]
+fn puppetboard_presets_load_however_they_were_saved() {
+    let expected = [
+        "Nodes by stage: nodes[facts_environment, count()] {\n  group by facts_environment\n}",
+        r#"2024: nodes { certname in inventory[certname] { facts.kernel = "Linux" } and !(report_timestamp is null) }"#,
+        r#"Stopped services: resources[certname, title] { parameters.ensure = "stopped" }"#,
+        "preset 4: it has no name",
+        "Paths: fact_paths {}",
+        r#"Reports of databases: reports { certname in facts[certname] { value in ["db", "pg"] } }"#,
+    ];
+    for text in [PRESETS.into(), format!("\u{feff}---\r\n\r\n{}", PRESETS.replace('\n', "\r\n"))] {
+        let home = Home::new();
+        let presets = read_presets(&home.write("presets.yaml", text)).unwrap();
+        let read = presets.into_iter().map(|preset| match preset {
+            Ok(preset) => format!("{}: {}", preset.name, preset.query),
+            Err(problem) => problem.cause.rsplit(", ").next().unwrap().into(),
+        });
+        assert_eq!(read.collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
+fn presets_that_are_no_list_are_named() {
+    let home = Home::new();
+    assert!(read_presets(&home.write("empty.yaml", "# none yet\n")).unwrap().is_empty());
+    let problem = read_presets(&home.write("bad.yaml", "- name: a\n  query: [\n")).unwrap_err();
+    assert!(problem.cause.contains("bad.yaml") && problem.cause.contains("line"), "{problem}");
+}
+
+#[test]
+fn no_json_form_makes_its_reader_panic() {
+    const WORDS: &str = "and or not in = ~> null? extract from select_facts array function count group_by order_by \
+        limit subquery fact nodes certname facts.a";
+    fn form(rng: &mut fastrand::Rng, depth: u8) -> serde_json::Value {
+        match rng.u8(..8) {
+            0 => rng.choice([serde_json::Value::Null, true.into(), (-1).into()]).unwrap(),
+            1..4 if depth > 0 => (0..rng.u8(..4)).map(|_| form(rng, depth - 1)).collect(),
+            _ => rng.choice(WORDS.split(' ').collect::<Vec<_>>()).unwrap().into(),
+        }
+    }
+    let mut rng = fastrand::Rng::with_seed(4);
+    let read =
+        (0..20_000).filter_map(|_| pupdeck::pql::from_json_form(pupdeck::pql::Entity::Nodes, &form(&mut rng, 4)));
+    assert!(read.filter(|query| query.filter.is_some() && pupdeck::pql::parse(&query.to_string()).is_ok()).count() > 0);
+}

@@ -1,0 +1,130 @@
+//! The filter builder and the Query screen, in the real binary at 80x24.
+
+use std::fs;
+
+use crate::support::home::Home;
+use crate::support::terminal::{DOWN, ENTER, ESC, TAB, Terminal, UP};
+
+const DEMO: [&str; 3] = ["--demo", "--demo-nodes", "40"];
+const RAW_PQL: &str = "\x14";
+const SAVE: &str = "\x13";
+const SAVED: &str = "\x0f";
+
+fn console(home: &Home, source: &[&str]) -> Terminal {
+    let mut terminal = Terminal::start(&home.command(source), 80, 24);
+    terminal.sees("all nodes");
+    terminal
+}
+
+/// What the dialog should say of a filter, by the command line's count.
+fn matches(home: &Home, filter: &str) -> String {
+    let count = |filter| {
+        home.run(&[&DEMO[..], &["nodes", "--format", "names", "-q", filter]].concat()).exits(0).stdout.lines().count()
+    };
+    format!(" {} of {} nodes match", count(filter), count("nodes {}"))
+}
+
+#[test]
+fn a_filter_is_built_from_offered_fields_and_values() {
+    let home = Home::new();
+    let mut terminal = console(&home, &DEMO);
+    terminal.send("fos fam").sees("▶ facts.os.family").send(ENTER).sees("is missing").send(ENTER);
+    terminal.sees("\"RedHat\"").send("deb").sees("▶ \"Debian\"");
+    terminal.sees(&matches(&home, "facts.os.family = \"Debian\"")).sees("certname in inventory[certname]").send(ENTER);
+
+    terminal
+        .send("arole=web")
+        .send(ENTER)
+        .send("astatus=failed")
+        .send(ENTER)
+        .send("o!")
+        .sees("or   not status is failed )");
+    let filter = r#"facts.os.family = "Debian" and (facts.role = "web" or status != "failed")"#;
+    terminal.sees(&matches(&home, filter)).send(ENTER).no_longer_sees("nodes match");
+    terminal.sees("facts.os.family = \"Debian\" and (role is web or");
+
+    terminal.send("f").sees("( role is web").send("dd").sees(&matches(&home, "facts.os.family = \"Debian\""));
+    terminal.send(ESC).no_longer_sees("nodes match").sees("(role is web or");
+}
+
+#[test]
+fn typed_pql_applies_at_once_and_comes_back_as_rows() {
+    let home = Home::new();
+    let mut terminal = console(&home, &DEMO);
+    terminal.send("ffacts.role in [\"web\", \"db\"]").send(ENTER).sees("✗ PuppetDB fails on `facts.role in [...]`");
+    terminal.send(ESC).no_longer_sees("nodes match");
+
+    terminal.send("ffacts.patch_wave >= 2 and events { line > 0 }").send(ENTER).no_longer_sees("nodes match");
+    terminal.send("f").sees("facts.patch_wave >= 2  ").sees("raw");
+    terminal.send(RAW_PQL).send(" and certname ~ \"^db\"").send(RAW_PQL).sees("certname matches ^db");
+}
+
+#[test]
+fn a_missing_fact_and_a_wrong_type_are_handled() {
+    let home = Home::new();
+    let mut terminal = console(&home, &DEMO);
+    terminal.send("fnothing_like_it").send(ENTER).send("miss").sees(&matches(&home, "nodes {}")).send(ENTER);
+    terminal.send("apatch_wave=\"1\"").sees("\"1\" is a string, but this holds numbers").sees(" 0 of ");
+}
+
+#[test]
+fn a_query_is_completed_checked_run_and_made_the_scope() {
+    let home = Home::new();
+    let mut terminal = console(&home, &DEMO);
+    terminal
+        .send("5inv")
+        .sees("nodes with their facts")
+        .send(TAB)
+        .send("[certname, facts.os.fam")
+        .sees("facts.os.family");
+    terminal.send(TAB).send("] { oops = 1 ").sees("✗ inventory has no field `oops`");
+    terminal.until("the underline", |terminal| {
+        let screen = terminal.screen();
+        let underlined = (0..24 * 80).filter_map(|at| screen.cell(at / 80, at % 80).filter(|cell| cell.underline()));
+        underlined.map(|cell| cell.contents()).collect::<String>().ends_with("oops")
+    });
+    terminal.send(&"\x7f".repeat(9)).send("facts.role = \"que").sees("\"queue\"").send(DOWN).send(ENTER).send(ENTER);
+    terminal.sees("queue001.example.com").sees(" rows in ");
+    terminal.send("v").sees("certname: \"queue001.example.com\"").send("v>");
+    terminal.no_longer_sees("all nodes").sees("facts.role = \"queue\"").sees("queue002.example.com");
+}
+
+#[test]
+fn results_export_as_csv() {
+    let home = Home::new();
+    let mut terminal = console(&home, &DEMO);
+    terminal.send("5environments { order by name").send(ENTER).sees("3 rows").send("E").sees(".csv");
+    terminal.send("\x15out.csv").send(ENTER).until("the file", |_| {
+        let written = fs::read_to_string(home.path().join("out.csv")).unwrap_or_default();
+        written.lines().eq(["name", "development", "production", "staging"])
+    });
+}
+
+#[test]
+fn history_and_saved_queries_outlast_the_console() {
+    let home = Home::new();
+    home.run(&[&DEMO[..], &["snapshot", "save", "fleet.db"]].concat()).exits(0);
+    home.write(".config/pupdeck/presets.yaml", super::saved::PRESETS);
+    home.write_settings("[queries]\npresets = ['presets.yaml']\n");
+    let snapshot = ["--snapshot", "fleet.db"];
+
+    let mut first = console(&home, &snapshot);
+    first.send("5environments").send(ENTER).sees("3 rows").send(SAVE).send("my stages").send(ENTER).sees("Saved as");
+    first.until("the history", |_| home.path().join(".local/state/pupdeck/query-history.toml").exists());
+    assert_eq!(first.send("q").exit_code(), 0);
+
+    let mut second = console(&home, &snapshot);
+    second
+        .send("5")
+        .sees("entity[fields]")
+        .until("the last query", |terminal| terminal.send(UP).text().contains("environments {}"));
+    second.send(SAVED).sees("my stages").sees("it has no name").send("by stage").send(ENTER);
+    second.sees("group by facts_environment").sees("3 rows");
+    second
+        .send(SAVED)
+        .sees("my stages")
+        .send("\x18")
+        .sees("Delete the saved query")
+        .send(ENTER)
+        .no_longer_sees("my stages");
+}
