@@ -11,8 +11,9 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::contrast::{Contrast, Values};
 use super::{Cause, Shape};
-use crate::inventory::browse::{Lens, leaves, name_lists, tally};
+use crate::inventory::browse::{Lens, is_projectable, leaves, name_lists};
 use crate::model::value_text;
 use crate::pql::{Field, Path, Segment};
 use crate::problem::Result;
@@ -25,10 +26,12 @@ const SAMPLE_OF_THE_REST: usize = 60;
 const MOST_NOMINATED_PATHS: usize = 6;
 const MOST_TRAITS: usize = 3;
 const DEEPEST_PATH: usize = 4;
+/// Facts that repeat the role, or that nodes share only by accident.
+const UNTELLING: [&str; 8] = ["role", "trusted", "ssh", "path", "load_averages", "system_uptime", "identity", "uptime"];
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Trait {
-    /// A fact's path, `role`, `environment` or `code version`.
+    /// A fact's path, `role`, `os`, `environment` or `code version`.
     pub name: String,
     pub value: Value,
     /// Of the cause's nodes.
@@ -41,9 +44,6 @@ impl fmt::Display for Trait {
         write!(f, "{} {} {}%", self.name, value_text(&self.value), self.percent)
     }
 }
-
-/// One property, by node.
-type Values = HashMap<String, Value>;
 
 /// The rest are the other nodes of the scope that have reported, or of the fleet if the scope has few others.
 pub async fn in_common(lens: &Lens, causes: &[Cause]) -> Result<HashMap<Shape, Vec<Trait>>> {
@@ -59,19 +59,24 @@ pub async fn in_common(lens: &Lens, causes: &[Cause]) -> Result<HashMap<Shape, V
     }
     let population: Vec<&str> = runs.iter().map(|run| run.certname.as_str()).collect();
     let paths = nominate(&lens, causes, &population).await?;
-    let fields: Vec<Field> = paths.iter().map(|path| Field::fact(path.clone())).collect();
+    let os = [Path::keys(["os", "name"]), Path::keys(["os", "release", "major"])];
+    let fields: Vec<Field> = os.iter().chain(&paths).map(|path| Field::fact(path.clone())).collect();
     let (roles, facts) = tokio::try_join!(lens.roles(None), lens.inventory(&fields, None))?;
 
     let of_runs =
         |value: fn(&LatestRun) -> &Value| runs.iter().map(|r| (r.certname.clone(), value(r).clone())).collect();
+    let of_facts =
+        |value: &dyn Fn(&[Value]) -> Value| facts.iter().map(|(name, all)| (name.clone(), value(all))).collect();
+    let release = |os: &[Value]| os[0].as_str().map(|name| format!("{name} {}", value_text(&os[1]))).into();
     let mut properties: Vec<(String, Values)> = vec![
         ("role".into(), roles.into_iter().map(|(name, role)| (name, role.into())).collect()),
         ("code version".into(), of_runs(|run| &run.configuration_version)),
         ("environment".into(), of_runs(|run| &run.environment)),
+        ("os".into(), of_facts(&|all| all[0].clone())),
+        ("os".into(), of_facts(&release)),
     ];
-    properties.extend(paths.iter().enumerate().map(|(index, path)| {
-        (path.to_string(), facts.iter().map(|(name, values)| (name.clone(), values[index].clone())).collect())
-    }));
+    let nominated = paths.iter().zip(os.len()..);
+    properties.extend(nominated.map(|(path, index)| (path.to_string(), of_facts(&|all| all[index].clone()))));
     Ok(causes.iter().map(|cause| (cause.shape.clone(), traits(cause, &population, &properties))).collect())
 }
 
@@ -94,8 +99,8 @@ fn traits(cause: &Cause, population: &[&str], properties: &[(String, Values)]) -
         .filter_map(|(name, values)| Some((Contrast::of(values, &inside, &rest).filter(Contrast::is_telling)?, name)))
         .collect();
     found.sort_by(|(a, _), (b, _)| b.gap().total_cmp(&a.gap()));
-    let mut said = HashSet::new();
-    found.retain(|(contrast, _)| said.insert(contrast.counts()));
+    let (mut said, mut named) = (HashSet::new(), HashSet::new());
+    found.retain(|(contrast, name)| said.insert(contrast.counts()) && named.insert(*name));
     let percent = |share: f64| (share * 100.0).round() as usize;
     let described = found.into_iter().take(MOST_TRAITS).map(|(contrast, name)| Trait {
         name: name.clone(),
@@ -106,7 +111,7 @@ fn traits(cause: &Cause, population: &[&str], properties: &[(String, Values)]) -
     described.collect()
 }
 
-/// The fact paths that best set the causes apart in a sample. The operating system is always among them.
+/// The fact paths that best set the causes apart in a sample.
 async fn nominate(lens: &Lens, causes: &[Cause], population: &[&str]) -> Result<Vec<Path>> {
     let samples: Vec<Vec<&str>> =
         causes.iter().take(NOMINATING_CAUSES).map(|cause| sample(cause.names(), SAMPLE_PER_CAUSE)).collect();
@@ -124,9 +129,7 @@ async fn nominate(lens: &Lens, causes: &[Cause], population: &[&str]) -> Result<
     };
     let rankings: Vec<Vec<&Path>> = causes.iter().zip(&samples).map(ranking).collect();
     let in_turn = (0..MOST_TRAITS).flat_map(|rank| rankings.iter().filter_map(move |paths| paths.get(rank).copied()));
-    let os = Path::keys(["os", "name"]);
-    let paths: IndexSet<&Path> = std::iter::once(&os).chain(in_turn).collect();
-    Ok(paths.into_iter().take(1 + MOST_NOMINATED_PATHS).cloned().collect())
+    Ok(in_turn.collect::<IndexSet<_>>().into_iter().take(MOST_NOMINATED_PATHS).cloned().collect())
 }
 
 /// The same choice each time, but not the first names, which would all be of one role.
@@ -146,7 +149,7 @@ async fn sampled_facts(lens: &Lens, names: IndexSet<&str>) -> Result<HashMap<Pat
     let is_candidate = |path: &Path| {
         path.segments.len() <= DEEPEST_PATH
             && !matches!(path.segments.first(), Some(Segment::Key(root)) if UNTELLING.contains(&root.as_str()))
-            && crate::inventory::browse::is_projectable(path)
+            && is_projectable(path)
     };
     let mut facts: HashMap<Path, Values> = HashMap::new();
     for named in name_lists("certname", names) {
@@ -158,55 +161,4 @@ async fn sampled_facts(lens: &Lens, names: IndexSet<&str>) -> Result<HashMap<Pat
         lens.source.each(&lens.unscoped().query("inventory[certname, facts] {}", named)?, take).await?;
     }
     Ok(facts)
-}
-
-/// Facts that repeat the role, or that nodes share only by accident.
-const UNTELLING: [&str; 8] = ["role", "trusted", "ssh", "path", "load_averages", "system_uptime", "identity", "uptime"];
-
-#[derive(Clone, Copy)]
-struct Share {
-    some: usize,
-    of: usize,
-}
-
-impl Share {
-    fn ratio(self) -> f64 {
-        self.some as f64 / self.of.max(1) as f64
-    }
-}
-
-/// How often the commonest value inside a group occurs there, and in the rest.
-struct Contrast<'a> {
-    value: &'a Value,
-    inside: Share,
-    rest: Share,
-}
-
-impl<'a> Contrast<'a> {
-    fn of(values: &'a Values, inside: &[&str], rest: &[&str]) -> Option<Self> {
-        let known = inside.iter().filter_map(|&name| values.get(name)).filter(|value| !value.is_null());
-        let (value, some) = tally(known).into_iter().next()?;
-        let elsewhere = rest.iter().filter(|&&name| values.get(name) == Some(value)).count();
-        Some(Self { value, inside: Share { some, of: inside.len() }, rest: Share { some: elsewhere, of: rest.len() } })
-    }
-
-    fn gap(&self) -> f64 {
-        self.inside.ratio() - self.rest.ratio()
-    }
-
-    /// Facts that say the same thing, such as `os.name` and `os.distro.id`, have the same counts.
-    fn counts(&self) -> (usize, usize) {
-        (self.inside.some, self.rest.some)
-    }
-
-    fn is_promising(&self) -> bool {
-        self.inside.some >= 2 && self.rest.of > 0 && self.inside.ratio() >= 0.4 && self.gap() >= 0.2
-    }
-
-    /// Also beyond chance, by a two-proportion z-test: three nodes often share something.
-    fn is_telling(&self) -> bool {
-        let pooled = Share { some: self.inside.some + self.rest.some, of: self.inside.of + self.rest.of }.ratio();
-        let variance = pooled * (1.0 - pooled) * (1.0 / self.inside.of as f64 + 1.0 / self.rest.of as f64);
-        self.is_promising() && self.gap() >= 3.0 * variance.sqrt()
-    }
 }

@@ -178,9 +178,9 @@ pub(super) async fn runs(lens: &Lens, of_reports: Expr, of_events: Expr) -> Resu
     Ok(reports.into_iter().map(run).collect())
 }
 
-/// The test on `reports` for runs whose trouble shows without reading the log.
+/// The test on `nodes` for those whose trouble shows without reading the log.
 pub(super) fn plainly_troubled() -> Expr {
-    Expr::equals("status", "failed").or(Expr::equals("cached_catalog_status", "on_failure"))
+    Expr::equals("latest_report_status", "failed").or(Expr::equals("cached_catalog_status", "on_failure"))
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 mod causes;
 mod common;
+mod contrast;
 mod drift;
 mod faults;
 mod flag;

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::faults::{self, Run};
 use super::{Cause, Flag, Shape, Sufferer};
-use crate::inventory::browse::{Lens, latest, name_lists};
+use crate::inventory::browse::{Lens, name_lists};
 use crate::pql::{Entity, Expr, Op};
 use crate::problem::Result;
 
@@ -73,7 +73,7 @@ async fn last_well(lens: &Lens) -> Result<HashMap<String, Timestamp>> {
     }
     let text = r#"reports[certname, max(end_time)] { status != "failed"
         and (cached_catalog_status != "on_failure" or cached_catalog_status is null) group by certname }"#;
-    let troubled = Expr::certname_in(Entity::Reports, latest().and(faults::plainly_troubled()));
+    let troubled = Expr::certname_in(Entity::Nodes, faults::plainly_troubled());
     Ok(lens.rows::<Row>(text, troubled).await?.into_iter().map(|row| (row.certname, row.max)).collect())
 }
 

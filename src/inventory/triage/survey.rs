@@ -10,7 +10,7 @@ use super::Flag;
 use super::faults::{self, Logs, Run};
 use crate::inventory::browse::{Lens, latest, name_lists};
 use crate::model::{Node, ReportStatus, Status};
-use crate::pql::{Entity, Expr, Op};
+use crate::pql::{Entity, Expr, Op, Query};
 use crate::problem::{Doing, Result};
 
 /// PuppetDB stamps a report when it is queued, so one may appear with a time that has already been asked about.
@@ -79,7 +79,7 @@ impl Survey {
     async fn take_in(&mut self, lens: &Lens, scan: &mut Scan, read: LogsRead) -> Result<()> {
         scan.nodes.extend(read.nodes);
         for named in name_lists("certname", read.with_errors.iter().filter(|name| !self.troubled.contains_key(*name))) {
-            self.add(troubled(lens, latest().and(named.clone()), latest().and(named)).await?);
+            self.add(troubled(lens, named.clone(), Some(named)).await?);
         }
         Ok(())
     }
@@ -94,8 +94,7 @@ impl Survey {
         scan.nodes.retain(|name| present.contains(&**name));
         self.troubled.retain(|name, _| present.contains(name));
         for named in name_lists("certname", present.iter().filter(|name| !scan.nodes.contains(name.as_str()))) {
-            let plain = latest().and(faults::plainly_troubled()).and(named.clone());
-            self.add(troubled(lens, plain, latest().and(named.clone())).await?);
+            self.add(troubled(lens, faults::plainly_troubled().and(named.clone()), Some(named.clone())).await?);
             self.take_in(lens, scan, read_logs(lens, Some(named)).await?).await?;
         }
         Ok(())
@@ -148,15 +147,19 @@ fn flags(&Signs { failed, noop, cached, has_faults, silent }: &Signs) -> Vec<Fla
 }
 
 async fn plainly_troubled(lens: &Lens, since: Option<Timestamp>) -> Result<Vec<Troubled>> {
-    let recent = |field: &'static str| match since {
-        Some(since) => latest().and(Expr::compare(field, Op::Gt, since)),
-        None => latest(),
-    };
-    troubled(lens, recent("receive_time").and(faults::plainly_troubled()), recent("report_receive_time")).await
+    let recent = |field: &'static str| since.map(|since| Expr::compare(field, Op::Gt, since));
+    let reported = recent("receive_time").map(|received| Expr::certname_in(Entity::Reports, received));
+    troubled(lens, reported.into_iter().fold(faults::plainly_troubled(), Expr::and), recent("report_receive_time"))
+        .await
 }
 
-async fn troubled(lens: &Lens, of_reports: Expr, of_events: Expr) -> Result<Vec<Troubled>> {
-    let roles = lens.roles(Expr::certname_in(Entity::Reports, of_reports.clone()));
+/// Those that pass a test on `nodes`. The other test only spares fetching the events of the rest.
+async fn troubled(lens: &Lens, of_nodes: Expr, of_events: Option<Expr>) -> Result<Vec<Troubled>> {
+    // PuppetDB answers this in half the time of the same test on `reports` with `latest_report?`.
+    let hashes = Query::of(Entity::Nodes).select(["latest_report_hash"]).and(of_nodes.clone());
+    let of_reports = Expr::InQuery { fields: vec!["hash".into()], query: Box::new(hashes) };
+    let of_events = of_events.into_iter().fold(latest(), Expr::and);
+    let roles = lens.roles(Expr::certname_in(Entity::Nodes, of_nodes));
     let (mut roles, runs): (HashMap<_, _>, _) = tokio::try_join!(roles, faults::runs(lens, of_reports, of_events))?;
     let runs = runs.into_iter().filter(|run| !run.faults.is_empty());
     Ok(runs.map(|run| Troubled { role: roles.remove(&run.certname), run }).collect())

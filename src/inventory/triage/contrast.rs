@@ -1,0 +1,58 @@
+//! Whether a value sets a group of nodes apart from the rest.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use crate::inventory::browse::tally;
+
+/// One property, by node.
+pub type Values = HashMap<String, Value>;
+
+#[derive(Clone, Copy)]
+pub struct Share {
+    some: usize,
+    of: usize,
+}
+
+impl Share {
+    pub fn ratio(self) -> f64 {
+        self.some as f64 / self.of.max(1) as f64
+    }
+}
+
+/// How often the commonest value inside a group occurs there, and in the rest.
+pub struct Contrast<'a> {
+    pub value: &'a Value,
+    pub inside: Share,
+    pub rest: Share,
+}
+
+impl<'a> Contrast<'a> {
+    pub fn of(values: &'a Values, inside: &[&str], rest: &[&str]) -> Option<Self> {
+        let known = inside.iter().filter_map(|&name| values.get(name)).filter(|value| !value.is_null());
+        let (value, some) = tally(known).into_iter().next()?;
+        let elsewhere = rest.iter().filter(|&&name| values.get(name) == Some(value)).count();
+        Some(Self { value, inside: Share { some, of: inside.len() }, rest: Share { some: elsewhere, of: rest.len() } })
+    }
+
+    pub fn gap(&self) -> f64 {
+        self.inside.ratio() - self.rest.ratio()
+    }
+
+    /// Facts that say the same thing, such as `os.name` and `os.distro.id`, have the same counts.
+    pub fn counts(&self) -> (usize, usize) {
+        (self.inside.some, self.rest.some)
+    }
+
+    pub fn is_promising(&self) -> bool {
+        self.inside.some >= 2 && self.rest.of > 0 && self.inside.ratio() >= 0.4 && self.gap() >= 0.2
+    }
+
+    /// Also beyond chance, by a two-proportion z-test: three nodes often share something.
+    pub fn is_telling(&self) -> bool {
+        let pooled = Share { some: self.inside.some + self.rest.some, of: self.inside.of + self.rest.of }.ratio();
+        let variance = pooled * (1.0 - pooled) * (1.0 / self.inside.of as f64 + 1.0 / self.rest.of as f64);
+        self.is_promising() && self.gap() >= 3.0 * variance.sqrt()
+    }
+}
