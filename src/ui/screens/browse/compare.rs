@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::parts::{LONGEST_INLINE, pick_node, value_lines};
+use super::node_picker::pick_node;
+use super::parts::{LONGEST_INLINE, value_lines};
 use crate::inventory::browse::{self, Catalog, Difference};
 use crate::pql::Scope;
 use crate::problem::Result;

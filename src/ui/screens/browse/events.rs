@@ -2,7 +2,7 @@
 
 use strum::VariantArray;
 
-use super::parts::{LONGEST_INLINE, change, labelled, swap, tested_nodes};
+use super::parts::{LONGEST_INLINE, change, labelled, short_place, swap, tested_nodes};
 use crate::inventory::browse::{Event, EventFilter, EventGroup, EventGrouping};
 use crate::model::Status;
 use crate::pql::{Entity, Scope};
@@ -60,7 +60,10 @@ pub fn event_list(title: &str, filter: EventFilter) -> BoxedScreen {
         .detail(6, |event, _| {
             let message = event.message.as_deref().unwrap_or_default();
             let message = Rich::lines(&message[..message.floor_char_boundary(4 * LONGEST_INLINE)], Tone::Text);
-            let about = [labelled("change", change_of(event)), labelled("declared", event.place().to_string().into())];
+            let about = [
+                labelled("change", change_of(event)),
+                labelled("declared", short_place(&event.place().to_string()).into()),
+            ];
             about.into_iter().chain(message).collect()
         })
         .on(Action::Open, "report", |event, console| console.open(fleet::report(&event.report)))

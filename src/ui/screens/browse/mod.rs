@@ -6,6 +6,7 @@ mod compare;
 mod events;
 mod facts;
 mod health;
+mod node_picker;
 mod packages;
 mod parts;
 mod report_filter;
@@ -19,6 +20,7 @@ pub use facts::facts;
 pub(super) use parts::{change, folded, labelled, named_nodes, short_place, swap};
 pub use reports::reports;
 
+use self::node_picker::pick_node;
 use crate::inventory::browse::{ClassKind, EventGrouping, Lens};
 use crate::ui::{Ask, Destination, Shared};
 
@@ -40,14 +42,12 @@ pub fn destinations(_shared: &Shared) -> Vec<Destination> {
             classes::page(ClassKind::Profile)
         }),
         Destination::page("packages", "The package inventory, where the server has one", packages::page),
-        Destination::page("catalogs", "A node's resources, parameters and edges", || {
-            parts::pick_node("Catalog of", catalog)
-        }),
+        Destination::page("catalogs", "A node's resources, parameters and edges", || pick_node("Catalog of", catalog)),
         Destination::page("compare facts", "Where two nodes' facts differ", || {
-            parts::pick_node("Compare the facts of", compare_facts_with)
+            pick_node("Compare the facts of", compare_facts_with)
         }),
         Destination::page("compare catalogs", "Where two nodes' catalogs differ", || {
-            parts::pick_node("Compare the catalog of", compare_catalog_with)
+            pick_node("Compare the catalog of", compare_catalog_with)
         }),
         Destination::page("health", "PuppetDB's version, queue and metrics", health::page),
     ]

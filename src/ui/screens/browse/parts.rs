@@ -8,8 +8,7 @@ use crate::model::value_text;
 use crate::pql::{Entity, Expr, Query, Scope};
 use crate::problem::Result;
 use crate::text::{self, fit};
-use crate::ui::widgets::{Cell, Column, List, Table};
-use crate::ui::{Action, Ask, BoxedScreen, Console, Rich, Screen, Tone};
+use crate::ui::{BoxedScreen, Console, Rich, Tone};
 
 /// Of a value or a name within a line. Pages and exports have them whole.
 pub(super) const LONGEST_INLINE: usize = 400;
@@ -27,7 +26,11 @@ pub fn labelled(label: &str, content: Rich) -> Rich {
 
 /// `ensure stopped → running`
 pub fn change(property: Option<&str>, old: &Value, new: &Value) -> Rich {
-    let shown = |value| fit(&value_text(value), LONGEST_INLINE);
+    let shown = |value| {
+        let text = value_text(value);
+        let is_checksum = ["{md5}", "{sha"].iter().any(|start| text.starts_with(start));
+        fit(&text, if is_checksum { 17 } else { LONGEST_INLINE })
+    };
     let property = Rich::new(property.map(|name| format!("{name} ")).unwrap_or_default(), Tone::Field);
     if old.is_null() && new.is_null() {
         return property;
@@ -74,17 +77,8 @@ pub fn tested_nodes(what: &str, entity: Entity, rows: impl Iterator<Item = (impl
 /// A value whole: text as its lines, and the rest as indented JSON.
 pub fn value_lines(value: &Value) -> Vec<Rich> {
     match value {
-        Value::String(text) if text.contains('\n') => Rich::lines(text, Tone::String),
+        Value::String(text) if text.trim_end().contains('\n') => Rich::lines(text, Tone::String),
         Value::Array(_) | Value::Object(_) => Rich::lines(&format!("{value:#}"), Tone::Text),
         scalar => vec![Rich::value(scalar)],
     }
-}
-
-/// The scope's nodes, of which the one that is opened leads on to another page.
-pub fn pick_node(title: &str, next: impl Fn(&str) -> BoxedScreen + 'static) -> BoxedScreen {
-    let columns = vec![Column::new("certname", |name: &String| Cell::text(name)).grow()];
-    let table = Table::new(|name| name.into(), columns).always_filtering().sorted_by(0);
-    List::new(format!("{title}…"), table, async |ask: Ask| ask.lens().names(Entity::Nodes, None).await)
-        .on(Action::Open, "choose", move |name, console| swap(console, next(name)))
-        .boxed()
 }

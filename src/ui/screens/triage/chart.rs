@@ -20,8 +20,12 @@ pub fn draw(chart: &RunChart, area: Rect, canvas: &mut Canvas) {
     let mut area = area.inner(Margin::new(2, 0));
     let bars = chart.bars(&canvas.clock.zone);
     let room = usize::from(area.width.saturating_sub(LABEL_WIDTH + PEAK_WIDTH));
-    let bars = &bars[bars.len().saturating_sub(room)..];
-    let Some(step) = room.checked_div(bars.len()) else { return };
+    if bars.is_empty() || room == 0 {
+        return;
+    }
+    // Filling the width is worth the loss of the oldest few bars.
+    let step = ((room + bars.len() / 3) / bars.len()).max(1);
+    let bars = &bars[bars.len().saturating_sub(room / step)..];
     let plot = |row: Rect| Rect { x: row.x + LABEL_WIDTH, width: (step * bars.len()) as u16, ..row };
     let spare = area.height.saturating_sub(FEWEST_ROWS);
     axis(bars, chart.period, step, plot(take_last_rows(&mut area, 1)), canvas);

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::inventory::triage::{self, Drift, PendingChange};
 use crate::text::{count_of, thousands};
-use crate::ui::screens::browse::{change, event_list, folded, labelled, named_nodes};
+use crate::ui::screens::browse::{change, event_list, folded, labelled, named_nodes, short_place};
 use crate::ui::widgets::{Cell, Column, List, Table};
 use crate::ui::{Action, Ask, BoxedScreen, Rich, Screen, Tone};
 
@@ -45,7 +45,7 @@ fn all_changes(drift: &Drift) -> String {
 fn description(drift: &Drift) -> Vec<Rich> {
     const MOST_CHANGES: usize = 5;
     let line = |one: &PendingChange| labelled(&count_of(one.nodes.len(), "node"), pending(one));
-    let mut lines = vec![labelled("declared", drift.place.to_string().into())];
+    let mut lines = vec![labelled("declared", short_place(&drift.place.to_string()).into())];
     lines.extend(drift.changes.iter().take(MOST_CHANGES).map(line));
     if let Some(more @ 1..) = drift.changes.len().checked_sub(MOST_CHANGES) {
         lines.push(labelled("", Rich::new(format!("and {} more", thousands(more)), Tone::Dim)));

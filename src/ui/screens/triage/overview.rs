@@ -145,8 +145,10 @@ impl Overview {
             let has_focus = self.focused_tile().is_none();
             self.table.draw_pane(inside, has_focus, canvas);
             if let Some(cause) = self.table.cursor_row() {
-                let inside = canvas.rule(pane, &Rich::default()).inner(Margin::new(2, 0));
-                canvas.lines(inside, &cause::description(cause, &canvas.clock));
+                let mut inside = canvas.rule(pane, &Rich::default()).inner(Margin::new(2, 0));
+                for line in cause::description(cause, &canvas.clock).iter().take(inside.height.into()) {
+                    canvas.line(take_rows(&mut inside, 1), line);
+                }
             }
         }
     }

@@ -60,7 +60,7 @@ fn large(number: usize, scale: usize) -> Vec<String> {
 /// Gives `None` if large digits do not fit.
 fn draw_counts(tiles: &Tiles, area: &mut Rect, canvas: &mut Canvas) -> Option<()> {
     let digits = |status: &Status| tiles.count(*status).to_string().len();
-    let width = |status: &Status, scale: usize| (digits(status) * 4 * scale + 3).max(16);
+    let width = |status: &Status, scale: usize| (digits(status) * 4 * scale + 1).max(tiles::narrowest(*status).into());
     let fits = |&scale: &usize| {
         Status::VARIANTS.iter().map(|status| width(status, scale)).sum::<usize>() <= area.width.into()
             && 5 * scale <= usize::from(area.height) / 2

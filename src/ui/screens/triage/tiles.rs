@@ -10,12 +10,16 @@ use crate::text::thousands;
 use crate::ui::widgets::status_tiles;
 use crate::ui::{Canvas, Rich, Tone, take_rows};
 
-const NARROWEST: u16 = 15;
+/// What a box needs for its title and a few words.
+pub fn narrowest(status: Status) -> u16 {
+    (Rich::status(status).width() as u16 + 6).max(15)
+}
 
 /// Draws at the top of `area`, on one line if boxes do not fit. Returns where each box is.
 pub fn draw(board: &Board, focus: Option<Status>, area: &mut Rect, canvas: &mut Canvas) -> Vec<(Status, Rect)> {
     let Some(tiles) = board.tiles.get() else { return Vec::new() };
-    if area.height < 16 || area.width < NARROWEST * Status::VARIANTS.len() as u16 {
+    let widths = Status::VARIANTS.iter().copied().map(narrowest);
+    if area.height < 16 || area.width < widths.clone().sum() {
         let counts: Vec<_> = Status::VARIANTS.iter().map(|&status| (status, tiles.count(status))).collect();
         let row = take_rows(area, 1).inner(Margin::new(1, 0));
         let marker = focus.map(|status| Rich::new(format!("▶ {status}"), Tone::Key)).unwrap_or_default();
@@ -23,7 +27,7 @@ pub fn draw(board: &Board, focus: Option<Status>, area: &mut Rect, canvas: &mut 
         canvas.line(row, &status_tiles(&counts, row.width));
         return Vec::new();
     }
-    let places = Layout::horizontal(Status::VARIANTS.iter().map(|_| Constraint::Fill(1))).split(take_rows(area, 4));
+    let places = Layout::horizontal(widths.map(Constraint::Min)).split(take_rows(area, 4));
     for (&status, &place) in Status::VARIANTS.iter().zip(places.iter()) {
         let (count, has_focus) = (tiles.count(status), focus == Some(status));
         let mut inside = canvas.panel(place, &Rich::status(status), has_focus).inner(Margin::new(1, 0));
