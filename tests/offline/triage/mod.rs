@@ -1,1 +1,70 @@
-//! Tests of triage.
+//! Triage and browsing, on an export archive.
+
+mod browse_checks;
+mod console;
+mod fleet;
+mod triage_checks;
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use flate2::{Compression, write::GzEncoder};
+use pupdeck::inventory::browse::Lens;
+use pupdeck::pql::Scope;
+use pupdeck::session::{Options, Session};
+use serde_json::{Value, json};
+
+use self::fleet::Fleet;
+use crate::support::home::{Ended, Home};
+
+const LONGEST_TITLE: usize = 1 << 20;
+
+fn fleet() -> &'static Fleet {
+    static FLEET: LazyLock<Fleet> = LazyLock::new(|| Fleet::troubled("example.test"));
+    &FLEET
+}
+
+fn archive(fleet: &Fleet) -> Vec<u8> {
+    let mut tar = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
+    let mut add = |name: &str, content: &Value| {
+        let (mut header, text) = (tar::Header::new_gnu(), content.to_string());
+        header.set_size(text.len() as u64);
+        tar.append_data(&mut header, format!("puppetdb-bak/{name}.json"), text.as_bytes()).unwrap();
+    };
+    let versions: Value = fleet.commands.iter().map(|command| (command.name, command.version)).collect();
+    add("export-metadata", &json!({"timestamp": fleet.now, "command_versions": versions}));
+    for (index, command) in fleet.commands.iter().enumerate() {
+        let folder = match command.name {
+            "replace_facts" => "facts",
+            "replace_catalog" => "catalogs",
+            _ => "reports",
+        };
+        add(&format!("{folder}/{index}"), &command.payload);
+    }
+    tar.into_inner().unwrap().finish().unwrap()
+}
+
+/// A home that holds the troubled fleet as `fleet.tar.gz`.
+fn home() -> (Home, PathBuf) {
+    static ARCHIVE: LazyLock<Vec<u8>> = LazyLock::new(|| archive(fleet()));
+    let home = Home::new();
+    let path = home.write("fleet.tar.gz", &*ARCHIVE);
+    (home, path)
+}
+
+async fn lens() -> Lens {
+    static LENS: tokio::sync::OnceCell<Lens> = tokio::sync::OnceCell::const_new();
+    let open = async || {
+        let (home, path) = home();
+        let options = Options { snapshot: Some(path), config: Some(home.write_settings("")), ..Options::default() };
+        let session = Session::open(options).unwrap();
+        Lens::new(session.source().await.unwrap(), Scope::default(), session.settings())
+    };
+    LENS.get_or_init(open).await.clone()
+}
+
+fn failures(settings: &str, args: &[&str]) -> Ended {
+    let (home, _) = home();
+    home.write_settings(settings);
+    home.run(&[&["failures", "--snapshot", "fleet.tar.gz"], args].concat())
+}

@@ -1,1 +1,67 @@
-//! Tests of triage.
+//! Triage and browsing, on a real PuppetDB. The checks are the ones that the embedded engine passes.
+
+#[path = "../../offline/triage/browse_checks.rs"]
+mod browse_checks;
+#[path = "../../offline/triage/fleet.rs"]
+mod fleet;
+mod refresh;
+#[path = "../../offline/triage/triage_checks.rs"]
+mod triage_checks;
+
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use pupdeck::inventory::browse::Lens;
+use pupdeck::pql::Scope;
+use pupdeck::session::{Options, Session};
+
+use self::fleet::Fleet;
+use crate::support::home::{Ended, Home};
+use crate::support::lab;
+
+/// PostgreSQL's index on titles refuses much more.
+const LONGEST_TITLE: usize = 2_000;
+
+/// New each time, since the server keeps the reports of earlier test runs.
+fn domain(name: &str) -> String {
+    format!("{name}{}.test", Timestamp::now().as_millisecond())
+}
+
+fn submit(fleet: &mut Fleet) {
+    for command in std::mem::take(&mut fleet.commands) {
+        lab::submit(command.name, command.version, &command.payload);
+    }
+}
+
+fn fleet() -> &'static Fleet {
+    static FLEET: LazyLock<Fleet> = LazyLock::new(|| {
+        let mut fleet = Fleet::troubled(&domain("triage"));
+        submit(&mut fleet);
+        fleet
+    });
+    &FLEET
+}
+
+fn only(fleet: &Fleet) -> String {
+    format!("certname ~ '{}$'", fleet.domain)
+}
+
+fn home(settings: &str) -> (Home, std::path::PathBuf) {
+    let home = Home::new();
+    let path = home.write_settings(&format!("{settings}\n[puppetdb]\nurls = ['{}']", lab::SCRATCH_PUPPETDB));
+    (home, path)
+}
+
+async fn lens_on(fleet: &Fleet) -> Lens {
+    let (_home, config) = home("");
+    let session = Session::open(Options { config: Some(config), ..Options::default() }).unwrap();
+    Lens::new(session.source().await.unwrap(), Scope::parse(&only(fleet)).unwrap(), session.settings())
+}
+
+async fn lens() -> Lens {
+    lens_on(fleet()).await
+}
+
+fn failures(settings: &str, args: &[&str]) -> Ended {
+    home(settings).0.run(&[&["failures", "-q", &only(fleet())], args].concat())
+}

@@ -1,0 +1,146 @@
+//! The triage and browsing screens, in the real program.
+
+use serde_json::{Value, json};
+
+use super::fleet::Fleet;
+use super::{archive, fleet, home};
+use crate::support::home::Home;
+use crate::support::terminal::{DOWN, ENTER, ESC, TAB, Terminal};
+
+fn console_on(home: &Home) -> Terminal {
+    Terminal::start(&home.command(&["--snapshot", "fleet.tar.gz"]), 120, 35)
+}
+
+fn console() -> (Home, Terminal) {
+    let (home, _) = home();
+    let mut terminal = console_on(&home);
+    terminal.sees("No space left on device");
+    (home, terminal)
+}
+
+fn export(terminal: &mut Terminal, home: &Home, name: &str) -> String {
+    terminal.send("E").sees("Export").send("\x15").send(name).send(ENTER).sees("Saved");
+    std::fs::read_to_string(home.path().join(name)).unwrap()
+}
+
+#[test]
+fn the_overview_explains_a_cause_and_leads_to_its_nodes() {
+    let (home, mut terminal) = console();
+    terminal.sees("⚑ errors =cmd could not prefetch").sees("⚑ cached").sees("2 silent, 1 never");
+    terminal.sees("site.rack r7 100% (others 3%)").sees("base.pp:7").sees("6h ago");
+    let causes: Value = serde_json::from_str(&export(&mut terminal, &home, "causes.json")).unwrap();
+    assert_eq!(causes[0]["nodes"], json!(fleet().names(0..10)));
+    assert!(export(&mut terminal, &home, "causes.csv").contains("\n'=cmd could not prefetch"));
+
+    terminal.send("i").sees("db07.example.test").send(ESC).sees("Failures by cause");
+    terminal.send(ENTER).sees("cause: No space left on device").sees("10 of 40 nodes");
+    terminal.send(ESC).sees("Failures by cause").sees("⚑ cached");
+    terminal.send(TAB).send("l").send(ENTER).sees("3 of 40 nodes");
+}
+
+#[test]
+fn drift_flapping_and_rollout_hand_over_their_nodes() {
+    let (_home, mut terminal) = console();
+    terminal.palette("drift").sees("ensure absent → file").sees("link → file").send(ENTER).sees("3 of 40 nodes");
+    terminal.send(ESC).palette("flapping").sees("Exec[churn]").send(">").sees("1 of 40 nodes");
+    terminal.send(ESC).palette("rollout").sees("code version → 10").sees("25% current");
+    terminal.send("e").sees("Follow the rollout of").send("Package[code").send(ENTER).sees("Package[code] → 1.10");
+    terminal.sees("behind 2").sees("unknown 1").send(DOWN).send("=").sees("Package[code] → 1.9").sees("ahead 35");
+}
+
+#[test]
+fn reports_fold_and_filter() {
+    let (_home, mut terminal) = console();
+    terminal.send("3").sees("1–52 of 52").sees("▸").send("u").no_longer_sees("▸");
+    terminal.send("b").sees("1–24 of 24");
+    terminal.send("e").sees("Find reports").send("web00").send(TAB).send(TAB).send(TAB).send("soon").send(ENTER);
+    terminal.sees("soon is not a time").send("\x15").send("4h").send(ENTER).sees("1–3 of 3");
+}
+
+#[test]
+fn a_fact_leads_to_its_values_and_a_value_to_its_nodes() {
+    let (_home, mut terminal) = console();
+    for (typed, shown) in [("a.b", "dot"), ("/var/log", "9%"), ("owner", "山田"), ("big", "18446744073709551615")] {
+        terminal.send("4").sees("kernel").send("/").send(typed).send(ENTER).send(ENTER).sees("1 value on 1 node");
+        terminal.sees(shown).send(ENTER).sees("1 of 40 nodes").sees("web30.example.test");
+        terminal.send(ESC).sees("1 value on 1 node").send(ESC).send(ESC);
+    }
+    terminal.sees("kernel").send("/mixed").send(ENTER).send(ENTER).sees("3 values on 4 nodes").sees("false");
+    terminal.send(DOWN).send(ENTER).sees(r#"facts.mixed = "8""#).sees("1 of 40 nodes");
+}
+
+#[test]
+fn catalogs_show_and_compare_despite_a_huge_title() {
+    let (_home, mut terminal) = console();
+    terminal.palette("catalogs").sees("cache02.example.test").send("web30").send(ENTER).sees("xxxx…").sees("[masked]");
+    terminal.send("v").sees("Edges of").sees("contains");
+    terminal.send("=").sees("cache02.example.test").send("web33").send(ENTER).sees("2 differences").sees("(absent)");
+    terminal.palette("resources").sees("Search resources").send("notify").send(ENTER).sees("xxxx");
+    terminal.send(">").sees("1 of 40 nodes");
+}
+
+#[test]
+fn the_other_lists_obey_the_scope() {
+    let (home, _) = home();
+    let mut terminal = Terminal::start(&home.command(&["--snapshot", "fleet.tar.gz", "-r", "db"]), 120, 35);
+    terminal.sees("13 of 40 nodes").palette("roles").sees("role::db");
+    assert!(!terminal.text().contains("role::web"));
+    terminal.palette("packages").sees("1.10");
+    assert!(!terminal.text().contains("1.6 "));
+    terminal.palette("events").sees("Events by class").send("v").sees("Service[db]");
+    assert!(!terminal.text().contains("Service[web]"));
+    terminal.send(ENTER).sees("stopped → running");
+    terminal.palette("health").sees("fleet.tar.gz").sees("version");
+    terminal.palette("radiator").sees("role db").sees("13 nodes · as of");
+}
+
+/// Each page, and what it says when there is nothing to show.
+const PAGES: [(&str, &str); 9] = [
+    ("drift", "No drift"),
+    ("flapping", "Nothing changed"),
+    ("rollout", "no node has a value"),
+    ("events", "No events"),
+    ("classes", "No catalog"),
+    ("packages", "No packages"),
+    ("reports", "No reports"),
+    ("facts", "has sent facts"),
+    ("radiator", "0 nodes"),
+];
+
+#[test]
+fn every_page_says_so_when_there_are_no_nodes() {
+    let (home, _) = home();
+    let mut terminal = Terminal::start(&home.command(&["--snapshot", "fleet.tar.gz", "-r", "none"]), 80, 24);
+    terminal.sees("No nodes.");
+    for (page, words) in PAGES {
+        terminal.palette(page).sees(words);
+    }
+    let ended = super::failures("", &["-r", "none"]).exits(0).says("No failures");
+    assert_eq!(ended.stdout, "");
+}
+
+#[test]
+fn drawn_pages_survive_any_size() {
+    let (_home, mut terminal) = console();
+    for (page, words) in [("overview", "Runs by hour"), ("rollout", "25% current"), ("radiator", "as of")] {
+        terminal.palette(page).sees(words);
+        for (cols, rows) in [(1, 1), (27, 30), (76, 18), (200, 5), (250, 70), (120, 35)] {
+            let written = terminal.raw().len();
+            terminal.resize(cols, rows).until("a new frame", |terminal| terminal.raw().len() > written);
+        }
+        terminal.sees(words);
+    }
+    assert_eq!(terminal.send("q").exit_code(), 0);
+}
+
+#[test]
+fn ninety_thousand_fact_paths_can_be_searched() {
+    let mut fleet = Fleet::empty("example.test");
+    let many: Value = (0..90_000).map(|number| (format!("key{number}"), number)).collect();
+    fleet.facts(0, json!({ "many": many }));
+    let home = Home::new();
+    home.write("fleet.tar.gz", archive(&fleet));
+    let mut terminal = console_on(&home);
+    terminal.sees("No failed run").send("4").sees("many.key1").send("/key89999").send(ENTER).send(ENTER);
+    terminal.sees("1 value on 1 node").sees("89999");
+}
