@@ -1,11 +1,110 @@
 //! `pupdeck lookup`.
 
+use serde_json::{Value, json};
+
+use super::output::{Format, note, print, print_json, print_table, print_text};
 use super::{Call, Exit};
+use crate::classify::{Answer, Merge};
+use crate::config::classify::Strategy;
+use crate::model::Table;
 use crate::problem::{Problem, Result};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The key, which may be dotted: users.jo.groups.0
+    key: String,
+    /// The node whose stored facts choose the data
+    #[arg(long, value_name = "CERTNAME")]
+    node: String,
+    /// Show each file that was consulted, and what it gave
+    #[arg(long)]
+    explain: bool,
+    /// Merge this way, whatever lookup_options say
+    #[arg(long, value_name = "STRATEGY", ignore_case = true)]
+    merge: Option<Strategy>,
+    /// With --merge deep: the prefix that removes an item
+    #[arg(long, value_name = "PREFIX", allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    knock_out_prefix: Option<String>,
+    /// With --merge deep: sort the merged lists
+    #[arg(long)]
+    sort_merged_arrays: bool,
+    /// With --merge deep: merge lists of hashes item by item
+    #[arg(long)]
+    merge_hash_arrays: bool,
+}
 
-pub async fn run(_args: Args, _call: &Call) -> Result<Exit> {
-    Err(Problem::failed("`lookup` is not built yet"))
+impl Args {
+    fn merge(&self) -> Result<Option<Merge>> {
+        let merge = Merge {
+            strategy: self.merge.unwrap_or_default(),
+            knockout_prefix: self.knock_out_prefix.clone(),
+            sort_merged_arrays: self.sort_merged_arrays,
+            merge_hash_arrays: self.merge_hash_arrays,
+        };
+        if merge.strategy != Strategy::Deep && merge != merge.strategy.into() {
+            return Err(Problem::usage("only a deep merge has options").next("Add --merge deep."));
+        }
+        Ok(self.merge.map(|_| merge))
+    }
+}
+
+pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+    if !call.selectors.is_empty() {
+        return Err(Problem::usage("lookup is about one node, so it takes no selectors").next("Use only --node."));
+    }
+    if call.format == Format::Names {
+        return Err(Problem::usage("lookup prints a value, not names").next("Use --format table, csv or json."));
+    }
+    let (key, merge) = (args.key.clone(), args.merge()?);
+    let classifier = call.session.classifier().await?;
+    let subject = classifier.subject(&*call.session.source().await?, &args.node).await?;
+    let answer = classifier.work(move |classifier| classifier.lookup(&subject, &key, merge.as_ref())).await?;
+    if args.explain {
+        explain(&answer, &args.node, call.format)?;
+    } else if let Some(value) = &answer.value {
+        show(value, call.format)?;
+    }
+    answer.remarks.lines().for_each(note);
+    match (&answer.value, answer.remarks.unknown.is_empty()) {
+        (Some(_), true) => Ok(Exit::Success),
+        (None, true) if args.explain => Ok(Exit::Failed),
+        (None, true) => Err(Problem::failed(format!("{} has no value for {}", args.node, args.key))
+            .next("Add --explain to see where it was looked for.")),
+        (_, false) => Err(Problem::failed(format!("the value of {} is not certain", args.key))
+            .next("Only `puppet lookup --compile` can settle what is unknown.")),
+    }
+}
+
+fn show(value: &Value, format: Format) -> Result<()> {
+    match (format, value) {
+        (Format::Table, Value::String(text)) => print_text(text),
+        (Format::Csv, _) => print_table(&Table::new(&["value"], [vec![value.clone()]]), format),
+        _ => print_json(value),
+    }
+}
+
+fn explain(answer: &Answer, node: &str, format: Format) -> Result<()> {
+    let table = answer.table();
+    match format {
+        Format::Json => {
+            let source = |row: Vec<Value>| table.columns.iter().cloned().zip(row).collect::<Value>();
+            print_json(&json!({
+                "key": answer.key,
+                "node": node,
+                "found": answer.value.is_some(),
+                "value": answer.value,
+                "merge": answer.merge.strategy.to_string(),
+                "merge_source": answer.merge_place.as_ref().map(ToString::to_string),
+                "sources": table.rows.iter().cloned().map(source).collect::<Value>(),
+                "unknown": answer.remarks.unknown,
+                "notes": answer.remarks.notes,
+            }))
+        }
+        Format::Table => {
+            let value = answer.value.as_ref().map_or("has no value".into(), |value| format!("= {value:#}"));
+            print_text(&format!("{} {value}\nmerge: {}\n", answer.key, answer.merge_text()))?;
+            print(|out| table.write_text(out))
+        }
+        _ => print_table(&table, format),
+    }
 }

@@ -1,11 +1,57 @@
 //! `pupdeck terraform`.
 
+use std::path::PathBuf;
+
+use serde_json::json;
+use strum::VariantArray;
+
+use super::output::{Format, note, print_json, print_table};
 use super::{Call, Exit};
 use crate::problem::{Problem, Result};
+use crate::terraform::{self, Finding, State};
+use crate::text;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
 
-pub async fn run(_args: Args, _call: &Call) -> Result<Exit> {
-    Err(Problem::failed("`terraform` is not built yet"))
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Find machines that never checked in, and nodes that no state has; exits 1 if any machine is missing
+    Check {
+        /// State files, Terraform folders, or - for standard input [default: terraform.states]
+        #[arg(value_name = "STATE")]
+        states: Vec<PathBuf>,
+        /// The workspace to show, where the path does not tell
+        #[arg(long, value_name = "NAME")]
+        workspace: Option<String>,
+    },
+}
+
+pub async fn run(Args { command: Command::Check { states, workspace } }: Args, call: &Call) -> Result<Exit> {
+    if call.format == Format::Names {
+        return Err(Problem::usage("a missing machine has no certname").next("Use --format table, csv or json."));
+    }
+    let machines = call.session.machines(states, workspace).await?;
+    if machines.is_empty() {
+        note("The state has no machines. Other resource types can be added under [terraform.types] in the settings.");
+    }
+    let (source, scope) = (call.session.source().await?, call.scope().await?);
+    let findings = terraform::check(machines, &*source, &scope, &call.session.settings().terraform).await?;
+    let names = |state| findings.iter().filter(|it| it.state == state).map(|it| &it.name).collect::<Vec<_>>();
+    if call.format == Format::Json {
+        print_json(&json!({
+            "matched": names(State::Matched),
+            "missing": names(State::Missing),
+            "orphaned": names(State::Orphaned),
+            "ambiguous": names(State::Ambiguous),
+        }))?;
+    } else {
+        print_table(&Finding::table(&findings), call.format)?;
+        let count = |&state: &State| format!("{} {state}", text::thousands(names(state).len()));
+        note(State::VARIANTS.iter().map(count).collect::<Vec<_>>().join(", "));
+    }
+    Ok(if names(State::Missing).is_empty() { Exit::Success } else { Exit::Failed })
 }

@@ -1,6 +1,7 @@
 //! The demo: a generated fleet in a temporary store, with simulated nodes that report to it.
 
 pub mod fleet;
+pub mod infrastructure;
 pub mod nodes;
 mod site;
 

@@ -1,6 +1,7 @@
 //! Everything that a command or a screen works with, wired together for one context.
 
 mod demo;
+mod explain;
 pub mod launch;
 mod options;
 pub mod steps;

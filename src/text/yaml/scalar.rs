@@ -10,6 +10,8 @@ static INTEGER: LazyLock<Regex> = LazyLock::new(|| {
 });
 static FLOAT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^[-+]?([0-9][0-9_,]*)?\.[0-9]*([eE][-+][0-9]+)?$").expect("a valid pattern"));
+static BASE_SIXTY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^[-+]?[0-9][0-9_]*(:[0-5]?[0-9]){1,2}(\.[0-9]*)?$").expect("a valid pattern"));
 
 pub fn plain(text: &str) -> Value {
     let is_any = |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
@@ -29,6 +31,9 @@ fn number(text: &str) -> Option<Number> {
         return None;
     }
     let bare = text.replace([',', '_'], "");
+    if BASE_SIXTY.is_match(text) {
+        return base_sixty(&bare);
+    }
     if !INTEGER.is_match(text) {
         return FLOAT.is_match(text).then(|| bare.parse().ok().and_then(Number::from_f64))?;
     }
@@ -40,6 +45,13 @@ fn number(text: &str) -> Option<Number> {
     };
     let size = i128::from_str_radix(digits, radix).ok()?;
     Number::from_i128(if text.starts_with('-') { -size } else { size })
+}
+
+/// Ruby reads `22:30` as hours and minutes, and gives seconds.
+fn base_sixty(text: &str) -> Option<Number> {
+    let parts = text.split(':').zip([3600.0, 60.0, 1.0]);
+    let seconds: f64 = parts.map(|(part, unit)| Some(part.parse::<f64>().ok()? * unit)).sum::<Option<_>>()?;
+    if text.contains('.') { Number::from_f64(seconds) } else { Number::from_i128(seconds as i128) }
 }
 
 #[cfg(test)]

@@ -1,0 +1,122 @@
+//! A control repository, joined with the settings that say how it classifies.
+
+use std::sync::Arc;
+
+use regex::RegexSet;
+use serde_json::Value;
+
+use super::external::{ExternalClassifier, Verdict};
+use super::hiera::{Resolver, secrets};
+use super::manifest::{Action, Expression, Statement};
+use super::variables::{NodeFacts, Reading, Variables};
+use super::{Answer, ControlRepo, Merge};
+use crate::config::classify::{ClassifySettings, Way};
+use crate::inventory::Source;
+use crate::pql::{self, Entity, Expr, Query};
+use crate::problem::{Doing, Problem, Result};
+
+pub struct Classifier {
+    pub repo: ControlRepo,
+    pub settings: ClassifySettings,
+    pub role_fact: Option<pql::Path>,
+    /// The names whose values are hidden, unless secrets are shown.
+    pub secrets: Option<RegexSet>,
+    pub external: Option<ExternalClassifier>,
+}
+
+/// All that is known of a node from outside the repository.
+pub struct Subject {
+    pub(super) node: NodeFacts,
+    pub(super) verdict: Verdict,
+}
+
+impl Classifier {
+    pub async fn subject(&self, source: &dyn Source, certname: &str) -> Result<Subject> {
+        let columns = ["certname", "environment", "facts", "trusted"];
+        let query = Query::of(Entity::Inventory).select(columns).and(Expr::equals("certname", certname));
+        let node: NodeFacts = source.rows(&query).await?.pop().ok_or_else(|| {
+            Problem::failed(format!("{} has no facts for an active node named {certname}", source.origin()))
+                .next("Give its whole certname, as `pupdeck nodes` prints it.")
+        })?;
+        Ok(Subject { verdict: self.verdict(certname).await?, node })
+    }
+
+    pub(super) async fn verdict(&self, certname: &str) -> Result<Verdict> {
+        match self.external.as_ref().filter(|_| self.settings.uses(Way::External)) {
+            Some(external) => external.ask(certname).await,
+            None => Ok(Verdict::default()),
+        }
+    }
+
+    /// Runs work that reads files, or takes long, off the async threads.
+    pub async fn work<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let classifier = self.clone();
+        tokio::task::spawn_blocking(move || work(&classifier)).await.or_failed("cannot read the control repository")?
+    }
+
+    /// `merge` overrides `lookup_options`.
+    pub fn lookup(&self, subject: &Subject, key: &str, merge: Option<&Merge>) -> Result<Answer> {
+        Resolver::new(&self.repo, &self.variables(subject)).lookup(key, merge, self.secrets.as_ref())
+    }
+
+    /// Every key in the node's data files, by name.
+    pub fn lookup_all(&self, subject: &Subject) -> Result<Vec<(String, Result<Answer>)>> {
+        let variables = self.variables(subject);
+        let resolver = Resolver::new(&self.repo, &variables);
+        let look_up = |name: String| {
+            let key = if name.contains('.') { format!("\"{name}\"") } else { name.clone() };
+            (name, resolver.lookup(&key, None, self.secrets.as_ref()))
+        };
+        Ok(resolver.keys()?.into_iter().map(look_up).collect())
+    }
+
+    /// Facts, then the classifier's parameters, then what the main manifests and the node's block assign.
+    pub(super) fn variables<'a>(&self, Subject { node, verdict }: &'a Subject) -> Variables<'a> {
+        let mut variables = Variables::of(node);
+        variables.may_lack_parameters = verdict.withheld.is_some();
+        for (name, value) in &verdict.parameters {
+            variables.assign(name, self.hidden(name, value.clone()));
+        }
+        if let Some(environment) = &verdict.environment {
+            variables.assign("environment", Reading::Known(environment.as_str().into()));
+        }
+        let block = self.repo.site.node_block(&node.certname);
+        for statement in self.repo.site.top.iter().chain(block.iter().flat_map(|block| &block.body)) {
+            if let Action::Assign(name, expression) = &statement.action {
+                let unknown =
+                    || Reading::Unknown(format!("only the compiler knows ${name}, set at {}", statement.place));
+                let value = self.assigned(statement, expression, &variables);
+                variables.assign(name, value.map_or_else(unknown, |value| self.hidden(name, value)));
+            }
+        }
+        variables
+    }
+
+    fn assigned(&self, statement: &Statement, expression: &Expression, variables: &Variables) -> Option<Value> {
+        let evaluate = |parts| match variables.evaluate(parts).ok()? {
+            Reading::Known(value) => Some(value),
+            Reading::Unset => Some(Value::Null),
+            Reading::Unknown(_) => None,
+        };
+        match expression {
+            _ if statement.is_conditional => None,
+            Expression::Text(parts) => evaluate(parts),
+            Expression::Lookup { key, merge } => {
+                let resolver = Resolver::new(&self.repo, variables);
+                let answer = resolver.lookup(evaluate(key)?.as_str()?, merge.as_ref(), self.secrets.as_ref()).ok()?;
+                answer.value.filter(|_| answer.remarks.unknown.is_empty())
+            }
+            Expression::Other => None,
+        }
+    }
+
+    fn hidden(&self, name: &str, mut value: Value) -> Reading {
+        if let Some(names) = &self.secrets {
+            secrets::hide(&mut value, names.is_match(name), names);
+        }
+        Reading::Known(value)
+    }
+}

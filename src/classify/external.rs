@@ -1,0 +1,123 @@
+//! An external node classifier: YAML with a node's classes, parameters and environment.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+use super::Place;
+use crate::config::policy::Permit;
+use crate::problem::{Doing, Problem, Result};
+use crate::text::yaml::{self, Content, Node};
+use crate::text::{self, file};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub enum ExternalClassifier {
+    Folder(PathBuf),
+    /// Without a permit the program is never started, and what it would say is unknown.
+    Program {
+        program: PathBuf,
+        arguments: Vec<String>,
+        permit: Result<Permit>,
+    },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Verdict {
+    pub classes: Vec<(String, Place)>,
+    pub parameters: Map<String, Value>,
+    pub environment: Option<String>,
+    /// Why the classifier was not asked.
+    pub withheld: Option<String>,
+}
+
+impl ExternalClassifier {
+    pub(super) async fn ask(&self, certname: &str) -> Result<Verdict> {
+        // Nodes choose their own names, which must not become a flag or a path.
+        if certname.starts_with(['-', '.']) || certname.contains(['/', '\0']) {
+            return Err(Problem::failed(format!("{certname:?} is not a name that can be given to the classifier"))
+                .next("Deactivate that node, or give it another certname."));
+        }
+        match self {
+            Self::Folder(folder) => {
+                let path = folder.join(format!("{certname}.yaml"));
+                match file::read_if_present(&path)? {
+                    Some(text) => Verdict::parse(&text, path.to_string_lossy().into()),
+                    None if folder.is_dir() => Ok(Verdict::default()),
+                    None => Err(Problem::usage(format!("{} is not a folder", folder.display()))
+                        .next("Correct classify.external in the settings.")),
+                }
+            }
+            Self::Program { permit: Err(refusal), .. } => {
+                let withheld = format!("the external classifier was not run: {}", refusal.cause);
+                Ok(Verdict { withheld: Some(withheld), ..Verdict::default() })
+            }
+            Self::Program { program, arguments, permit: Ok(permit) } => {
+                let name = format!("{} {certname}", program.display());
+                let output = tokio::time::timeout(PATIENCE, run(permit, program, arguments, certname)).await;
+                let output = output.unwrap_or_else(|_| Err(Problem::failed(format!("no answer in {PATIENCE:?}"))));
+                let output = output.map_err(|problem| problem.within(&name).next("Try that command by hand."))?;
+                Verdict::parse(&output, format!("output of {}", program.display()).into())
+            }
+        }
+    }
+}
+
+async fn run(_: &Permit, program: &Path, arguments: &[String], certname: &str) -> Result<String> {
+    let mut command = tokio::process::Command::new(program);
+    command.args(arguments).arg(certname).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.kill_on_drop(true).spawn().or_usage("cannot start it")?;
+    let (stdout, stderr) = tokio::try_join!(read(child.stdout.take()), read(child.stderr.take()))?;
+    let status = child.wait().await.or_failed("cannot wait for it")?;
+    if !status.success() {
+        return Err(Problem::failed(format!("{status}: {}", text::fit(stderr.trim(), 300))));
+    }
+    Ok(stdout)
+}
+
+async fn read(pipe: Option<impl AsyncRead + Unpin>) -> Result<String> {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe {
+        pipe.take(file::USUAL_LIMIT + 1).read_to_end(&mut bytes).await.or_failed("cannot read its output")?;
+    }
+    file::read_from(bytes.as_slice(), "its output", file::USUAL_LIMIT)
+}
+
+impl Verdict {
+    fn parse(text: &str, file: Arc<str>) -> Result<Self> {
+        let root = yaml::parse(text, &file)?;
+        let bad = |node: &Node, cause: &str| {
+            Problem::usage(format!("{file}, line {}: {cause}", node.line))
+                .next("A classifier gives a hash of `classes`, `parameters` and `environment`.")
+        };
+        if root.as_map().is_none() && !root.is_null() {
+            return Err(bad(&root, "expected a hash"));
+        }
+        // Classifiers written in Ruby often use symbols as keys.
+        let section = |key: &str| root.get(key).or_else(|| root.get(&format!(":{key}"))).filter(|node| !node.is_null());
+        let class = |name: &str, node: &Node| (name.to_owned(), Place { file: file.clone(), line: node.line });
+        let classes = match section("classes") {
+            None => Vec::new(),
+            Some(Node { content: Content::Map(classes), .. }) => {
+                classes.iter().map(|(name, at)| class(name, at)).collect()
+            }
+            Some(Node { content: Content::List(items), .. }) => {
+                let named =
+                    |item| Ok(class(Node::as_text(item).ok_or_else(|| bad(item, "expected a class name"))?, item));
+                items.iter().map(named).collect::<Result<_>>()?
+            }
+            Some(other) => return Err(bad(other, "`classes` must be a list or a hash")),
+        };
+        let parameters = match section("parameters").map(|node| (node, node.to_json())) {
+            None => Map::new(),
+            Some((_, Value::Object(parameters))) => parameters,
+            Some((other, _)) => return Err(bad(other, "`parameters` must be a hash")),
+        };
+        let environment = section("environment").and_then(Node::as_text).map(String::from);
+        Ok(Self { classes, parameters, environment, withheld: None })
+    }
+}

@@ -1,0 +1,285 @@
+//! Hiera 5, for one node: the environment's layer, then the module's.
+
+mod answer;
+mod config;
+mod data;
+pub mod glob;
+mod interpolate;
+pub mod key;
+mod layer;
+mod merge;
+mod options;
+pub mod secrets;
+pub mod template;
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use regex::RegexSet;
+use serde_json::Value;
+
+pub use self::answer::{Answer, Finding, Found, Step};
+pub use self::config::Hierarchy;
+pub use self::data::{DataFile, Format};
+use self::key::Segment;
+use self::layer::{Layer, Location};
+pub use self::merge::Merge;
+use super::repo::{ControlRepo, Module};
+use super::variables::Variables;
+use super::{Place, Remarks};
+use crate::config::classify::Strategy;
+use crate::problem::{Problem, Result};
+
+pub struct Resolver<'a> {
+    repo: &'a ControlRepo,
+    variables: &'a Variables<'a>,
+    layers: RefCell<HashMap<LayerName, Rc<Layer>>>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum LayerName {
+    Environment,
+    Module(String),
+    ModuleDefaults(String),
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(repo: &'a ControlRepo, variables: &'a Variables<'a>) -> Self {
+        Self { repo, variables, layers: RefCell::default() }
+    }
+
+    /// `merge` overrides `lookup_options`. With `secrets`, what they name is hidden, wherever it is interpolated.
+    pub fn lookup(&self, key: &str, merge: Option<&Merge>, secrets: Option<&RegexSet>) -> Result<Answer> {
+        let mut walk = Walk { secrets, ..Walk::new(self) };
+        let answer = walk.guarded(key, |walk| walk.lookup(key, merge))?;
+        Ok(Answer { remarks: walk.remarks, ..answer })
+    }
+
+    /// Interpolates as `hiera.yaml` does, with no functions.
+    pub fn fill_from_variables(&self, template: &str) -> Result<(Value, Remarks)> {
+        let mut walk = Walk { allows_functions: false, ..Walk::new(self) };
+        Ok((walk.fill(template)?, walk.remarks))
+    }
+
+    /// The data files that exist in this node's hierarchy: the environment's and those of `modules`.
+    pub fn files<'m>(&self, modules: impl IntoIterator<Item = &'m str>) -> Result<Vec<Arc<str>>> {
+        let mut files: Vec<_> = self.layer(LayerName::Environment)?.files().map(|file| file.name.clone()).collect();
+        for module in modules {
+            if matches!(self.repo.module(module)?, Module::WithData(_)) {
+                files.extend(self.layer(LayerName::Module(module.into()))?.files().map(|file| file.name.clone()));
+            }
+        }
+        Ok(files)
+    }
+
+    pub fn keys(&self) -> Result<Vec<String>> {
+        let layer = self.layer(LayerName::Environment)?;
+        let keys: BTreeSet<&String> = layer.files().flat_map(|file| file.entries.keys()).collect();
+        Ok(keys.into_iter().filter(|key| *key != options::LOOKUP_OPTIONS).cloned().collect())
+    }
+
+    fn layer(&self, name: LayerName) -> Result<Rc<Layer>> {
+        if let Some(layer) = self.layers.borrow().get(&name) {
+            return Ok(layer.clone());
+        }
+        let module = match &name {
+            LayerName::Environment => self.repo.hierarchy.clone().map_or(Module::WithoutData, Module::WithData),
+            LayerName::Module(module) | LayerName::ModuleDefaults(module) => self.repo.module(module)?,
+        };
+        let layer = Rc::new(match (module, &name) {
+            (Module::WithData(data), LayerName::ModuleDefaults(_)) => Layer::locate(self, &data, &data.default_levels)?,
+            (Module::WithData(data), _) => Layer::locate(self, &data, &data.levels)?,
+            (Module::NotInstalled, LayerName::Module(module)) => {
+                let location = Location::Unknown("Puppetfile".into(), "it is not installed in this checkout".into());
+                Layer { levels: vec![(format!("module {module}").into(), vec![location])], ..Layer::default() }
+            }
+            _ => Layer::default(),
+        });
+        self.layers.borrow_mut().insert(name, layer.clone());
+        Ok(layer)
+    }
+}
+
+/// The state of one lookup and of those that it causes.
+struct Walk<'a> {
+    resolver: &'a Resolver<'a>,
+    secrets: Option<&'a RegexSet>,
+    allows_functions: bool,
+    in_progress: Vec<String>,
+    depth: usize,
+    produced: usize,
+    remarks: Remarks,
+}
+
+/// What `lookup_options` say about a key.
+#[derive(Default)]
+struct KeyOptions {
+    merge: Option<(Merge, Place)>,
+    is_sensitive: bool,
+}
+
+impl<'a> Walk<'a> {
+    fn new(resolver: &'a Resolver<'a>) -> Self {
+        let (in_progress, remarks) = Default::default();
+        Self { resolver, secrets: None, allows_functions: true, in_progress, depth: 0, produced: 0, remarks }
+    }
+
+    /// A key that is not found gives an empty string.
+    fn nested_lookup(&mut self, key: &str) -> Result<Value> {
+        Ok(self.guarded(key, |walk| walk.lookup(key, None))?.value.unwrap_or_else(|| "".into()))
+    }
+
+    fn lookup(&mut self, key: &str, merge: Option<&Merge>) -> Result<Answer> {
+        let path = key::split(key)?;
+        let (root, inner) = (path[0].to_string(), &path[1..]);
+        let module = root.split_once("::").map(|(module, _)| module.to_owned());
+        let names = [Some(LayerName::Environment), module.clone().map(LayerName::Module)];
+        let layers: Vec<_> =
+            names.into_iter().flatten().map(|name| self.resolver.layer(name)).collect::<Result<_>>()?;
+
+        let options = self.options(&root, &layers)?;
+        let mut answer = Answer::pending(key, merge, options.merge);
+        if root == options::LOOKUP_OPTIONS {
+            self.remarks.notes.insert(format!("Puppet keeps {root} to itself: it cannot be looked up"));
+            return Ok(answer);
+        }
+        // The first stands for the global layer, which belongs to the server and not to the repository.
+        let mut by_layer = vec![None];
+        for layer in &layers {
+            by_layer.push(self.search(layer, &root, &mut answer)?);
+        }
+        let merged = answer.combine(by_layer)?;
+        answer.value = dig(merged, inner).map_err(|problem| problem.within(key))?;
+        if let (None, Some(module)) = (&answer.value, module) {
+            self.search_module_defaults(module, &root, inner, &mut answer)?;
+        }
+        if let Some(names) = self.secrets {
+            let is_secret =
+                |path: &[Segment]| options.is_sensitive || path.iter().any(|s| names.is_match(&s.to_string()));
+            answer.value.iter_mut().for_each(|value| secrets::hide(value, is_secret(&path), names));
+            for step in &mut answer.steps {
+                if let Finding::Used(found) | Finding::Overridden(found) = &mut step.finding {
+                    secrets::hide(&mut found.value, is_secret(&path[..1]), names);
+                }
+            }
+        }
+        Ok(answer)
+    }
+
+    /// These are merged by their own `lookup_options` alone, and never with the layers above.
+    fn search_module_defaults(
+        &mut self,
+        module: String,
+        root: &str,
+        inner: &[Segment],
+        answer: &mut Answer,
+    ) -> Result<()> {
+        let layer = self.resolver.layer(LayerName::ModuleDefaults(module))?;
+        let mut defaults = Answer::pending(&answer.key, None, self.options(root, std::slice::from_ref(&layer))?.merge);
+        answer.value = dig(self.search(&layer, root, &mut defaults)?, inner)?;
+        if answer.value.is_some() {
+            (answer.merge, answer.merge_place) = (defaults.merge, defaults.merge_place);
+        }
+        answer.steps.append(&mut defaults.steps);
+        Ok(())
+    }
+
+    fn options(&mut self, key: &str, layers: &[Rc<Layer>]) -> Result<KeyOptions> {
+        let files: Vec<&DataFile> = layers.iter().flat_map(|layer| layer.files()).collect();
+        let Some(rule) = options::rule_for(key, &files) else { return Ok(KeyOptions::default()) };
+        let placed = |problem: Problem| problem.within(&rule.place);
+        let options = self.interpolate(&rule.options).map_err(placed)?;
+        let merge =
+            Some(&options["merge"]).filter(|merge| !merge.is_null()).map(Merge::parse).transpose().map_err(placed)?;
+        let conversion = &options["convert_to"];
+        let is_sensitive =
+            conversion.get(0).unwrap_or(conversion).as_str().is_some_and(|to| to.starts_with("Sensitive"));
+        if !conversion.is_null() && !is_sensitive {
+            self.remarks.unknown.insert(format!("{}: only Puppet can convert {key} to {conversion}", rule.place));
+        }
+        Ok(KeyOptions { merge: merge.map(|merge| (merge, rule.place.clone())), is_sensitive })
+    }
+
+    fn search(&mut self, layer: &Layer, key: &str, answer: &mut Answer) -> Result<Option<Value>> {
+        self.remarks.absorb(&layer.remarks);
+        let mut is_settled = answer.is_settled();
+        let mut by_level = Vec::new();
+        for (level, locations) in &layer.levels {
+            let mut by_file = Vec::new();
+            for location in locations {
+                let (file, finding) = self.consult(level, location, key, is_settled)?;
+                let value = if let Finding::Used(found) = &finding { Some(found.value.clone()) } else { None };
+                is_settled |= value.is_some() && answer.merge.strategy == Strategy::First;
+                by_file.push(value);
+                answer.steps.push(Step { level: level.clone(), file, finding });
+            }
+            by_level.push(answer.combine(by_file)?);
+        }
+        answer.combine(by_level)
+    }
+
+    fn consult(
+        &mut self,
+        level: &str,
+        location: &Location,
+        key: &str,
+        is_settled: bool,
+    ) -> Result<(Arc<str>, Finding)> {
+        let file = match location {
+            Location::File(file) => file,
+            Location::Absent(name) => return Ok((name.clone(), Finding::NoFile)),
+            Location::Unknown(place, why) => {
+                if !is_settled {
+                    self.remarks.unknown.insert(format!("{level} ({place}) may hold {key}: {why}"));
+                }
+                return Ok((place.clone(), Finding::Unknown));
+            }
+        };
+        let Some(entry) = file.entries.get(key) else { return Ok((file.name.clone(), Finding::NoKey)) };
+        let found = |value| Found { place: entry.place.clone(), value, inner_lines: entry.inner_lines.clone() };
+        let finding = match &entry.value {
+            // Only the outermost lookup shows what it overrode.
+            _ if is_settled && self.depth > 0 => Finding::Overridden(found(Value::Null)),
+            value if is_settled => Finding::Overridden(found(value.clone().unwrap_or_default())),
+            Ok(value) => {
+                Finding::Used(found(self.interpolate(value).map_err(|problem| self.placed(problem, &entry.place))?))
+            }
+            Err(problem) => return Err(problem.clone()),
+        };
+        Ok((file.name.clone(), finding))
+    }
+
+    /// Names the first few places of a chain of lookups, which is enough to follow it.
+    fn placed(&self, problem: Problem, place: &Place) -> Problem {
+        if self.in_progress.len() > 4 { problem } else { problem.within(place) }
+    }
+}
+
+impl Answer {
+    fn pending(key: &str, asked: Option<&Merge>, by_options: Option<(Merge, Place)>) -> Self {
+        let (merge, merge_place) = by_options.filter(|_| asked.is_none()).unzip();
+        let merge = asked.cloned().or(merge).unwrap_or_default();
+        Self { key: key.into(), value: None, merge, merge_place, steps: Vec::new(), remarks: Remarks::default() }
+    }
+
+    fn is_settled(&self) -> bool {
+        self.merge.strategy == Strategy::First && self.steps.iter().any(|step| step.found().is_some())
+    }
+
+    fn combine(&self, places: Vec<Option<Value>>) -> Result<Option<Value>> {
+        self.merge.combine(places).map_err(|problem| {
+            let places: Vec<_> =
+                self.steps.iter().filter_map(Step::found).map(|found| found.place.to_string()).collect();
+            problem.within(format!("{} in {}", self.key, places.join(", ")))
+        })
+    }
+}
+
+fn dig(value: Option<Value>, path: &[Segment]) -> Result<Option<Value>> {
+    match value {
+        Some(value) if !path.is_empty() => Ok(key::dig(&value, path)?.cloned()),
+        whole => Ok(whole),
+    }
+}

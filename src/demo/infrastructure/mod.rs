@@ -1,0 +1,52 @@
+//! The code and the Terraform state behind the demo's fleet.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::fleet::{Condition, Flavour, Fleet, Node, Role};
+use crate::problem::{Doing, Result};
+use crate::terraform::Machine;
+
+/// Files, each after a line of `--- PATH`. It holds the newest release, so nodes on the one before lack a class.
+const CONTROL_REPO: &str = include_str!("control-repo.txt");
+
+/// Writes the control repository below `scratch`, unless it is there already.
+pub fn control_repo(scratch: &Path) -> Result<PathBuf> {
+    let root = scratch.join("control-repo");
+    let write = || {
+        let draft = tempfile::tempdir_in(scratch)?;
+        for (name, content) in CONTROL_REPO.split("--- ").filter_map(|file| file.split_once('\n')) {
+            let path = draft.path().join(name);
+            fs::create_dir_all(path.parent().unwrap_or(draft.path()))?;
+            fs::write(path, content)?;
+        }
+        // Another screen may have got there first.
+        fs::rename(draft.path(), &root).or_else(|error| if root.is_dir() { Ok(()) } else { Err(error) })
+    };
+    if !root.is_dir() {
+        write().or_failed("cannot write the demo's control repository")?;
+    }
+    Ok(root)
+}
+
+/// The database servers are physical, and two machines were made whose first boot failed.
+pub fn machines(fleet_size: usize) -> Vec<Machine> {
+    let fleet = Fleet::new(Flavour::Demo, fleet_size, Timestamp::UNIX_EPOCH);
+    let unborn = (fleet_size..).map(|index| fleet.node(index)).filter(|node| node.role == Role::Web).take(2);
+    let living = fleet.nodes().filter(|node| node.role != Role::Db && node.condition != Condition::Deactivated);
+    living.chain(unborn).map(|node| machine(&node)).collect()
+}
+
+fn machine(node: &Node) -> Machine {
+    Machine {
+        resource: format!("openstack_compute_instance_v2.node[\"{}\"]", node.hostname()),
+        module: Some(format!("module.{}_{}", node.role, node.datacenter)),
+        workspace: node.environment.into(),
+        state_file: "the demo's state".into(),
+        id: None,
+        names: vec![node.certname.clone()],
+        addresses: node.address.parse().into_iter().collect(),
+    }
+}

@@ -1,0 +1,81 @@
+//! The session's control repository and Terraform state. Both are read afresh on each call, since people edit them.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::Session;
+use crate::classify::{Classifier, ControlRepo, ExternalClassifier};
+use crate::config::classify::External;
+use crate::demo::{DEFAULT_NODES, infrastructure};
+use crate::problem::{Doing, Problem, Result};
+use crate::terraform::{self, Machine};
+
+impl Session {
+    pub async fn classifier(&self) -> Result<Arc<Classifier>> {
+        let session = self.clone();
+        tokio::task::spawn_blocking(move || session.open_classifier().map(Arc::new))
+            .await
+            .or_failed("control repository")?
+    }
+
+    fn open_classifier(&self) -> Result<Classifier> {
+        let settings = self.settings();
+        let from_settings = || settings.classify.control_repo.as_ref().map(|folder| settings.path(folder));
+        let folder = match self.options().control_repo.clone().or_else(from_settings) {
+            Some(folder) => folder,
+            None if self.is_demo() => infrastructure::control_repo(&self.paths().state_dir)?,
+            None => {
+                return Err(Problem::usage("no control repository is set")
+                    .next("Give --control-repo DIR, or set control_repo under [classify] in the settings."));
+            }
+        };
+        Ok(Classifier {
+            repo: ControlRepo::open(&folder, &settings.classify.hiera_config)?,
+            settings: settings.classify.clone(),
+            role_fact: settings.fleet.role_fact.clone(),
+            secrets: (!self.shows_secrets())
+                .then(|| settings.secrets.names())
+                .transpose()
+                .or_usage("secret patterns")?,
+            external: settings.classify.external.as_ref().map(|external| self.external(external)).transpose()?,
+        })
+    }
+
+    fn external(&self, external: &External) -> Result<ExternalClassifier> {
+        let command = match external {
+            External::Folder(folder) => return Ok(ExternalClassifier::Folder(self.settings().path(folder))),
+            External::Command(command) => command,
+        };
+        let (program, arguments) = command.split_first().ok_or_else(|| {
+            Problem::usage("classify.external.command is empty").next("List the program and its arguments.")
+        })?;
+        // A bare name is looked for on PATH.
+        let program = if program.contains('/') { self.settings().path(program) } else { program.into() };
+        Ok(ExternalClassifier::Program { program, arguments: arguments.into(), permit: self.policy().permit() })
+    }
+
+    pub fn has_terraform_state(&self) -> bool {
+        self.is_demo() || !self.settings().terraform.states.is_empty()
+    }
+
+    /// From `states`, or else from those of the settings.
+    pub async fn machines(&self, mut states: Vec<PathBuf>, workspace: Option<String>) -> Result<Vec<Machine>> {
+        let session = self.clone();
+        let read = move || {
+            let settings = session.settings();
+            if states.is_empty() {
+                states.extend(settings.terraform.states.iter().map(|path| settings.path(path)));
+            }
+            match states.as_slice() {
+                [] if session.is_demo() => {
+                    Ok(infrastructure::machines(session.options().demo_nodes.map_or(DEFAULT_NODES, |nodes| nodes as usize)))
+                }
+                [] => Err(Problem::usage("no Terraform state is named").next(
+                    "Give `terraform check` a file, a folder or - for standard input, or list states under [terraform].",
+                )),
+                states => terraform::read_states(states, workspace.as_deref(), &settings.terraform),
+            }
+        };
+        tokio::task::spawn_blocking(read).await.or_failed("Terraform state")?
+    }
+}
