@@ -1,11 +1,172 @@
-//! `pupdeck snapshot`.
+//! `pupdeck snapshot save` and `pupdeck snapshot diff`.
 
-use super::{Call, Exit};
-use crate::problem::{Problem, Result};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use jiff::tz::TimeZone;
+use jiff::{Span, SpanRelativeTo, Timestamp};
+
+use super::output::{note, print_json, print_table, print_text};
+use super::{Call, Exit, Format};
+use crate::inventory::Source;
+use crate::inventory::mask::Masked;
+use crate::inventory::snapshot::Snapshot;
+use crate::inventory::snapshot::diff::{self, Comparison, Side, VOLATILE_FACTS};
+use crate::inventory::snapshot::save::{self, Progress, Request, Stage};
+use crate::model::Table;
+use crate::problem::{Doing, Problem, Result};
+use crate::text::{self, count_of};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
 
-pub async fn run(_args: Args, _call: &Call) -> Result<Exit> {
-    Err(Problem::failed("`snapshot` is not built yet"))
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Save the selected nodes, with their facts, catalogs and reports, in one file
+    Save(SaveArgs),
+    /// List the nodes, statuses, classes and facts that differ between two snapshots or export archives
+    Diff(DiffArgs),
+}
+
+#[derive(clap::Args)]
+struct SaveArgs {
+    file: PathBuf,
+    /// Besides each node's latest report, keep those since a time (2026-03-01T08:00Z, 2026-03-01) or age (36h, 7d)
+    #[arg(long, value_name = "WHEN", value_parser = Since::parse)]
+    since: Option<Since>,
+    /// Replace FILE even if it is not a snapshot
+    #[arg(long)]
+    force: bool,
+}
+
+#[derive(clap::Args)]
+struct DiffArgs {
+    before: PathBuf,
+    after: PathBuf,
+    /// Also compare facts that change on their own, such as uptime and free space
+    #[arg(long)]
+    volatile: bool,
+    /// Leave out a fact, or those that match a pattern such as 'networking.*.mac' (repeats)
+    #[arg(long, value_name = "PATH")]
+    ignore: Vec<String>,
+}
+
+pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+    call.session.policy().allow_local_paths()?;
+    match args.command {
+        Command::Save(args) => save(args, call).await?,
+        Command::Diff(args) => diff(args, call).await?,
+    }
+    Ok(Exit::Success)
+}
+
+#[derive(Clone, Copy)]
+enum Since {
+    Time(Timestamp),
+    Age(jiff::SignedDuration),
+}
+
+impl Since {
+    fn parse(text: &str) -> Result<Self, &'static str> {
+        let local = || text.parse::<jiff::civil::DateTime>().and_then(|time| TimeZone::system().to_timestamp(time));
+        let age = || text.parse::<Span>().and_then(|span| span.abs().to_duration(SpanRelativeTo::days_are_24_hours()));
+        let since = text.parse().or_else(|_| local()).map(Self::Time).or_else(|_| age().map(Self::Age));
+        since.or(Err("give a time such as 2026-03-01T08:00Z or 2026-03-01, or an age such as 36h, 7d or 2w"))
+    }
+
+    fn time(self, now: Timestamp) -> Timestamp {
+        match self {
+            Self::Time(time) => time,
+            Self::Age(age) => now.checked_sub(age).unwrap_or_default().max(Timestamp::UNIX_EPOCH),
+        }
+    }
+}
+
+async fn save(SaveArgs { file, since, force }: SaveArgs, call: &Call) -> Result<()> {
+    if call.format == Format::Names {
+        return Err(Problem::usage("`snapshot save` has no names to print").next("Use table, csv or json."));
+    }
+    let (source, scope) = (call.session.source().await?, call.scope().await?);
+    let since = since.map(|since| since.time(source.now()));
+    let request = Request { path: &file, scope: &scope, since, masked: !call.session.shows_secrets(), force };
+    let bar = Bar(ProgressBar::no_length().with_finish(ProgressFinish::AndClear));
+    let saved = save::save(&*source, request, &bar).await?;
+    drop(bar);
+    note(format_args!(
+        "Saved {} and {} ({}), with secrets {}.",
+        count_of(saved.nodes, "node"),
+        count_of(saved.reports, "report"),
+        text::bytes(saved.bytes),
+        if saved.masked { "masked" } else { "INCLUDED" }
+    ));
+    let mut fields = serde_json::to_value(&saved).or_failed("cannot print the result")?;
+    fields["path"] = file.to_string_lossy().into();
+    match call.format {
+        Format::Json => print_json(&fields),
+        Format::Csv => print_table(&Table::from_objects(vec![fields]), Format::Csv),
+        // As `sha256sum` prints it, so that `sha256sum --check` reads it.
+        _ => print_text(&format!("{}  {}", saved.sha256, file.display())),
+    }
+}
+
+struct Bar(ProgressBar);
+
+impl Progress for Bar {
+    fn begin(&self, stage: Stage, rows: Option<usize>) {
+        if self.0.is_hidden() {
+            return note(format_args!("Saving {stage}"));
+        }
+        let template =
+            if rows.is_some() { "{msg:16} {wide_bar} {human_pos}/{human_len}" } else { "{msg:16} {human_pos}" };
+        self.0.set_style(ProgressStyle::with_template(template).expect("valid templates").progress_chars("=> "));
+        self.0.set_length(rows.unwrap_or_default() as u64);
+        self.0.reset();
+        self.0.set_message(format!("Saving {stage}"));
+    }
+
+    fn advance(&self) {
+        self.0.inc(1);
+    }
+}
+
+async fn diff(DiffArgs { before, after, volatile, ignore }: DiffArgs, call: &Call) -> Result<()> {
+    let unreported_after = call.session.settings().fleet.unreported_after;
+    let usual = if volatile { &[] } else { VOLATILE_FACTS };
+    let comparison = Comparison::new(unreported_after, usual.iter().copied().chain(ignore.iter().map(String::as_str)))?;
+    let (before, after) = tokio::try_join!(open(&before, call), open(&after, call))?;
+    let side = |source| {
+        let source: &dyn Source = source;
+        call.selectors
+            .scope(&call.session.naming(), source.cutoff(unreported_after))
+            .map(|scope| Side { source, scope })
+    };
+    let changes = comparison.run(side(&*before)?, side(&*after)?).await?;
+    let nodes = changes.iter().map(|change| &change.certname).collect::<BTreeSet<_>>().len();
+    let period = format!("between {:.0} and {:.0}", before.now(), after.now());
+    let summary = match changes.len() {
+        0 => format!("Nothing changed {period}."),
+        count => format!("{} on {} {period}.", count_of(count, "change"), count_of(nodes, "node")),
+    };
+    if !changes.is_empty() || call.format != Format::Table {
+        print_table(&diff::table(changes), call.format)?;
+    }
+    note(summary);
+    Ok(())
+}
+
+async fn open(path: &Path, call: &Call) -> Result<Arc<dyn Source>> {
+    let path = path.to_owned();
+    let opened =
+        tokio::task::spawn_blocking(move || Snapshot::open(&path)).await.or_failed("cannot open a snapshot")?;
+    let snapshot = Arc::new(opened?);
+    if call.session.shows_secrets() {
+        return Ok(snapshot);
+    }
+    let names = call.session.settings().secrets.names().or_usage("the [secrets] patterns")?;
+    Ok(Arc::new(Masked::new(snapshot, names)))
 }

@@ -11,10 +11,10 @@ use std::path::Path;
 use flate2::bufread::MultiGzDecoder;
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde_json::from_str;
 
 use super::wire::{Catalog, Facts, Report};
-use super::{About, Receipt, Store, WHAT_OPENS, damaged};
+use super::{About, Receipt, Store, Unstored, WHAT_OPENS, damaged};
 use crate::problem::{Doing, Problem, Result};
 use crate::text;
 
@@ -66,7 +66,12 @@ pub(super) fn import(path: &Path, store: &mut Store) -> Result<About> {
         }
         let mut json = String::new();
         entry.read_to_string(&mut json).map_err(broken)?;
-        taken = store_entry(store, holds, &json).map_err(|problem| problem.within(place))?.or(taken);
+        match store_entry(store, holds, &json) {
+            Ok(None) => {}
+            Ok(Some(metadata)) => taken = Some(check_versions(metadata).map_err(|problem| problem.within(place))?),
+            Err(Unstored::Payload(error)) => return Err(damaged(path, format!("{}: {error}", name.display()))),
+            Err(unstored) => return Err(unstored.into()),
+        }
         has_nodes |= holds != Holds::Metadata;
     }
     // The checksum comes after the last entry.
@@ -81,28 +86,24 @@ pub(super) fn import(path: &Path, store: &mut Store) -> Result<About> {
     Ok(About { taken, source: "a PuppetDB export".into(), scope: "all nodes".into(), masked: false })
 }
 
-/// Gives the time of the export, if this entry holds it. An archive keeps no times of receipt.
-fn store_entry(store: &mut Store, holds: Holds, json: &str) -> Result<Option<Timestamp>> {
+/// Gives the metadata, if this entry holds it. An archive keeps no times of receipt.
+fn store_entry(store: &mut Store, holds: Holds, json: &str) -> Result<Option<Metadata>, Unstored> {
     match holds {
-        Holds::Metadata => return check_versions(parse(json)?).map(Some),
+        Holds::Metadata => return Ok(Some(from_str(json)?)),
         Holds::Facts => {
-            let facts: Facts = parse(json)?;
+            let facts: Facts = from_str(json)?;
             store.facts(&facts, &Receipt::at(facts.producer_timestamp))?;
         }
         Holds::Catalog => {
-            let catalog: Catalog = parse(json)?;
+            let catalog: Catalog = from_str(json)?;
             store.catalog(&catalog, &Receipt::at(catalog.producer_timestamp))?;
         }
         Holds::Report => {
-            let report: Report = parse(json)?;
+            let report: Report = from_str(json)?;
             store.report(&report, &Receipt::at(report.producer_timestamp))?;
         }
     }
     Ok(None)
-}
-
-fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
-    serde_json::from_str(json).map_err(|error| Problem::usage(error).next("The archive is damaged. Export it again."))
 }
 
 fn check_versions(metadata: Metadata) -> Result<Timestamp> {

@@ -1,8 +1,10 @@
 //! Snapshots: a fleet in one SQLite file, and an engine that answers PQL from it as PuppetDB does.
 
 mod archive;
+pub mod diff;
 mod engine;
 mod readers;
+pub mod save;
 mod store;
 pub mod wire;
 
@@ -35,6 +37,9 @@ pub struct Snapshot {
 impl Snapshot {
     /// Opens a saved snapshot, or imports a PuppetDB export archive. This blocks.
     pub fn open(path: &Path) -> Result<Self> {
+        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            return Err(Problem::usage(format!("{} is not a regular file", path.display())).next(WHAT_OPENS));
+        }
         let mut start = Vec::new();
         let read = File::open(path).and_then(|file| file.take(SQLITE_MAGIC.len() as u64).read_to_end(&mut start));
         read.or_usage(format!("cannot read {}", path.display())).map_err(|problem| problem.next(WHAT_OPENS))?;
@@ -65,12 +70,26 @@ impl Snapshot {
     }
 }
 
+/// Of any format, and whether or not it is whole.
+fn is_snapshot(path: &Path) -> bool {
+    const APPLICATION_ID_AT: usize = 68;
+    let mut header = [0; APPLICATION_ID_AT + 4];
+    File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok()
+        && header.starts_with(SQLITE_MAGIC)
+        && header.ends_with(&store::APPLICATION_ID.to_be_bytes())
+}
+
 fn read_about(db: &Connection, path: &Path) -> Result<About> {
     let number = |sql| db.query_row(sql, [], |row| row.get::<_, i32>(0)).map_err(|error| damaged(path, error));
     // A view or a trigger could make a query run anything.
     let has_code = number("select count(*) from sqlite_schema where type in ('view', 'trigger')")? > 0;
     if number("pragma application_id")? != store::APPLICATION_ID || has_code {
         return Err(Problem::usage(format!("{} is a SQLite file, but not a snapshot", path.display())).next(WHAT_OPENS));
+    }
+    // SQLite itself notices only the loss of a whole page.
+    let size = i64::from(number("pragma page_count")?) * i64::from(number("pragma page_size")?);
+    if path.metadata().is_ok_and(|file| file.len() < size.unsigned_abs()) {
+        return Err(damaged(path, "it has been cut short"));
     }
     let format = number("pragma user_version")?;
     if format > store::FORMAT {

@@ -1,0 +1,209 @@
+//! Streams a scope's nodes from any source into a snapshot file.
+
+mod rows;
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use aws_lc_rs::digest;
+use jiff::Timestamp;
+use serde::Serialize;
+use tempfile::NamedTempFile;
+
+use self::rows::{NodeRow, PackageLists, store_catalog, store_factset, store_report};
+use super::{About, Store, Unstored};
+use crate::inventory::{Origin, Source};
+use crate::pql::{Entity, Expr, Op, Query, Scope};
+use crate::problem::{Doing, Problem, Result};
+
+/// PuppetDB before 7.13 is slow to compile a long list.
+const NAMES_IN_A_QUERY: usize = 200;
+
+pub struct Request<'a> {
+    pub path: &'a Path,
+    pub scope: &'a Scope,
+    /// Adds to each node's latest report those that ended since then.
+    pub since: Option<Timestamp>,
+    /// Whether the source masks secrets.
+    pub masked: bool,
+    /// Whether a file that is not a snapshot may be replaced.
+    pub force: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Stage {
+    Facts,
+    Catalogs,
+    Reports,
+    Packages,
+}
+
+pub trait Progress: Sync {
+    /// There will be about `rows` calls of [`advance`](Self::advance), if that is known.
+    fn begin(&self, stage: Stage, rows: Option<usize>);
+    fn advance(&self);
+}
+
+#[derive(Debug, Serialize)]
+pub struct Saved {
+    pub sha256: String,
+    pub bytes: u64,
+    pub nodes: usize,
+    pub reports: usize,
+    pub taken: Timestamp,
+    pub masked: bool,
+}
+
+/// The file appears whole or not at all, and only its owner can read it.
+pub async fn save(source: &dyn Source, request: Request<'_>, progress: &dyn Progress) -> Result<Saved> {
+    let destination = destination(request.path, request.force)?;
+    let writing = format!("cannot write {}", request.path.display());
+    let folder = destination.parent().unwrap_or(Path::new("."));
+    let file = NamedTempFile::with_prefix_in(".pupdeck-snapshot-", folder).map_err(|error| error.kind());
+    let file =
+        file.or_usage(&writing).map_err(|problem| problem.next("Name a file in a folder that you can write."))?;
+
+    let taken = source.now();
+    let mut copier = Copier { source, progress, store: Store::create(file.path())?, subsets: Vec::new() };
+    let nodes = copier.nodes(request.scope).await?;
+    let reports = copier.details(nodes, request.since).await?;
+    let about = about(source.origin(), taken, &request);
+
+    let mut store = copier.store;
+    let finish = move || {
+        store.finish(&about)?;
+        drop(store);
+        let (sha256, bytes) = seal(file.as_file()).or_failed("cannot write the snapshot")?;
+        Ok::<_, Problem>((file, Saved { sha256, bytes, nodes, reports, taken, masked: about.masked }))
+    };
+    let (file, saved) = tokio::task::spawn_blocking(finish).await.or_failed(&writing)??;
+    file.persist(&destination).or_failed(&writing)?;
+    Ok(saved)
+}
+
+/// The absolute path to write, behind any symbolic link.
+fn destination(path: &Path, force: bool) -> Result<PathBuf> {
+    let Ok(existing) = fs::metadata(path) else {
+        return std::path::absolute(path).or_usage("the snapshot's file name");
+    };
+    if !existing.is_file() {
+        return Err(Problem::usage(format!("{} is not a regular file", path.display())).next("Name a file to write."));
+    }
+    if !force && existing.len() > 0 && !super::is_snapshot(path) {
+        return Err(Problem::usage(format!("{} exists and is not a snapshot", path.display()))
+            .next("Choose another name, or add --force to replace it."));
+    }
+    path.canonicalize().or_usage(path.display())
+}
+
+/// A copy of a snapshot is as old, as narrow and as masked as its original.
+fn about(origin: Origin, taken: Timestamp, request: &Request) -> About {
+    let (ours, masked) = (request.scope.to_string(), request.masked);
+    match origin {
+        Origin::Snapshot { source, scope, masked: was_masked, .. } => {
+            let scope = if request.scope.is_everything() { scope } else { format!("{ours}, within {scope}") };
+            About { taken, source, scope, masked: masked || was_masked }
+        }
+        other => About { taken, source: other.to_string(), scope: ours, masked },
+    }
+}
+
+/// Puts the file on disk, and gives its SHA-256 and size.
+fn seal(mut file: &File) -> io::Result<(String, u64)> {
+    file.sync_all()?;
+    let (mut hash, mut buffer) = (digest::Context::new(&digest::SHA256), vec![0; 1 << 16]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok((hex::encode(hash.finish()), file.metadata()?.len())),
+            length => hash.update(&buffer[..length]),
+        }
+    }
+}
+
+struct Copier<'a> {
+    source: &'a dyn Source,
+    progress: &'a dyn Progress,
+    store: Store,
+    /// Filters that together pick the nodes. `None` picks them all.
+    subsets: Vec<Option<Expr>>,
+}
+
+impl Copier<'_> {
+    /// Fixes the set of nodes, since a node could leave a scope such as "failed" while the rest is copied.
+    async fn nodes(&mut self, scope: &Scope) -> Result<usize> {
+        let query = Query::of(Entity::Nodes).select(["certname", "deactivated", "expired"]);
+        let query = if scope.is_everything() { query.and(in_any_state()) } else { scope.narrow(query) };
+        let mut nodes: Vec<NodeRow> = self.source.rows(&query).await?;
+        nodes.sort_by(|a, b| a.certname.cmp(&b.certname));
+        for node in &nodes {
+            self.store.node(&node.certname, node.deactivated, node.expired)?;
+        }
+        let named = |nodes: &[NodeRow]| Some(Expr::one_of("certname", nodes.iter().map(|node| &node.certname)));
+        self.subsets = match (scope.is_everything(), nodes.is_empty()) {
+            (true, _) => vec![None],
+            (false, false) => nodes.chunks(NAMES_IN_A_QUERY).map(named).collect(),
+            (false, true) => {
+                return Err(Problem::failed(format!("no node matches {scope}, so nothing was saved"))
+                    .next("Try the same selectors with `pupdeck nodes`."));
+            }
+        };
+        Ok(nodes.len())
+    }
+
+    /// Gives the number of reports.
+    async fn details(&mut self, nodes: usize, since: Option<Timestamp>) -> Result<usize> {
+        self.progress.begin(Stage::Facts, Some(nodes));
+        self.copy(Query::of(Entity::Factsets), store_factset).await?;
+
+        self.progress.begin(Stage::Catalogs, Some(nodes));
+        let query = Query::of(Entity::Nodes).select(["certname", "catalog_timestamp"]);
+        let mut received = HashMap::new();
+        for query in self.for_subsets(&query) {
+            self.source
+                .each(&query, |node: NodeRow| drop(received.insert(node.certname, node.catalog_timestamp)))
+                .await?;
+        }
+        self.copy(Query::of(Entity::Catalogs), |row, store| store_catalog(row, &received, store)).await?;
+
+        self.progress.begin(Stage::Reports, since.is_none().then_some(nodes));
+        let recent = since.map(|time| Expr::compare("end_time", Op::Ge, time));
+        let wanted = Expr::any([Expr::equals("latest_report?", true)].into_iter().chain(recent));
+        let reports = self.copy(Query::of(Entity::Reports).and(wanted), store_report).await?;
+
+        self.progress.begin(Stage::Packages, None);
+        let mut lists = PackageLists::default();
+        self.copy(crate::pql::parse("package_inventory { order by certname }")?, |row, store| lists.add(row, store))
+            .await?;
+        lists.flush(&mut self.store)?;
+        Ok(reports)
+    }
+
+    fn for_subsets(&self, query: &Query) -> Vec<Query> {
+        self.subsets.iter().map(|subset| query.clone().and(in_any_state()).and(subset.clone())).collect()
+    }
+
+    async fn copy(
+        &mut self,
+        query: Query,
+        mut keep: impl FnMut(&str, &mut Store) -> Result<(), Unstored> + Send,
+    ) -> Result<usize> {
+        let mut rows = 0;
+        for subset in self.for_subsets(&query) {
+            let mut take = |row: &str| {
+                keep(row, &mut self.store).map_err(|error| Problem::from(error).within(query.entity))?;
+                rows += 1;
+                self.progress.advance();
+                Ok(())
+            };
+            self.source.stream(&subset, &mut take).await?;
+        }
+        Ok(rows)
+    }
+}
+
+fn in_any_state() -> Expr {
+    Expr::equals("node_state", "any")
+}
