@@ -85,7 +85,7 @@ impl Comparison {
         let (old, new) = tokio::try_join!(self.statuses(before.source), self.statuses(after.source))?;
         let mut in_scope = BTreeSet::new();
         for Side { source, scope } in [&before, &after] {
-            source.each(&scope.certnames(), |node: Node| drop(in_scope.insert(node.certname))).await?;
+            source.each(&scope.certnames(), |node: Node| _ = in_scope.insert(node.certname)).await?;
         }
         let mut kept = Vec::new();
         for certname in &in_scope {
@@ -192,7 +192,7 @@ async fn details(source: &dyn Source, certnames: &[&String]) -> Result<BTreeMap<
     };
     let keep_facts = |row: Inventory| nodes.entry(row.certname).or_default().facts = row.facts;
     source.each(&of(Entity::Inventory, "facts"), keep_facts).await?;
-    let keep_class = |row: Class| drop(nodes.entry(row.certname).or_default().classes.insert(row.title));
+    let keep_class = |row: Class| _ = nodes.entry(row.certname).or_default().classes.insert(row.title);
     source.each(&of(Entity::Resources, "title").and(Expr::equals("type", "Class")), keep_class).await?;
     Ok(nodes)
 }

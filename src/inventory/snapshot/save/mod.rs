@@ -163,7 +163,7 @@ impl Copier<'_> {
         let mut received = HashMap::new();
         for query in self.for_subsets(&query) {
             self.source
-                .each(&query, |node: NodeRow| drop(received.insert(node.certname, node.catalog_timestamp)))
+                .each(&query, |node: NodeRow| _ = received.insert(node.certname, node.catalog_timestamp))
                 .await?;
         }
         self.copy(Query::of(Entity::Catalogs), |row, store| store_catalog(row, &received, store)).await?;
