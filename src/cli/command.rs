@@ -1,11 +1,41 @@
 //! `pupdeck command`.
 
-use super::{Call, Exit};
+use super::run_options::{RunOptions, parse_env_var};
+use super::{Call, Exit, launch};
 use crate::problem::{Problem, Result};
+use crate::run::CommandStep;
+use crate::session::launch::Work;
+use crate::text::file;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+}
 
-pub async fn run(_args: Args, _call: &Call) -> Result<Exit> {
-    Err(Problem::failed("`command` is not built yet"))
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// Run a shell command on nodes
+    Run {
+        /// The command, as one word; @FILE; or - for standard input
+        command: String,
+        /// Set a variable for the command; its value is not recorded
+        #[arg(long, value_name = "NAME=VALUE", value_parser = parse_env_var)]
+        env_var: Vec<(String, String)>,
+        #[command(flatten)]
+        options: RunOptions,
+    },
+}
+
+pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+    let Verb::Run { command, env_var, options } = args.verb;
+    let command = match command.strip_prefix('@') {
+        Some(path) => file::read(path.as_ref())?,
+        None if command == "-" => file::read_from(std::io::stdin(), "standard input", file::USUAL_LIMIT)?,
+        None => command,
+    };
+    if command.trim().is_empty() {
+        return Err(Problem::usage("the command is empty").next("Give it as one word: pupdeck command run 'uptime'"));
+    }
+    launch::launch(call, &options, Work::command(CommandStep { env: env_var, ..CommandStep::new(command) })).await
 }

@@ -4,6 +4,7 @@ mod apply;
 pub mod arguments;
 mod classes;
 mod command;
+mod confined;
 mod console;
 mod doctor;
 mod failures;
@@ -59,7 +60,11 @@ pub enum Exit {
 }
 
 pub fn main() -> ExitCode {
-    let line = match CommandLine::parse(std::env::args_os()) {
+    let words = match confined::words(std::env::args_os().collect()) {
+        Ok(words) => words,
+        Err(problem) => return report(&problem),
+    };
+    let line = match CommandLine::parse(words) {
         Ok(line) => line,
         Err(error) if error.use_stderr() => {
             output::note(error.to_string().trim_end());
@@ -77,13 +82,15 @@ pub fn main() -> ExitCode {
         Ok(Exit::Success) => ExitCode::SUCCESS,
         Ok(Exit::Failed) => Kind::Failed.exit_code().into(),
         Ok(Exit::Interrupted) => Kind::Interrupted.exit_code().into(),
-        Err(problem) => {
-            if problem.kind != Kind::OutputClosed {
-                output::note(format_args!("pupdeck: {problem}"));
-            }
-            problem.kind.exit_code().into()
-        }
+        Err(problem) => report(&problem),
     }
+}
+
+fn report(problem: &Problem) -> ExitCode {
+    if problem.kind != Kind::OutputClosed {
+        output::note(format_args!("pupdeck: {problem}"));
+    }
+    problem.kind.exit_code().into()
 }
 
 async fn dispatch(CommandLine { command, shared }: CommandLine) -> Result<Exit> {

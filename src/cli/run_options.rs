@@ -1,1 +1,213 @@
 //! The options that every kind of run takes.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use super::Call;
+use crate::problem::{Doing, Problem, Result};
+use crate::run::transport::{HostKeyCheck, Login, Sourced};
+use crate::run::{Amount, Rollout};
+use crate::session::targets::{Rerun, Selection};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[group(skip)]
+pub struct RunOptions {
+    #[command(flatten, next_help_heading = "Targets")]
+    pub targets: TargetFlags,
+    #[command(flatten)]
+    pub conduct: Conduct,
+}
+
+impl RunOptions {
+    pub async fn selection(&self, call: &Call) -> Result<Selection> {
+        Selection::from_flags(&call.session, &call.selectors, &self.targets.targets, self.targets.rerun).await
+    }
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[group(skip)]
+pub struct TargetFlags {
+    /// Names, groups or globs, separated by commas; @FILE; or - for standard input
+    #[arg(short, long, value_name = "TARGETS")]
+    pub targets: Vec<String>,
+    /// The nodes of the previous run that ended this way
+    #[arg(long, value_name = "WHICH", ignore_case = true)]
+    pub rerun: Option<Rerun>,
+}
+
+/// Everything but the choice of targets, which a resumed run has made already.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[group(skip)]
+pub struct Conduct {
+    #[command(flatten, next_help_heading = "Rollout")]
+    pub rollout: RolloutFlags,
+    #[command(flatten, next_help_heading = "Confirmation and output")]
+    pub consent: ConsentFlags,
+    #[command(flatten, next_help_heading = "Login")]
+    pub login: LoginFlags,
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[group(skip)]
+pub struct RolloutFlags {
+    /// Nodes at a time [default: 64]
+    #[arg(short, long, value_name = "N")]
+    concurrency: Option<NonZeroUsize>,
+    /// Run this many nodes first, and halt if any of them fails
+    #[arg(long, value_name = "N")]
+    canary: Option<usize>,
+    /// Finish this many nodes before starting the next ones
+    #[arg(long, value_name = "N|N%", value_parser = Amount::parse_positive)]
+    batch: Option<Amount>,
+    /// Halt once more than this many nodes have failed
+    #[arg(long, value_name = "N|N%")]
+    max_failures: Option<Amount>,
+    /// Wait this long between batches
+    #[arg(long, value_name = "SECONDS")]
+    pause: Option<u32>,
+    /// Ask before each batch after the first
+    #[arg(long, overrides_with = "no_gate")]
+    gate: bool,
+    /// Do not ask between batches, although the run being resumed did
+    #[arg(long)]
+    no_gate: bool,
+    /// Halt after a batch in which a Puppet run's report did not reach PuppetDB
+    #[arg(long)]
+    require_confirmed: bool,
+    /// End a node's work after this long
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: Option<u32>,
+}
+
+impl RolloutFlags {
+    pub fn over(&self, base: &Rollout) -> Rollout {
+        Rollout {
+            concurrency: self.concurrency.unwrap_or(base.concurrency),
+            canary: self.canary.unwrap_or(base.canary),
+            batch: self.batch.or(base.batch),
+            max_failures: self.max_failures.or(base.max_failures),
+            pause_seconds: self.pause.map_or(base.pause_seconds, u64::from),
+            gate: self.gate || (base.gate && !self.no_gate),
+            require_confirmed: self.require_confirmed || base.require_confirmed,
+            timeout_seconds: self.timeout.map(u64::from).or(base.timeout_seconds),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[group(skip)]
+pub struct ConsentFlags {
+    /// Why, for the journal and for others who run on the same nodes
+    #[arg(long, value_name = "TEXT")]
+    pub reason: Option<String>,
+    /// Show what would run where, and connect to nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Do not ask for confirmation; needed without a terminal
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Refuse unless exactly this many nodes match; needed with --yes in a protected context
+    #[arg(long, value_name = "N")]
+    pub expect_count: Option<usize>,
+    /// Print each line of output as it comes
+    #[arg(long)]
+    pub stream: bool,
+    /// Bolt's, and without effect: output is always shown, and never coloured.
+    #[arg(short, long, hide = true, aliases = ["color", "no-color", "no-verbose"], action = clap::ArgAction::Count)]
+    verbose: u8,
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[group(skip)]
+pub struct LoginFlags {
+    /// The user to log in as
+    #[arg(short, long, value_name = "USER")]
+    user: Option<String>,
+    /// The key to log in with
+    #[arg(long, value_name = "FILE")]
+    private_key: Option<PathBuf>,
+    /// Ask for the login password, or read a line of standard input
+    #[arg(long)]
+    pub password_prompt: bool,
+    /// Run as this user, through sudo
+    #[arg(long, value_name = "USER")]
+    run_as: Option<String>,
+    /// Ask for the sudo password, or read a line of standard input
+    #[arg(long)]
+    pub sudo_password_prompt: bool,
+    /// Give up connecting after this long
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    connect_timeout: Option<u32>,
+    /// Refuse unknown and changed host keys
+    #[arg(long, overrides_with_all = ["no_host_key_check", "accept_new_host_keys"])]
+    host_key_check: bool,
+    /// Check no host keys
+    #[arg(long, overrides_with = "accept_new_host_keys")]
+    no_host_key_check: bool,
+    /// Record unknown host keys, and refuse changed ones
+    #[arg(long)]
+    accept_new_host_keys: bool,
+    /// Read this in place of OpenSSH's usual files, as with ssh -F
+    #[arg(long, value_name = "FILE")]
+    ssh_config: Option<PathBuf>,
+    /// Give the command a terminal, for sudo's requiretty
+    #[arg(long, overrides_with = "no_tty")]
+    tty: bool,
+    /// Give the command no terminal
+    #[arg(long)]
+    no_tty: bool,
+    /// Send the command with no wrapper, for a sudoers rule that allows only that command
+    #[arg(long)]
+    plain: bool,
+    /// Where temporary files go on the nodes
+    #[arg(long, value_name = "DIR")]
+    tmpdir: Option<String>,
+    /// Bolt's, and refused with the reason.
+    #[arg(short, long, alias = "sudo-password", hide = true)]
+    password: Option<String>,
+}
+
+impl LoginFlags {
+    /// Without the passwords, which are asked for once the run is confirmed.
+    pub fn login(&self) -> Result<Login> {
+        if self.password.is_some() {
+            return Err(Problem::usage("a password on the command line shows in ps and in your shell's history")
+                .next("Use --password-prompt or --sudo-password-prompt; without a terminal they read standard input."));
+        }
+        let checks = [
+            (self.host_key_check, HostKeyCheck::On, "--host-key-check"),
+            (self.no_host_key_check, HostKeyCheck::Off, "--no-host-key-check"),
+            (self.accept_new_host_keys, HostKeyCheck::AcceptNew, "--accept-new-host-keys"),
+        ];
+        // Absolute, so that the run can be resumed from another folder.
+        let existing = |path: &Option<PathBuf>| {
+            let check = |path: &PathBuf| {
+                path.metadata().and_then(|_| std::path::absolute(path)).or_usage(format!("cannot read {}", path.display()))
+            };
+            path.as_ref().map(check).transpose()
+        };
+        Ok(Login {
+            user: self.user.clone(),
+            private_key: existing(&self.private_key)?,
+            ssh_config: existing(&self.ssh_config)?,
+            run_as: self.run_as.as_ref().map(|user| Sourced::new(user.clone(), "--run-as")),
+            connect_timeout: self.connect_timeout.map(u64::from),
+            host_key_check: checks.into_iter().find(|check| check.0).map(|(_, value, flag)| Sourced::new(value, flag)),
+            tty: (self.tty || self.no_tty).then_some(self.tty),
+            plain: self.plain.then_some(true),
+            tmpdir: self.tmpdir.clone(),
+            ..Login::default()
+        })
+    }
+}
+
+/// The value parser of `--env-var`.
+pub fn parse_env_var(text: &str) -> Result<(String, String), String> {
+    let is_name = |name: &str| {
+        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    match text.split_once('=') {
+        Some((name, value)) if is_name(name) => Ok((name.into(), value.into())),
+        _ => Err("expected NAME=VALUE, with a name of letters, digits and underscores".into()),
+    }
+}

@@ -37,11 +37,16 @@ impl Filter {
         self.since.is_none_or(|since| record.updated >= since)
             && self.until.is_none_or(|until| record.header.started < until)
             && self.user.as_ref().is_none_or(|user| *user == record.header.user)
-            && (self.node.is_none() || (0..record.nodes.len()).any(|node| self.keeps_node(record.name(node))))
+            && (self.node.is_none() || self.nodes(record).next().is_some())
+    }
+
+    /// The nodes of a run that the filter keeps.
+    pub fn nodes<'a>(&self, record: &'a Record) -> impl Iterator<Item = (&'a Record, usize)> {
+        (0..record.nodes.len()).filter(|&node| self.keeps_node(record.name(node))).map(move |node| (record, node))
     }
 
     /// By its whole name, or by the first label.
-    pub fn keeps_node(&self, name: &str) -> bool {
+    fn keeps_node(&self, name: &str) -> bool {
         let short = name.split('.').next().unwrap_or(name);
         self.node.as_ref().is_none_or(|pattern| pattern.is_match(name) || pattern.is_match(short))
     }
@@ -107,8 +112,8 @@ pub fn runs_table<'a>(records: impl IntoIterator<Item = &'a Record>) -> Table {
     Table::new(&columns, records.into_iter().map(row))
 }
 
-/// One row for each node of each run.
-pub fn nodes_table<'a>(records: impl IntoIterator<Item = &'a Record>, filter: &Filter) -> Table {
+/// One row for each of these nodes.
+pub fn nodes_table<'a>(nodes: impl IntoIterator<Item = (&'a Record, usize)>) -> Table {
     let columns =
         ["id", "started", "ended", "user", "target", "run_as", "job", "outcome", "detail", "reason", "context"];
     let row = |(record, node): (&Record, usize)| {
@@ -129,6 +134,5 @@ pub fn nodes_table<'a>(records: impl IntoIterator<Item = &'a Record>, filter: &F
             json!(header.context),
         ]
     };
-    let nodes = records.into_iter().flat_map(|record| (0..record.nodes.len()).map(move |node| (record, node)));
-    Table::new(&columns, nodes.filter(|(record, node)| filter.keeps_node(record.name(*node))).map(row))
+    Table::new(&columns, nodes.into_iter().map(row))
 }

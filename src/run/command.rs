@@ -28,7 +28,7 @@ impl CommandStep {
             let name = name.as_str().unwrap_or_default();
             env.iter().find(|(given, _)| given == name).cloned().ok_or_else(|| {
                 Problem::usage(format!("the run set the variable {name}, whose value is not recorded"))
-                    .next(format!("Give it again: pupdeck runs resume ID --secret {name}=VALUE"))
+                    .next(format!("Give it again: pupdeck runs resume ID --env-var {name}=VALUE"))
             })
         };
         let env = spec.recipe["env"].as_array().into_iter().flatten().map(value).collect::<Result<_>>()?;

@@ -23,6 +23,8 @@ use crate::inventory::puppetdb::PuppetDb;
 use crate::inventory::snapshot::Snapshot;
 use crate::pql::{Cutoff, Naming, Scope, Selectors};
 use crate::problem::{Doing, Result};
+use crate::run::ActiveRuns;
+use crate::run::transport::Transport;
 
 /// Cheap to clone. Opening one reads only pupdeck's own small files; the source waits until it is asked for.
 #[derive(Clone)]
@@ -40,6 +42,8 @@ struct Site {
     policy: Policy,
     sources: OnceCell<Sources>,
     demo: OnceLock<Result<Arc<Demo>>>,
+    transport: OnceCell<Arc<dyn Transport>>,
+    active_runs: ActiveRuns,
     /// The demo's state folder, which goes with the last clone.
     _scratch: Option<TempDir>,
 }
@@ -53,10 +57,10 @@ impl Session {
     pub fn open(options: Options) -> Result<Self> {
         options.check()?;
         let file = SettingsFile::load(options.config.as_deref(), &Paths::of_user())?;
-        Self::of(options, file)
+        Self::of(options, file, ActiveRuns::default())
     }
 
-    fn of(options: Options, file: SettingsFile) -> Result<Self> {
+    fn of(options: Options, file: SettingsFile, active_runs: ActiveRuns) -> Result<Self> {
         let (context, settings) = select(&options, &file)?;
         let scratch = options.demo.then(|| TempDir::with_prefix("pupdeck-demo-")).transpose();
         let scratch = scratch.or_failed("cannot make the demo's temporary folder")?;
@@ -74,6 +78,8 @@ impl Session {
             policy,
             sources: OnceCell::new(),
             demo: OnceLock::new(),
+            transport: OnceCell::new(),
+            active_runs,
             _scratch: scratch,
         };
         Self { site: Arc::new(site), shows_secrets: false }.with_secrets(show_secrets)
@@ -111,7 +117,8 @@ impl Session {
     /// Secrets are masked again. PuppetDB flags are left behind, or one site's nodes would show under another's name.
     pub fn switch_context(&self, name: &str) -> Result<Self> {
         let (context, puppetdb) = (Some(name.into()), Default::default());
-        Self::of(Options { context, puppetdb, show_secrets: false, ..self.options().clone() }, self.site.file.clone())
+        let options = Options { context, puppetdb, show_secrets: false, ..self.options().clone() };
+        Self::of(options, self.site.file.clone(), self.active_runs().clone())
     }
 
     pub fn shows_secrets(&self) -> bool {

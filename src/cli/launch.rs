@@ -1,1 +1,0 @@
-//! Carries out a run without the console.

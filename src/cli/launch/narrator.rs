@@ -1,0 +1,168 @@
+//! Says what a run is doing while it goes.
+
+use std::collections::{HashMap, HashSet};
+use std::io::{IsTerminal, Write, stderr};
+use std::time::{Duration, Instant};
+
+use crate::cli::{Format, output};
+use crate::problem::Result;
+use crate::run::journal::output::{Frame, OutputReader};
+use crate::run::journal::{Batch, Follower, Journal, Record, RunId, Wait};
+use crate::run::scrollback::{Line, Printer};
+use crate::run::{Stage, results};
+use crate::text;
+
+pub const INTERVAL: Duration = Duration::from_millis(100);
+const OVERLAP_INTERVAL: Duration = Duration::from_secs(2);
+
+pub struct Narrator {
+    journal: Journal,
+    /// Where lines of output go, if they are wanted as they come.
+    stream_to: Option<Box<dyn Write + Send>>,
+    streams: HashMap<usize, (OutputReader, Printer)>,
+    is_told: Vec<bool>,
+    batch: Option<Batch>,
+    waiting: Option<Wait>,
+    stage: Option<Stage>,
+    is_halted: bool,
+    overlaps: HashSet<RunId>,
+    overlaps_checked: Instant,
+    /// The line that is redrawn in place, where stderr is a terminal.
+    status: Option<String>,
+}
+
+impl Narrator {
+    /// Nodes that have ended in `so_far` are not told of again.
+    pub fn new(journal: Journal, so_far: &Record, streams: bool, format: Format) -> Self {
+        let out: Box<dyn Write + Send> =
+            if format == Format::Table { Box::new(output::stdout()) } else { Box::new(std::io::BufWriter::new(stderr())) };
+        Self {
+            overlaps: so_far.overlaps(&journal).into_iter().map(|(id, _)| id).collect(),
+            journal,
+            stream_to: streams.then_some(out),
+            streams: HashMap::new(),
+            is_told: so_far.nodes.iter().map(|node| node.ending.is_some()).collect(),
+            batch: None,
+            waiting: None,
+            stage: None,
+            is_halted: false,
+            overlaps_checked: Instant::now(),
+            status: stderr().is_terminal().then(String::new),
+        }
+    }
+
+    pub fn tell(&mut self, record: &Record) {
+        for node in results::completion_order(record) {
+            if record.nodes[node].started.is_some() && !self.is_told[node] {
+                self.tell_node(record, node);
+            }
+        }
+        self.tell_run(record);
+        if self.overlaps_checked.elapsed() > OVERLAP_INTERVAL {
+            self.overlaps_checked = Instant::now();
+            for (id, warning) in record.overlaps(&self.journal) {
+                if self.overlaps.insert(id) {
+                    self.say(&format!("warning: {warning}"));
+                }
+            }
+        }
+        self.show_status(if record.is_live() && record.waiting != Some(Wait::Gate) { status(record) } else { String::new() });
+    }
+
+    /// Follows a run that another process is making, to its end.
+    pub async fn follow(mut self, follower: &mut Follower) -> Result<()> {
+        loop {
+            self.tell(follower.record());
+            if !follower.record().is_live() {
+                return Ok(());
+            }
+            tokio::time::sleep(INTERVAL).await;
+            follower.poll()?;
+        }
+    }
+
+    fn tell_node(&mut self, record: &Record, node: usize) {
+        let ending = record.nodes[node].ending.as_deref();
+        if self.stream_to.is_some() {
+            self.stream(record, node, ending.is_some());
+        }
+        self.is_told[node] = ending.is_some();
+        if ending.is_some_and(|ending| ending.outcome.is_failure()) {
+            self.say(&format!("{}  {}", record.name(node), results::describe(ending)));
+        }
+    }
+
+    fn stream(&mut self, record: &Record, node: usize, has_ended: bool) {
+        let fresh = || (OutputReader::new(&self.journal, record.id, node), Printer::default());
+        let (mut reader, mut printer) = self.streams.remove(&node).unwrap_or_else(fresh);
+        let name = text::safe_line(record.name(node));
+        let mut print = |line: Line| {
+            let label = match line.source {
+                Frame::Stdout => "out",
+                Frame::Stderr => "err",
+                _ => "note",
+            };
+            self.show_status(String::new());
+            // A reader that has gone must not disturb the run.
+            let _ = self.stream_to.as_mut().map(|out| writeln!(out, "[{name}] {label}: {}", line.text));
+        };
+        let _ = reader.read(|kind, bytes| printer.feed(kind, bytes, &mut print));
+        if has_ended {
+            printer.finish(&mut print);
+        } else {
+            self.streams.insert(node, (reader, printer));
+        }
+        let _ = self.stream_to.as_mut().map(Write::flush);
+    }
+
+    fn tell_run(&mut self, record: &Record) {
+        if std::mem::replace(&mut self.batch, record.batch) != record.batch
+            && let Some(batch) = record.batch.filter(|batch| batch.of > 1 || record.rollout.canary > 0)
+        {
+            self.say(&format!("starting {batch}"));
+        }
+        if std::mem::replace(&mut self.waiting, record.waiting) != record.waiting
+            && let Some(Wait::Until(_)) = record.waiting
+        {
+            self.say(&format!("pausing for {}", text::duration(record.rollout.pause_seconds)));
+        }
+        if let Some(why) = &record.halted
+            && !std::mem::replace(&mut self.is_halted, true)
+        {
+            self.say(&format!("halted: {why}"));
+        }
+        if let Some((stage, why)) = &record.stopping
+            && self.stage.replace(*stage) != Some(*stage)
+        {
+            let next = match stage {
+                Stage::Drain if record.is_live() => ". Ctrl-C again sends TERM to running commands.",
+                Stage::Term if record.is_live() => ". Ctrl-C again sends KILL.",
+                _ => "",
+            };
+            self.say(&format!("{why}: {}{next}", stage.effect()));
+        }
+    }
+
+    fn say(&mut self, line: &str) {
+        self.show_status(String::new());
+        output::note(text::safe_line(line));
+    }
+
+    fn show_status(&mut self, line: String) {
+        if let Some(shown) = self.status.as_mut().filter(|shown| **shown != line) {
+            let width = crossterm::terminal::size().map_or(80, |(columns, _)| usize::from(columns));
+            let _ = write!(stderr(), "\r\x1b[K{}", text::fit(&line, width.saturating_sub(1)));
+            *shown = line;
+        }
+    }
+}
+
+fn status(record: &Record) -> String {
+    let running = record.positions(|node| node.is_running());
+    let done = record.nodes.iter().filter(|node| node.ending.is_some()).count();
+    let mut line = format!("run {}: {done}/{} done, {} running", record.id, record.nodes.len(), running.len());
+    if let Some(&node) = running.first() {
+        line += &format!(": {} {}", record.name(node), record.nodes[node].phase.as_deref().unwrap_or_default());
+    }
+    line
+}

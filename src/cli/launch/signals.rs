@@ -1,0 +1,54 @@
+//! What each signal means to a run.
+
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use crate::problem::{Doing, Result};
+use crate::run::{Run, Stage};
+
+pub struct Signals {
+    interrupt: Signal,
+    terminate: Signal,
+    hangup: Option<Signal>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Request {
+    Interrupt,
+    Terminate,
+    Hangup,
+}
+
+impl Signals {
+    pub fn listen() -> Result<Self> {
+        let listen = |kind| signal(kind).or_failed("cannot listen for signals");
+        let hangup = (!is_hangup_ignored()).then(|| listen(SignalKind::hangup())).transpose()?;
+        Ok(Self { interrupt: listen(SignalKind::interrupt())?, terminate: listen(SignalKind::terminate())?, hangup })
+    }
+
+    pub async fn next(&mut self) -> Request {
+        tokio::select! {
+            _ = self.interrupt.recv() => Request::Interrupt,
+            _ = self.terminate.recv() => Request::Terminate,
+            Some(()) = async { self.hangup.as_mut()?.recv().await } => Request::Hangup,
+        }
+    }
+}
+
+impl Request {
+    pub fn apply(self, run: &Run) {
+        let next = Stage::after(run.stage());
+        match self {
+            Self::Interrupt => run.stop(next, "interrupted"),
+            // Whoever sends TERM rarely waits long, so it reaches the nodes at once.
+            Self::Terminate => run.stop(next.max(Stage::Term), "terminated"),
+            Self::Hangup => run.stop(Stage::Drain, "the terminal closed"),
+        }
+    }
+}
+
+/// Under `nohup`, the operator has asked for the whole run to outlive the terminal.
+fn is_hangup_ignored() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).is_some_and(|mask| mask & 1 != 0)
+}

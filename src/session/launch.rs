@@ -1,1 +1,0 @@
-//! Builds the runner: transport, journal store and policy.
