@@ -14,8 +14,22 @@ use crate::problem::{Problem, Result};
 /// The empty one is the console.
 const SUBCOMMANDS: [&str; 6] = ["", "nodes", "failures", "query", "runs list", "runs show"];
 const FLAGS: [&str; 16] = [
-    "query", "role", "env", "status", "fact", "class", "format", "context", "read-only", "show-secrets", "since", "until",
-    "node", "user", "by-node", "follow",
+    "query",
+    "role",
+    "env",
+    "status",
+    "fact",
+    "class",
+    "format",
+    "context",
+    "read-only",
+    "show-secrets",
+    "since",
+    "until",
+    "node",
+    "user",
+    "by-node",
+    "follow",
 ];
 
 /// `own` is the administrator's command line. If it says `--confined`, the visitor's words are added to it.

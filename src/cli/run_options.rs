@@ -171,8 +171,9 @@ impl LoginFlags {
     /// Without the passwords, which are asked for once the run is confirmed.
     pub fn login(&self) -> Result<Login> {
         if self.password.is_some() {
-            return Err(Problem::usage("a password on the command line shows in ps and in your shell's history")
-                .next("Use --password-prompt or --sudo-password-prompt; without a terminal they read standard input."));
+            return Err(Problem::usage("a password on the command line shows in ps and in your shell's history").next(
+                "Use --password-prompt or --sudo-password-prompt; without a terminal they read standard input.",
+            ));
         }
         let checks = [
             (self.host_key_check, HostKeyCheck::On, "--host-key-check"),
@@ -182,7 +183,9 @@ impl LoginFlags {
         // Absolute, so that the run can be resumed from another folder.
         let existing = |path: &Option<PathBuf>| {
             let check = |path: &PathBuf| {
-                path.metadata().and_then(|_| std::path::absolute(path)).or_usage(format!("cannot read {}", path.display()))
+                path.metadata()
+                    .and_then(|_| std::path::absolute(path))
+                    .or_usage(format!("cannot read {}", path.display()))
             };
             path.as_ref().map(check).transpose()
         };

@@ -88,7 +88,8 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
 
 /// A run that cannot be read fails the listing, after the rest is printed: an audit must not look whole when it is not.
 fn print_list(list: &List, call: &Call) -> Result<Exit> {
-    let filter = Filter::parse(list.since.as_deref(), list.until.as_deref(), list.node.as_deref(), list.user.as_deref())?;
+    let filter =
+        Filter::parse(list.since.as_deref(), list.until.as_deref(), list.node.as_deref(), list.user.as_deref())?;
     let history = call.session.journal().history()?;
     let runs = history.runs.iter().filter(|record| filter.keeps(record));
     match (list.by_node, call.format) {
@@ -103,10 +104,13 @@ fn print_list(list: &List, call: &Call) -> Result<Exit> {
 /// Narrow enough for a terminal.
 fn overview<'a>(runs: impl Iterator<Item = &'a Record>) -> Table {
     let row = |record: &Record| {
-        let started = record.header.started.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R").to_string();
+        let started =
+            record.header.started.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R").to_string();
         let (job, reason) = (text::fit(&record.header.title, 50), text::fit(&record.reason().unwrap_or_default(), 30));
         let user = record.header.user.clone();
-        [record.id.to_string(), started, user, record.state().to_string(), record.tally(), job, reason].map(Value::from).into()
+        [record.id.to_string(), started, user, record.state().to_string(), record.tally(), job, reason]
+            .map(Value::from)
+            .into()
     };
     Table::new(&["id", "started", "user", "state", "nodes", "job", "reason"], runs.map(row))
 }

@@ -9,13 +9,21 @@ use crate::session::Session;
 use crate::session::launch::Proposal;
 use crate::text;
 
-pub async fn confirm(session: &Session, proposal: &mut Proposal, flags: &ConsentFlags, keyboard: &Keyboard) -> Result<()> {
+pub async fn confirm(
+    session: &Session,
+    proposal: &mut Proposal,
+    flags: &ConsentFlags,
+    keyboard: &Keyboard,
+) -> Result<()> {
     let will_ask = !flags.yes && !flags.dry_run && keyboard.is_interactive();
     describe(session, proposal, will_ask || flags.dry_run).await;
     let count = proposal.job.targets.len();
     if let Some(expected) = flags.expect_count.filter(|expected| *expected != count) {
-        return Err(Problem::refused(format!("{} matched, but --expect-count is {expected}", text::count_of(count, "node")))
-            .next("Nothing was run. Check the selection with --dry-run."));
+        return Err(Problem::refused(format!(
+            "{} matched, but --expect-count is {expected}",
+            text::count_of(count, "node")
+        ))
+        .next("Nothing was run. Check the selection with --dry-run."));
     }
     if flags.dry_run {
         output::note("Dry run: nothing was run.");
@@ -28,7 +36,9 @@ pub async fn confirm(session: &Session, proposal: &mut Proposal, flags: &Consent
         return ask(proposal, keyboard).await;
     }
     if !flags.yes {
-        return Err(Problem::refused("not confirmed: there is no terminal to ask on").next("Add --yes to run unattended."));
+        return Err(
+            Problem::refused("not confirmed: there is no terminal to ask on").next("Add --yes to run unattended.")
+        );
     }
     if session.context().protected && flags.expect_count.is_none() {
         return Err(Problem::refused("this context is protected, so --yes needs --expect-count")

@@ -57,7 +57,8 @@ impl Keyboard {
         show(&format!("\r\x1b[K{}", text::safe_block(question).replace('\n', "\r\n")));
         let (mut events, mut answer) = (EventStream::new(), String::new());
         loop {
-            let event = events.next().await.and_then(Result::ok).ok_or_else(|| Problem::refused("the terminal closed"))?;
+            let event =
+                events.next().await.and_then(Result::ok).ok_or_else(|| Problem::refused("the terminal closed"))?;
             let typed = match event {
                 Event::Paste(pasted) if typing != Typing::Consent => pasted.replace(char::is_control, ""),
                 Event::Key(key) => match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
@@ -98,7 +99,8 @@ impl Prompter for Keyboard {
     }
 
     async fn trust(&self, keys: &[UnknownHostKey]) -> bool {
-        let line = |key: &UnknownHostKey| format!("  {} {} {}\n", text::safe_line(&key.host), key.algorithm, key.fingerprint);
+        let line =
+            |key: &UnknownHostKey| format!("  {} {} {}\n", text::safe_line(&key.host), key.algorithm, key.fingerprint);
         let list: String = keys.iter().map(line).collect();
         let question = format!("{}:\n{list}Trust and record them?", text::count_of(keys.len(), "unknown host key"));
         self.agrees(&question).await.unwrap_or(false)

@@ -35,7 +35,11 @@ pub async fn launch_on(call: &Call, options: &RunOptions, selection: &Selection,
     carry_out(call, &options.conduct, call.session.propose(work, selection, &login)).await
 }
 
-pub async fn carry_out(call: &Call, conduct: &Conduct, propose: impl Future<Output = Result<Proposal>>) -> Result<Exit> {
+pub async fn carry_out(
+    call: &Call,
+    conduct: &Conduct,
+    propose: impl Future<Output = Result<Proposal>>,
+) -> Result<Exit> {
     if call.format == Format::Names {
         return Err(Problem::usage("a run cannot print --format names").next("Use table, json or csv."));
     }
@@ -108,7 +112,13 @@ async fn ask_passwords(flags: &LoginFlags, targets: &mut [Target], keyboard: &Ke
 }
 
 /// Narrates the run on a thread of its own, so that a blocked terminal never keeps a signal from being heard.
-async fn attend(call: &Call, conduct: &Conduct, run: &Run, keyboard: &Arc<Keyboard>, signals: &mut Signals) -> Result<Finished> {
+async fn attend(
+    call: &Call,
+    conduct: &Conduct,
+    run: &Run,
+    keyboard: &Arc<Keyboard>,
+    signals: &mut Signals,
+) -> Result<Finished> {
     let mut narrator = Narrator::new(call.session.journal(), &run.record(), conduct.consent.stream, call.format);
     let (hurry, pause) = std::sync::mpsc::channel::<()>();
     let (watched, floor, runtime) = (run.clone(), keyboard.clone(), tokio::runtime::Handle::current());
@@ -190,7 +200,9 @@ fn conclude(journal: &Journal, record: &Record) {
     let (id, seconds) = (record.id, text::duration(record.elapsed_seconds()));
     output::note(format_args!("run {id} {} after {seconds}: {}", record.state(), record.tally()));
     if record.counts().contains_key(&Outcome::Unknown) {
-        output::note("A node whose outcome is unknown may have finished, or may still be running: look before you retry.");
+        output::note(
+            "A node whose outcome is unknown may have finished, or may still be running: look before you retry.",
+        );
     }
     if !record.is_live() && !record.unstarted().is_empty() && journal.is_own(id) {
         let context = record.header.context.as_ref().map(|name| format!(" --context {name}")).unwrap_or_default();
@@ -203,7 +215,8 @@ fn print_dry_run(proposal: &Proposal, format: Format) -> Result<()> {
     if format == Format::Json {
         let spec = job.steps.first().map(|step| step.spec()).unwrap_or_default();
         let items: Vec<_> = job.targets.iter().map(|target| results::dry_run_item(&target.name, &spec)).collect();
-        let run = json!({"items": items, "target_count": items.len(), "elapsed_time": 0, "run_id": null, "state": "dry_run"});
+        let run =
+            json!({"items": items, "target_count": items.len(), "elapsed_time": 0, "run_id": null, "state": "dry_run"});
         return output::print_json(&run);
     }
     let canaries = usize::from(job.rollout.canary > 0);

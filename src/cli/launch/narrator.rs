@@ -34,8 +34,11 @@ pub struct Narrator {
 impl Narrator {
     /// Nodes that have ended in `so_far` are not told of again.
     pub fn new(journal: Journal, so_far: &Record, streams: bool, format: Format) -> Self {
-        let out: Box<dyn Write + Send> =
-            if format == Format::Table { Box::new(output::stdout()) } else { Box::new(std::io::BufWriter::new(stderr())) };
+        let out: Box<dyn Write + Send> = if format == Format::Table {
+            Box::new(output::stdout())
+        } else {
+            Box::new(std::io::BufWriter::new(stderr()))
+        };
         Self {
             overlaps: so_far.overlaps(&journal).into_iter().map(|(id, _)| id).collect(),
             journal,
@@ -66,7 +69,11 @@ impl Narrator {
                 }
             }
         }
-        self.show_status(if record.is_live() && record.waiting != Some(Wait::Gate) { status(record) } else { String::new() });
+        self.show_status(if record.is_live() && record.waiting != Some(Wait::Gate) {
+            status(record)
+        } else {
+            String::new()
+        });
     }
 
     /// Follows a run that another process is making, to its end.

@@ -69,14 +69,13 @@ impl Session {
 
     /// One for each context, since it holds the open connections.
     pub async fn transport(&self) -> Result<Arc<dyn Transport>> {
-        let open = async || -> Result<Arc<dyn Transport>> {
+        let open = async || {
             if self.is_demo() {
-                self.source().await?;
-                return self.demo()?.transport().await;
+                return Err(Problem::failed("the demo has no nodes to run on"));
             }
             let mut settings = self.settings().ssh.clone();
             settings.config_file = settings.config_file.map(|file| self.settings().path(&file));
-            Ok(Arc::new(Ssh::new(settings)))
+            Ok(Arc::new(Ssh::new(settings)) as Arc<dyn Transport>)
         };
         self.site.transport.get_or_try_init(open).await.cloned()
     }
@@ -111,8 +110,8 @@ impl Session {
 
     fn proposal(&self, job: Job, resumes: Option<RunId>, mut warnings: Vec<String>) -> Result<Proposal> {
         let (settings, context) = (&self.settings().run, self.context());
-        let names = job.targets.iter().flat_map(|target| [target.name.as_str(), target.host.as_str()]);
-        let needs_reason = settings.require_reason || self.policy().needs_reason(context.name.as_deref(), names);
+        let names = || job.targets.iter().flat_map(|target| [target.name.as_str(), target.host.as_str()]);
+        let needs_reason = settings.require_reason || self.policy().needs_reason(context.name.as_deref(), names());
         let needs_count = context.protected || job.targets.len() > settings.type_count_above;
         let is_unchecked = |target: &Target| {
             let own = target.login.host_key_check.as_ref().map(|check| check.value);

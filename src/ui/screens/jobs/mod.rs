@@ -3,3 +3,7 @@
 pub fn destinations(_shared: &crate::ui::Shared) -> Vec<crate::ui::Destination> {
     Vec::new()
 }
+
+pub fn choose(selection: crate::session::targets::Selection) -> crate::ui::BoxedScreen {
+    super::runs::command(selection)
+}

@@ -1,17 +1,73 @@
 //! Starting, watching and reviewing runs.
 
-pub fn history() -> crate::ui::BoxedScreen {
-    crate::ui::dialogs::text_page("", Vec::new())
+mod audit_filter;
+mod dialog;
+mod history;
+mod live;
+mod question;
+mod shell;
+mod watcher;
+
+use self::dialog::{RunDialog, Wanted};
+pub use self::shell::shell;
+use crate::pql::Scope;
+use crate::run::Outcome;
+use crate::run::journal::RunState;
+use crate::session::launch::Work;
+use crate::session::targets::Selection;
+use crate::ui::{BoxedScreen, Destination, Rich, Screen, Shared, Tone};
+
+pub fn history() -> BoxedScreen {
+    history::History::new().boxed()
 }
 
-pub fn watcher() -> crate::ui::BoxedScreen {
-    crate::ui::dialogs::text_page("", Vec::new())
+pub fn watcher() -> BoxedScreen {
+    watcher::Watcher::default().boxed()
 }
 
-pub fn dialog(_nodes: crate::pql::Scope, _shared: &crate::ui::Shared) -> crate::ui::BoxedScreen {
-    crate::ui::dialogs::text_page("", Vec::new())
+/// Asks for a command to run on these nodes.
+pub fn dialog(nodes: Scope, shared: &Shared) -> BoxedScreen {
+    command(match &shared.environment {
+        Some((name, _)) => Selection::Environment { scope: nodes, name: name.clone() },
+        None => Selection::Scope(nodes),
+    })
 }
 
-pub fn destinations(_shared: &crate::ui::Shared) -> Vec<crate::ui::Destination> {
+pub fn command(selection: Selection) -> BoxedScreen {
+    RunDialog::new(Wanted::Command(selection)).boxed()
+}
+
+/// Asks how to roll out work that is already chosen, and whether to.
+pub fn confirm(selection: Selection, work: Work) -> BoxedScreen {
+    RunDialog::new(Wanted::Work(selection, work)).boxed()
+}
+
+pub fn destinations(_: &Shared) -> Vec<Destination> {
     Vec::new()
+}
+
+fn outcome_look(outcome: Outcome) -> (&'static str, Tone) {
+    match outcome {
+        Outcome::Ok => ("✓", Tone::Good),
+        Outcome::Failed | Outcome::TimedOut => ("✗", Tone::Failed),
+        Outcome::Unreachable => ("○", Tone::Failed),
+        Outcome::Unknown => ("?", Tone::Warning),
+        Outcome::Cancelled => ("■", Tone::Warning),
+        Outcome::Skipped => ("–", Tone::Dim),
+    }
+}
+
+fn outcome_word(outcome: Outcome) -> String {
+    outcome.to_string().replace('_', " ")
+}
+
+fn state_label(state: RunState) -> Rich {
+    let (symbol, tone) = match state {
+        RunState::Running => ("●", Tone::Accent),
+        RunState::Ok => ("✓", Tone::Good),
+        RunState::Failed | RunState::Halted => ("✗", Tone::Failed),
+        RunState::Stopped => ("■", Tone::Warning),
+        RunState::Interrupted => ("?", Tone::Warning),
+    };
+    Rich::new(format!("{symbol} {state}"), tone)
 }

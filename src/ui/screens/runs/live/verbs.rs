@@ -1,0 +1,82 @@
+//! What can be done to a run, or next, from its screen.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::LiveRun;
+use super::feed::View;
+use crate::pql::Scope;
+use crate::problem::{Doing, Result};
+use crate::run::journal::Record;
+use crate::run::{Stage, groups};
+use crate::session::targets::Selection;
+use crate::text;
+use crate::ui::screens::runs::dialog::{RunDialog, Wanted};
+use crate::ui::screens::{fleet, runs};
+use crate::ui::widgets::Field;
+use crate::ui::{Action, Cx, Screen, dialogs};
+
+impl LiveRun {
+    pub(super) fn carry_out(&mut self, action: Action, view: &View, cx: &mut Cx<Self>) {
+        let (record, node) = (&view.record, self.roster.selected());
+        match (action, &self.run, node) {
+            (Action::Continue, Some(run), _) => run.proceed(),
+            (Action::Stop, Some(run), _) => run.stop(Stage::after(run.stage()), "by the operator"),
+            (Action::Resume, ..) => cx.open(RunDialog::new(Wanted::Resume(self.id)).boxed()),
+            (Action::Retry, ..) => retry(record, cx),
+            (Action::SaveOutput, ..) => save_output(record.clone(), cx),
+            (Action::Run, _, Some(_)) => {
+                let names = self.chosen(view).into_iter().map(|node| record.name(node).to_owned()).collect();
+                cx.open(runs::command(Selection::Addresses(names)));
+            }
+            (Action::Narrow, _, Some(_)) => {
+                cx.show_nodes(Scope::of_names(self.chosen(view).into_iter().map(|node| record.name(node))));
+            }
+            (Action::Shell, _, Some(node)) => runs::shell(record.name(node), cx),
+            (Action::Node, _, Some(node)) => cx.open(fleet::node(record.name(node))),
+            (Action::Report, _, Some(node)) => {
+                let hash = record.nodes[node].ending.as_ref().and_then(|ending| ending.report_hash.as_ref());
+                hash.into_iter().for_each(|hash| cx.open(fleet::report(hash)));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Nodes whose outcome is unknown are retried only by a choice that names them.
+fn retry(record: &Record, cx: &mut Cx<LiveRun>) {
+    let (id, failed, with_unknown) = (record.id, record.failed(false), record.failed(true));
+    let open = move |nodes, cx: &mut Cx<LiveRun>| cx.open(RunDialog::new(Wanted::Retry(id, nodes)).boxed());
+    if failed == with_unknown {
+        return open(failed, cx);
+    }
+    let unknown = text::count_of(with_unknown.len() - failed.len(), "unknown node");
+    let risky = format!("Include {unknown}, where it may have run or still be running");
+    let safe = (!failed.is_empty()).then(|| format!("Only {}", text::count_of(failed.len(), "failed node")));
+    let choices = safe.into_iter().chain([risky.clone()]).collect();
+    dialogs::choose(cx, "Retry", choices, move |_, choice, cx| {
+        open(if choice == risky { with_unknown } else { failed }, cx)
+    });
+}
+
+/// Not through the usual save dialog, which holds the whole content in memory.
+fn save_output(record: Arc<Record>, cx: &mut Cx<LiveRun>) {
+    if let Err(problem) = cx.session.policy().allow_local_paths() {
+        return cx.complain(problem);
+    }
+    let name = Field::new(format!("run-{}.txt", record.id));
+    dialogs::prompt(cx, "Save all output as", "Equal output is written once.", name, |_, name, cx| {
+        let (journal, name) = (cx.session.journal(), name.trim());
+        let in_home = name.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+        let path = in_home.unwrap_or_else(|| name.into());
+        let save = move || groups::save(&journal, &record, &path).map(|()| path);
+        cx.request(
+            "save",
+            |_| async { tokio::task::spawn_blocking(save).await.or_failed("cannot save the output").flatten() },
+            |_, saved: Result<PathBuf>, cx| match saved {
+                Ok(path) => cx.say(format!("Saved {}", path.display())),
+                Err(problem) => cx.complain(problem),
+            },
+        );
+    });
+}
