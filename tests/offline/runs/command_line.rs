@@ -1,0 +1,157 @@
+//! `command run` on the demo, and `runs` on a stored journal.
+
+use serde_json::{Value, json};
+
+use super::journal::install_fixture;
+use crate::support::home::{Ended, Home, finish};
+use crate::support::terminal::{ENTER, Terminal};
+
+const DEMO: [&str; 5] = ["--demo", "--demo-nodes", "40", "command", "run"];
+const TWO: [&str; 2] = ["-t", "web001.example.com,web002.example.com"];
+
+fn demo(home: &Home, command: &str, more: &[&str]) -> Ended {
+    home.run(&[&DEMO[..], &[command], more].concat())
+}
+
+fn home_with_a_run() -> Home {
+    let home = Home::new();
+    install_fixture(&home.path().join(".local/state/pupdeck"));
+    home
+}
+
+#[test]
+fn json_is_bolts_with_an_outcome() {
+    let run = demo(&Home::new(), "echo hi; exit 3", &["-t", "web001.example.com", "--yes", "--format", "json"])
+        .exits(1)
+        .json();
+    let error = json!({"kind": "puppetlabs.tasks/command-error", "issue_code": "COMMAND_ERROR",
+        "msg": "The command failed with exit code 3", "details": {"exit_code": 3}});
+    let item = json!({"target": "web001.example.com", "action": "command", "object": "echo hi; exit 3", "status": "failure",
+        "outcome": "failed", "reason": "exit 3",
+        "value": {"stdout": "hi\n", "stderr": "", "merged_output": "hi\n", "exit_code": 3, "_error": error}});
+    assert_eq!((&run["items"], &run["target_count"], &run["run_id"]), (&json!([item]), &json!(1), &json!(1)));
+}
+
+#[test]
+fn equal_output_is_printed_once_unless_it_is_streamed() {
+    let home = Home::new();
+    let folded = demo(&home, "echo hi", &[&TWO[..], &["--yes"]].concat()).exits(0);
+    assert_eq!(folded.stdout, "web[001-002].example.com (2)  ok: exit 0\n  hi\n");
+    let streamed = demo(&home, "echo hi", &[&TWO[..], &["--yes", "--stream"]].concat()).exits(0);
+    assert!(streamed.stdout.contains("[web002.example.com] out: hi\n") && !streamed.stdout.contains("  hi"));
+}
+
+#[test]
+fn what_is_not_a_confirmed_run_has_its_own_exit_code() {
+    let home = Home::new();
+    demo(&home, "true", &["--yes"]).exits(2);
+    demo(&home, " ", &TWO).exits(2).says("empty");
+    demo(&home, "true", &["-r", "web", "--batch", "0"]).exits(2);
+    demo(&home, "true", &["-r", "web", "--sudo-password", "x"]).exits(2).says("--sudo-password-prompt");
+    demo(&home, "true", &["-r", "web", "--yes", "--gate"]).exits(2).says("needs a terminal");
+    demo(&home, "true", &["-r", "nothing", "--yes"]).exits(1);
+    demo(&home, "true", &TWO).exits(3).says("--yes");
+    demo(&home, "true", &["-r", "web", "--yes", "--read-only"]).exits(3).says("read-only");
+    demo(&home, "true", &[&TWO[..], &["--yes", "--expect-count", "3"]].concat()).exits(3).says("2 nodes matched");
+}
+
+#[test]
+fn a_protected_context_needs_the_count_and_settings_can_demand_a_reason() {
+    let home = Home::new();
+    home.write_settings("[contexts.prod]\nprotected = true\n[contexts.prod.run]\nrequire_reason = true");
+    let run = |more: &[&str]| demo(&home, "true", &[&TWO[..], &["--context", "prod", "--yes"], more].concat());
+    run(&["--reason", "INC-1"]).exits(3).says("--expect-count");
+    run(&["--expect-count", "2", "--reason", " "]).exits(3).says("needs a reason");
+    run(&["--expect-count", "2", "--reason", "INC-1"]).exits(0);
+}
+
+#[test]
+fn a_dry_run_shows_the_batches() {
+    let ended = demo(&Home::new(), "false", &[&TWO[..], &["--dry-run", "--canary", "1", "--format", "csv"]].concat());
+    assert_eq!(ended.exits(0).stdout, "target,batch\nweb001.example.com,canary\nweb002.example.com,1\n");
+}
+
+#[test]
+fn a_terminal_asks_for_the_count_and_ignores_a_paste() {
+    let home = Home::new();
+    home.write_settings("[run]\ntype_count_above = 1");
+    let start = || Terminal::start(&home.command(&[&DEMO[..], &["echo done"], &TWO].concat()), 100, 30);
+    let mut pasted = start();
+    assert_eq!(pasted.sees("Type the number").paste("2\n").send(ENTER).sees("not confirmed").exit_code(), 3);
+    let mut typed = start();
+    assert_eq!(typed.sees("Type the number").send("2").send(ENTER).sees("2 ok").exit_code(), 0);
+    let mut interrupted = start();
+    assert_eq!(interrupted.sees("Type the number").send("\x03").exit_code(), 130);
+}
+
+#[test]
+fn a_gate_asks_on_the_terminal() {
+    let home = Home::new();
+    let command = home.command(&[&DEMO[..], &["true", "-r", "db", "--yes", "--batch", "1", "--gate"]].concat());
+    let mut terminal = Terminal::start(&command, 100, 30);
+    terminal.sees("So far 1 ok").send("y\r").sees("So far 2 ok").send("n\r").sees("stopped");
+    assert_eq!(terminal.exit_code(), 130);
+}
+
+#[test]
+fn runs_are_listed_by_date_node_and_user() {
+    let home = home_with_a_run();
+    let list = |more: &[&str]| home.run(&[&["runs", "list", "--format", "json"], more].concat()).exits(0).json();
+    let count = |more: &[&str]| list(more).as_array().unwrap().len();
+    let run = &list(&[])[0];
+    assert_eq!(
+        [&run["id"], &run["user"], &run["started"], &run["state"]],
+        [&json!(7), &json!("ada"), &json!("2026-03-01T03:00:00Z"), &json!("interrupted")]
+    );
+    assert_eq!(count(&["--since", "2026-03-01", "--until", "2026-03-01", "--node", "WEB02", "--user", "ada"]), 1);
+    for miss in [["--since", "2026-03-02"], ["--until", "2026-03-01T02:59"], ["--node", "db*"], ["--user", "bob"]] {
+        assert_eq!(count(&miss), 0, "{miss:?}");
+    }
+    let outcomes: Vec<Value> = list(&["--by-node", "--node", "web0[23]"])
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row["outcome"].clone())
+        .collect();
+    assert_eq!(outcomes, ["failed", "unknown"]);
+    assert!(home.run(&["runs", "list", "--format", "csv"]).stdout.contains(",'=INC-7,"));
+    home.run(&["runs", "list", "--since", "last tuesday"]).exits(2).says("2026-03-01");
+}
+
+#[test]
+fn a_run_is_shown_as_it_ended_and_pruned_only_on_request() {
+    let home = home_with_a_run();
+    let shown = home.run(&["runs", "show", "7"]).exits(1).says("runs resume 7");
+    assert!(shown.stdout.contains("web02.example.com  failed: exit 3\n  failed\n") && !shown.stdout.contains('\x1b'));
+    home.run(&["runs", "prune", "--before", "2026-03-01", "--yes"]).exits(0).says("0 runs deleted");
+    home.run(&["runs", "prune", "--before", "2026-03-02"]).exits(3).says("1 run would be deleted");
+    home.run(&["runs", "prune", "--before", "2026-03-02", "--yes", "--read-only"]).exits(3);
+    home.run(&["runs", "prune", "--before", "2026-03-02", "--yes"]).exits(0);
+    home.run(&["runs", "show", "7"]).exits(2).says("there is no run 7");
+}
+
+#[test]
+fn a_confined_visitor_gets_only_what_is_listed() {
+    let home = home_with_a_run();
+    let visit = |asked: &str| {
+        let mut command = home.command(&["--confined"]);
+        command.env("SSH_ORIGINAL_COMMAND", asked);
+        finish(command, "")
+    };
+    assert_eq!(visit("pupdeck runs list --node 'web*' --format json").exits(0).json()[0]["id"], 7);
+    for asked in [
+        "sh",
+        "runs list; sh",
+        "runs list 'unfinished",
+        "command run id -t web01 --yes",
+        "runs prune --before 1d --yes",
+        "snapshot save stolen",
+        "terraform check notes.txt",
+        "nodes --config notes.txt",
+        "--snapshot=notes.txt nodes",
+        "nodes -inotes.txt",
+        "--theme notes",
+    ] {
+        visit(asked).exits(3).says("this account is confined");
+    }
+}

@@ -1,0 +1,103 @@
+//! The run dialog, the run screen and the Runs page, on the demo and on a stored journal.
+
+use std::fs;
+
+use super::journal::install_fixture;
+use crate::support::home::Home;
+use crate::support::terminal::{ENTER, ESC, TAB, Terminal};
+
+/// The run dialog, for the demo's first three web nodes.
+fn dialog(home: &Home, cols: u16, rows: u16) -> Terminal {
+    let scope = "certname ~ '^web00[123]'";
+    let mut terminal = Terminal::start(&home.command(&["--demo", "--demo-nodes", "40", "-q", scope]), cols, rows);
+    terminal.sees("Overview").send("2").sees("web003").send("*r").sees("web[001-003].example.com");
+    terminal
+}
+
+#[test]
+fn a_run_goes_from_dialog_to_panes_groups_diff_search_and_file() {
+    let home = Home::new();
+    let mut terminal = dialog(&home, 80, 24);
+    terminal.send("echo same; hostname").send(ENTER).sees("Run on 3 nodes?").paste("y").sees("a paste never confirms");
+    terminal.send("y").sees("✓ 3 ok").send("d").sees("against the majority").sees("+ web002").send("d");
+    terminal.send("/web003").sees("1 line on 1 node").send(ENTER).send("r").sees("1 node  web003.example.com");
+    terminal.send(ESC).send(ESC).send("w").sees("run-1.txt").send(ENTER).sees("Saved");
+    assert!(
+        fs::read_to_string(home.path().join("run-1.txt"))
+            .unwrap()
+            .contains("web002.example.com  ok: exit 0\n  same\n  web002\n")
+    );
+    terminal.resize(1, 1).resize(3, 9).resize(120, 35).send("z").sees("unzoom");
+}
+
+#[test]
+fn a_large_run_starts_carefully_and_can_be_continued_and_retried() {
+    let home = Home::new();
+    home.write_settings("[run]\ntype_count_above = 2");
+    let mut terminal = dialog(&home, 120, 35);
+    terminal.sees("10%").send("false").send(ENTER).sees("type their number").sees("canary 1, then the rest");
+    terminal
+        .paste("3")
+        .send(ENTER)
+        .sees("not the number")
+        .send("3")
+        .send(ENTER)
+        .sees("HALTED: the canary failed")
+        .sees("2 skipped");
+    terminal
+        .send("c")
+        .sees("Resume run 1")
+        .sees("web[002-003]")
+        .send(ENTER)
+        .sees("Run on 2 nodes?")
+        .send("y")
+        .sees("2 failed")
+        .sees("1 skipped");
+    terminal.send("R").sees("Retry the failures").sees("web[001-002]");
+}
+
+#[test]
+fn a_run_outlives_its_screen_waits_at_its_gate_and_stops_in_stages() {
+    let home = Home::new();
+    let mut terminal = dialog(&home, 120, 35);
+    terminal
+        .send("true")
+        .send(&TAB.repeat(3))
+        .send("1")
+        .send(&TAB.repeat(3))
+        .send(" ")
+        .send(ENTER)
+        .sees("Run on 3")
+        .send("y");
+    terminal
+        .sees("WAITING at the gate")
+        .send("2")
+        .sees("run 1 waits for you")
+        .send("q")
+        .sees("Run 1 is still going")
+        .send("n");
+    terminal.send("6").sees("WAITING").send("c").sees("✓ 3 ok").send("u").sees("+2 ");
+    terminal
+        .send("r")
+        .sees("3 nodes")
+        .send("sleep 600")
+        .send(ENTER)
+        .sees("Run on 3")
+        .send("y")
+        .sees("x stop")
+        .sees("0:01");
+    terminal.send("x").sees("STOPPING: no new nodes").send("x").sees("3 cancelled").send(ESC).sees("stopped").send("q");
+    assert_eq!(terminal.exit_code(), 0);
+}
+
+#[test]
+fn an_auditor_filters_replays_and_exports_without_puppetdb() {
+    let home = Home::new();
+    install_fixture(&home.path().join(".local/state/pupdeck"));
+    let mut terminal = Terminal::start(&home.command(&["--read-only"]), 80, 24);
+    terminal.sees("Overview").send("6").sees("? interrupted").send("t").send(&TAB.repeat(2)).send("web02").send(ENTER);
+    terminal.sees("node web02").send("v").sees("✗ failed").send("E").sees("runs.csv").send(ENTER).sees("Saved");
+    assert_eq!(fs::read_to_string(home.path().join("runs.csv")).unwrap().lines().count(), 2);
+    terminal.send(ENTER).sees("INTERRUPTED").sees("failed: exit 3").send("c").sees("read-only: --read-only");
+    assert!(!terminal.raw().windows(6).any(|bytes| bytes == b"\x1b]0;ha"));
+}
