@@ -13,6 +13,7 @@ mod pool;
 pub mod probe;
 mod remote;
 mod route;
+pub mod simulated;
 mod trust;
 mod wire;
 

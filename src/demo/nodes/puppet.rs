@@ -1,0 +1,88 @@
+//! Puppet, started by pupdeck's own scripts or typed as a command. Each run stores its report.
+
+use super::{GREEN, Machine, RED, YELLOW, paint};
+use crate::bolt::puppet::protocol::{ReportHead, Request, disabled_reply};
+use crate::demo::fleet::Line;
+use crate::model::ReportStatus;
+use crate::run::transport::Stream;
+
+impl Machine<'_> {
+    pub(super) async fn answer(&self, request: Request) -> u8 {
+        let why_disabled = self.disabled().get(&self.node.index).cloned();
+        if let Some(message) = &why_disabled {
+            self.screen.print(Stream::Stdout, disabled_reply(message)).await;
+        }
+        match request {
+            Request::Run { .. } if why_disabled.is_some() => return 1,
+            Request::Run { noop } => {
+                let Some(head) = self.apply_catalog(noop).await else { return 1 };
+                self.screen.print(Stream::Stdout, head.to_reply()).await;
+                return detailed_exit_code(&head);
+            }
+            Request::Disable { message } => drop(self.disabled().entry(self.node.index).or_insert(message)),
+            Request::Enable => drop(self.disabled().remove(&self.node.index)),
+        }
+        0
+    }
+
+    pub(super) async fn puppet(&self, words: &[&str]) -> u8 {
+        let has = |option| words.contains(&option);
+        let why_disabled = self.disabled().get(&self.node.index).cloned();
+        match (words, why_disabled) {
+            (["--version"], _) => self.succeed(self.node.os.puppet).await,
+            (["agent" | "apply", ..], _) if !self.is_root() => {
+                self.fail(1, paint(RED, "Error: Permission denied. Run it as root.")).await
+            }
+            (["agent", ..], Some(reason)) if has("-t") || has("--test") => {
+                self.fail(1, format!("Notice: Skipping run; administratively disabled (Reason: '{reason}')")).await
+            }
+            (["agent", ..], None) if has("-t") || has("--test") => {
+                self.apply_catalog(has("--noop")).await.as_ref().map_or(1, detailed_exit_code)
+            }
+            (["apply", ..], _) => self.apply_catalog(has("--noop")).await.map_or(1, |_| 0),
+            _ => self.not_simulated(&format!("puppet {}", words.join(" "))).await,
+        }
+    }
+
+    async fn apply_catalog(&self, noop: bool) -> Option<ReportHead> {
+        self.say(paint(GREEN, "Info: Loading facts")).await;
+        self.work(1_200).await;
+        let node = self.node.clone();
+        let transcript = match self.nodes.demo.write(move |site, now| site.run_puppet(&node, noop, now)).await {
+            Ok(transcript) => transcript,
+            Err(problem) => {
+                self.complain(paint(RED, &format!("Error: {problem}"))).await;
+                return None;
+            }
+        };
+        for line in &transcript.lines {
+            self.log(line).await;
+            self.work(220).await;
+        }
+        let report = transcript.report;
+        Some(ReportHead {
+            host: report.certname,
+            transaction_uuid: report.transaction_uuid?,
+            status: serde_json::from_value(report.status?.into()).ok()?,
+            noop,
+            noop_pending: report.noop_pending == Some(true),
+        })
+    }
+
+    async fn log(&self, Line { level, source, message, .. }: &Line) {
+        let text = if source == "Puppet" { message.clone() } else { format!("{source}: {message}") };
+        match *level {
+            "err" => self.complain(paint(RED, &format!("Error: {text}"))).await,
+            "warning" => self.complain(paint(YELLOW, &format!("Warning: {text}"))).await,
+            _ => self.say(format!("Notice: {text}")).await,
+        }
+    }
+}
+
+fn detailed_exit_code(head: &ReportHead) -> u8 {
+    match head.status {
+        ReportStatus::Failed => 4,
+        ReportStatus::Changed => 2,
+        ReportStatus::Unchanged | ReportStatus::Other => 0,
+    }
+}
