@@ -1,1 +1,11 @@
-//! Tests of ssh.
+//! The SSH transport against real sshd and sudo.
+
+mod client;
+mod commands;
+mod estate;
+mod faults;
+mod host_keys;
+mod logins;
+mod routes;
+mod run_as;
+mod stopping;

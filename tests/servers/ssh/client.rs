@@ -1,0 +1,170 @@
+//! Drives the transport as a run does, with a scripted user.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures::StreamExt;
+use pupdeck::config::policy::{Permit, Policy};
+use pupdeck::config::ssh::SshSettings;
+use pupdeck::run::transport::{
+    Dialer, End, Exec, Failure, Issue, Login, Prompter, Secret, Sourced, Stop, Stream, Target, Transport, Unattended,
+    UnknownHostKey,
+};
+use pupdeck::ssh::Ssh;
+use tokio::sync::watch;
+
+use crate::support::lab;
+
+pub fn permit() -> Permit {
+    Policy::unrestricted().permit().unwrap()
+}
+
+/// Tests share two cores, so a login may be slow.
+pub fn transport() -> Ssh {
+    Ssh::new(SshSettings { connect_timeout: Some(60), ..SshSettings::default() })
+}
+
+pub fn unattended() -> Arc<dyn Dialer> {
+    transport().begin(&permit(), &[], Arc::new(Unattended))
+}
+
+/// One of the lab's nodes.
+pub fn node(user: &str) -> Target {
+    Target { login: Login { user: Some(user.into()), ..Login::default() }, ..Target::named(lab::spare(100)) }
+}
+
+pub fn with(target: Target, login: Login) -> Target {
+    Target { login: login.or(&target.login), ..target }
+}
+
+pub fn as_root(target: Target) -> Target {
+    with(target, Login { run_as: Some(Sourced::new("root".into(), "a test")), ..Login::default() })
+}
+
+pub fn on_a_terminal(target: Target) -> Target {
+    with(target, Login { tty: Some(true), ..Login::default() })
+}
+
+pub fn plain(target: Target) -> Target {
+    with(target, Login { plain: Some(true), ..Login::default() })
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub end: End,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+impl Ran {
+    /// The output of a command that went well.
+    #[track_caller]
+    pub fn text(self) -> String {
+        let stderr = String::from_utf8_lossy(&self.stderr);
+        assert_eq!((&self.end, &*stderr), (&End::Exited(0), ""), "{}", String::from_utf8_lossy(&self.stdout));
+        String::from_utf8(self.stdout).unwrap()
+    }
+
+    #[track_caller]
+    pub fn fails(self, issue: Issue, words: &str) -> Failure {
+        let End::NotStarted(failure) = self.end else { panic!("it started: {self:?}") };
+        assert_eq!(failure.issue, issue, "{failure}");
+        assert!(failure.to_string().contains(words), "no {words:?} in: {failure}");
+        failure
+    }
+}
+
+pub async fn run(target: &Target, command: &str) -> Ran {
+    run_with(&*unattended(), target, Exec::new(command)).await
+}
+
+pub async fn run_with(dialer: &dyn Dialer, target: &Target, exec: Exec) -> Ran {
+    watch_run(dialer, target, exec, watch::channel(Stop::None).1, |_| {}).await
+}
+
+/// `seen` gets all of stdout so far, whenever it grows.
+pub async fn watch_run(
+    dialer: &dyn Dialer,
+    target: &Target,
+    exec: Exec,
+    stop: watch::Receiver<Stop>,
+    mut seen: impl FnMut(&[u8]) + Send,
+) -> Ran {
+    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let mut keep = |stream, bytes: &[u8]| match stream {
+        Stream::Stdout => {
+            stdout.extend(bytes);
+            seen(&stdout);
+        }
+        Stream::Stderr => stderr.extend(bytes),
+    };
+    let running = async {
+        match dialer.connect(target).await {
+            Ok(connection) => connection.exec(exec, &mut keep, stop).await,
+            Err(failure) => End::NotStarted(failure),
+        }
+    };
+    let end = tokio::time::timeout(Duration::from_secs(180), running).await.expect("the command hangs");
+    Ran { end, stdout, stderr }
+}
+
+/// In the targets' order, 64 at a time.
+pub async fn run_on_all(dialer: &dyn Dialer, targets: &[Target], command: &str) -> Vec<Ran> {
+    let runs = targets.iter().map(|target| run_with(dialer, target, Exec::new(command)));
+    futures::stream::iter(runs).buffered(64).collect().await
+}
+
+pub async fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
+    for _ in 0..1_200 {
+        if is_so() {
+            return;
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    panic!("it never happened: {what}");
+}
+
+#[derive(Default)]
+pub struct User {
+    answers: Mutex<VecDeque<String>>,
+    trusts: bool,
+    pub questions: Mutex<Vec<String>>,
+    pub key_prompts: Mutex<Vec<Vec<UnknownHostKey>>>,
+}
+
+impl User {
+    pub fn answering(answers: &[&str]) -> Arc<Self> {
+        Arc::new(Self { answers: Mutex::new(answers.iter().map(ToString::to_string).collect()), ..Self::default() })
+    }
+
+    pub fn trusting(trusts: bool) -> Arc<Self> {
+        Arc::new(Self { trusts, ..Self::default() })
+    }
+
+    pub fn begin(self: &Arc<Self>, targets: &[Target]) -> Arc<dyn Dialer> {
+        transport().begin(&permit(), targets, self.clone())
+    }
+
+    pub fn asked(&self) -> Vec<String> {
+        self.questions.lock().unwrap().clone()
+    }
+}
+
+#[async_trait]
+impl Prompter for User {
+    fn is_interactive(&self) -> bool {
+        true
+    }
+
+    async fn secret(&self, question: &str) -> Option<Secret> {
+        self.questions.lock().unwrap().push(question.into());
+        self.answers.lock().unwrap().pop_front().map(Secret::new)
+    }
+
+    async fn trust(&self, keys: &[UnknownHostKey]) -> bool {
+        self.key_prompts.lock().unwrap().push(keys.to_vec());
+        self.trusts
+    }
+}

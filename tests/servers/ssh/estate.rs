@@ -1,0 +1,146 @@
+//! Keys, configuration, agents and sshds of a test's own, inside the lab.
+
+use std::fs;
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use pupdeck::run::transport::{Login, Target};
+
+use crate::support::home::{Home, finish};
+use crate::support::lab;
+
+/// Its folder starts with the host key `host`, the user key `id`, and no known hosts.
+pub struct Estate(Home);
+
+pub struct Daemon {
+    process: Child,
+    pub port: u16,
+    log: PathBuf,
+}
+
+impl Estate {
+    pub fn new() -> Self {
+        lab::require();
+        let estate = Self(Home::new());
+        estate.sh("chmod 755 . && touch known_hosts");
+        estate.key("host", "-t ed25519");
+        estate.key("id", "-t ed25519");
+        estate.authorise("id");
+        estate
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Runs a script in the estate's folder.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        let mut sh = Command::new("sh");
+        sh.args(["-ec", script]).current_dir(self.0.path()).env("SSH_AUTH_SOCK", self.path("agent"));
+        finish(sh, "").exits(0).stdout
+    }
+
+    pub fn key(&self, name: &str, options: &str) {
+        self.sh(&format!("ssh-keygen -q -N '' -f {name} {options}"));
+    }
+
+    /// The only key that the estate's sshds take.
+    pub fn authorise(&self, key: &str) {
+        self.sh(&format!("install -m 644 {key}.pub authorized_keys"));
+    }
+
+    pub fn know(&self, hosts: &str, key: &str) {
+        self.sh(&format!("echo \"{hosts} $(cat {key}.pub)\" >>known_hosts"));
+    }
+
+    /// `DIR` stands for the estate's folder, here and in [`Self::target`].
+    pub fn sshd(&self, settings: &str) -> Daemon {
+        let port = TcpListener::bind("0.0.0.0:0").unwrap().local_addr().unwrap().port();
+        let host_key = if settings.contains("HostKey ") { "" } else { "HostKey DIR/host" };
+        let usual = "AuthorizedKeysFile DIR/authorized_keys\nStrictModes no\nPidFile none\nLogLevel VERBOSE";
+        let config = self.write(&format!("sshd-{port}"), &format!("{settings}\n{host_key}\n{usual}\nListenAddress 0.0.0.0:{port}"));
+        let log = self.0.write(&format!("log-{port}"), "");
+        let process = Command::new("/usr/sbin/sshd").arg("-Df").arg(config).arg("-E").arg(&log).spawn().unwrap();
+        let daemon = Daemon { process, port, log };
+        wait_until(|| daemon.logged("Server listening") > 0);
+        daemon
+    }
+
+    /// Listens at `DIR/agent`.
+    pub fn agent(&self) -> Daemon {
+        let process = Command::new("ssh-agent").arg("-Da").arg(self.path("agent")).stdout(Stdio::null()).spawn();
+        let agent = Daemon { process: process.unwrap(), port: 0, log: PathBuf::new() };
+        wait_until(|| self.path("agent").exists());
+        agent
+    }
+
+    /// A target whose ssh_config is `settings`, then the estate's user, key and known_hosts.
+    pub fn target(&self, host: &str, port: u16, settings: &str) -> Target {
+        let key = if settings.contains("IdentityFile") { "" } else { "IdentityFile DIR/id" };
+        let usual = "User deploy\nUserKnownHostsFile DIR/known_hosts\nGlobalKnownHostsFile /dev/null\nIdentityAgent none";
+        let config = self.write("config", &format!("{settings}\nHost *\n{key}\n{usual}\nPort {port}\n"));
+        Target { login: Login { ssh_config: Some(config), ..Login::default() }, ..Target::named(host) }
+    }
+
+    /// As [`Self::target`], for hosts with addresses of their own that all reach the same sshd.
+    pub fn targets(&self, count: usize, port: u16, settings: &str) -> Vec<Target> {
+        (1..=count).map(|number| self.target(&format!("127.8.0.{number}"), port, settings)).collect()
+    }
+
+    fn write(&self, name: &str, text: &str) -> PathBuf {
+        self.0.write(name, text.replace("DIR", self.0.path().to_str().unwrap()))
+    }
+}
+
+impl Daemon {
+    pub fn logged(&self, words: &str) -> usize {
+        fs::read_to_string(&self.log).unwrap().matches(words).count()
+    }
+
+    /// Signals the sshd processes that serve connections, and none of the commands that they started.
+    pub fn signal_connections(&self, signal: Signal) {
+        for id in sshds_below(&self.process.id().to_string()) {
+            let _ = kill(Pid::from_raw(id.parse().unwrap()), signal);
+        }
+    }
+}
+
+fn sshds_below(parent: &str) -> Vec<String> {
+    let children = pgrep(&["-P", parent, "^sshd"]).into_iter();
+    children.flat_map(|child| [sshds_below(&child), vec![child]].concat()).collect()
+}
+
+fn pgrep(arguments: &[&str]) -> Vec<String> {
+    let listed = Command::new("pgrep").args(arguments).output().unwrap().stdout;
+    String::from_utf8(listed).unwrap().lines().map(Into::into).collect()
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        self.signal_connections(Signal::SIGKILL);
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+fn wait_until(is_ready: impl Fn() -> bool) {
+    let has_started = (0..3_000).any(|_| {
+        std::thread::sleep(Duration::from_millis(20));
+        is_ready()
+    });
+    assert!(has_started, "the daemon did not start");
+}
+
+/// How many processes have these words in their command line.
+pub fn processes(words: &str) -> usize {
+    pgrep(&["-f", words]).len()
+}
