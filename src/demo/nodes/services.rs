@@ -20,7 +20,8 @@ impl Machine<'_> {
 
     pub(super) async fn systemctl(&self, words: &[&str]) -> u8 {
         if words.contains(&"--failed") {
-            let failed = format!("{} {}.service loaded failed failed\n1 loaded unit listed.", paint(RED, "×"), self.exporter());
+            let failed =
+                format!("{} {}.service loaded failed failed\n1 loaded unit listed.", paint(RED, "×"), self.exporter());
             return self.succeed(if self.is_exporter_down() { failed } else { "0 loaded units listed.".into() }).await;
         }
         let operands: Vec<_> = words.iter().copied().filter(|word| !word.starts_with('-')).collect();
@@ -80,7 +81,9 @@ impl Machine<'_> {
             }
             self.work(1_200).await;
             self.nodes.demo.site.clean_disk(&self.node);
-            return self.succeed(format!("Vacuuming done, freed {freed} of archived journals from /var/log/journal.")).await;
+            return self
+                .succeed(format!("Vacuuming done, freed {freed} of archived journals from /var/log/journal."))
+                .await;
         }
         let named = words.windows(2).find(|pair| pair[0].starts_with('-') && pair[0].ends_with('u'));
         let unit = named.map_or_else(|| self.exporter(), |pair| pair[1].trim_end_matches(".service").into());

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Machine, NOT_FOUND};
+use crate::inventory::Source;
 
 const HELP: &str = "\
 This node is simulated. It knows these commands, joined by ; or &&, with or without sudo:

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Machine;
+use crate::inventory::Source;
 
 impl Machine<'_> {
     pub(super) fn uname(&self, options: &[&str]) -> String {
@@ -18,7 +19,8 @@ impl Machine<'_> {
         let (facts, minutes) = (self.facts(), self.node.uptime_seconds / 60);
         let loads = ["1m", "5m", "15m"].map(|span| facts["load_averages"][span].as_f64().unwrap_or_default());
         let loads = loads.map(|load| format!("{load:.2}")).join(", ");
-        let (time, days, hours) = (self.nodes.demo.now().strftime("%T").to_string(), minutes / 1_440, minutes / 60 % 24);
+        let (time, days, hours) =
+            (self.nodes.demo.now().strftime("%T").to_string(), minutes / 1_440, minutes / 60 % 24);
         format!(" {time} up {days} days, {hours:2}:{:02},  0 users,  load average: {loads}", minutes % 60)
     }
 

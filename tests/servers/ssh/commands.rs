@@ -33,7 +33,10 @@ async fn secrets_in_the_environment_and_input_are_on_no_command_line() {
     let exec = Exec::new("ps -eww -o args; echo \"${#TOKEN}\"; wc -c").env("TOKEN", "hunter-in-env");
     let exec = exec.stdin(Stdin::Bytes("hunter-in-stdin".into()));
     let listing = run_with(&*unattended(), &as_root(node("deploy")), exec).await.text();
-    assert!(listing.contains("sudo -n") && listing.ends_with("13\n15\n") && !listing.contains("hunter-in"), "{listing}");
+    assert!(
+        listing.contains("sudo -n") && listing.ends_with("13\n15\n") && !listing.contains("hunter-in"),
+        "{listing}"
+    );
 }
 
 #[tokio::test]
@@ -51,7 +54,9 @@ async fn megabytes_of_any_bytes_go_in_and_come_out() {
 
 #[tokio::test]
 async fn a_command_that_reads_gets_the_end_of_its_input_and_one_that_does_not_still_ends() {
-    for target in [node("deploy"), on_a_terminal(node("deploy")), plain(node("deploy")), plain(on_a_terminal(node("deploy")))] {
+    for target in
+        [node("deploy"), on_a_terminal(node("deploy")), plain(node("deploy")), plain(on_a_terminal(node("deploy")))]
+    {
         assert_eq!(run(&target, "cat; echo done").await.text(), "done\n");
     }
     let endless = Exec::new("echo done").stdin(Stdin::Stream(Box::new(tokio::io::repeat(b'x'))));
@@ -62,7 +67,8 @@ async fn a_command_that_reads_gets_the_end_of_its_input_and_one_that_does_not_st
 async fn input_that_fails_is_never_taken_for_complete() {
     let broken = StreamReader::new(futures::stream::iter([Err::<&[u8], _>(io::Error::other("disk on fire"))]));
     let stdin = Stdin::Stream(Box::new(tokio::io::repeat(b'x').take(500_000).chain(broken)));
-    let ran = run_with(&*unattended(), &node("deploy"), Exec::new("cat >/dev/null && echo complete").stdin(stdin)).await;
+    let ran =
+        run_with(&*unattended(), &node("deploy"), Exec::new("cat >/dev/null && echo complete").stdin(stdin)).await;
     assert_eq!((ran.end, ran.stdout), (End::InputFailed("disk on fire".into()), Vec::new()));
 }
 
@@ -89,7 +95,8 @@ async fn a_node_with_no_sh_says_so() {
     run(&node("nosh"), "true").await.fails(Issue::CommandError, "no POSIX sh");
     let estate = Estate::new();
     estate.know("*", "host");
-    let windows = estate.sshd("ForceCommand echo \"'exec' is not recognized as an internal or external command\" >&2; exit 1");
+    let windows =
+        estate.sshd("ForceCommand echo \"'exec' is not recognized as an internal or external command\" >&2; exit 1");
     let target = as_root(estate.target("localhost", windows.port, ""));
     run(&target, "true").await.fails(Issue::CommandError, "no POSIX sh: the login ended with status 1, saying: 'exec'");
 }

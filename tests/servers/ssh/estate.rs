@@ -67,7 +67,8 @@ impl Estate {
         let port = TcpListener::bind("0.0.0.0:0").unwrap().local_addr().unwrap().port();
         let host_key = if settings.contains("HostKey ") { "" } else { "HostKey DIR/host" };
         let usual = "AuthorizedKeysFile DIR/authorized_keys\nStrictModes no\nPidFile none\nLogLevel VERBOSE";
-        let config = self.write(&format!("sshd-{port}"), &format!("{settings}\n{host_key}\n{usual}\nListenAddress 0.0.0.0:{port}"));
+        let config = self
+            .write(&format!("sshd-{port}"), &format!("{settings}\n{host_key}\n{usual}\nListenAddress 0.0.0.0:{port}"));
         let log = self.0.write(&format!("log-{port}"), "");
         let process = Command::new("/usr/sbin/sshd").arg("-Df").arg(config).arg("-E").arg(&log).spawn().unwrap();
         let daemon = Daemon { process, port, log };
@@ -86,7 +87,8 @@ impl Estate {
     /// A target whose ssh_config is `settings`, then the estate's user, key and known_hosts.
     pub fn target(&self, host: &str, port: u16, settings: &str) -> Target {
         let key = if settings.contains("IdentityFile") { "" } else { "IdentityFile DIR/id" };
-        let usual = "User deploy\nUserKnownHostsFile DIR/known_hosts\nGlobalKnownHostsFile /dev/null\nIdentityAgent none";
+        let usual =
+            "User deploy\nUserKnownHostsFile DIR/known_hosts\nGlobalKnownHostsFile /dev/null\nIdentityAgent none";
         let config = self.write("config", &format!("{settings}\nHost *\n{key}\n{usual}\nPort {port}\n"));
         Target { login: Login { ssh_config: Some(config), ..Login::default() }, ..Target::named(host) }
     }
@@ -104,6 +106,11 @@ impl Estate {
 impl Daemon {
     pub fn logged(&self, words: &str) -> usize {
         fs::read_to_string(&self.log).unwrap().matches(words).count()
+    }
+
+    pub fn commands_running(&self) -> usize {
+        let sshds = sshds_below(&self.process.id().to_string());
+        pgrep(&["-P", &sshds.join(",")]).iter().filter(|child| !sshds.contains(child)).count()
     }
 
     /// Signals the sshd processes that serve connections, and none of the commands that they started.

@@ -45,7 +45,8 @@ async fn when_the_bastion_dies_commands_run_on_with_unknown_outcomes() {
     let (bastion, nodes) = (estate.sshd(""), estate.sshd(""));
     let mut targets = estate.targets(4, nodes.port, &format!("Host 127.*\nProxyJump localhost:{}", bastion.port));
     targets[0] = as_root(targets[0].clone());
-    let script = "cd DONE; until [ -e ../go ]; do echo waiting; sleep 0.2; done; seq 99999 && seq 99999 >&2 && touch $$";
+    let script =
+        "cd DONE; until [ -e ../go ]; do echo waiting; sleep 0.2; done; seq 99999 && seq 99999 >&2 && touch $$";
     let script = script.replace("DONE", estate.path("done").to_str().unwrap());
     let (dialer, started) = (unattended(), AtomicUsize::new(0));
     let runs = targets.iter().map(|target| {
@@ -72,7 +73,8 @@ async fn keepalives_notice_a_node_that_freezes() {
     let sshd = estate.sshd("");
     let target = estate.target("localhost", sshd.port, "ServerAliveInterval 2\nServerAliveCountMax 2");
     let freeze = |_: &[u8]| sshd.signal_connections(Signal::SIGSTOP);
-    let ran = watch_run(&*unattended(), &target, Exec::new("echo up; sleep 20"), watch::channel(Stop::None).1, freeze).await;
+    let ran =
+        watch_run(&*unattended(), &target, Exec::new("echo up; sleep 20"), watch::channel(Stop::None).1, freeze).await;
     assert_eq!((ran.end, ran.stdout), (End::LinkLost, b"up\n".into()));
 }
 

@@ -42,7 +42,9 @@ async fn an_unknown_key_is_refused_unless_someone_accepts_it() {
     assert_eq!(user.key_prompts.lock().unwrap().len(), 1);
 
     let strict = estate.target("localhost", sshd.port, "StrictHostKeyChecking yes");
-    run_with(&*User::trusting(true).begin(&[]), &strict, Exec::new("true")).await.fails(Issue::HostKeyError, "is not known");
+    run_with(&*User::trusting(true).begin(&[]), &strict, Exec::new("true"))
+        .await
+        .fails(Issue::HostKeyError, "is not known");
     assert_eq!((sshd.logged("publickey"), estate.read("known_hosts")), (0, String::new()));
 }
 
@@ -54,7 +56,8 @@ async fn accept_new_records_a_key_and_refuses_a_changed_one() {
     let target = estate.target("localhost", sshd.port, "HostKeyAlias web");
     assert_eq!(run(&checking(&target, HostKeyCheck::AcceptNew), "echo in").await.text(), "in\n");
     for setting in ["accept-new", "no", "ask"] {
-        let target = estate.target("localhost", impostor.port, &format!("HostKeyAlias web\nStrictHostKeyChecking {setting}"));
+        let target =
+            estate.target("localhost", impostor.port, &format!("HostKeyAlias web\nStrictHostKeyChecking {setting}"));
         let ran = run_with(&*User::trusting(true).begin(&[]), &target, Exec::new("true")).await;
         ran.fails(Issue::HostKeyError, "the host key of web has changed");
     }

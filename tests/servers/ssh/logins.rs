@@ -14,13 +14,18 @@ fn known_estate() -> Estate {
 async fn keys_of_every_type_and_format_log_in() {
     let estate = known_estate();
     let sshd = estate.sshd("");
-    let kinds = ["-t rsa -b 2048", "-t rsa -b 2048 -m PEM", "-t ecdsa", "-t ecdsa -b 384 -m PKCS8", "-t ecdsa -b 521 -m PEM"];
+    let kinds =
+        ["-t rsa -b 2048", "-t rsa -b 2048 -m PEM", "-t ecdsa", "-t ecdsa -b 384 -m PKCS8", "-t ecdsa -b 521 -m PEM"];
     for (number, kind) in kinds.into_iter().enumerate() {
         let key = format!("key{number}");
         estate.key(&key, kind);
         estate.authorise(&key);
         let named = Login { private_key: Some(estate.path(&key)), ..Login::default() };
-        assert_eq!(run(&with(estate.target("localhost", sshd.port, ""), named), "id -un").await.text(), "deploy\n", "{kind}");
+        assert_eq!(
+            run(&with(estate.target("localhost", sshd.port, ""), named), "id -un").await.text(),
+            "deploy\n",
+            "{kind}"
+        );
     }
 }
 
@@ -67,7 +72,11 @@ async fn the_last_of_ten_keys_in_an_agent_is_found_once_for_all_nodes() {
     }
     assert_eq!(sshd.logged("Failed publickey"), 9);
 
-    let picked = estate.target("localhost", sshd.port, "IdentityAgent DIR/agent\nIdentitiesOnly yes\nIdentityFile DIR/tenth.pub");
+    let picked = estate.target(
+        "localhost",
+        sshd.port,
+        "IdentityAgent DIR/agent\nIdentitiesOnly yes\nIdentityFile DIR/tenth.pub",
+    );
     assert_eq!(run(&picked, "id -un").await.text(), "deploy\n");
     assert_eq!(sshd.logged("Failed publickey"), 9);
 }
@@ -80,7 +89,8 @@ async fn user_certificates_work_from_files_and_the_agent() {
     estate.sh("ssh-keygen -q -s ca -I me -n deploy id.pub rsa.pub; : >authorized_keys");
     let (sshd, _agent) = (estate.sshd("TrustedUserCAKeys DIR/ca.pub"), estate.agent());
     estate.sh("ssh-add -q rsa");
-    for settings in ["IdentityFile DIR/id", "IdentityFile DIR/rsa", "IdentityFile DIR/absent\nIdentityAgent DIR/agent"] {
+    for settings in ["IdentityFile DIR/id", "IdentityFile DIR/rsa", "IdentityFile DIR/absent\nIdentityAgent DIR/agent"]
+    {
         assert_eq!(run(&estate.target("localhost", sshd.port, settings), "id -un").await.text(), "deploy\n");
     }
     assert_eq!(sshd.logged("Accepted publickey"), 3);
@@ -90,7 +100,8 @@ async fn user_certificates_work_from_files_and_the_agent() {
 async fn a_password_is_asked_for_once_by_either_method() {
     let estate = known_estate();
     for method in ["password", "keyboard-interactive"] {
-        let sshd = estate.sshd(&format!("UsePAM yes\nKbdInteractiveAuthentication yes\nAuthenticationMethods {method}"));
+        let sshd =
+            estate.sshd(&format!("UsePAM yes\nKbdInteractiveAuthentication yes\nAuthenticationMethods {method}"));
         let targets = estate.targets(4, sshd.port, "");
         let user = User::answering(&["mistyped", lab::PASSWORD]);
         for ran in run_on_all(&*user.begin(&targets), &targets, "id -un").await {
@@ -101,14 +112,17 @@ async fn a_password_is_asked_for_once_by_either_method() {
         let given = Login { password: Some(Secret::new(lab::PASSWORD)), ..Login::default() };
         assert_eq!(run(&with(targets[0].clone(), given), "id -un").await.text(), "deploy\n");
         run(&targets[0], "true").await.fails(Issue::AuthError, &format!("it takes {method}"));
-        run_with(&*User::answering(&[]).begin(&[]), &targets[0], Exec::new("true")).await.fails(Issue::AuthError, "no password");
+        run_with(&*User::answering(&[]).begin(&[]), &targets[0], Exec::new("true"))
+            .await
+            .fails(Issue::AuthError, "no password");
     }
 }
 
 #[tokio::test]
 async fn a_bastion_with_two_factors_prompts_once() {
     let estate = known_estate();
-    let bastion = estate.sshd("UsePAM yes\nKbdInteractiveAuthentication yes\nAuthenticationMethods publickey,keyboard-interactive");
+    let bastion = estate
+        .sshd("UsePAM yes\nKbdInteractiveAuthentication yes\nAuthenticationMethods publickey,keyboard-interactive");
     let nodes = estate.sshd("MaxStartups 100");
     let targets = estate.targets(20, nodes.port, &format!("Host 127.*\nProxyJump localhost:{}", bastion.port));
     let user = User::answering(&[lab::PASSWORD]);

@@ -6,6 +6,8 @@ mod estate;
 mod faults;
 mod host_keys;
 mod logins;
+mod program;
 mod routes;
 mod run_as;
+mod soak;
 mod stopping;

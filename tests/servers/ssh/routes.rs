@@ -24,11 +24,18 @@ async fn every_hop_is_logged_in_to_once() {
     let estate = Estate::new();
     estate.know("*", "host");
     let (outer, inner, nodes) = (estate.sshd(""), estate.sshd(""), estate.sshd("MaxStartups 100"));
-    let hops = format!("Host outer inner\nHostName localhost\nHost outer\nPort {}\nHost inner\nPort {}", outer.port, inner.port);
-    let ways = ["Host 127.*\nProxyJump outer,nosudo@inner", "ProxyJump outer\nHost 127.*\nProxyCommand ssh -q -W %h:%p inner"];
+    let hops = format!(
+        "Host outer inner\nHostName localhost\nHost outer\nPort {}\nHost inner\nPort {}",
+        outer.port, inner.port
+    );
+    let ways =
+        ["Host 127.*\nProxyJump outer,nosudo@inner", "ProxyJump outer\nHost 127.*\nProxyCommand ssh -q -W %h:%p inner"];
     for (runs, way) in (1..).zip(ways) {
         let targets = estate.targets(12, nodes.port, &format!("{hops}\n{way}"));
-        run_on_all(&*unattended(), &targets, "id -un").await.into_iter().for_each(|ran| assert_eq!(ran.text(), "deploy\n"));
+        run_on_all(&*unattended(), &targets, "id -un")
+            .await
+            .into_iter()
+            .for_each(|ran| assert_eq!(ran.text(), "deploy\n"));
         assert_eq!((outer.logged("Accepted publickey"), inner.logged("Accepted publickey")), (runs, runs));
     }
     assert_eq!(inner.logged("Accepted publickey for nosudo"), 1);
@@ -64,7 +71,9 @@ async fn a_bastions_refusal_is_explained_and_not_repeated() {
 #[tokio::test]
 async fn bad_configuration_and_bad_names_fail_with_their_cause() {
     let estate = Estate::new();
-    run(&estate.target("web", 22, "Prot 22"), "true").await.fails(Issue::ConnectError, "line 1: Bad configuration option");
+    run(&estate.target("web", 22, "Prot 22"), "true")
+        .await
+        .fails(Issue::ConnectError, "line 1: Bad configuration option");
     let looping = estate.target("a", 22, "Host a\nProxyJump b\nHost b\nProxyJump a");
     run(&looping, "true").await.fails(Issue::ConnectError, "loop");
     run(&estate.target("$(touch x)", 22, ""), "true").await.fails(Issue::ConnectError, "is not a host name");

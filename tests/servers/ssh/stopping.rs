@@ -25,7 +25,12 @@ async fn stop(target: &Target, command: &str, (pattern, children): (&str, usize)
 async fn term_ends_every_descendant_whoever_runs_it() {
     let password = Login { sudo_password: Some(Secret::new(lab::PASSWORD)), ..Login::default() };
     let command = "sleep 601 & timeout 700 sleep 601 & setsid -w sleep 601 & sleep 601; echo survived";
-    for target in [node("deploy"), as_root(node("cshuser")), with(as_root(node("pwsudo")), password), on_a_terminal(as_root(node("ttysudo")))] {
+    for target in [
+        node("deploy"),
+        as_root(node("cshuser")),
+        with(as_root(node("pwsudo")), password),
+        on_a_terminal(as_root(node("ttysudo"))),
+    ] {
         let ran = stop(&target, command, ("^sleep 601", 4)).await;
         assert_eq!((ran.end, processes("sleep 601")), (End::Stopped { confirmed: true }, 0), "{target:?}");
         assert!(!String::from_utf8_lossy(&ran.stdout).contains("survived"));
@@ -71,6 +76,7 @@ async fn a_server_with_one_session_a_connection_can_still_be_stopped() {
 
 #[tokio::test]
 async fn a_stop_that_comes_first_runs_nothing() {
-    let ran = watch_run(&*unattended(), &node("deploy"), Exec::new("echo ran"), watch::channel(Stop::Term).1, |_| {}).await;
+    let ran =
+        watch_run(&*unattended(), &node("deploy"), Exec::new("echo ran"), watch::channel(Stop::Term).1, |_| {}).await;
     assert_eq!((ran.end, ran.stdout), (End::Stopped { confirmed: true }, Vec::new()));
 }
