@@ -49,7 +49,6 @@ struct Signals {
     terminate: Signal,
     interrupt: Signal,
     quit: Signal,
-    resized: Signal,
     continued: Signal,
 }
 
@@ -61,7 +60,6 @@ impl Signals {
             terminate: listen(SignalKind::terminate())?,
             interrupt: listen(SignalKind::interrupt())?,
             quit: listen(SignalKind::quit())?,
-            resized: listen(SignalKind::window_change())?,
             continued: listen(SignalKind::from_raw(nix::sys::signal::Signal::SIGCONT as i32))?,
         })
     }
@@ -91,7 +89,7 @@ impl EventLoop<'_> {
                 next_frame = last_frame + if self.app.is_animated() { ANIMATION_FRAME } else { IDLE_FRAME };
             }
             let soon = next_frame.min(last_frame + NEWS_FRAME);
-            let Signals { hangup, terminate, interrupt, quit, resized, continued } = &mut self.signals;
+            let Signals { hangup, terminate, interrupt, quit, continued } = &mut self.signals;
             next_frame = tokio::select! {
                 biased;
                 () = terminal::panicked() => return Err(crashed()),
@@ -99,18 +97,11 @@ impl EventLoop<'_> {
                 _ = terminate.recv() => return Ok(Ending::Signalled),
                 _ = interrupt.recv() => return Ok(Ending::Signalled),
                 _ = quit.recv() => return Ok(Ending::Signalled),
-                events = self.terminal.events() => {
-                    let Some(events) = events else { return Ok(Ending::HungUp) };
-                    // Each key must meet the screen that the keys before it have led to.
-                    for event in events {
-                        self.app.handle(event);
-                        if let Some(ending) = self.settle().await? {
-                            return Ok(ending);
-                        }
-                    }
+                event = self.terminal.next_event() => {
+                    let Some(event) = event else { return Ok(Ending::HungUp) };
+                    self.app.handle(event);
                     last_frame
                 }
-                _ = resized.recv() => last_frame,
                 _ = continued.recv() => {
                     self.terminal.resume()?;
                     last_frame
@@ -125,7 +116,8 @@ impl EventLoop<'_> {
         }
     }
 
-    /// Delivers waiting messages and carries out the effects that follow.
+    /// Delivers waiting messages and carries out the effects that follow, so that each key meets the screen that the
+    /// keys before it have led to.
     async fn settle(&mut self) -> Result<Option<Ending>> {
         let deadline = Instant::now() + LONGEST_DRAIN;
         for _ in 0..self.inbox.len() {
@@ -153,7 +145,7 @@ impl EventLoop<'_> {
                 Effect::Redraw => self.terminal.resume()?,
                 Effect::Suspend => self.terminal.suspend()?,
                 Effect::HandOver { command, done } => {
-                    terminal::restore();
+                    self.terminal.release();
                     done.send(tokio::process::Command::from(*command).status().await);
                     // A Ctrl-C in that time was meant for the other program.
                     _ = (self.signals.interrupt.recv().now_or_never(), self.signals.quit.recv().now_or_never());

@@ -2,18 +2,16 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use crossterm::clipboard::CopyToClipboard;
-use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, Event, EventStream};
 use crossterm::style::{Attribute, Print, SetAttribute};
 use crossterm::terminal::{Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
+use futures::StreamExt;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use ratatui::backend::CrosstermBackend;
-use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
 use tokio::sync::Notify;
 
 use crate::problem::{Doing, Problem, Result};
@@ -27,22 +25,23 @@ const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
 static IS_TAKEN_OVER: AtomicBool = AtomicBool::new(false);
 static PANICKED: Notify = Notify::const_new();
 
+/// Sends commands to the terminal in one write.
+macro_rules! send {
+    ($($command:expr),+) => {{
+        let mut output = Output::default();
+        _ = execute!(output, $($command),+);
+    }};
+}
+
 /// Resolves once any thread has panicked.
 pub async fn panicked() {
     PANICKED.notified().await;
 }
 
-pub fn restore() {
+fn restore() {
     if IS_TAKEN_OVER.swap(false, Ordering::SeqCst) {
         let reset = SetAttribute(Attribute::Reset);
-        _ = execute!(
-            Output::default(),
-            Print(MOUSE_OFF),
-            DisableBracketedPaste,
-            reset,
-            LeaveAlternateScreen,
-            cursor::Show
-        );
+        send!(Print(MOUSE_OFF), DisableBracketedPaste, reset, LeaveAlternateScreen, cursor::Show);
         _ = crossterm::terminal::disable_raw_mode();
     }
 }
@@ -66,7 +65,8 @@ impl Write for Output {
 
 pub struct Terminal {
     screen: ratatui::Terminal<CrosstermBackend<Output>>,
-    keyboard: AsyncFd<io::Stdin>,
+    /// Unset while another program has the terminal, or its thread would steal that program's keys.
+    keyboard: Option<EventStream>,
     display: Display,
     has_mouse: bool,
 }
@@ -83,10 +83,7 @@ impl Terminal {
             report(panic);
             PANICKED.notify_one();
         }));
-        // SAFETY: standard input is open, as it is a terminal, and pupdeck never closes or replaces it.
-        let keyboard = unsafe { AsyncFd::register_with_interest(io::stdin(), Interest::READABLE) };
-        let keyboard = keyboard.or_failed("cannot read the terminal")?;
-        let mut terminal = Self { screen: blank_screen()?, keyboard, display, has_mouse: false };
+        let mut terminal = Self { screen: blank_screen()?, keyboard: None, display, has_mouse: false };
         terminal.resume()?;
         Ok(terminal)
     }
@@ -97,25 +94,31 @@ impl Terminal {
         crossterm::terminal::enable_raw_mode().or_failed("cannot set up the terminal")?;
         IS_TAKEN_OVER.store(true, Ordering::SeqCst);
         self.screen = blank_screen()?;
-        _ = execute!(Output::default(), EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste);
+        send!(EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste);
         self.set_mouse(self.has_mouse);
         Ok(())
     }
 
+    /// Leaves the terminal to another program, until [`resume`](Self::resume).
+    pub fn release(&mut self) {
+        self.keyboard = None;
+        restore();
+    }
+
     /// Returns when the shell continues us, or at once if there is no shell with job control.
     pub fn suspend(&mut self) -> Result<()> {
-        restore();
+        self.release();
         kill(Pid::from_raw(0), Signal::SIGTSTP).or_failed("cannot suspend")?;
         self.resume()
     }
 
     pub fn set_mouse(&mut self, is_on: bool) {
         self.has_mouse = is_on;
-        _ = execute!(Output::default(), Print(if is_on { MOUSE_ON } else { MOUSE_OFF }));
+        send!(Print(if is_on { MOUSE_ON } else { MOUSE_OFF }));
     }
 
     pub fn copy(&mut self, text: &str) {
-        _ = execute!(Output::default(), CopyToClipboard::to_clipboard_from(text));
+        send!(CopyToClipboard::to_clipboard_from(text));
     }
 
     pub fn draw(&mut self, app: &mut App) {
@@ -127,16 +130,9 @@ impl Terminal {
         }
     }
 
-    /// The next keys, or `None` once the terminal has died. crossterm's own stream is not used: it spins on a dead
-    /// terminal, and its thread would steal keys from a program that is handed the terminal.
-    pub async fn events(&mut self) -> Option<Vec<Event>> {
-        let mut readiness = self.keyboard.readable().await.ok().filter(|ready| !ready.ready().is_read_closed())?;
-        readiness.clear_ready();
-        let mut events = Vec::new();
-        while event::poll(Duration::ZERO).ok()? {
-            events.push(event::read().ok()?);
-        }
-        Some(events)
+    /// `None` once the terminal has died.
+    pub async fn next_event(&mut self) -> Option<Event> {
+        self.keyboard.get_or_insert_with(EventStream::new).next().await?.ok()
     }
 }
 
