@@ -41,11 +41,8 @@ impl NodeDetails {
 
     /// The newest page of them.
     pub async fn reports(source: &dyn Source, certname: &str) -> Result<Vec<ReportSummary>> {
-        let text = format!(
-            "reports[{}] {{ order by end_time desc limit {} }}",
-            "hash, certname, environment, configuration_version, puppet_version, start_time, end_time, status, noop, noop_pending, cached_catalog_status, metrics",
-            ReportPage::SIZE
-        );
+        let text =
+            format!("reports[{}] {{ order by end_time desc limit {} }}", ReportSummary::FIELDS, ReportPage::SIZE);
         source.rows(&about(&text, "certname", certname)?).await
     }
 }

@@ -136,7 +136,7 @@ fn a_report_shows_its_errors_events_and_timing() {
     let home = Home::new();
     let mut terminal = node_list(&demo(&home, &[]));
     open_node(&mut terminal, "db003");
-    terminal.sees("Reports").send(TAB).send(ENTER).sees("Report of db003").sees("Applied catalog");
+    terminal.sees("ENDED").send(TAB).send(ENTER).sees("Report of db003").sees("Applied catalog");
     terminal.send("L").sees(": errors").sees("No space left").no_longer_sees("Applied catalog");
     terminal.send(TAB).sees("failure").send(TAB).sees("config_retrieval").sees("█");
 }
@@ -145,8 +145,8 @@ fn a_report_shows_its_errors_events_and_timing() {
 fn a_huge_report_can_be_read_to_its_end() {
     let home = Home::new();
     let mut terminal = node_list(&awkward(&home, &[]));
-    terminal.send("/web012").send(ENTER).send("p").sees("Logs 50,0").send("G").sees("Applied catalog");
-    terminal.send("g").send(DOWN).sees("line 2/").send("/applied CATALOG").sees("match 1/1");
+    terminal.send("/web012").send(ENTER).send("p").sees("Logs 50,0").send("G").sees("step 50000");
+    terminal.send("g").send(DOWN).sees("line 2/").send("/STEP 43210").sees("match 1/1");
 }
 
 #[test]

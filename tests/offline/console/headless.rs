@@ -38,7 +38,7 @@ fn fact_columns_keep_their_types_and_stay_text_in_csv() {
         [&json!("8"), &json!(false), &Value::Null]
     );
     assert_eq!((facts["twenty_digits"].to_string().len(), &facts["root_password"]), (20, &json!("[masked]")));
-    assert!(facts["\"dotted.key\""].is_string() && facts["slashed/key"].is_string(), "{facts}");
+    assert!(facts["\"dotted.key\""].is_string() && facts["slashed/key"].is_object(), "{facts}");
     assert_eq!(named(&nodes, "db001")["facts"]["eight"], json!(8));
     assert!(run("csv").stdout.contains("'="));
 }

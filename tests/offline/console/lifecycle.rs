@@ -19,7 +19,7 @@ fn the_terminal_is_restored_on_every_way_out() {
         [(None, 0), (Some(Signal::SIGTERM), 130), (Some(Signal::SIGINT), 130), (Some(Signal::SIGHUP), 130)]
     {
         let mut terminal = node_list(&demo(&home, &[]));
-        assert!(!is_restored(&mut terminal));
+        assert!(terminal.screen().alternate_screen() && terminal.screen().bracketed_paste() && !terminal.echoes());
         match signal {
             Some(signal) => kill(terminal.pid(), signal).unwrap(),
             None => _ = terminal.send("q"),

@@ -8,7 +8,7 @@ use crate::inventory::fleet::NodeDetails;
 use crate::model::{self, Status};
 use crate::pql::{Path, Scope};
 use crate::ui::screens::{browse, explain};
-use crate::ui::widgets::{Cell, Column, Field, Table, Tree};
+use crate::ui::widgets::{Cell, Column, Table, Tree};
 use crate::ui::{
     Action, Ask, BoxedScreen, Canvas, Clock, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, dialogs,
     offer,
@@ -192,15 +192,7 @@ impl Screen for NodePage {
             }
             (Action::Catalog, _) => cx.open(browse::catalog(&self.certname)),
             (Action::Explain, _) => cx.open(explain::node(&self.certname)),
-            (Action::Compare, _) => dialogs::prompt(
-                cx,
-                "Compare facts with",
-                "Another node's certname",
-                Field::default(),
-                |page, other, cx| {
-                    cx.open(browse::compare_facts(&page.certname, other.trim()));
-                },
-            ),
+            (Action::Compare, _) => cx.open(browse::compare_facts_with(&self.certname)),
             _ => {}
         }
     }

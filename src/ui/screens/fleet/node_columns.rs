@@ -5,17 +5,17 @@ use crate::model::Status;
 use crate::pql::Path;
 use crate::ui::dialogs::{self, Picker};
 use crate::ui::widgets::{Cell, Column, Field};
-use crate::ui::{Cx, Screen, Tone};
+use crate::ui::{Cx, Rich, Screen, Tone};
 
 pub const STATUS_COLUMN: usize = 1;
 
 /// Facts that the user chose outrank the standard columns when the terminal is narrow.
 pub fn columns(paths: &[Path], are_chosen: bool) -> Vec<Column<Member>> {
-    let count = |title, tone, count: fn(EventCounts) -> usize| {
+    let count = |title, count: fn(EventCounts) -> usize| {
         Column::new(title, move |row: &Member| {
-            row.events.map_or(Cell::Empty, |events| Cell::Count(count(events), tone))
+            row.events.map_or(Cell::Empty, |events| Cell::Count(count(events), Tone::Text))
         })
-        .optional()
+        .hidden()
     };
     let yielding = |column: Column<Member>| if are_chosen { column.optional() } else { column };
     let mut columns = vec![
@@ -26,9 +26,10 @@ pub fn columns(paths: &[Path], are_chosen: bool) -> Vec<Column<Member>> {
         yielding(Column::new("flags", flags)),
         yielding(Column::new("reported", |row: &Member| row.node.report_timestamp.map_or(Cell::Empty, Cell::Age))),
         Column::new("environment", |row: &Member| Cell::maybe(row.node.facts_environment.as_deref())).optional(),
-        count("failed", Tone::Failed, |events| events.failed),
-        count("changed", Tone::Changed, |events| events.changed),
-        count("noop", Tone::Noop, |events| events.noop),
+        Column::new("events", events).optional(),
+        count("failed events", |events| events.failed),
+        count("changed events", |events| events.changed),
+        count("noop events", |events| events.noop),
     ];
     columns.extend(paths.iter().enumerate().map(|(index, path)| {
         let fact = Column::new(path.to_string(), move |row: &Member| match row.fact(index) {
@@ -38,6 +39,17 @@ pub fn columns(paths: &[Path], are_chosen: bool) -> Vec<Column<Member>> {
         if are_chosen { fact } else { fact.optional() }
     }));
     columns
+}
+
+/// `✗1 ●3`: failed, changed and noop events in the latest run.
+fn events(row: &Member) -> Cell<'_> {
+    let EventCounts { failed, changed, noop } = row.events.unwrap_or_default();
+    let counts = [(Status::Failed, failed), (Status::Changed, changed), (Status::Noop, noop)];
+    let shown = counts.into_iter().filter(|&(_, count)| count > 0).map(|(status, count)| {
+        let (symbol, tone) = Tone::of_status(status);
+        Rich::new(format!("{symbol}{count}"), tone)
+    });
+    if failed + changed + noop == 0 { Cell::Empty } else { Cell::Rich(Rich::join(shown, " ")) }
 }
 
 fn flags(row: &Member) -> Cell<'_> {
