@@ -11,6 +11,7 @@ use serde::Deserialize;
 use super::faults::{self, Run};
 use super::{Cause, Flag, Shape, Sufferer};
 use crate::inventory::browse::{Lens, name_lists};
+use crate::model::ReportStatus;
 use crate::pql::{Entity, Expr, Op};
 use crate::problem::Result;
 
@@ -40,15 +41,15 @@ pub async fn onsets(lens: &Lens, causes: &[Cause]) -> Result<HashMap<Shape, Time
     }
     // Whether an old run had the fault does not depend on the scope, and the queries are quicker without it.
     let lens = &lens.unscoped();
-    let last_well = last_well(lens).await?;
+    let records = records(lens).await?;
     let mut searches = Vec::new();
     for cause in causes {
         let mut nodes: Vec<&Sufferer> = cause.nodes.iter().collect();
-        nodes.sort_by_key(|node| (last_well.get(&node.certname), node.reported));
+        nodes.sort_by_key(|node| records.get(&node.certname).map_or(Some(node.reported), Record::troubled_since));
         let search = |node| Search { cause, node, runs: Vec::new(), is_fresh: true };
         searches.extend(nodes.into_iter().take(WITNESSES_PER_CAUSE).map(search));
     }
-    fill_histories(lens, &mut searches, &last_well).await?;
+    fill_histories(lens, &mut searches, &records).await?;
     while searches.iter().any(|search| search.probe().is_some()) {
         let hashes: BTreeSet<&String> = searches.iter().filter_map(|s| Some(&s.runs[s.probe()?].hash)).collect();
         let of = |field: &'static str| Expr::one_of(field, hashes.iter().copied());
@@ -64,26 +65,45 @@ pub async fn onsets(lens: &Lens, causes: &[Cause]) -> Result<HashMap<Shape, Time
     Ok(causes.iter().filter_map(onset).collect())
 }
 
-/// For each plainly troubled node, when it last had a run that was not.
-async fn last_well(lens: &Lens) -> Result<HashMap<String, Timestamp>> {
-    #[derive(Deserialize)]
-    struct Row {
-        certname: String,
-        max: Timestamp,
-    }
-    let text = r#"reports[certname, max(end_time)] { status != "failed"
-        and (cached_catalog_status != "on_failure" or cached_catalog_status is null) group by certname }"#;
-    let troubled = Expr::certname_in(Entity::Nodes, faults::plainly_troubled());
-    Ok(lens.rows::<Row>(text, troubled).await?.into_iter().map(|row| (row.certname, row.max)).collect())
+/// The outline of a plainly troubled node's history.
+#[derive(Default)]
+struct Record {
+    last_well: Option<Timestamp>,
+    first_troubled: Option<Timestamp>,
 }
 
-async fn fill_histories(
-    lens: &Lens,
-    searches: &mut [Search<'_>],
-    last_well: &HashMap<String, Timestamp>,
-) -> Result<()> {
-    let start =
-        |node: &Sufferer| last_well.get(&node.certname).copied().filter(|_| !node.flags.contains(&Flag::Errors));
+impl Record {
+    /// The series began no earlier than this.
+    fn troubled_since(&self) -> Option<Timestamp> {
+        self.last_well.max(self.first_troubled)
+    }
+}
+
+async fn records(lens: &Lens) -> Result<HashMap<String, Record>> {
+    #[derive(Deserialize)]
+    struct Group {
+        certname: String,
+        status: Option<ReportStatus>,
+        cached_catalog_status: Option<String>,
+        min: Timestamp,
+        max: Timestamp,
+    }
+    const KEYS: &str = "certname, status, cached_catalog_status";
+    let text = format!("reports[{KEYS}, min(end_time), max(end_time)] {{ group by {KEYS} }}");
+    let mut records: HashMap<String, Record> = HashMap::new();
+    for group in lens.rows::<Group>(&text, Expr::certname_in(Entity::Nodes, faults::plainly_troubled())).await? {
+        let record = records.entry(group.certname).or_default();
+        if group.status == Some(ReportStatus::Failed) || group.cached_catalog_status.as_deref() == Some("on_failure") {
+            record.first_troubled = record.first_troubled.into_iter().chain([group.min]).min();
+        } else {
+            record.last_well = record.last_well.max(Some(group.max));
+        }
+    }
+    Ok(records)
+}
+
+async fn fill_histories(lens: &Lens, searches: &mut [Search<'_>], records: &HashMap<String, Record>) -> Result<()> {
+    let start = |node: &Sufferer| records.get(&node.certname)?.last_well;
     let earliest = searches.iter().map(|search| start(search.node)).min().flatten();
     let names: BTreeSet<&String> = searches.iter().map(|search| &search.node.certname).collect();
     let mut history: Vec<PastRun> = Vec::new();
