@@ -22,6 +22,14 @@ async fn every_awkward_fact_has_a_distribution() {
 }
 
 #[tokio::test]
+async fn fact_names_are_those_of_the_scope() {
+    let mut lens = lens().await;
+    lens.scope = Scope::of_names([fleet().name(35)]);
+    let names: Vec<String> = FactPath::list(&lens).await.unwrap().into_iter().map(|fact| fact.name).collect();
+    assert!(names.contains(&"site.rack".into()) && !names.contains(&"mixed".into()), "{names:?}");
+}
+
+#[tokio::test]
 async fn values_keep_their_types_and_secrets_stay_masked() {
     let lens = lens().await;
     let bars = async |name: &str| -> Value {

@@ -155,6 +155,18 @@ async fn the_scope_narrows_triage() {
     assert!(triage::drift(&lens).await.unwrap().is_empty());
 }
 
+#[tokio::test]
+async fn no_nodes_give_empty_answers() {
+    let mut lens = lens().await;
+    lens.scope = Scope::of_names(["nobody"]);
+    assert!(causes(&lens).await.is_empty());
+    assert_eq!(Tiles::load(&lens).await.unwrap().total(), 0);
+    assert_eq!(Rollout::load(&lens, &Subject::CodeVersion).await.unwrap().likely_target, None);
+    let chart = RunChart::empty(Period::Hour).refreshed(&lens).await.unwrap();
+    assert!(chart.bars(&TimeZone::UTC).iter().all(|bar| bar.runs.is_empty()));
+    assert_eq!(failures("", &["-r", "none", "--format", "json", "--in-common"]).exits(0).json(), json!([]));
+}
+
 #[test]
 fn failures_prints_each_format() {
     let causes = failures("", &["--format", "json", "--in-common"]).exits(0).json();

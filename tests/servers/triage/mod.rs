@@ -4,6 +4,7 @@
 mod browse_checks;
 #[path = "../../offline/triage/fleet.rs"]
 mod fleet;
+mod real_puppet;
 mod refresh;
 #[path = "../../offline/triage/triage_checks.rs"]
 mod triage_checks;
@@ -48,7 +49,7 @@ fn only(fleet: &Fleet) -> String {
 
 fn home(settings: &str) -> (Home, std::path::PathBuf) {
     let home = Home::new();
-    let path = home.write_settings(&format!("{settings}\n[puppetdb]\nurls = ['{}']", lab::SCRATCH_PUPPETDB));
+    let path = home.write_settings(&format!("{settings}\n[puppetdb]\nserver_urls = ['{}']", lab::SCRATCH_PUPPETDB));
     (home, path)
 }
 
