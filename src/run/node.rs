@@ -194,7 +194,8 @@ impl NodeRun {
         Ok(self.connection.insert(connection).clone())
     }
 
-    pub(super) fn stopper(&self) -> watch::Sender<Stop> {
+    /// For a step that must end its command at a deadline of its own.
+    pub fn stopper(&self) -> watch::Sender<Stop> {
         self.stop.clone()
     }
 

@@ -71,7 +71,8 @@ impl Session {
     pub async fn transport(&self) -> Result<Arc<dyn Transport>> {
         let open = async || {
             if self.is_demo() {
-                return Err(Problem::failed("the demo has no nodes to run on"));
+                self.source().await?;
+                return self.demo()?.transport().await;
             }
             let mut settings = self.settings().ssh.clone();
             settings.config_file = settings.config_file.map(|file| self.settings().path(&file));
