@@ -1,0 +1,217 @@
+//! Walks every subcommand and every action in read-only mode, with tripwires on all that it must not do.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use pupdeck::ui::Action;
+use strum::VariantArray;
+
+use super::open_to_all;
+use crate::support::home::{Home, finish};
+use crate::support::lab;
+use crate::support::terminal::{ENTER, ESC, Terminal};
+
+/// A line for every subcommand, and whether it must be refused. `NODE` is a tripwire.
+const LINES: &[(&str, &str, bool)] = &[
+    ("nodes", "", false),
+    ("failures", "", false),
+    ("query", "nodes{}", false),
+    ("command run", "true -t NODE --yes", true),
+    ("script run", "script.sh -t NODE --yes", true),
+    ("task show", "-m modules", false),
+    ("task run", "site::hello -m modules -t NODE --yes", true),
+    ("plan show", "-m modules", false),
+    ("plan run", "site::hello -m modules -t NODE --yes", true),
+    ("file upload", "script.sh /tmp/never -t NODE --yes", true),
+    ("file download", "/etc/hostname never -t NODE --yes", true),
+    ("puppet run", "-t NODE --yes", true),
+    ("puppet disable", "--reason test -t NODE --yes", true),
+    ("puppet enable", "-t NODE --yes", true),
+    ("apply", "--control-repo repo -t NODE --yes", true),
+    ("runs list", "", false),
+    ("runs show", "1", false),
+    ("runs resume", "1 --yes", true),
+    ("runs prune", "--before 0s --yes", true),
+    ("inventory show", "-r db", false),
+    ("snapshot save", "a.db -r db", false),
+    ("snapshot diff", "a.db a.db", false),
+    ("lookup", "key --node web001.lab.test --control-repo repo", false),
+    ("classes", "--control-repo repo -r db", false),
+    ("terraform check", "state.json", false),
+    ("doctor", "NODE", false),
+    ("completions", "bash", false),
+    ("man", "", false),
+];
+
+struct Tripwires {
+    home: Home,
+    node: String,
+    dials: Arc<Mutex<Vec<String>>>,
+    requests: Arc<Mutex<Vec<String>>>,
+}
+
+fn listen(each: impl Fn(TcpStream) + Send + 'static) -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    thread::spawn(move || listener.incoming().flatten().for_each(each));
+    port
+}
+
+/// Passes a connection on to PuppetDB, and notes the first line of each request.
+fn relay(mut client: TcpStream, requests: Arc<Mutex<Vec<String>>>) {
+    let mut server = TcpStream::connect(lab::PUPPETDB.trim_start_matches("http://")).unwrap();
+    let (mut from_server, mut to_client) = (server.try_clone().unwrap(), client.try_clone().unwrap());
+    thread::spawn(move || (std::io::copy(&mut from_server, &mut to_client), to_client.shutdown(Shutdown::Both)));
+    thread::spawn(move || {
+        let mut buffer = [0; 65536];
+        while let Ok(size @ 1..) = client.read(&mut buffer) {
+            let text = String::from_utf8_lossy(&buffer[..size]);
+            requests.lock().unwrap().extend(text.lines().filter(|line| line.ends_with(" HTTP/1.1")).map(String::from));
+            let _ = server.write_all(&buffer[..size]);
+        }
+        server.shutdown(Shutdown::Both)
+    });
+}
+
+impl Tripwires {
+    /// Has made run 1, which halted, and in doing so has shown that the tripwires work.
+    fn set() -> Self {
+        let (dials, requests) = (Arc::<Mutex<Vec<String>>>::default(), Arc::<Mutex<Vec<String>>>::default());
+        let (dialled, asked) = (dials.clone(), requests.clone());
+        let node = format!("127.0.0.1:{}", listen(move |_| dialled.lock().unwrap().push("dialled".into())));
+        let url = format!("http://127.0.0.1:{}", listen(move |client| relay(client, asked.clone())));
+        let home = lab::home(&url, "[classify]\ncontrol_repo = '~/repo'\nexternal.command = ['classifier']");
+        for (name, then) in [("ssh", "exec /usr/bin/ssh \"$@\""), ("classifier", "echo 'classes: []'")] {
+            open_to_all(
+                &home.write(&format!("bin/{name}"), format!("#!/bin/sh\necho {name} >> \"$HOME/started\"\n{then}\n")),
+                0o755,
+            );
+        }
+        home.write("script.sh", "true");
+        home.write("modules/site/tasks/hello.sh", "true");
+        home.write(
+            "modules/site/plans/hello.yaml",
+            "parameters:\n  targets:\n    type: TargetSpec\nsteps:\n  - command: 'true'\n    targets: $targets\n",
+        );
+        home.write("repo/hiera.yaml", "version: 5\n");
+        home.write("repo/manifests/site.pp", "node default {}\n");
+        home.write("state.json", r#"{"version": 4, "resources": []}"#);
+        let wires = Self { home, node, dials, requests };
+        let targets = format!("{0},root@{0}", wires.node);
+        finish(wires.command(&["command", "run", "true", "-t", &targets, "--canary", "1", "--yes"]), "")
+            .exits(1)
+            .says("halted");
+        finish(wires.command(&["classes", "-q", "certname = 'web001.lab.test'"]), "");
+        let tripped = wires.take_tripped();
+        assert!(["ssh", "classifier", "dialled"].iter().all(|wire| tripped.contains(&wire.to_string())), "{tripped:?}");
+        wires
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.home.command(args);
+        command.env("PATH", format!("{}/bin:/usr/bin:/bin", self.home.path().display()));
+        command
+    }
+
+    fn take_tripped(&self) -> Vec<String> {
+        let started = fs::read_to_string(self.home.path().join("started")).unwrap_or_default();
+        self.home.write("started", "");
+        let is_read = |line: &String| line.starts_with("GET ") || line.starts_with("POST /pdb/query/v4");
+        let writes: Vec<String> = self.requests.lock().unwrap().iter().filter(|line| !is_read(line)).cloned().collect();
+        started.lines().map(Into::into).chain(std::mem::take(&mut *self.dials.lock().unwrap())).chain(writes).collect()
+    }
+
+    #[track_caller]
+    fn assert_untouched(&self, by: &str) {
+        assert_eq!(self.take_tripped(), [""; 0], "after {by}");
+        assert!(!self.requests.lock().unwrap().is_empty());
+    }
+}
+
+fn leaves(command: &clap::Command, path: &str) -> Vec<String> {
+    if !command.has_subcommands() {
+        return vec![path.trim().into()];
+    }
+    command.get_subcommands().flat_map(|inner| leaves(inner, &format!("{path} {}", inner.get_name()))).collect()
+}
+
+#[test]
+fn no_subcommand_connects_starts_a_program_or_writes() {
+    let wires = Tripwires::set();
+    for leaf in leaves(&pupdeck::cli::arguments::definition(), "") {
+        assert!(LINES.iter().any(|(name, ..)| *name == leaf), "`{leaf}` needs a line in this test");
+    }
+    for (name, rest, is_refused) in LINES {
+        let line = format!("--read-only {name} {}", rest.replace("NODE", &wires.node));
+        let ended = finish(wires.command(&line.split_whitespace().collect::<Vec<_>>()), "");
+        assert!(
+            if *is_refused { ended.code == Some(3) } else { matches!(ended.code, Some(0 | 1 | 3)) },
+            "{line}: {ended:#?}"
+        );
+        wires.assert_untouched(&line);
+    }
+}
+
+/// What a terminal sends for a key of the keymap.
+fn typed(key: &str) -> String {
+    let named = [
+        ("up", "\x1b[A"),
+        ("down", "\x1b[B"),
+        ("right", "\x1b[C"),
+        ("left", "\x1b[D"),
+        ("pageup", "\x1b[5~"),
+        ("pagedown", "\x1b[6~"),
+        ("home", "\x1b[H"),
+        ("end", "\x1b[F"),
+        ("tab", "\t"),
+        ("backtab", "\x1b[Z"),
+        ("shift-backtab", "\x1b[Z"),
+        ("enter", ENTER),
+        ("esc", ESC),
+        ("space", " "),
+    ];
+    match (named.iter().find(|(name, _)| *name == key), key.strip_prefix("ctrl-").map(str::as_bytes)) {
+        (Some((_, bytes)), _) => (*bytes).into(),
+        (_, Some(&[letter])) => char::from(letter & 0x1f).into(),
+        _ if key.len() == 1 => key.into(),
+        _ => panic!("this test cannot type {key:?}"),
+    }
+}
+
+/// Closes whatever is open, and waits until every key so far has been handled, by opening and closing the help.
+fn settle(terminal: &mut Terminal) {
+    terminal.send(&ESC.repeat(4)).send("\x1bOP").sees("esc cancel").send(ESC).no_longer_sees("esc cancel");
+}
+
+#[test]
+fn no_action_connects_starts_a_program_or_writes() {
+    let wires = Tripwires::set();
+    let keymap = pupdeck::ui::Keymap::load("default", None).unwrap();
+    let stays = |action: &&Action| !matches!(action, Action::Quit | Action::Interrupt | Action::Suspend);
+    let keys: BTreeSet<String> =
+        Action::VARIANTS.iter().filter(stays).map(|action| typed(&keymap.hint(*action))).collect();
+    // Each tab, and for some the page that its first row opens.
+    for (tab, opens_a_row) in
+        [("1", false), ("2", false), ("2", true), ("3", false), ("4", false), ("5", false), ("6", false), ("6", true)]
+    {
+        let mut terminal = Terminal::start(&wires.command(&["--read-only"]), 100, 30);
+        terminal.sees("read-only");
+        for key in &keys {
+            terminal.send(tab).send(tab);
+            settle(&mut terminal);
+            terminal.no_longer_sees("oading");
+            if opens_a_row {
+                terminal.send(ENTER).sees(" › ").no_longer_sees("oading");
+            }
+            // Whatever the key opens is accepted, and confirmed.
+            terminal.send(key).send(ENTER).send("y").send(ENTER).send(&ESC.repeat(4)).send("0");
+            settle(&mut terminal);
+        }
+        wires.assert_untouched(&format!("the actions of tab {tab}"));
+    }
+}

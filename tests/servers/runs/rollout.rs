@@ -1,0 +1,79 @@
+//! Whole runs that end by themselves.
+
+use std::fs;
+
+use super::{home, journal_of, outcomes, spares, wrapped};
+use crate::support::home::finish;
+use crate::support::lab;
+
+#[test]
+fn a_role_behind_the_bastion_is_reached_node_by_node() {
+    let run =
+        home().run(&["command", "run", "whichnode", "-r", "jenkins", "--yes", "--format", "json"]).exits(0).json();
+    let expected = lab::query(lab::PUPPETDB, "inventory[certname] { facts.role = 'jenkins' }").len();
+    assert!(expected > 1 && run["target_count"] == expected);
+    for item in run["items"].as_array().unwrap() {
+        assert_eq!(item["value"]["stdout"].as_str().unwrap().trim(), item["target"]);
+    }
+}
+
+#[test]
+fn a_halted_run_is_resumed_and_its_failures_are_rerun() {
+    let (home, targets) = (home(), spares(5));
+    let run = |args: &[&str]| home.run(&[args, &["--yes", "--format", "json"]].concat());
+    let command = "whichnode | grep -v spare052";
+    let halted = run(&[
+        "command",
+        "run",
+        command,
+        "-t",
+        &targets,
+        "--canary",
+        "1",
+        "--batch",
+        "2",
+        "--max-failures",
+        "0",
+        "--pause",
+        "1",
+    ]);
+    assert_eq!(outcomes(&halted.exits(1).says("past the limit of 0").json()), "ok failed ok skipped skipped");
+    home.run(&["runs", "resume", "1"]).exits(3).says("not confirmed");
+    let resumed = run(&["runs", "resume", "1"]).exits(1).json();
+    assert_eq!(outcomes(&resumed), "ok failed ok ok ok");
+    assert_eq!(home.run(&["runs", "show", "1", "--format", "json"]).json(), resumed);
+    run(&["runs", "resume", "1"]).exits(1).says("nothing is left");
+    assert_eq!(
+        run(&["command", "run", "true", "--rerun", "failure"]).exits(0).json()["items"][0]["target"],
+        lab::spare(52)
+    );
+}
+
+#[test]
+fn secrets_reach_the_node_and_never_the_journal() {
+    let (home, targets) = (home(), spares(2));
+    let args =
+        ["command", "run", "id -un; cat; test -n \"$TOKEN\"", "-t", &targets, "-u", "pwsudo", "--run-as", "root"];
+    let more = ["--sudo-password-prompt", "--env-var", "TOKEN=hunter2", "--yes", "--format", "json"];
+    let run = finish(home.command(&[&args[..], &more].concat()), &format!("{}\r\n", lab::PASSWORD)).exits(0).json();
+    assert_eq!(run["items"][1]["value"]["stdout"], "root\n");
+    for name in ["events.jsonl", "output/0", "output/1"] {
+        let stored = String::from_utf8_lossy(&fs::read(journal_of(&home).join("1").join(name)).unwrap()).into_owned();
+        assert!(!stored.contains(lab::PASSWORD) && !stored.contains("hunter2"), "{stored}");
+    }
+}
+
+#[test]
+fn a_closed_pipe_neither_stops_a_run_nor_hides_its_failure() {
+    let home = home();
+    let command =
+        home.command(&["command", "run", "seq 50000; false", "-t", &spares(3), "-c", "1", "--stream", "--yes"]);
+    finish(wrapped("bash", &["-o", "pipefail", "-c", "\"$@\" | head -1", "-"], &command), "").exits(1).says("3 failed");
+}
+
+#[test]
+fn a_low_limit_on_open_files_fails_no_node() {
+    let home = home();
+    let command = home.command(&["command", "run", "echo hi", "-t", &spares(20), "--yes"]);
+    finish(wrapped("prlimit", &["--nofile=64:64"], &command), "").exits(0).says("20 ok");
+}
