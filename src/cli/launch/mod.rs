@@ -56,7 +56,7 @@ pub async fn carry_out(
         return print_dry_run(&proposal, call.format).map(|()| Exit::Success);
     }
     let run = call.session.start(proposal, keyboard.clone()).await?;
-    let finished = attend(call, conduct, &run, &keyboard, &mut signals).await?;
+    let finished = attend(call, conduct, &run, &keyboard, &mut signals).await;
     if let Err(problem) = call.session.remember(&finished.record) {
         output::note(format_args!("warning: {problem}"));
     }
@@ -118,7 +118,7 @@ async fn attend(
     run: &Run,
     keyboard: &Arc<Keyboard>,
     signals: &mut Signals,
-) -> Result<Finished> {
+) -> Finished {
     let mut narrator = Narrator::new(call.session.journal(), &run.record(), conduct.consent.stream, call.format);
     let (hurry, pause) = std::sync::mpsc::channel::<()>();
     let (watched, floor, runtime) = (run.clone(), keyboard.clone(), tokio::runtime::Handle::current());
@@ -144,8 +144,8 @@ async fn attend(
         }
     };
     drop(hurry);
-    narration.await.or_failed("cannot follow the run")?;
-    Ok(finished)
+    tokio::select! { _ = narration => {}, _ = signals.next() => {} }
+    finished
 }
 
 /// Lets the console's runs end once it has closed: nothing new starts, and signals stop them further.

@@ -84,6 +84,7 @@ impl std::fmt::Display for Batch {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.number {
             0 => f.write_str("canary"),
+            _ if self.of == 1 => f.write_str("the rest"),
             number => write!(f, "batch {number}/{}", self.of),
         }
     }

@@ -19,7 +19,7 @@ fn a_run_goes_from_dialog_to_panes_groups_diff_search_and_file() {
     let home = Home::new();
     let mut terminal = dialog(&home, 80, 24);
     terminal.send("echo same; hostname").send(ENTER).sees("Run on 3 nodes?").paste("y").sees("a paste never confirms");
-    terminal.send("y").sees("✓ 3 ok").send("d").sees("against the majority").sees("+ web002").send("d");
+    terminal.send("y").sees("✓ 3 ok").send("d").sees("· the majority").sees("+ web002").send("d");
     terminal.send("/web003").sees("1 line on 1 node").send(ENTER).send("r").sees("1 node  web003.example.com");
     terminal.send(ESC).send(ESC).send("w").sees("run-1.txt").send(ENTER).sees("Saved");
     assert!(

@@ -77,9 +77,9 @@ impl LiveRun {
         }
         let text = view.panes.get(&node);
         if text.is_some_and(|text| text.is_diff) {
-            title = title.and(" against the majority", Tone::Accent);
+            title = title.and(" · diff", Tone::Accent);
         } else if self.shows_diffs && self.roster.is_majority(node) {
-            title = title.and(", the majority", Tone::Accent);
+            title = title.and(" · the majority", Tone::Accent);
         }
         // Zoomed, there are no side borders to spoil a selection made with the mouse.
         let inside = if self.is_zoomed { canvas.rule(area, &title) } else { canvas.panel(area, &title, is_selected) };
@@ -91,7 +91,7 @@ impl LiveRun {
         let top = if is_selected {
             self.top_of(node, &pane)
         } else {
-            text.hits.first().map_or(pane.end(), |&hit| pane.showing(hit))
+            text.hits.first().map_or_else(|| pane.resting(), |&hit| pane.showing(hit))
         };
         let hit = self.current_hit(node, text).filter(|_| is_selected).map(|hit| text.hits[hit]);
         pane.draw(top, Search::pattern(self.search.text()).as_ref(), hit, canvas);
@@ -179,9 +179,6 @@ fn stages(record: &Record) -> Rich {
     match (record.rollout.canary > 0, batch.number, batch.of) {
         (false, _, ..=1) => Rich::default(),
         (false, ..) | (true, 0, _) => current,
-        (true, _, 1) => {
-            Rich::new("canary ", Tone::Dim).and("✓", Tone::Good).and(" › ", Tone::Dim).and("the rest  ", Tone::Text)
-        }
         (true, ..) => Rich::new("canary ", Tone::Dim).and("✓", Tone::Good).and(" › ", Tone::Dim).then(current),
     }
 }

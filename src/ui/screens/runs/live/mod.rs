@@ -103,8 +103,7 @@ impl LiveRun {
         match (self.reading_of(node), self.current_hit(node, pane.text)) {
             (Some(Reading::From(top)), _) => top,
             (_, Some(hit)) => pane.showing(pane.text.hits[hit]),
-            _ if pane.text.is_diff => (0, 0),
-            _ => pane.end(),
+            _ => pane.resting(),
         }
     }
 

@@ -27,6 +27,11 @@ impl Pane<'_> {
         self.above((self.text.dropped + self.text.lines.len(), 0), self.area.height.into())
     }
 
+    /// The top row until the reader scrolls: output is read from its end, and a diff from its start.
+    pub fn resting(&self) -> Place {
+        if self.text.is_diff { (0, 0) } else { self.end() }
+    }
+
     /// The top row that shows a line with a little of what led up to it.
     pub fn showing(&self, line: usize) -> Place {
         self.above((self.text.dropped + line, 0), (self.area.height / 3).into()).min(self.end())

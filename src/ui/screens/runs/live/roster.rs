@@ -143,7 +143,7 @@ impl Roster {
 
     /// Room for the longest name and a short account of how it went.
     pub fn width(&self) -> u16 {
-        self.name_width as u16 + 30
+        self.name_width as u16 + 27
     }
 
     pub fn draw(&mut self, mut area: Rect, view: &View, canvas: &mut Canvas) {
