@@ -125,3 +125,29 @@ fn store_state(store: &mut Store, fleet: &Fleet, node: &Node, run: Run, time: Ti
     store.facts(&fleet.facts(node, Some(run)), &Receipt::at(time))?;
     store.catalog(&fleet.catalog(node, run), &Receipt::at(time))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::demo::fleet::Flavour;
+    use crate::inventory::Source;
+
+    #[tokio::test]
+    async fn nodes_go_on_reporting_and_a_cure_lasts() {
+        let start: Timestamp = "2026-03-02T10:30:00Z".parse().unwrap();
+        let (snapshot, site) = Site::populate(Fleet::new(Flavour::Demo, 27, start)).unwrap();
+        site.run_puppet(&site.find("web004.example.com").unwrap(), false, start).unwrap();
+
+        assert_eq!(site.take_due_period(start + SignedDuration::from_mins(1)), None);
+        let later = start + SignedDuration::from_hours(3);
+        site.store_scheduled_runs(site.take_due_period(later).unwrap(), later).unwrap();
+
+        let query = "nodes[certname, latest_report_status] {
+            certname ~ 'web00[489]' and report_timestamp > '2026-03-02T12:30:00Z' order by certname }";
+        let rows: Vec<Value> = (&snapshot as &dyn Source).rows(&crate::pql::parse(query).unwrap()).await.unwrap();
+        let row = |certname, status| json!({"certname": certname, "latest_report_status": status});
+        assert_eq!(rows, [row("web004.example.com", "unchanged"), row("web008.example.com", "failed")]);
+    }
+}

@@ -17,7 +17,7 @@ async fn what_cannot_be_answered_is_refused_by_name() {
         ("nodes { certname ~ '(?x) w e b' }", "(?x"),
         ("nodes { certname ~ '[[.w.]]' }", "a collating element"),
         ("facts[sum(value)] { name = 'role' }", "not a number"),
-        ("inventory { facts.match('absent.*') = 1 }", "matches no known fact path"),
+        ("inventory { facts.match(\"absent.*\").size = 1 }", "matches no known fact path"),
     ] {
         let problem = demo.rows::<Value>(&pql::parse(query).unwrap()).await.unwrap_err();
         assert!(problem.kind == Kind::Usage && problem.cause.contains(name), "{query}: {problem}");

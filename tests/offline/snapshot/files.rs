@@ -146,7 +146,7 @@ async fn a_failed_save_leaves_the_old_file_and_nothing_else() {
 fn format_1_opens_with_ages_measured_from_its_own_time() {
     let (home, bytes) = home_with_fixture();
     let nodes = home.run(&["--snapshot", "old.db", "--status", "unchanged", "query", COUNT, "--format", "json"]);
-    assert_eq!(nodes.exits(0).json(), json!([{"count": 2}]));
+    assert_eq!(nodes.exits(0).json(), json!([{"count": 3}]));
     let odd = "inventory[facts.twenty_digits, facts.contact] { facts.eight = '8' }";
     assert_eq!(
         rows(&home, "old.db", odd),

@@ -17,6 +17,7 @@ const NULL: &str = "is";
 const NULLS: &str = "null|not null";
 const FLAGS: &str = "true|false";
 const ANY_VALUE: &str = r#"8|"8"|1|2.5|-1|"12"|"web"|"Debian"|true|false|"""#;
+const NUMBER_OR_TEXT: &str = r#"8|"8"|1|2.5|-1|"12"|"db"|"""#;
 const PATTERNS: &str = r#""8"|"^[0-2]$"|"(?i)^DEB"|"e"|"^$"|"true""#;
 const CERTNAME: (&str, &str, &str) = ("certname", TEXT, r#""app001.lab.test"|"^db"|"00[1-4]"|"dmz""#);
 
@@ -148,7 +149,7 @@ fn filter(dice: &mut Rng, shape: &Shape, depth: u8) -> String {
 
 fn test(dice: &mut Rng, shape: &Shape) -> String {
     let (field, operators, values) = if shape.entity == "inventory" && dice.u8(..8) > 0 {
-        let kinds = [(ORDER, ANY_VALUE), (ORDER, ANY_VALUE), ("~|!~", PATTERNS), (NULL, NULLS)];
+        let kinds = [(EQUAL, ANY_VALUE), (ORDER, NUMBER_OR_TEXT), ("~|!~", PATTERNS), (NULL, NULLS)];
         let (operators, values) = kinds[dice.usize(..kinds.len())];
         (FACT_PATHS[dice.usize(..FACT_PATHS.len())], operators, values)
     } else {

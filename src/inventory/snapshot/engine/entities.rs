@@ -207,7 +207,8 @@ const REPORTS: &[Definition] = &[
         "resource_events",
         Child,
         "(select json_object('data', json(nullif(json_group_array(json_object(
-                'status', e.status, 'timestamp', e.timestamp, 'resource_type', e.resource_type,
+                'timestamp', rtrim(rtrim(e.timestamp, '0Z'), '.') || '+00:00',
+                'status', e.status, 'resource_type', e.resource_type,
                 'resource_title', e.resource_title, 'property', e.property, 'name', e.name,
                 'corrective_change', json(case e.corrective_change when 1 then 'true' when 0 then 'false' end),
                 'new_value', json(e.new_value), 'old_value', json(e.old_value), 'message', e.message,

@@ -11,7 +11,7 @@ use super::pattern::Pattern;
 use super::select::{ACTIVE, Term};
 use super::{Answer, Translator, jsonb, refuse};
 use crate::inventory::snapshot::store::{encoded_path, stamp};
-use crate::pql::{Column, Entity, Expr, Field, Literal, Op, Path, Query, Segment};
+use crate::pql::{Column, Entity, Expr, Field, Literal, Op, Query};
 
 impl Translator<'_> {
     /// SQL that holds exactly where `expr` is `wanted`. In three-valued logic it may be neither true nor false.
@@ -42,7 +42,7 @@ impl Translator<'_> {
             Expr::Compare { field, op: Op::Eq | Op::Ne, value: Literal::Bool(latest), .. }
                 if field.is("latest_report?") =>
             {
-                format!("r.id {} n.latest_report", if *latest { "is" } else { "is not" })
+                return Ok(Some(latest_report(entity, *latest == wanted).into()));
             }
             Expr::Compare { field, op, value, .. } => self.comparison(entity, field, positive(*op), value)?,
             Expr::IsNull { field, .. } => self.null_test(entity, field)?,
@@ -193,22 +193,17 @@ impl Translator<'_> {
             return refuse(format!("{} inside {entity}", query.entity));
         };
         let fields: Vec<Field> = join.local.iter().map(|&name| name.into()).collect();
-        let shortcut = (join.foreign.len() == 1).then(|| as_inventory(query)).flatten();
-        self.subquery(entity, &fields, &shortcut.unwrap_or_else(|| query.clone()).select(join.foreign.iter().copied()))
+        self.subquery(entity, &fields, &query.clone().select(join.foreign.iter().copied()))
     }
 }
 
-/// PuppetDB turns `facts { name = "a" and value > 1 }` into `inventory { facts.a > 1 }`, whose rules differ a little.
-fn as_inventory(query: &Query) -> Option<Query> {
-    let (Entity::Facts, Some(Expr::And(terms))) = (query.entity, &query.filter) else { return None };
-    let [Expr::Compare { field: first, op: Op::Eq, value: name, .. }, Expr::Compare { field, op, value, .. }] =
-        &terms[..]
-    else {
-        return None;
-    };
-    let applies = first.is("name") && field.is("value") && *op == positive(*op) && !matches!(value, Literal::List(_));
-    let path = Path { segments: name.as_str()?.split('.').map(|key| Segment::Key(key.into())).collect() };
-    applies.then(|| Query::of(Entity::Inventory).and(Expr::compare(Field::dotted("facts", path), *op, value.clone())))
+fn latest_report(entity: Entity, is_latest: bool) -> &'static str {
+    match (is_latest, entity) {
+        (true, _) => "r.id = n.latest_report",
+        // PuppetDB asks `not in` a list that holds a null for each node with no report, and then finds nothing.
+        (false, Entity::Events) => "r.id not in (select latest_report from nodes)",
+        (false, _) => "r.id is not n.latest_report",
+    }
 }
 
 /// The test inside any `!`, and whether it is negated, counting `!=`, `!~` and `is not null`.
@@ -260,22 +255,17 @@ fn parse_time(text: &str) -> Option<Timestamp> {
 struct SegmentPattern {
     source: String,
     pattern: Pattern,
-    /// A number matches only an index, and a string of digits only a key.
-    is_index: Option<bool>,
 }
 
 impl SegmentPattern {
     fn new(literal: &Literal) -> Answer<Self> {
-        let (source, is_index) = match literal {
-            Literal::Integer(index) => (index.to_string(), Some(true)),
-            Literal::String(text) => (text.clone(), jsonb::is_digits(text).then_some(false)),
-            _ => return refuse("a path pattern that is neither text nor a whole number"),
-        };
-        Ok(Self { pattern: Pattern::new(&source)?, source, is_index })
+        let Some(source) = literal.as_str() else { return refuse("a path pattern that is not text") };
+        Ok(Self { pattern: Pattern::new(source)?, source: source.into() })
     }
 
+    /// A pattern of digits alone is for a key, never an index.
     fn covers(&self, segment: &Value) -> Answer<bool> {
-        let is_of_its_type = self.is_index.is_none_or(|is_index| is_index == segment.is_number());
+        let is_of_its_type = segment.is_string() || !jsonb::is_digits(&self.source);
         Ok(is_of_its_type && self.pattern.finds(&jsonb::text(segment).unwrap_or_default())?)
     }
 }

@@ -72,14 +72,15 @@ pub async fn save(source: &dyn Source, request: Request<'_>, progress: &dyn Prog
     let reports = copier.details(nodes, request.since).await?;
     let about = about(source.origin(), taken, &request);
 
-    let mut store = copier.store;
+    // The name stays with this future, so that dropping it removes the file at once.
+    let (mut store, content) = (copier.store, file.reopen().or_failed(&writing)?);
     let finish = move || {
         store.finish(&about)?;
         drop(store);
-        let (sha256, bytes) = seal(file.as_file()).or_failed("cannot write the snapshot")?;
-        Ok::<_, Problem>((file, Saved { sha256, bytes, nodes, reports, taken, masked: about.masked }))
+        let (sha256, bytes) = seal(content).or_failed("cannot write the snapshot")?;
+        Ok::<_, Problem>(Saved { sha256, bytes, nodes, reports, taken, masked: about.masked })
     };
-    let (file, saved) = tokio::task::spawn_blocking(finish).await.or_failed(&writing)??;
+    let saved = tokio::task::spawn_blocking(finish).await.or_failed(&writing)??;
     file.persist(&destination).or_failed(&writing)?;
     Ok(saved)
 }
@@ -112,7 +113,7 @@ fn about(origin: Origin, taken: Timestamp, request: &Request) -> About {
 }
 
 /// Puts the file on disk, and gives its SHA-256 and size.
-fn seal(mut file: &File) -> io::Result<(String, u64)> {
+fn seal(mut file: File) -> io::Result<(String, u64)> {
     file.sync_all()?;
     let (mut hash, mut buffer) = (digest::Context::new(&digest::SHA256), vec![0; 1 << 16]);
     loop {
