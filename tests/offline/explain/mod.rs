@@ -1,1 +1,8 @@
-//! Tests of explain.
+//! Hiera, classification and Terraform, on fleets that each test describes.
+
+mod classes;
+mod console;
+mod fuzz;
+mod lookup;
+mod site;
+mod terraform;

@@ -1,1 +1,7 @@
-//! Tests of explain.
+//! Hiera against Puppet's own, and classification and Terraform against PuppetDB.
+
+mod fleet;
+mod generated;
+mod oracle;
+#[path = "../../offline/explain/site.rs"]
+mod site;

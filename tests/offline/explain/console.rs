@@ -1,0 +1,46 @@
+use crate::support::home::Home;
+use crate::support::terminal::{ENTER, ESC, Terminal};
+
+fn demo(home: &Home) -> Terminal {
+    let mut terminal = Terminal::start(&home.command(&["--demo", "--demo-nodes", "40"]), 120, 35);
+    terminal.sees("Overview");
+    terminal
+}
+
+#[test]
+fn a_difference_leads_to_its_line_and_on_to_any_key() {
+    let home = Home::new();
+    let mut terminal = demo(&home);
+    terminal.palette("classification").sees("extra profile::geoip").send("/db001").send(ENTER).send(ENTER);
+    terminal.sees("knocked out by").sees("site/role/manifests/db.pp:2").sees("in no Terraform state");
+    terminal.send("W").sees("[encrypted: PKCS7]").sees("[masked]").send("/sysctl").send(ENTER).send(ENTER);
+    terminal.sees("deep, from data/common.yaml:6").sees("data/role/db.yaml:2");
+    terminal.send("W").sees("Look up").send(".\"vm.swappiness\"").send(ENTER).sees("  1");
+    terminal.send(ESC).sees("profile::base::sysctl");
+    assert!(!String::from_utf8_lossy(&terminal.raw()).contains("not-a-real-password"));
+}
+
+#[test]
+fn a_data_file_leads_to_its_nodes() {
+    let home = Home::new();
+    let mut terminal = demo(&home);
+    terminal.palette("hiera files").sees("no node in the scope").send("/role/db.yaml").send(ENTER).send(ENTER);
+    terminal.sees("uses data/role/db.yaml").sees("db004.example.com").no_longer_sees("web001");
+}
+
+#[test]
+fn a_missing_machine_is_a_run_target_by_its_address() {
+    let home = Home::new();
+    let listed = home.run(&["--demo", "--demo-nodes", "40", "terraform", "check", "--format", "csv"]).exits(1).stdout;
+    let address = listed.lines().nth(1).unwrap().split(',').nth(3).unwrap();
+    let mut terminal = demo(&home);
+    terminal
+        .palette("terraform")
+        .sees("missing 2")
+        .sees("module.web_")
+        .send("/web013")
+        .send(ENTER)
+        .sees("has not checked in");
+    terminal.send("r").send("cloud-init status").send(ENTER);
+    terminal.until("the address as a target", |terminal| terminal.text().matches(address).count() > 1);
+}

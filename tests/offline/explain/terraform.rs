@@ -1,0 +1,107 @@
+use serde_json::{Value, json};
+
+use super::site::{Site, fixture};
+use crate::support::home::{Ended, finish};
+
+fn fleet() -> Site {
+    let gce: Value =
+        serde_json::from_str(r#"{"gce": {"instance": {"id": 9007199254740993123}}, "role": "db"}"#).unwrap();
+    Site::of(&[
+        ("renamed.example.com", json!({"ec2_metadata": {"instance-id": "i-0aaa"}}), &[]),
+        ("web.example.com", json!({"role": "web"}), &[]),
+        ("db01.example.com", gce, &[]),
+        ("cache01.example.com", json!({"networking": {"hostname": "cache01"}}), &[]),
+        ("edge01.example.com", json!({"networking": {"ip": "192.0.2.9"}}), &[]),
+        ("mail01.example.com", json!({"role": "mail"}), &[]),
+        ("mail01.example.org", json!({"role": "mail", "networking": {"hostname": "mail01"}}), &[]),
+    ])
+}
+
+fn check(site: &Site, args: &[&str]) -> Ended {
+    site.run(&[&["terraform", "check"], args].concat())
+}
+
+fn state_of(instances: &[Value]) -> String {
+    let instances: Value =
+        instances.iter().enumerate().map(|(n, it)| json!({"index_key": n, "attributes": it})).collect();
+    json!({"version": 4, "resources": [{"mode": "managed", "type": "aws_instance", "name": "a", "instances": instances}]}).to_string()
+}
+
+#[test]
+fn machines_match_by_id_then_name_then_address_across_states() {
+    let [state, show] = ["terraform.tfstate", "show.json"].map(|name| fixture(name).display().to_string());
+    let site = fleet();
+    let expected = json!({
+        "matched": ["cache01.example.com", "db01.example.com", "edge01.example.com", "mail01.example.com", "renamed.example.com"],
+        "missing": ["web-new"],
+        "orphaned": ["mail01.example.org", "web.example.com"],
+        "ambiguous": [],
+    });
+    assert_eq!(check(&site, &[&state, &show, &state, "--format", "json"]).exits(1).json(), expected);
+
+    let table = check(&site, &[&state, &show, "--format", "csv", "--show-secrets"]).exits(1).says("1 missing").stdout;
+    assert!(table.contains("missing,web-new,,10.0.0.2,default,module.shop,aws_instance.web[1]\n"), "{table}");
+    assert!(table.contains(r#"name,,show,"module.site.module.mail[""eu""]",aws_instance.relay[0]"#), "{table}");
+    assert!(table.contains("cache01.example.com,short name,2001:db8::7") && !table.contains("hunter2"), "{table}");
+}
+
+#[test]
+fn the_scope_limits_orphans_and_makes_no_machine_missing() {
+    let site = fleet();
+    let command =
+        site.home.command(&["--snapshot", "fleet.tar.gz", "terraform", "check", "-", "-r", "web", "--format", "json"]);
+    let result = finish(command, &std::fs::read_to_string(fixture("show.json")).unwrap()).exits(0).json();
+    assert_eq!(json!([result["matched"], result["orphaned"]]), json!([["mail01.example.com"], ["web.example.com"]]));
+}
+
+#[test]
+fn an_ambiguous_match_is_reported_unless_an_address_settles_it() {
+    let site = Site::of(&[
+        ("app.a.test", json!({"networking": {"ip": "10.0.0.1"}}), &[]),
+        ("app.b.test", json!({"networking": {"ip": "10.0.0.2"}}), &[]),
+    ]);
+    let outcome = |instances: &[Value]| {
+        site.home.write("state", state_of(instances));
+        check(&site, &["state", "--format", "json"]).json()
+    };
+    let named = |id: &str, name: &str, address: &str| json!({"id": id, "tags": {"Name": name}, "private_ip": address});
+    assert_eq!(
+        outcome(&[named("1", "app", "")]),
+        json!({"matched": [], "missing": [], "orphaned": [], "ambiguous": ["app"]})
+    );
+    assert_eq!(outcome(&[named("1", "app", "10.0.0.2")])["matched"], json!(["app.b.test"]));
+    assert_eq!(
+        outcome(&[named("1", "app.a.test", ""), named("2", "app.a.test", "")])["ambiguous"].as_array().unwrap().len(),
+        2
+    );
+    let twins = outcome(&[named("1", "app.a.test", "10.0.0.1"), named("2", "app.a.test", "10.0.0.9")]);
+    assert_eq!(json!([twins["matched"], twins["missing"]]), json!([["app.a.test"], ["app.a.test"]]));
+}
+
+#[test]
+fn settings_name_folders_of_workspaces_and_more_types() {
+    let site =
+        fleet().with_settings("[terraform]\nstates = ['~/infra']\ntypes.hcloud_server.addresses = ['ipv4_address']");
+    let windows = format!("\u{feff}{}", std::fs::read_to_string(fixture("show.json")).unwrap().replace('\n', "\r\n"));
+    site.home.write("infra/terraform.tfstate.d/prod/terraform.tfstate", windows);
+    assert!(check(&site, &["--format", "csv"]).exits(1).stdout.contains("missing,spare01,,192.0.2.42,prod,"));
+}
+
+#[test]
+fn what_is_not_a_state_is_refused_without_quoting_it() {
+    let site = fleet();
+    for (content, cause) in [
+        ("", "is empty"),
+        (r#"{"version": 4, "resources": [{"type": "hunter2"#, "is cut short"),
+        (r#"{"version": 4, "resources": "hunter2"}"#, "is not Terraform state (line 1"),
+        (r#"{"version": 3, "modules": []}"#, "version 3"),
+        (r#"{"version": 3, "backend": {}}"#, "only names a back end"),
+        (r#"{"format_version": "1.2", "planned_values": {}}"#, "is a plan"),
+        (r#"{"encrypted_data": "hunter2"}"#, "is encrypted"),
+        ("{}", "is not Terraform state"),
+    ] {
+        site.home.write("state", content);
+        assert!(!check(&site, &["state"]).exits(2).says(cause).stderr.contains("hunter2"));
+    }
+    check(&site, &[]).exits(2).says("no Terraform state is named");
+}
