@@ -1,9 +1,48 @@
 //! Why a node has its classes, and whether its machine exists.
 
-pub fn node(_certname: &str) -> crate::ui::BoxedScreen {
-    crate::ui::dialogs::text_page("", Vec::new())
+mod fleet;
+mod lookup;
+mod node;
+mod terraform;
+
+use crate::classify::{Agreement, Remarks};
+use crate::ui::{BoxedScreen, Destination, Rich, Screen, Shared, Tone};
+
+pub fn node(certname: &str) -> BoxedScreen {
+    node::NodePage::new(certname).boxed()
 }
 
-pub fn destinations(_shared: &crate::ui::Shared) -> Vec<crate::ui::Destination> {
-    Vec::new()
+/// The node's Hiera keys and their values.
+pub fn keys(certname: &str) -> BoxedScreen {
+    lookup::keys(certname)
+}
+
+pub fn destinations(_: &Shared) -> Vec<Destination> {
+    vec![
+        Destination::page("classification", "Intended against applied classes", fleet::classification),
+        Destination::page("hiera files", "The nodes that each data file affects", fleet::data_files),
+        Destination::page("terraform", "Machines that never checked in, and nodes in no state", || {
+            terraform::Machines::new().boxed()
+        }),
+    ]
+}
+
+fn agreement(state: Agreement) -> Rich {
+    match state {
+        Agreement::Error => Rich::new("✗ error", Tone::Error),
+        Agreement::Differs => Rich::new("● differs", Tone::Warning),
+        Agreement::NoCatalog => Rich::new("○ no catalog", Tone::Unreported),
+        Agreement::Agrees => Rich::new("✓ agrees", Tone::Good),
+    }
+}
+
+fn remark_lines(remarks: &Remarks) -> impl Iterator<Item = Rich> {
+    let tone = |index| if index < remarks.unknown.len() { Tone::Warning } else { Tone::Dim };
+    remarks.lines().enumerate().map(move |(index, line)| Rich::new(line, tone(index)))
+}
+
+/// Labels and their counts on one line, without those that count none.
+fn tally(counts: impl IntoIterator<Item = (usize, Rich)>) -> Rich {
+    let counted = |(count, label): (usize, Rich)| label.and(format!(" {}", crate::text::thousands(count)), Tone::Text);
+    Rich::join(counts.into_iter().filter(|(count, _)| *count > 0).map(counted), "   ")
 }
