@@ -23,7 +23,7 @@ pub use complete::{Completion, Lookup, Word, closers, complete, complete_scope};
 pub use error::SyntaxError;
 pub use highlight::{Part, highlight};
 pub use json_form::{from_json_form, request_form, to_json_form};
-pub use parser::{MAX_LENGTH, MAX_NESTING, parse, parse_filter};
+pub use parser::{MAX_LENGTH, parse, parse_filter};
 pub use pattern::escape_pattern;
 pub use printer::quote;
 pub use scope::{Cutoff, Naming, Scope, Selectors};

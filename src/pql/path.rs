@@ -79,6 +79,20 @@ impl Path {
         self.segments.iter().all(|segment| matches!(segment, Segment::Key(_)))
     }
 
+    /// PuppetDB mangles these characters in a `group by` and then fails. Project such a path and count the rows.
+    pub fn is_groupable(&self) -> bool {
+        self.is_plain() && !self.has_any(&['/', '-', ';'])
+    }
+
+    /// PuppetDB cuts the path at a slash in `is null`, and then fails.
+    pub(super) fn takes_null_test(&self) -> bool {
+        !self.has_pattern() && !self.has_any(&['/'])
+    }
+
+    fn has_any(&self, characters: &[char]) -> bool {
+        self.segments.iter().any(|segment| matches!(segment, Segment::Key(key) if key.contains(characters)))
+    }
+
     pub fn has_pattern(&self) -> bool {
         self.segments.iter().any(|segment| matches!(segment, Segment::Match(_)))
     }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use strum::VariantArray;
 
 use crate::inventory::Source;
+use crate::inventory::mask::MASK;
 use crate::model::Status;
 use crate::pql::builder::Subject;
 use crate::pql::schema::Type;
@@ -77,14 +78,17 @@ pub async fn values(
         _ => return Ok(Vec::new()),
     };
     let Some((column, inside)) = projectable(field) else { return Ok(Vec::new()) };
-    let mut query = Query::of(entity).select([column.clone(), Column::count()]).and(within.filter(|_| is_counted));
-    query.group_by = vec![column.clone()];
+    let mut query = Query::of(entity).select([column.clone()]).and(within.filter(|_| is_counted));
+    if column.path.is_groupable() {
+        query.projection.push(Column::count());
+        query.group_by.push(column.clone().into());
+    }
 
-    let (key, mut counts) = (column.key(), HashMap::<String, (Literal, usize)>::new());
+    let (key, mut counts) = (column.to_string(), HashMap::<String, (Literal, usize)>::new());
     let tally = |row: Value| {
         let value = inside.find(&row[&key]).filter(|value| !value.is_array()).and_then(Literal::from_json);
         if let Some(value) = value.filter(is_worth_offering) {
-            let rows = row["count"].as_u64().and_then(|rows| usize::try_from(rows).ok()).unwrap_or(0);
+            let rows = row["count"].as_u64().and_then(|rows| usize::try_from(rows).ok()).unwrap_or(1);
             counts.entry(value.to_string()).or_insert((value, 0)).1 += rows;
         }
     };
@@ -100,20 +104,20 @@ fn uncounted(values: impl Iterator<Item = Literal>) -> Vec<Counted> {
 }
 
 fn is_worth_offering(value: &Literal) -> bool {
-    value.as_str().is_none_or(|text| text.len() <= LONGEST_VALUE && !text.contains("[masked]"))
+    value.as_str().is_none_or(|text| text.len() <= LONGEST_VALUE && !text.contains(MASK))
 }
 
 /// The deepest part of a field that can be a column, and the rest of the way to the value.
-fn projectable(field: &Field) -> Option<(Column, Path)> {
+fn projectable(field: &Field) -> Option<(Field, Path)> {
     if !field.is_dotted() {
-        return Some((field.clone().into(), Path::default()));
+        return Some((field.clone(), Path::default()));
     }
     let segments = &field.path.segments;
     let keys = segments.iter().take_while(|segment| matches!(segment, Segment::Key(_))).count();
     let split = |depth: usize| {
         let column = Field::dotted(&field.name, Path { segments: segments[..depth].to_vec() });
         let fits = column.to_string().len() <= LONGEST_COLUMN && column.path.is_writable();
-        fits.then(|| (column.into(), Path { segments: segments[depth..].to_vec() }))
+        fits.then(|| (column, Path { segments: segments[depth..].to_vec() }))
     };
     (1..=keys).rev().find_map(split).filter(|_| !field.path.has_pattern())
 }

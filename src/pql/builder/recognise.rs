@@ -4,7 +4,7 @@ use strum::VariantArray;
 
 use super::rule::ANY_CASE;
 use super::{Operator, Row, Rule, Site, Subject, Test};
-use crate::pql::{Entity, Expr, Field, Literal, Op, Path, Scope};
+use crate::pql::{Expr, Field, Literal, Op, Path, Scope};
 
 /// A longer list is easier to read as its label than in a row.
 const LONGEST_LIST: usize = 50;
@@ -64,9 +64,7 @@ impl Found {
         match filter {
             Expr::And(terms) | Expr::Or(terms) => terms.iter().for_each(|term| self.gather(term)),
             Expr::Not(term) => self.gather(term),
-            Expr::InQuery { query, .. } if query.entity != Entity::Reports => {
-                query.filter.iter().for_each(|inner| self.gather(inner));
-            }
+            Expr::InQuery { query, .. } => query.filter.iter().for_each(|inner| self.gather(inner)),
             Expr::Compare { field, op: Op::Eq, value: Literal::String(name), .. } if field.is("name") => {
                 self.first_field.get_or_insert_with(|| Field::fact(Path::keys([name])));
             }
@@ -74,7 +72,7 @@ impl Found {
             Expr::Compare { field, value, .. } => self.note(field, std::slice::from_ref(value)),
             Expr::InList { field, values, .. } => self.note(field, values),
             Expr::IsNull { field, .. } => self.note(field, &[]),
-            Expr::InQuery { .. } | Expr::Related(_) => {}
+            Expr::Related(_) => {}
         }
     }
 
@@ -95,6 +93,7 @@ impl Found {
         let rule = |&operator: &Operator| {
             let values = match (&subject, operator, &self.values[..]) {
                 (_, _, values) if values.len() > LONGEST_LIST => return None,
+                (_, Operator::Missing | Operator::Present, _) => Vec::new(),
                 (Subject::Role, ..) => self.values.iter().filter(|value| value.as_str().is_some()).cloned().collect(),
                 (_, Operator::Contains, [Literal::String(pattern)]) => vec![unescape(pattern.strip_prefix(ANY_CASE)?)],
                 _ => self.values.clone(),
@@ -105,7 +104,10 @@ impl Found {
                 values,
             })
         };
-        Operator::VARIANTS.iter().filter_map(rule).collect()
+        // `~ ""` reads better as "is present" than as a pattern.
+        let mut operators = Operator::VARIANTS.to_vec();
+        operators.sort_by_key(|operator| operator.takes_value());
+        operators.iter().filter_map(rule).collect()
     }
 }
 

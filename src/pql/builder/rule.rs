@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Site;
 use crate::pql::schema::Type;
-use crate::pql::scope::{STATUS, complement, fact_in, fact_present, has_class};
+use crate::pql::scope::{STATUS, complement, fact_in, fact_present, has_class, has_value};
 use crate::pql::{Entity, Expr, Field, Literal, Op, Path, Scope, Span, SyntaxError, escape_pattern};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -190,7 +190,7 @@ impl Rule {
         Some(match (self.operator, &values[..]) {
             (Operator::Missing, []) if field.is_dotted() => !fact_present(field),
             (Operator::Missing, []) => Expr::is_null(field),
-            (Operator::Present, []) => Expr::is_not_null(field),
+            (Operator::Present, []) => has_value(field),
             (Operator::OneOf, [_, ..]) if field.is_dotted() => fact_in(&field, values),
             (Operator::OneOf, [_, ..]) => Expr::InList { field, values, span: Span::default() },
             (Operator::IsNot, [value]) if may_be_null => complement(Expr::equals(field, value.clone())),

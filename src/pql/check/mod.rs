@@ -103,6 +103,10 @@ fn check_grouping(query: &Query) -> Checked {
     if !query.is_aggregate() {
         return Ok(());
     }
+    let is_mangled = |key: &&Column| matches!(key, Column::Field(field) if !field.path.is_groupable());
+    if let Some(key) = query.group_by.iter().find(is_mangled) {
+        return refuse(key.span(), "PuppetDB cannot group by a key with / - or ;", "Project it, and count the result.");
+    }
     let grouped = |column: &Column| query.group_by.iter().any(|key| key.key() == column.key());
     let projected = |key: &Column| query.projection.iter().any(|column| key.key() == column.key());
     let needs_projecting = |key: &&Column| match key {

@@ -54,8 +54,9 @@ pub(super) fn in_list(field: &Field, kind: Type, values: &[Literal], span: Span)
 }
 
 pub(super) fn is_null(field: &Field, kind: Type) -> Checked {
-    if field.path.has_pattern() {
-        return refuse(field.span, "PuppetDB fails on `is null` after match()", "Test with ~ \"\" instead.");
+    if !field.path.takes_null_test() {
+        let advice = "To test that it has a value, write ~ \"\".";
+        return refuse(field.span, "PuppetDB fails on `is null` after a slash or match()", advice);
     }
     if ["node_state", "latest_report?", "tag"].iter().any(|name| field.is(name)) {
         return refuse(field.span, format!("`{field}` is never null"), operators_for(kind));

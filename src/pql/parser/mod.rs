@@ -14,7 +14,7 @@ use crate::text::{bytes, fit};
 pub const MAX_LENGTH: usize = 16 << 20;
 
 /// Brackets, negations and subqueries inside one another.
-pub const MAX_NESTING: usize = 64;
+const MAX_NESTING: usize = 64;
 
 type Parsed<T> = Result<T, SyntaxError>;
 

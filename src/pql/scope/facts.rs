@@ -11,7 +11,7 @@ const FEW_VALUES: usize = 6;
 /// The fact has exactly this value.
 pub(super) fn fact_is(path: &Path, value: &Value) -> Result<Expr> {
     let scalar = Literal::from_json(value).filter(|_| !value.is_array());
-    if !path.is_writable() {
+    if !path.is_writable() || (value.is_null() && !path.takes_null_test()) {
         let test = scalar.map(|scalar| Expr::equals("value", scalar));
         let test = test.or(value.is_null().then(|| Expr::is_null("value"))).ok_or_else(|| {
             Problem::usage(format!("PQL cannot compare the whole of {path}")).next("Choose one value inside it.")
@@ -38,9 +38,14 @@ pub(super) fn fact_reads_as(path: &Path, text: &str) -> Expr {
     typed.into_iter().fold(as_string, Expr::or)
 }
 
+/// The fact is there and is not null.
+pub(in crate::pql) fn has_value(field: Field) -> Expr {
+    if field.path.takes_null_test() { Expr::is_not_null(field) } else { Expr::compare(field, Op::Matches, "") }
+}
+
 /// A subquery, because a negated test of a missing fact is unknown, not true.
 pub(in crate::pql) fn fact_present(field: Field) -> Expr {
-    Expr::certname_in(Entity::Inventory, Expr::is_not_null(field))
+    Expr::certname_in(Entity::Inventory, has_value(field))
 }
 
 pub(super) fn path_present(path: &Path) -> Expr {

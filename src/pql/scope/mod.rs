@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-pub(super) use facts::{fact_in, fact_present};
+pub(super) use facts::{fact_in, fact_present, has_value};
 pub(super) use place::complement;
 pub(super) use selectors::has_class;
 pub use selectors::{Naming, Selectors};

@@ -12,7 +12,7 @@ const SAVED: &str = "\x0f";
 
 fn console(home: &Home, source: &[&str]) -> Terminal {
     let mut terminal = Terminal::start(&home.command(source), 80, 24);
-    terminal.sees("all nodes");
+    terminal.sees("every active node");
     terminal
 }
 
@@ -41,10 +41,10 @@ fn a_filter_is_built_from_offered_fields_and_values() {
         .sees("or   not status is failed )");
     let filter = r#"facts.os.family = "Debian" and (facts.role = "web" or status != "failed")"#;
     terminal.sees(&matches(&home, filter)).send(ENTER).no_longer_sees("nodes match");
-    terminal.sees("facts.os.family = \"Debian\" and (role is web or");
+    terminal.sees("facts.os.family = \"Debian\" and (role is web");
 
     terminal.send("f").sees("( role is web").send("dd").sees(&matches(&home, "facts.os.family = \"Debian\""));
-    terminal.send(ESC).no_longer_sees("nodes match").sees("(role is web or");
+    terminal.send(ESC).no_longer_sees("nodes match").sees("(role is web");
 }
 
 #[test]
@@ -64,6 +64,7 @@ fn a_missing_fact_and_a_wrong_type_are_handled() {
     let home = Home::new();
     let mut terminal = console(&home, &DEMO);
     terminal.send("fnothing_like_it").send(ENTER).send("miss").sees(&matches(&home, "nodes {}")).send(ENTER);
+    terminal.sees("facts.nothing_like_it is missing").sees("app001.example.com");
     terminal.send("apatch_wave=\"1\"").sees("\"1\" is a string, but this holds numbers").sees(" 0 of ");
 }
 
@@ -85,8 +86,8 @@ fn a_query_is_completed_checked_run_and_made_the_scope() {
     });
     terminal.send(&"\x7f".repeat(9)).send("facts.role = \"que").sees("\"queue\"").send(DOWN).send(ENTER).send(ENTER);
     terminal.sees("queue001.example.com").sees(" rows in ");
-    terminal.send("v").sees("certname: \"queue001.example.com\"").send("v>");
-    terminal.no_longer_sees("all nodes").sees("facts.role = \"queue\"").sees("queue002.example.com");
+    terminal.send("v").sees("2 keys").send("v>");
+    terminal.no_longer_sees("every active node").sees("facts.role = \"queue\"").sees("queue002.example.com");
 }
 
 #[test]
@@ -125,6 +126,6 @@ fn history_and_saved_queries_outlast_the_console() {
         .sees("my stages")
         .send("\x18")
         .sees("Delete the saved query")
-        .send(ENTER)
+        .send("y")
         .no_longer_sees("my stages");
 }

@@ -125,9 +125,9 @@ fn any_facts_value_selects_its_own_node() {
 fn selectors_pick_what_the_server_says() {
     let oracle = |query: &str| certnames(&lab::query(PUPPETDB, query));
     assert_eq!(selected(PUPPETDB, &["--fact", "eight=8"]), ["app001.lab.test".into(), "db001.lab.test".into()].into());
-    let databases = oracle("resources[certname] { type = \"Class\" and title = \"Profile::Db\" }");
+    let databases = oracle("resources[certname] { type = \"Class\" and title = \"Role::Db\" }");
     assert!(!databases.is_empty());
-    assert_eq!(selected(PUPPETDB, &["--class", "::PROFILE::db"]), databases);
+    assert_eq!(selected(PUPPETDB, &["--class", "::ROLE::db"]), databases);
     for query in [
         "nodes[certname, report_timestamp] { order by report_timestamp desc, certname limit 4 }",
         "nodes[certname] { certname ~ \"^queue\" order by certname limit 3 }",
@@ -162,7 +162,21 @@ fn the_role_fact_beats_pp_role_and_odd_keys_can_be_selected() {
 fn the_builder_offers_the_servers_paths_and_values() {
     let home = lab::home(PUPPETDB, "");
     let mut terminal = Terminal::start(&home.command(&[]), 80, 24);
-    terminal.sees("all nodes").send("fdotted").sees("▶ facts.\"dotted.key\"").send("\x15eight").send(ENTER).send(ENTER);
+    terminal
+        .sees("every active node")
+        .send("fdotted")
+        .sees("▶ facts.\"dotted.key\"")
+        .send("\x15eight")
+        .send(ENTER)
+        .send(ENTER);
     terminal.sees("\"8\"  1 node").sees("8    1 node").send("8").sees(" 1 of ").send(ENTER).send(ENTER);
-    terminal.sees("facts.eight = 8").send("2").sees("db001.lab.test");
+    terminal.sees("scope facts.eight = 8").send("2").sees("db001.lab.test");
+    // The server can neither group by this path nor test it for null.
+    terminal
+        .send("fdasda1 a.b")
+        .sees("▶ facts.slashed/key./dev/sda1.\"a.b\"")
+        .send(ENTER)
+        .send(ENTER)
+        .sees("1  1 node");
+    terminal.send("\x7fmiss").sees(&format!(" {} of ", names(&Scope::default()).len() - 1));
 }

@@ -69,20 +69,26 @@ impl Menu {
     }
 
     /// The widths of the choices and of what is said about them.
-    fn widths(&self) -> (usize, usize) {
-        let widest = |part: fn(&Choice) -> &str| self.choices.iter().map(|choice| text::width(part(choice))).max();
+    fn widths(&self, height: usize) -> (usize, usize) {
+        let shown = || self.choices.iter().skip(self.first_shown(height)).take(height);
+        let widest =
+            |part: fn(&Choice) -> &str| shown().map(|choice| text::width(&text::safe_line(part(choice)))).max();
         (widest(|choice| &choice.text).unwrap_or(0), widest(|choice| &choice.about).unwrap_or(0))
     }
 
-    pub fn width(&self) -> u16 {
-        let (choices, about) = self.widths();
+    fn first_shown(&self, height: usize) -> usize {
+        (self.selected.unwrap_or(0) + 1).saturating_sub(height)
+    }
+
+    pub fn width(&self, height: usize) -> u16 {
+        let (choices, about) = self.widths(height);
         u16::try_from(choices + about + 5).unwrap_or(u16::MAX)
     }
 
     pub fn draw(&self, mut area: Rect, canvas: &mut Canvas) {
         let height = usize::from(area.height);
-        let first = (self.selected.unwrap_or(0) + 1).saturating_sub(height);
-        let (widest, about) = self.widths();
+        let first = self.first_shown(height);
+        let (widest, about) = self.widths(height);
         let column = widest.min(usize::from(area.width).saturating_sub(about.min(12) + 4));
         for (at, choice) in self.choices.iter().enumerate().skip(first).take(height) {
             let (row, is_selected) = (take_rows(&mut area, 1), self.selected == Some(at));

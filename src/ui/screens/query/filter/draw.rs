@@ -8,7 +8,7 @@ use crate::pql::Literal;
 use crate::pql::builder::{Operator, Row, Rule, Subject, Test};
 use crate::text;
 use crate::ui::screens::query::editor::coloured;
-use crate::ui::{Action, Canvas, Rich, Tone, take_last_rows, take_rows};
+use crate::ui::{Canvas, Rich, Tone, take_last_rows, take_rows};
 
 /// The cells that the pointer, the joining word and the bracket take.
 const LEAD: u16 = 8;
@@ -25,16 +25,32 @@ impl FilterDialog {
         let (heading, menu) = match self.edit.as_ref().map(|edit| &edit.entry) {
             Some(Entry::Rule(draft)) => (heading(&draft.step), Some(&draft.menu)),
             Some(Entry::Raw(editor)) => ("raw PQL", Some(&editor.menu)),
-            None => ("", None),
+            None => ("nodes", None),
         };
         let area = canvas.rule(area, &Rich::new(heading, Tone::Dim));
         let area = canvas.lines(area, self.remark(canvas).as_slice());
-        menu.into_iter().for_each(|menu| menu.draw(area, canvas));
+        match menu {
+            Some(menu) => menu.draw(area, canvas),
+            None => self.draw_sample(area, canvas),
+        }
+    }
+
+    fn draw_sample(&self, area: Rect, canvas: &mut Canvas) {
+        let names = self.sample.as_deref().unwrap_or_default();
+        let cell =
+            names.iter().map(|name| text::width(name) + 2).max().unwrap_or(1).min(area.width.into()).max(1) as u16;
+        let column = |at: u16| Rect { x: area.x + at * cell, width: cell, ..area }.rows();
+        let places: Vec<Rect> = (0..area.width / cell).flat_map(column).take(names.len()).collect();
+        let has_more = matches!(self.matches, Some(Ok(count)) if count > places.len());
+        for (at, (place, name)) in places.iter().zip(names).enumerate() {
+            let name = if has_more && at + 1 == places.len() { "…" } else { name };
+            canvas.text(*place, &format!("  {name}"), Tone::Dim);
+        }
     }
 
     fn wanted_height(&self, width: u16) -> u16 {
         let (replaced, typed) = match &self.edit {
-            Some(Edit { replaces, entry: Entry::Raw(editor) }) => {
+            Some(Edit { replaces, entry: Entry::Raw(editor), .. }) => {
                 (replaces.len(), editor.height(width.saturating_sub(LEAD)))
             }
             Some(Edit { replaces, .. }) => (replaces.len(), 1),
@@ -98,7 +114,7 @@ impl FilterDialog {
     fn draw_edit(&self, edit: &Edit, area: Rect, canvas: &mut Canvas) {
         let lead = match &self.builder.rows[edit.replaces.clone()] {
             [] => self.lead(edit.replaces.start, true),
-            [row] => self.lead(edit.replaces.start, true).then(negation(row)),
+            [row] if !edit.is_whole => self.lead(edit.replaces.start, true).then(negation(row)),
             _ => Rich::new("▶       ", Tone::Accent),
         };
         let rest = canvas.line(area, &lead);
@@ -128,7 +144,7 @@ impl FilterDialog {
         let failure = self.knowledge.failure.as_ref().filter(|_| self.edit.is_some());
         let failure = failure
             .map(|problem| Rich::new(format!("⚠ no choices: {}", text::fit(&problem.cause, 120)), Tone::Warning));
-        own.or(failure).or_else(|| self.edit.is_none().then(|| guide(canvas)))
+        own.or(failure)
     }
 
     fn draft_remark(&self, draft: &Draft, canvas: &Canvas) -> Option<Rich> {
@@ -192,16 +208,6 @@ fn heading(step: &Step) -> &'static str {
         Step::Operator(_) => "operator",
         Step::Value(..) => "value",
     }
-}
-
-fn guide(canvas: &Canvas) -> Rich {
-    let key = |action| canvas.keymap.hint(action);
-    Rich::new(key(Action::Open), Tone::Key)
-        .and(" applies the filter. ", Tone::Dim)
-        .and(key(Action::Add), Tone::Key)
-        .and(" adds a row, and ", Tone::Dim)
-        .and(key(Action::Join), Tone::Key)
-        .and(" joins it to the row above with \"or\".", Tone::Dim)
 }
 
 fn negation(row: &Row) -> Rich {

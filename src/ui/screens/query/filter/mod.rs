@@ -12,14 +12,17 @@ use ratatui::layout::Rect;
 
 use super::editor::{Dialect, Editor};
 use super::knowledge::{Knowledge, Knows};
+use crate::model::Node;
 use crate::pql::builder::{Builder, Row, Site, Test};
-use crate::pql::{Column, Entity, Query, Scope};
+use crate::pql::{Column, Entity, Query, Scope, SortKey};
 use crate::problem::Result;
 use crate::ui::widgets::moved;
 use crate::ui::{Action, Ask, Canvas, Cx, Input, Layer, Load, Offer, Screen, Shared, offer};
 
 /// Each count costs the server a query, so it waits for a pause in the typing.
 const COUNT_DELAY: Duration = Duration::from_millis(150);
+
+const SAMPLE_SIZE: u64 = 60;
 
 pub struct FilterDialog {
     site: Site,
@@ -34,6 +37,8 @@ pub struct FilterDialog {
     /// `None` while the preview is being counted.
     matches: Option<Result<usize>>,
     total: Option<usize>,
+    /// The first of the matching nodes. `None` until they are asked for.
+    sample: Option<Vec<String>>,
     /// Where the rows were drawn, and which came first.
     drawn: (Rect, usize),
 }
@@ -42,6 +47,8 @@ pub struct FilterDialog {
 struct Edit {
     /// Empty for a new row.
     replaces: Range<usize>,
+    /// The text is the whole filter, so it spells out a row's `not` itself.
+    is_whole: bool,
     entry: Entry,
 }
 
@@ -64,6 +71,7 @@ impl FilterDialog {
             preview: None,
             matches: None,
             total: None,
+            sample: None,
             drawn: Default::default(),
         };
         if dialog.builder.rows.is_empty() {
@@ -74,7 +82,11 @@ impl FilterDialog {
 
     fn add_row(&mut self) {
         let end = self.builder.rows.len();
-        self.edit = Some(Edit { replaces: end..end, entry: Entry::Rule(Box::new(Draft::at(Step::Subject, ""))) });
+        self.edit = Some(Edit {
+            replaces: end..end,
+            is_whole: false,
+            entry: Entry::Rule(Box::new(Draft::at(Step::Subject, ""))),
+        });
     }
 
     fn raw_entry(&self, text: &str) -> Entry {
@@ -83,8 +95,8 @@ impl FilterDialog {
 
     /// The rows as they would be if the edit were accepted, or `None` if it is not whole.
     fn edited(&self) -> Option<Builder> {
-        let Some(Edit { replaces, entry }) = &self.edit else { return Some(self.builder.clone()) };
-        let old = self.builder.rows.get(replaces.clone()).and_then(|old| old.first().filter(|_| old.len() == 1));
+        let Some(Edit { replaces, is_whole, entry }) = &self.edit else { return Some(self.builder.clone()) };
+        let old = self.builder.rows[replaces.clone()].first().filter(|_| !is_whole);
         let (is_alternative, is_negated) = old.map_or((false, false), |old| (old.is_alternative, old.is_negated));
         let row = |test| Row { is_alternative, is_negated, test };
         let rows = match entry {
@@ -147,10 +159,31 @@ impl FilterDialog {
             Ok(scope) => self.count(scope, cx),
             Err(problem) => (self.preview, self.matches) = (None, Some(Err(problem))),
         }
+        self.fetch_sample(cx);
+    }
+
+    /// Only between edits, when the choices leave room for it.
+    fn fetch_sample(&mut self, cx: &mut Cx<Self>) {
+        let Some((scope, _)) = self.preview.as_ref().filter(|_| self.edit.is_none() && self.sample.is_none()) else {
+            return;
+        };
+        let order_by = vec![SortKey { field: "certname".into(), descending: false }];
+        let first = Query { order_by, limit: Some(SAMPLE_SIZE), ..scope.certnames() };
+        self.sample = Some(Vec::new());
+        let fetch = |ask: Ask| async move {
+            tokio::time::sleep(COUNT_DELAY).await;
+            ask.source.rows::<Node>(&first).await
+        };
+        // The count reports any failure.
+        cx.query("sample", fetch, |dialog, nodes, _| {
+            dialog.sample = Some(nodes.unwrap_or_default().into_iter().map(|node| node.certname).collect());
+        });
     }
 
     fn count(&mut self, scope: Scope, cx: &mut Cx<Self>) {
         (self.preview, self.matches) = (Some((scope.clone(), scope.certnames().to_string())), None);
+        self.sample = None;
+        cx.cancel("sample");
         let count = |ask: Ask| async move {
             tokio::time::sleep(COUNT_DELAY).await;
             ask.source.count(&scope.narrow(all_nodes())).await
@@ -175,7 +208,7 @@ impl FilterDialog {
                     Test::Rule(rule) => Entry::Rule(Box::new(Draft::editing(&rule))),
                     Test::Raw(scope) => self.raw_entry(&filter_text(&scope)),
                 };
-                self.edit = Some(Edit { replaces: at..at + 1, entry });
+                self.edit = Some(Edit { replaces: at..at + 1, is_whole: false, entry });
             }
             _ => self.cursor = moved(action, at, count, count).unwrap_or(at),
         }
@@ -183,10 +216,8 @@ impl FilterDialog {
 
     fn edit_all_as_text(&mut self) {
         let Ok(scope) = self.scope_of(&self.builder) else { return };
-        // The text spells out a lone row's `not`, so the row must not apply it again.
-        let rows = std::mem::take(&mut self.builder.rows);
-        self.builder.rows = if rows.len() == 1 { vec![Row::new(Test::Raw(scope.clone()))] } else { rows };
-        self.edit = Some(Edit { replaces: 0..self.builder.rows.len(), entry: self.raw_entry(&filter_text(&scope)) });
+        let entry = self.raw_entry(&filter_text(&scope));
+        self.edit = Some(Edit { replaces: 0..self.builder.rows.len(), is_whole: true, entry });
     }
 }
 
@@ -224,7 +255,7 @@ impl Screen for FilterDialog {
         if why == Load::Refresh {
             return;
         }
-        
+
         let environment = cx.environment.as_ref().map(|(_, nodes)| nodes.clone()).unwrap_or_default();
         let total = |ask: Ask| async move { ask.source.count(&environment.narrow(all_nodes())).await };
         cx.query("total", total, |dialog, total, _| dialog.total = total.ok());

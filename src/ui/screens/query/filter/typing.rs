@@ -28,9 +28,9 @@ fn drift(typed: &str) -> Option<Drift> {
     let is_field = [Entity::Nodes, Entity::Inventory].iter().any(|entity| entity.field(name).is_some());
     let is_pql = is_field || name.starts_with("facts.") || name.starts_with("trusted.") || name == "status";
     Some(match subject {
-        Subject::Status if typed == "status=" => Drift::Equals(subject),
+        Subject::Status if typed == "status=" || rest == " is " => Drift::Equals(subject),
         _ if is_pql => Drift::Pql(typed.into()),
-        _ if rest == "=" => Drift::Equals(subject),
+        _ if rest == "=" || rest == " is " => Drift::Equals(subject),
         _ => Drift::Pql(format!("facts.{}", typed.trim_start())),
     })
 }

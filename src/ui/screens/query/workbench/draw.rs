@@ -25,7 +25,7 @@ impl Workbench {
         }
         self.draw_answer(area, canvas);
         if self.is_editing && self.editor.has_menu() {
-            let width = self.editor.menu.width().saturating_add(2).min(area.width);
+            let width = self.editor.menu.width(MENU_ROWS).saturating_add(2).min(area.width);
             let height = (self.editor.menu.len().min(MENU_ROWS) as u16 + 2).min(area.height);
             let place = Rect { x: word_column.saturating_sub(3).min(area.right() - width), width, height, ..area };
             canvas.clear(place);
@@ -35,7 +35,12 @@ impl Workbench {
 
     fn draw_answer(&mut self, area: Rect, canvas: &mut Canvas) {
         let is_running = self.is_running();
-        let Some((_, remote)) = &mut self.asked else { return draw_examples(area.inner(Margin::new(2, 1)), canvas) };
+        let Some((_, remote)) = &mut self.asked else {
+            if !self.editor.has_menu() {
+                draw_examples(area.inner(Margin::new(2, 1)), canvas);
+            }
+            return;
+        };
         if is_running {
             return canvas.notice(area, &format!("{} Running…", canvas.spinner()));
         }

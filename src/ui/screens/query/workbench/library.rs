@@ -17,10 +17,7 @@ use crate::ui::{
 pub const EXAMPLES: [(&str, &str); 5] = [
     ("Operating systems", "inventory[facts.os.name, count()] { group by facts.os.name }"),
     ("Failed nodes", "nodes[certname, report_timestamp] { latest_report_status = \"failed\" }"),
-    (
-        "Failed resources",
-        "events[certname, resource_title, message] { latest_report? = true and status = \"failure\" }",
-    ),
+    ("Failed resources", "events[certname, message] { latest_report? = true and status = \"failure\" }"),
     ("Classes in use", "resources[title, count()] { type = \"Class\" group by title }"),
     ("Latest reports", "reports[certname, status, end_time] { order by end_time desc limit 100 }"),
 ];
