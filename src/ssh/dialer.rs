@@ -79,12 +79,19 @@ impl Run {
 
     /// A new connection, logged in. `login` supplies the secrets, which a route does not hold.
     pub async fn dial(&self, route: &Arc<Route>, login: &Login) -> Result<Arc<Link>, Failure> {
-        let mut attempt = Attempt::new(route, login, &self.keyring, &self.questions).await?;
+        let begin = || Attempt::new(route, login, &self.keyring, &self.questions);
+        let (mut attempt, mut may_start_again) = (begin().await?, true);
         loop {
             let mut link = self.trusted_link(route).await?;
-            match attempt.log_in(&mut link).await? {
-                Outcome::LoggedIn => return Ok(Arc::new(link)),
-                Outcome::NeedsAnotherConnection => {}
+            let answers_before = self.questions.answers_so_far();
+            let outcome = attempt.log_in(&mut link).await;
+            // The server's `LoginGraceTime` may have run out while the user was typing.
+            let was_too_slow = link.was_dropped_silently() && self.questions.answers_so_far() > answers_before;
+            match outcome {
+                Ok(Outcome::LoggedIn) => return Ok(Arc::new(link)),
+                _ if was_too_slow && std::mem::take(&mut may_start_again) => attempt = begin().await?,
+                Ok(Outcome::NeedsAnotherConnection) => {}
+                Err(failure) => return Err(failure),
             }
         }
     }
@@ -122,7 +129,7 @@ impl Run {
         let route = self.router.route(target).await.ok()?;
         let host = &route.host_keys;
         let records = self.trust.records(host).ok()?;
-        if host.check != HostKeyCheck::On || !host.may_ask || !records.key_types().is_empty() {
+        if host.check != HostKeyCheck::On || !host.may_ask || records.has_host_key() {
             return None;
         }
         let stranger = self.greet(&route, &records).await.ok()?;

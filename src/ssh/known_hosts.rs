@@ -33,6 +33,8 @@ struct Line {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Role {
     HostKey,
+    /// Recorded for the host's name without its port. It may be another server's, so it proves no change.
+    PortlessKey,
     Authority,
     Revoked,
 }
@@ -148,6 +150,11 @@ impl Record {
     pub fn accepted(key: KeyData) -> Self {
         Self { role: Role::HostKey, key, place: "accepted earlier in this run".into() }
     }
+
+    /// As in OpenSSH, a line without a port also vouches for the host's other ports.
+    pub fn for_another_port(self) -> Self {
+        if self.role == Role::HostKey { Self { role: Role::PortlessKey, ..self } } else { self }
+    }
 }
 
 /// All that is known of one host.
@@ -172,8 +179,17 @@ impl Records {
         self.with_role(Role::Authority).next().is_some()
     }
 
+    pub fn has_host_key(&self) -> bool {
+        self.with_role(Role::HostKey).next().is_some()
+    }
+
+    fn keys(&self) -> impl Iterator<Item = &KeyData> {
+        let role = if self.has_host_key() { Role::HostKey } else { Role::PortlessKey };
+        self.with_role(role).map(|record| &record.key)
+    }
+
     pub fn key_types(&self) -> Vec<Algorithm> {
-        self.with_role(Role::HostKey).map(|record| record.key.algorithm()).collect()
+        self.keys().map(KeyData::algorithm).collect()
     }
 
     /// `principal` is the name that a certificate must hold, and `now` is Unix time.
@@ -183,7 +199,7 @@ impl Records {
         if let Some(record) = self.with_role(Role::Revoked).find(|it| it.key == key || Some(&it.key) == signer) {
             return Verdict::Revoked { place: record.place.clone() };
         }
-        if self.with_role(Role::HostKey).any(|record| record.key == key) {
+        if self.keys().any(|recorded| *recorded == key) {
             return Verdict::Trusted;
         }
         if let Some(certificate) = presented.certificate()

@@ -155,6 +155,10 @@ impl Link {
         self.farewell.get().map(String::as_str)
     }
 
+    pub fn was_dropped_silently(&self) -> bool {
+        !self.is_open() && self.farewell().is_none()
+    }
+
     /// How many of our open files it takes. A tunnel takes one of its jump host's instead, which are as scarce.
     pub fn descriptors(&self) -> usize {
         match self.tether.carrier {

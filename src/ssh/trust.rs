@@ -29,13 +29,17 @@ pub enum Standing {
 
 impl Trust {
     pub fn records(&self, host: &HostKeys) -> Result<Records, Failure> {
-        if host.check == HostKeyCheck::Off { Ok(Records::default()) } else { self.records_of(host, &host.name) }
-    }
-
-    fn records_of(&self, host: &HostKeys, name: &str) -> Result<Records, Failure> {
+        let name = &host.name;
+        if host.check == HostKeyCheck::Off {
+            return Ok(Records::default());
+        }
         let mut records: Vec<_> = locked(&self.accepted).get(name).cloned().map(Record::accepted).into_iter().collect();
         for path in host.user_files.iter().chain(&host.system_files) {
-            records.extend(self.file(path, KnownHosts::read)?.about(name));
+            let file = self.file(path, KnownHosts::read)?;
+            records.extend(file.about(name));
+            if *name != host.bare_name {
+                records.extend(file.about(&host.bare_name).map(Record::for_another_port));
+            }
         }
         if let Some(path) = &host.revoked_file {
             records.extend(self.file(path, KnownHosts::read_revoked)?.about(name));
@@ -65,17 +69,9 @@ impl Trust {
             return Ok(Standing::Trusted);
         }
         let now = jiff::Timestamp::now().as_second().unsigned_abs();
-        let mut verdict = records.judge(presented, &host.bare_name, now);
-        if verdict == Verdict::Unknown && host.name != host.bare_name {
-            // As in OpenSSH, a line without the port vouches for a key, but another key may be another server's.
-            verdict = match self.records_of(host, &host.bare_name)?.judge(presented, &host.bare_name, now) {
-                Verdict::Changed { .. } => Verdict::Unknown,
-                verdict => verdict,
-            };
-        }
         let (name, key) = (&host.name, presented.public_key().key_data().clone());
         let refuse = |reason: String, cure: &str| Err(Failure::new(Issue::HostKeyError, reason).cure(cure));
-        match verdict {
+        match records.judge(presented, &host.bare_name, now) {
             Verdict::Trusted => Ok(Standing::Trusted),
             Verdict::Unknown if host.check == HostKeyCheck::AcceptNew => {
                 self.accept(host, key);

@@ -93,7 +93,7 @@ impl<'a> Attempt<'a> {
                 None if link.is_open() && method != MethodKind::KeyboardInteractive => {}
                 // russh can do nothing more on a connection whose challenge was left unanswered.
                 None if link.is_open() => break,
-                _ if self.keys_offered > offered_before + 1 => match self.next_method() {
+                _ if self.keys_offered > offered_before && !link.was_dropped_silently() => match self.next_method() {
                     Some(_) => return Ok(Outcome::NeedsAnotherConnection),
                     None => break,
                 },
@@ -184,7 +184,7 @@ impl<'a> Attempt<'a> {
         self.may_try_password = false;
         let Some(trial) = self.password().await else { return Ok(None) };
         let reply = self.patiently(link.handle.authenticate_password(&self.route.user, trial.secret.expose())).await?;
-        self.may_try_password = self.settle(trial, reply.as_ref());
+        self.may_try_password = self.settle(trial, reply.as_ref(), link);
         Ok(reply)
     }
 
@@ -209,7 +209,7 @@ impl<'a> Attempt<'a> {
             if let Some(trial) = trial {
                 // The password method would only send the same password again.
                 self.may_try_password = false;
-                self.may_try_challenge = self.settle(trial, reply.as_ref());
+                self.may_try_challenge = self.settle(trial, reply.as_ref(), link);
             }
             return Ok(reply);
         }
@@ -255,9 +255,12 @@ impl<'a> Attempt<'a> {
     }
 
     /// Returns whether to try again.
-    fn settle(&mut self, trial: Trial, reply: Option<&AuthResult>) -> bool {
+    fn settle(&mut self, trial: Trial, reply: Option<&AuthResult>, link: &Link) -> bool {
         if let Some(AuthResult::Success | AuthResult::Failure { partial_success: true, .. }) = reply {
             trial.worked();
+            return false;
+        }
+        if link.was_dropped_silently() {
             return false;
         }
         self.give_up::<()>("the password was refused".into());

@@ -1,6 +1,7 @@
 //! What one run asks its user: one question at a time, and each password once.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::{MutexGuard, OwnedMutexGuard};
@@ -14,6 +15,7 @@ const MOST_REFUSALS: u8 = 2;
 pub struct Questions {
     prompter: tokio::sync::Mutex<Arc<dyn Prompter>>,
     is_interactive: bool,
+    answers: AtomicUsize,
     passwords: Mutex<HashMap<String, Vec<Known>>>,
 }
 
@@ -46,7 +48,12 @@ pub enum NoPassword {
 
 impl Questions {
     pub fn new(prompter: Arc<dyn Prompter>) -> Self {
-        Self { is_interactive: prompter.is_interactive(), prompter: prompter.into(), passwords: Mutex::default() }
+        Self {
+            is_interactive: prompter.is_interactive(),
+            prompter: prompter.into(),
+            answers: AtomicUsize::new(0),
+            passwords: Mutex::default(),
+        }
     }
 
     pub fn can_be_answered(&self) -> bool {
@@ -59,7 +66,12 @@ impl Questions {
 
     /// An answer that is not kept.
     pub async fn ask(&self, question: &str) -> Option<Secret> {
-        if self.is_interactive { self.turn().await.secret(question).await } else { None }
+        let answer = if self.is_interactive { self.turn().await.secret(question).await } else { None };
+        answer.inspect(|_| _ = self.answers.fetch_add(1, Ordering::Relaxed))
+    }
+
+    pub fn answers_so_far(&self) -> usize {
+        self.answers.load(Ordering::Relaxed)
     }
 
     pub fn was_asked(&self, question: &str) -> bool {

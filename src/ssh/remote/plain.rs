@@ -41,8 +41,7 @@ pub async fn run(node: &Node, exec: Exec, output: Sink<'_>, stop: watch::Receive
             () = reaches(stop.clone(), Stop::Term) => {}
         }
     }
-    let end = follow(channel, exec.stdin, terminal, output, stop).await;
-    Ok(end)
+    Ok(follow(channel, exec.stdin, terminal, output, stop).await)
 }
 
 /// Answers sudo's prompts. Input is held back meanwhile, or sudo would take it for a password. Nothing marks the

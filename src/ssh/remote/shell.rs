@@ -74,7 +74,7 @@ impl Shell {
                     Piece::Mark(process) => processes.push(process),
                 }),
                 Ok(Event::Ended) if channel.ending != Some(Ending::Refused) => {}
-                Ok(Event::Ended | Event::Closed) => return Err(explain(channel.ending, &noise, sudo.as_deref())),
+                Ok(Event::Ended | Event::Closed) => return Err(explain(channel.ending, &noise, sudo)),
                 Err(_) => return Err(no_sh(&format!("none started within {} s", patience.as_secs()), &noise).into()),
             }
             if let (Some(sudo), Some(prompt)) = (&mut sudo, &prompt)
@@ -89,10 +89,10 @@ impl Shell {
     }
 }
 
-fn explain(ending: Option<Ending>, noise: &Noise, sudo: Option<&Sudo<'_>>) -> NoShell {
+fn explain(ending: Option<Ending>, noise: &Noise, sudo: Option<&mut Sudo<'_>>) -> NoShell {
     let said = noise.last_words();
     // Windows and restricted shells fail before they reach sudo, and speak of `exec` or of nothing we sent.
-    let is_from_sudo = |sudo: &&Sudo<'_>| sudo.may_have_said(&said) && !said.contains("not recognized");
+    let is_from_sudo = |sudo: &&mut Sudo<'_>| sudo.may_have_said(&said) && !said.contains("not recognized");
     NoShell::Failed(match (ending, sudo.filter(is_from_sudo)) {
         (None, _) => return NoShell::LinkLost,
         (Some(Ending::Refused), _) => super::refused_session(),

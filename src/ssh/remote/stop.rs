@@ -83,7 +83,7 @@ struct Stopper {
 }
 
 impl Stopper {
-    /// Returns how many processes were there to be signalled.
+    /// Returns how many process groups were there to be signalled.
     async fn signal(&mut self, name: &str) -> Option<u32> {
         self.channel.send_line(name).await;
         let mut count = None;

@@ -55,18 +55,14 @@ impl<'a> Sudo<'a> {
 
     /// To be called on seeing the prompt, and only then: sent blindly, a password may become the command's input.
     pub async fn answer(&mut self, channel: &Channel) -> Result<(), Failure> {
-        let refused = |reason: &str| {
-            Failure::new(Issue::BadPassword, reason)
-                .cure("Check the password, and give it with --sudo-password-prompt.")
-        };
         let outcome = if self.trial.take().is_some_and(|trial| !trial.was_refused()) {
-            Err(refused("sudo refused the password"))
+            Err(bad_password("sudo refused the password"))
         } else {
             match self.node.run.questions.password(&self.question(), self.given_password()).await {
                 Ok(trial) => Ok(trial),
                 Err(NoPassword::NotGiven) => Err(needs_password()),
                 Err(NoPassword::RefusedElsewhere) => {
-                    Err(refused("sudo was not given a password that was refused twice"))
+                    Err(bad_password("sudo was not given a password that was refused twice"))
                 }
             }
         };
@@ -104,14 +100,18 @@ impl<'a> Sudo<'a> {
     }
 
     /// Makes sense of what was `said` in place of starting the command.
-    pub fn refusal(&self, said: &str) -> Failure {
+    pub fn refusal(&mut self, said: &str) -> Failure {
         let user = self.user;
         let denied = Failure::new(Issue::SudoDenied, format!("cannot run as {user}: {said}"));
-        if said.contains("password is required") || said.contains("authentication is required") {
+        if let Some(trial) = self.trial.take_if(|_| said.contains("incorrect password")) {
+            // With `passwd_tries=1` there is no second prompt to tell us.
+            trial.was_refused();
+            bad_password("sudo refused the password")
+        } else if said.contains("password is required") || said.contains("authentication is required") {
             needs_password()
         } else if said.contains("must have a tty") {
             denied.cure("Pass --tty, as sudoers has requiretty.")
-        } else if said.contains("not found") {
+        } else if said.contains("not found") || said.contains("No such file") {
             denied.cure(format!("Install sudo on the node, or log in as {user}."))
         } else if said.contains("unknown user") {
             denied.cure("Check the name given to --run-as.")
@@ -124,4 +124,8 @@ impl<'a> Sudo<'a> {
 fn needs_password() -> Failure {
     Failure::new(Issue::NoPassword, "sudo wants a password")
         .cure("Pass --sudo-password-prompt; for a rule that allows one command without it, pass --plain.")
+}
+
+fn bad_password(reason: &str) -> Failure {
+    Failure::new(Issue::BadPassword, reason).cure("Check the password, and give it with --sudo-password-prompt.")
 }

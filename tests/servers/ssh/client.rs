@@ -130,6 +130,7 @@ pub async fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
 pub struct User {
     answers: Mutex<VecDeque<String>>,
     trusts: bool,
+    delay: Duration,
     pub questions: Mutex<Vec<String>>,
     pub key_prompts: Mutex<Vec<Vec<UnknownHostKey>>>,
 }
@@ -137,6 +138,10 @@ pub struct User {
 impl User {
     pub fn answering(answers: &[&str]) -> Arc<Self> {
         Arc::new(Self { answers: Mutex::new(answers.iter().map(ToString::to_string).collect()), ..Self::default() })
+    }
+
+    pub fn answering_after(delay: Duration, answer: &str) -> Arc<Self> {
+        Arc::new(Self { answers: Mutex::new([answer.into()].into()), delay, ..Self::default() })
     }
 
     pub fn trusting(trusts: bool) -> Arc<Self> {
@@ -160,6 +165,7 @@ impl Prompter for User {
 
     async fn secret(&self, question: &str) -> Option<Secret> {
         self.questions.lock().unwrap().push(question.into());
+        tokio::time::sleep(self.delay).await;
         self.answers.lock().unwrap().pop_front().map(Secret::new)
     }
 

@@ -51,7 +51,7 @@ async fn when_the_bastion_dies_commands_run_on_with_unknown_outcomes() {
     let (dialer, started) = (unattended(), AtomicUsize::new(0));
     let runs = targets.iter().map(|target| {
         let (started, mut is_first) = (&started, true);
-        let count = move |_: &[u8]| drop(started.fetch_add(std::mem::take(&mut is_first).into(), Ordering::Relaxed));
+        let count = move |_: &[u8]| _ = started.fetch_add(std::mem::take(&mut is_first).into(), Ordering::Relaxed);
         watch_run(&*dialer, target, Exec::new(&script), watch::channel(Stop::None).1, count)
     });
     let killing = async {
@@ -85,7 +85,7 @@ async fn floods_of_output_do_not_stall_other_nodes_on_the_bastion() {
     let received = AtomicUsize::new(0);
     let flood = async |number, command| {
         let connection = dialer.connect(&behind(number)).await.unwrap();
-        let mut count = |_, bytes: &[u8]| drop(received.fetch_add(bytes.len(), Ordering::Relaxed));
+        let mut count = |_, bytes: &[u8]| _ = received.fetch_add(bytes.len(), Ordering::Relaxed);
         connection.exec(Exec::new(command), &mut count, stop.clone()).await
     };
     let others = async {

@@ -119,6 +119,23 @@ async fn a_password_is_asked_for_once_by_either_method() {
 }
 
 #[tokio::test]
+async fn a_slow_answer_outlasts_the_servers_patience() {
+    let estate = known_estate();
+    estate.key("locked", "-t ed25519 -a 1 -N 'open sesame'");
+    estate.authorise("locked");
+    let sshd = estate.sshd("LoginGraceTime 5");
+    let try_slowly = async |key: &str, answer| {
+        let named = Login { private_key: Some(estate.path(key)), ..Login::default() };
+        let targets = vec![with(estate.target("localhost", sshd.port, ""), named); 2];
+        let user = User::answering_after(std::time::Duration::from_secs(7), answer);
+        for ran in run_on_all(&*user.begin(&targets), &targets, "id -un").await {
+            assert_eq!(ran.text(), "deploy\n");
+        }
+    };
+    tokio::join!(try_slowly("locked", "open sesame"), try_slowly("id", lab::PASSWORD));
+}
+
+#[tokio::test]
 async fn a_bastion_with_two_factors_prompts_once() {
     let estate = known_estate();
     let bastion = estate

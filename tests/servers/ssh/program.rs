@@ -32,7 +32,7 @@ fn a_named_configuration_and_the_agent_in_the_environment_are_used() {
     estate.sh("ssh-add -q id");
     estate.target("localhost", sshd.port, "IdentityAgent SSH_AUTH_SOCK\nIdentityFile DIR/absent\nUser cshuser");
     home.write_settings(&format!("[ssh]\nconfig_file = {:?}", estate.path("config")));
-    let mut command = home.command(&[&RUN[..], &["-t", "localhost"]].concat());
+    let mut command = home.command(&[&RUN[..], &["-t", "127.0.0.1"]].concat());
     command.env("SSH_AUTH_SOCK", estate.path("agent"));
     assert_eq!(outputs(&finish(command, "").exits(0).json()), ["cshuser\n"]);
 }

@@ -123,6 +123,6 @@ fn the_shell_command_reaches_the_node_as_a_run_would() {
     let words = transport().shell_command(&permit(), &with(Target::named(lab::spare(7)), login)).unwrap();
     let mut ssh = Command::new(&words[0]);
     ssh.args(&words[1..]);
-    let shell = finish(ssh, "id -un; whichnode\n").exits(0);
+    let shell = finish(ssh, "id -un; /run/lab/bin/whichnode\n").exits(0);
     assert!(shell.stdout.ends_with("nosudo\nspare007.lab.test\n"), "{shell:?}");
 }

@@ -34,7 +34,7 @@ async fn repeated_runs_leave_no_descriptors_tasks_processes_or_files() {
         run_on_all(&*dialer, &targets, "echo in").await.into_iter().for_each(|ran| assert_eq!(ran.text(), "in\n"));
         assert!(run_on_all(&*dialer, &refused, "true").await.iter().all(|ran| matches!(ran.end, End::NotStarted(_))));
         let (ask, stop) = watch::channel(Stop::None);
-        let cancel = |_: &[u8]| drop(ask.send(Stop::Term));
+        let cancel = |_: &[u8]| _ = ask.send(Stop::Term);
         let ran = watch_run(&*dialer, &targets[1], Exec::new("echo up; sleep 607"), stop, cancel).await;
         assert_eq!(ran.end, End::Stopped { confirmed: true });
     };

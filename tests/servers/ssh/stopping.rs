@@ -24,7 +24,7 @@ async fn stop(target: &Target, command: &str, (pattern, children): (&str, usize)
 #[tokio::test]
 async fn term_ends_every_descendant_whoever_runs_it() {
     let password = Login { sudo_password: Some(Secret::new(lab::PASSWORD)), ..Login::default() };
-    let command = "sleep 601 & timeout 700 sleep 601 & setsid -w sleep 601 & sleep 601; echo survived";
+    let command = "sleep 601 & timeout 700 sleep 601 & sleep 601 & setsid -w sleep 601; echo survived";
     for target in [
         node("deploy"),
         as_root(node("cshuser")),
