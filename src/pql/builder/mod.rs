@@ -7,7 +7,7 @@ mod values;
 pub use rule::{Operator, Rule, Subject};
 
 use super::scope::complement;
-use super::{Cutoff, Expr, Naming, Scope, SyntaxError};
+use super::{Cutoff, Entity, Expr, Naming, Scope, SyntaxError};
 
 /// What `role` and `status` mean at this site.
 #[derive(Clone, Debug)]
@@ -85,6 +85,9 @@ impl Row {
             Test::Rule(rule) => rule.filter(site)?,
             Test::Raw(scope) => scope.filter().unwrap_or_else(|| Expr::is_not_null("certname")),
         };
+        // PuppetDB deletes `node_state = "any"` where it stands, which is wrong beside `or` or under `!`.
+        let is_state = filter.field().is_some_and(|field| field.is("node_state"));
+        let filter = if is_state { Expr::certname_in(Entity::Nodes, filter) } else { filter };
         Ok(if self.is_negated { complement(filter) } else { filter })
     }
 

@@ -18,6 +18,9 @@ pub(super) fn rows(part: Scope, site: &Site) -> Vec<Row> {
     if let Some(row) = row_for(&filter, site) {
         return vec![row];
     }
+    if filter.mentions_node_state() {
+        return vec![Row::new(Test::Raw(part))];
+    }
     let terms = filter.into_disjuncts();
     let (mut rest, mut rows) = (&terms[..], Vec::new());
     while let Some(first) = rest.first().filter(|_| terms.len() <= LONGEST_LIST) {

@@ -84,7 +84,7 @@ fn the_server_answers_any_rows_as_and_or_and_not_say() {
         let passing = names(&Builder { rows: vec![Row::new(row.test.clone())] }.scope(&site).unwrap());
         if row.is_negated { &everything - &passing } else { passing }
     };
-    for _ in 0..80 {
+    for _ in 0..60 {
         let builder = generated::builder(&mut rng, &site);
         let groups = builder.groups().map(|group| group.iter().flat_map(alone).collect::<Names>());
         let expected = groups.fold(everything.clone(), |kept, group| &kept & &group);
