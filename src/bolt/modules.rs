@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
+use regex::RegexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::config::bolt_project::BoltProject;
@@ -10,17 +11,20 @@ use crate::problem::{Problem, Result};
 use crate::text::file;
 
 /// The folders that hold modules. It is recorded with a run, so that a resumed run finds the same tasks.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Modules {
     /// A project with a name is a module too, and comes first.
     project: Option<(String, PathBuf)>,
     path: Vec<PathBuf>,
+    /// Real modules' tasks take passwords without calling them sensitive, so such names make a parameter so.
+    #[serde(skip)]
+    pub secret_names: RegexSet,
 }
 
 impl Modules {
     pub fn of(project: &BoltProject, flag: Option<&str>) -> Result<Self> {
         let own = project.setting::<String>("name")?.zip(project.dir().map(Path::to_owned));
-        Ok(Self { project: own, path: project.modulepath(flag)? })
+        Ok(Self { project: own, path: project.modulepath(flag)?, secret_names: RegexSet::empty() })
     }
 
     fn dir(&self, module: &str) -> Option<PathBuf> {

@@ -58,6 +58,16 @@ pub enum Request {
 }
 
 impl Request {
+    /// The message names `user`, so that whoever finds Puppet disabled knows whom to ask.
+    pub fn disable(reason: &str, user: &str) -> Result<Self> {
+        if reason.trim().is_empty() {
+            return Err(
+                Problem::usage("disabling Puppet needs a reason").next("Give one: pupdeck puppet disable 'INC-123'")
+            );
+        }
+        Ok(Self::Disable { message: format!("{} (by {user})", reason.trim()) })
+    }
+
     /// The values that may hold secrets.
     pub fn values_mut(&mut self) -> Option<&mut Values> {
         match self {
@@ -117,7 +127,7 @@ pub struct Made {
 }
 
 /// Where a job's local files are looked for. It is recorded, so that a run can be resumed from anywhere.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Places {
     pub modules: Modules,
     pub working_dir: PathBuf,

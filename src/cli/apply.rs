@@ -1,11 +1,24 @@
 //! `pupdeck apply`.
 
-use super::{Call, Exit};
+use super::puppet::PuppetFlags;
+use super::run_options::RunOptions;
+use super::{Call, Exit, jobs};
+use crate::bolt::work::Request;
 use crate::problem::{Problem, Result};
+use crate::session::steps;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    flags: PuppetFlags,
+    #[command(flatten)]
+    options: RunOptions,
+}
 
-pub async fn run(_args: Args, _call: &Call) -> Result<Exit> {
-    Err(Problem::failed("`apply` is not built yet"))
+pub async fn run(Args { flags, options }: Args, call: &Call) -> Result<Exit> {
+    let repo = steps::control_repo(&call.session).ok_or_else(|| {
+        Problem::usage("apply needs a control repository")
+            .next("Give it with --control-repo DIR. For code that is already on the nodes, use `pupdeck puppet run`.")
+    })?;
+    jobs::start(call, &options, Request::Apply { repo, run: flags.into() }).await
 }

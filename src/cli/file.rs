@@ -1,11 +1,44 @@
 //! `pupdeck file`.
 
-use super::{Call, Exit};
-use crate::problem::{Problem, Result};
+use std::path::PathBuf;
+
+use super::run_options::RunOptions;
+use super::{Call, Exit, jobs};
+use crate::bolt::work::Request;
+use crate::problem::Result;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+}
 
-pub async fn run(_args: Args, _call: &Call) -> Result<Exit> {
-    Err(Problem::failed("`file` is not built yet"))
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// Copy a local file or folder to nodes
+    Upload {
+        /// A path, or MODULE/FILE
+        source: String,
+        /// Its path on the nodes, or a folder there to put it in
+        destination: String,
+        #[command(flatten)]
+        options: RunOptions,
+    },
+    /// Copy a file or folder from nodes
+    Download {
+        /// A path on the nodes
+        source: String,
+        /// A local folder, which gains one folder for each node
+        destination: PathBuf,
+        #[command(flatten)]
+        options: RunOptions,
+    },
+}
+
+pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+    let (request, options) = match args.verb {
+        Verb::Upload { source, destination, options } => (Request::Upload { source, destination }, options),
+        Verb::Download { source, destination, options } => (Request::Download { source, destination }, options),
+    };
+    jobs::start(call, &options, request).await
 }

@@ -1,11 +1,61 @@
 //! `pupdeck inventory`.
 
-use super::{Call, Exit};
-use crate::problem::{Problem, Result};
+use serde_json::{Value, json};
+
+use super::run_options::TargetFlags;
+use super::{Call, Exit, Format, output};
+use crate::model::Table;
+use crate::problem::Result;
+use crate::run::transport::Target;
+use crate::session::targets::{self, Listed, Selection};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+}
 
-pub async fn run(_args: Args, _call: &Call) -> Result<Exit> {
-    Err(Problem::failed("`inventory` is not built yet"))
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// List the targets of Bolt's inventory, or of a selection, and how each is reached
+    Show {
+        #[command(flatten)]
+        flags: TargetFlags,
+        /// Bolt's, and without effect: the details are always shown.
+        #[arg(long, hide = true)]
+        detail: bool,
+    },
+}
+
+const COLUMNS: [&str; 8] = ["name", "host", "port", "user", "run_as", "host_key_check", "groups", "features"];
+
+pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+    let Verb::Show { flags, .. } = args.verb;
+    let selection = Selection::from_flags_if_given(&call.session, &call.selectors, &flags.targets, flags.rerun).await?;
+    let (listed, notes) = targets::list(&call.session, selection.as_ref()).await?;
+    notes.iter().for_each(|note| output::note(format_args!("warning: {note}")));
+    if listed.is_empty() {
+        output::note("No targets: nothing matched, or there is no inventory. --inventoryfile or --project names one.");
+    }
+    let mut table = Table::new(&COLUMNS, listed.into_iter().map(|listed| row(listed, call.format)));
+    if call.format == Format::Names {
+        table.columns[0] = "certname".into();
+    }
+    output::print_table(&table, call.format).map(|()| Exit::Success)
+}
+
+fn row(Listed { target: Target { name, host, login }, groups }: Listed, format: Format) -> Vec<Value> {
+    let list = |words: Vec<String>| if format == Format::Json { words.into() } else { words.join(",").into() };
+    let (run_as, check) = (login.run_as.map(|user| user.value), login.host_key_check.map(|check| check.value));
+    let features = list(login.features.unwrap_or_default());
+    vec![
+        name.into(),
+        host.into(),
+        login.port.into(),
+        login.user.into(),
+        run_as.into(),
+        json!(check),
+        list(groups),
+        features,
+    ]
 }

@@ -10,6 +10,7 @@ mod doctor;
 mod failures;
 mod file;
 mod inventory;
+mod jobs;
 mod launch;
 mod lookup;
 mod manual;

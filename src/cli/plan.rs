@@ -1,11 +1,61 @@
 //! `pupdeck plan`.
 
-use super::{Call, Exit};
-use crate::problem::{Problem, Result};
+use serde_json::{Value, json};
+
+use super::jobs::{self, ParameterArgs};
+use super::run_options::{RunOptions, TargetFlags};
+use super::{Call, Exit, Format};
+use crate::bolt::plan::Plan;
+use crate::bolt::work::{Places, Request};
+use crate::problem::Result;
+use crate::session::steps;
+use crate::session::targets::Selection;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+}
 
-pub async fn run(_args: Args, _call: &Call) -> Result<Exit> {
-    Err(Problem::failed("`plan` is not built yet"))
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// List the YAML plans, or describe one
+    Show { name: Option<String> },
+    /// Run a YAML plan
+    Run {
+        /// Such as site::reboot, or the path of a .yaml file
+        name: String,
+        #[command(flatten)]
+        parameters: ParameterArgs,
+        #[command(flatten)]
+        options: Box<RunOptions>,
+    },
+}
+
+pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+    let Places { modules, working_dir, .. } = steps::places(&call.session)?;
+    match args.verb {
+        Verb::Show { name: None } => {
+            let described =
+                Plan::list(&modules).into_iter().map(|(name, plan)| (name, plan.map(|plan| plan.description)));
+            jobs::print_list(described, call.format)
+        }
+        Verb::Show { name: Some(name) } => show(&Plan::find(&name, &modules, &working_dir)?, call.format),
+        Verb::Run { name, parameters, options } => {
+            let parameters = parameters.values(&Plan::find(&name, &modules, &working_dir)?.parameters)?;
+            let TargetFlags { targets, rerun } = &options.targets;
+            let selection = Selection::from_flags_if_given(&call.session, &call.selectors, targets, *rerun).await?;
+            let request = Request::Plan { name, parameters, has_selection: selection.is_some() };
+            jobs::start_on(call, &options, request, selection).await
+        }
+    }
+}
+
+fn show(plan: &Plan, format: Format) -> Result<Exit> {
+    let outline = plan.outline();
+    let steps: Value = outline.iter().map(|(action, object)| json!({"action": action, "object": object})).collect();
+    let lines: String = outline.iter().map(|(action, object)| format!("\n  {action:8}  {object}")).collect();
+    let more = json!({"file": plan.path.to_string_lossy(), "steps": steps});
+    let more_text = format!("Steps, from {}:{lines}", plan.path.display());
+    jobs::print_one(&plan.name, &plan.description, &plan.parameters, more, &more_text, format)
 }

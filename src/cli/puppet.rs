@@ -1,11 +1,80 @@
 //! `pupdeck puppet`.
 
-use super::{Call, Exit};
-use crate::problem::{Problem, Result};
+use super::run_options::RunOptions;
+use super::{Call, Exit, jobs};
+use crate::bolt::puppet::PuppetRun;
+use crate::bolt::work::Request;
+use crate::problem::Result;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+}
 
-pub async fn run(_args: Args, _call: &Call) -> Result<Exit> {
-    Err(Problem::failed("`puppet` is not built yet"))
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// Run Puppet on nodes, and wait for each report to reach PuppetDB
+    Run {
+        /// Run puppet apply on this path on the nodes [default: the manifest setting, or else the agent]
+        #[arg(long, value_name = "REMOTE_PATH")]
+        manifest: Option<String>,
+        /// Run the agent, although the settings name a manifest
+        #[arg(long, conflicts_with = "manifest")]
+        agent: bool,
+        #[command(flatten)]
+        flags: PuppetFlags,
+        #[command(flatten)]
+        options: RunOptions,
+    },
+    /// Stop Puppet from running on nodes
+    Disable {
+        /// Why, for whoever finds it disabled [default: the run's --reason]
+        message: Option<String>,
+        #[command(flatten)]
+        options: RunOptions,
+    },
+    /// Let Puppet run again
+    Enable {
+        #[command(flatten)]
+        options: RunOptions,
+    },
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct PuppetFlags {
+    /// Change nothing, and report what is pending
+    #[arg(long)]
+    noop: bool,
+    /// Apply only resources with these tags
+    #[arg(long, value_name = "TAGS", value_delimiter = ',')]
+    tags: Vec<String>,
+    /// The environment that Puppet runs in (--env selects nodes)
+    #[arg(long, value_name = "NAME")]
+    puppet_environment: Option<String>,
+}
+
+impl From<PuppetFlags> for PuppetRun {
+    fn from(PuppetFlags { noop, tags, puppet_environment }: PuppetFlags) -> Self {
+        let tags = tags.iter().map(|tag| tag.trim().into()).collect();
+        Self { noop, tags, environment: puppet_environment, ..Self::default() }
+    }
+}
+
+pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+    let (request, options) = match args.verb {
+        Verb::Run { manifest, agent, flags, options } => {
+            let manifest = manifest.or_else(|| call.session.settings().puppet.manifest.clone()).filter(|_| !agent);
+            (Request::Puppet(PuppetRun { manifest, ..flags.into() }), options)
+        }
+        Verb::Disable { message, mut options } => {
+            let reason = &mut options.conduct.consent.reason;
+            let message = message.or(reason.clone()).unwrap_or_default();
+            reason.get_or_insert(message.clone());
+            (Request::disable(&message, call.session.policy().user())?, options)
+        }
+        Verb::Enable { options } => (Request::Enable, options),
+    };
+    jobs::start(call, &options, request).await
 }

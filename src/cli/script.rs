@@ -1,11 +1,34 @@
 //! `pupdeck script`.
 
-use super::{Call, Exit};
-use crate::problem::{Problem, Result};
+use super::run_options::{RunOptions, parse_env_var};
+use super::{Call, Exit, jobs};
+use crate::bolt::work::Request;
+use crate::problem::Result;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+}
 
-pub async fn run(_args: Args, _call: &Call) -> Result<Exit> {
-    Err(Problem::failed("`script` is not built yet"))
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// Copy a local script to nodes and run it
+    Run {
+        /// A path, or MODULE/FILE
+        script: String,
+        /// For the script. Put -- before any that start with a dash
+        arguments: Vec<String>,
+        /// Set a variable for the script; its value is not recorded
+        #[arg(long, value_name = "NAME=VALUE", value_parser = parse_env_var)]
+        env_var: Vec<(String, String)>,
+        #[command(flatten)]
+        options: RunOptions,
+    },
+}
+
+pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+    let Verb::Run { script, arguments, env_var, options } = args.verb;
+    let env = env_var.into_iter().map(|(name, value)| (name, value.into())).collect();
+    jobs::start(call, &options, Request::Script { path: script, arguments, env }).await
 }

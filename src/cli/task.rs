@@ -1,11 +1,58 @@
 //! `pupdeck task`.
 
+use serde_json::json;
+
+use super::jobs::{self, ParameterArgs};
+use super::run_options::RunOptions;
 use super::{Call, Exit};
-use crate::problem::{Problem, Result};
+use crate::bolt::task::Task;
+use crate::bolt::work::Request;
+use crate::problem::Result;
+use crate::session::steps;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+}
 
-pub async fn run(_args: Args, _call: &Call) -> Result<Exit> {
-    Err(Problem::failed("`task` is not built yet"))
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// List the tasks, or describe one
+    Show { name: Option<String> },
+    /// Run a task on nodes
+    Run {
+        /// Such as package or site::restart
+        name: String,
+        #[command(flatten)]
+        parameters: ParameterArgs,
+        /// Change nothing, if the task supports that
+        #[arg(long)]
+        noop: bool,
+        #[command(flatten)]
+        options: Box<RunOptions>,
+    },
+}
+
+pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+    let modules = steps::places(&call.session)?.modules;
+    match args.verb {
+        Verb::Show { name: None } => {
+            let described =
+                Task::list(&modules).into_iter().map(|(name, task)| (name, task.map(|task| task.description().into())));
+            jobs::print_list(described, call.format)
+        }
+        Verb::Show { name: Some(name) } => {
+            let task = Task::find(&name, &modules)?;
+            let (more, noop) = (
+                json!({"supports_noop": task.supports_noop()}),
+                if task.supports_noop() { "It supports --noop." } else { "" },
+            );
+            jobs::print_one(&name, task.description(), &task.parameters, more, noop, call.format)
+        }
+        Verb::Run { name, parameters, noop, options } => {
+            let parameters = parameters.values(&Task::find(&name, &modules)?.parameters)?;
+            jobs::start(call, &options, Request::Task { name, parameters, noop }).await
+        }
+    }
 }

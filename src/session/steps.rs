@@ -1,6 +1,7 @@
 //! Builds a job's steps from a request, and builds them again when its run is resumed.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Session;
+use super::launch::Work;
 use super::targets::{self, Selection};
 use crate::bolt::modules::Modules;
 use crate::bolt::parameters::Parameters;
@@ -20,15 +22,6 @@ use crate::run::{Abort, CommandStep, NodeRun, OnFailure, Outcome, Step, StepResu
 
 /// The key, in the first step's recipe, of the whole job's.
 const JOB_KEY: &str = "job";
-
-pub struct Prepared {
-    pub title: String,
-    pub steps: Vec<Arc<dyn Step>>,
-    /// For the confirmation.
-    pub notes: Vec<String>,
-    /// Every target of every step.
-    pub selection: Selection,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Recipe {
@@ -44,11 +37,23 @@ pub fn places(session: &Session) -> Result<Places> {
     let project = targets::project(session)?;
     let working_dir = std::env::current_dir().or_usage("cannot find the working folder")?;
     let downloads = project.dir().filter(|dir| dir.is_dir()).unwrap_or(&working_dir).join("downloads");
-    Ok(Places { modules: Modules::of(&project, session.options().modulepath.as_deref())?, working_dir, downloads })
+    let modules = Modules::of(&project, session.options().modulepath.as_deref())?;
+    with_secret_names(session, Places { modules, working_dir, downloads })
 }
 
-/// Only a plan that names its own targets can do without a selection.
-pub async fn prepare(session: &Session, request: Request, selection: Option<Selection>) -> Result<Prepared> {
+/// From `--control-repo`, or else the settings.
+pub fn control_repo(session: &Session) -> Option<PathBuf> {
+    let settings = session.settings();
+    session.options().control_repo.clone().or_else(|| Some(settings.path(settings.classify.control_repo.as_ref()?)))
+}
+
+fn with_secret_names(session: &Session, mut places: Places) -> Result<Places> {
+    places.modules.secret_names = session.settings().secrets.names().or_usage("the secret patterns")?;
+    Ok(places)
+}
+
+/// The work, and every target of every step. Only a plan that names its own targets can do without a selection.
+pub async fn prepare(session: &Session, request: Request, selection: Option<Selection>) -> Result<(Selection, Work)> {
     let (title, workshop) = (request.title(), workshop(session, places(session)?).await);
     let (Made { steps, notes }, recipe) =
         blocking(move || Ok((workshop.make(&request)?, recipe(request, workshop)?))).await?;
@@ -63,7 +68,7 @@ pub async fn prepare(session: &Session, request: Request, selection: Option<Sele
     let steps = steps.into_iter().map(record).collect();
     let mut parts: Vec<Selection> = selections.into_values().map(|(selection, _)| selection).collect();
     let selection = if parts.len() == 1 { parts.remove(0) } else { Selection::Union(parts) };
-    Ok(Prepared { title, steps, notes, selection })
+    Ok((selection, Work { title, steps, notes }))
 }
 
 /// The steps that `specs` record, unless their files have changed. Secrets come from `given`, or are asked for.
@@ -78,7 +83,7 @@ pub async fn rebuild(
     };
     let Recipe { mut request, withheld, places } =
         Recipe::deserialize(recipe).or_usage("cannot read the run's steps")?;
-    let workshop = workshop(session, places).await;
+    let workshop = workshop(session, with_secret_names(session, places)?).await;
     let parameters = workshop.parameters(&request)?;
     for name in withheld {
         let typed = secret_again(&name, given, prompter).await?;
@@ -131,7 +136,8 @@ async fn reports(session: &Session) -> Reports {
     }
 }
 
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+/// For work that reads files.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.or_failed("cannot prepare the job")?
 }
 

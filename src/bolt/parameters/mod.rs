@@ -61,6 +61,15 @@ impl Parameter {
         self.default.clone().map(|default| if self.sensitive { REDACTED.into() } else { default })
     }
 
+    /// `Integer[1], default 3`
+    pub fn summary(&self) -> String {
+        let mut parts = vec![self.type_text.split_whitespace().collect::<Vec<_>>().join(" ")];
+        parts.extend(self.is_required().then(|| "required".into()));
+        parts.extend(self.shown_default().map(|default| format!("default {default}")));
+        parts.extend(self.sensitive.then(|| "sensitive".into()));
+        parts.join(", ")
+    }
+
     /// As in Bolt, typed text is JSON if that fits the type, and otherwise a string.
     pub fn value_of(&self, typed: &str) -> Value {
         serde_json::from_str(typed).ok().filter(|value| self.kind.accepts(value)).unwrap_or_else(|| typed.into())

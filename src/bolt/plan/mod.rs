@@ -61,7 +61,7 @@ pub struct Plan {
 impl Plan {
     /// By its name in a module, or by the path of its file.
     pub fn find(name: &str, modules: &Modules, working_dir: &Path) -> Result<Self> {
-        if name.ends_with(".yaml") || name.ends_with(".yml") {
+        if Self::is_path(name) {
             return Self::read(name, working_dir.join(name), modules);
         }
         let stem = modules.stem(name, "plans");
@@ -75,6 +75,10 @@ impl Plan {
             (None, Some(path)) => Self::read(name, path, modules),
             (None, None) => Err(modules.not_found("plan", name)),
         }
+    }
+
+    pub fn is_path(name: &str) -> bool {
+        name.ends_with(".yaml") || name.ends_with(".yml")
     }
 
     fn read(name: &str, path: PathBuf, modules: &Modules) -> Result<Self> {

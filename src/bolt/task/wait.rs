@@ -1,19 +1,22 @@
 //! `pupdeck::wait`.
 
+use std::convert::Infallible;
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::bolt::remote::HEADER;
 use crate::bolt::script::Manner;
 use crate::problem::Result;
-use crate::run::transport::{Exec, Stream};
+use crate::run::transport::{Exec, Stop, Stream};
 use crate::run::{Abort, Captured, NodeRun, Outcome, Step, StepResult, StepSpec};
 use crate::text;
 
+const TERM_GRACE: Duration = Duration::from_secs(5);
 const READ_BOOT: &str = "cat /proc/sys/kernel/random/boot_id /proc/uptime";
 
 #[derive(Debug, Deserialize)]
@@ -106,6 +109,15 @@ impl WaitStep {
     }
 }
 
+/// Merely ceasing to wait would leave a command that hangs running on the node.
+async fn stop_at(deadline: Instant, stopper: watch::Sender<Stop>) -> Infallible {
+    sleep_until(deadline).await;
+    stopper.send_modify(|stop| *stop = Stop::Term.max(*stop));
+    sleep(TERM_GRACE).await;
+    stopper.send_replace(Stop::Kill);
+    std::future::pending().await
+}
+
 /// A node that is booting refuses connections and logins for a while, but its host key does not come right.
 fn may_pass(result: &StepResult) -> bool {
     let is_host_key = result.value.get("_error").is_some_and(|error| error["issue_code"] == "HOST_KEY_ERROR");
@@ -115,7 +127,13 @@ fn may_pass(result: &StepResult) -> bool {
 #[async_trait]
 impl Step for WaitStep {
     fn spec(&self) -> StepSpec {
-        self.manner.spec("task", super::Builtin::Wait.to_string())
+        let Wait { start, reboot, command, .. } = &self.wait;
+        let start = start.iter().map(|command| format!("run `{command}`"));
+        let command = command.iter().map(|command| format!("until `{command}`"));
+        let parts: Vec<String> = start.chain(reboot.then(|| "await a reboot".into())).chain(command).collect();
+        let name = super::Builtin::Wait.to_string();
+        // The confirmation and the journal must show what will run, above all a reboot.
+        self.manner.spec("task", if parts.is_empty() { name } else { format!("{name}: {}", parts.join(", ")) })
     }
 
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
@@ -126,14 +144,20 @@ impl Step for WaitStep {
         };
         let (mut awaited, mut last) = ("no answer yet".to_owned(), Captured::default());
         let deadline = began + Duration::from_secs(self.wait.timeout);
-        let ended = timeout_at(deadline, self.repeat(old_boot, &mut awaited, &mut last, node)).await;
+        let stopping = stop_at(deadline, node.stopper());
+        let ended = tokio::select! {
+            ended = self.repeat(old_boot, &mut awaited, &mut last, node) => ended,
+            never = stopping => match never {},
+        };
         node.pane().write(Stream::Stdout, &last.stdout);
         node.pane().write(Stream::Stderr, &last.stderr);
         let waited = began.elapsed().as_secs();
         let result = match ended {
-            Ok(ready) => ready.map(|()| StepResult::ok(format!("ready after {}", text::duration(waited))))?,
-            Err(_) => {
-                let message = format!("not ready after {}: {awaited}", text::duration(self.wait.timeout));
+            Ok(()) => StepResult::ok(format!("ready after {}", text::duration(waited))),
+            Err(abort) if Instant::now() < deadline => return Err(abort),
+            Err(Abort(end)) => {
+                let timeout = text::duration(self.wait.timeout);
+                let message = format!("not ready after {timeout}: {awaited} ({})", end.ending.reason);
                 StepResult::new(Outcome::TimedOut, &message).with_error(
                     "pupdeck/wait-timeout",
                     "TIMEOUT",

@@ -51,7 +51,7 @@ impl Selection {
     ) -> Result<Option<Self>> {
         Ok(Some(match (!selectors.is_empty(), targets, rerun) {
             (false, [], None) => return Ok(None),
-            (true, [], None) => Self::of_selectors(session, selectors).await?,
+            (true, [], None) => Self::of_scope(session.scope(selectors).await?, selectors.env.clone()),
             (false, [_, ..], None) => {
                 Self::Names(targets.iter().map(|it| read_list(it)).collect::<Result<Vec<_>>>()?.concat())
             }
@@ -64,12 +64,12 @@ impl Selection {
         }))
     }
 
-    async fn of_selectors(session: &Session, selectors: &Selectors) -> Result<Self> {
-        let scope = session.scope(selectors).await?;
-        Ok(match selectors.env.clone() {
+    /// `environment` is the one that the scope was narrowed to, if any.
+    pub fn of_scope(scope: Scope, environment: Option<String>) -> Self {
+        match environment {
             Some(name) => Self::Environment { scope, name },
             None => Self::Scope(scope),
-        })
+        }
     }
 }
 

@@ -1,1 +1,59 @@
-//! Tests of bolt.
+//! Scripts, files, tasks, plans and Puppet runs on real nodes.
+
+mod files;
+mod plans;
+mod puppet;
+mod targets;
+mod tasks;
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::support::home::{Ended, Home};
+use crate::support::lab;
+
+/// A Bolt project called `site`, whose user reads the PuppetDB that Puppet reports to.
+fn project(settings: &str) -> Home {
+    let home = lab::home(lab::SCRATCH_PUPPETDB, settings);
+    home.write("bolt-project.yaml", "name: site\n");
+    home
+}
+
+/// Runs a command line that is quoted as in a shell, confirmed and with JSON output.
+fn run(home: &Home, line: &str) -> Ended {
+    let words = shlex::split(&format!("--format json {line} --yes")).unwrap();
+    home.run(&words.iter().map(String::as_str).collect::<Vec<_>>())
+}
+
+fn only_value(ended: &Ended) -> Value {
+    let run = ended.json();
+    assert_eq!(run["target_count"], 1, "{run}");
+    run["items"][0]["value"].clone()
+}
+
+/// A folder that every login can write to. The nodes are this machine, so they see it too.
+fn shared_folder() -> (TempDir, String) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o777)).unwrap();
+    let path = folder.path().display().to_string();
+    (folder, path)
+}
+
+fn names_in(folder: impl AsRef<Path>) -> Vec<String> {
+    let mut names: Vec<_> =
+        fs::read_dir(folder).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+/// Everything that pupdeck has stored, and what it printed.
+fn recorded(home: &Home, ended: &Ended) -> String {
+    let files = walkdir::WalkDir::new(home.path().join(".local")).into_iter().flatten();
+    let stored: Vec<u8> = files.flat_map(|file| fs::read(file.path()).unwrap_or_default()).collect();
+    assert!(!stored.is_empty());
+    format!("{}{}{}", String::from_utf8_lossy(&stored), ended.stdout, ended.stderr)
+}

@@ -1,9 +1,90 @@
 //! The kinds of job that the run dialog offers besides a command.
 
-pub fn destinations(_shared: &crate::ui::Shared) -> Vec<crate::ui::Destination> {
-    Vec::new()
+mod chooser;
+mod form;
+mod kind;
+
+use strum::VariantArray;
+
+use self::chooser::Chooser;
+use self::form::JobForm;
+use self::kind::Kind;
+use super::runs;
+use crate::bolt::plan::Plan;
+use crate::bolt::task::Task;
+use crate::config::actions::{ActionJob, NamedAction};
+use crate::problem::Problem;
+use crate::run::CommandStep;
+use crate::run::transport::RunAs;
+use crate::session::launch::Work;
+use crate::session::steps;
+use crate::session::targets::Selection;
+use crate::ui::{Action, BoxedScreen, Destination, Key, Screen, Shared};
+
+pub fn choose(selection: Selection) -> BoxedScreen {
+    Chooser::new(selection).boxed()
 }
 
-pub fn choose(selection: crate::session::targets::Selection) -> crate::ui::BoxedScreen {
-    super::runs::command(selection)
+/// None where nothing may be run.
+pub fn destinations(shared: &Shared) -> Vec<Destination> {
+    if shared.session.policy().permit().is_err() {
+        return Vec::new();
+    }
+    let fixed = Kind::FIXED.map(|kind| {
+        let (name, help) = (kind.name(), kind.help().to_owned());
+        on_selected_nodes(&name, &help, move |selection| JobForm::new(kind.clone(), selection).boxed())
+    });
+    let others = on_selected_nodes("tasks and plans", "Run a Bolt task or a YAML plan", choose);
+    let actions =
+        shared.session.settings().actions.iter().map(|(name, action)| action_destination(name, action, shared));
+    fixed.into_iter().chain([others]).chain(actions).collect()
+}
+
+fn action_destination(name: &str, action: &NamedAction, shared: &Shared) -> Destination {
+    let key = action.key.as_ref().and_then(|key| key.parse::<Key>().ok());
+    let owner = key.and_then(|key| Action::VARIANTS.iter().find(|&&action| shared.keymap.keys(action).contains(&key)));
+    let clash = owner.map(|owner| format!(" (no key: the keymap gives it to {})", owner.name())).unwrap_or_default();
+    let (own_name, own_action) = (name.to_owned(), action.clone());
+    let open = move |selection| named(&own_name, &own_action, selection);
+    Destination { key: key.filter(|_| owner.is_none()), ..on_selected_nodes(name, &(action.help() + &clash), open) }
+}
+
+fn on_selected_nodes(
+    name: &str,
+    help: &str,
+    open: impl Fn(Selection) -> BoxedScreen + Send + Sync + 'static,
+) -> Destination {
+    Destination::new(name, help, move |nodes, console| match nodes {
+        Some(scope) => {
+            let environment = console.environment.as_ref().map(|(name, _)| name.clone());
+            console.open(open(Selection::of_scope(scope, environment)));
+        }
+        None => console.complain(
+            Problem::usage("no nodes are selected here").next("Mark some, or move to a row that stands for nodes."),
+        ),
+    })
+}
+
+fn named(title: &str, action: &NamedAction, selection: Selection) -> BoxedScreen {
+    match action.job.clone() {
+        ActionJob::Command { command, run_as } => {
+            let run_as = run_as.map_or(RunAs::Target, RunAs::User);
+            runs::confirm(selection, Work::command(CommandStep { run_as, ..CommandStep::new(command) }))
+        }
+        ActionJob::Task { name, parameters } => {
+            JobForm::finding(title.into(), selection, Some(parameters), move |session| {
+                Task::find(&name, &steps::places(session)?.modules).map(Box::new).map(Kind::Task)
+            })
+            .boxed()
+        }
+        ActionJob::Plan { name, parameters } => {
+            JobForm::finding(title.into(), selection, Some(parameters), move |session| {
+                let name =
+                    if Plan::is_path(&name) { session.settings().path(name).display().to_string() } else { name };
+                let places = steps::places(session)?;
+                Plan::find(&name, &places.modules, &places.working_dir).map(Box::new).map(Kind::Plan)
+            })
+            .boxed()
+        }
+    }
 }

@@ -1,0 +1,50 @@
+use super::DEMO;
+use crate::support::home::Home;
+use crate::support::terminal::{ENTER, TAB, Terminal};
+
+const OTHER_JOBS: &str = "\x0f";
+
+/// The console, on the list of one node.
+fn console_on(home: &Home, node: &str) -> Terminal {
+    let query = format!("certname = '{node}.example.com'");
+    let mut terminal = Terminal::start(&home.command(&[&DEMO[..], &["-q", &query]].concat()), 100, 30);
+    terminal.sees("Nodes").send("2").sees("CERTNAME").sees(&format!("{node}.example.com "));
+    terminal
+}
+
+fn confirm(terminal: &mut Terminal, step: &str) {
+    terminal.sees(step).send(ENTER).sees("y run").send("y");
+}
+
+#[test]
+fn a_puppet_run_from_the_run_dialog_shows_its_verdict() {
+    let home = Home::new();
+    let mut terminal = console_on(&home, "db004");
+    terminal.send("r").sees("canary").send(OTHER_JOBS).sees("Choose a job").sees("pupdeck::wait").send(ENTER);
+    terminal.sees("manifest").send(TAB).send("/code/site.pp").send(ENTER);
+    confirm(&mut terminal, "puppet apply /code/site.pp");
+    terminal.sees("still failing");
+}
+
+#[test]
+fn a_tasks_form_is_built_from_its_metadata_and_checks_its_types() {
+    let home = Home::new();
+    let mut terminal = console_on(&home, "web001");
+    terminal
+        .palette("tasks and plans")
+        .sees("pupdeck::wait")
+        .send("pupdeck::wait")
+        .no_longer_sees("file upload")
+        .send(ENTER);
+    terminal.sees("interval").send(&TAB.repeat(3)).sees("Integer[1, 604800], default 600").send("soon").send(ENTER);
+    terminal.sees("the parameter `timeout` must be Integer");
+}
+
+#[test]
+fn a_named_action_is_on_its_key() {
+    let home = Home::new();
+    home.write_settings("[actions.drift]\nkey = 'P'\ntask = 'pupdeck::puppet_run'\nparameters = { noop = true }");
+    let mut terminal = console_on(&home, "db002");
+    confirm(terminal.send("P"), "puppet agent --test --noop");
+    terminal.sees("noop  confirmed");
+}
