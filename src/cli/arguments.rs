@@ -17,11 +17,11 @@ use super::{
 };
 use crate::session::Options;
 
+pub const INVITATION: &str = "With no command, pupdeck opens the console. Try it with nothing set up: pupdeck --demo";
+
 /// A terminal operations console for Puppet fleets
-///
-/// With no command, pupdeck opens the console. Try it with nothing set up: pupdeck --demo
 #[derive(Parser)]
-#[command(name = "pupdeck", version, max_term_width = 110)]
+#[command(name = "pupdeck", bin_name = "pupdeck", version, max_term_width = 110, after_help = INVITATION)]
 struct Root {
     #[command(subcommand)]
     command: Option<Command>,
@@ -73,7 +73,7 @@ pub enum Command {
 #[derive(Args)]
 #[group(skip)]
 pub struct Shared {
-    #[command(flatten, next_help_heading = "Selectors (joined by \"and\")")]
+    #[command(flatten, next_help_heading = "Selectors (a node must match all)")]
     pub selectors: SelectorFlags,
     #[command(flatten, next_help_heading = "Global options")]
     pub options: Options,

@@ -34,7 +34,7 @@ pub fn completions(shell: Shell) -> Result<Exit> {
 /// One page: the shared options once, then each subcommand with its own.
 pub fn man() -> Result<Exit> {
     output::print(|out| {
-        let page = Man::new(arguments::definition());
+        let page = Man::new(arguments::definition().long_about(arguments::INVITATION));
         page.render_title(out)?;
         page.render_name_section(out)?;
         page.render_synopsis_section(out)?;

@@ -179,7 +179,7 @@ async fn secret_values(
     let fields: Vec<_> = ["value", "old_value", "new_value", "message"].into_iter().filter(is_used).collect();
     let mut probe = Query::of(query.entity).select(fields.clone()).and(query.filter.clone());
     add_column(&mut probe.projection, name);
-    // PuppetDB cannot group by a path.
+    // PuppetDB cannot group by a path, nor by two event fields of which the first is a value.
     if query.entity != Entity::FactContents {
         probe.group_by = [name].into_iter().chain(fields.clone()).map(Column::from).collect();
     }
