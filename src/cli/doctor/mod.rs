@@ -1,0 +1,163 @@
+//! `pupdeck doctor`: what was found, what works, and the cure for what does not.
+
+mod server;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::launch::Keyboard;
+use super::run_options::LoginFlags;
+use super::{Call, Exit, Format, output};
+use crate::config::policy::POLICY_FILE;
+use crate::config::puppetdb::{Finding, Place};
+use crate::model::Table;
+use crate::problem::{Problem, Result};
+use crate::session::Session;
+use crate::session::targets::{self, Selection};
+use crate::ssh::probe;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also test SSH and sudo on this node
+    #[arg(value_name = "NODE")]
+    node: Option<String>,
+    #[command(flatten, next_help_heading = "Login")]
+    login: LoginFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+enum Status {
+    Ok,
+    Note,
+    Warning,
+    Failed,
+}
+
+struct Check {
+    name: &'static str,
+    status: Status,
+    detail: String,
+    cure: Option<String>,
+}
+
+/// Prints each check as it ends, since the next may take a time-out to fail.
+struct Report {
+    format: Format,
+    checks: Vec<Check>,
+}
+
+pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+    if !call.selectors.is_empty() {
+        return Err(Problem::usage("doctor takes no selectors").next("Name one node: pupdeck doctor NODE"));
+    }
+    let session = &call.session;
+    let mut report = Report { format: call.format, checks: Vec::new() };
+    check_settings(session, &mut report)?;
+    if session.is_demo() || session.options().snapshot.is_some() {
+        server::check_local_source(session, &mut report).await?;
+    } else {
+        let found = session.discover();
+        found.places.iter().try_for_each(|place| show_place(place, &mut report))?;
+        server::check_all(found.connection, &mut report).await?;
+    }
+    if !session.is_demo() && session.policy().permit().is_ok() {
+        report.outcome("agent", probe::agent().await)?;
+    }
+    if let Some(node) = args.node {
+        // Asking for a login in read-only mode is refused like any other.
+        session.policy().permit()?;
+        let outcomes =
+            check_node(session, node, &args.login).await.unwrap_or_else(|problem| vec![("ssh", Err(problem))]);
+        outcomes.into_iter().try_for_each(|(name, outcome)| report.outcome(name, outcome))?;
+    }
+    report.finish()
+}
+
+fn check_settings(session: &Session, report: &mut Report) -> Result<()> {
+    let file = &session.settings().file;
+    let context = session.context().name.as_ref().map(|name| format!(", context {name}")).unwrap_or_default();
+    if file.exists() {
+        report.outcome("settings", Ok(format!("{}{context}", file.display())))?;
+    } else {
+        report.add("settings", Status::Note, format!("there is no {}, and none is needed", file.display()))?;
+    }
+    let policy = session.policy();
+    match policy.permit() {
+        Ok(_) if std::path::Path::new(POLICY_FILE).exists() && !session.is_demo() => {
+            report.outcome("policy", Ok(format!("{POLICY_FILE} lets {} run", policy.user())))
+        }
+        Ok(_) => report.add("policy", Status::Note, format!("no {POLICY_FILE} applies, so runs are allowed")),
+        Err(refusal) => report.problem("policy", Status::Warning, refusal),
+    }
+}
+
+fn show_place(Place { name, finding }: &Place, report: &mut Report) -> Result<()> {
+    let (status, said) = match finding {
+        Finding::Nothing => (Status::Note, format!("nothing in {name}")),
+        Finding::Gave(keys) if keys.is_empty() => (Status::Note, format!("nothing needed from {name}")),
+        Finding::Gave(keys) => (Status::Ok, format!("{} from {name}", keys.join(", "))),
+        Finding::Skipped(why) => (Status::Warning, format!("skipped {why}")),
+    };
+    report.add("search", status, said)
+}
+
+async fn check_node(
+    session: &Session,
+    node: String,
+    flags: &LoginFlags,
+) -> Result<Vec<(&'static str, Result<String>)>> {
+    let (mut login, keyboard) = (flags.login()?, Arc::new(Keyboard::default()));
+    if flags.password_prompt {
+        login.password = Some(keyboard.password("login password").await?);
+    }
+    if flags.sudo_password_prompt {
+        login.sudo_password = Some(keyboard.password("sudo password").await?);
+    }
+    let resolved = targets::resolve(session, &Selection::Names(vec![node]), &login).await?;
+    let [target] = resolved.targets.as_slice() else {
+        return Err(Problem::usage(format!("that names {} nodes", resolved.targets.len())).next("Name one."));
+    };
+    Ok(probe::node(&*session.transport().await?, &session.policy().permit()?, target, keyboard).await)
+}
+
+impl Report {
+    fn outcome(&mut self, name: &'static str, outcome: Result<String>) -> Result<()> {
+        match outcome {
+            Ok(detail) => self.add(name, Status::Ok, detail),
+            Err(problem) => self.problem(name, Status::Failed, problem),
+        }
+    }
+
+    fn add(&mut self, name: &'static str, status: Status, detail: String) -> Result<()> {
+        self.push(Check { name, status, detail, cure: None })
+    }
+
+    fn problem(&mut self, name: &'static str, status: Status, problem: Problem) -> Result<()> {
+        self.push(Check { name, status, detail: problem.cause, cure: problem.next_step })
+    }
+
+    fn push(&mut self, check: Check) -> Result<()> {
+        if self.format == Format::Table {
+            let lines: Vec<_> = check.detail.lines().chain(check.cure.iter().flat_map(|cure| cure.lines())).collect();
+            let text = lines.join(&format!("\n{:19}", ""));
+            output::print_text(&format!("{:<9}{:<10}{text}", check.status, check.name))?;
+        }
+        self.checks.push(check);
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Exit> {
+        if self.format != Format::Table {
+            let row =
+                |check: &Check| vec![json!(check.name), json!(check.status), json!(check.detail), json!(check.cure)];
+            let table = Table::new(&["check", "status", "detail", "cure"], self.checks.iter().map(row));
+            output::print_table(&table, self.format)?;
+        }
+        let has_failed = self.checks.iter().any(|check| check.status == Status::Failed);
+        Ok(if has_failed { Exit::Failed } else { Exit::Success })
+    }
+}
