@@ -34,7 +34,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use self::arguments::{Command, CommandLine};
 pub use self::output::Format;
-use crate::pql::{Scope, Selectors};
+use crate::pql::{self, Scope, Selectors};
 use crate::problem::{Doing, Kind, Problem, Result};
 use crate::session::Session;
 
@@ -97,7 +97,8 @@ fn report(problem: &Problem) -> ExitCode {
 async fn dispatch(CommandLine { command, shared }: CommandLine) -> Result<Exit> {
     // Made on demand: the manual and completions must not depend on anyone's settings.
     let call = || {
-        let (selectors, format) = (shared.selectors.into(), shared.format.unwrap_or_default());
+        let (selectors, format) = (Selectors::from(shared.selectors), shared.format.unwrap_or_default());
+        selectors.query.iter().flat_map(|text| pql::advise_scope(text)).for_each(output::advise);
         Session::open(shared.options).map(|session| Call { session, selectors, format })
     };
     let Some(command) = command else { return console::run(&call()?).await };

@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, ErrorKind, Stdout, Write};
 use serde::Serialize;
 
 use crate::model::{Table, value_text};
+use crate::pql::Advice;
 use crate::problem::{Doing, Kind, Problem, Result};
 use crate::text;
 
@@ -67,4 +68,9 @@ pub fn print_table(table: &Table, format: Format) -> Result<()> {
 /// A line on stderr, made safe. Unlike `eprintln!`, it does not panic when stderr is closed.
 pub fn note(message: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "{}", text::safe_block(&message.to_string()));
+}
+
+/// Says that a valid query may not mean what it seems to.
+pub fn advise(advice: Advice) {
+    note(format_args!("note: {}", advice.text));
 }

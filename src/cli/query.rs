@@ -18,9 +18,7 @@ pub struct Args {
 
 pub async fn run(args: Args, call: &Call) -> Result<Exit> {
     let query = pql::parse_checked(&args.pql)?;
-    for advice in pql::advise(&query) {
-        output::note(format_args!("note: {}", advice.text));
-    }
+    pql::advise(&query).into_iter().for_each(output::advise);
     if !call.selectors.is_empty() && !query.entity.has_certname() {
         return Err(Problem::usage(format!("selectors cannot narrow {}, whose rows have no certname", query.entity))
             .next("Leave the selectors out, or query an entity that belongs to nodes."));

@@ -179,7 +179,8 @@ impl Session {
     /// Only a status needs the source's clock, so only a status opens the source. That asks nothing of a server.
     pub async fn scope(&self, selectors: &Selectors) -> Result<Scope> {
         let after = self.settings().fleet.unreported_after;
-        let cutoff = if selectors.status.is_some() { self.source().await?.cutoff(after) } else { Cutoff::live(after) };
+        let may_test_status = selectors.status.is_some() || selectors.query.iter().any(|text| text.contains("status"));
+        let cutoff = if may_test_status { self.source().await?.cutoff(after) } else { Cutoff::live(after) };
         selectors.scope(&self.naming(), cutoff)
     }
 }

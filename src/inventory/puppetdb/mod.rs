@@ -21,7 +21,7 @@ use self::failure::Failure;
 use self::rows::RowSplitter;
 use super::{Health, Origin, RowSink, Source};
 use crate::config::puppetdb::Connection;
-use crate::pql::Query;
+use crate::pql::{self, Query};
 use crate::problem::{Doing, Problem, Result};
 use crate::text::file;
 
@@ -100,14 +100,14 @@ impl PuppetDb {
         Err(failure::explain(failures, self.stall_timeout))
     }
 
-    async fn ask(&self, server: &Url, pql: &str) -> Result<Response, Failure> {
+    async fn ask(&self, server: &Url, query: &Value) -> Result<Response, Failure> {
         const PATH: &str = "pdb/query/v4";
-        match self.send(server, PATH, Some(&json!({"query": pql}))).await {
+        match self.send(server, PATH, Some(&json!({"query": query}))).await {
             // Some releases of PuppetDB 8 and OpenVoxDB optimise away a join that the query needs.
             Err(Failure::Status(StatusCode::INTERNAL_SERVER_ERROR, message))
-                if message.contains("missing FROM-clause") || pql.contains("report_environment") =>
+                if message.contains("missing FROM-clause") || query.to_string().contains("report_environment") =>
             {
-                self.send(server, PATH, Some(&json!({"query": pql, "optimize_drop_unused_joins": false}))).await
+                self.send(server, PATH, Some(&json!({"query": query, "optimize_drop_unused_joins": false}))).await
             }
             answer => answer,
         }
@@ -116,11 +116,11 @@ impl PuppetDb {
     async fn read_rows(
         &self,
         server: &Url,
-        pql: &str,
+        query: &Value,
         splitter: &mut RowSplitter,
         row: &mut RowSink<'_>,
     ) -> Result<(), Failure> {
-        let mut response = self.ask(server, pql).await?;
+        let mut response = self.ask(server, query).await?;
         while let Some(chunk) = response.chunk().await.map_err(Failure::while_reading)? {
             splitter.feed(&chunk, row)?;
         }
@@ -139,11 +139,11 @@ impl Source for PuppetDb {
     }
 
     async fn stream(&self, query: &Query, row: &mut RowSink<'_>) -> Result<()> {
-        let pql = query.to_string();
+        let query = pql::request_form(query);
         let mut failures = Vec::new();
         for (index, server) in self.servers() {
             let mut splitter = RowSplitter::default();
-            let Err(failure) = self.read_rows(server, &pql, &mut splitter, row).await else {
+            let Err(failure) = self.read_rows(server, &query, &mut splitter, row).await else {
                 self.preferred.store(index, Relaxed);
                 return Ok(());
             };
