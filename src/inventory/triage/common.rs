@@ -120,7 +120,7 @@ async fn nominate(lens: &Lens, causes: &[Cause], population: &[&str]) -> Result<
     let ranking = |(cause, inside): (&Cause, &Vec<&str>)| {
         let rest: Vec<&str> = others.iter().copied().filter(|name| !cause.names().any(|own| own == *name)).collect();
         let contrasts = facts.iter().filter_map(|(path, values)| Some((Contrast::of(values, inside, &rest)?, path)));
-        let mut ranked: Vec<_> = contrasts.filter(|(contrast, _)| contrast.is_promising()).collect();
+        let mut ranked: Vec<_> = contrasts.collect();
         let simplicity = |path: &Path| (path.segments.len(), path.clone());
         ranked.sort_by(|(a, x), (b, y)| b.gap().total_cmp(&a.gap()).then_with(|| simplicity(x).cmp(&simplicity(y))));
         let (mut said, mut roots) = (HashSet::new(), HashSet::new());

@@ -21,7 +21,7 @@ impl Share {
     }
 }
 
-/// How often the commonest value inside a group occurs there, and in the rest.
+/// How often a value occurs inside a group, and in the rest.
 pub struct Contrast<'a> {
     pub value: &'a Value,
     pub inside: Share,
@@ -29,11 +29,16 @@ pub struct Contrast<'a> {
 }
 
 impl<'a> Contrast<'a> {
+    /// For the value that best sets the group apart, if any is promising.
     pub fn of(values: &'a Values, inside: &[&str], rest: &[&str]) -> Option<Self> {
         let known = inside.iter().filter_map(|&name| values.get(name)).filter(|value| !value.is_null());
-        let (value, some) = tally(known).into_iter().next()?;
-        let elsewhere = rest.iter().filter(|&&name| values.get(name) == Some(value)).count();
-        Some(Self { value, inside: Share { some, of: inside.len() }, rest: Share { some: elsewhere, of: rest.len() } })
+        let contrast = |(value, some)| {
+            let elsewhere = rest.iter().filter(|&&name| values.get(name) == Some(value)).count();
+            Self { value, inside: Share { some, of: inside.len() }, rest: Share { some: elsewhere, of: rest.len() } }
+        };
+        // No third value can be common enough.
+        let commonest = tally(known).into_iter().take(2).map(contrast);
+        commonest.filter(Self::is_promising).max_by(|a, b| a.gap().total_cmp(&b.gap()))
     }
 
     pub fn gap(&self) -> f64 {
@@ -45,14 +50,29 @@ impl<'a> Contrast<'a> {
         (self.inside.some, self.rest.some)
     }
 
-    pub fn is_promising(&self) -> bool {
+    fn is_promising(&self) -> bool {
         self.inside.some >= 2 && self.rest.of > 0 && self.inside.ratio() >= 0.4 && self.gap() >= 0.2
     }
 
-    /// Also beyond chance, by a two-proportion z-test: three nodes often share something.
+    /// Beyond chance, by a two-proportion z-test: three nodes often share something.
     pub fn is_telling(&self) -> bool {
         let pooled = Share { some: self.inside.some + self.rest.some, of: self.inside.of + self.rest.of }.ratio();
         let variance = pooled * (1.0 - pooled) * (1.0 / self.inside.of as f64 + 1.0 / self.rest.of as f64);
-        self.is_promising() && self.gap() >= 3.0 * variance.sqrt()
+        self.gap() >= 3.0 * variance.sqrt()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_telling_value_need_not_be_the_commonest() {
+        let names: Vec<String> = (0..200).map(|number| number.to_string()).collect();
+        let values = (0..200).map(|n| (n.to_string(), if n < 45 { "staging" } else { "production" }.into())).collect();
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        let contrast = Contrast::of(&values, &names[..100], &names[100..]).unwrap();
+        assert_eq!((contrast.value.as_str(), contrast.counts()), (Some("staging"), (45, 0)));
+        assert!(contrast.is_telling());
     }
 }

@@ -14,12 +14,13 @@ mod reports;
 mod resources;
 
 pub use catalog::catalog;
-pub use compare::{compare_catalog_with, compare_catalogs, compare_facts, compare_facts_with};
+pub use compare::{compare_catalogs, compare_facts, compare_facts_with};
 pub(super) use events::event_list;
 pub use facts::facts;
 pub(super) use parts::{change, folded, labelled, named_nodes, short_place, swap};
 pub use reports::reports;
 
+use self::compare::compare_catalog_with;
 use self::node_picker::pick_node;
 use crate::inventory::browse::{ClassKind, EventGrouping, Lens};
 use crate::ui::{Ask, Destination, Shared};

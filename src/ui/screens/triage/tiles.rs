@@ -68,7 +68,7 @@ fn remarks(status: Status, tiles: &Tiles, board: &Board) -> Vec<Rich> {
         }
         Status::Unreported if tiles.never_reported > 0 => {
             let both = format!("{} silent, # never", thousands(tiles.gone_silent()));
-            say(tiles.never_reported, &[&both, "# never ran", "# never"], Tone::Dim)
+            say(tiles.never_reported, &[&both, &both.replace(", ", " "), "# never ran", "# never"], Tone::Dim)
         }
         Status::Unreported => say(tiles.gone_silent(), &["all gone silent", "gone silent"], Tone::Dim),
         _ => say(broken, &["⚠ # hide an error", "⚠ # broken", "⚠ #"], Tone::Warning),
