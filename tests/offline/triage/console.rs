@@ -75,7 +75,7 @@ fn catalogs_show_and_compare_despite_a_huge_title() {
     terminal.palette("catalogs").sees("cache02.example.test").send("web30").send(ENTER).sees("xxxx…").sees("[masked]");
     terminal.send("v").sees("Edges of").sees("contains");
     terminal.send("=").sees("cache02.example.test").send("web33").send(ENTER).sees("2 differences").sees("(absent)");
-    terminal.palette("resources").sees("Search resources").send("notify").send(ENTER).sees("xxxx");
+    terminal.palette("resources").sees("Search resources").send("notify").send(ENTER).sees("1  Notify  xxxx");
     terminal.send(">").sees("1 of 40 nodes");
 }
 

@@ -47,7 +47,8 @@ impl Run {
     }
 
     fn event(mut self, status: &str, kind: &str, title: &str, (old, new): (&str, &str), message: &str) -> Self {
-        let time = "2025-01-01T00:00:00.000Z";
+        // PuppetDB drops events that are older than it keeps them.
+        let time = Timestamp::now();
         self.0["resources"].as_array_mut().unwrap().push(json!({
             "resource_type": kind, "resource_title": title, "file": "/code/base.pp", "line": 7, "skipped": false,
             "timestamp": time, "containment_path": ["Stage[main]", "Profile::Base"], "corrective_change": false,
