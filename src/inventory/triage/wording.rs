@@ -161,13 +161,15 @@ fn words(text: &str, word: &str, slot: Slot, doubtful: bool) -> impl Iterator<It
 fn particular(text: &str, found: &Captures) -> Option<Particular> {
     let whole = found.get(0)?;
     let is = |name| found.name(name).is_some();
+    // Words such as `face::cafe` and `effaced` are hexadecimal too.
+    let has_digit = whole.as_str().contains(|c: char| c.is_ascii_digit());
     let (slot, length) = if is("tmp") {
         (Slot::Tmp, random_prefix(whole.as_str())?)
     } else if is("time") {
         (Slot::Time, whole.as_str().trim_end_matches(|c: char| !c.is_ascii_alphanumeric()).len())
-    } else if is("address") {
+    } else if is("address") && has_digit {
         (Slot::Address, whole.len())
-    } else if is("id") && whole.as_str().contains(|c: char| c.is_ascii_digit()) {
+    } else if is("id") && has_digit {
         (Slot::N, whole.len())
     } else if is("n") && is_quantity(&text[..whole.start()], whole.as_str(), &text[whole.end()..]) {
         (Slot::N, whole.len())
