@@ -37,9 +37,10 @@ async fn a_node_has_a_week_of_runs_whose_logs_and_events_keep_their_time() {
     for key in ["hash", "transaction_uuid", "end_time"] {
         assert_eq!(reports.iter().map(|report| report[key].to_string()).collect::<HashSet<_>>().len(), 7 * 24, "{key}");
     }
+    let time = |value: &Value| value.as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
     for report in reports {
         assert_eq!(report["logs"]["data"][0]["time"], report["start_time"]);
-        assert_eq!(report["resource_events"]["data"][0]["timestamp"], report["end_time"]);
+        assert_eq!(time(&report["resource_events"]["data"][0]["timestamp"]), time(&report["end_time"]));
     }
 }
 

@@ -165,7 +165,7 @@ fn a_snapshot_gives_no_targets_unless_allowed() {
     home.run(&[&run[..], &["--yes"]].concat()).exits(3).says("--allow-stale-targets");
     let planned = home.run(&[&run[..], &["--allow-stale-targets", "--dry-run"]].concat()).exits(0);
     let said = planned.stdout + &planned.stderr;
-    assert!(said.contains("db001.lab.test") && said.contains("snapshot"), "{said}");
+    assert!(["db001.lab.test", "snapshot", "ago"].iter().all(|word| said.contains(word)), "{said}");
 }
 
 #[test]

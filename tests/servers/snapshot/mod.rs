@@ -42,9 +42,8 @@ fn texts(rows: Vec<Value>, are_ordered: bool) -> Vec<String> {
 }
 
 /// PuppetDB's rows, or how the snapshot differs.
-async fn compare(snapshot: &dyn Source, text: &str) -> Result<Vec<String>, String> {
+async fn compare(snapshot: &dyn Source, client: &reqwest::Client, text: &str) -> Result<Vec<String>, String> {
     let query = pql::parse(text).map_err(|error| format!("{error:?}"))?;
-    let client = reqwest::Client::builder().no_proxy().build().unwrap();
     let request = client.post(format!("{}/pdb/query/v4", lab::PUPPETDB)).json(&json!({"query": text}));
     let reply = request.send().await.unwrap().text().await.unwrap();
     let theirs = serde_json::from_str(&reply).map_err(|_| format!("PuppetDB says {reply:.300}"))?;
@@ -60,8 +59,9 @@ async fn compare(snapshot: &dyn Source, text: &str) -> Result<Vec<String>, Strin
 /// Also requires that most queries found something, since two empty answers prove little.
 async fn assert_agreement(queries: Vec<String>) {
     let (snapshot, mut faults, mut found) = (saved_fleet(), Vec::new(), 0);
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
     for text in &queries {
-        match compare(&snapshot, text).await {
+        match compare(&snapshot, &client, text).await {
             Ok(rows) => found += usize::from(rows.iter().any(|row| row != r#"{"count":0}"#)),
             Err(fault) => faults.push(format!("{text}\n  {fault}")),
         }
