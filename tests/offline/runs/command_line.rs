@@ -20,23 +20,10 @@ fn home_with_a_run() -> Home {
 }
 
 #[test]
-fn json_is_bolts_with_an_outcome() {
-    let run = demo(&Home::new(), "echo hi; exit 3", &["-t", "web001.example.com", "--yes", "--format", "json"])
-        .exits(1)
-        .json();
-    let error = json!({"kind": "puppetlabs.tasks/command-error", "issue_code": "COMMAND_ERROR",
-        "msg": "The command failed with exit code 3", "details": {"exit_code": 3}});
-    let item = json!({"target": "web001.example.com", "action": "command", "object": "echo hi; exit 3", "status": "failure",
-        "outcome": "failed", "reason": "exit 3",
-        "value": {"stdout": "hi\n", "stderr": "", "merged_output": "hi\n", "exit_code": 3, "_error": error}});
-    assert_eq!((&run["items"], &run["target_count"], &run["run_id"]), (&json!([item]), &json!(1), &json!(1)));
-}
-
-#[test]
 fn equal_output_is_printed_once_unless_it_is_streamed() {
     let home = Home::new();
     let folded = demo(&home, "echo hi", &[&TWO[..], &["--yes"]].concat()).exits(0);
-    assert_eq!(folded.stdout, "web[001-002].example.com (2)  ok: exit 0\n  hi\n");
+    assert_eq!(folded.stdout, "web[001-002].example.com (2)  ok: exit 0\n  (simulated node)\n  hi\n");
     let streamed = demo(&home, "echo hi", &[&TWO[..], &["--yes", "--stream"]].concat()).exits(0);
     assert!(streamed.stdout.contains("[web002.example.com] out: hi\n") && !streamed.stdout.contains("  hi"));
 }

@@ -25,7 +25,7 @@ fn a_run_goes_from_dialog_to_panes_groups_diff_search_and_file() {
     assert!(
         fs::read_to_string(home.path().join("run-1.txt"))
             .unwrap()
-            .contains("web002.example.com  ok: exit 0\n  same\n  web002\n")
+            .contains("  same\n  web002\nweb003.example.com  ok: exit 0\n")
     );
     terminal.resize(1, 1).resize(3, 9).resize(120, 35).send("z").sees("unzoom");
 }

@@ -12,8 +12,8 @@ use crate::support::terminal::{ENTER, ESC, TAB, Terminal};
 /// The run dialog, for the nodes that the list's filter leaves of two web nodes.
 fn dialog(home: &Home) -> Terminal {
     let mut terminal = Terminal::start(&home.command(&[]), 120, 35);
-    terminal.sees("Overview").send("2").sees("app001").send("f").sees("PQL").send("\x14");
-    terminal.send("certname ~ '^web00[12]'").send(ENTER).no_longer_sees("app001").sees("web002");
+    terminal.sees("Overview").send("2").sees("app004").send("f").sees("PQL").send("\x14");
+    terminal.send("certname ~ '^web00[12]'").send(ENTER).no_longer_sees("app004").sees("web002");
     terminal.send("*r").sees("2 nodes  web[001-002].lab.test").sees("deploy; host keys checked");
     terminal
 }

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use serde_json::json;
+
 use super::{home, journal_of, outcomes, spares, wrapped};
 use crate::support::home::finish;
 use crate::support::lab;
@@ -76,4 +78,18 @@ fn a_low_limit_on_open_files_fails_no_node() {
     let home = home();
     let command = home.command(&["command", "run", "echo hi", "-t", &spares(20), "--yes"]);
     finish(wrapped("prlimit", &["--nofile=64:64"], &command), "").exits(0).says("20 ok");
+}
+
+#[test]
+fn json_is_bolts_with_an_outcome() {
+    let run = home()
+        .run(&["command", "run", "echo hi; exit 3", "-t", "web001.lab.test", "--yes", "--format", "json"])
+        .exits(1)
+        .json();
+    let error = json!({"kind": "puppetlabs.tasks/command-error", "issue_code": "COMMAND_ERROR",
+        "msg": "The command failed with exit code 3", "details": {"exit_code": 3}});
+    let item = json!({"target": "web001.lab.test", "action": "command", "object": "echo hi; exit 3", "status": "failure",
+        "outcome": "failed", "reason": "exit 3",
+        "value": {"stdout": "hi\n", "stderr": "", "merged_output": "hi\n", "exit_code": 3, "_error": error}});
+    assert_eq!((&run["items"], &run["target_count"], &run["run_id"]), (&json!([item]), &json!(1), &json!(1)));
 }
