@@ -2,8 +2,9 @@
 
 use std::env;
 
-use super::{Call, Exit};
+use super::{Call, Exit, output};
 use crate::problem::Result;
+use crate::run::{ActiveRuns, Stage};
 use crate::runtime::{self, Ending};
 use crate::ui::{App, Display, Keymap, Theme};
 
@@ -17,10 +18,33 @@ pub async fn run(call: &Call) -> Result<Exit> {
         has_unicode: settings.ascii.map_or_else(is_locale_utf8, |ascii| !ascii),
     };
     let (mut app, inbox) = App::new(session.clone(), call.scope().await?, theme, keymap);
-    Ok(match runtime::run(&mut app, inbox, display).await? {
-        Ending::Quit => Exit::Success,
-        Ending::HungUp | Ending::Signalled => Exit::Interrupted,
-    })
+    let ending = runtime::run(&mut app, inbox, display).await;
+    let runs = app.session().active_runs().clone();
+    drop(app);
+    let why = match ending {
+        Ok(Ending::Quit) => "the console was closed",
+        Ok(Ending::HungUp) => "the terminal closed",
+        Ok(Ending::Signalled) => "the console was signalled",
+        Err(_) => "the console failed",
+    };
+    outlast(&runs, why).await;
+    Ok(if ending? == Ending::Quit { Exit::Success } else { Exit::Interrupted })
+}
+
+/// Starts no new node, and stays until the running ones are recorded. Each Ctrl-C stops them a stage harder.
+async fn outlast(runs: &ActiveRuns, why: &str) {
+    let mut stage = Stage::Drain;
+    while !runs.list().is_empty() {
+        output::note(match stage {
+            Stage::Drain => "Waiting for the nodes that are running; no new one will start. Ctrl-C sends them TERM.",
+            Stage::Term => "Sent TERM. Ctrl-C sends KILL.",
+            Stage::Kill => "Sent KILL.",
+        });
+        tokio::select! {
+            () = runs.wind_down(stage, why) => return,
+            Ok(()) = tokio::signal::ctrl_c() => stage = Stage::after(Some(stage)),
+        }
+    }
 }
 
 fn variable(name: &str) -> Option<String> {
