@@ -203,7 +203,8 @@ fn draw_dialog(room: Rect, dialog: &mut Entry, canvas: &mut Canvas) {
     let area = Rect::new(room.x + (room.width - width) / 2, room.y + (room.height - height) / 3, width, height);
     canvas.buffer.set_style(room, canvas.style(Tone::Dim));
     canvas.cursor = None;
-    canvas.clear(area);
+    // The rows beside a dialog are blanked, as their cut-off ends would read as part of it.
+    canvas.clear(Rect { x: room.x, width: room.width, ..area });
     let inside = canvas.panel(area, &Rich::new(view.title, Tone::Title), true);
     dialog.screen.on_draw(inside.inner(GUTTER), canvas);
 }

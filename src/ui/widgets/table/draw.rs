@@ -12,8 +12,7 @@ const GAP: usize = 2;
 const MARGIN: u16 = 3;
 const WIDEST_CELL: usize = 200;
 const BAR_WIDTH: usize = 16;
-/// Optional columns go before a growing one gets narrower than this.
-const ROOMY: usize = 36;
+const WIDEST_TITLE: usize = 36;
 /// Columns scroll sideways before any gets narrower than this.
 const CRAMPED: usize = 18;
 const ROWS_SAMPLED: usize = 64;
@@ -62,32 +61,40 @@ struct Placed {
     width: usize,
 }
 
+/// The width of the columns if none is wider than `most` allows.
+fn needed(placed: &[Placed], most: impl Fn(&Placed) -> usize) -> usize {
+    placed.iter().map(|place| place.width.min(most(place)) + GAP).sum::<usize>().saturating_sub(GAP)
+}
+
 /// Fits columns to `available` cells. Also says whether some had to be left off the right.
 fn fit_columns(mut placed: Vec<Placed>, available: usize) -> (Vec<Placed>, bool) {
-    let needed = |placed: &[Placed], most_for_grow: usize, most: usize| {
-        let width = |place: &Placed| place.width.min(if place.room == Room::Grow { most_for_grow } else { most });
-        placed.iter().map(|place| width(place) + GAP).sum::<usize>().saturating_sub(GAP)
-    };
-    while needed(&placed, ROOMY, usize::MAX) > available
+    // The first growing column is what the row is about, so it gets twice the room of any other.
+    let main = placed.iter().find(|place| place.room == Room::Grow).map(|place| place.column);
+    let weight = |place: &Placed| if Some(place.column) == main { 2 } else { 1 };
+    let roomy = |place: &Placed| if place.room == Room::Grow { weight(place) * available / 4 } else { usize::MAX };
+    while needed(&placed, roomy) > available
         && let Some(optional) = placed.iter().rposition(|place| place.room == Room::Optional)
     {
         placed.remove(optional);
     }
     let count = placed.len();
-    while placed.len() > 2 && needed(&placed, CRAMPED, ROOMY.min(available / 3).max(CRAMPED)) > available {
+    let cramped =
+        |place: &Placed| if place.room == Room::Grow { CRAMPED } else { (available / 3).clamp(CRAMPED, 2 * CRAMPED) };
+    while placed.len() > 2 && needed(&placed, cramped) > available {
         placed.pop();
     }
-    for _ in available..needed(&placed, usize::MAX, usize::MAX) {
-        let can_give = |place: &&mut Placed| (place.room == Room::Grow && place.width > CRAMPED + 6, place.width);
-        placed
-            .iter_mut()
-            .max_by_key(can_give)
-            .into_iter()
-            .for_each(|place| place.width = place.width.saturating_sub(1));
+    for _ in available..needed(&placed, |_| usize::MAX) {
+        let can_give =
+            |place: &&mut Placed| (place.room == Room::Grow && place.width > CRAMPED, place.width / weight(place));
+        if let Some(place) = placed.iter_mut().max_by_key(can_give) {
+            place.width = place.width.saturating_sub(1);
+        }
     }
     // Spare room goes only to the last column: a gulf in the middle of a row is hard to read across.
-    let spare = available.saturating_sub(needed(&placed, usize::MAX, usize::MAX));
-    placed.last_mut().filter(|last| last.room == Room::Grow).into_iter().for_each(|last| last.width += spare);
+    let spare = available.saturating_sub(needed(&placed, |_| usize::MAX));
+    if let Some(last) = placed.last_mut().filter(|last| last.room == Room::Grow) {
+        last.width += spare;
+    }
     let has_more = placed.len() < count;
     (placed, has_more)
 }
@@ -157,7 +164,7 @@ impl<T: Send + Sync + 'static> Table<T> {
         }
         let placed = columns().take(1).chain(columns().skip(1 + viewport.scrolled)).map(|(index, column)| {
             let arrow = usize::from(sorted.order.is_some_and(|order| order.column == index));
-            let title = text::width(&text::fit(&column.title, ROOMY)) + arrow;
+            let title = text::width(&text::fit(&column.title, WIDEST_TITLE)) + arrow;
             Placed { column: index, room: column.room, width: viewport.widths[index].max(title) }
         });
         let (placed, has_more) = fit_columns(placed.filter(|place| place.width > 0).collect(), available);
