@@ -2,10 +2,11 @@
 
 use ratatui::layout::Rect;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use crate::inventory::browse::FactValue;
 use crate::model::value_text;
-use crate::pql::{Column, Entity, Field, Query, Scope};
+use crate::pql::{self, Column, Entity, Query, Scope};
 use crate::problem::{Problem, Result};
 use crate::text;
 use crate::ui::cx::Wish;
@@ -83,26 +84,34 @@ struct Environment {
     nodes: usize,
 }
 
-async fn environments(Ask { session, source, .. }: Ask) -> Result<Vec<Environment>> {
+/// Each environment's name, which may be null, with its number of nodes.
+async fn count_environments(ask: Ask) -> Result<Vec<(Value, usize)>> {
     #[derive(Deserialize)]
     struct Group {
+        facts_environment: Value,
         count: usize,
     }
-    let (entity, field) = match session.naming().environment_fact {
-        Some(path) => (Entity::Inventory, Field::fact(path)),
-        None => (Entity::Nodes, "facts_environment".into()),
+    let Some(path) = ask.session.naming().environment_fact else {
+        let query = pql::parse("nodes[facts_environment, count()] { group by facts_environment }")?;
+        return Ok(ask
+            .source
+            .rows::<Group>(&query)
+            .await?
+            .into_iter()
+            .map(|group| (group.facts_environment, group.count))
+            .collect());
     };
-    let query = crate::pql::parse(&format!("{entity}[{field} , count()] {{ group by {field} }}"))?;
-    let (mut environments, mut total) = (Vec::new(), 0);
-    let key = Column::from(field).key();
-    for group in source.rows::<Map<String, Value>>(&query).await? {
-        let nodes = Group::deserialize(&group).map_or(0, |group| group.count);
-        total += nodes;
-        let name = group.get(&key).filter(|name| !name.is_null()).map(|name| value_text(name).into_owned());
-        environments.extend(name.map(|name| Environment { name: Some(name), nodes }));
-    }
+    let values = FactValue::distribution(&ask.lens().unscoped(), &path).await?;
+    Ok(values.into_iter().map(|value| (value.value.unwrap_or_default(), value.nodes.len())).collect())
+}
+
+async fn environments(ask: Ask) -> Result<Vec<Environment>> {
+    let counts = count_environments(ask).await?;
+    let all = Environment { name: None, nodes: counts.iter().map(|(_, nodes)| nodes).sum() };
+    let named = counts.iter().filter(|(name, _)| !name.is_null());
+    let named = named.map(|(name, nodes)| Environment { name: Some(value_text(name).into()), nodes: *nodes });
+    let mut environments: Vec<Environment> = std::iter::once(all).chain(named).collect();
     environments.sort_by(|a, b| b.nodes.cmp(&a.nodes).then_with(|| a.name.cmp(&b.name)));
-    environments.insert(0, Environment { name: None, nodes: total });
     Ok(environments)
 }
 

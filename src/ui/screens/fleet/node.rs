@@ -7,7 +7,7 @@ use crate::inventory::browse::ReportSummary;
 use crate::inventory::fleet::NodeDetails;
 use crate::model::{self, Status};
 use crate::pql::{Path, Scope};
-use crate::ui::screens::{browse, explain};
+use crate::ui::screens::{browse, explain, runs};
 use crate::ui::widgets::{Cell, Column, Table, Tree};
 use crate::ui::{
     Action, Ask, BoxedScreen, Canvas, Clock, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, dialogs,
@@ -159,7 +159,11 @@ impl Screen for NodePage {
             Part::Reports => (self.reports.offers(own), self.reports.is_typing()),
         };
         if !is_typing {
-            offers.extend([offer(Action::Explain, "why"), offer(Action::Catalog, "catalog")]);
+            offers.extend([
+                offer(Action::Explain, "why"),
+                offer(Action::Catalog, "catalog"),
+                offer(Action::Shell, "ssh"),
+            ]);
             offers.extend((self.focus == Part::Facts).then(|| offer(Action::Alike, "nodes alike")));
             offers.extend(
                 [Action::PreviousPane, Action::Report, Action::Compare, Action::Narrow, Action::Export, Action::Copy]
@@ -192,6 +196,7 @@ impl Screen for NodePage {
             }
             (Action::Catalog, _) => cx.open(browse::catalog(&self.certname)),
             (Action::Explain, _) => cx.open(explain::node(&self.certname)),
+            (Action::Shell, _) => cx.open(runs::shell(&self.certname)),
             (Action::Compare, _) => cx.open(browse::compare_facts_with(&self.certname)),
             _ => {}
         }

@@ -11,7 +11,7 @@ use crate::pql::{Path, Scope};
 use crate::problem::Result;
 use crate::session::Session;
 use crate::text;
-use crate::ui::screens::{browse, explain};
+use crate::ui::screens::{browse, explain, runs};
 use crate::ui::widgets::{Table, status_tiles};
 use crate::ui::{
     Action, BoxedScreen, Canvas, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, Updates, dialogs,
@@ -126,6 +126,7 @@ impl Nodes {
             (Action::Report, None) => cx.say(format!("{} has no report", node.certname)),
             (Action::Catalog, _) => cx.open(browse::catalog(&node.certname)),
             (Action::Explain, _) => cx.open(explain::node(&node.certname)),
+            (Action::Shell, _) => cx.open(runs::shell(&node.certname)),
             _ => {}
         }
     }
@@ -183,6 +184,7 @@ impl Screen for Nodes {
                 Action::Catalog,
                 Action::Explain,
                 Action::Compare,
+                Action::Shell,
                 Action::Inactive,
                 Action::Export,
                 Action::Copy,
