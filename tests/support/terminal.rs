@@ -16,7 +16,7 @@ pub const UP: &str = "\x1b[A";
 pub const ESC: &str = "\x1b[27u";
 
 /// Only a guard against hanging: nothing is timed.
-const PATIENCE: Duration = Duration::from_secs(90);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 fn nonzero(size: u16) -> std::num::NonZeroU16 {
     size.try_into().unwrap()

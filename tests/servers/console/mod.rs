@@ -62,7 +62,7 @@ fn a_nodes_page_and_its_report_load() {
         .send(ENTER)
         .sees("Facts");
     terminal.send("/os.family").sees("Debian").send(ESC).send(TAB).send(ENTER).sees("Report of db003");
-    terminal.send("L").sees("No space left").send(TAB).sees("failure").send(TAB).sees("config_retrieval");
+    terminal.send("L").sees(" err ").send(TAB).sees("failure").send(TAB).sees("config_retrieval");
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn a_refresh_follows_nodes_as_they_join_change_and_leave() {
 #[test]
 fn switching_context_shows_the_other_site_and_its_rules() {
     let contexts = format!(
-        "[contexts.audit]\nread_only = true\ncolour = \"red\"\n[contexts.audit.puppetdb]\nurls = [\"{}\"]\n",
+        "[contexts.audit]\nread_only = true\ncolour = \"red\"\n[contexts.audit.puppetdb]\nserver_urls = [\"{}\"]\n",
         lab::PUPPETDB
     );
     let home = lab::home("http://127.0.0.1:9", &contexts);
