@@ -196,7 +196,7 @@ impl Screen for NodePage {
             }
             (Action::Catalog, _) => cx.open(browse::catalog(&self.certname)),
             (Action::Explain, _) => cx.open(explain::node(&self.certname)),
-            (Action::Shell, _) => cx.open(runs::shell(&self.certname)),
+            (Action::Shell, _) => runs::shell(&self.certname, cx),
             (Action::Compare, _) => cx.open(browse::compare_facts_with(&self.certname)),
             _ => {}
         }

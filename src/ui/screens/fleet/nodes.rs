@@ -126,7 +126,7 @@ impl Nodes {
             (Action::Report, None) => cx.say(format!("{} has no report", node.certname)),
             (Action::Catalog, _) => cx.open(browse::catalog(&node.certname)),
             (Action::Explain, _) => cx.open(explain::node(&node.certname)),
-            (Action::Shell, _) => cx.open(runs::shell(&node.certname)),
+            (Action::Shell, _) => runs::shell(&node.certname, cx),
             _ => {}
         }
     }
