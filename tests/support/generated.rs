@@ -1,10 +1,11 @@
 //! Files in the repository that are made from the program, and must not go stale.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub fn path(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
+    // Cargo runs tests in the package's folder.
+    PathBuf::from(name)
 }
 
 /// `screenshots/update` sets this.

@@ -5,6 +5,8 @@ mod browsing;
 mod headless;
 mod keys;
 mod lifecycle;
+mod picture;
+mod screenshots;
 
 use std::process::Command;
 
