@@ -6,8 +6,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::inventory::Source;
-use crate::pql::{Entity, Expr, Path, Query, Segment};
+use crate::pql::{self, Entity, Expr, Path, Query, Segment};
 use crate::problem::Result;
+
+/// A fact with more paths than this, such as the interfaces of a container host, is fetched only for who looks into it.
+const HUGE_FACT: usize = 2_000;
 
 #[derive(Debug)]
 pub struct FactPath {
@@ -21,28 +24,48 @@ pub struct FactPath {
 
 /// Shallow paths first. Those that PQL cannot write are left out.
 #[derive(Debug, Default)]
-pub struct FactPaths(Vec<FactPath>);
+pub struct FactPaths {
+    paths: Vec<FactPath>,
+    /// The keys of the facts whose insides are not listed.
+    unlisted: Vec<String>,
+}
 
 impl FactPaths {
-    /// The plain top-level facts alone, which come at once even where the whole list is huge.
-    pub async fn top_level(source: &dyn Source) -> Result<Self> {
-        Self::load(source, Some(Expr::equals("depth", 0))).await
+    /// All but the insides of huge facts, so that it comes at once on any fleet.
+    pub async fn usual(source: &dyn Source) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Size {
+            name: String,
+            count: usize,
+        }
+        let sizes: Vec<Size> = source.rows(&pql::parse("fact_paths[name, count()] { group by name }")?).await?;
+        Self::load(source, sizes.into_iter().filter(|size| size.count > HUGE_FACT).map(|size| size.name).collect())
+            .await
     }
 
     pub async fn all(source: &dyn Source) -> Result<Self> {
-        Self::load(source, None).await
+        Self::load(source, Vec::new()).await
     }
 
-    async fn load(source: &dyn Source, filter: Option<Expr>) -> Result<Self> {
+    async fn load(source: &dyn Source, unlisted: Vec<String>) -> Result<Self> {
         #[derive(Deserialize)]
         struct Row {
             path: Vec<Value>,
             r#type: String,
         }
         let mut found = Found::default();
-        let query = Query::of(Entity::FactPaths).select(["path", "type"]).and(filter);
+        let listed = (!unlisted.is_empty()).then(|| !Expr::one_of("name", &unlisted));
+        let query = Query::of(Entity::FactPaths).select(["path", "type"]).and(listed);
         source.each(&query, |row: Row| found.add(Path::from_json(&row.path), &row.r#type)).await?;
-        Ok(found.finish())
+        let unlisted: Vec<Path> = unlisted.iter().map(|name| Path::keys([name])).collect();
+        unlisted.iter().for_each(|fact| found.add(fact.clone(), "map"));
+        Ok(Self { unlisted: unlisted.iter().map(|fact| fact.to_string().to_lowercase()).collect(), ..found.finish() })
+    }
+
+    /// Whether the text goes into a fact that only [`all`](Self::all) lists.
+    pub fn lacks(&self, typed: &str) -> bool {
+        let typed = without_root(typed).to_lowercase();
+        self.unlisted.iter().any(|fact| typed.strip_prefix(fact).is_some_and(|rest| rest.starts_with(['.', ' ', '['])))
     }
 
     /// From leaves and PuppetDB's names for their types.
@@ -54,11 +77,11 @@ impl FactPaths {
 
     pub fn matching(&self, typed: &str, most: usize) -> Vec<&FactPath> {
         let typed = if "facts".starts_with(typed) && typed.len() > 3 { "" } else { without_root(typed) };
-        super::best(&self.0, |path| &path.key, typed, most)
+        super::best(&self.paths, |path| &path.key, typed, most)
     }
 
     pub fn kind_of(&self, text: &str) -> Option<&'static str> {
-        self.0.iter().find(|path| &*path.text == text).map(|path| path.kind)
+        self.paths.iter().find(|path| &*path.text == text).map(|path| path.kind)
     }
 }
 
@@ -104,6 +127,6 @@ impl Found {
         paths.sort_unstable();
         let path =
             |(_, text, kind): (_, Box<str>, _)| FactPath { key: without_root(&text).to_lowercase().into(), text, kind };
-        FactPaths(paths.into_iter().map(path).collect())
+        FactPaths { paths: paths.into_iter().map(path).collect(), unlisted: Vec::new() }
     }
 }

@@ -162,13 +162,9 @@ fn the_role_fact_beats_pp_role_and_odd_keys_can_be_selected() {
 fn the_builder_offers_the_servers_paths_and_values() {
     let home = lab::home(PUPPETDB, "");
     let mut terminal = Terminal::start(&home.command(&[]), 80, 24);
-    terminal
-        .sees("every active node")
-        .send("fdotted")
-        .sees("▶ facts.\"dotted.key\"")
-        .send("\x15eight")
-        .send(ENTER)
-        .send(ENTER);
+    terminal.sees("every active node").send("fcontainers").sees("facts.containers  map");
+    terminal.send(" 164 h122").sees("▶ facts.containers.pod164.veth122");
+    terminal.send("\x15dotted").sees("▶ facts.\"dotted.key\"").send("\x15eight").send(ENTER).send(ENTER);
     terminal.sees("\"8\"  1 node").sees("8    1 node").send("8").sees(" 1 of ").send(ENTER).send(ENTER);
     terminal.sees("scope facts.eight = 8").send("2").sees("db001.lab.test");
     // The server can neither group by this path nor test it for null.

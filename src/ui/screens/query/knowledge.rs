@@ -20,12 +20,20 @@ pub trait Knows: Screen {
 #[derive(Default)]
 pub struct Knowledge {
     pub paths: FactPaths,
-    has_asked_for_paths: bool,
+    paths_asked: Extent,
     /// By the name that they were asked for under.
     values: HashMap<String, Vec<Known>>,
     awaited: Option<String>,
     /// Why the latest choices could not be fetched. Typing still works without them.
     pub failure: Option<Problem>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+enum Extent {
+    #[default]
+    Nothing,
+    Usual,
+    All,
 }
 
 struct Known {
@@ -35,35 +43,32 @@ struct Known {
 }
 
 impl Knowledge {
-    /// For when the scope or the masking has changed.
-    pub fn forget_values<S: Knows>(&mut self, cx: &mut Cx<S>) {
+    /// For when the scope or the masking has changed. Paths are fetched again too, in case that failed.
+    pub fn forget<S: Knows>(&mut self, cx: &mut Cx<S>) {
         cx.cancel("values");
-        (self.values, self.awaited) = Default::default();
+        (self.values, self.awaited, self.paths_asked) = Default::default();
     }
 
     pub fn is_waiting(&self) -> bool {
         self.awaited.is_some()
     }
 
-    pub fn ask_for_paths<S: Knows>(&mut self, cx: &mut Cx<S>) {
-        if std::mem::replace(&mut self.has_asked_for_paths, true) {
+    pub fn ask_for_paths<S: Knows>(&mut self, typed: &str, cx: &mut Cx<S>) {
+        let wanted = if self.paths.lacks(typed) { Extent::All } else { Extent::Usual };
+        if wanted <= self.paths_asked {
             return;
         }
-        cx.stream("paths", |session, updates| async move {
-            let deliver = |paths: Result<FactPaths>| {
-                updates.send(|screen, cx| {
-                    let knowledge = screen.knowledge();
-                    knowledge.failure = paths.map(|paths| knowledge.paths = paths).err();
-                    screen.learned(cx);
-                });
-            };
-            match session.source().await {
-                Ok(source) => {
-                    deliver(FactPaths::top_level(&*source).await);
-                    deliver(FactPaths::all(&*source).await);
-                }
-                Err(problem) => deliver(Err(problem)),
+        self.paths_asked = wanted;
+        let fetch = move |ask: Ask| async move {
+            match wanted {
+                Extent::All => FactPaths::all(&*ask.source).await,
+                _ => FactPaths::usual(&*ask.source).await,
             }
+        };
+        cx.query("paths", fetch, |screen, paths, cx| {
+            let knowledge = screen.knowledge();
+            knowledge.failure = paths.map(|paths| knowledge.paths = paths).err();
+            screen.learned(cx);
         });
     }
 

@@ -178,7 +178,7 @@ impl Editor {
         let mut choices = best_choices(words.into_iter().map(|word| Choice::new(word.text, word.about)), &typed);
         match lookup {
             Some(Lookup::FactPaths) => {
-                knowledge.ask_for_paths(cx);
+                knowledge.ask_for_paths(&typed, cx);
                 choices.extend(knowledge.path_choices(&typed));
             }
             Some(Lookup::Values { entity, field, within }) => {

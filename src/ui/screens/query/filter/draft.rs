@@ -121,7 +121,7 @@ impl Draft {
 
     /// Fills the menu, and asks the source for what it lacks. Values are counted within `scope`.
     pub fn suggest<S: Knows>(&mut self, scope: Scope, site: &Site, knowledge: &mut Knowledge, cx: &mut Cx<S>) {
-        knowledge.ask_for_paths(cx);
+        knowledge.ask_for_paths(if matches!(self.step, Step::Subject) { self.field.value() } else { "" }, cx);
         if let Step::Operator(subject) | Step::Value(subject, _) = &self.step {
             let (subject, naming) = (subject.clone(), site.naming.clone());
             knowledge.ask_for_values(&subject.to_string(), cx, |ask| async move {

@@ -114,15 +114,17 @@ impl Answer {
         }
     }
 
-    /// The marked rows, or those that a filter shows, or the whole result. If that is just the fleet, the current row.
+    /// The marked rows, or those that a filter shows, or the whole result. If that is just the fleet, or in the tree,
+    /// which has no marks, the current row.
     pub fn nodes(&mut self, scope: &Scope) -> Option<Scope> {
-        if !self.has_nodes() {
-            return None;
+        let current = Scope::of_names([self.selected()?["certname"].as_str()?]);
+        if self.tree.is_some() {
+            return Some(current);
         }
-        if self.tree.is_none() && !self.table.marked().is_empty() {
+        if !self.table.marked().is_empty() {
             return Some(named(self.table.marked().into_iter()));
         }
-        if self.tree.is_none() && !self.table.filter().is_empty() {
+        if !self.table.filter().is_empty() {
             return Some(named(self.table.shown()));
         }
         // A page was cut from the rows within the scope, so its query alone would name other nodes.
@@ -130,7 +132,7 @@ impl Answer {
             return Some(named(self.table.rows().iter()));
         }
         if self.query.filter.is_none() && scope.is_everything() {
-            return Some(Scope::of_names([self.selected()?["certname"].as_str()?]));
+            return Some(current);
         }
         Some(scope.clone().and(Scope::of_query(self.query.clone()).ok()?))
     }

@@ -163,7 +163,7 @@ impl Screen for Workbench {
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
         if why == Load::Fresh {
             self.editor.shut_menu();
-            self.knowledge.forget_values(cx);
+            self.knowledge.forget(cx);
             Self::load_history(cx);
             self.ask_again(why, cx);
         }
