@@ -1,12 +1,12 @@
 //! A hierarchy as one node sees it: which files its variables lead to.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::config::{Files, Hierarchy, Level, Source};
-use super::template::ruby_text;
+use super::template::{Piece, pieces, ruby_text};
 use super::{DataFile, Format, Resolver, key};
 use crate::classify::Remarks;
 use crate::classify::variables::Reading;
@@ -81,6 +81,11 @@ impl Finder<'_> {
 
     fn add_glob(&mut self, folder: &Path, template: &str, format: Format) -> Result<()> {
         let Some(pattern) = self.fill(self.resolver, template)? else { return Ok(()) };
+        let written = pieces(template).map(|piece| if let Piece::Text(text) = piece { wildcards(text) } else { 0 });
+        if wildcards(&pattern) > written.sum() {
+            self.unknown("a variable adds wildcards to its glob, which could lead out of the data folder");
+            return Ok(());
+        }
         let paths: Arc<[PathBuf]> = self.resolver.repo.glob(folder, &pattern)?;
         paths.iter().try_for_each(|path| self.add_file(path, format))
     }
@@ -141,9 +146,10 @@ impl Finder<'_> {
     }
 }
 
-/// Braces count as separators, since a glob can hide `..` in them.
 fn climbs(path: &str) -> usize {
-    let joined = path.replace(['{', '}', ',', '\\'], "");
-    let steps_up = Path::new(&joined).components().filter(|part| *part == Component::ParentDir).count();
-    steps_up.max(path.split(['/', '{', '}', ',']).filter(|part| *part == "..").count())
+    path.split('/').filter(|part| *part == "..").count()
+}
+
+fn wildcards(text: &str) -> usize {
+    text.matches(['*', '?', '[', '{', '}', ',', '\\']).count()
 }

@@ -1,6 +1,6 @@
 //! A node's Hiera keys, and how any one key gets its value.
 
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::Rect;
 use serde_json::Value;
 
 use super::remark_lines;
@@ -119,7 +119,7 @@ impl Screen for LookupPage {
         if self.key.is_none() {
             canvas.notice(area, "No key has been given.");
         } else if let Some(area) = self.answer.draw(area, canvas) {
-            self.view.draw(area.inner(Margin::new(1, 0)), canvas);
+            self.view.draw(area, canvas);
         }
     }
 
@@ -145,6 +145,8 @@ fn explanation(answer: &Answer) -> Vec<Rich> {
         None => lines.push(Rich::new("  no value", Tone::Warning)),
     }
     lines.push(Rich::default());
+    let place_of = |step: &Step| step.found().map_or_else(|| step.file.to_string(), |found| found.place.to_string());
+    let widest = answer.steps.iter().map(|step| place_of(step).chars().count()).max().unwrap_or_default().min(48);
     for step in &answer.steps {
         let (symbol, tone) = match step.finding {
             Finding::Used(_) => ("✓", Tone::Good),
@@ -152,7 +154,7 @@ fn explanation(answer: &Answer) -> Vec<Rich> {
             Finding::Unknown => ("?", Tone::Warning),
             Finding::NoFile | Finding::NoKey => ("·", Tone::Dim),
         };
-        let place = step.found().map_or_else(|| step.file.to_string(), |found| found.place.to_string());
+        let place = format!("{:<widest$}", place_of(step));
         let result = Rich::new(format!("{symbol} {:<11}", answer.result_of(step)), tone);
         let place_tone = if step.found().is_some() { Tone::Text } else { Tone::Dim };
         lines.push(result.and(place, place_tone).and(format!("  {}", step.level), Tone::Dim));

@@ -28,8 +28,8 @@ impl NodePage {
         let columns = vec![
             Column::new("class", |row: &ClassRow| Cell::text(row.indented())),
             Column::new("state", |row: &ClassRow| Cell::Rich(standing(row.standing))),
-            Column::new("source", |row: &ClassRow| row.source().map_or(Cell::Empty, Cell::text)).grow(),
-            Column::new("why", |row: &ClassRow| Cell::toned(row.why(), Tone::Dim)).optional(),
+            Column::new("source", |row: &ClassRow| row.source().map_or(Cell::Empty, Cell::text)),
+            Column::new("why", |row: &ClassRow| Cell::toned(row.why(), Tone::Dim)).grow(),
         ];
         let table = Table::new(|row: &ClassRow| format!("{} {}", row.class, row.why()).into(), columns)
             .when_empty("Nothing gives this node a class. See [classify] in the settings.");
