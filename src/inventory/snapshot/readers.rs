@@ -58,6 +58,8 @@ impl Readers {
         });
         while let Some(batch) = batches.recv().await {
             batch.split_terminator('\0').try_for_each(&mut *row)?;
+            // With a slow taker the next batch is always ready, and the caller would get no chance to cancel.
+            tokio::task::yield_now().await;
         }
         work.await.map_err(Problem::failed)?
     }

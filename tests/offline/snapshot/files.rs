@@ -1,8 +1,9 @@
 //! Saving a snapshot, and opening good and bad ones.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -140,6 +141,18 @@ async fn a_failed_save_leaves_the_old_file_and_nothing_else() {
     assert_eq!(save(&source, request, &source).await.unwrap_err().cause, "cut short");
     assert!(fs::read(&path).unwrap() == bytes);
     assert_eq!(fs::read_dir(home.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn a_killed_save_leaves_nothing() {
+    let home = Home::new();
+    let mut command = home.command(&["--demo", "--demo-nodes", "40", "snapshot", "save", "fleet.db", "--since", "7d"]);
+    let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+    let mut progress = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert_eq!(progress.next().unwrap().unwrap(), "Saving facts");
+    child.kill().unwrap();
+    assert_eq!(child.wait().unwrap().code(), None);
+    assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
 }
 
 #[test]

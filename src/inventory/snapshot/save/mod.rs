@@ -4,7 +4,7 @@ mod rows;
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use aws_lc_rs::digest;
@@ -62,22 +62,27 @@ pub async fn save(source: &dyn Source, request: Request<'_>, progress: &dyn Prog
     let destination = destination(request.path, request.force)?;
     let writing = format!("cannot write {}", request.path.display());
     let folder = destination.parent().unwrap_or(Path::new("."));
-    let file = NamedTempFile::with_prefix_in(".pupdeck-snapshot-", folder).map_err(|error| error.kind());
-    let file =
-        file.or_usage(&writing).map_err(|problem| problem.next("Name a file in a folder that you can write."))?;
+    let temporary = || {
+        let file = NamedTempFile::with_prefix_in(".pupdeck-snapshot-", folder).map_err(|error| error.kind());
+        file.or_usage(&writing).map_err(|problem| problem.next("Name a file in a folder that you can write."))
+    };
+    // The draft loses its name at once, so a save that is killed leaves nothing behind.
+    let draft = temporary()?;
+    let store = Store::create(draft.path())?;
+    let draft = draft.into_file();
 
     let taken = source.now();
-    let mut copier = Copier { source, progress, store: Store::create(file.path())?, subsets: Vec::new() };
+    let mut copier = Copier { source, progress, store, subsets: Vec::new() };
     let nodes = copier.nodes(request.scope).await?;
     let reports = copier.details(nodes, request.since).await?;
     let about = about(source.origin(), taken, &request);
 
-    // The name stays with this future, so that dropping it removes the file at once.
+    let file = temporary()?;
     let (mut store, content) = (copier.store, file.reopen().or_failed(&writing)?);
     let finish = move || {
         store.finish(&about)?;
         drop(store);
-        let (sha256, bytes) = seal(content).or_failed("cannot write the snapshot")?;
+        let (sha256, bytes) = copy_to_disk(draft, content).or_failed("cannot write the snapshot")?;
         Ok::<_, Problem>(Saved { sha256, bytes, nodes, reports, taken, masked: about.masked })
     };
     let saved = tokio::task::spawn_blocking(finish).await.or_failed(&writing)??;
@@ -112,16 +117,15 @@ fn about(origin: Origin, taken: Timestamp, request: &Request) -> About {
     }
 }
 
-/// Puts the file on disk, and gives its SHA-256 and size.
-fn seal(mut file: File) -> io::Result<(String, u64)> {
-    file.sync_all()?;
+/// Gives the SHA-256 and size of what it copied.
+fn copy_to_disk(mut draft: File, mut file: File) -> io::Result<(String, u64)> {
     let (mut hash, mut buffer) = (digest::Context::new(&digest::SHA256), vec![0; 1 << 16]);
-    loop {
-        match file.read(&mut buffer)? {
-            0 => return Ok((hex::encode(hash.finish()), file.metadata()?.len())),
-            length => hash.update(&buffer[..length]),
-        }
+    while let length @ 1.. = draft.read(&mut buffer)? {
+        hash.update(&buffer[..length]);
+        file.write_all(&buffer[..length])?;
     }
+    file.sync_all()?;
+    Ok((hex::encode(hash.finish()), file.metadata()?.len()))
 }
 
 struct Copier<'a> {
