@@ -13,7 +13,7 @@ use crate::problem::{Problem, Result};
 
 /// The empty one is the console.
 const SUBCOMMANDS: [&str; 6] = ["", "nodes", "failures", "query", "runs list", "runs show"];
-const FLAGS: [&str; 16] = [
+const FLAGS: [&str; 18] = [
     "query",
     "role",
     "env",
@@ -30,6 +30,8 @@ const FLAGS: [&str; 16] = [
     "user",
     "by-node",
     "follow",
+    "diff",
+    "group",
 ];
 
 /// `own` is the administrator's command line. If it says `--confined`, the visitor's words are added to it.

@@ -1,5 +1,7 @@
 //! `pupdeck runs`.
 
+use std::num::NonZeroUsize;
+
 use serde_json::Value;
 
 use super::launch::{self, Narrator};
@@ -9,6 +11,7 @@ use crate::model::Table;
 use crate::pql::Selectors;
 use crate::problem::{Problem, Result};
 use crate::run::audit::{self, Filter};
+use crate::run::groups::{self, Grouper};
 use crate::run::journal::{Record, RunId, RunState};
 use crate::session::launch::Afresh;
 use crate::text;
@@ -29,6 +32,12 @@ enum Verb {
         /// Print a live run's output as it comes, and wait for its end
         #[arg(long)]
         follow: bool,
+        /// Print how each group of equal output differs from the largest
+        #[arg(long, conflicts_with_all = ["follow", "group"])]
+        diff: bool,
+        /// Print the names in one group of equal output, for --targets -; 1 is the largest
+        #[arg(long, value_name = "N", conflicts_with = "follow")]
+        group: Option<NonZeroUsize>,
     },
     /// Run the nodes of one of your runs that never started
     Resume {
@@ -75,7 +84,9 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
     }
     match args.verb {
         Verb::List(list) => interruptible(async { print_list(&list, call) }).await,
-        Verb::Show { id, follow } => interruptible(show(id, follow, call)).await,
+        Verb::Show { id, group: Some(group), .. } => interruptible(async { print_group(id, group, call) }).await,
+        Verb::Show { id, diff: true, .. } => interruptible(async { print_diffs(id, call) }).await,
+        Verb::Show { id, follow, .. } => interruptible(show(id, follow, call)).await,
         Verb::Resume { id, env_var, conduct } => {
             let login = conduct.login.login()?;
             let keyboard = launch::Keyboard::default();
@@ -127,6 +138,28 @@ async fn show(id: RunId, follows: bool, call: &Call) -> Result<Exit> {
     }
     launch::print_results(&journal, follower.record(), call.format, true)?;
     Ok(if matches!(follower.record().state(), RunState::Ok | RunState::Running) { Exit::Success } else { Exit::Failed })
+}
+
+fn print_group(id: RunId, number: NonZeroUsize, call: &Call) -> Result<Exit> {
+    let journal = call.session.journal();
+    let record = journal.read(id)?;
+    let groups = Grouper::default().groups(&journal, &record);
+    let nodes = groups.get(number.get() - 1).ok_or_else(|| {
+        Problem::usage(format!("run {id} has {}", text::count_of(groups.len(), "group")))
+            .next(format!("`pupdeck runs show {id} --diff` numbers them."))
+    })?;
+    let table = Table::new(&["certname"], nodes.iter().map(|&node| vec![record.name(node).into()]));
+    let format = if call.format == Format::Table { Format::Names } else { call.format };
+    output::print_table(&table, format).map(|()| Exit::Success)
+}
+
+fn print_diffs(id: RunId, call: &Call) -> Result<Exit> {
+    if call.format != Format::Table {
+        return Err(Problem::usage("--diff prints only text").next("Leave --format out."));
+    }
+    let journal = call.session.journal();
+    let record = journal.read(id)?;
+    output::print(|out| groups::write_diffs(&journal, &record, out)).map(|()| Exit::Success)
 }
 
 fn prune(before: &str, is_confirmed: bool, call: &Call) -> Result<Exit> {

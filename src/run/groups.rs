@@ -36,7 +36,7 @@ pub struct Grouper {
 }
 
 impl Grouper {
-    /// The ended nodes, largest group first.
+    /// The ended nodes, largest group first. Those that never started have no output to compare, so they come last.
     pub fn groups(&mut self, journal: &Journal, record: &Record) -> Vec<Vec<usize>> {
         self.fingerprints.resize(record.nodes.len(), None);
         let mut groups: IndexMap<_, Vec<usize>> = IndexMap::new();
@@ -46,7 +46,7 @@ impl Grouper {
             groups.entry((outcome, reason, verdict, output)).or_default().push(node);
         }
         let mut groups: Vec<_> = groups.into_values().collect();
-        groups.sort_by_key(|nodes| std::cmp::Reverse(nodes.len()));
+        groups.sort_by_key(|nodes| (record.nodes[nodes[0]].started.is_none(), std::cmp::Reverse(nodes.len())));
         groups
     }
 }
@@ -66,12 +66,16 @@ fn fingerprint(journal: &Journal, id: RunId, node: usize) -> Vec<u8> {
     streams.into_iter().flat_map(|stream| stream.finish().as_ref().to_vec()).collect()
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, strum::Display)]
 pub enum DiffLine {
+    #[strum(to_string = "  {0}")]
     Same(String),
+    #[strum(to_string = "- {0}")]
     Removed(String),
+    #[strum(to_string = "+ {0}")]
     Added(String),
     /// Equal lines are left out here.
+    #[strum(to_string = "…")]
     Gap,
 }
 
@@ -128,10 +132,7 @@ pub fn write_text(journal: &Journal, record: &Record, with_output: bool, out: &m
     groups.extend(record.positions(|node| node.is_running()).into_iter().map(|node| vec![node]));
     groups.sort_by_key(|nodes| record.nodes[nodes[0]].outcome().is_some_and(super::Outcome::is_failure));
     for nodes in groups {
-        let names = text::fold_names(nodes.iter().map(|&node| record.name(node))).join(", ");
-        let count = if nodes.len() > 1 { format!(" ({})", text::thousands(nodes.len())) } else { String::new() };
-        let ending = record.nodes[nodes[0]].ending.as_deref();
-        writeln!(out, "{}", text::safe_line(&format!("{names}{count}  {}", results::describe(ending))))?;
+        writeln!(out, "{}", heading(record, &nodes))?;
         if with_output {
             write_output(journal, record.id, nodes[0], out)?;
         }
@@ -142,6 +143,29 @@ pub fn write_text(journal: &Journal, record: &Record, with_output: bool, out: &m
         }
     }
     out.flush()
+}
+
+/// The groups, numbered from the largest: its output, and then how each other one differs from it.
+pub fn write_diffs(journal: &Journal, record: &Record, out: &mut dyn Write) -> io::Result<()> {
+    let groups = Grouper::default().groups(journal, record);
+    for (index, nodes) in groups.iter().enumerate() {
+        writeln!(out, "group {}: {}", index + 1, heading(record, nodes))?;
+        if index == 0 {
+            write_output(journal, record.id, nodes[0], out)?;
+        } else if record.nodes[nodes[0]].started.is_some() {
+            // Output that cannot be read has been named as such under the first group.
+            let changes = diff(journal, record.id, groups[0][0], nodes[0]).unwrap_or_default();
+            changes.iter().try_for_each(|change| writeln!(out, "{change}"))?;
+        }
+    }
+    Ok(())
+}
+
+fn heading(record: &Record, nodes: &[usize]) -> String {
+    let names = text::fold_names(nodes.iter().map(|&node| record.name(node))).join(", ");
+    let count = if nodes.len() > 1 { format!(" ({})", text::thousands(nodes.len())) } else { String::new() };
+    let ending = results::describe(record.nodes[nodes[0]].ending.as_deref());
+    text::safe_line(&format!("{names}{count}  {ending}")).into_owned()
 }
 
 fn write_output(journal: &Journal, id: RunId, node: usize, out: &mut dyn Write) -> io::Result<()> {

@@ -142,3 +142,12 @@ fn a_confined_visitor_gets_only_what_is_listed() {
         visit(asked).exits(3).says("this account is confined");
     }
 }
+
+#[test]
+fn groups_are_compared_and_can_be_named_as_targets() {
+    let home = home_with_a_run();
+    let diffs = home.run(&["runs", "show", "7", "--diff"]).exits(0).stdout;
+    assert!(diffs.contains("  active\ngroup 2: web02.example.com  failed: exit 3\n- active\n+ failed\n"), "{diffs}");
+    assert_eq!(home.run(&["runs", "show", "7", "--group", "2"]).exits(0).stdout, "web02.example.com\n");
+    home.run(&["runs", "show", "7", "--group", "5"]).exits(2).says("has 4 groups");
+}

@@ -198,8 +198,9 @@ impl Feed {
     /// `None` if nothing has changed.
     fn read_pane(&mut self, node: usize) -> Option<PaneText> {
         let (id, ending) = (self.view.record.id, self.view.record.nodes[node].ending.clone());
+        let has_output = ending.is_some() && self.view.record.nodes[node].started.is_some();
         let majority =
-            self.view.groups.first().filter(|nodes| self.wants.diffs && ending.is_some() && !nodes.contains(&node));
+            self.view.groups.first().filter(|nodes| self.wants.diffs && has_output && !nodes.contains(&node));
         let majority = majority.map(|nodes| nodes[0]);
         let budget = if self.wants.focus == Some(node) { FOCUSED_BUDGET } else { GLANCE_BUDGET };
         self.panes.retain(|other, source| *other != node || source.budget == budget);
@@ -259,15 +260,14 @@ fn note(text: String) -> Arc<Line> {
 fn diff(journal: &Journal, id: RunId, majority: usize, node: usize) -> Vec<Arc<Line>> {
     const RED: u8 = 1;
     const GREEN: u8 = 2;
-    let line = |sign: char, text: String, colour: Option<u8>| {
-        let pen = Pen { foreground: colour.map(Colour::Indexed), dim: colour.is_none(), ..Pen::default() };
-        Arc::new(Line { source: Frame::Stdout, text: format!("{sign} {text}"), pens: vec![(0, pen)] })
-    };
-    let shown = |change| match change {
-        DiffLine::Same(text) => line(' ', text, None),
-        DiffLine::Removed(text) => line('-', text, Some(RED)),
-        DiffLine::Added(text) => line('+', text, Some(GREEN)),
-        DiffLine::Gap => note("…".into()),
+    let shown = |change: DiffLine| {
+        let colour = match change {
+            DiffLine::Removed(_) => Some(Colour::Indexed(RED)),
+            DiffLine::Added(_) => Some(Colour::Indexed(GREEN)),
+            DiffLine::Same(_) | DiffLine::Gap => None,
+        };
+        let pen = Pen { foreground: colour, dim: colour.is_none(), ..Pen::default() };
+        Arc::new(Line { source: Frame::Stdout, text: change.to_string(), pens: vec![(0, pen)] })
     };
     match groups::diff(journal, id, majority, node) {
         Ok(changes) if changes.is_empty() => vec![note("the text is the same as the majority's".into())],
