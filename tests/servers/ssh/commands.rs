@@ -93,8 +93,7 @@ async fn death_by_a_signal_is_a_failure() {
 #[tokio::test]
 async fn a_node_with_no_sh_says_so() {
     run(&node("nosh"), "true").await.fails(Issue::CommandError, "no POSIX sh");
-    let estate = Estate::new();
-    estate.know("*", "host");
+    let estate = Estate::known();
     let windows =
         estate.sshd("ForceCommand echo \"'exec' is not recognized as an internal or external command\" >&2; exit 1");
     let target = as_root(estate.target("localhost", windows.port, ""));

@@ -33,6 +33,13 @@ impl Estate {
         estate
     }
 
+    /// As [`Self::new`], with `host` known as every host's key.
+    pub fn known() -> Self {
+        let estate = Self::new();
+        estate.know("*", "host");
+        estate
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -64,13 +71,20 @@ impl Estate {
 
     /// `DIR` stands for the estate's folder, here and in [`Self::target`].
     pub fn sshd(&self, settings: &str) -> Daemon {
+        self.sshd_with_mounts("true", settings)
+    }
+
+    /// `mounts` is a script that changes the files that this sshd alone sees.
+    pub fn sshd_with_mounts(&self, mounts: &str, settings: &str) -> Daemon {
         let port = TcpListener::bind("0.0.0.0:0").unwrap().local_addr().unwrap().port();
         let host_key = if settings.contains("HostKey ") { "" } else { "HostKey DIR/host" };
         let usual = "AuthorizedKeysFile DIR/authorized_keys\nStrictModes no\nPidFile none\nLogLevel VERBOSE";
         let config = self
             .write(&format!("sshd-{port}"), &format!("{settings}\n{host_key}\n{usual}\nListenAddress 0.0.0.0:{port}"));
         let log = self.0.write(&format!("log-{port}"), "");
-        let process = Command::new("/usr/sbin/sshd").arg("-Df").arg(config).arg("-E").arg(&log).spawn().unwrap();
+        let mut sshd = Command::new("unshare");
+        sshd.args(["--mount", "sh", "-c", &format!("{mounts} && exec /usr/sbin/sshd -Df \"$0\" -E \"$1\"")]);
+        let process = sshd.arg(config).arg(&log).current_dir(self.0.path()).spawn().unwrap();
         let daemon = Daemon { process, port, log };
         wait_until(|| daemon.logged("Server listening") > 0);
         daemon

@@ -39,8 +39,7 @@ async fn other_dead_ends_are_named() {
 
 #[tokio::test]
 async fn when_the_bastion_dies_commands_run_on_with_unknown_outcomes() {
-    let estate = Estate::new();
-    estate.know("*", "host");
+    let estate = Estate::known();
     estate.sh("mkdir -m 777 done");
     let (bastion, nodes) = (estate.sshd(""), estate.sshd(""));
     let mut targets = estate.targets(4, nodes.port, &format!("Host 127.*\nProxyJump localhost:{}", bastion.port));
@@ -68,8 +67,7 @@ async fn when_the_bastion_dies_commands_run_on_with_unknown_outcomes() {
 
 #[tokio::test]
 async fn keepalives_notice_a_node_that_freezes() {
-    let estate = Estate::new();
-    estate.know("*", "host");
+    let estate = Estate::known();
     let sshd = estate.sshd("");
     let target = estate.target("localhost", sshd.port, "ServerAliveInterval 2\nServerAliveCountMax 2");
     let freeze = |_: &[u8]| sshd.signal_connections(Signal::SIGSTOP);

@@ -4,15 +4,9 @@ use super::client::{User, run, run_on_all, run_with, unattended, with};
 use super::estate::Estate;
 use crate::support::lab;
 
-fn known_estate() -> Estate {
-    let estate = Estate::new();
-    estate.know("*", "host");
-    estate
-}
-
 #[tokio::test]
 async fn keys_of_every_type_and_format_log_in() {
-    let estate = known_estate();
+    let estate = Estate::known();
     let sshd = estate.sshd("");
     let kinds =
         ["-t rsa -b 2048", "-t rsa -b 2048 -m PEM", "-t ecdsa", "-t ecdsa -b 384 -m PKCS8", "-t ecdsa -b 521 -m PEM"];
@@ -31,7 +25,7 @@ async fn keys_of_every_type_and_format_log_in() {
 
 #[tokio::test]
 async fn key_data_with_windows_line_ends_logs_in() {
-    let estate = known_estate();
+    let estate = Estate::known();
     let sshd = estate.sshd("");
     let data = Login { key_data: Some(Secret::new(estate.read("id").replace('\n', "\r\n"))), ..Login::default() };
     let target = with(estate.target("localhost", sshd.port, "IdentityFile DIR/absent"), data);
@@ -40,7 +34,7 @@ async fn key_data_with_windows_line_ends_logs_in() {
 
 #[tokio::test]
 async fn a_passphrase_is_asked_for_once_and_only_for_the_key_that_fits() {
-    let estate = known_estate();
+    let estate = Estate::known();
     let sshd = estate.sshd("");
     estate.key("other", "-t ed25519 -N unrelated -a 1");
     for (key, kind) in [("new", "-t ed25519 -a 1"), ("old", "-t rsa -b 2048 -m PEM")] {
@@ -60,7 +54,7 @@ async fn a_passphrase_is_asked_for_once_and_only_for_the_key_that_fits() {
 
 #[tokio::test]
 async fn the_last_of_ten_keys_in_an_agent_is_found_once_for_all_nodes() {
-    let estate = known_estate();
+    let estate = Estate::known();
     let (sshd, _agent) = (estate.sshd(""), estate.agent());
     estate.sh("for n in 1 2 3 4 5 6 7 8 9; do ssh-keygen -q -t ed25519 -N '' -f k$n; ssh-add -q k$n; done");
     estate.key("tenth", "-t rsa -b 2048");
@@ -83,7 +77,7 @@ async fn the_last_of_ten_keys_in_an_agent_is_found_once_for_all_nodes() {
 
 #[tokio::test]
 async fn user_certificates_work_from_files_and_the_agent() {
-    let estate = known_estate();
+    let estate = Estate::known();
     estate.key("ca", "-t ed25519");
     estate.key("rsa", "-t rsa -b 2048");
     estate.sh("ssh-keygen -q -s ca -I me -n deploy id.pub rsa.pub; : >authorized_keys");
@@ -98,7 +92,7 @@ async fn user_certificates_work_from_files_and_the_agent() {
 
 #[tokio::test]
 async fn a_password_is_asked_for_once_by_either_method() {
-    let estate = known_estate();
+    let estate = Estate::known();
     for method in ["password", "keyboard-interactive"] {
         let sshd =
             estate.sshd(&format!("UsePAM yes\nKbdInteractiveAuthentication yes\nAuthenticationMethods {method}"));
@@ -120,7 +114,7 @@ async fn a_password_is_asked_for_once_by_either_method() {
 
 #[tokio::test]
 async fn a_slow_answer_outlasts_the_servers_patience() {
-    let estate = known_estate();
+    let estate = Estate::known();
     estate.key("locked", "-t ed25519 -a 1 -N 'open sesame'");
     estate.authorise("locked");
     let sshd = estate.sshd("LoginGraceTime 5");
@@ -137,7 +131,7 @@ async fn a_slow_answer_outlasts_the_servers_patience() {
 
 #[tokio::test]
 async fn a_bastion_with_two_factors_prompts_once() {
-    let estate = known_estate();
+    let estate = Estate::known();
     let bastion = estate
         .sshd("UsePAM yes\nKbdInteractiveAuthentication yes\nAuthenticationMethods publickey,keyboard-interactive");
     let nodes = estate.sshd("MaxStartups 100");
@@ -151,7 +145,7 @@ async fn a_bastion_with_two_factors_prompts_once() {
 
 #[tokio::test]
 async fn a_refusal_says_what_was_tried() {
-    let estate = known_estate();
+    let estate = Estate::known();
     let sshd = estate.sshd("");
     estate.authorise("host");
     let target = estate.target("localhost", sshd.port, "IdentityAgent DIR/gone");

@@ -21,8 +21,7 @@ async fn names_that_only_the_bastion_knows_are_all_reached_through_its_default_l
 
 #[tokio::test]
 async fn every_hop_is_logged_in_to_once() {
-    let estate = Estate::new();
-    estate.know("*", "host");
+    let estate = Estate::known();
     let (outer, inner, nodes) = (estate.sshd(""), estate.sshd(""), estate.sshd("MaxStartups 100"));
     let hops = format!(
         "Host outer inner\nHostName localhost\nHost outer\nPort {}\nHost inner\nPort {}",
@@ -43,8 +42,7 @@ async fn every_hop_is_logged_in_to_once() {
 
 #[tokio::test]
 async fn a_proxy_command_carries_the_connection_and_ends_with_it() {
-    let estate = Estate::new();
-    estate.know("*", "host");
+    let estate = Estate::known();
     let sshd = estate.sshd("");
     let target = estate.target("web.invalid", sshd.port, "ProxyCommand nc 127.0.0.1 %p");
     assert_eq!(run(&target, "id -un").await.text(), "deploy\n");
@@ -55,8 +53,7 @@ async fn a_proxy_command_carries_the_connection_and_ends_with_it() {
 
 #[tokio::test]
 async fn a_bastions_refusal_is_explained_and_not_repeated() {
-    let estate = Estate::new();
-    estate.know("*", "host");
+    let estate = Estate::known();
     let bastion = estate.sshd("AllowTcpForwarding no");
     let targets = estate.targets(10, 22, &format!("Host 127.*\nProxyJump localhost:{}", bastion.port));
     run(&targets[0], "true").await.fails(Issue::ConnectError, "AllowTcpForwarding");
@@ -98,8 +95,7 @@ async fn hundreds_of_hosts_get_openssh_s_answers_from_a_few_calls() {
 
 #[tokio::test]
 async fn connections_are_reused_then_redialled_then_let_go() {
-    let estate = Estate::new();
-    estate.know("*", "host");
+    let estate = Estate::known();
     let sshd = estate.sshd("");
     let target = estate.target("localhost", sshd.port, "ConnectTimeout 60");
     let echo = async |ssh: &Ssh| {

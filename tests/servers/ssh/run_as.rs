@@ -6,6 +6,7 @@ use pupdeck::ssh::probe;
 use super::client::{
     User, as_root, node, on_a_terminal, permit, plain, run, run_on_all, run_with, transport, unattended, with,
 };
+use super::estate::Estate;
 use crate::support::lab;
 
 fn with_password(user: &str, password: &str) -> Target {
@@ -47,7 +48,18 @@ async fn the_password_is_asked_for_once_and_again_only_if_mistyped() {
 
 #[tokio::test]
 async fn a_wrong_password_is_tried_on_two_nodes_only() {
-    let ran = run_on_all(&*unattended(), &vec![with_password("pwsudo", "wrong"); 5], "true").await;
+    let estate = Estate::known();
+    estate.sh("(cat /etc/sudoers; echo Defaults passwd_tries=1) >sudoers; chmod 440 sudoers");
+    let one_try = estate.sshd_with_mounts("mount --bind sudoers /etc/sudoers", "");
+    let wrong = with_password("pwsudo", "wrong");
+    tokio::join!(
+        try_on_five(with(estate.target("localhost", one_try.port, ""), wrong.login.clone())),
+        try_on_five(wrong)
+    );
+}
+
+async fn try_on_five(target: Target) {
+    let ran = run_on_all(&*unattended(), &vec![target; 5], "true").await;
     let reasons: Vec<_> = ran.into_iter().map(|ran| ran.fails(Issue::BadPassword, "refused").reason).collect();
     assert_eq!(reasons.iter().filter(|reason| *reason == "sudo refused the password").count(), 2, "{reasons:?}");
 }

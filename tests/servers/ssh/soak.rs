@@ -19,8 +19,7 @@ async fn repeated_runs_leave_no_descriptors_tasks_processes_or_files() {
         assert!(finish(alone, "").exits(0).stdout.contains("1 passed"));
         return;
     }
-    let estate = Estate::new();
-    estate.know("*", "host");
+    let estate = Estate::known();
     estate.sh("mkdir -m 1777 tmp");
     let (bastion, nodes) = (estate.sshd(""), estate.sshd("SetEnv TMPDIR=DIR/tmp"));
     let mut targets = estate.targets(3, nodes.port, &format!("Host 127.8.0.1\nProxyJump localhost:{}", bastion.port));

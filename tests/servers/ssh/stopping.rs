@@ -1,7 +1,7 @@
 use pupdeck::run::transport::{End, Exec, Login, Secret, Stop, Target};
 use tokio::sync::watch;
 
-use super::client::{Ran, as_root, eventually, node, on_a_terminal, plain, unattended, watch_run, with};
+use super::client::{Ran, as_root, eventually, node, on_a_terminal, plain, run, unattended, watch_run, with};
 use super::estate::{Estate, processes};
 use crate::support::lab;
 
@@ -67,11 +67,22 @@ async fn plain_mode_signals_but_cannot_confirm() {
 
 #[tokio::test]
 async fn a_server_with_one_session_a_connection_can_still_be_stopped() {
-    let estate = Estate::new();
-    estate.know("*", "host");
+    let estate = Estate::known();
     let sshd = estate.sshd("MaxSessions 1");
     let ran = stop(&estate.target("localhost", sshd.port, ""), "sleep 606", ("^sleep 606", 1)).await;
     assert_eq!((ran.end, processes("sleep 606")), (End::Stopped { confirmed: true }, 0));
+}
+
+#[tokio::test]
+async fn all_this_holds_where_sh_is_bash() {
+    let estate = Estate::known();
+    let sshd = estate.sshd_with_mounts("mount --bind /bin/bash /bin/sh", "");
+    let command = "printf '%s\\n' \"${BASH_VERSION:+bash}\" 'Á\n!'; setsid -w sleep 608; echo survived";
+    for target in [estate.target("localhost", sshd.port, ""), as_root(estate.target("localhost", sshd.port, ""))] {
+        let ran = stop(&target, command, ("^sleep 608", 1)).await;
+        assert_eq!((ran.end, ran.stdout), (End::Stopped { confirmed: true }, "bash\nÁ\n!\n".into()));
+        assert_eq!(run(&target, "exit 3").await.end, End::Exited(3));
+    }
 }
 
 #[tokio::test]
