@@ -2,9 +2,8 @@
 
 use std::env;
 
-use super::{Call, Exit, output};
+use super::{Call, Exit, launch};
 use crate::problem::Result;
-use crate::run::{ActiveRuns, Stage};
 use crate::runtime::{self, Ending};
 use crate::ui::{App, Display, Keymap, Theme};
 
@@ -19,7 +18,7 @@ pub async fn run(call: &Call) -> Result<Exit> {
     };
     let (mut app, inbox) = App::new(session.clone(), call.scope().await?, theme, keymap);
     let ending = runtime::run(&mut app, inbox, display).await;
-    let runs = app.session().active_runs().clone();
+    let session = app.session().clone();
     drop(app);
     let why = match ending {
         Ok(Ending::Quit) => "the console was closed",
@@ -27,24 +26,8 @@ pub async fn run(call: &Call) -> Result<Exit> {
         Ok(Ending::Signalled) => "the console was signalled",
         Err(_) => "the console failed",
     };
-    outlast(&runs, why).await;
+    launch::see_out(&session, why).await?;
     Ok(if ending? == Ending::Quit { Exit::Success } else { Exit::Interrupted })
-}
-
-/// Starts no new node, and stays until the running ones are recorded. Each Ctrl-C stops them a stage harder.
-async fn outlast(runs: &ActiveRuns, why: &str) {
-    let mut stage = Stage::Drain;
-    while !runs.list().is_empty() {
-        output::note(match stage {
-            Stage::Drain => "Waiting for the nodes that are running; no new one will start. Ctrl-C sends them TERM.",
-            Stage::Term => "Sent TERM. Ctrl-C sends KILL.",
-            Stage::Kill => "Sent KILL.",
-        });
-        tokio::select! {
-            () = runs.wind_down(stage, why) => return,
-            Ok(()) = tokio::signal::ctrl_c() => stage = Stage::after(Some(stage)),
-        }
-    }
 }
 
 fn variable(name: &str) -> Option<String> {
