@@ -26,7 +26,7 @@ impl Studio {
             let home = Home::new();
             let mut command = home.command(&["--demo"]);
             let mut terminal = Terminal::start(command.env("PUPDECK_DEMO_NOW", "2026-03-02T10:30:00Z"), columns, rows);
-            terminal.sees("os Debian");
+            terminal.sees("2.15.0 100%");
             Self { terminal, palette, suffix, _home: home }
         })
     }
@@ -61,10 +61,12 @@ impl Studio {
     }
 }
 
-/// A run's picture holds real durations and the real user. Only its words are compared.
+/// A run's picture holds the real date, durations and user. Only its words are compared.
 fn words(svg: &str) -> String {
     let user = nix::unistd::User::from_uid(nix::unistd::getuid()).unwrap().unwrap().name;
-    let varying = regex::Regex::new(&format!(r"<[^>]*>|\b(root|{})\b|[^A-Za-z<]+", regex::escape(&user))).unwrap();
+    let varying =
+        regex::Regex::new(&format!(r"<[^>]*>|\b(root|{}|[A-Z][a-z]{{2}} \d\d)\b|[^A-Za-z<]+", regex::escape(&user)))
+            .unwrap();
     varying.replace_all(svg, "").into_owned()
 }
 
@@ -108,6 +110,6 @@ fn querying() {
 fn running() {
     for mut studio in Studio::both() {
         studio.press(&format!("{DOWN}r"), "18 nodes").take("run-dialog", &format!("df -h /var{TAB}INC-123"), "INC-123");
-        studio.take("run-confirm", ENTER, "type their number").take_as("run", &format!("18{ENTER}"), "17 ok", words);
+        studio.take("run-confirm", ENTER, "type their number").take_as("run", &format!("18{ENTER}"), "✓ ok", words);
     }
 }
