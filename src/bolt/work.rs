@@ -17,6 +17,9 @@ use crate::model::value_text;
 use crate::problem::{Problem, Result};
 use crate::run::transport::RunAs;
 use crate::run::{OnFailure, Step};
+use crate::text;
+
+const LONGEST_TITLE_VALUE: usize = 200;
 
 /// The journal records this, without its secrets, to rebuild the job's steps from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,21 +81,31 @@ impl Request {
         }
     }
 
-    /// As it would be typed, with no values that may be secret.
+    /// As it would be typed. Anybody may read it, so the secrets must have been taken out.
     pub fn title(&self) -> String {
-        let noop = |is_noop: bool| if is_noop { " --noop" } else { "" };
+        let quoted = |word: &str| {
+            if word.contains(char::is_whitespace) || word.is_empty() { format!("'{word}'") } else { word.into() }
+        };
+        let pairs = |values: &Values| -> String {
+            values
+                .iter()
+                .map(|(name, value)| format!(" {name}={}", quoted(&text::fit(&value_text(value), LONGEST_TITLE_VALUE))))
+                .collect()
+        };
         match self {
-            Self::Puppet(run) => format!("puppet run{}", noop(run.noop)),
-            Self::Apply { repo, run } => format!("apply {}{}", repo.display(), noop(run.noop)),
-            Self::Disable { .. } => "puppet disable".into(),
+            Self::Puppet(run) => format!("puppet run{}", run.as_flags()),
+            Self::Apply { repo, run } => format!("apply --control-repo {}{}", repo.display(), run.as_flags()),
+            Self::Disable { message } => format!("puppet disable {}", quoted(message)),
             Self::Enable => "puppet enable".into(),
             Self::Script { path, arguments, .. } => {
-                format!("script run {path} {}", arguments.join(" ")).trim_end().into()
+                arguments.iter().fold(format!("script run {path}"), |title, word| format!("{title} {}", quoted(word)))
             }
             Self::Upload { source, destination } => format!("file upload {source} {destination}"),
             Self::Download { source, destination } => format!("file download {source} {}", destination.display()),
-            Self::Task { name, noop: is_noop, .. } => format!("task run {name}{}", noop(*is_noop)),
-            Self::Plan { name, .. } => format!("plan run {name}"),
+            Self::Task { name, parameters, noop } => {
+                format!("task run {name}{}{}", pairs(parameters), if *noop { " --noop" } else { "" })
+            }
+            Self::Plan { name, parameters, .. } => format!("plan run {name}{}", pairs(parameters)),
         }
     }
 }
@@ -165,13 +178,19 @@ impl Workshop {
             }
             Request::Task { name, parameters, noop } => {
                 let task = self.find_task(name)?;
-                notes.extend(task.parameters.describe(parameters));
                 self.task(&task, parameters.clone(), *noop, manner)?
             }
             Request::Plan { name, parameters, has_selection } => {
                 let plan = self.find_plan(name)?;
                 let steps = plan.steps(&plan.bind(parameters.clone(), *has_selection)?, *has_selection, self)?;
-                return Ok(Made { steps, notes: plan.parameters.describe(parameters).into_iter().collect() });
+                // The confirmation lists steps only where there are several.
+                notes.extend(
+                    steps
+                        .iter()
+                        .filter(|_| steps.len() == 1)
+                        .map(|only| format!("its one step: {}", only.step.spec().object)),
+                );
+                return Ok(Made { steps, notes });
             }
         };
         Ok(Made { steps: vec![Placed::new(step)], notes })

@@ -13,7 +13,6 @@ use super::Session;
 use super::launch::Work;
 use super::targets::{self, Selection};
 use crate::bolt::modules::Modules;
-use crate::bolt::parameters::Parameters;
 use crate::bolt::puppet::Reports;
 use crate::bolt::work::{Made, Placed, Places, Request, Workshop};
 use crate::problem::{Doing, Problem, Result};
@@ -54,9 +53,11 @@ fn with_secret_names(session: &Session, mut places: Places) -> Result<Places> {
 
 /// The work, and every target of every step. Only a plan that names its own targets can do without a selection.
 pub async fn prepare(session: &Session, request: Request, selection: Option<Selection>) -> Result<(Selection, Work)> {
-    let (title, workshop) = (request.title(), workshop(session, places(session)?).await);
+    let workshop = workshop(session, places(session)?).await;
     let (Made { steps, notes }, recipe) =
         blocking(move || Ok((workshop.make(&request)?, recipe(request, workshop)?))).await?;
+    let unrecorded: String = recipe.withheld.iter().map(|name| format!(" {name}=…")).collect();
+    let title = recipe.request.title() + &unrecorded;
     let selections = step_selections(session, &steps, selection).await?;
     let mut recipe = Some(serde_json::to_value(recipe).or_usage("cannot record the job")?);
     let record = |placed: Placed| -> Arc<dyn Step> {
@@ -141,10 +142,13 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send
     tokio::task::spawn_blocking(work).await.or_failed("cannot prepare the job")?
 }
 
-/// A value that nothing declares may be a secret too, so it is withheld like a sensitive one.
+/// A value that nothing declares may be a secret too, as may one whose name looks like it.
 fn recipe(mut request: Request, workshop: Workshop) -> Result<Recipe> {
     let (parameters, mut withheld) = (workshop.parameters(&request)?, Vec::new());
-    let is_secret = |name: &str| matches!(parameters, Parameters::Undeclared) || parameters.is_sensitive(name);
+    let is_secret = |name: &str| {
+        let looks_secret = workshop.places.modules.secret_names.is_match(name);
+        looks_secret || parameters.get(name).is_none_or(|parameter| parameter.sensitive)
+    };
     if let Some(values) = request.values_mut() {
         withheld.extend(values.keys().filter(|name| is_secret(name)).cloned());
         values.retain(|name, _: &mut Value| !is_secret(name));

@@ -155,19 +155,8 @@ impl Parameters {
         Ok(bound)
     }
 
-    pub fn is_sensitive(&self, name: &str) -> bool {
+    fn is_sensitive(&self, name: &str) -> bool {
         self.get(name).is_some_and(|parameter| parameter.sensitive)
-    }
-
-    /// The given values on one line, for the confirmation.
-    pub fn describe(&self, given: &Values) -> Option<String> {
-        let word = |(name, value): (&String, &Value)| {
-            format!(
-                "{name}={}",
-                if self.is_sensitive(name) { "[sensitive]".into() } else { text::fit(&value.to_string(), 80) }
-            )
-        };
-        (!given.is_empty()).then(|| format!("with {}", given.iter().map(word).collect::<Vec<_>>().join(" ")))
     }
 
     pub fn secrets(&self, values: &Values) -> Secrets {

@@ -29,6 +29,14 @@ pub struct PuppetRun {
 }
 
 impl PuppetRun {
+    /// pupdeck's own flags for this run, each after a space.
+    pub fn as_flags(&self) -> String {
+        let tags = Some(self.tags.join(",")).filter(|tags| !tags.is_empty());
+        let valued = [("manifest", &self.manifest), ("tags", &tags), ("puppet-environment", &self.environment)];
+        let valued = valued.into_iter().filter_map(|(flag, value)| Some(format!(" --{flag} {}", value.as_ref()?)));
+        self.noop.then(|| " --noop".to_owned()).into_iter().chain(valued).collect()
+    }
+
     /// An empty tag must not widen a run to everything, nor a value turn into one of Puppet's options.
     fn check(&self) -> Result<()> {
         let is_made_of =

@@ -12,6 +12,7 @@ use crate::bolt::inventory::{Inventory, Name, TargetMaker};
 pub use crate::bolt::rerun::Rerun;
 use crate::bolt::rerun::RerunFile;
 use crate::config::bolt_project::BoltProject;
+use crate::inventory::Origin;
 use crate::pql::Scope;
 use crate::problem::{Doing, Problem, Result};
 use crate::run::Outcome;
@@ -50,7 +51,7 @@ pub async fn resolve(session: &Session, selection: &Selection, flags: &Login) ->
         return Err(Problem::failed(format!("nothing matched {}", text::fit(&query, 200)))
             .next("Check the selection with `pupdeck nodes` or `pupdeck inventory show`."));
     }
-    let notes = chooser.notes.iter().cloned().chain(maker.notes()).collect();
+    let notes = snapshot_age(session).await?.into_iter().chain(chooser.notes.clone()).chain(maker.notes()).collect();
     Ok(Resolved { targets, query: Some(query), notes, concurrency: chooser.project.setting("concurrency")? })
 }
 
@@ -91,6 +92,17 @@ pub fn project(session: &Session) -> Result<BoltProject> {
     } else {
         BoltProject::discover(session.options().project.as_deref())
     }
+}
+
+async fn snapshot_age(session: &Session) -> Result<Option<String>> {
+    if session.options().snapshot.is_none() {
+        return Ok(None);
+    }
+    let Origin::Snapshot { taken, .. } = session.source().await?.origin() else { return Ok(None) };
+    Ok(Some(format!(
+        "the targets come from a snapshot taken {} ({taken:.0})",
+        text::age(taken, jiff::Timestamp::now())
+    )))
 }
 
 fn rerun_file<'a>(session: &'a Session, project: &BoltProject) -> Result<RerunFile<'a>> {

@@ -13,16 +13,16 @@ fn console_on(home: &Home, node: &str) -> Terminal {
 }
 
 fn confirm(terminal: &mut Terminal, step: &str) {
-    terminal.sees(step).send(ENTER).sees("y run").send("y");
+    terminal.sees(step).send(ENTER).sees("y yes").send("y");
 }
 
 #[test]
 fn a_puppet_run_from_the_run_dialog_shows_its_verdict() {
     let home = Home::new();
     let mut terminal = console_on(&home, "db004");
-    terminal.send("r").sees("canary").send(OTHER_JOBS).sees("Choose a job").sees("pupdeck::wait").send(ENTER);
+    terminal.send("r").sees("Canary").send(OTHER_JOBS).sees("Choose a job").sees("pupdeck::wait").send(ENTER);
     terminal.sees("manifest").send(TAB).send("/code/site.pp").send(ENTER);
-    confirm(&mut terminal, "puppet apply /code/site.pp");
+    confirm(&mut terminal, "puppet run --manifest /code/site.pp");
     terminal.sees("still failing");
 }
 
@@ -45,6 +45,6 @@ fn a_named_action_is_on_its_key() {
     let home = Home::new();
     home.write_settings("[actions.drift]\nkey = 'P'\ntask = 'pupdeck::puppet_run'\nparameters = { noop = true }");
     let mut terminal = console_on(&home, "db002");
-    confirm(terminal.send("P"), "puppet agent --test --noop");
-    terminal.sees("noop  confirmed");
+    confirm(terminal.send("P"), "task run pupdeck::puppet_run noop=true");
+    terminal.sees("noop confirmed");
 }

@@ -127,7 +127,7 @@ fn a_bad_inventory_names_its_fault() {
         ("targets: [{uri: a, alias: x}, {uri: b, alias: x}]", "the alias `x` means both a and b"),
         ("targets: [a]\nConfig: {}", "line 2: `Config` must be in lower case"),
         ("targets: [a]\nconfig: {ssh: {port: many}}", "`ssh.port` must be a port number"),
-        ("targets: [a\n", "inventory.yaml, line 2"),
+        ("targets: [a\n", "inventory.yaml, line 1: unclosed bracket"),
     ];
     for (inventory, cause) in cases {
         project(inventory).type_in("inventory show -t all").exits(2).says(cause);

@@ -55,7 +55,7 @@ fn a_task_is_checked_before_any_node_is_dialled() {
     for (task, cause) in refusals {
         home.type_in(&format!("task run {task} {DRY_RUN}")).exits(2).says(cause);
     }
-    home.type_in(&format!("task run db port=1 {DRY_RUN}")).exits(0).says("with port=1");
+    home.type_in(&format!("task run db port=1 password=x {DRY_RUN}")).exits(0).says("task run db port=1 password=…");
 }
 
 #[test]

@@ -187,8 +187,11 @@ impl Kind {
         })
     }
 
+    /// Defaults are left out, which keeps the run's title short.
     fn values(&self, form: &Form) -> Values {
-        self.asked().into_iter().filter_map(|it| Some((it.name.clone(), it.value_of(typed(form, it)?)))).collect()
+        let value =
+            |it: &Parameter| Some(it.value_of(typed(form, it)?)).filter(|value| it.default.as_ref() != Some(value));
+        self.asked().into_iter().filter_map(|it| Some((it.name.clone(), value(it)?))).collect()
     }
 }
 
