@@ -2,6 +2,9 @@
 
 use std::fs;
 
+use pupdeck::config::puppetdb::PuppetDbFlags;
+use pupdeck::session::{Options, Session};
+
 use super::fake::{Fake, ok};
 use crate::support::home::{Ended, Home};
 
@@ -57,6 +60,18 @@ fn contexts_are_chosen_by_name_or_by_default() {
 
     home.write_settings(&contexts);
     ask(&home, &[]).exits(2).says("--context").says("prod, stage");
+}
+
+#[test]
+fn switching_context_leaves_the_url_flag_and_revealed_secrets_behind() {
+    let home = Home::new();
+    let config =
+        home.write_settings("[contexts.prod]\n[contexts.stage]\npuppetdb.server_urls = 'http://stage.invalid'");
+    let puppetdb = PuppetDbFlags { urls: vec!["http://prod.invalid".parse().unwrap()], ..PuppetDbFlags::default() };
+    let options = Options { puppetdb, config: Some(config), show_secrets: true, read_only: true, ..Options::default() };
+    let stage = Session::open(options).unwrap().switch_context("stage").unwrap();
+    assert_eq!(stage.discover().connection.unwrap().urls[0].host_str(), Some("stage.invalid"));
+    assert!(!stage.shows_secrets() && stage.policy().permit().is_err());
 }
 
 #[test]

@@ -8,12 +8,14 @@ use pupdeck::config::SettingsFile;
 use pupdeck::config::policy::{POLICY_FILE, Policy};
 use pupdeck::pql::{self, Naming, Selectors};
 use pupdeck::problem::{Doing, Problem, Result};
+use walkdir::WalkDir;
 
 /// Each fenced block of a language, with the page that it is on.
 fn blocks(language: &str) -> Vec<(String, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let docs = walkdir::WalkDir::new(root.join("docs")).into_iter().map(|entry| entry.unwrap().into_path());
-    let pages = docs.chain([root.join("README.md")]).filter(|path| path.extension().is_some_and(|end| end == "md"));
+    let files = WalkDir::new(root).max_depth(1).into_iter().chain(WalkDir::new(root.join("docs")));
+    let pages =
+        files.map(|entry| entry.unwrap().into_path()).filter(|path| path.extension().is_some_and(|end| end == "md"));
     let mut blocks = Vec::new();
     for page in pages {
         let (name, text) = (page.strip_prefix(root).unwrap().display(), fs::read_to_string(&page).unwrap());

@@ -15,6 +15,8 @@ pub enum Reply {
     Hangs(&'static str),
     /// The connection closes without a word.
     Closes,
+    /// The time if that is asked for, and else these rows.
+    Sound(String),
 }
 
 pub const OK_HEAD: &str = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
@@ -62,14 +64,20 @@ fn serve(mut stream: &TcpStream, reply: &Reply, requests: &Mutex<Vec<String>>) -
     while reader.read_line(&mut request)? > 2 {}
     let length = request.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     reader.by_ref().take(length.unwrap_or(0)).read_to_string(&mut request)?;
-    requests.lock().unwrap().push(request);
+    requests.lock().unwrap().push(request.clone());
     match reply {
-        Reply::Whole(status, body) => {
-            let head = format!("HTTP/1.1 {status}\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n");
-            write!(stream, "{head}{:x}\r\n{body}\r\n0\r\n\r\n", body.len())
+        Reply::Sound(_) if request.contains("/server-time ") => {
+            write_whole(stream, "200 OK", &format!(r#"{{"server_time": "{}"}}"#, jiff::Timestamp::now()))
         }
+        Reply::Sound(rows) => write_whole(stream, "200 OK", rows),
+        Reply::Whole(status, body) => write_whole(stream, status, body),
         Reply::Dies(start) => write!(stream, "{OK_HEAD}{:x}\r\n{start}\r\n", start.len()),
         Reply::Hangs(bytes) => stream.write_all(bytes.as_bytes()).and(io::copy(&mut reader, &mut io::sink())).map(drop),
         Reply::Closes => Ok(()),
     }
+}
+
+fn write_whole(mut stream: &TcpStream, status: &str, body: &str) -> io::Result<()> {
+    let head = format!("HTTP/1.1 {status}\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n");
+    write!(stream, "{head}{:x}\r\n{body}\r\n0\r\n\r\n", body.len())
 }

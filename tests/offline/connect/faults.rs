@@ -115,7 +115,7 @@ async fn one_source_lives_through_a_restart() {
 #[test]
 fn a_closed_pipe_is_quiet_and_a_full_disk_is_not() {
     let rows: Vec<_> = (0..30_000).map(|number| json!({"certname": format!("node{number}")})).collect();
-    let (home, server) = (Home::new(), Fake::start([ok(json!(rows).to_string())]));
+    let (home, server) = (Home::new(), Fake::start([Reply::Sound(json!(rows).to_string())]));
     for subcommand in [&["query", "nodes {}"][..], &["nodes"]] {
         for format in ["json", "csv", "table", "names"] {
             let mut command = home.command(subcommand);
@@ -146,7 +146,7 @@ fn ctrl_c_while_waiting_exits_130() {
 #[test]
 fn reading_needs_no_home_folder() {
     const NOBODY: u32 = 65534;
-    let (place, server) = (Home::new(), Fake::start([ok(ONE_NODE)]));
+    let (place, server) = (Home::new(), Fake::start([Reply::Sound(ONE_NODE.into())]));
     // Permissions mean nothing to root, and whoever stands in for it may be unable to reach the build folder.
     let program = place.path().join("pupdeck");
     assert!(Command::new("cp").arg(env!("CARGO_BIN_EXE_pupdeck")).arg(&program).status().unwrap().success());
