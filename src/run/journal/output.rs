@@ -141,24 +141,29 @@ impl OutputReader {
     }
 
     /// Passes on the whole frames that are new, and says whether there were any.
-    pub fn read(&mut self, mut each: impl FnMut(Frame, &[u8])) -> Result<bool> {
+    pub fn read(&mut self, each: impl FnMut(Frame, &[u8])) -> Result<bool> {
+        self.read_some(u64::MAX, each).map(|size| size > 0)
+    }
+
+    /// As [`read`](Self::read), but stops once it has read `enough` bytes, and says how many it has.
+    pub fn read_some(&mut self, enough: u64, mut each: impl FnMut(Frame, &[u8])) -> Result<u64> {
         let before = self.offset;
-        match self.read_frames(&mut each) {
+        match self.read_frames(before.saturating_add(enough), &mut each) {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {
                 Err(Problem::refused("this run's output is private to the person who ran it"))
             }
             Err(error) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::UnexpectedEof) => {
                 Err(Problem::failed(format!("cannot read {}: {error}", self.path.display())))
             }
-            _ => Ok(self.offset != before),
+            _ => Ok(self.offset - before),
         }
     }
 
-    fn read_frames(&mut self, each: &mut dyn FnMut(Frame, &[u8])) -> io::Result<()> {
+    fn read_frames(&mut self, end: u64, each: &mut dyn FnMut(Frame, &[u8])) -> io::Result<()> {
         let mut file = BufReader::new(open_regular(&self.path)?);
         file.seek(SeekFrom::Start(self.offset))?;
         let mut payload = Vec::new();
-        loop {
+        while self.offset < end {
             let mut head = [0; FRAME_HEAD];
             file.read_exact(&mut head)?;
             let [kind, length @ ..] = head;
@@ -175,5 +180,6 @@ impl OutputReader {
                 each(kind, &payload);
             }
         }
+        Ok(())
     }
 }

@@ -43,7 +43,7 @@ const LINES: &[(&str, &str, bool)] = &[
     ("lookup", "key --node web001.lab.test --control-repo repo", false),
     ("classes", "--control-repo repo -r db", false),
     ("terraform check", "state.json", false),
-    ("doctor", "NODE", false),
+    ("doctor", "NODE", true),
     ("completions", "bash", false),
     ("man", "", false),
 ];
@@ -121,7 +121,9 @@ impl Tripwires {
     fn take_tripped(&self) -> Vec<String> {
         let started = fs::read_to_string(self.home.path().join("started")).unwrap_or_default();
         self.home.write("started", "");
-        let is_read = |line: &String| line.starts_with("GET ") || line.starts_with("POST /pdb/query/v4");
+        let is_read = |line: &String| {
+            ["GET ", "POST /pdb/query/v4", "POST /metrics/v2/read "].iter().any(|read| line.starts_with(read))
+        };
         let writes: Vec<String> = self.requests.lock().unwrap().iter().filter(|line| !is_read(line)).cloned().collect();
         started.lines().map(Into::into).chain(std::mem::take(&mut *self.dials.lock().unwrap())).chain(writes).collect()
     }
@@ -199,17 +201,18 @@ fn no_action_connects_starts_a_program_or_writes() {
     for (tab, opens_a_row) in
         [("1", false), ("2", false), ("2", true), ("3", false), ("4", false), ("5", false), ("6", false), ("6", true)]
     {
-        let mut terminal = Terminal::start(&wires.command(&["--read-only"]), 100, 30);
+        let mut terminal =
+            Terminal::start(&wires.command(&["--read-only", "-q", "certname = 'web004.lab.test'"]), 100, 30);
         terminal.sees("read-only");
         for key in &keys {
             terminal.send(tab).send(tab);
             settle(&mut terminal);
-            terminal.no_longer_sees("oading");
+            terminal.no_longer_sees("Loading");
             if opens_a_row {
-                terminal.send(ENTER).sees(" › ").no_longer_sees("oading");
+                terminal.send(ENTER).sees(" › ").no_longer_sees("Loading");
             }
-            // Whatever the key opens is accepted, and confirmed.
-            terminal.send(key).send(ENTER).send("y").send(ENTER).send(&ESC.repeat(4)).send("0");
+            // Whatever the key opens is accepted, and confirmed; then any change of scope is undone.
+            terminal.send(key).send(ENTER).send("y").send(ENTER).send(&ESC.repeat(4)).send("<");
             settle(&mut terminal);
         }
         wires.assert_untouched(&format!("the actions of tab {tab}"));

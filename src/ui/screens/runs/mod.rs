@@ -27,10 +27,7 @@ pub fn watcher() -> BoxedScreen {
 
 /// Asks for a command to run on these nodes.
 pub fn dialog(nodes: Scope, shared: &Shared) -> BoxedScreen {
-    command(match &shared.environment {
-        Some((name, _)) => Selection::Environment { scope: nodes, name: name.clone() },
-        None => Selection::Scope(nodes),
-    })
+    command(Selection::of_scope(nodes, shared.environment.as_ref().map(|(name, _)| name.clone())))
 }
 
 pub fn command(selection: Selection) -> BoxedScreen {

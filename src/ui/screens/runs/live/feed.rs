@@ -23,6 +23,8 @@ const IDLE_INTERVAL: Duration = Duration::from_secs(1);
 const OVERLAP_INTERVAL: Duration = Duration::from_secs(2);
 /// A search gives way to the panes after this long, and goes on in the next round.
 const SEARCH_SLICE: Duration = Duration::from_millis(40);
+/// One talkative node gives way to the others after this much, and goes on in the next round.
+const READ_SLICE: u64 = 256 << 10;
 const FOCUSED_BUDGET: usize = 16 << 20;
 const GLANCE_BUDGET: usize = 64 << 10;
 
@@ -75,7 +77,7 @@ pub async fn feed(journal: Journal, id: RunId, mut wants: watch::Receiver<Wants>
             updates.send_and_wait(|screen, cx| screen.show(Ok(view), cx)).await;
         }
         let pause = match &current.view {
-            view if view.is_searching => Duration::ZERO,
+            view if view.is_searching || current.is_behind => Duration::ZERO,
             view if view.record.is_live() => LIVE_INTERVAL,
             _ => IDLE_INTERVAL,
         };
@@ -94,6 +96,8 @@ struct Feed {
     panes: HashMap<usize, Source>,
     search: Option<Hunt>,
     overlaps_checked: Option<Instant>,
+    /// A pane has more output waiting than one round took.
+    is_behind: bool,
     view: View,
 }
 
@@ -133,13 +137,14 @@ impl Feed {
             panes: HashMap::new(),
             search: None,
             overlaps_checked: None,
+            is_behind: false,
             view,
         })
     }
 
     fn advance(&mut self, wants: Wants) -> Result<bool> {
         let is_first = self.overlaps_checked.is_none();
-        self.wants = wants;
+        (self.wants, self.is_behind) = (wants, false);
         // Events are read before output, so a node that has ended has all its output on disk.
         let has_events = self.follower.poll()?;
         if has_events {
@@ -208,9 +213,10 @@ impl Feed {
             let reader = OutputReader::new(&self.journal, id, node);
             Source { reader, scrollback: Scrollback::new(budget), budget, made_from: None }
         });
-        let read = source.reader.read(|kind, bytes| source.scrollback.feed(kind, bytes));
+        let read = source.reader.read_some(READ_SLICE, |kind, bytes| source.scrollback.feed(kind, bytes));
+        self.is_behind |= read.as_ref().is_ok_and(|size| *size >= READ_SLICE);
         let made_from = Some((ending.is_some(), majority, self.wants.search.clone()));
-        if std::mem::replace(&mut source.made_from, made_from) == source.made_from && read != Ok(true) {
+        if std::mem::replace(&mut source.made_from, made_from) == source.made_from && !matches!(read, Ok(1..)) {
             return None;
         }
         let mut text = match (read, majority) {
