@@ -163,7 +163,7 @@ impl Workshop {
             Request::Puppet(run) => Arc::new(puppet(run)?),
             Request::Apply { repo, run } => {
                 let repo = ControlRepo::pack(&self.places.working_dir.join(repo), &self.puppet.exclude)?;
-                notes = repo.notes();
+                notes.extend(repo.note());
                 Arc::new(puppet(run)?.of_repo(repo))
             }
             Request::Disable { message } => Arc::new(SwitchStep::new(Some(message.clone()), &self.puppet)),

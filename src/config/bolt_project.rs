@@ -67,7 +67,10 @@ impl ConfigFile {
     fn read(path: PathBuf) -> Result<Option<Self>> {
         let Some(text) = file::read_if_present(&path)? else { return Ok(None) };
         match yaml::parse(&text, &path.display().to_string())?.to_json() {
-            Value::Object(data) => Ok(Some(Self { path, data })),
+            Value::Object(data) => match data.keys().find(|key| key.contains(|c: char| c.is_ascii_uppercase())) {
+                Some(key) => Err(Problem::usage(format!("{}: `{key}` must be in lower case", path.display()))),
+                None => Ok(Some(Self { path, data })),
+            },
             Value::Null => Ok(Some(Self { path, data: Map::new() })),
             _ => Err(Problem::usage(format!("{} is not a map of settings", path.display()))
                 .next("Write one `key: value` on each line.")),

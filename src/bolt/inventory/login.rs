@@ -54,6 +54,10 @@ impl<'a> Layer<'a> {
             if let Some(plugin) = parent.get("_plugin") {
                 return Err(unsupported(plugin, &name).within(self.source));
             }
+            // Passing over `Run-As` would run as somebody else.
+            if let Some(miscased) = parent.keys().find(|written| written != key && written.eq_ignore_ascii_case(key)) {
+                return Err(bad(format!("`{miscased}` must be in lower case")));
+            }
             let Some(child) = parent.get(*key).filter(|child| !child.is_null()) else { return Ok(None) };
             (map, value) = (child.as_object(), child);
         }

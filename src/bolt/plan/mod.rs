@@ -90,7 +90,8 @@ impl Plan {
         };
         let parameters = parse::parameters(&root, modules).map_err(refused)?;
         let steps = parse::steps(&root, &parameters).map_err(refused)?;
-        let description = root.get("description").and_then(yaml::Node::as_text).unwrap_or_default().trim().into();
+        let description = root.get("description").map(|node| template::as_text(&node.to_json())).unwrap_or_default();
+        let description = description.trim().into();
         let is_private = root.get("private").is_some_and(|private| private.to_json() == true);
         Ok(Self { name: name.into(), description, parameters, path, is_private, steps })
     }

@@ -62,11 +62,9 @@ impl ControlRepo {
     }
 
     /// For the confirmation.
-    pub fn notes(&self) -> Vec<String> {
-        let size = format!("each node receives {} of {}", text::bytes(self.bundle.size()), self.dir.display());
-        let keys = (!self.keys_left_out.is_empty())
-            .then(|| format!("private keys left out: {}", text::fit(&self.keys_left_out.join(", "), 400)));
-        std::iter::once(size).chain(keys).collect()
+    pub fn note(&self) -> Option<String> {
+        let keys = text::fit(&self.keys_left_out.join(", "), 400);
+        (!keys.is_empty()).then(|| format!("private keys left out: {keys}"))
     }
 }
 

@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2034
 fail() { printf 'pupdeck: %s\n' "$1" >&2; exit 125; }
 make_work() {
   work=$1/.pupdeck.$PUPDECK_ID

@@ -126,12 +126,20 @@ fn a_bad_inventory_names_its_fault() {
         ("groups: [{name: a, targets: [a]}]", "`a` names two different things"),
         ("targets: [{uri: a, alias: x}, {uri: b, alias: x}]", "the alias `x` means both a and b"),
         ("targets: [a]\nConfig: {}", "line 2: `Config` must be in lower case"),
+        ("targets: [a]\nconfig: {ssh: {Run-As: app}}", "`Run-As` must be in lower case"),
         ("targets: [a]\nconfig: {ssh: {port: many}}", "`ssh.port` must be a port number"),
         ("targets: [a\n", "inventory.yaml, line 1: unclosed bracket"),
     ];
     for (inventory, cause) in cases {
         project(inventory).type_in("inventory show -t all").exits(2).says(cause);
     }
+}
+
+#[test]
+fn a_project_setting_in_the_wrong_case_is_not_passed_over() {
+    let home = project(INVENTORY);
+    home.write("bolt.yaml", "SSH: {user: app}");
+    home.type_in("inventory show").exits(2).says("bolt.yaml: `SSH` must be in lower case");
 }
 
 #[test]

@@ -105,7 +105,7 @@ fn apply_refuses_a_key_that_it_cannot_leave_out() {
     home.write("repo/manifests/site.pp", "");
     home.type_in(&line).exits(2).says("common.yaml holds a private key");
     home.write_settings("[puppet]\nexclude = ['data/common.yaml']");
-    home.type_in(&line).exits(0).says("each node receives");
+    home.type_in(&line).exits(0).says("apply --control-repo repo");
 }
 
 #[test]

@@ -1,3 +1,6 @@
+use std::io::{Read, Write};
+use std::net::TcpListener;
+
 use serde_json::Value;
 
 use super::{DEMO, column};
@@ -27,6 +30,32 @@ fn inactive_nodes_are_never_targets_and_the_demo_reads_no_bolt_files() {
     let query = r#"nodes[certname] { node_state = "any" and certname ~ "^queue00[23]" }"#;
     let targets = in_demo(&home, &format!("inventory show --format json -q '{query}'")).exits(0).json();
     assert_eq!(column(&targets, "name"), ["queue002.example.com"]);
+}
+
+#[test]
+fn a_stream_that_is_cut_never_gives_a_shorter_list() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", server.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut client in server.incoming().flatten() {
+            let rows = r#"[{"certname": "a.test"}, {"certname": "b.test"}"#;
+            let _ = client.read(&mut [0; 4096]);
+            let head = format!("Content-Type: application/json\r\nConnection: close\r\nContent-Length: {}", rows.len());
+            let _ = write!(client, "HTTP/1.1 200 OK\r\n{head}\r\n\r\n{rows}");
+            let _ = client.read_to_end(&mut Vec::new());
+        }
+    });
+    let home = Home::new();
+    home.write("hosts.yaml", "groups: [{name: found, targets: [c.test, {_plugin: puppetdb, query: 'nodes {}'}]}]");
+    let dry_run = |selection| {
+        home.type_in(&format!(
+            "command run true --dry-run --ssh-config /dev/null -i hosts.yaml --url {url} {selection}"
+        ))
+    };
+    for selection in ["-r web", "-t found", "-t '*.test'"] {
+        assert_eq!(dry_run(selection).exits(1).stdout, "");
+    }
+    dry_run("-t c.test").exits(0).says("a group's targets are not known");
 }
 
 #[test]

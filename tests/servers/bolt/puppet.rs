@@ -121,9 +121,10 @@ fn a_node_without_puppet_says_so() {
     assert_eq!(only_value(&run(&home, &line).exits(1))["_error"]["issue_code"], "PUPPET_MISSING");
 }
 
+/// The lab has no Puppet server, so this shows only that the real agent takes the options and starts.
 #[test]
 fn without_a_manifest_the_agent_runs() {
-    let home = project("[puppet.settings]\nserver = '127.0.0.1'\nserverport = 1\nkey_type = 'ec'\nmaxwaitforcert = 0");
+    let home = project("[puppet.settings]\nserver = '127.0.0.1'\nserverport = 1\nkeylength = 2048\nmaxwaitforcert = 0");
     let result = run(&home, &format!("puppet run -t {}", new_node(19))).exits(1).json();
     let item = &result["items"][0];
     assert_eq!((&item["object"], &item["value"]["puppet"]), (&json!("puppet agent --test"), &json!("failed")));

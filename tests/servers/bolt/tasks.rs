@@ -1,4 +1,5 @@
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
@@ -104,11 +105,44 @@ fn wait_repeats_a_command_until_it_succeeds_or_time_is_up() {
     assert_eq!(late.json()["items"][0]["outcome"], "timed_out");
 }
 
+#[test]
+fn wait_ends_a_command_that_hangs() {
+    let (home, (folder, remote)) = (project(""), shared_folder());
+    let line =
+        format!("task run pupdeck::wait timeout=8 command='echo $$ >{remote}/pid; sleep 600' -t {}", lab::spare(3));
+    assert_eq!(run(&home, &line).exits(1).json()["items"][0]["outcome"], "timed_out");
+    let pid = fs::read_to_string(folder.path().join("pid")).unwrap();
+    assert!(fs::read(format!("/proc/{}/cmdline", pid.trim())).unwrap_or_default().is_empty());
+}
+
+/// The machine cannot reboot, so the node's `cat` gives a made-up boot id, and the "reboot" ends its own SSH session.
+#[test]
+fn a_rolling_reboot_outlives_the_link_and_waits_for_the_new_boot() {
+    let (home, (folder, remote)) = (project(""), shared_folder());
+    let cat =
+        format!("#!/bin/sh\ncase $1 in */boot_id) shift; set -- {remote}/boot \"$@\";; esac\nexec /bin/cat \"$@\"\n");
+    for (name, content) in [("cat", cat.as_str()), ("boot", "old\n")] {
+        fs::write(folder.path().join(name), content).unwrap();
+        fs::set_permissions(folder.path().join(name), fs::Permissions::from_mode(0o777)).unwrap();
+    }
+    let as_self = json!(["sh", "-c", format!("PATH={remote}:$PATH; exec \"$@\"")]);
+    home.write("inventory.yaml", json!({"config": {"ssh": {"run-as-command": as_self}}}).to_string());
+    let reboot = format!("kill -KILL $(ps -o ppid= -p $(ps -o sid= -p $$)); sleep 2; echo new >{remote}/boot");
+    let parameters = json!({"reboot_command": reboot, "health_check": format!("cat {remote}/boot"), "timeout": 120});
+    home.write("parameters.json", parameters.to_string());
+    let plan = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/examples/rolling_reboot.yaml");
+    let ended = run(&home, &format!("plan run '{plan}' --params @parameters.json -t {}", lab::spare(3))).exits(0);
+    assert_eq!(only_value(&ended)["stdout"], "new\n");
+}
+
 /// Its metadata does not call the password sensitive.
 #[test]
 fn a_task_from_a_real_module_runs_and_its_password_is_not_recorded() {
     let home = project("");
-    let task = "task run postgresql::sql host=127.0.0.1 port=5432 user=postgres -m /usr/share/puppet/modules";
+    fs::create_dir(home.path().join("modules")).unwrap();
+    let installed = "/usr/share/puppet/modules.available/puppetlabs-postgresql";
+    std::os::unix::fs::symlink(installed, home.path().join("modules/postgresql")).unwrap();
+    let task = "task run postgresql::sql host=127.0.0.1 port=5432 user=postgres";
     let ended = run(&home, &format!("{task} password=real-secret 'sql=select 6 * 7' -t {}", lab::spare(3))).exits(0);
     assert!(only_value(&ended)["status"].as_str().unwrap().contains("42"));
     assert!(!recorded(&home, &ended).contains("real-secret"));
