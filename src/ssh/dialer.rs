@@ -36,8 +36,11 @@ pub struct Run {
     targets: Vec<Target>,
     most_concurrent: usize,
     asked_about_all_keys: OnceCell<()>,
-    jumps: Mutex<HashMap<Arc<Route>, Arc<tokio::sync::Mutex<Option<Jump>>>>>,
+    jumps: Mutex<HashMap<Arc<Route>, JumpSlot>>,
 }
+
+/// Locked while its host is dialled, so that the nodes behind it wait for that one login.
+type JumpSlot = Arc<tokio::sync::Mutex<Option<Jump>>>;
 
 enum Jump {
     Up(Arc<Link>),

@@ -20,10 +20,13 @@ use crate::text::file;
 
 const PASSPHRASE_TRIES: usize = 3;
 
+/// `None` if there is no such file; an error says why it is of no use.
+type ReadKey = Result<Option<Arc<KeyFile>>, String>;
+
 /// Reads each file and asks each agent once.
 #[derive(Default)]
 pub struct Keyring {
-    files: Mutex<HashMap<PathBuf, Result<Option<Arc<KeyFile>>, String>>>,
+    files: Mutex<HashMap<PathBuf, ReadKey>>,
     agents: tokio::sync::Mutex<HashMap<PathBuf, Result<Vec<AgentIdentity>, String>>>,
     /// Whatever last worked is offered first, as servers allow only a few tries.
     favourites: Mutex<Vec<AgentIdentity>>,
@@ -111,7 +114,7 @@ impl Keyring {
         Ok(files)
     }
 
-    fn file(&self, path: &Path) -> Result<Option<Arc<KeyFile>>, String> {
+    fn file(&self, path: &Path) -> ReadKey {
         let read = || {
             let name = path.display().to_string();
             let public = file::read(Path::new(&format!("{name}.pub"))).ok();
