@@ -103,7 +103,10 @@ impl Found {
             "null" => "null",
             _ => "map",
         };
-        while !path.segments.is_empty() && !(path.is_writable() && self.was_known(&path, kind)) {
+        while !path.segments.is_empty() {
+            if path.is_writable() && self.was_known(&path, kind) {
+                return;
+            }
             kind = if matches!(path.segments.pop(), Some(Segment::Index(_))) { "list" } else { "map" };
         }
     }

@@ -111,7 +111,8 @@ impl FilterDialog {
             _ if editor.act(action, &mut self.knowledge, cx) => {}
             Action::Back => self.cancel_edit(cx),
             Action::Open | Action::Submit | Action::RawPql => {
-                if editor.submit().is_some() && self.accept() && action != Action::RawPql {
+                let is_accepted = editor.submit().is_some() && self.accept();
+                if is_accepted && action != Action::RawPql {
                     self.apply(cx);
                 }
             }
