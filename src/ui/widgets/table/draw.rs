@@ -136,7 +136,7 @@ impl<T: Send + Sync + 'static> Table<T> {
                     if is_focused { Tone::Key } else { Tone::Dim },
                 );
                 if is_focused {
-                    canvas.tint(row, Tone::Selected);
+                    self.light_row(row, &rows[index], &placed, canvas);
                 }
             }
         }
@@ -194,10 +194,22 @@ impl<T: Send + Sync + 'static> Table<T> {
         if self.marks.as_ref().is_some_and(|marks| marks.contains(&*(self.key)(row))) {
             canvas.text(area, " ◆", Tone::Marked);
         }
-        for (place, area) in cell_areas(area, placed) {
-            let cell = (self.current.sorted.columns[place.column].cell)(row);
-            let shown = cell.shown(area.width.into(), &canvas.clock);
-            _ = if cell.is_number() { canvas.line_right(area, &shown) } else { canvas.line(area, &shown) };
+        cell_areas(area, placed).for_each(|(place, area)| self.draw_cell(area, row, place, canvas));
+    }
+
+    fn draw_cell(&self, area: Rect, row: &T, place: &Placed, canvas: &mut Canvas) {
+        let cell = (self.current.sorted.columns[place.column].cell)(row);
+        let shown = cell.shown(area.width.into(), &canvas.clock);
+        _ = if cell.is_number() { canvas.line_right(area, &shown) } else { canvas.line(area, &shown) };
+    }
+
+    /// The light skips a bar, which reversed colours would hide.
+    fn light_row(&self, area: Rect, row: &T, placed: &[Placed], canvas: &mut Canvas) {
+        let is_bar = |place: &Placed| matches!((self.current.sorted.columns[place.column].cell)(row), Cell::Bar(..));
+        canvas.tint(area, Tone::Selected);
+        for (place, bar) in cell_areas(area, placed).filter(|(place, _)| is_bar(place)) {
+            canvas.clear(bar);
+            self.draw_cell(bar, row, place, canvas);
         }
     }
 
