@@ -26,6 +26,7 @@ pub struct Event {
     #[serde(default)]
     pub new_value: Value,
     pub message: Option<String>,
+    pub containing_class: Option<String>,
     file: Option<String>,
     line: Option<i64>,
 }
@@ -63,7 +64,7 @@ impl EventFilter {
 impl Event {
     pub async fn list(lens: &Lens, filter: &EventFilter) -> Result<Vec<Self>> {
         let text = "events[certname, report, timestamp, status, resource_type, resource_title, property, old_value, \
-            new_value, message, file, line] {}";
+            new_value, message, containing_class, file, line] {}";
         let mut events: Vec<Self> = lens.rows(text, filter.test()).await?;
         events.sort_by(|a, b| (&a.certname, a.timestamp).cmp(&(&b.certname, b.timestamp)));
         Ok(events)

@@ -19,5 +19,5 @@ pub(super) use facts::{fact_values, is_projectable, leaves};
 pub use lens::{Lens, tally};
 pub(super) use lens::{latest, name_lists};
 pub use packages::Package;
-pub use reports::{ReportFilter, ReportPage, ReportSummary};
+pub use reports::{Metric, ReportFilter, ReportPage, ReportSummary};
 pub use resources::{Place, Resource, ResourceGroup, ResourceSearch, reference};

@@ -55,7 +55,7 @@ pub struct ReportSummary {
     pub start_time: Timestamp,
     pub end_time: Timestamp,
     status: Option<ReportStatus>,
-    noop: Option<bool>,
+    pub noop: Option<bool>,
     noop_pending: Option<bool>,
     cached_catalog_status: Option<String>,
     metrics: Option<Metrics>,
@@ -67,10 +67,10 @@ struct Metrics {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-struct Metric {
-    category: String,
-    name: String,
-    value: serde_json::Number,
+pub struct Metric {
+    pub category: String,
+    pub name: String,
+    pub value: serde_json::Number,
 }
 
 impl ReportSummary {
@@ -90,10 +90,13 @@ impl ReportSummary {
         self.end_time.duration_since(self.start_time).as_secs_f64()
     }
 
+    pub fn metrics(&self) -> impl Iterator<Item = &Metric> {
+        self.metrics.iter().flat_map(|metrics| &metrics.data).flatten()
+    }
+
     /// How many events were a `failure`, a `success` or `noop`.
     pub fn events(&self, status: &str) -> usize {
-        let mut metrics = self.metrics.iter().flat_map(|metrics| &metrics.data).flatten();
-        let metric = metrics.find(|metric| metric.category == "events" && metric.name == status);
+        let metric = self.metrics().find(|metric| metric.category == "events" && metric.name == status);
         metric.and_then(|metric| metric.value.as_f64()).unwrap_or(0.0) as usize
     }
 }

@@ -1,12 +1,12 @@
 //! All of one node, and all of one report. Both are found whether or not the node is active.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::inventory::Source;
-use crate::inventory::browse::{ReportPage, ReportSummary};
-use crate::model::{Node, ReportStatus, Status};
+use crate::inventory::browse::{Event, Place, ReportPage, ReportSummary};
+use crate::model::Node;
 use crate::pql::{self, Expr, Query};
 use crate::problem::{Problem, Result};
 
@@ -47,57 +47,33 @@ impl NodeDetails {
     }
 }
 
-#[derive(Debug, Deserialize)]
 pub struct Report {
-    pub certname: String,
-    pub environment: Option<String>,
-    pub configuration_version: Option<String>,
-    pub puppet_version: Option<String>,
-    pub start_time: Timestamp,
-    pub end_time: Timestamp,
-    status: Option<ReportStatus>,
-    pub noop: Option<bool>,
-    noop_pending: Option<bool>,
-    pub cached_catalog_status: Option<String>,
-    #[serde(deserialize_with = "children")]
+    pub summary: ReportSummary,
     pub logs: Vec<Log>,
-    #[serde(deserialize_with = "children")]
-    pub metrics: Vec<Metric>,
-    #[serde(skip)]
-    pub events: Vec<ReportEvent>,
-}
-
-fn children<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Vec<T>, D::Error> {
-    #[derive(Deserialize)]
-    struct Children<T> {
-        data: Option<Vec<T>>,
-    }
-    Ok(Option::<Children<T>>::deserialize(input)?.and_then(|children| children.data).unwrap_or_default())
+    pub events: Vec<Event>,
 }
 
 impl Report {
     pub async fn load(source: &dyn Source, hash: &str) -> Result<Self> {
-        let report = "reports[certname, environment, configuration_version, puppet_version, start_time, end_time, \
-            status, noop, noop_pending, cached_catalog_status, logs, metrics] {}";
-        let (report, events) = (about(report, "hash", hash)?, about("events { order by timestamp }", "report", hash)?);
-        let (mut reports, events) = tokio::try_join!(source.rows::<Self>(&report), source.rows(&events))?;
-        let report = reports.pop().ok_or_else(|| {
+        #[derive(Deserialize)]
+        struct Row {
+            logs: Option<Logs>,
+        }
+        #[derive(Deserialize)]
+        struct Logs {
+            data: Option<Vec<Log>>,
+        }
+        let summary = about(&format!("reports[{}] {{}}", ReportSummary::FIELDS), "hash", hash)?;
+        let (logs, events) =
+            (about("reports[logs] {}", "hash", hash)?, about("events { order by timestamp }", "report", hash)?);
+        let (mut summaries, logs, events) =
+            tokio::try_join!(source.rows(&summary), source.rows::<Row>(&logs), source.rows(&events))?;
+        let summary = summaries.pop().ok_or_else(|| {
             Problem::failed(format!("there is no report {hash}"))
                 .next("PuppetDB deletes reports after 14 days by default.")
         })?;
-        Ok(Self { events, ..report })
+        Ok(Self { summary, logs: logs.into_iter().filter_map(|row| row.logs?.data).flatten().collect(), events })
     }
-
-    pub fn status(&self) -> Status {
-        Status::of_run(self.status, self.noop, self.noop_pending)
-    }
-}
-
-#[derive(Debug, Deserialize)]
-pub struct Metric {
-    pub category: String,
-    pub name: String,
-    pub value: Value,
 }
 
 #[derive(Debug, Deserialize)]
@@ -124,6 +100,10 @@ impl Log {
         self.time.as_ref()?.parse().ok()
     }
 
+    pub fn place(&self) -> Place {
+        Place { file: self.file.clone(), line: self.line }
+    }
+
     pub fn severity(&self) -> LogLevel {
         match self.level.as_str() {
             "debug" | "info" => LogLevel::Info,
@@ -132,21 +112,4 @@ impl Log {
             _ => LogLevel::Notice,
         }
     }
-}
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct ReportEvent {
-    pub status: String,
-    pub timestamp: Timestamp,
-    pub resource_type: String,
-    pub resource_title: String,
-    pub property: Option<String>,
-    #[serde(default)]
-    pub old_value: Value,
-    #[serde(default)]
-    pub new_value: Value,
-    pub message: Option<String>,
-    pub containing_class: Option<String>,
-    pub file: Option<String>,
-    pub line: Option<i64>,
 }

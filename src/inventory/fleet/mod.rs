@@ -4,5 +4,5 @@ mod details;
 mod listing;
 mod roster;
 
-pub use details::{Log, LogLevel, Metric, NodeDetails, Report, ReportEvent};
+pub use details::{Log, LogLevel, NodeDetails, Report};
 pub use listing::{EventCounts, Listing, Member};

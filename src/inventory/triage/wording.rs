@@ -169,9 +169,9 @@ fn particular(text: &str, found: &Captures) -> Option<Particular> {
         (Slot::Time, whole.as_str().trim_end_matches(|c: char| !c.is_ascii_alphanumeric()).len())
     } else if is("address") && has_digit {
         (Slot::Address, whole.len())
-    } else if is("id") && has_digit {
-        (Slot::N, whole.len())
-    } else if is("n") && is_quantity(&text[..whole.start()], whole.as_str(), &text[whole.end()..]) {
+    } else if (is("id") && has_digit)
+        || (is("n") && is_quantity(&text[..whole.start()], whole.as_str(), &text[whole.end()..]))
+    {
         (Slot::N, whole.len())
     } else {
         return None;

@@ -138,7 +138,7 @@ fn a_report_shows_its_errors_events_and_timing() {
     open_node(&mut terminal, "db003");
     terminal.sees("ENDED").send(TAB).send(ENTER).sees("Report of db003").sees("Applied catalog");
     terminal.send("L").sees(": errors").sees("No space left").no_longer_sees("Applied catalog");
-    terminal.send(TAB).sees("failure").send(TAB).sees("config_retrieval").sees("█");
+    terminal.send(TAB).sees("PROPERTY").send(TAB).sees("config_retrieval").sees("█");
 }
 
 #[test]

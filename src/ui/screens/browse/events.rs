@@ -35,12 +35,7 @@ pub fn summary(grouping: EventGrouping) -> BoxedScreen {
 pub fn event_list(title: &str, filter: EventFilter) -> BoxedScreen {
     let columns = vec![
         Column::new("certname", |event: &Event| Cell::text(&event.certname)),
-        Column::new("status", |event: &Event| match event.status.as_str() {
-            "failure" => Cell::Status(Status::Failed),
-            "success" => Cell::Status(Status::Changed),
-            "noop" => Cell::Status(Status::Noop),
-            other => Cell::toned(other, Tone::Dim),
-        }),
+        Column::new("status", event_status),
         Column::new("time", |event: &Event| Cell::Time(event.timestamp)).optional(),
         Column::new("resource", |event: &Event| Cell::text(event.resource())).grow(),
         Column::new("change", |event: &Event| Cell::Rich(change_of(event))).grow(),
@@ -74,4 +69,13 @@ pub fn event_list(title: &str, filter: EventFilter) -> BoxedScreen {
 
 fn change_of(event: &Event) -> Rich {
     change(event.property.as_deref(), &event.old_value, &event.new_value)
+}
+
+pub fn event_status(event: &Event) -> Cell<'_> {
+    match event.status.as_str() {
+        "failure" => Cell::Status(Status::Failed),
+        "success" => Cell::Status(Status::Changed),
+        "noop" => Cell::Status(Status::Noop),
+        other => Cell::toned(other, Tone::Dim),
+    }
 }

@@ -16,6 +16,7 @@ mod resources;
 pub use catalog::catalog;
 pub use compare::{compare_catalogs, compare_facts, compare_facts_with};
 pub(super) use events::event_list;
+pub(super) use events::event_status;
 pub use facts::facts;
 pub(super) use parts::{change, folded, labelled, named_nodes, short_place, swap};
 pub use reports::reports;

@@ -47,10 +47,7 @@ pub fn node(certname: &str) -> BoxedScreen {
         count("failed", "failure", Tone::Failed),
         count("changed", "success", Tone::Changed),
         count("noop", "noop", Tone::Noop),
-        Column::new("took", |run: &ReportSummary| {
-            Cell::Seconds(run.end_time.duration_since(run.start_time).as_secs_f64())
-        })
-        .optional(),
+        Column::new("took", |run: &ReportSummary| Cell::Seconds(run.seconds())).optional(),
         Column::new("hash", |run: &ReportSummary| Cell::text(&run.hash)).hidden(),
     ];
     NodePage {

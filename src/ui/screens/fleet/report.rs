@@ -4,7 +4,8 @@ use ratatui::layout::Rect;
 
 use super::part_names;
 use super::report_parts::{self, Measure};
-use crate::inventory::fleet::{Log, LogLevel, Report, ReportEvent};
+use crate::inventory::browse::Event;
+use crate::inventory::fleet::{Log, LogLevel, Report};
 use crate::model;
 use crate::pql::Scope;
 use crate::text;
@@ -31,7 +32,7 @@ struct ReportPage {
     part: Part,
     least_level: LogLevel,
     logs: TextView,
-    events: Table<ReportEvent>,
+    events: Table<Event>,
     measures: Table<Measure>,
 }
 
@@ -87,7 +88,7 @@ impl ReportPage {
 
 impl Screen for ReportPage {
     fn title(&self) -> String {
-        self.report.get().map_or("Report".into(), |report| format!("Report of {}", report.certname))
+        self.report.get().map_or("Report".into(), |report| format!("Report of {}", report.summary.certname))
     }
 
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
@@ -103,7 +104,7 @@ impl Screen for ReportPage {
             |page, report, cx| {
                 if let Ok(report) = &report {
                     page.events.set_rows(report.events.clone(), cx);
-                    page.measures.set_rows(report_parts::measures(report), cx);
+                    page.measures.set_rows(report_parts::measures(&report.summary), cx);
                 }
                 page.report.finish(report, cx);
                 page.show_logs(cx);
@@ -138,7 +139,7 @@ impl Screen for ReportPage {
             (Action::NextPane, part) => self.part = PARTS[(part as usize + 1) % PARTS.len()],
             (Action::PreviousPane, part) => self.part = PARTS[(part as usize + PARTS.len() - 1) % PARTS.len()],
             (Action::Node, _) => {
-                self.report.get().into_iter().for_each(|report| cx.open(super::node(&report.certname)))
+                self.report.get().into_iter().for_each(|report| cx.open(super::node(&report.summary.certname)))
             }
             (Action::Open, _) => {
                 let lines = self.events.selected().map(report_parts::event_lines);
@@ -161,7 +162,7 @@ impl Screen for ReportPage {
 
     fn draw(&mut self, area: Rect, canvas: &mut Canvas) {
         let Some((area, report)) = self.report.draw(area, canvas).zip(self.report.get()) else { return };
-        let area = canvas.paragraph(area, &report_parts::summary(report, &canvas.clock));
+        let area = canvas.paragraph(area, &report_parts::summary(&report.summary, &canvas.clock));
         let area = canvas.rule(area, &self.part_names(report));
         match self.part {
             Part::Logs => self.logs.draw(area, canvas),
@@ -171,7 +172,7 @@ impl Screen for ReportPage {
     }
 
     fn nodes(&mut self, _: &Scope) -> Option<Scope> {
-        self.report.get().map(|report| Scope::of_names([&report.certname]))
+        self.report.get().map(|report| Scope::of_names([&report.summary.certname]))
     }
 
     fn export(&mut self) -> Option<model::Table> {

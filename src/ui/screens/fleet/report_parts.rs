@@ -3,24 +3,24 @@
 use serde_json::{Value, json};
 
 use super::labelled;
-use crate::inventory::fleet::{Log, LogLevel, Metric, Report, ReportEvent};
+use crate::inventory::browse::{Event, Metric, ReportSummary};
+use crate::inventory::fleet::{Log, LogLevel};
 use crate::model::{self, value_text};
 use crate::text;
+use crate::ui::screens::browse::event_status;
 use crate::ui::widgets::{Cell, Column, Table};
 use crate::ui::{Clock, Rich, Tone};
 
 /// The time and the level, with the spaces after them.
 pub const LOG_INDENT: u16 = 17;
 
-pub fn summary(report: &Report, clock: &Clock) -> Vec<Rich> {
-    let seconds = report.end_time.duration_since(report.start_time).as_secs_f64();
-    let is_cached = report.cached_catalog_status.as_deref() == Some("on_failure");
+pub fn summary(report: &ReportSummary, clock: &Clock) -> Vec<Rich> {
     let standing = [
         Some(Rich::status(report.status())),
         (report.noop == Some(true)).then(|| Rich::new("noop run", Tone::Noop)),
-        is_cached.then(|| Rich::new("⚠ cached catalog", Tone::Warning)),
+        report.is_from_cache().then(|| Rich::new("⚠ cached catalog", Tone::Warning)),
         Some(Rich::from(clock.full(report.end_time)).and(format!(", {}", clock.age(report.end_time)), Tone::Dim)),
-        Some(labelled("took", format!("{seconds:.1}s"))),
+        Some(labelled("took", format!("{:.1}s", report.seconds()))),
     ];
     let origin = [
         ("environment", &report.environment),
@@ -29,10 +29,6 @@ pub fn summary(report: &Report, clock: &Clock) -> Vec<Rich> {
     ];
     let origin = origin.into_iter().filter_map(|(label, value)| Some(labelled(label, text::fit(value.as_ref()?, 48))));
     vec![Rich::join(standing.into_iter().flatten(), "   "), Rich::join(origin, "   ")]
-}
-
-fn place(file: Option<&String>, line: Option<i64>) -> Option<String> {
-    Some(format!("{}{}", file?, line.map(|line| format!(":{line}")).unwrap_or_default()))
 }
 
 pub fn log_lines(log: &Log, clock: &Clock) -> Vec<Rich> {
@@ -47,8 +43,8 @@ pub fn log_lines(log: &Log, clock: &Clock) -> Vec<Rich> {
     if let Some(source) = log.source.as_ref().filter(|source| *source != "Puppet") {
         lines[0].0.insert(0, (format!("{source}: "), Tone::Field));
     }
-    let place = place(log.file.as_ref(), log.line).filter(|_| log.severity() >= LogLevel::Warning);
-    lines.extend(place.map(|place| Rich::new(format!("at {place}"), Tone::Dim)));
+    let has_place = log.file.is_some() && log.severity() >= LogLevel::Warning;
+    lines.extend(has_place.then(|| Rich::new(format!("at {}", log.place()), Tone::Dim)));
     let time = log.time().map(|time| clock.format(time, "%H:%M:%S")).unwrap_or_default();
     let level_tone = if tone == Tone::Text { Tone::Dim } else { tone };
     let first = Rich::new(format!("{time:8} "), Tone::Dim).and(format!("{:7} ", text::fit(&log.level, 7)), level_tone);
@@ -70,40 +66,27 @@ pub fn log_table<'a>(logs: impl Iterator<Item = &'a Log>) -> model::Table {
     model::Table::new(&["time", "level", "source", "message", "file", "line"], logs.map(row))
 }
 
-fn resource(event: &ReportEvent) -> String {
-    format!("{}[{}]", event.resource_type, event.resource_title)
-}
-
-fn event_status(event: &ReportEvent) -> Cell<'_> {
-    let tone = match event.status.as_str() {
-        "failure" => Tone::Failed,
-        "success" => Tone::Changed,
-        "noop" => Tone::Noop,
-        _ => Tone::Dim,
-    };
-    Cell::toned(&event.status, tone)
-}
-
-pub fn events_table() -> Table<ReportEvent> {
+pub fn events_table() -> Table<Event> {
     let columns = vec![
-        Column::new("resource", |event: &ReportEvent| Cell::text(resource(event))).grow(),
+        Column::new("resource", |event: &Event| Cell::text(event.resource())).grow(),
         Column::new("status", event_status),
-        Column::new("property", |event: &ReportEvent| Cell::maybe(event.property.as_deref())),
-        Column::new("message", |event: &ReportEvent| Cell::maybe(event.message.as_deref())).grow(),
-        Column::new("time", |event: &ReportEvent| Cell::Time(event.timestamp)).hidden(),
-        Column::new("old value", |event: &ReportEvent| Cell::Value(&event.old_value)).hidden(),
-        Column::new("new value", |event: &ReportEvent| Cell::Value(&event.new_value)).hidden(),
-        Column::new("class", |event: &ReportEvent| Cell::maybe(event.containing_class.as_deref())).hidden(),
+        Column::new("property", |event: &Event| Cell::maybe(event.property.as_deref())),
+        Column::new("message", |event: &Event| Cell::maybe(event.message.as_deref())).grow(),
+        Column::new("time", |event: &Event| Cell::Time(event.timestamp)).hidden(),
+        Column::new("old value", |event: &Event| Cell::Value(&event.old_value)).hidden(),
+        Column::new("new value", |event: &Event| Cell::Value(&event.new_value)).hidden(),
+        Column::new("class", |event: &Event| Cell::maybe(event.containing_class.as_deref())).hidden(),
     ];
-    let table = Table::new(|event: &ReportEvent| format!("{}{:?}", resource(event), event.property).into(), columns);
+    let table = Table::new(|event: &Event| format!("{}{:?}", event.resource(), event.property).into(), columns);
     table.when_empty("Nothing changed or failed in this run.")
 }
 
-pub fn event_lines(event: &ReportEvent) -> Vec<Rich> {
+pub fn event_lines(event: &Event) -> Vec<Rich> {
     let change =
         [("from ", &event.old_value), ("to ", &event.new_value)].into_iter().filter(|(_, value)| !value.is_null());
-    let facts = [("class", event.containing_class.clone()), ("at", place(event.file.as_ref(), event.line))];
-    let mut lines = vec![Rich::new(resource(event), Tone::Title)];
+    let place = event.place();
+    let facts = [("class", event.containing_class.clone()), ("at", place.file.is_some().then(|| place.to_string()))];
+    let mut lines = vec![Rich::new(event.resource(), Tone::Title)];
     lines.extend(Rich::lines_with_diff(event.message.as_deref().unwrap_or_default(), Tone::Text));
     lines.extend(change.map(|(label, value)| Rich::new(label, Tone::Dim).then(Rich::value(value))));
     lines.extend(facts.into_iter().filter_map(|(label, value)| Some(labelled(label, value?))));
@@ -119,16 +102,16 @@ pub struct Measure {
 }
 
 /// The time breakdown, longest first, and then the counts.
-pub fn measures(report: &Report) -> Vec<Measure> {
+pub fn measures(report: &ReportSummary) -> Vec<Measure> {
     let seconds = |metric: &Metric| metric.value.as_f64().filter(|_| metric.category == "time");
-    let longest = report.metrics.iter().filter_map(seconds).fold(f64::MIN_POSITIVE, f64::max);
+    let longest = report.metrics().filter_map(seconds).fold(f64::MIN_POSITIVE, f64::max);
     let measure = |metric: &Metric| Measure {
         share: seconds(metric).map(|seconds| seconds / longest),
         category: metric.category.clone(),
         name: metric.name.clone(),
-        value: metric.value.clone(),
+        value: metric.value.clone().into(),
     };
-    let mut measures: Vec<Measure> = report.metrics.iter().map(measure).collect();
+    let mut measures: Vec<Measure> = report.metrics().map(measure).collect();
     let share = |measure: &Measure| measure.share.unwrap_or(-1.0);
     measures.sort_by(|a, b| {
         share(b).total_cmp(&share(a)).then_with(|| (&a.category, &a.name).cmp(&(&b.category, &b.name)))
