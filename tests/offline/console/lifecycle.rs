@@ -3,7 +3,7 @@ use std::net::TcpListener;
 use nix::sys::signal::{Signal, kill};
 
 use super::{demo, node_list};
-use crate::support::home::Home;
+use crate::support::home::{Home, finish};
 use crate::support::terminal::{ENTER, ESC, Terminal};
 
 fn is_restored(terminal: &mut Terminal) -> bool {
@@ -75,4 +75,22 @@ fn suspending_gives_the_shell_its_terminal_and_fg_takes_it_back() {
         .sees("CERTNAME");
     terminal.send("\x1a").sees("Stopped").send("echo $((6 * 7))x\r").sees("42x");
     terminal.send("fg\r").sees("CERTNAME").send("/web001").sees("1 of 39 match");
+}
+
+#[test]
+fn an_empty_fleet_opens_in_every_view() {
+    let home = Home::new();
+    finish(demo(&home, &["snapshot", "save", "empty.db", "-r", "no-such-role"]), "").exits(0);
+    let mut terminal = Terminal::start(&home.command(&["--snapshot", "empty.db"]), 80, 24);
+    terminal.sees("Snapshot of").sees("0 nodes");
+    let views = ["drift", "flapping", "events", "classes", "packages", "overview", "reports", "facts", "nodes"];
+    for view in views {
+        let before = terminal.text();
+        terminal
+            .palette(view)
+            .until(view, |terminal| terminal.text() != before && !terminal.text().contains("Go to, or do"));
+        let screen = terminal.no_longer_sees("oading").text();
+        assert!(!screen.lines().any(|line| line.starts_with(" ✗ ") && !line.contains("0 failed")), "{screen}");
+    }
+    assert_eq!(terminal.sees("No node is in this scope").send("r").send("q").exit_code(), 0);
 }

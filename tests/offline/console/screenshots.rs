@@ -61,7 +61,7 @@ impl Studio {
     }
 }
 
-/// A run's picture holds the real date, durations and user. Only its words are compared.
+/// For a picture that holds a real duration, date or user: only its words are compared.
 fn words(svg: &str) -> String {
     let user = nix::unistd::User::from_uid(nix::unistd::getuid()).unwrap().unwrap().name;
     let varying =
@@ -102,7 +102,7 @@ fn querying() {
         studio.press("f", "Filter").take("filter", &format!("role{ENTER}{ENTER}web{ENTER}"), "of 297 nodes match");
         studio.press(&format!("{ESC}{ESC}{ESC}"), "CAUSE").take("help", "?", "Help");
         let query = "inventory[facts.os.name, facts.role, count()] { group by facts.os.name, facts.role }";
-        studio.press(&format!("{ESC}5"), "PQL").take("query", &format!("{query}{ENTER}"), "COUNT");
+        studio.press(&format!("{ESC}5"), "PQL").take_as("query", &format!("{query}{ENTER}"), "COUNT", words);
     }
 }
 
