@@ -28,7 +28,7 @@ impl LiveRun {
         }
         self.draw_search(take_last_rows(&mut area, self.search.is_shown().into()).inner(GUTTER), view, canvas);
         if !self.is_zoomed {
-            let list = Rect { width: self.roster.width().min(area.width * 2 / 5), ..area };
+            let list = Rect { width: self.roster.width(view, area.height).min(area.width * 2 / 5), ..area };
             let heading = if self.roster.is_folded { "groups" } else { "nodes" };
             let rows = canvas.rule(list, &Rich::new(heading, Tone::Dim));
             self.roster.draw(rows, view, canvas);

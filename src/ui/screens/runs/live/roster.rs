@@ -25,6 +25,7 @@ pub struct Roster {
     /// The first labels of the names, where those tell the nodes apart.
     has_short_names: bool,
     name_width: usize,
+    detail_width: usize,
     first_row: usize,
     area: Rect,
 }
@@ -141,9 +142,13 @@ impl Roster {
         distinct.chunks(capacity.max(1)).find(|page| page.contains(&selected)).unwrap_or_default().to_vec()
     }
 
-    /// Room for the longest name and a short account of how it went.
-    pub fn width(&self) -> u16 {
-        self.name_width as u16 + 27
+    /// As wide as the rows in sight need. It only grows, so that the panes do not keep shifting.
+    pub fn width(&mut self, view: &View, height: u16) -> u16 {
+        const MARKS_AND_GAPS: usize = 4;
+        let in_sight = self.rows.iter().skip(self.first_row).take(height.into());
+        let widest = in_sight.map(|&node| self.detail(view, node).width()).max().unwrap_or(0);
+        self.detail_width = self.detail_width.max(widest).clamp(8, 40);
+        (self.name_width + self.detail_width + MARKS_AND_GAPS) as u16
     }
 
     pub fn draw(&mut self, mut area: Rect, view: &View, canvas: &mut Canvas) {
@@ -156,7 +161,7 @@ impl Roster {
         for (row, &node) in self.rows.iter().enumerate().skip(self.first_row).take(height) {
             let line = take_rows(&mut area, 1);
             let rest = canvas.text(line, if row == self.cursor { "▶" } else { " " }, Tone::Key);
-            let name_width = self.name_width.min(usize::from(line.width) * 3 / 5);
+            let name_width = self.name_width.min(usize::from(line.width).saturating_sub(12));
             let name = text::fit(self.name(&view.record, node), name_width);
             let padding = " ".repeat(name_width.saturating_sub(text::width(&name)) + 1);
             let shown = symbol(&view.record.nodes[node], canvas).and(format!(" {name}{padding}"), Tone::Text);
