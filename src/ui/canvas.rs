@@ -81,12 +81,17 @@ impl Canvas<'_> {
         Rect { width: area.width.saturating_sub(width + u16::from(width > 0)), ..area }
     }
 
-    /// Writes wrapped lines from the top of `area`, and returns the area below them.
+    /// Writes wrapped lines from the top of `area`, and returns the area below them. A line that starts with a dim,
+    /// padded label wraps clear of it.
     pub fn lines(&mut self, mut area: Rect, lines: &[Rich]) -> Rect {
         let (width, most) = (area.width.into(), area.area() as usize);
         // Only as much of a huge line as could show is wrapped.
         let head = |line: &Rich| Rich(line.0.iter().map(|(part, tone)| (text::fit(part, most), *tone)).collect());
-        for line in lines.iter().flat_map(|line| head(line).wrap(width)).take(area.height.into()) {
+        let has_label =
+            |line: &Rich| line.0.first().is_some_and(|(part, tone)| *tone == Tone::Dim && part.ends_with("  "));
+        for line in
+            lines.iter().flat_map(|line| head(line).wrap_after(has_label(line).into(), width)).take(area.height.into())
+        {
             self.line(take_rows(&mut area, 1), &line);
         }
         area

@@ -12,6 +12,8 @@ use crate::inventory::Origin;
 use crate::text;
 
 const GUTTER: Margin = Margin::new(1, 0);
+/// Narrower than this, the name would come and go with the rest of the header.
+const WIDE_ENOUGH_FOR_NAME: u16 = 96;
 
 pub struct Chrome {
     pub theme: Rc<Theme>,
@@ -57,7 +59,9 @@ impl Chrome {
         let room_for_tabs = usize::from(row.width).saturating_sub(text::width(&site) + state.width() + 3);
         let tabs = tab_labels(stack.tab, room_for_tabs, shared);
         let mut rest = canvas.line_right(row.inner(GUTTER), &state);
-        if room_for_tabs >= tabs.iter().map(|(_, label)| label.width()).sum::<usize>() + 9 {
+        if row.width >= WIDE_ENOUGH_FOR_NAME
+            && room_for_tabs >= tabs.iter().map(|(_, label)| label.width()).sum::<usize>() + 9
+        {
             rest = canvas.text(rest, "pupdeck ", Tone::Title);
         }
         let badge = context.colour.map_or(canvas.style(Tone::Accent), |colour| Style::new().fg(colour));
@@ -204,7 +208,8 @@ fn draw_dialog(room: Rect, dialog: &mut Entry, canvas: &mut Canvas) {
     canvas.buffer.set_style(room, canvas.style(Tone::Dim));
     canvas.cursor = None;
     // The rows beside a dialog are blanked, as their cut-off ends would read as part of it.
-    canvas.clear(Rect { x: room.x, width: room.width, ..area });
+    let leaves_only_scraps = room.height - height < 4;
+    canvas.clear(if leaves_only_scraps { room } else { Rect { x: room.x, width: room.width, ..area } });
     let inside = canvas.panel(area, &Rich::new(view.title, Tone::Title), true);
     dialog.screen.on_draw(inside.inner(GUTTER), canvas);
 }

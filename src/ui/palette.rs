@@ -52,7 +52,7 @@ pub fn open<S: Screen>(list: Action, entries: Vec<Entry>, cx: &mut Cx<S>) {
     let help = Column::new("", |entry: &Entry| Cell::toned(&entry.help, Tone::Dim)).grow();
     let keys = Column::new("", |entry: &Entry| Cell::toned(&entry.keys, Tone::Key));
     let title = if list == Action::Help { "Help: type to search" } else { "Go to, or do" };
-    Picker::new(title, entries, |entry| entry.name.as_str().into(), vec![name, keys, help]).open(cx, |_, entry, cx| {
+    Picker::new(title, entries, |entry| entry.name.as_str().into(), vec![name, help, keys]).open(cx, |_, entry, cx| {
         cx.wishes.push(match entry.target {
             Target::Action(action) => Wish::Do(action),
             Target::Destination(destination) => Wish::Visit(destination),

@@ -79,6 +79,18 @@ impl Rich {
         self.0.iter().map(|(part, _)| text::width(&text::safe_line(part))).sum()
     }
 
+    /// As [`wrap`](Self::wrap), with later rows indented past the first `label_parts` parts.
+    pub fn wrap_after(&self, label_parts: usize, cells: usize) -> Vec<Self> {
+        let (label, rest) = self.0.split_at(label_parts.min(self.0.len()));
+        let (label, rest) = (Self(label.to_vec()), Self(rest.to_vec()));
+        let hang = label.width();
+        if hang == 0 || hang > cells / 3 {
+            return self.wrap(cells);
+        }
+        let indents = std::iter::once(label).chain(std::iter::repeat(" ".repeat(hang).into()));
+        indents.zip(rest.wrap(cells - hang)).map(|(indent, row)| indent.then(row)).collect()
+    }
+
     /// Safe lines of at most `cells` cells, broken after a space where there is one.
     pub fn wrap(&self, cells: usize) -> Vec<Self> {
         use unicode_segmentation::UnicodeSegmentation;
@@ -129,6 +141,12 @@ mod tests {
         assert_eq!(wrapped("no space left"), ["no ", "space ", "left"]);
         assert_eq!(wrapped("山田山田山"), ["山田山", "田山"]);
         assert_eq!(wrapped(""), [""]);
+    }
+
+    #[test]
+    fn later_rows_hang_past_the_label() {
+        let rows = Rich::new("at  ", Tone::Dim).and("one two three", Tone::Text).wrap_after(1, 12);
+        assert_eq!(rows.iter().map(Rich::plain).collect::<Vec<_>>(), ["at  one two ", "    three"]);
     }
 
     #[test]

@@ -15,8 +15,8 @@ pub struct TextView {
     lines: Vec<Rich>,
     /// The first row on screen: a line, and a row of that line's wrapping.
     top: (usize, usize),
-    /// Cells by which a line's later rows are indented.
-    hang: u16,
+    /// How many parts of each line its later rows are indented past.
+    label_parts: usize,
     body: Rect,
     search: Search,
     pattern: Option<Regex>,
@@ -31,10 +31,10 @@ impl TextView {
         view
     }
 
-    /// Indents the later rows of a wrapped line, to keep a log's first columns clear.
+    /// Indents the later rows of a wrapped line past its first parts, to keep a log's first columns clear.
     #[must_use]
-    pub fn hanging(self, hang: u16) -> Self {
-        Self { hang, ..self }
+    pub fn hanging(self, label_parts: usize) -> Self {
+        Self { label_parts, ..self }
     }
 
     /// Keeps the scroll position and the search.
@@ -130,25 +130,7 @@ impl TextView {
     }
 
     fn wrapped(&self, line: usize) -> Vec<Rich> {
-        let (line, width) = (&self.lines[line], usize::from(self.body.width));
-        let hang = usize::from(self.hang).min(width / 2);
-        // The first part is the line's own indent, if it fills the hang exactly.
-        match line
-            .0
-            .iter()
-            .scan(0, |used, (part, _)| {
-                *used += text::width(part);
-                Some(*used)
-            })
-            .position(|used| used == hang)
-        {
-            Some(last) if hang > 0 => {
-                let (indent, rest) = line.0.split_at(last + 1);
-                let indents = std::iter::once(Rich(indent.to_vec())).chain(std::iter::repeat(" ".repeat(hang).into()));
-                indents.zip(Rich(rest.to_vec()).wrap(width - hang)).map(|(indent, row)| indent.then(row)).collect()
-            }
-            _ => line.wrap(width),
-        }
+        self.lines[line].wrap_after(self.label_parts, self.body.width.into())
     }
 
     fn above(&self, (mut line, mut row): (usize, usize), mut rows: usize) -> (usize, usize) {

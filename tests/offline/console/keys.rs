@@ -28,7 +28,7 @@ fn a_rebound_key_works_and_shows_in_the_footer_and_the_help() {
     let mut terminal = node_list(&demo(&home, &[]));
     terminal.sees("s filter").send("sweb001").sees("1 of 39 match").send(ESC).send("?filter the");
     terminal.until("the new key", |terminal| {
-        terminal.text().split_whitespace().collect::<String>().contains("filtersFilterthelist")
+        terminal.text().split_whitespace().collect::<String>().contains("searchthetexts")
     });
 }
 

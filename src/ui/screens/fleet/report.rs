@@ -42,7 +42,7 @@ pub fn report(hash: &str) -> BoxedScreen {
         report: Remote::Loading,
         part: Part::Logs,
         least_level: LogLevel::Info,
-        logs: TextView::default().hanging(report_parts::LOG_INDENT),
+        logs: TextView::default().hanging(report_parts::LOG_LABEL_PARTS),
         events: report_parts::events_table(),
         measures: report_parts::measures_table(),
     }

@@ -11,8 +11,8 @@ use crate::ui::screens::browse::event_status;
 use crate::ui::widgets::{Cell, Column, Table};
 use crate::ui::{Clock, Rich, Tone};
 
-/// The time and the level, with the spaces after them.
-pub const LOG_INDENT: u16 = 17;
+/// The time and the level.
+pub const LOG_LABEL_PARTS: usize = 2;
 
 pub fn summary(report: &ReportSummary, clock: &Clock) -> Vec<Rich> {
     let standing = [
@@ -48,7 +48,8 @@ pub fn log_lines(log: &Log, clock: &Clock) -> Vec<Rich> {
     let time = log.time().map(|time| clock.format(time, "%H:%M:%S")).unwrap_or_default();
     let level_tone = if tone == Tone::Text { Tone::Dim } else { tone };
     let first = Rich::new(format!("{time:8} "), Tone::Dim).and(format!("{:7} ", text::fit(&log.level, 7)), level_tone);
-    let indents = std::iter::once(first).chain(std::iter::repeat_with(|| " ".repeat(LOG_INDENT.into()).into()));
+    let blank = Rich(first.0.iter().map(|(part, tone)| (" ".repeat(text::width(part)), *tone)).collect());
+    let indents = std::iter::once(first).chain(std::iter::repeat(blank));
     indents.zip(lines).map(|(indent, line)| indent.then(line)).collect()
 }
 
