@@ -67,28 +67,33 @@ type Applied = HashMap<String, Vec<Arc<str>>>;
 impl Classifier {
     /// Worst first. A node whose data is broken has an error of its own and does not stop the others.
     pub async fn survey(self: &Arc<Self>, source: &dyn Source, scope: &Scope) -> Result<Vec<NodeClasses>> {
-        let applied = Arc::new(applied_classes(source, scope).await?);
         // Whole fact sets are large. A blank node shows which facts the repository asks for, and real nodes may then
         // turn out to need a few more.
-        let mut projection = Projection::of(BTreeSet::new());
-        let blank = NodeFacts { projection: Some(projection.clone()), ..NodeFacts::default() };
-        self.work(|classifier| Ok(classifier.intent(&Subject { node: blank, verdict: Verdict::default() }).ok()))
-            .await?;
-        let mut verdicts = HashMap::new();
+        let nothing = Projection::of(BTreeSet::new());
+        let node = NodeFacts { projection: Some(nothing.clone()), ..NodeFacts::default() };
+        self.work(|classifier| Ok(classifier.intent(&Subject { node, verdict: Verdict::default() }).ok())).await?;
+        let mut projection = Projection::of(nothing.lacking());
+        let (applied, mut nodes) = tokio::try_join!(applied_classes(source, scope), facts(source, scope, &projection))?;
+        let (applied, mut verdicts) = (Arc::new(applied), HashMap::new());
         loop {
-            projection = Projection::of(&projection.fetched | &projection.lacking());
-            let nodes = facts(source, scope, &projection).await?;
-            let unasked: Vec<String> =
-                nodes.iter().map(|node| node.certname.clone()).filter(|name| !verdicts.contains_key(name)).collect();
-            let asked = stream::iter(unasked).map(|name| async move { (name.clone(), self.verdict(&name).await) });
-            verdicts.extend(asked.buffer_unordered(CLASSIFIERS_AT_ONCE).collect::<Vec<_>>().await);
-            let nodes: Vec<_> = nodes.into_iter().map(|node| (verdicts[&node.certname].clone(), node)).collect();
+            self.add_verdicts(&nodes, &mut verdicts).await;
+            let judged: Vec<_> = nodes.into_iter().map(|node| (verdicts[&node.certname].clone(), node)).collect();
             let applied = applied.clone();
-            let rows = self.work(move |classifier| Ok(classifier.compare_all(nodes, &applied))).await?;
+            let rows = self.work(move |classifier| Ok(classifier.compare_all(judged, &applied))).await?;
             if projection.lacking().is_empty() {
                 return Ok(rows);
             }
+            projection = Projection::of(&projection.fetched | &projection.lacking());
+            nodes = facts(source, scope, &projection).await?;
         }
+    }
+
+    /// Asks the external classifier about each node once.
+    async fn add_verdicts(&self, nodes: &[NodeFacts], verdicts: &mut HashMap<String, Result<Verdict>>) {
+        let unasked: Vec<String> =
+            nodes.iter().map(|node| node.certname.clone()).filter(|name| !verdicts.contains_key(name)).collect();
+        let asked = stream::iter(unasked).map(|name| async move { (name.clone(), self.verdict(&name).await) });
+        verdicts.extend(asked.buffer_unordered(CLASSIFIERS_AT_ONCE).collect::<Vec<_>>().await);
     }
 
     pub async fn explain(self: &Arc<Self>, source: &dyn Source, certname: &str) -> Result<(Intent, NodeClasses)> {
