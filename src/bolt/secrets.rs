@@ -77,7 +77,7 @@ impl Secrets {
         }
     }
 
-    /// Takes what is safe to show from the front of `pending`. Until the end, a tail that may yet become a secret stays.
+    /// Takes what is safe to show from the front of `pending`. Until the end, a possible secret's start stays.
     pub fn redact_from(&self, pending: &mut Vec<u8>, is_end: bool) -> Vec<u8> {
         let (mut safe, mut rest) = (Vec::with_capacity(pending.len()), pending.as_slice());
         let secrets = || self.0.iter().map(String::as_bytes);

@@ -94,10 +94,13 @@ impl Reader<'_> {
         let template = Template::read(node)?;
         let fault = template.variables().into_iter().find_map(|name| match self.parameters.get(name) {
             Some(parameter) if parameter.sensitive && !may_be_sensitive => Some(format!(
-                "${name} is sensitive and would show in `ps` and the journal here; pass it in `env_vars` or to a module's task"
+                "${name} is sensitive and would show in `ps` and the journal here; \
+                 pass it in `env_vars` or to a module's task"
             )),
             Some(_) => None,
-            None if self.results.contains(&name) => Some(format!("using ${name}, a step's result, needs Puppet's evaluator")),
+            None if self.results.contains(&name) => {
+                Some(format!("using ${name}, a step's result, needs Puppet's evaluator"))
+            }
             None => Some(format!("${name} is not a parameter of this plan (for a shell variable, use single quotes)")),
         });
         fault.map_or(Ok(template), |cause| Err((node.line, cause)))

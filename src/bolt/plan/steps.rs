@@ -13,7 +13,7 @@ use crate::problem::{Problem, Result};
 use crate::run::OnFailure;
 use crate::run::transport::RunAs;
 
-/// What stands for the run's own selection where a plan's text names it.
+/// What stands for the run's own selection where a plan's message names it.
 const SELECTION: &str = "the selected targets";
 
 /// A step's keys, once its parameters are filled in.
@@ -74,8 +74,7 @@ impl Plan {
     /// A message is said in the pane of the step that follows it, or else after the last one.
     pub fn steps(&self, values: &Values, has_selection: bool, workshop: &Workshop) -> Result<Vec<Placed>> {
         let (mut placed, mut messages) = (Vec::<Placed>::new(), Vec::new());
-        let selection =
-            self.targets_parameter().filter(|_| has_selection).map(|it| Template::Variable(it.name.clone()));
+        let selection = self.targets_parameter().filter(|_| has_selection).map(|it| it.name.as_str());
         for step in &self.steps {
             let mut filled = Filled(step.fields.iter().map(|(key, value)| (key.clone(), value.fill(values))).collect());
             filled.lift_options();
@@ -85,7 +84,7 @@ impl Plan {
             }
             let at_line = |problem: Problem| problem.within(format!("{}, line {}", self.path.display(), step.line));
             let mut next = self.step(step, &filled, values, workshop).map_err(at_line)?;
-            next.targets = target_words(&step.fields["targets"], selection.as_ref(), values).map_err(at_line)?;
+            next.targets = target_words(step, selection, values).map_err(at_line)?;
             next.messages_before = std::mem::take(&mut messages);
             placed.push(next);
         }
@@ -121,15 +120,18 @@ impl Plan {
     }
 }
 
-/// `None` for the run's own selection.
-fn target_words(targets: &Template, selection: Option<&Template>, values: &Values) -> Result<Option<Vec<String>>> {
-    if Some(targets) == selection {
-        return Ok(None);
+/// `None` for the run's own selection, whose parameter is called `selection`.
+fn target_words(step: &WrittenStep, selection: Option<&str>, values: &Values) -> Result<Option<Vec<String>>> {
+    let targets = &step.fields["targets"];
+    let is_selection = matches!(targets, Template::Variable(name) if Some(name.as_str()) == selection);
+    let others = step.fields.iter().filter(|(key, _)| !is_selection || *key != "targets");
+    if let Some(name) = others.flat_map(|(_, value)| value.variables()).find(|&name| Some(name) == selection) {
+        return Err(Problem::usage(format!(
+            "${name} holds the selection, so a step can use it only as its whole `targets`"
+        ))
+        .next(format!("To use the names as text, give them as {name}=NAME,NAME.")));
     }
-    if selection.is_some_and(|selection| targets.variables().iter().any(|name| selection.variables().contains(name))) {
-        return Err(Problem::usage("joining the selected targets with anything else needs Puppet's evaluator"));
-    }
-    Ok(Some(match targets.fill(values) {
+    Ok((!is_selection).then(|| match targets.fill(values) {
         Value::Array(words) => words.iter().map(as_text).collect(),
         word => vec![as_text(&word)],
     }))

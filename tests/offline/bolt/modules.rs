@@ -72,6 +72,7 @@ fn a_plan_that_needs_the_evaluator_is_refused_at_its_line() {
         ("  - {command: id, targets: $targets, runas: root}", "line 6: a command step has no key `runas`"),
         ("  - {task: db, targets: $targets, parameters: {port: 0}}", "line 6: db: the parameter `port`"),
         ("  - {download: /etc/hosts, destination: ../up, targets: $targets}", "line 6: `destination` must be"),
+        ("  - {command: \"drain $targets\", targets: $targets}", "line 6: $targets holds the selection"),
         ("return: $first.ok", "line 6: `$first.ok` needs"),
     ];
     for (tail, cause) in refusals {
