@@ -9,19 +9,32 @@ use crate::support::home::Home;
 use crate::support::lab;
 use crate::support::terminal::{ENTER, ESC, TAB, Terminal};
 
-/// The run dialog, for the nodes that the list's filter leaves of two web nodes.
+const TWO_NODES: &str = "certname ~ '^web00[12]'";
+
+/// The run dialog, for two web nodes.
 fn dialog(home: &Home) -> Terminal {
-    let mut terminal = Terminal::start(&home.command(&[]), 120, 35);
-    terminal.sees("Overview").send("2").sees("app004").send("f").sees("PQL").send("\x14");
-    terminal.send("certname ~ '^web00[12]'").send(ENTER).no_longer_sees("app004").sees("web002");
-    terminal.send("*r").sees("2 nodes  web[001-002].lab.test").sees("deploy; host keys checked");
+    let mut terminal = Terminal::start(&home.command(&["-q", TWO_NODES]), 120, 35);
+    terminal.sees("Overview").send("2");
+    run_on_the_list(&mut terminal);
     terminal
+}
+
+fn run_on_the_list(terminal: &mut Terminal) {
+    terminal
+        .sees("web001")
+        .sees("web002")
+        .send("*r")
+        .sees("2 nodes  web[001-002].lab.test")
+        .sees("deploy; host keys checked");
 }
 
 #[test]
 fn from_start_through_filter_and_confirmation_to_live_output() {
     let (home, latch) = (home(), Latch::new());
-    let mut terminal = dialog(&home);
+    let mut terminal = Terminal::start(&home.command(&[]), 120, 35);
+    terminal.sees("Overview").send("2").sees("app004").send("f").sees("raw PQL").send("\x14");
+    terminal.send(TWO_NODES).send(ENTER).no_longer_sees("raw PQL").no_longer_sees("app004");
+    run_on_the_list(&mut terminal);
     terminal.paste(&format!(
         "printf '\\033[31mred %s\\033[0m\\n\\033]0;evil\\a' $(whichnode); printf '10%%\\r99%%\\n'; {}",
         latch.command()

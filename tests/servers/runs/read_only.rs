@@ -202,19 +202,18 @@ fn no_action_connects_starts_a_program_or_writes() {
         [("1", false), ("2", false), ("2", true), ("3", false), ("4", false), ("5", false), ("6", false), ("6", true)]
     {
         let mut terminal =
-            Terminal::start(&wires.command(&["--read-only", "-q", "certname = 'web004.lab.test'"]), 100, 30);
+            Terminal::start(&wires.command(&["--read-only", "-q", "certname = 'web004.lab.test'"]), 80, 24);
         terminal.sees("read-only");
         for key in &keys {
-            terminal.send(tab).send(tab);
-            settle(&mut terminal);
+            settle(terminal.send(tab).send(tab));
             terminal.no_longer_sees("Loading");
             if opens_a_row {
                 terminal.send(ENTER).sees(" › ").no_longer_sees("Loading");
             }
             // Whatever the key opens is accepted, and confirmed; then any change of scope is undone.
             terminal.send(key).send(ENTER).send("y").send(ENTER).send(&ESC.repeat(4)).send("<");
-            settle(&mut terminal);
         }
+        settle(&mut terminal);
         wires.assert_untouched(&format!("the actions of tab {tab}"));
     }
 }
