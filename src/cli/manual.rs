@@ -18,8 +18,8 @@ const EXIT_STATUS: [(&str, &str); 5] = [
 ];
 
 const FILES: [(&str, &str); 4] = [
-    ("~/.config/pupdeck/config.toml", "Settings and contexts. Themes and keymaps are in folders beside it."),
-    ("~/.local/state/pupdeck/", "Journals of runs, query history and saved queries."),
+    ("~/.config/pupdeck/config.toml", "Settings and contexts. Themes, keymaps and saved queries are beside it."),
+    ("~/.local/state/pupdeck/", "Journals of runs, and query history."),
     ("/etc/pupdeck/policy.toml", "The system policy: who may run, and where runs are recorded."),
     ("~/.puppetlabs/client-tools/puppetdb.conf", "One of the other tools' files that can name PuppetDB."),
 ];

@@ -10,9 +10,9 @@ const NO_HOME: &str = "/nonexistent";
 /// Neither folder need exist or be writable.
 #[derive(Clone, Debug)]
 pub struct Paths {
-    /// What people write: settings, themes and keymaps.
+    /// What people make: settings, themes, keymaps and saved queries.
     pub config_dir: PathBuf,
-    /// What pupdeck writes: journals, history and saved queries.
+    /// What pupdeck records: journals and history.
     pub state_dir: PathBuf,
 }
 
