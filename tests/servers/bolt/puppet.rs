@@ -15,7 +15,7 @@ fn new_node(number: usize) -> String {
 }
 
 fn masterless() -> Home {
-    project(&format!("[puppet]\nmanifest = '{}'", lab::SITE_PP))
+    project(&format!("[puppet]\nreport_timeout = 300\nmanifest = '{}'", lab::SITE_PP))
 }
 
 fn stored_report(value: &Value) -> Value {

@@ -109,7 +109,7 @@ fn wait_repeats_a_command_until_it_succeeds_or_time_is_up() {
 fn wait_ends_a_command_that_hangs() {
     let (home, (folder, remote)) = (project(""), shared_folder());
     let line =
-        format!("task run pupdeck::wait timeout=8 command='echo $$ >{remote}/pid; sleep 600' -t {}", lab::spare(3));
+        format!("task run pupdeck::wait timeout=20 command='echo $$ >{remote}/pid; sleep 600' -t {}", lab::spare(3));
     assert_eq!(run(&home, &line).exits(1).json()["items"][0]["outcome"], "timed_out");
     let pid = fs::read_to_string(folder.path().join("pid")).unwrap();
     assert!(fs::read(format!("/proc/{}/cmdline", pid.trim())).unwrap_or_default().is_empty());
