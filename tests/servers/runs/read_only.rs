@@ -7,6 +7,7 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use pupdeck::ui::Action;
 use strum::VariantArray;
@@ -185,35 +186,54 @@ fn typed(key: &str) -> String {
     }
 }
 
-/// Closes whatever is open, and waits until every key so far has been handled, by opening and closing the help.
-fn settle(terminal: &mut Terminal) {
-    terminal.send(&ESC.repeat(4)).send("\x1bOP").sees("esc cancel").send(ESC).no_longer_sees("esc cancel");
+/// Sends keys until they have their effect: the answer to an earlier key can open a dialog that swallows them.
+#[track_caller]
+fn insist(terminal: &mut Terminal, keys: &str, has_worked: impl Fn(&str) -> bool) {
+    let mut sent: Option<Instant> = None;
+    terminal.until(&format!("the effect of {keys:?}"), |terminal| {
+        if sent.is_none_or(|at| at.elapsed() > Duration::from_secs(3)) {
+            terminal.send(keys);
+            sent = Some(Instant::now());
+        }
+        has_worked(&terminal.text())
+    });
 }
 
-#[test]
-fn no_action_connects_starts_a_program_or_writes() {
-    let wires = Tripwires::set();
+/// Closes whatever is open and goes to a tab. Opening and closing the help shows that the console has caught up.
+fn start_over(terminal: &mut Terminal, tab: &str) {
+    const HELP: &str = "\x1bOP";
+    let escapes = ESC.repeat(4);
+    insist(terminal, &format!("{escapes}{tab}{tab}{escapes}{HELP}"), |screen| screen.contains("Help: "));
+    insist(terminal, ESC, |screen| !screen.contains("esc cancel"));
+    terminal.no_longer_sees("Loading");
+}
+
+fn press_every_key(wires: &Tripwires, tab: &str, opens_a_row: bool) {
     let keymap = pupdeck::ui::Keymap::load("default", None).unwrap();
     let stays = |action: &&Action| !matches!(action, Action::Quit | Action::Interrupt | Action::Suspend);
     let keys: BTreeSet<String> =
         Action::VARIANTS.iter().filter(stays).map(|action| typed(&keymap.hint(*action))).collect();
-    // Each tab, and for some the page that its first row opens.
-    for (tab, opens_a_row) in
-        [("1", false), ("2", false), ("2", true), ("3", false), ("4", false), ("5", false), ("6", false), ("6", true)]
-    {
-        let mut terminal =
-            Terminal::start(&wires.command(&["--read-only", "-q", "certname = 'web004.lab.test'"]), 80, 24);
-        terminal.sees("read-only");
-        for key in &keys {
-            settle(terminal.send(tab).send(tab));
+    let mut terminal = Terminal::start(&wires.command(&["--read-only", "-q", "certname = 'web004.lab.test'"]), 80, 24);
+    terminal.sees("read-only");
+    for key in &keys {
+        start_over(&mut terminal, tab);
+        if opens_a_row {
+            insist(&mut terminal, &format!("{}{tab}{tab}{ENTER}", ESC.repeat(4)), |screen| screen.contains(" › "));
             terminal.no_longer_sees("Loading");
-            if opens_a_row {
-                terminal.send(ENTER).sees(" › ").no_longer_sees("Loading");
-            }
-            // Whatever the key opens is accepted, and confirmed; then any change of scope is undone.
-            terminal.send(key).send(ENTER).send("y").send(ENTER).send(&ESC.repeat(4)).send("<");
         }
-        settle(&mut terminal);
-        wires.assert_untouched(&format!("the actions of tab {tab}"));
+        // Whatever the key opens is accepted, and confirmed; then any change of scope is undone.
+        terminal.send(key).send(ENTER).send("y").send(ENTER).send(&ESC.repeat(4)).send("<");
     }
+    start_over(&mut terminal, tab);
+}
+
+#[test]
+fn no_action_connects_starts_a_program_or_writes() {
+    let wires = &Tripwires::set();
+    // Each tab, and for some the page that its first row opens: a node, and a run that could be resumed.
+    let places = ["1", "2", "3", "4", "5", "6"].map(|tab| (tab, false)).into_iter().chain([("2", true), ("6", true)]);
+    thread::scope(|scope| {
+        places.for_each(|(tab, opens_a_row)| _ = scope.spawn(move || press_every_key(wires, tab, opens_a_row)))
+    });
+    wires.assert_untouched("every action");
 }
