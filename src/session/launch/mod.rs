@@ -99,10 +99,10 @@ impl Session {
     }
 
     /// An interactive shell on one node.
-    pub async fn propose_shell(&self, node: &str) -> Result<(Proposal, Shell)> {
+    pub async fn propose_shell(&self, node: &Selection) -> Result<(Proposal, Shell)> {
         let permit = self.policy().permit()?;
         let work = Work { title: "interactive ssh".into(), steps: Vec::new(), notes: Vec::new() };
-        let mut proposal = self.propose(work, &Selection::Addresses(vec![node.into()]), &Login::default()).await?;
+        let mut proposal = self.propose(work, node, &Login::default()).await?;
         let [target] = &proposal.job.targets[..] else { return Err(Problem::usage("a shell opens on one node only")) };
         let (step, shell) = ShellStep::new(&permit, &*self.transport().await?, target)?;
         proposal.job.steps = vec![Arc::new(step)];

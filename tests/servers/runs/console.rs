@@ -144,3 +144,12 @@ fn repeated_runs_leave_no_descriptors_or_memory_behind() {
     let late = usage();
     assert!(late.0 <= early.0 + 4 && late.1 <= early.1 + (16 << 20), "descriptors and bytes: {early:?}, then {late:?}");
 }
+
+#[test]
+fn a_target_that_was_a_uri_is_reached_again_from_its_run() {
+    let home = home();
+    home.run(&["command", "run", "true", "-t", &format!("nosudo@{}:22", lab::spare(51)), "--yes"]).exits(0);
+    let mut terminal = Terminal::start(&home.command(&["-q", TWO_NODES]), 120, 35);
+    terminal.sees("Overview").send("6").sees("replay").send(ENTER).sees("exit 0").send("r").sees("nosudo; host keys");
+    terminal.send("id -un").send(ENTER).sees("Run on 1 node?").send("y").sees("│nosudo");
+}

@@ -7,18 +7,24 @@ use ratatui::layout::Rect;
 use crate::problem::Result;
 use crate::run::Shell;
 use crate::session::launch::Proposal;
+use crate::session::targets::Selection;
 use crate::ui::widgets::Field;
 use crate::ui::{Action, Canvas, Console, Cx, Input, Layer, Load, Offer, Screen, Tone, offer};
 
 struct Opening {
     node: String,
+    selection: Selection,
     /// Set while the policy's demand for a reason is being met.
     held: Option<(Proposal, Shell)>,
     reason: Field,
 }
 
-pub fn shell(node: &str, console: &mut Console) {
-    console.open(Opening { node: node.into(), held: None, reason: Field::default() }.boxed());
+pub fn shell(certname: &str, console: &mut Console) {
+    shell_on(certname, Selection::Addresses(vec![certname.into()]), console);
+}
+
+pub(super) fn shell_on(node: &str, selection: Selection, console: &mut Console) {
+    console.open(Opening { node: node.into(), selection, held: None, reason: Field::default() }.boxed());
 }
 
 impl Opening {
@@ -59,7 +65,7 @@ impl Screen for Opening {
 
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
         if why == Load::Fresh {
-            let node = self.node.clone();
+            let node = self.selection.clone();
             cx.request("propose", |session| async move { session.propose_shell(&node).await }, Self::proposed);
         }
     }

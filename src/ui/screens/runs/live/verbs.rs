@@ -12,6 +12,7 @@ use crate::run::{Stage, groups};
 use crate::session::targets::Selection;
 use crate::text;
 use crate::ui::screens::runs::dialog::{RunDialog, Wanted};
+use crate::ui::screens::runs::shell::shell_on;
 use crate::ui::screens::{fleet, runs};
 use crate::ui::widgets::Field;
 use crate::ui::{Action, Cx, Screen, dialogs};
@@ -25,14 +26,11 @@ impl LiveRun {
             (Action::Resume, ..) => cx.open(RunDialog::new(Wanted::Resume(self.id)).boxed()),
             (Action::Retry, ..) => retry(record, cx),
             (Action::SaveOutput, ..) => save_output(record.clone(), cx),
-            (Action::Run, _, Some(_)) => {
-                let names = self.chosen(view).into_iter().map(|node| record.name(node).to_owned()).collect();
-                cx.open(runs::command(Selection::Addresses(names)));
-            }
+            (Action::Run, _, Some(_)) => cx.open(runs::command(selection(record, &self.chosen(view)))),
             (Action::Narrow, _, Some(_)) => {
                 cx.show_nodes(Scope::of_names(self.chosen(view).into_iter().map(|node| record.name(node))));
             }
-            (Action::Shell, _, Some(node)) => runs::shell(record.name(node), cx),
+            (Action::Shell, _, Some(node)) => shell_on(record.name(node), selection(record, &[node]), cx),
             (Action::Node, _, Some(node)) => cx.open(fleet::node(record.name(node))),
             (Action::Report, _, Some(node)) => {
                 let hash = record.nodes[node].ending.as_ref().and_then(|ending| ending.report_hash.as_ref());
@@ -40,6 +38,19 @@ impl LiveRun {
             }
             _ => {}
         }
+    }
+}
+
+/// A name that was dialled as it stands stays literal. Any other was a URI or an inventory's name, and is read again.
+fn selection(record: &Record, nodes: &[usize]) -> Selection {
+    let names = |is_literal: bool| -> Vec<String> {
+        let targets = nodes.iter().map(|&node| &record.header.targets[node]);
+        targets.filter(|target| (target.name == target.host) == is_literal).map(|target| target.name.clone()).collect()
+    };
+    match (names(true), names(false)) {
+        (literal, others) if others.is_empty() => Selection::Addresses(literal),
+        (literal, others) if literal.is_empty() => Selection::Names(others),
+        (literal, others) => Selection::Union(vec![Selection::Addresses(literal), Selection::Names(others)]),
     }
 }
 
