@@ -32,8 +32,6 @@ pub const CLIENT_KEY: &str = "/run/lab/ssl/client.key";
 pub const TOKEN: &str = "lab-token";
 
 pub const SSH_KEY: &str = "/run/lab/ssh/id_ed25519";
-pub const SSH_CONFIG: &str = "/etc/ssh/ssh_config";
-pub const KNOWN_HOSTS: &str = "/etc/ssh/ssh_known_hosts";
 pub const PASSWORD: &str = "lab-password";
 /// Keeps sshd's default limits.
 pub const BASTION: &str = "bastion.lab.test:2200";
@@ -48,12 +46,6 @@ pub struct Node {
     pub certname: String,
     pub role: String,
     pub environment: String,
-}
-
-impl Node {
-    pub fn is_behind_bastion(&self) -> bool {
-        self.certname.contains(".dmz.")
-    }
 }
 
 #[track_caller]
