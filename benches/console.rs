@@ -9,7 +9,6 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
-use pupdeck::text::thousands;
 use terminal::{DOWN, ESC, Terminal};
 
 const KEYS_TIMED: usize = 500;
@@ -73,7 +72,7 @@ fn measure(nodes: usize) -> Figures {
 
     let sent_before = terminal.raw().len();
     let moved_to =
-        |row: usize| time_until(&mut terminal, DOWN, |screen| screen.contains(&format!(" {}/", thousands(row))));
+        |row: usize| time_until(&mut terminal, DOWN, |screen| screen.contains(&format!(" {row}/")));
     let mut keys: Vec<f64> = (2..22).map(moved_to).collect();
     let bytes_per_key = (terminal.raw().len() - sent_before) as f64 / keys.len() as f64;
     for row in 22..2 + KEYS_TIMED {
