@@ -91,8 +91,10 @@ pub async fn fact_values(lens: &Lens, path: &Path) -> Result<Vec<(String, Value)
         value: Value,
     }
     if is_projectable(path) {
-        let nodes = lens.inventory(&[Field::fact(path.clone())], None).await?;
-        return Ok(nodes.into_iter().map(|(certname, mut values)| (certname, values.remove(0))).collect());
+        let mut nodes = Vec::new();
+        let take = |certname, mut values: Vec<Value>| nodes.push((certname, values.swap_remove(0)));
+        lens.inventory(&[Field::fact(path.clone())], None, take).await?;
+        return Ok(nodes);
     }
     // `fact_contents` would answer too, but takes seconds on a large fleet.
     let Some((Segment::Key(name), inner)) = path.segments.split_first() else {

@@ -87,19 +87,18 @@ impl Lens {
         &self,
         fields: &[Field],
         filter: impl Into<Option<Expr>>,
-    ) -> Result<Vec<(String, Vec<Value>)>> {
+        mut take_node: impl FnMut(String, Vec<Value>) + Send,
+    ) -> Result<()> {
         let columns = std::iter::once(Field::from("certname")).chain(fields.iter().cloned());
         let query = self.scope.narrow(Query::of(Entity::Inventory).select(columns).and(filter));
         let keys: Vec<String> = fields.iter().map(Field::to_string).collect();
-        let mut nodes = Vec::new();
         let take = |mut row: Map<String, Value>| {
             let mut cell = |key: &str| row.get_mut(key).map(Value::take).unwrap_or_default();
             if let Value::String(certname) = cell("certname") {
-                nodes.push((certname, keys.iter().map(|key| cell(key)).collect()));
+                take_node(certname, keys.iter().map(|key| cell(key)).collect());
             }
         };
-        self.source.each(&query, take).await?;
-        Ok(nodes)
+        self.source.each(&query, take).await
     }
 
     /// Of the nodes that have one.
@@ -111,8 +110,10 @@ impl Lens {
             }
         };
         let role = |values: Vec<Value>| values.iter().find_map(Value::as_str).map(String::from);
-        let nodes = self.inventory(&fields, filter).await?;
-        Ok(nodes.into_iter().filter_map(|(certname, values)| Some((certname, role(values)?))).collect())
+        let mut roles = HashMap::new();
+        self.inventory(&fields, filter, |certname, values| roles.extend(role(values).map(|role| (certname, role))))
+            .await?;
+        Ok(roles)
     }
 }
 

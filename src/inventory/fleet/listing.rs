@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::roster::Roster;
 use crate::inventory::browse::{Lens, is_projectable, latest};
-use crate::inventory::triage::{Flag, Survey};
+use crate::inventory::triage::{Flag, scan_logs};
 use crate::model::{Node, Status};
 use crate::pql::{self, Entity, Expr, Field, Path, Segment};
 use crate::problem::Result;
@@ -21,6 +21,9 @@ pub struct EventCounts {
     pub noop: usize,
 }
 
+/// Nodes share equal values, since most facts have few.
+type FactValues = Arc<[Arc<Value>]>;
+
 /// One row of the list.
 #[derive(Clone)]
 pub struct Member {
@@ -30,13 +33,13 @@ pub struct Member {
     /// `None` until they are loaded, and for a node with no report.
     pub events: Option<EventCounts>,
     /// One for each of the listing's paths, once they are loaded.
-    pub facts: Option<Arc<[Value]>>,
+    pub facts: Option<FactValues>,
 }
 
 impl Member {
     /// Null for a fact that is missing or not loaded.
     pub fn fact(&self, index: usize) -> &Value {
-        self.facts.as_ref().and_then(|facts| facts.get(index)).unwrap_or(&Value::Null)
+        self.facts.as_ref().and_then(|facts| facts.get(index)).map_or(&Value::Null, Arc::as_ref)
     }
 
     pub fn flag_words(&self) -> impl Iterator<Item = &'static str> {
@@ -56,8 +59,9 @@ pub struct Listing {
     paths: Vec<Path>,
     /// By report hash, so that counts never show beside another report's status.
     events: Option<Arc<HashMap<String, EventCounts>>>,
-    facts: Option<Arc<HashMap<String, Arc<[Value]>>>>,
-    survey: Survey,
+    facts: Option<Arc<HashMap<String, FactValues>>>,
+    /// The nodes whose latest log holds an error.
+    with_errors: Option<HashSet<Arc<str>>>,
 }
 
 impl Listing {
@@ -70,7 +74,7 @@ impl Listing {
             paths,
             events: None,
             facts: None,
-            survey: Survey::default(),
+            with_errors: None,
         }
     }
 
@@ -127,8 +131,14 @@ impl Listing {
         let query =
             self.narrow(pql::Query::of(Entity::Inventory).select(columns.collect::<Vec<Field>>()), known.is_some());
         let mut facts = known.map(|known| HashMap::clone(known)).unwrap_or_default();
+        let mut distinct = HashSet::<Arc<Value>>::new();
+        let mut share = |value: &Value| {
+            let shared = distinct.get(value).cloned().unwrap_or_else(|| Arc::new(value.clone()));
+            distinct.insert(shared.clone());
+            shared
+        };
         let take = |row: Value| {
-            let cells = keys.iter().zip(&rests).map(|(key, rest)| rest.find(&row[key]).cloned().unwrap_or_default());
+            let cells = keys.iter().zip(&rests).map(|(key, rest)| share(rest.find(&row[key]).unwrap_or(&Value::Null)));
             facts.insert(row["certname"].as_str().unwrap_or_default().to_owned(), cells.collect());
         };
         self.lens.source.each(&query, take).await?;
@@ -138,7 +148,13 @@ impl Listing {
 
     /// Reads the logs for errors that did not fail a run. Every other flag needs only the nodes.
     pub async fn scan_logs(&mut self) -> Result<()> {
-        self.survey = self.survey.clone().refreshed(&self.lens).await?;
+        let known = self.with_errors.take().filter(|_| self.changed.is_some());
+        let (filter, mut nodes) = (self.changed_nodes(known.is_some()), known.unwrap_or_default());
+        let take = |certname: Arc<str>, has_errors: bool| {
+            _ = if has_errors { nodes.insert(certname) } else { nodes.remove(&certname) }
+        };
+        scan_logs(&self.lens, filter, take).await?;
+        self.with_errors = Some(nodes);
         Ok(())
     }
 
@@ -155,7 +171,11 @@ impl Listing {
             Member {
                 node: node.clone(),
                 status,
-                flags: self.survey.flags(node, status),
+                flags: Flag::of(
+                    node,
+                    status,
+                    self.with_errors.as_ref().is_some_and(|nodes| nodes.contains(node.certname.as_str())),
+                ),
                 events: events.map(|(events, hash)| events.get(hash).copied().unwrap_or_default()),
                 facts: self.facts.as_ref().and_then(|facts| facts.get(&node.certname).cloned()),
             }
@@ -163,9 +183,12 @@ impl Listing {
         nodes.iter().map(member).collect()
     }
 
+    fn changed_nodes(&self, only_changed: bool) -> Option<Expr> {
+        self.changed.clone().filter(|_| only_changed).map(|test| Expr::certname_in(Entity::Nodes, test))
+    }
+
     fn narrow(&self, query: pql::Query, only_changed: bool) -> pql::Query {
-        let changed = self.changed.clone().filter(|_| only_changed).map(|test| Expr::certname_in(Entity::Nodes, test));
-        self.lens.scope.narrow(query.and(changed).and(self.state.clone()))
+        self.lens.scope.narrow(query.and(self.changed_nodes(only_changed)).and(self.state.clone()))
     }
 }
 

@@ -6,12 +6,13 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::contrast::{Contrast, Values};
+use super::contrast::{Contrast, Population, Values};
 use super::{Cause, Shape};
 use crate::inventory::browse::{Lens, is_projectable, leaves, name_lists};
 use crate::model::value_text;
@@ -57,34 +58,40 @@ pub async fn in_common(lens: &Lens, causes: &[Cause]) -> Result<HashMap<Shape, V
         lens = lens.unscoped();
         runs = latest_runs(&lens).await?;
     }
-    let population: Vec<&str> = runs.iter().map(|run| run.certname.as_str()).collect();
+    let nodes: Population = Arc::new(runs.iter().map(|run| run.certname.clone()).collect());
+    let (mut roles, mut versions, mut environments) = (Values::new(&nodes), Values::new(&nodes), Values::new(&nodes));
+    for run in runs {
+        versions.set(&run.certname, run.configuration_version.into());
+        environments.set(&run.certname, run.environment.into());
+    }
+    let population: Vec<&str> = nodes.iter().map(String::as_str).collect();
     let paths = nominate(&lens, causes, &population).await?;
-    let os = [Path::keys(["os", "name"]), Path::keys(["os", "release", "major"])];
-    let fields: Vec<Field> = os.iter().chain(&paths).map(|path| Field::fact(path.clone())).collect();
-    let (roles, facts) = tokio::try_join!(lens.roles(None), lens.inventory(&fields, None))?;
-
-    let of_runs =
-        |value: fn(&LatestRun) -> &Value| runs.iter().map(|r| (r.certname.clone(), value(r).clone())).collect();
-    let of_facts =
-        |value: &dyn Fn(&[Value]) -> Value| facts.iter().map(|(name, all)| (name.clone(), value(all))).collect();
-    let release = |os: &[Value]| os[0].as_str().map(|name| format!("{name} {}", value_text(&os[1]))).into();
-    let mut properties: Vec<(String, Values)> = vec![
-        ("role".into(), roles.into_iter().map(|(name, role)| (name, role.into())).collect()),
-        ("code version".into(), of_runs(|run| &run.configuration_version)),
-        ("environment".into(), of_runs(|run| &run.environment)),
-        ("os".into(), of_facts(&|all| all[0].clone())),
-        ("os".into(), of_facts(&release)),
-    ];
-    let nominated = paths.iter().zip(os.len()..);
-    properties.extend(nominated.map(|(path, index)| (path.to_string(), of_facts(&|all| all[index].clone()))));
+    let (known_roles, facts) = tokio::try_join!(lens.roles(None), fact_properties(&lens, &nodes, &paths))?;
+    known_roles.into_iter().for_each(|(name, role)| roles.set(&name, role.into()));
+    let standard = [("role", roles), ("code version", versions), ("environment", environments)];
+    let properties: Vec<_> = standard.into_iter().map(|(name, values)| (name.into(), values)).chain(facts).collect();
     Ok(causes.iter().map(|cause| (cause.shape.clone(), traits(cause, &population, &properties))).collect())
+}
+
+/// The operating system, without and with its release, and then each of `paths`.
+async fn fact_properties(lens: &Lens, nodes: &Population, paths: &[Path]) -> Result<Vec<(String, Values)>> {
+    let os = [Path::keys(["os", "name"]), Path::keys(["os", "release", "major"])];
+    let fields: Vec<Field> = os.iter().chain(paths).map(|path| Field::fact(path.clone())).collect();
+    let names = ["os".into(), "os".into()].into_iter().chain(paths.iter().map(Path::to_string));
+    let mut properties: Vec<(String, Values)> = names.map(|name| (name, Values::new(nodes))).collect();
+    let take = |certname: String, mut facts: Vec<Value>| {
+        facts[1] = facts[0].as_str().map(|name| format!("{name} {}", value_text(&facts[1]))).into();
+        properties.iter_mut().zip(facts).for_each(|((_, values), fact)| values.set(&certname, fact));
+    };
+    lens.inventory(&fields, None, take).await?;
+    Ok(properties)
 }
 
 #[derive(Deserialize)]
 struct LatestRun {
     certname: String,
-    configuration_version: Value,
-    environment: Value,
+    configuration_version: Option<String>,
+    environment: Option<String>,
 }
 
 async fn latest_runs(lens: &Lens) -> Result<Vec<LatestRun>> {
@@ -151,11 +158,12 @@ async fn sampled_facts(lens: &Lens, names: IndexSet<&str>) -> Result<HashMap<Pat
             && !matches!(path.segments.first(), Some(Segment::Key(root)) if UNTELLING.contains(&root.as_str()))
             && is_projectable(path)
     };
+    let sample: Population = Arc::new(names.iter().map(|&name| name.to_owned()).collect());
     let mut facts: HashMap<Path, Values> = HashMap::new();
     for named in name_lists("certname", names) {
         let take = |row: Row| {
             for (path, value) in leaves(&row.facts).into_iter().filter(|(path, _)| is_candidate(path)) {
-                facts.entry(path).or_default().insert(row.certname.clone(), value.clone());
+                facts.entry(path).or_insert_with(|| Values::new(&sample)).set(&row.certname, value.clone());
             }
         };
         lens.source.each(&lens.unscoped().query("inventory[certname, facts] {}", named)?, take).await?;

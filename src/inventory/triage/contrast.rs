@@ -1,13 +1,40 @@
 //! Whether a value sets a group of nodes apart from the rest.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
+use indexmap::IndexSet;
 use serde_json::Value;
 
 use crate::inventory::browse::tally;
 
-/// One property, by node.
-pub type Values = HashMap<String, Value>;
+/// The names that several properties share.
+pub type Population = Arc<IndexSet<String>>;
+
+/// One property, by node. Each distinct value is kept once, since a large fleet has few.
+pub struct Values {
+    nodes: Population,
+    distinct: IndexSet<Value>,
+    /// For each node, a position in `distinct`.
+    positions: Vec<usize>,
+}
+
+impl Values {
+    /// Null for every node.
+    pub fn new(nodes: &Population) -> Self {
+        Self { nodes: nodes.clone(), distinct: [Value::Null].into(), positions: vec![0; nodes.len()] }
+    }
+
+    /// Ignores a node outside the population.
+    pub fn set(&mut self, name: &str, value: Value) {
+        if let Some(node) = self.nodes.get_index_of(name) {
+            self.positions[node] = self.distinct.insert_full(value).0;
+        }
+    }
+
+    fn get(&self, name: &str) -> Option<&Value> {
+        Some(&self.distinct[self.positions[self.nodes.get_index_of(name)?]])
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Share {
@@ -68,8 +95,9 @@ mod tests {
 
     #[test]
     fn the_telling_value_need_not_be_the_commonest() {
-        let names: Vec<String> = (0..200).map(|number| number.to_string()).collect();
-        let values = (0..200).map(|n| (n.to_string(), if n < 45 { "staging" } else { "production" }.into())).collect();
+        let names: Population = Arc::new((0..200).map(|number| number.to_string()).collect());
+        let mut values = Values::new(&names);
+        (0..200).for_each(|n| values.set(&n.to_string(), if n < 45 { "staging" } else { "production" }.into()));
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
         let contrast = Contrast::of(&values, &names[..100], &names[100..]).unwrap();
         assert_eq!((contrast.value.as_str(), contrast.counts()), (Some("staging"), (45, 0)));

@@ -1,6 +1,7 @@
 //! What went wrong in one run, read from its failed events and its log.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -11,7 +12,7 @@ use crate::config::triage::ErrorPatterns;
 use crate::inventory::browse::{Lens, Place, reference};
 use crate::model::{ReportStatus, Status};
 use crate::pql::Expr;
-use crate::problem::Result;
+use crate::problem::{Doing, Result};
 
 /// A run with more has one trouble repeated, and would bury every other node's.
 const MOST_FAULTS: usize = 25;
@@ -52,7 +53,7 @@ struct ReportRow {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Logs {
+struct Logs {
     data: Option<Vec<LogLine>>,
 }
 
@@ -76,13 +77,13 @@ struct FailedEvent {
 }
 
 /// Whether a row's text could hold an error, so that the many healthy logs need no parsing.
-pub(super) fn may_hold_error(row: &str) -> bool {
+fn may_hold_error(row: &str) -> bool {
     ["\"err\"", "\"alert\"", "\"emerg\"", "\"crit\""].iter().any(|level| row.contains(level))
 }
 
 impl Logs {
     /// Without Facter's errors, which leave the catalog whole, and those that the site ignores.
-    pub fn into_errors(self, ignored: &ErrorPatterns) -> impl Iterator<Item = Fault> {
+    fn into_errors(self, ignored: &ErrorPatterns) -> impl Iterator<Item = Fault> {
         self.data.into_iter().flatten().filter_map(|line| {
             let (source, message) = (line.source.unwrap_or_default(), line.message.unwrap_or_default());
             let is_error = ERROR_LEVELS.contains(&line.level.as_deref()?);
@@ -147,6 +148,7 @@ fn root_faults(events: Vec<Fault>, errors: impl Iterator<Item = Fault>) -> Vec<F
     let (echoes, roots): (Vec<_>, Vec<_>) = distinct.partition(|fault| gist::is_consequence(&fault.gist));
     let mut faults = if roots.is_empty() { echoes } else { roots };
     faults.truncate(MOST_FAULTS);
+    faults.shrink_to_fit();
     faults
 }
 
@@ -154,17 +156,22 @@ fn root_faults(events: Vec<Fault>, errors: impl Iterator<Item = Fault>) -> Vec<F
 pub(super) async fn runs(lens: &Lens, of_reports: Expr, of_events: Expr) -> Result<Vec<Run>> {
     let reports = "reports[certname, hash, end_time, status, noop, noop_pending, cached_catalog_status, logs] {}";
     let events = r#"events[report, resource_type, resource_title, message, file, line] { status = "failure" }"#;
-    let (reports, events) =
-        tokio::try_join!(lens.rows::<ReportRow>(reports, of_reports), lens.rows::<FailedEvent>(events, of_events))?;
+    // Only the errors of a log are kept, as the logs of a large incident would fill the memory.
+    let (query, mut reports) = (lens.query(reports, of_reports)?, Vec::new());
+    let take = |mut report: ReportRow| {
+        let errors: Vec<Fault> =
+            report.logs.take().into_iter().flat_map(|logs| logs.into_errors(&lens.ignored_errors)).collect();
+        reports.push((report, errors));
+    };
+    let ((), events) = tokio::try_join!(lens.source.each(&query, take), lens.rows::<FailedEvent>(events, of_events))?;
     let mut by_report: HashMap<String, Vec<Fault>> = HashMap::new();
     for event in events {
         by_report.entry(event.report.clone()).or_default().push(event.into());
     }
-    let run = |report: ReportRow| {
+    let run = |(report, errors): (ReportRow, Vec<Fault>)| {
         let mut events = by_report.remove(&report.hash).unwrap_or_default();
         events.sort_by(|a, b| a.resource.cmp(&b.resource));
-        let errors = report.logs.into_iter().flat_map(|logs| logs.into_errors(&lens.ignored_errors));
-        let mut faults = root_faults(events, errors);
+        let mut faults = root_faults(events, errors.into_iter());
         let status = Status::of_run(report.status, report.noop, report.noop_pending);
         let cached = report.cached_catalog_status.as_deref() == Some("on_failure");
         if faults.is_empty() && status == Status::Failed {
@@ -176,6 +183,28 @@ pub(super) async fn runs(lens: &Lens, of_reports: Expr, of_events: Expr) -> Resu
         Run { certname, hash, ended: end_time, status, noop: noop == Some(true), cached, faults }
     };
     Ok(reports.into_iter().map(run).collect())
+}
+
+/// Says of each node whether its latest log holds an error. The server cannot filter on log levels, so every log
+/// passes through here. None is kept.
+pub async fn scan_logs(lens: &Lens, filter: Option<Expr>, mut found: impl FnMut(Arc<str>, bool) + Send) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Named {
+        certname: Arc<str>,
+    }
+    #[derive(Deserialize)]
+    struct Logged {
+        logs: Option<Logs>,
+    }
+    let query = lens.query("reports[certname, logs] { latest_report? = true }", filter)?;
+    let mut take = |row: &str| {
+        let Named { certname } = serde_json::from_str(row).or_failed("unexpected report in the answer")?;
+        let logged = may_hold_error(row).then(|| serde_json::from_str::<Logged>(row)).transpose();
+        let logs = logged.or_failed(format_args!("unexpected log from {certname}"))?.and_then(|logged| logged.logs);
+        found(certname, logs.is_some_and(|logs| logs.into_errors(&lens.ignored_errors).next().is_some()));
+        Ok(())
+    };
+    lens.source.stream(&query, &mut take).await
 }
 
 /// The test on `nodes` for those whose trouble shows without reading the log.

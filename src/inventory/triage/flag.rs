@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::model::{Node, ReportStatus, Status};
+
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, strum::Display, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
@@ -16,6 +18,21 @@ pub enum Flag {
 }
 
 impl Flag {
+    /// Worst first. `has_errors` is about the log of the node's latest run.
+    pub fn of(node: &Node, status: Status, has_errors: bool) -> Vec<Self> {
+        if node.report_timestamp.is_none() {
+            return vec![Self::Never];
+        }
+        let signs = Signs {
+            failed: node.latest_report_status == Some(ReportStatus::Failed),
+            noop: node.latest_report_noop == Some(true),
+            cached: node.cached_catalog_status.as_deref() == Some("on_failure"),
+            has_faults: has_errors,
+            silent: status == Status::Unreported,
+        };
+        signs.flags()
+    }
+
     pub fn meaning(self) -> &'static str {
         match self {
             Self::FailedSilent => "failed, then stopped reporting",
@@ -25,5 +42,27 @@ impl Flag {
             Self::Silent => "stopped reporting",
             Self::Never => "never reported",
         }
+    }
+}
+
+pub(super) struct Signs {
+    pub failed: bool,
+    pub noop: bool,
+    pub cached: bool,
+    pub has_faults: bool,
+    pub silent: bool,
+}
+
+impl Signs {
+    pub fn flags(self) -> Vec<Flag> {
+        let Self { failed, noop, cached, has_faults, silent } = self;
+        let tests = [
+            (Flag::FailedSilent, failed && silent),
+            (Flag::NoopFailed, failed && noop),
+            (Flag::Cached, cached),
+            (Flag::Errors, has_faults && !failed && !cached),
+            (Flag::Silent, silent && !failed),
+        ];
+        tests.into_iter().filter_map(|(flag, holds)| holds.then_some(flag)).collect()
     }
 }

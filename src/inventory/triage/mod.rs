@@ -19,6 +19,7 @@ pub use causes::{Cause, Sufferer};
 pub use common::{Trait, in_common};
 pub use drift::{Drift, PendingChange, drift};
 pub use faults::Fault;
+pub(super) use faults::scan_logs;
 pub use flag::Flag;
 pub use flapping::{Flapper, Flapping, flapping};
 pub use onset::onsets;

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
 
 use super::Flag;
-use super::faults::{self, Logs, Run};
+use super::faults::{self, Run};
+use super::flag::Signs;
 use crate::inventory::browse::{Lens, latest, name_lists};
-use crate::model::{Node, ReportStatus, Status};
+use crate::model::Status;
 use crate::pql::{Entity, Expr, Op, Query};
-use crate::problem::{Doing, Result};
+use crate::problem::Result;
 
 /// PuppetDB stamps a report when it is queued, so one may appear with a time that has already been asked about.
 const OVERLAP: SignedDuration = SignedDuration::from_mins(2);
@@ -103,47 +103,13 @@ impl Survey {
     fn add(&mut self, found: Vec<Troubled>) {
         self.troubled.extend(found.into_iter().map(|node| (node.run.certname.clone(), Arc::new(node))));
     }
-
-    /// Worst first. Only [`Flag::Errors`] needs a complete survey.
-    pub fn flags(&self, node: &Node, status: Status) -> Vec<Flag> {
-        if node.report_timestamp.is_none() {
-            return vec![Flag::Never];
-        }
-        let is_this_run = |known: &Arc<Troubled>| node.latest_report_hash.as_ref() == Some(&known.run.hash);
-        flags(&Signs {
-            failed: node.latest_report_status == Some(ReportStatus::Failed),
-            noop: node.latest_report_noop == Some(true),
-            cached: node.cached_catalog_status.as_deref() == Some("on_failure"),
-            has_faults: self.troubled.get(&node.certname).is_some_and(is_this_run),
-            silent: status == Status::Unreported,
-        })
-    }
 }
 
 impl Troubled {
     pub fn flags(&self, cutoff: Timestamp) -> Vec<Flag> {
         let Run { status, noop, cached, ended, .. } = self.run;
-        flags(&Signs { failed: status == Status::Failed, noop, cached, has_faults: true, silent: ended < cutoff })
+        Signs { failed: status == Status::Failed, noop, cached, has_faults: true, silent: ended < cutoff }.flags()
     }
-}
-
-struct Signs {
-    failed: bool,
-    noop: bool,
-    cached: bool,
-    has_faults: bool,
-    silent: bool,
-}
-
-fn flags(&Signs { failed, noop, cached, has_faults, silent }: &Signs) -> Vec<Flag> {
-    let tests = [
-        (Flag::FailedSilent, failed && silent),
-        (Flag::NoopFailed, failed && noop),
-        (Flag::Cached, cached),
-        (Flag::Errors, has_faults && !failed && !cached),
-        (Flag::Silent, silent && !failed),
-    ];
-    tests.into_iter().filter_map(|(flag, holds)| holds.then_some(flag)).collect()
 }
 
 async fn plainly_troubled(lens: &Lens, since: Option<Timestamp>) -> Result<Vec<Troubled>> {
@@ -165,29 +131,12 @@ async fn troubled(lens: &Lens, of_nodes: Expr, of_events: Option<Expr>) -> Resul
     Ok(runs.map(|run| Troubled { role: roles.remove(&run.certname), run }).collect())
 }
 
-/// The server cannot filter on log levels, so every log passes through here. None is kept.
 async fn read_logs(lens: &Lens, filter: Option<Expr>) -> Result<LogsRead> {
-    #[derive(Deserialize)]
-    struct Named {
-        certname: Arc<str>,
-    }
-    #[derive(Deserialize)]
-    struct Logged {
-        logs: Option<Logs>,
-    }
-    let query = lens.query("reports[certname, logs] { latest_report? = true }", filter)?;
     let mut read = LogsRead::default();
-    let mut take = |row: &str| {
-        let Named { certname } = serde_json::from_str(row).or_failed("unexpected report in the answer")?;
-        if faults::may_hold_error(row) {
-            let Logged { logs } = serde_json::from_str(row).or_failed(format!("unexpected log from {certname}"))?;
-            if logs.is_some_and(|logs| logs.into_errors(&lens.ignored_errors).next().is_some()) {
-                read.with_errors.push(certname.to_string());
-            }
-        }
+    let take = |certname: Arc<str>, has_errors: bool| {
+        read.with_errors.extend(has_errors.then(|| certname.to_string()));
         read.nodes.insert(certname);
-        Ok(())
     };
-    lens.source.stream(&query, &mut take).await?;
+    faults::scan_logs(lens, filter, take).await?;
     Ok(read)
 }

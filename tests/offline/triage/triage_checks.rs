@@ -8,7 +8,7 @@ use pupdeck::inventory::browse::Lens;
 use pupdeck::inventory::triage::{
     self, Cause, Flag, Flapper, Period, Rollout, RunChart, Standing, Subject, Survey, Tiles,
 };
-use pupdeck::model::{Node, Status};
+use pupdeck::model::Status;
 use pupdeck::pql::{Path, Scope};
 use serde_json::json;
 
@@ -52,13 +52,11 @@ async fn the_quick_survey_lacks_only_the_errors_in_healthy_logs() {
 
 #[tokio::test]
 async fn broken_nodes_that_look_healthy_are_flagged() {
-    let lens = lens().await;
-    let survey = Survey::default().refreshed(&lens).await.unwrap();
-    let query = lens.scope.query(&format!("nodes[{}] {{}}", Node::FIELDS)).unwrap();
-    let nodes: Vec<Node> = lens.source.rows(&query).await.unwrap();
-    let flags = |node: &Node| survey.flags(node, node.status(lens.source.now(), SignedDuration::from_hours(2)));
-    let flagged: BTreeMap<_, _> =
-        nodes.iter().map(|node| (node.certname.clone(), flags(node))).filter(|(_, flags)| !flags.is_empty()).collect();
+    let mut listing = pupdeck::inventory::fleet::Listing::new(lens().await, Vec::new(), false);
+    listing.load_nodes(None).await.unwrap();
+    listing.scan_logs().await.unwrap();
+    let members = listing.members().into_iter().filter(|member| !member.flags.is_empty());
+    let flagged: BTreeMap<_, _> = members.map(|member| (member.node.certname.clone(), member.flags)).collect();
     use Flag::*;
     let expected =
         [(16, NoopFailed), (17, Cached), (18, Cached), (19, Errors), (21, FailedSilent), (22, Silent), (23, Never)];
