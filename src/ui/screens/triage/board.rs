@@ -23,17 +23,17 @@ pub trait ShowsBoard: Screen {
 }
 
 impl Board {
+    /// Tiles, causes and the chart are asked for in turn: on a small server each would slow the more urgent one.
     pub fn load<S: ShowsBoard>(&mut self, why: Load, cx: &mut Cx<S>) {
         if why == Load::Fresh {
             *self = Self { period: self.period, ..Self::default() };
-            cx.cancel("chart");
+            ["survey", "chart"].into_iter().for_each(|slot| cx.cancel(slot));
         }
         let count = async |ask: Ask| Tiles::load(&ask.lens()).await;
         cx.query("tiles", count, |screen, tiles, cx| {
             screen.board().tiles.finish(tiles, cx);
-            screen.board().load_chart(cx);
+            screen.board().survey(true, cx);
         });
-        self.survey(cx);
     }
 
     pub fn switch_period<S: ShowsBoard>(&mut self, cx: &mut Cx<S>) {
@@ -48,7 +48,7 @@ impl Board {
     }
 
     /// The failures that the server can pick out show first, and the reading of every log follows.
-    fn survey<S: ShowsBoard>(&self, cx: &mut Cx<S>) {
+    fn survey<S: ShowsBoard>(&self, then_chart: bool, cx: &mut Cx<S>) {
         let earlier = self.causes.get().map(|_| self.survey.clone());
         let work = async move |ask: Ask| {
             let lens = ask.lens();
@@ -58,7 +58,7 @@ impl Board {
             };
             Ok((survey.causes(lens.cutoff()), survey))
         };
-        cx.query("survey", work, |screen, found: Result<(Vec<Cause>, Survey)>, cx| {
+        cx.query("survey", work, move |screen, found: Result<(Vec<Cause>, Survey)>, cx| {
             let board = screen.board();
             let is_partial = found.as_ref().is_ok_and(|(_, survey)| !survey.is_complete());
             let causes = found.map(|(causes, survey)| {
@@ -66,8 +66,11 @@ impl Board {
                 causes
             });
             board.causes.finish(causes, cx);
+            if then_chart {
+                board.load_chart(cx);
+            }
             if is_partial {
-                board.survey(cx);
+                board.survey(false, cx);
             }
             screen.causes_changed(cx);
         });
