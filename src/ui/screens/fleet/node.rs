@@ -163,8 +163,16 @@ impl Screen for NodePage {
             ]);
             offers.extend((self.focus == Part::Facts).then(|| offer(Action::Alike, "nodes alike")));
             offers.extend(
-                [Action::PreviousPane, Action::Report, Action::Compare, Action::Narrow, Action::Export, Action::Copy]
-                    .map(Offer::from),
+                [
+                    Action::PreviousPane,
+                    Action::Report,
+                    Action::Compare,
+                    Action::Lookup,
+                    Action::Narrow,
+                    Action::Export,
+                    Action::Copy,
+                ]
+                .map(Offer::from),
             );
         }
         offers
@@ -193,6 +201,7 @@ impl Screen for NodePage {
             }
             (Action::Catalog, _) => cx.open(browse::catalog(&self.certname)),
             (Action::Explain, _) => cx.open(explain::node(&self.certname)),
+            (Action::Lookup, _) => cx.open(explain::keys(&self.certname)),
             (Action::Shell, _) => runs::shell(&self.certname, cx),
             (Action::Compare, _) => cx.open(browse::compare_facts_with(&self.certname)),
             _ => {}
