@@ -55,6 +55,11 @@ impl Studio {
         self
     }
 
+    fn no_longer_loading(&mut self) -> &mut Self {
+        self.terminal.no_longer_sees("loading");
+        self
+    }
+
     fn press(&mut self, keys: &str, sign: &str) -> &mut Self {
         self.terminal.send(keys).sees(sign);
         self
@@ -92,7 +97,15 @@ fn browsing() {
     for mut studio in Studio::both() {
         studio.take("nodes", "2", "CERTNAME").take("node", ENTER, "clientcert").take("report", "p", "Logs");
         studio.take("catalog", &format!("{ESC}K"), "Class").take("reports", "3", "ENDED");
-        studio.press("4", "FACT").take("facts", &format!("/os.release.full{ENTER}{ENTER}"), "12.8");
+        studio.press("4", "clientcert").take("facts", &format!("/os.release.full{ENTER}{ENTER}"), "12.8");
+    }
+}
+
+#[test]
+fn explaining() {
+    for mut studio in Studio::both() {
+        studio.take("terraform", &format!(":terraform{ENTER}"), "missing");
+        studio.press("2", "CERTNAME").no_longer_loading().take("explain", &format!("/db001{ENTER}w"), "profile::");
     }
 }
 
