@@ -71,8 +71,7 @@ fn measure(nodes: usize) -> Figures {
     terminal.sees("OS.NAME").no_longer_sees("loading");
 
     let sent_before = terminal.raw().len();
-    let moved_to =
-        |row: usize| time_until(&mut terminal, DOWN, |screen| screen.contains(&format!(" {row}/")));
+    let moved_to = |row: usize| time_until(&mut terminal, DOWN, |screen| screen.contains(&format!(" {row}/")));
     let mut keys: Vec<f64> = (2..22).map(moved_to).collect();
     let bytes_per_key = (terminal.raw().len() - sent_before) as f64 / keys.len() as f64;
     for row in 22..2 + KEYS_TIMED {
