@@ -20,8 +20,7 @@ impl Session {
 
     fn open_classifier(&self) -> Result<Classifier> {
         let settings = self.settings();
-        let from_settings = || settings.classify.control_repo.as_ref().map(|folder| settings.path(folder));
-        let folder = match self.options().control_repo.clone().or_else(from_settings) {
+        let folder = match super::steps::control_repo(self) {
             Some(folder) => folder,
             None if self.is_demo() => infrastructure::control_repo(&self.paths().state_dir)?,
             None => {

@@ -23,7 +23,6 @@ pub(super) fn first_page(tab: Tab) -> BoxedScreen {
 
 /// What the palette reaches besides actions.
 pub(super) fn destinations(shared: &Shared) -> Vec<Destination> {
-    let subjects =
-        [triage::destinations, browse::destinations, explain::destinations, runs::destinations, jobs::destinations];
+    let subjects = [triage::destinations, browse::destinations, explain::destinations, jobs::destinations];
     subjects.into_iter().flat_map(|destinations| destinations(shared)).collect()
 }

@@ -15,7 +15,7 @@ use crate::run::Outcome;
 use crate::run::journal::RunState;
 use crate::session::launch::Work;
 use crate::session::targets::Selection;
-use crate::ui::{BoxedScreen, Destination, Rich, Screen, Shared, Tone};
+use crate::ui::{BoxedScreen, Rich, Screen, Shared, Tone};
 
 pub fn history() -> BoxedScreen {
     history::History::new().boxed()
@@ -37,10 +37,6 @@ pub fn command(selection: Selection) -> BoxedScreen {
 /// Asks how to roll out work that is already chosen, and whether to.
 pub fn confirm(selection: Selection, work: Work) -> BoxedScreen {
     RunDialog::new(Wanted::Work(selection, work)).boxed()
-}
-
-pub fn destinations(_: &Shared) -> Vec<Destination> {
-    Vec::new()
 }
 
 fn outcome_look(outcome: Outcome) -> (&'static str, Tone) {
