@@ -1,6 +1,8 @@
 use std::net::TcpListener;
 
 use nix::sys::signal::{Signal, kill};
+use pupdeck::session::{Options, Session};
+use pupdeck::ui::{App, Display, Keymap, Theme};
 
 use super::{demo, node_list};
 use crate::support::home::{Home, finish};
@@ -93,4 +95,34 @@ fn an_empty_fleet_opens_in_every_view() {
         assert!(!screen.lines().any(|line| line.starts_with(" ✗ ") && !line.contains("0 failed")), "{screen}");
     }
     assert_eq!(terminal.sees("No node is in this scope").send("r").send("q").exit_code(), 0);
+}
+
+/// The product has no way to panic on purpose, so this test starts itself in a terminal and runs the console there.
+#[test]
+fn a_panic_on_any_thread_restores_the_terminal_and_shows_its_message() {
+    const INSIDE: &str = "PUPDECK_TEST_PANIC";
+    if std::env::var_os(INSIDE).is_some() {
+        let session = Session::open(Options { demo: true, demo_nodes: Some(1), ..Options::default() }).unwrap();
+        let (theme, keymap) = (Theme::load("default", None).unwrap(), Keymap::load("default", None).unwrap());
+        let (mut app, inbox) = App::new(session, Default::default(), theme, keymap);
+        std::thread::spawn(|| {
+            while !std::path::Path::new("now").exists() {
+                std::thread::sleep(std::time::Duration::from_millis(10));
+            }
+            panic!("a planted bug");
+        });
+        let console = pupdeck::runtime::run(&mut app, inbox, Display { has_colour: true, has_unicode: true });
+        return println!("{}", tokio::runtime::Runtime::new().unwrap().block_on(console).unwrap_err());
+    }
+    let home = Home::new();
+    let mut this_test = std::process::Command::new(std::env::current_exe().unwrap());
+    this_test
+        .args(["a_panic_on_any_thread", "--nocapture"])
+        .current_dir(home.path())
+        .env("HOME", home.path())
+        .env(INSIDE, "1");
+    let mut terminal = Terminal::start(&this_test, 120, 35);
+    terminal.sees("2 Nodes");
+    home.write("now", "");
+    terminal.sees("a planted bug").sees("the console met a bug").until("the terminal restored", is_restored);
 }
