@@ -12,6 +12,7 @@ use std::{env, fs, thread};
 use terminal::{DOWN, ESC, Terminal};
 
 const KEYS_TIMED: usize = 500;
+const BETWEEN_KEYS: Duration = Duration::from_millis(200);
 const IDLE: Duration = Duration::from_secs(10);
 /// Each changes the number of matches. The last is in no name, so it is matched fuzzily.
 const FILTER_KEYS: [&str; 5] = ["c", "ache", "1", "2", "xm"];
@@ -82,11 +83,11 @@ fn measure(nodes: usize) -> Figures {
     terminal.send("/");
     let mut filter_ms = 0.0_f64;
     for keys in FILTER_KEYS {
+        thread::sleep(BETWEEN_KEYS);
         let before = match_count(&terminal.text());
         filter_ms = filter_ms.max(time_until(&mut terminal, keys, |screen| {
             match_count(screen).is_some_and(|count| Some(count) != before)
         }));
-        thread::sleep(Duration::from_millis(300));
     }
     terminal.send(ESC).no_longer_sees(" match");
 

@@ -3,11 +3,8 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
-use fuzzy_matcher::FuzzyMatcher;
-use fuzzy_matcher::skim::SkimMatcherV2;
-
-use super::column::{Cell, Column, Room};
-use crate::ui::widgets::Search;
+use super::column::{Cell, Column};
+use super::texts::Texts;
 
 pub type KeyOf<T> = for<'a> fn(&'a T) -> Cow<'a, str>;
 
@@ -24,11 +21,16 @@ pub struct Sorted<T> {
     /// `None` keeps the rows as they came.
     pub order: Option<Order>,
     indexes: OnceLock<Vec<usize>>,
+    texts: OnceLock<Texts>,
 }
 
 impl<T> Sorted<T> {
     pub fn new(rows: Arc<Vec<T>>, columns: Arc<Vec<Column<T>>>, order: Option<Order>) -> Arc<Self> {
-        Arc::new(Self { rows, columns, order, indexes: OnceLock::new() })
+        Arc::new(Self { rows, columns, order, indexes: OnceLock::new(), texts: OnceLock::new() })
+    }
+
+    pub fn texts(&self) -> &Texts {
+        self.texts.get_or_init(|| Texts::of(&self.rows, &self.columns))
     }
 
     fn indexes(&self) -> &[usize] {
@@ -74,48 +76,27 @@ impl<T> Arrangement<T> {
     /// Each word must be in some cell, or in none if it starts with `!`. Only a word that is in no row at all is
     /// matched fuzzily, so that `web1` does not also offer `web-db-21` to a run.
     fn filtered(&self) -> Vec<usize> {
-        let Sorted { rows, columns, .. } = &*self.sorted;
-        let searched: Vec<&Column<T>> = columns.iter().filter(|column| column.room != Room::Hidden).collect();
         let mut shown = self.sorted.indexes().to_vec();
-        for word in self.filter.split_whitespace() {
-            let (is_wanted, word) = word.strip_prefix('!').map_or((true, word), |word| (false, word));
-            let Some(pattern) = Search::pattern(word) else { continue };
-            let holds_word = |row: &T| {
-                searched
-                    .iter()
-                    .any(|column| (column.cell)(row).searchable().is_some_and(|text| pattern.is_match(&text)))
-            };
-            let exact: Vec<usize> =
-                shown.iter().copied().filter(|&index| holds_word(&rows[index]) == is_wanted).collect();
-            let is_fuzzy = exact.is_empty() && is_wanted && (shown.len() == rows.len() || !rows.iter().any(holds_word));
-            shown = if is_fuzzy { self.fuzzy(&shown, word) } else { exact };
+        if self.filter.is_empty() {
+            return shown;
         }
-        if self.is_ranked && !self.filter.is_empty() {
-            let wanted = self.filter.to_lowercase();
+        let (texts, filter) = (self.sorted.texts(), self.filter.to_lowercase());
+        for word in filter.split_whitespace().filter(|&word| word != "!") {
+            let (is_wanted, word) = word.strip_prefix('!').map_or((true, word), |word| (false, word));
+            let holds_word = texts.holding(word);
+            if is_wanted && !holds_word.contains(&true) {
+                shown = texts.resembling(word, &shown);
+            } else {
+                shown.retain(|&index| holds_word[index] == is_wanted);
+            }
+        }
+        if self.is_ranked {
             shown.sort_by_cached_key(|&index| {
-                let name = self.name(&rows[index]).to_lowercase();
-                (name != wanted, !name.starts_with(&wanted), !name.contains(&wanted))
+                let name = texts.name(index);
+                (name != filter, !name.starts_with(&filter), !name.contains(&filter))
             });
         }
         shown
-    }
-
-    fn fuzzy(&self, candidates: &[usize], word: &str) -> Vec<usize> {
-        let matcher = SkimMatcherV2::default().ignore_case().element_limit(1 << 16);
-        let score = |&index: &usize| Some((matcher.fuzzy_match(&self.name(&self.sorted.rows[index]), word)?, index));
-        let mut scored: Vec<(i64, usize)> = candidates.iter().filter_map(score).collect();
-        scored.sort_by_key(|&(score, _)| -score);
-        scored.into_iter().map(|(_, index)| index).collect()
-    }
-
-    /// A row's name is its first cell of text.
-    fn name<'a>(&self, row: &'a T) -> Cow<'a, str> {
-        let name = self.sorted.columns.iter().find_map(|column| match (column.cell)(row) {
-            Cell::Text(text, _) => Some(text),
-            cell @ (Cell::Rich(_) | Cell::Value(_)) => cell.searchable().map(|text| text.into_owned().into()),
-            _ => None,
-        });
-        name.unwrap_or_default()
     }
 }
 

@@ -3,6 +3,7 @@
 mod arrange;
 mod column;
 mod draw;
+mod texts;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -209,6 +210,11 @@ impl<T: Send + Sync + 'static> Table<T> {
 
     /// Call this first: while the filter is being typed, Open and Back are the table's.
     pub fn act(&mut self, action: Action, console: &mut Console) -> bool {
+        if action == Action::Filter && self.rows().len() > MOST_ROWS_INLINE {
+            // Ready by the time that the first letter is typed.
+            let sorted = self.wanted.sorted.clone();
+            console.effect(Effect::Compute(Box::new(move || _ = sorted.texts())));
+        }
         if self.search.act(action) {
             self.refilter(console);
             return true;
