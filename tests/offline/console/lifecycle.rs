@@ -5,7 +5,7 @@ use pupdeck::session::{Options, Session};
 use pupdeck::ui::{App, Display, Keymap, Theme};
 
 use super::{demo, node_list};
-use crate::support::home::{Home, finish};
+use crate::support::home::Home;
 use crate::support::terminal::{ENTER, ESC, Terminal};
 
 fn is_restored(terminal: &mut Terminal) -> bool {
@@ -80,11 +80,10 @@ fn suspending_gives_the_shell_its_terminal_and_fg_takes_it_back() {
 }
 
 #[test]
-fn an_empty_fleet_opens_in_every_view() {
+fn an_empty_scope_opens_in_every_view() {
     let home = Home::new();
-    finish(demo(&home, &["snapshot", "save", "empty.db", "-r", "no-such-role"]), "").exits(0);
-    let mut terminal = Terminal::start(&home.command(&["--snapshot", "empty.db"]), 80, 24);
-    terminal.sees("Snapshot of").sees("0 nodes");
+    let mut terminal = Terminal::start(&demo(&home, &["-r", "no-such-role"]), 80, 24);
+    terminal.sees("0 of 39 nodes").sees("No nodes.");
     let views = ["drift", "flapping", "events", "classes", "packages", "overview", "reports", "facts", "nodes"];
     for view in views {
         let before = terminal.text();
@@ -94,7 +93,7 @@ fn an_empty_fleet_opens_in_every_view() {
         let screen = terminal.no_longer_sees("oading").text();
         assert!(!screen.lines().any(|line| line.starts_with(" ✗ ") && !line.contains("0 failed")), "{screen}");
     }
-    assert_eq!(terminal.sees("No node is in this scope").send("r").send("q").exit_code(), 0);
+    assert_eq!(terminal.sees("No node is in this scope").send("q").exit_code(), 0);
 }
 
 /// The product has no way to panic on purpose, so this test starts itself in a terminal and runs the console there.
