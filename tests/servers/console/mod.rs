@@ -95,7 +95,7 @@ fn a_refresh_follows_nodes_as_they_join_change_and_leave() {
 #[test]
 fn switching_context_shows_the_other_site_and_its_rules() {
     let contexts = format!(
-        "[contexts.audit]\nread_only = true\ncolour = \"red\"\n[contexts.audit.puppetdb]\nserver_urls = [\"{}\"]\n",
+        "[contexts.other]\n[contexts.audit]\nread_only = true\ncolour = \"red\"\n[contexts.audit.puppetdb]\nserver_urls = [\"{}\"]\n",
         lab::PUPPETDB
     );
     let home = lab::home("http://127.0.0.1:9", &contexts);
