@@ -19,7 +19,7 @@ fn console() -> (Home, Terminal) {
 }
 
 fn export(terminal: &mut Terminal, home: &Home, name: &str) -> String {
-    terminal.send("E").sees("Save as").send("\x15").send(name).send(ENTER).sees("Saved");
+    terminal.send("E").sees("Save as").send("\x15").send(name).send(ENTER).sees(&format!("/{name}"));
     std::fs::read_to_string(home.path().join(name)).unwrap()
 }
 
