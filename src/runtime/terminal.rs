@@ -6,8 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, Event, EventStream};
 use crossterm::style::{Attribute, Print, SetAttribute};
-use crossterm::terminal::{Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
-use crossterm::{cursor, execute};
+use crossterm::terminal::{
+    BeginSynchronizedUpdate, Clear, ClearType, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen,
+};
+use crossterm::{cursor, execute, queue};
 use futures::StreamExt;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -41,7 +43,7 @@ pub async fn panicked() {
 fn restore() {
     if IS_TAKEN_OVER.swap(false, Ordering::SeqCst) {
         let reset = SetAttribute(Attribute::Reset);
-        send!(Print(MOUSE_OFF), DisableBracketedPaste, reset, LeaveAlternateScreen, cursor::Show);
+        send!(EndSynchronizedUpdate, Print(MOUSE_OFF), DisableBracketedPaste, reset, LeaveAlternateScreen, cursor::Show);
         _ = crossterm::terminal::disable_raw_mode();
     }
 }
@@ -121,12 +123,15 @@ impl Terminal {
         send!(CopyToClipboard::to_clipboard_from(text));
     }
 
+    /// Marks the frame's start and end, so that a terminal on a slow link can show it whole.
     pub fn draw(&mut self, app: &mut App) {
         if IS_TAKEN_OVER.load(Ordering::SeqCst) {
+            _ = queue!(self.screen.backend_mut(), BeginSynchronizedUpdate);
             _ = self.screen.draw(|frame| {
                 app.draw(frame);
                 self.display.adapt(frame.buffer_mut());
             });
+            send!(EndSynchronizedUpdate);
         }
     }
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use memchr::memmem;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
 pub const ENTER: &str = "\r";
@@ -22,9 +23,28 @@ fn nonzero(size: u16) -> std::num::NonZeroU16 {
     size.try_into().unwrap()
 }
 
+const FRAME_START: &[u8] = b"\x1b[?2026h";
+const FRAME_END: &[u8] = b"\x1b[?2026l";
+
 struct Seen {
     parser: vt100::Parser,
     raw: Vec<u8>,
+    /// How much of `raw` the screen shows.
+    shown: usize,
+}
+
+impl Seen {
+    /// Holds back a frame until its end, as a terminal does, so that no test can read half of one.
+    fn receive(&mut self, bytes: &[u8]) {
+        self.raw.extend_from_slice(bytes);
+        let new = &self.raw[self.shown..];
+        let last_start = memmem::rfind(new, FRAME_START);
+        let unfinished = last_start.filter(|&start| memmem::find(&new[start..], FRAME_END).is_none());
+        let torn_start = || (1..FRAME_START.len()).find(|&length| new.ends_with(&FRAME_START[..length]));
+        let whole = unfinished.unwrap_or_else(|| new.len() - torn_start().unwrap_or(0));
+        self.parser.process(&new[..whole]);
+        self.shown += whole;
+    }
 }
 
 pub struct Terminal {
@@ -44,15 +64,13 @@ impl Terminal {
         builder.env_clear();
         command.get_envs().for_each(|(name, value)| value.into_iter().for_each(|value| builder.env(name, value)));
         let child = pty.slave.spawn_command(builder).unwrap();
-        let seen =
-            Arc::new(Mutex::new(Seen { parser: vt100::Parser::new(nonzero(rows), nonzero(cols), 0), raw: Vec::new() }));
+        let parser = vt100::Parser::new(nonzero(rows), nonzero(cols), 0);
+        let seen = Arc::new(Mutex::new(Seen { parser, raw: Vec::new(), shown: 0 }));
         let (mut reader, shared) = (pty.master.try_clone_reader().unwrap(), seen.clone());
         thread::spawn(move || {
             let mut buffer = [0; 16384];
             while let Ok(length @ 1..) = reader.read(&mut buffer) {
-                let mut seen = shared.lock().unwrap();
-                seen.parser.process(&buffer[..length]);
-                seen.raw.extend_from_slice(&buffer[..length]);
+                shared.lock().unwrap().receive(&buffer[..length]);
             }
         });
         Self { child, keyboard: pty.master.take_writer().unwrap(), master: pty.master, seen }
