@@ -21,8 +21,6 @@ const NEWS_FRAME: Duration = Duration::from_millis(25);
 const ANIMATION_FRAME: Duration = Duration::from_millis(125);
 /// Ages count in seconds.
 const IDLE_FRAME: Duration = Duration::from_secs(1);
-/// A flood of messages must not keep keys waiting.
-const LONGEST_DRAIN: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -119,12 +117,9 @@ impl EventLoop<'_> {
     /// Delivers waiting messages and carries out the effects that follow, so that each key meets the screen that the
     /// keys before it have led to.
     async fn settle(&mut self) -> Result<Option<Ending>> {
-        let deadline = Instant::now() + LONGEST_DRAIN;
+        // Only those that are here now, so that a flood of them cannot keep keys waiting.
         for _ in 0..self.inbox.len() {
             self.inbox.try_recv().into_iter().for_each(|message| self.app.receive(message));
-            if Instant::now() > deadline {
-                break;
-            }
         }
         for effect in self.app.take_effects() {
             match effect {
