@@ -133,7 +133,7 @@ impl Nodes {
 
     fn draw_tiles(&self, row: Rect, canvas: &mut Canvas) {
         let note = match &self.state {
-            Remote::Loading => format!("{} so far", text::thousands(self.table.rows().len())),
+            Remote::Loading => format!("loading, {} so far", text::thousands(self.table.rows().len())),
             _ if self.with_inactive => "with inactive nodes".into(),
             _ => String::new(),
         };
