@@ -3,5 +3,5 @@
 mod node;
 mod table;
 
-pub use node::{Node, ReportStatus, Status};
+pub use node::{CacheUse, Node, ReportStatus, Status};
 pub use table::{Table, value_text};

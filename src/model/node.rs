@@ -55,6 +55,18 @@ pub enum ReportStatus {
     Other,
 }
 
+/// A report's `cached_catalog_status`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CacheUse {
+    NotUsed,
+    ExplicitlyRequested,
+    /// The agent could not get a new catalog, and fell back to its last.
+    OnFailure,
+    #[serde(other)]
+    Other,
+}
+
 /// A row of `nodes`. Fields that a query did not project are `None`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Node {
@@ -65,7 +77,7 @@ pub struct Node {
     pub latest_report_noop: Option<bool>,
     pub latest_report_noop_pending: Option<bool>,
     pub latest_report_hash: Option<String>,
-    pub cached_catalog_status: Option<String>,
+    pub cached_catalog_status: Option<CacheUse>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deactivated: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::Lens;
-use crate::model::{ReportStatus, Status};
+use crate::model::{CacheUse, ReportStatus, Status};
 use crate::pql::{Entity, Expr, Op};
 use crate::problem::Result;
 
@@ -57,7 +57,7 @@ pub struct ReportSummary {
     status: Option<ReportStatus>,
     pub noop: Option<bool>,
     noop_pending: Option<bool>,
-    cached_catalog_status: Option<String>,
+    cached_catalog_status: Option<CacheUse>,
     metrics: Option<Metrics>,
 }
 
@@ -83,7 +83,7 @@ impl ReportSummary {
     }
 
     pub fn is_from_cache(&self) -> bool {
-        self.cached_catalog_status.as_deref() == Some("on_failure")
+        self.cached_catalog_status == Some(CacheUse::OnFailure)
     }
 
     pub fn seconds(&self) -> f64 {

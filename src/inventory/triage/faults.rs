@@ -10,7 +10,7 @@ use super::gist;
 use super::wording::Wording;
 use crate::config::triage::ErrorPatterns;
 use crate::inventory::browse::{Lens, Place, reference};
-use crate::model::{ReportStatus, Status};
+use crate::model::{CacheUse, ReportStatus, Status};
 use crate::pql::Expr;
 use crate::problem::{Doing, Result};
 
@@ -48,7 +48,7 @@ struct ReportRow {
     status: Option<ReportStatus>,
     noop: Option<bool>,
     noop_pending: Option<bool>,
-    cached_catalog_status: Option<String>,
+    cached_catalog_status: Option<CacheUse>,
     logs: Option<Logs>,
 }
 
@@ -173,7 +173,7 @@ pub(super) async fn runs(lens: &Lens, of_reports: Expr, of_events: Expr) -> Resu
         events.sort_by(|a, b| a.resource.cmp(&b.resource));
         let mut faults = root_faults(events, errors.into_iter());
         let status = Status::of_run(report.status, report.noop, report.noop_pending);
-        let cached = report.cached_catalog_status.as_deref() == Some("on_failure");
+        let cached = report.cached_catalog_status == Some(CacheUse::OnFailure);
         if faults.is_empty() && status == Status::Failed {
             faults.push(Fault::unexplained("The run failed without saying why"));
         } else if faults.is_empty() && cached {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::{Node, ReportStatus, Status};
+use crate::model::{CacheUse, Node, ReportStatus, Status};
 
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, strum::Display, strum::IntoStaticStr)]
@@ -26,7 +26,7 @@ impl Flag {
         let signs = Signs {
             failed: node.latest_report_status == Some(ReportStatus::Failed),
             noop: node.latest_report_noop == Some(true),
-            cached: node.cached_catalog_status.as_deref() == Some("on_failure"),
+            cached: node.cached_catalog_status == Some(CacheUse::OnFailure),
             has_faults: has_errors,
             silent: status == Status::Unreported,
         };

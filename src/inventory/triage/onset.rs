@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::faults::{self, Run};
 use super::{Cause, Flag, Shape, Sufferer};
 use crate::inventory::browse::{Lens, name_lists};
-use crate::model::ReportStatus;
+use crate::model::{CacheUse, ReportStatus};
 use crate::pql::{Entity, Expr, Op};
 use crate::problem::Result;
 
@@ -84,7 +84,7 @@ async fn records(lens: &Lens) -> Result<HashMap<String, Record>> {
     struct Group {
         certname: String,
         status: Option<ReportStatus>,
-        cached_catalog_status: Option<String>,
+        cached_catalog_status: Option<CacheUse>,
         min: Timestamp,
         max: Timestamp,
     }
@@ -93,7 +93,7 @@ async fn records(lens: &Lens) -> Result<HashMap<String, Record>> {
     let mut records: HashMap<String, Record> = HashMap::new();
     for group in lens.rows::<Group>(&text, Expr::certname_in(Entity::Nodes, faults::plainly_troubled())).await? {
         let record = records.entry(group.certname).or_default();
-        if group.status == Some(ReportStatus::Failed) || group.cached_catalog_status.as_deref() == Some("on_failure") {
+        if group.status == Some(ReportStatus::Failed) || group.cached_catalog_status == Some(CacheUse::OnFailure) {
             record.first_troubled = record.first_troubled.into_iter().chain([group.min]).min();
         } else {
             record.last_well = record.last_well.max(Some(group.max));

@@ -5,7 +5,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use super::{labelled, part_names};
 use crate::inventory::browse::ReportSummary;
 use crate::inventory::fleet::NodeDetails;
-use crate::model::{self, Status};
+use crate::model::{CacheUse, self, Status};
 use crate::pql::{Path, Scope};
 use crate::ui::screens::{browse, explain, runs};
 use crate::ui::widgets::{Cell, Column, Table, Tree};
@@ -71,7 +71,7 @@ fn summary(details: &NodeDetails, status: Status, clock: &Clock) -> Vec<Rich> {
         node.report_timestamp
             .filter(|_| status == Status::Unreported)
             .map(|_| warning(format!("silent; its last run was {}", node.last_run_status()))),
-        (node.cached_catalog_status.as_deref() == Some("on_failure"))
+        (node.cached_catalog_status == Some(CacheUse::OnFailure))
             .then(|| warning("fell back to a cached catalog".into())),
         node.deactivated.map(|time| warning(format!("deactivated {}", clock.age(time)))),
         node.expired.map(|time| warning(format!("expired {}", clock.age(time)))),
