@@ -9,5 +9,6 @@ pub mod snapshot;
 mod source;
 pub mod suggest;
 pub mod triage;
+mod watermark;
 
 pub use source::{Health, Origin, RowSink, Source};

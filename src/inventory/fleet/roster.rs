@@ -4,18 +4,15 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use crate::inventory::browse::Lens;
+use crate::inventory::watermark::Watermark;
 use crate::model::Node;
 use crate::pql::{Entity, Expr, Op};
 use crate::problem::Result;
 use crate::text;
 
-/// PuppetDB stamps data when it is queued, so a row may appear with a time that has already been asked about.
-const OVERLAP: SignedDuration = SignedDuration::from_mins(2);
-/// Catches what a queue longer than the overlap let through.
-const RELOAD_AFTER: SignedDuration = SignedDuration::from_mins(15);
 /// Enough to fill a screen.
 const FIRST_ROWS: usize = 100;
 const PROGRESS_EVERY: Duration = Duration::from_millis(200);
@@ -24,14 +21,7 @@ const PROGRESS_EVERY: Duration = Duration::from_millis(200);
 pub struct Roster {
     /// In natural order.
     pub nodes: Vec<Arc<Node>>,
-    asked: Option<Asked>,
-}
-
-/// By the server's clock.
-#[derive(Clone, Copy)]
-struct Asked {
-    for_all: Timestamp,
-    last: Timestamp,
+    asked: Option<Watermark>,
 }
 
 impl Roster {
@@ -46,19 +36,19 @@ impl Roster {
         let Some(asked) = self.asked else {
             // Asked side by side to save a round trip; the overlap covers the difference.
             let (now, nodes) = tokio::try_join!(lens.source.server_time(), fetch(lens, state, progress))?;
-            self.replace(nodes, Asked { for_all: now, last: now });
+            self.replace(nodes, Watermark::new(now));
             return Ok(None);
         };
         let now = lens.source.server_time().await?;
         // Deactivating a node leaves no time stamp that can be queried, so only a count can notice it.
-        if now.duration_since(asked.for_all) < RELOAD_AFTER && state.is_none() {
-            let changed = changed_since(asked.last - OVERLAP);
+        if let Some((since, asked)) = asked.advanced(now).filter(|_| state.is_none()) {
+            let changed = changed_since(since);
             if let Some(nodes) = self.merged(lens, &changed).await? {
-                self.replace(nodes, Asked { last: now, ..asked });
+                self.replace(nodes, asked);
                 return Ok(Some(changed));
             }
         }
-        self.replace(fetch(lens, state, |_| ()).await?, Asked { for_all: now, last: now });
+        self.replace(fetch(lens, state, |_| ()).await?, Watermark::new(now));
         Ok(None)
     }
 
@@ -79,7 +69,7 @@ impl Roster {
         Ok((nodes.len() == count).then_some(nodes))
     }
 
-    fn replace(&mut self, mut nodes: Vec<Arc<Node>>, asked: Asked) {
+    fn replace(&mut self, mut nodes: Vec<Arc<Node>>, asked: Watermark) {
         nodes.sort_by(|a, b| text::natural_order(&a.certname, &b.certname));
         *self = Self { nodes, asked: Some(asked) };
     }

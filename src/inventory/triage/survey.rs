@@ -3,20 +3,16 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::Flag;
 use super::faults::{self, Run};
 use super::flag::Signs;
 use crate::inventory::browse::{Lens, latest, name_lists};
+use crate::inventory::watermark::Watermark;
 use crate::model::Status;
 use crate::pql::{Entity, Expr, Op, Query};
 use crate::problem::Result;
-
-/// PuppetDB stamps a report when it is queued, so one may appear with a time that has already been asked about.
-const OVERLAP: SignedDuration = SignedDuration::from_mins(2);
-/// Catches what a queue longer than the overlap let through.
-const RELOAD_AFTER: SignedDuration = SignedDuration::from_mins(30);
 
 /// The default has seen nothing yet.
 #[derive(Clone, Debug, Default)]
@@ -35,8 +31,7 @@ pub(super) struct Troubled {
 #[derive(Clone, Debug)]
 struct Scan {
     nodes: HashSet<Arc<str>>,
-    first: Timestamp,
-    last: Timestamp,
+    asked: Watermark,
 }
 
 #[derive(Default)]
@@ -61,14 +56,14 @@ impl Survey {
     /// Reads every latest log the first time, and afterwards only the new ones. The lens must keep its scope.
     pub async fn refreshed(mut self, lens: &Lens) -> Result<Self> {
         let now = lens.source.server_time().await?;
-        let earlier = self.scan.take().filter(|scan| now.duration_since(scan.first) < RELOAD_AFTER);
-        let since = earlier.as_ref().map(|scan| scan.last - OVERLAP);
+        let (since, mut scan) = match self.scan.take().and_then(|scan| Some((scan.asked.advanced(now)?, scan.nodes))) {
+            Some(((since, asked), nodes)) => (Some(since), Scan { nodes, asked }),
+            None => (None, Scan { nodes: HashSet::new(), asked: Watermark::new(now) }),
+        };
         let received = since.map(|since| Expr::compare("receive_time", Op::Gt, since));
         let (read, plain) = tokio::try_join!(read_logs(lens, received), plainly_troubled(lens, since))?;
-        self.troubled.retain(|name, _| earlier.is_some() && !read.nodes.contains(name.as_str()));
+        self.troubled.retain(|name, _| since.is_some() && !read.nodes.contains(name.as_str()));
         self.add(plain);
-        let mut scan = earlier.unwrap_or(Scan { nodes: HashSet::new(), first: now, last: now });
-        scan.last = now;
         self.take_in(lens, &mut scan, read).await?;
         if since.is_some() {
             self.follow_the_scope(lens, &mut scan).await?;
