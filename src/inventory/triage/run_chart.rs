@@ -30,6 +30,15 @@ impl Period {
         }
     }
 
+    #[must_use]
+    pub fn other(self) -> Self {
+        if self == Self::Hour { Self::Day } else { Self::Hour }
+    }
+
+    pub fn plural(self) -> &'static str {
+        if self == Self::Hour { "hours" } else { "days" }
+    }
+
     fn hours(self) -> i64 {
         match self {
             Self::Hour => self.bars(),
@@ -49,7 +58,21 @@ pub struct RunChart {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bar {
     pub start: Timestamp,
+    /// `None` for the newest.
+    end: Option<Timestamp>,
     pub runs: BTreeMap<Status, usize>,
+}
+
+impl Bar {
+    pub fn count(&self, status: Status) -> usize {
+        self.runs.get(&status).copied().unwrap_or(0)
+    }
+
+    /// The test on `reports` for its failed runs.
+    pub fn failed_runs(&self) -> Expr {
+        let started = Expr::equals("status", "failed").and(Expr::compare("end_time", Op::Ge, self.start));
+        self.end.into_iter().fold(started, |test, end| test.and(Expr::compare("end_time", Op::Lt, end)))
+    }
 }
 
 #[derive(Deserialize)]
@@ -101,8 +124,10 @@ impl RunChart {
                 zone.to_timestamp(day.into()).ok()
             }
         };
-        let starts = (0..self.period.bars()).rev().filter_map(start);
-        let mut bars: Vec<Bar> = starts.map(|start| Bar { start, runs: BTreeMap::new() }).collect();
+        let bar = |back: i64| {
+            Some(Bar { start: start(back)?, end: start(back - 1).filter(|_| back > 0), runs: BTreeMap::new() })
+        };
+        let mut bars: Vec<Bar> = (0..self.period.bars()).rev().filter_map(bar).collect();
         for (&(hour, status), count) in &self.hours {
             if let Some(bar) = bars.iter_mut().rfind(|bar| bar.start <= start_of(hour)) {
                 *bar.runs.entry(status).or_default() += count;

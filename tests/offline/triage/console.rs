@@ -49,6 +49,15 @@ fn drift_flapping_and_rollout_hand_over_their_nodes() {
 }
 
 #[test]
+fn the_chart_exports_its_counts_and_leads_to_the_nodes_that_failed() {
+    let (home, mut terminal) = console();
+    terminal.palette("chart").sees("FROM");
+    let hours: Vec<Value> = serde_json::from_str(&export(&mut terminal, &home, "hours.json")).unwrap();
+    assert_eq!((hours.len(), hours.iter().map(|hour| hour["failed"].as_u64().unwrap()).sum()), (24, 23));
+    terminal.send("t").sees("Runs by day").sees("FROM").send("*").sees("14 marked").send(ENTER).sees("18 of 40 nodes");
+}
+
+#[test]
 fn reports_fold_and_filter() {
     let (_home, mut terminal) = console();
     terminal.send("3").sees("1–52 of 52").sees("▸").send("u").no_longer_sees("▸");

@@ -18,7 +18,7 @@ pub use compare::{compare_catalogs, compare_facts, compare_facts_with};
 pub(super) use events::event_list;
 pub(super) use events::event_status;
 pub use facts::facts;
-pub(super) use parts::{change, folded, labelled, named_nodes, short_place, swap};
+pub(super) use parts::{change, folded, labelled, named_nodes, short_place, swap, tested_nodes};
 pub use reports::reports;
 
 use self::compare::compare_catalog_with;

@@ -37,7 +37,7 @@ impl Board {
     }
 
     pub fn switch_period<S: ShowsBoard>(&mut self, cx: &mut Cx<S>) {
-        self.period = if self.period == Period::Hour { Period::Day } else { Period::Hour };
+        self.period = self.period.other();
         self.chart = Remote::Loading;
         self.load_chart(cx);
     }

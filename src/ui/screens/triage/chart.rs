@@ -10,7 +10,7 @@ use crate::ui::{Canvas, Rich, Tone, take_last_rows, take_rows};
 
 /// One for each status, and the axis.
 pub const FEWEST_ROWS: u16 = 5;
-const BANDS: [Status; 4] = [Status::Failed, Status::Noop, Status::Changed, Status::Unchanged];
+pub const BANDS: [Status; 4] = [Status::Failed, Status::Noop, Status::Changed, Status::Unchanged];
 const LABEL_WIDTH: u16 = 13;
 const PEAK_WIDTH: u16 = 13;
 const BLOCKS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
@@ -31,7 +31,7 @@ pub fn draw(chart: &RunChart, area: Rect, canvas: &mut Canvas) {
     axis(bars, chart.period, step, plot(take_last_rows(&mut area, 1)), canvas);
     for status in BANDS {
         let mut band = take_rows(&mut area, if status == Status::Failed { 1 + spare } else { 1 });
-        let counts: Vec<usize> = bars.iter().map(|bar| bar.runs.get(&status).copied().unwrap_or(0)).collect();
+        let counts: Vec<usize> = bars.iter().map(|bar| bar.count(status)).collect();
         let (peak, rows) = (counts.iter().copied().max().unwrap_or(0), usize::from(band.height));
         for level in 0..rows {
             let row = take_last_rows(&mut band, 1);

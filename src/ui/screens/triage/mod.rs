@@ -3,6 +3,7 @@
 mod board;
 mod cause;
 mod chart;
+mod chart_table;
 mod drift;
 mod findings;
 mod flapping;
@@ -11,6 +12,7 @@ mod radiator;
 mod rollout;
 mod tiles;
 
+use crate::inventory::triage::Period;
 use crate::ui::{BoxedScreen, Destination, Screen, Shared};
 
 pub fn overview() -> BoxedScreen {
@@ -24,6 +26,9 @@ pub fn destinations(shared: &Shared) -> Vec<Destination> {
         Destination::page("flapping", "Resources that change on most runs", flapping::page),
         Destination::page("rollout", "Who has a code version, package or fact value", move || {
             rollout::page(code_package.clone())
+        }),
+        Destination::new("chart", "The overview's runs by hour or day, as a table", |_, console| {
+            console.open(chart_table::page(Period::Hour, console.zone.clone()));
         }),
         Destination::page("radiator", "The fleet's state, for a wall screen", radiator::page),
     ]

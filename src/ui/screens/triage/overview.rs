@@ -8,7 +8,7 @@ use strum::VariantArray;
 use super::board::{Board, ShowsBoard};
 use super::findings::Findings;
 use super::{cause, chart, tiles};
-use crate::inventory::triage::{self, Cause, Period, Trait};
+use crate::inventory::triage::{self, Cause, Trait};
 use crate::model::{self, Status};
 use crate::pql::{Cutoff, Entity, Scope};
 use crate::text::count_of;
@@ -196,7 +196,7 @@ impl Screen for Overview {
         }
         offers.extend([
             offer(Action::NextPane, if is_on_causes { "tiles" } else { "causes" }),
-            offer(Action::Range, if self.board.period == Period::Hour { "days" } else { "hours" }),
+            offer(Action::Range, self.board.period.other().plural()),
         ]);
         offers.extend([Action::PreviousPane, Action::Narrow, Action::Export].map(Offer::from));
         if is_on_causes { self.table.offers(offers) } else { offers }
