@@ -22,13 +22,16 @@ struct Studio {
 
 impl Studio {
     fn both() -> impl Iterator<Item = Self> {
-        [(WIDE, &DARK, ""), (NARROW, &LIGHT, "-80x24")].into_iter().map(|((columns, rows), palette, suffix)| {
-            let home = Home::new();
-            let mut command = home.command(&["--demo"]);
-            let mut terminal = Terminal::start(command.env("PUPDECK_DEMO_NOW", "2026-03-02T10:30:00Z"), columns, rows);
-            terminal.sees("2.15.0 100%");
-            Self { terminal, palette, suffix, _home: home }
-        })
+        let both = [(WIDE, &DARK, ""), (NARROW, &LIGHT, "-80x24")];
+        both.into_iter().map(|(size, palette, suffix)| Self::new("default", size, palette, suffix))
+    }
+
+    fn new(theme: &str, (columns, rows): (u16, u16), palette: &'static Palette, suffix: &'static str) -> Self {
+        let home = Home::new();
+        let mut command = home.command(&["--demo", "--theme", theme]);
+        let mut terminal = Terminal::start(command.env("PUPDECK_DEMO_NOW", "2026-03-02T10:30:00Z"), columns, rows);
+        terminal.sees("2.15.0 100%");
+        Self { terminal, palette, suffix, _home: home }
     }
 
     fn take(&mut self, name: &str, keys: &str, sign: &str) -> &mut Self {
@@ -42,7 +45,7 @@ impl Studio {
         let stored = std::fs::read_to_string(generated::path(&name)).unwrap_or_default();
         let (mut picture, mut changed) = (String::new(), Instant::now());
         let patience = if generated::is_updating() { STILLNESS } else { 10 * STILLNESS };
-        while changed.elapsed() < patience || self.terminal.text().contains("loading") {
+        while changed.elapsed() < patience || self.terminal.text().contains("oading") {
             let latest = picture::svg(&self.terminal.screen(), self.palette);
             if essence(&latest) == essence(&stored) {
                 return self;
@@ -79,16 +82,26 @@ fn words(svg: &str) -> String {
 fn triage() {
     for mut studio in Studio::both() {
         studio.take("overview", "", "CAUSE").take("cause", "i", "app005");
-        studio.take("drift", &format!("{ESC}:drift{ENTER}"), "RESOURCE").take(
-            "flapping",
-            &format!("{ESC}:flapping{ENTER}"),
-            "RESOURCE",
-        );
-        studio.take("classes", &format!("{ESC}:classes{ENTER}"), "CLASS").take(
-            "radiator",
-            &format!("{ESC}:radiator{ENTER}"),
-            "failed",
-        );
+        for (page, sign) in [
+            ("drift", "PENDING CHANGE"),
+            ("flapping", "OF RUNS"),
+            ("rollout", "% current"),
+            ("chart", "FROM"),
+            ("events", "Events by class"),
+            ("classes", "CLASS"),
+            ("health", "READING"),
+            ("radiator", "failed"),
+        ] {
+            studio.take(page, &format!("{ESC}:{page}{ENTER}"), sign);
+        }
+    }
+}
+
+/// A theme with colours of its own must not depend on the terminal's, so each is taken on the opposite kind.
+#[test]
+fn themes() {
+    for (theme, palette) in [("dark", &LIGHT), ("light", &DARK), ("high-contrast", &LIGHT)] {
+        Studio::new(theme, WIDE, palette, "").take(&format!("theme-{theme}"), "", "CAUSE");
     }
 }
 
@@ -124,5 +137,6 @@ fn running() {
     for mut studio in Studio::both() {
         studio.press(&format!("{DOWN}r"), "18 nodes").take("run-dialog", &format!("df -h /var{TAB}INC-123"), "INC-123");
         studio.take("run-confirm", ENTER, "type their number").take_as("run", &format!("18{ENTER}"), "✓ ok", words);
+        studio.take_as("runs", ESC, "replay", words);
     }
 }
