@@ -43,7 +43,14 @@ pub async fn panicked() {
 fn restore() {
     if IS_TAKEN_OVER.swap(false, Ordering::SeqCst) {
         let reset = SetAttribute(Attribute::Reset);
-        send!(EndSynchronizedUpdate, Print(MOUSE_OFF), DisableBracketedPaste, reset, LeaveAlternateScreen, cursor::Show);
+        send!(
+            EndSynchronizedUpdate,
+            Print(MOUSE_OFF),
+            DisableBracketedPaste,
+            reset,
+            LeaveAlternateScreen,
+            cursor::Show
+        );
         _ = crossterm::terminal::disable_raw_mode();
     }
 }

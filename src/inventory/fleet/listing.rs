@@ -1,8 +1,10 @@
 //! The node list with all its columns. The nodes come first; event counts, facts and flags fill in afterwards.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -12,6 +14,10 @@ use crate::inventory::triage::{Flag, scan_logs};
 use crate::model::{Node, Status};
 use crate::pql::{self, Entity, Expr, Field, Path, Segment};
 use crate::problem::Result;
+
+/// PostgreSQL unpacks a node's facts again for each column, on one core, so many columns come sooner in several queries.
+const FACTS_PER_QUERY: usize = 3;
+const MOST_FACT_QUERIES: usize = 4;
 
 /// Of the latest report.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -23,6 +29,7 @@ pub struct EventCounts {
 
 /// Nodes share equal values, since most facts have few.
 type FactValues = Arc<[Arc<Value>]>;
+type FactsByNode = HashMap<String, FactValues>;
 
 /// One row of the list.
 #[derive(Clone)]
@@ -59,7 +66,7 @@ pub struct Listing {
     paths: Vec<Path>,
     /// By report hash, so that counts never show beside another report's status.
     events: Option<Arc<HashMap<String, EventCounts>>>,
-    facts: Option<Arc<HashMap<String, FactValues>>>,
+    facts: Option<Arc<FactsByNode>>,
     /// The nodes whose latest log holds an error.
     with_errors: Option<HashSet<Arc<str>>>,
 }
@@ -124,26 +131,37 @@ impl Listing {
             return Ok(());
         }
         let known = self.facts.as_ref().filter(|_| self.changed.is_some());
-        let (fields, rests): (Vec<Field>, Vec<Path>) = self.paths.iter().map(projectable_part).unzip();
+        let facts = Mutex::new(known.map(|known| HashMap::clone(known)).unwrap_or_default());
+        let share = self.paths.len().div_ceil(MOST_FACT_QUERIES).max(FACTS_PER_QUERY);
+        let starts = (0..self.paths.len()).step_by(share);
+        let parts = starts.map(|start| start..self.paths.len().min(start + share));
+        try_join_all(parts.map(|columns| self.load_columns(columns, known.is_some(), &facts))).await?;
+        self.facts = Some(Arc::new(facts.into_inner().unwrap_or_else(PoisonError::into_inner)));
+        Ok(())
+    }
+
+    async fn load_columns(&self, range: Range<usize>, only_changed: bool, facts: &Mutex<FactsByNode>) -> Result<()> {
+        let (fields, rests): (Vec<Field>, Vec<Path>) = self.paths[range.clone()].iter().map(projectable_part).unzip();
         let keys: Vec<String> = fields.iter().map(|field| pql::Column::from(field.clone()).key()).collect();
         let distinct = fields.iter().enumerate().filter(|(index, field)| !fields[..*index].contains(field));
         let columns = std::iter::once("certname".into()).chain(distinct.map(|(_, field)| field.clone()));
         let query =
-            self.narrow(pql::Query::of(Entity::Inventory).select(columns.collect::<Vec<Field>>()), known.is_some());
-        let mut facts = known.map(|known| HashMap::clone(known)).unwrap_or_default();
+            self.narrow(pql::Query::of(Entity::Inventory).select(columns.collect::<Vec<Field>>()), only_changed);
         let mut distinct = HashSet::<Arc<Value>>::new();
         let mut share = |value: &Value| {
             let shared = distinct.get(value).cloned().unwrap_or_else(|| Arc::new(value.clone()));
             distinct.insert(shared.clone());
             shared
         };
+        let blank: FactValues = vec![Arc::default(); self.paths.len()].into();
         let take = |row: Value| {
             let cells = keys.iter().zip(&rests).map(|(key, rest)| share(rest.find(&row[key]).unwrap_or(&Value::Null)));
-            facts.insert(row["certname"].as_str().unwrap_or_default().to_owned(), cells.collect());
+            let mut facts = facts.lock().unwrap_or_else(PoisonError::into_inner);
+            let node = facts.entry(row["certname"].as_str().unwrap_or_default().to_owned());
+            let values = Arc::make_mut(node.or_insert_with(|| blank.clone()));
+            values[range.clone()].iter_mut().zip(cells).for_each(|(value, cell)| *value = cell);
         };
-        self.lens.source.each(&query, take).await?;
-        self.facts = Some(Arc::new(facts));
-        Ok(())
+        self.lens.source.each(&query, take).await
     }
 
     /// Reads the logs for errors that did not fail a run. Every other flag needs only the nodes.

@@ -84,7 +84,8 @@ fn an_empty_scope_opens_in_every_view() {
     let home = Home::new();
     let mut terminal = Terminal::start(&demo(&home, &["-r", "no-such-role"]), 80, 24);
     terminal.sees("0 of 39 nodes").sees("No nodes.");
-    let views = ["drift", "flapping", "chart", "events", "classes", "packages", "overview", "reports", "facts", "nodes"];
+    let views =
+        ["drift", "flapping", "chart", "events", "classes", "packages", "overview", "reports", "facts", "nodes"];
     for view in views {
         let before = terminal.text();
         terminal

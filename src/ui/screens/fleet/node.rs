@@ -5,7 +5,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use super::{labelled, part_names};
 use crate::inventory::browse::ReportSummary;
 use crate::inventory::fleet::NodeDetails;
-use crate::model::{CacheUse, self, Status};
+use crate::model::{self, CacheUse, Status};
 use crate::pql::{Path, Scope};
 use crate::ui::screens::{browse, explain, runs};
 use crate::ui::widgets::{Cell, Column, Table, Tree};
