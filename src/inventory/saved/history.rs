@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{VERSION, load, rewrite};
-use crate::problem::Result;
+use super::file::{VERSION, load, parse, rewrite};
+use crate::problem::{Doing, Result};
 
 const KEPT: usize = 200;
 
@@ -13,10 +13,10 @@ const KEPT: usize = 200;
 const LONGEST: usize = 16 << 10;
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct HistoryFile {
     version: u32,
     /// Newest first.
-    #[serde(default)]
     queries: Vec<String>,
 }
 
@@ -39,9 +39,11 @@ impl History {
         if query.len() > LONGEST {
             return Ok(());
         }
-        rewrite(&self.path, |file: HistoryFile| {
-            let earlier = file.queries.into_iter().filter(|earlier| earlier != query);
-            HistoryFile { version: VERSION, queries: [query.into()].into_iter().chain(earlier).take(KEPT).collect() }
+        rewrite(&self.path, |text| {
+            let earlier =
+                parse::<HistoryFile>(text, &self.path)?.queries.into_iter().filter(|earlier| earlier != query);
+            let queries = [query.into()].into_iter().chain(earlier).take(KEPT).collect();
+            toml::to_string(&HistoryFile { version: VERSION, queries }).or_failed("cannot write the history")
         })
     }
 }

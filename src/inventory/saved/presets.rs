@@ -4,7 +4,8 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{SavedFile, SavedQuery, parse};
+use super::file::parse;
+use super::named::{SavedFile, SavedQuery};
 use crate::pql::{Entity, from_json_form};
 use crate::problem::{Problem, Result};
 use crate::text::file;

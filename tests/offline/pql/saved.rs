@@ -31,9 +31,62 @@ fn version_1_files_open_and_change() {
     assert_eq!(history.list().unwrap(), ["environments {}", "nodes[count()] {}"]);
 }
 
+const COMMENTED: &str = r#"# My queries
+version = 1
+
+# Ask Ada first
+[[saved]]
+name = "a"
+# Slow
+query = "nodes {}"  # all of them
+
+# Audits
+
+# Weekly
+[[saved]]
+name = "b"
+query = 'facts {}'
+# The end
+"#;
+
+#[test]
+fn saving_keeps_every_comment() {
+    let home = Home::new();
+    let (path, saved) = (home.write("queries.toml", COMMENTED), Saved::in_folder(home.path()));
+    saved.save(query("a", "edges {}")).unwrap();
+    saved.save(query("c", "events {}")).unwrap();
+    let added = "\n[[saved]]\nname = \"c\"\nquery = \"events {}\"\n";
+    assert_eq!(fs::read_to_string(&path).unwrap(), COMMENTED.replace("nodes {}", "edges {}") + added);
+}
+
+#[test]
+fn deleting_takes_only_the_entrys_own_comments() {
+    let home = Home::new();
+    let (path, saved) = (home.write("queries.toml", COMMENTED), Saved::in_folder(home.path()));
+    saved.delete("a").unwrap();
+    let from_audits = &COMMENTED[COMMENTED.find("# Audits").unwrap()..];
+    assert_eq!(fs::read_to_string(&path).unwrap(), format!("# My queries\nversion = 1\n\n{from_audits}"));
+    saved.delete("b").unwrap();
+    assert_eq!(fs::read_to_string(&path).unwrap(), "# My queries\nversion = 1\n\n# Audits\n# The end\n");
+}
+
+#[test]
+fn a_file_begun_by_hand_gains_its_version() {
+    let home = Home::new();
+    let (path, saved) = (home.write("queries.toml", "\u{feff}# Mine\r\n"), Saved::in_folder(home.path()));
+    assert_eq!(saved.list().unwrap(), []);
+    saved.save(query("a", "nodes {}")).unwrap();
+    let expected = "version = 1\n# Mine\n\n[[saved]]\nname = \"a\"\nquery = \"nodes {}\"\n";
+    assert_eq!(fs::read_to_string(path).unwrap(), expected);
+}
+
 #[test]
 fn a_newer_or_damaged_file_is_named_and_left_alone() {
-    for (content, cause) in [("version = 2\nfolders = []\n", "has version 2"), ("version = 1\n[[saved]\n", "line 2")] {
+    for (content, cause) in [
+        ("version = 2\nfolders = []\n", "has version 2"),
+        ("version = 1\n[[saved]\n", "line 2"),
+        ("saved = [{ name = 'b', query = 'facts {}' }]\n", "`saved` is written as a list"),
+    ] {
         let home = Home::new();
         let path = home.write("queries.toml", content);
         let problem = Saved::in_folder(home.path()).save(query("a", "nodes {}")).unwrap_err();
