@@ -2,22 +2,12 @@
 
 use std::path::Path;
 
-use serde::Deserialize;
-
 use super::file::parse;
 use super::named::{SavedFile, SavedQuery};
 use crate::pql::{Entity, from_json_form};
 use crate::problem::{Problem, Result};
 use crate::text::file;
-
-#[derive(Deserialize)]
-struct Preset {
-    name: Option<String>,
-    description: Option<String>,
-    query: Option<String>,
-    endpoint: Option<String>,
-    raw_json: Option<bool>,
-}
+use crate::text::yaml::{self, Content, Node};
 
 /// Each entry, or why it cannot be used: one bad entry does not hide the others.
 pub fn read_presets(path: &Path) -> Result<Vec<Result<SavedQuery>>> {
@@ -25,34 +15,42 @@ pub fn read_presets(path: &Path) -> Result<Vec<Result<SavedQuery>>> {
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
         return Ok(parse::<SavedFile>(&text, path)?.saved.into_iter().map(Ok).collect());
     }
-    let presets: Option<Vec<Option<Preset>>> = serde_saphyr::from_str(&text).map_err(|error| {
-        Problem::usage(error.to_string().lines().next().unwrap_or_default())
-            .within(path.display())
-            .next("Write a YAML list whose entries have a name and a query.")
-    })?;
-    let presets = presets.into_iter().flatten().flatten().zip(1..);
-    let place = |number: usize| format!("{}, preset {number}", path.display());
-    Ok(presets.map(|(preset, number)| preset.into_query().map_err(|problem| problem.within(place(number)))).collect())
+    let name = path.display().to_string();
+    let root = yaml::parse(&text, &name)?;
+    let Some(presets) = root.as_list().or(root.is_null().then_some(&[][..])) else {
+        return Err(Problem::usage(format!("{name} is not a list"))
+            .next("Write a YAML list whose entries have a name and a query."));
+    };
+    let read =
+        |preset: &Node| read_preset(preset).map_err(|problem| problem.within(format!("{name}, line {}", preset.line)));
+    Ok(presets.iter().filter(|preset| !preset.is_null()).map(read).collect())
 }
 
-impl Preset {
-    fn into_query(self) -> Result<SavedQuery> {
-        let name = self.name.ok_or_else(|| Problem::usage("it has no name").next("Give it one."))?;
-        let written = self.query.as_deref().unwrap_or_default().trim();
-        let query = match self.endpoint.as_deref().unwrap_or("pql").trim().to_lowercase().replace('-', "_").as_str() {
-            "pql" if written.is_empty() => return Err(Problem::usage("it has no query").next("Give it one.")),
-            "pql" => written.to_owned(),
-            "fact_names" => "fact_paths[name] { group by name }".into(),
-            endpoint => {
-                let entity = endpoint.parse().map_err(|_| {
-                    Problem::usage(format!("PQL has no entity `{endpoint}`")).next("Use the endpoint `pql`.")
-                })?;
-                as_pql(entity, written)?
-            }
-        };
-        let description = self.description.unwrap_or_default();
-        Ok(SavedQuery { name, description, query, json: self.raw_json.unwrap_or_default() })
-    }
+fn read_preset(preset: &Node) -> Result<SavedQuery> {
+    let field = |wanted: &str| {
+        let (_, value) = preset.as_map()?.iter().find(|(key, _)| key.eq_ignore_ascii_case(wanted))?;
+        Some(value).filter(|value| !value.is_null())
+    };
+    let text = |wanted| field(wanted).and_then(Node::as_text);
+    let name = text("name").ok_or_else(|| Problem::usage("it has no name").next("Give it one."))?;
+    // To YAML, a JSON query without quotes around it is a list.
+    let written = field("query").map_or_else(String::new, |query| match &query.content {
+        Content::Scalar(text, _) => text.trim().into(),
+        _ => query.to_json().to_string(),
+    });
+    let query = match text("endpoint").unwrap_or("pql").trim().to_lowercase().replace('-', "_").as_str() {
+        "pql" if written.is_empty() => return Err(Problem::usage("it has no query").next("Give it one.")),
+        "pql" => written,
+        "fact_names" => "fact_paths[name] { group by name }".into(),
+        endpoint => {
+            let entity = endpoint.parse().map_err(|_| {
+                Problem::usage(format!("PQL has no entity `{endpoint}`")).next("Use the endpoint `pql`.")
+            })?;
+            as_pql(entity, &written)?
+        }
+    };
+    let json = field("raw_json").is_some_and(|flag| flag.to_json() == true);
+    Ok(SavedQuery { name: name.into(), description: text("description").unwrap_or_default().into(), query, json })
 }
 
 fn as_pql(entity: Entity, written: &str) -> Result<String> {

@@ -114,11 +114,11 @@ fn puppetboard_presets_load_however_they_were_saved() {
         "Nodes by stage: nodes[facts_environment, count()] {\n  group by facts_environment\n}",
         r#"2024: nodes { certname in inventory[certname] { facts.kernel = "Linux" } and !(report_timestamp is null) }"#,
         r#"Stopped services: resources[certname, title] { parameters.ensure = "stopped" }"#,
-        "preset 4: it has no name",
+        "line 15: it has no name",
         "Paths: fact_paths {}",
         r#"Reports of databases: reports { certname in facts[certname] { value in ["db", "pg"] } }"#,
     ];
-    for text in [PRESETS.into(), format!("\u{feff}---\r\n\r\n{}", PRESETS.replace('\n', "\r\n"))] {
+    for text in [PRESETS.into(), format!("\u{feff}--- {}\r\n", PRESETS.replace('\n', "\r\n"))] {
         let home = Home::new();
         let presets = read_presets(&home.write("presets.yaml", text)).unwrap();
         let read = presets.into_iter().map(|preset| match preset {
@@ -130,8 +130,17 @@ fn puppetboard_presets_load_however_they_were_saved() {
 }
 
 #[test]
+fn an_odd_preset_does_not_hide_the_others() {
+    let text = "- just words\n- Name: a\n  Query: ['=', certname, x]\n  endpoint: Nodes\n  raw_json: yes\n";
+    let presets = read_presets(&Home::new().write("presets.yaml", text)).unwrap();
+    assert!(presets[0].as_ref().unwrap_err().cause.ends_with("line 1: it has no name"));
+    assert_eq!(presets[1], Ok(SavedQuery { json: true, ..query("a", r#"nodes { certname = "x" }"#) }));
+}
+
+#[test]
 fn presets_that_are_no_list_are_named() {
     let home = Home::new();
+    assert!(read_presets(&home.write("map.yaml", "name: a\n")).unwrap_err().cause.ends_with("map.yaml is not a list"));
     assert!(read_presets(&home.write("empty.yaml", "# none yet\n")).unwrap().is_empty());
     let problem = read_presets(&home.write("bad.yaml", "- name: a\n  query: [\n")).unwrap_err();
     assert!(problem.cause.contains("bad.yaml") && problem.cause.contains("line"), "{problem}");
