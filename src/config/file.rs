@@ -59,18 +59,15 @@ impl SettingsFile {
     }
 
     pub fn parse(text: &str, path: &Path) -> Result<Self> {
-        let at = |offset: Option<usize>, cause: &str| {
-            let line = offset.map(|offset| format!(", line {}", file::line_at(text, offset))).unwrap_or_default();
-            Problem::usage(cause.trim_end()).within(format!("{}{line}", path.display()))
+        let name = path.display().to_string();
+        let at = |offset, cause: String| {
+            Problem::usage(cause).within(format!("{name}, line {}", file::line_at(text, offset)))
         };
-        let located = |error: Error| {
-            at(error.span().map(|span| span.start), error.message()).next("Correct that line and try again.")
-        };
-
+        let located = |error: Error| file::toml_problem(&error, text, &name);
         let mut common = DeTable::parse(text).map_err(located)?.into_inner();
         let outline: Outline = typed(common.clone()).map_err(located)?;
         if let Some(name) = outline.default_context.as_ref().filter(|n| !outline.contexts.contains_key(n.get_ref())) {
-            return Err(at(Some(name.span().start), &format!("there is no [contexts.{}]", name.get_ref()))
+            return Err(at(name.span().start, format!("there is no [contexts.{}]", name.get_ref()))
                 .next("Add that section, or correct default_context."));
         }
         common.remove("default_context");
@@ -81,7 +78,7 @@ impl SettingsFile {
         for (name, overlay) in overlays.unwrap_or_default() {
             let (start, name) = (name.span().start, name.into_inner().into_owned());
             let DeValue::Table(overlay) = overlay.into_inner() else {
-                return Err(at(Some(start), &format!("{name} is not inside a context"))
+                return Err(at(start, format!("{name} is not inside a context"))
                     .next("Put it under a heading such as [contexts.prod]."));
             };
             let mut merged = common.clone();

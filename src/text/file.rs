@@ -40,9 +40,18 @@ pub fn read_from(input: impl Read, name: &str, limit: u64) -> Result<String> {
 
 /// A TOML document, with errors that name the file and the line.
 pub fn parse_toml<T: serde::de::DeserializeOwned>(text: &str, name: &str) -> Result<T> {
-    toml::from_str(text).map_err(|error| {
-        let place = error.span().map_or(name.into(), |span| format!("{name}, line {}", line_at(text, span.start)));
-        Problem::usage(error.message().trim_end()).within(place).next("Correct that line and try again.")
+    toml::from_str(text).map_err(|error| toml_problem(&error, text, name))
+}
+
+pub fn toml_problem(error: &toml::de::Error, text: &str, name: &str) -> Problem {
+    let line = error.span().map(|span| line_at(text, span.start));
+    let place = line.map_or(name.into(), |line| format!("{name}, line {line}"));
+    // It comes with text from a web page and looks like a space, so the parser's own words only mislead.
+    let has_no_break_space =
+        line.and_then(|line| text.lines().nth(line - 1)).is_some_and(|line| line.contains('\u{a0}'));
+    Problem::usage(error.message().trim_end()).within(place).next(match has_no_break_space {
+        true => "That line holds a no-break space. Type a plain space in its place.",
+        false => "Correct that line and try again.",
     })
 }
 
@@ -62,6 +71,13 @@ mod tests {
     #[test]
     fn a_windows_file_reads_like_a_clean_one() {
         assert_eq!(read_from(&b"\xef\xbb\xbfa\r\nb\r\n"[..], "f", 99).unwrap(), "a\nb\n");
+    }
+
+    #[test]
+    fn a_no_break_space_is_named() {
+        let problem = parse_toml::<toml::Table>("a = 1\nb =\u{a0}'x'\n", "f").unwrap_err();
+        assert!(problem.cause.starts_with("f, line 2: "), "{problem}");
+        assert!(problem.next_step.unwrap().contains("no-break space"));
     }
 
     #[test]
