@@ -40,7 +40,10 @@ impl TryFrom<Written> for NamedAction {
     fn try_from(
         Written { key, description, command, run_as, task, plan, parameters }: Written,
     ) -> Result<Self, String> {
-        if let Some(key) = key.as_ref().filter(|key| key.chars().count() != 1 && crokey::parse(key).is_err()) {
+        // crokey also reads `a-b`, as two keys held at once.
+        let is_key =
+            |key: &str| key.chars().count() == 1 || crokey::parse(key).is_ok_and(|key| key.is_ansi_compatible());
+        if let Some(key) = key.as_ref().filter(|key| !is_key(key)) {
             return Err(format!("`{key}` is not a key; write one character, or a name such as \"f5\" or \"alt-d\""));
         }
         let typed = |(name, value): (String, toml::Value)| match value {

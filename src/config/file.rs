@@ -164,6 +164,7 @@ mod tests {
             ("[contexts.a]\ncolour = 'reddish'", "line 2: unknown colour"),
             ("\ndefault_context = 'b'\n[contexts.a]", "line 2: there is no [contexts.b]"),
             ("[contexts]\nread_only = true", "line 2: read_only is not inside a context"),
+            ("[actions.a]\ncommand = 'id'\nkey = 'a-b'", "`a-b` is not a key"),
             ("[secrets]\npatterns = ['(']", "line 2: "),
         ] {
             let cause = parse(text).unwrap_err().cause;

@@ -29,7 +29,10 @@ pub struct Key {
 }
 
 impl From<KeyEvent> for Key {
-    fn from(KeyEvent { code, mut modifiers, .. }: KeyEvent) -> Self {
+    fn from(KeyEvent { mut code, mut modifiers, .. }: KeyEvent) -> Self {
+        if code == KeyCode::Tab && modifiers.contains(KeyModifiers::SHIFT) {
+            code = KeyCode::BackTab;
+        }
         if matches!(code, KeyCode::Char(_) | KeyCode::BackTab) {
             modifiers.remove(KeyModifiers::SHIFT);
         }
@@ -144,6 +147,11 @@ mod tests {
                 assert!(!keymap.keys(action).is_empty() && !action.help().is_empty(), "{name}: {action:?}");
             }
         }
+    }
+
+    #[test]
+    fn shift_tab_is_the_key_that_terminals_send() {
+        assert_eq!("shift-tab".parse(), Ok(Key::from(KeyEvent::new(KeyCode::BackTab, KeyModifiers::SHIFT))));
     }
 
     #[test]
