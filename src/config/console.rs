@@ -89,15 +89,18 @@ impl Collection {
         let embedded = self.embedded.iter().filter(|(known, _)| *known == "default" || *known == wanted);
         let mut layers: Vec<Layer> =
             embedded.map(|(known, text)| Layer { name: format!("{kind} {known}"), text: (*text).into() }).collect();
-        let own_name = format!("{kind}s/{}.toml", text::file_name(name));
-        if let Some(path) = config_dir.map(|folder| folder.join(&own_name))
+        let own_name = |name: &str| format!("{kind}s/{}.toml", text::file_name(name));
+        let own_files =
+            config_dir.into_iter().flat_map(|folder| [name, &wanted].map(|name| folder.join(own_name(name))));
+        // `Dark` finds the built-in theme, so it must find the user's changes to it too.
+        if let Some(path) = own_files.reduce(|exact, lower| if exact.exists() { exact } else { lower })
             && let Some(text) = text::file::read_if_present(&path)?
         {
             layers.push(Layer { name: path.display().to_string(), text });
         } else if !self.embedded.iter().any(|(known, _)| *known == wanted) {
             let known = self.embedded.iter().map(|(known, _)| *known).collect::<Vec<_>>().join(", ");
             return Err(Problem::usage(format!("there is no {kind} named {name:?}"))
-                .next(format!("Choose one of {known}, or write {own_name} in pupdeck's config folder.")));
+                .next(format!("Choose one of {known}, or write {} in pupdeck's config folder.", own_name(name))));
         }
         Ok(layers)
     }

@@ -127,6 +127,16 @@ mod tests {
     }
 
     #[test]
+    fn the_users_file_is_laid_over_the_built_in_one_however_it_is_named_and_saved() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::create_dir(folder.path().join("themes")).unwrap();
+        std::fs::write(folder.path().join("themes/dark.toml"), "\u{feff}\r\nfailed = 'blue'\r\n\r\n").unwrap();
+        let theme = Theme::load("Dark", Some(folder.path())).unwrap();
+        assert_eq!(theme.style(Tone::Failed), Style::new().fg(Color::Blue));
+        assert_eq!(theme.base(), Theme::load("dark", None).unwrap().base());
+    }
+
+    #[test]
     fn a_style_is_modifiers_and_colours_in_any_case() {
         let style = WrittenStyle::try_from("Bold light-red ON #000080".to_owned()).unwrap().0;
         assert_eq!(style, Style::new().bold().fg(Color::LightRed).bg(Color::Rgb(0, 0, 128)));
