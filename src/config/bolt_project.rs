@@ -32,7 +32,7 @@ impl Search {
             flag: flag.map(Path::to_owned),
             working_dir: std::env::current_dir().unwrap_or_default(),
             home: std::env::home_dir(),
-            system_dir: "/etc/puppetlabs/bolt".into(),
+            system_dir: super::paths::system_root().join("etc/puppetlabs/bolt"),
         }
     }
 

@@ -32,6 +32,11 @@ pub fn home_dir() -> PathBuf {
     BaseDirs::new().map_or(NO_HOME.into(), |dirs| dirs.home_dir().into())
 }
 
+/// Where other tools' `/etc` is. Tests move it, so that they cannot find a real PuppetDB. The policy never moves.
+pub(super) fn system_root() -> PathBuf {
+    std::env::var_os("PUPDECK_SYSTEM_ROOT").filter(|path| !path.is_empty()).map_or_else(|| "/".into(), PathBuf::from)
+}
+
 /// A path as a settings file in `folder` means it: `~` is the home folder, and a relative path starts at `folder`.
 pub fn resolve_path(folder: &Path, path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();

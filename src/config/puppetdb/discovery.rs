@@ -6,6 +6,7 @@ use std::time::Duration;
 use url::Url;
 
 use super::{PuppetDbFlags, PuppetDbSettings, other_tools};
+use crate::config::paths::system_root;
 use crate::config::{Settings, home_dir};
 use crate::problem::{Problem, Result};
 
@@ -60,7 +61,7 @@ pub(super) type Reading = (String, Result<Option<Layer>>);
 impl Discovery {
     /// `project` is `--project`.
     pub fn search(flags: &PuppetDbFlags, settings: &Settings, project: Option<&Path>) -> Self {
-        let (home, root) = (home_dir(), Path::new("/"));
+        let (home, root) = (home_dir(), &system_root());
         let own = [
             ("the command line".into(), Ok(from_flags(flags))),
             (settings.file.display().to_string(), Ok(from_settings(settings))),

@@ -6,15 +6,18 @@ use pupdeck::config::puppetdb::PuppetDbFlags;
 use pupdeck::session::{Options, Session};
 
 use super::fake::{Fake, ok};
-use crate::support::home::{Ended, Home};
+use crate::support::home::{Ended, Home, finish};
 
 /// A server that answers with its own name.
 fn named(name: &str) -> Fake {
     Fake::start([ok(format!(r#"[{{"certname":"{name}"}}]"#))])
 }
 
+/// With `system/etc` in the home folder for `/etc`, where this machine may have real settings.
 fn ask(home: &Home, flags: &[&str]) -> Ended {
-    home.run(&[&["query", "nodes[certname] {}", "--format", "names"], flags].concat())
+    let mut command = home.command(&[&["query", "nodes[certname] {}", "--format", "names"], flags].concat());
+    command.env("PUPDECK_SYSTEM_ROOT", home.path().join("system"));
+    finish(command, "")
 }
 
 fn as_windows_saves_it(text: &str) -> String {
@@ -25,8 +28,15 @@ fn as_windows_saves_it(text: &str) -> String {
 fn each_place_gives_way_to_the_one_before_it() {
     let home = Home::new();
     for (name, path, text) in [
+        ("system terminus", "system/etc/puppet/puppetdb.conf", "[main]\nserver_urls = URL"),
         ("terminus", ".puppetlabs/etc/puppet/puppetdb.conf", "# Managed\n[main]\nserver_urls = URL"),
+        (
+            "system client",
+            "system/etc/puppetlabs/client-tools/puppetdb.conf",
+            r#"{"puppetdb": {"server_urls": "URL"}}"#,
+        ),
         ("client", ".puppetlabs/client-tools/puppetdb.conf", r#"{"puppetdb": {"server_urls": "URL/"}}"#),
+        ("system bolt", "system/etc/puppetlabs/bolt/bolt-defaults.yaml", "puppetdb:\n  server_urls: URL"),
         ("old bolt", "bolt.yaml", "puppetdb:\n  server_urls: [URL]"),
         ("bolt", "bolt-project.yaml", "puppetdb:\n  server_urls: URL"),
         ("own", ".config/pupdeck/config.toml", "[puppetdb]\nserver_urls = ['URL/pdb/query/v4']"),
