@@ -6,7 +6,7 @@ mod kind;
 
 use strum::VariantArray;
 
-use self::chooser::Chooser;
+pub use self::chooser::choose;
 use self::form::JobForm;
 use self::kind::Kind;
 use super::runs;
@@ -20,10 +20,6 @@ use crate::session::launch::Work;
 use crate::session::steps;
 use crate::session::targets::Selection;
 use crate::ui::{Action, BoxedScreen, Destination, Key, Screen, Shared};
-
-pub fn choose(selection: Selection) -> BoxedScreen {
-    Chooser::new(selection).boxed()
-}
 
 /// None where nothing may be run.
 pub fn destinations(shared: &Shared) -> Vec<Destination> {
