@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::Lens;
 use crate::model::{ReportStatus, Status};
-use crate::pql::{Entity, Expr, Op};
+use crate::pql::{Entity, Expr, Op, Query};
 use crate::problem::Result;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,6 +32,11 @@ impl ReportFilter {
         ];
         Expr::all(tests.into_iter().flatten())
     }
+}
+
+fn newest_first(lens: &Lens, filter: &ReportFilter, most: usize) -> Result<Query> {
+    let text = format!("reports[{}] {{ order by end_time desc, certname, hash }}", ReportSummary::FIELDS);
+    Ok(Query { limit: Some(most as u64), ..lens.query(&text, filter.test())? })
 }
 
 /// The server's side of [`Status::of_run`].
@@ -78,6 +83,11 @@ impl ReportSummary {
     pub const FIELDS: &str = "hash, certname, environment, configuration_version, puppet_version, start_time, \
         end_time, status, noop, noop_pending, cached_catalog_status, metrics";
 
+    /// Hands over the newest `most` that match, one at a time, since their metrics are large.
+    pub async fn each(lens: &Lens, filter: &ReportFilter, most: usize, take: impl FnMut(Self) + Send) -> Result<()> {
+        lens.source.each(&newest_first(lens, filter, most)?, take).await
+    }
+
     pub fn status(&self) -> Status {
         Status::of_run(self.status, self.noop, self.noop_pending)
     }
@@ -113,9 +123,7 @@ impl ReportPage {
 
     /// Pages count from 0. New reports push old ones along, so pin `filter.until` before going past the first.
     pub async fn load(lens: &Lens, filter: &ReportFilter, page: usize) -> Result<Self> {
-        let text = format!("reports[{}] {{ order by end_time desc, certname, hash }}", ReportSummary::FIELDS);
-        let mut query = lens.query(&text, filter.test())?;
-        (query.limit, query.offset) = (Some(Self::SIZE as u64 + 1), Some((page * Self::SIZE) as u64));
+        let query = Query { offset: Some((page * Self::SIZE) as u64), ..newest_first(lens, filter, Self::SIZE + 1)? };
         let mut reports: Vec<ReportSummary> = lens.source.rows(&query).await?;
         let has_more = reports.len() > Self::SIZE;
         reports.truncate(Self::SIZE);

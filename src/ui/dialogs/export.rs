@@ -1,26 +1,34 @@
 //! Saves what a screen shows to a file that the user names.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::model::Table;
 use crate::problem::{Doing, Result};
 use crate::text;
 use crate::ui::widgets::Field;
-use crate::ui::{Cx, Effect, Screen};
+use crate::ui::{Ask, Cx, Effect, Screen};
+
+const FORMATS: &str = "A name that ends in .json gives JSON; any other gives CSV.";
 
 pub fn export<S: Screen>(cx: &mut Cx<S>, title: &str, table: Table) {
-    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let name = format!("{}.csv", words.take(6).collect::<Vec<_>>().join("-").to_lowercase());
-    let help = format!(
-        "{}. A name that ends in .json gives JSON; any other gives CSV.",
-        text::count_of(table.rows.len(), "row")
-    );
-    save(cx, &help, &name, move |path| {
-        let is_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
-        let mut content = Vec::new();
-        if is_json { table.write_json(&mut content) } else { table.write_csv(&mut content) }
-            .or_failed("cannot export")?;
-        Ok(content)
+    let help = format!("{}. {FORMATS}", text::count_of(table.rows.len(), "row"));
+    save(cx, &help, &suggested_name(title), move |path| encode(&table, path));
+}
+
+/// For rows that the screen does not hold, which `what` describes. They are fetched once the file has a name.
+pub fn export_fetched<S: Screen, F>(
+    cx: &mut Cx<S>,
+    title: &str,
+    what: &str,
+    fetch: impl FnOnce(Ask) -> F + Send + 'static,
+) where
+    F: Future<Output = Result<Table>> + Send + 'static,
+{
+    ask_for_path(cx, &format!("{what}. {FORMATS}"), &suggested_name(title), |path, cx| {
+        cx.say("Fetching the rows…");
+        let named = path.clone();
+        let content = |ask| async move { encode(&fetch(ask).await?, &named) };
+        cx.query("export", content, |_, content, cx| write(path, content, cx));
     });
 }
 
@@ -31,18 +39,43 @@ pub fn save<S: Screen>(
     suggested_name: &str,
     content: impl FnOnce(&Path) -> Result<Vec<u8>> + Send + 'static,
 ) {
+    ask_for_path(cx, help, suggested_name, |path, cx| {
+        let content = content(&path);
+        write(path, content, cx);
+    });
+}
+
+fn suggested_name(title: &str) -> String {
+    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    format!("{}.csv", words.take(6).collect::<Vec<_>>().join("-").to_lowercase())
+}
+
+fn encode(table: &Table, path: &Path) -> Result<Vec<u8>> {
+    let is_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
+    let mut content = Vec::new();
+    if is_json { table.write_json(&mut content) } else { table.write_csv(&mut content) }.or_failed("cannot export")?;
+    Ok(content)
+}
+
+fn ask_for_path<S: Screen>(
+    cx: &mut Cx<S>,
+    help: &str,
+    suggested_name: &str,
+    named: impl FnOnce(PathBuf, &mut Cx<S>) + Send + 'static,
+) {
     if let Err(problem) = cx.session.policy().allow_local_paths() {
         return cx.complain(problem);
     }
-    super::prompt(cx, "Save as", help, Field::new(suggested_name), |_, name, cx| {
-        let path = Path::new(name.trim());
-        let done = cx.reply(|_, saved: Result<std::path::PathBuf>, cx| match saved {
-            Ok(path) => cx.say(format!("Saved {}", path.display())),
-            Err(problem) => cx.complain(problem),
-        });
-        match content(path) {
-            Ok(content) => cx.effect(Effect::Save { path: path.into(), content, done }),
-            Err(problem) => done.send(Err(problem)),
-        }
+    super::prompt(cx, "Save as", help, Field::new(suggested_name), |_, name, cx| named(name.trim().into(), cx));
+}
+
+fn write<S: Screen>(path: PathBuf, content: Result<Vec<u8>>, cx: &mut Cx<S>) {
+    let done = cx.reply(|_, saved: Result<PathBuf>, cx| match saved {
+        Ok(path) => cx.say(format!("Saved {}", path.display())),
+        Err(problem) => cx.complain(problem),
     });
+    match content {
+        Ok(content) => cx.effect(Effect::Save { path, content, done }),
+        Err(problem) => done.send(Err(problem)),
+    }
 }

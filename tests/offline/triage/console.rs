@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::fleet::Fleet;
 use super::{archive, fleet, home};
-use crate::support::home::Home;
+use crate::support::home::{Home, finish};
 use crate::support::terminal::{DOWN, ENTER, ESC, TAB, Terminal};
 
 fn console_on(home: &Home) -> Terminal {
@@ -55,6 +55,34 @@ fn reports_fold_and_filter() {
     terminal.send("b").sees("1–24 of 24");
     terminal.send("e").sees("Find reports").send("web00").send(TAB).send(TAB).send(TAB).send("soon").send(ENTER);
     terminal.sees("soon is not a time").send("\x15").send("4h").send(ENTER).sees("1–3 of 3");
+}
+
+#[test]
+fn reports_export_every_page() {
+    let home = Home::new();
+    let demo = ["--demo", "--demo-nodes", "10"];
+    let mut command =
+        home.command(&[&demo[..], &["snapshot", "save", "fleet.db", "--since", "2d", "--format", "json"]].concat());
+    command.env("PUPDECK_DEMO_NOW", "2026-03-02T10:30:00Z");
+    let stored = finish(command, "").exits(0).json()["reports"].as_u64().unwrap();
+    assert!(stored > 200, "{stored}");
+
+    let mut terminal = Terminal::start(&home.command(&["--snapshot", "fleet.db"]), 120, 35);
+    terminal.sees("Overview").send("3").sees("1–200 of");
+    let reports: Vec<Value> = serde_json::from_str(&export(&mut terminal, &home, "all.json")).unwrap();
+    assert_eq!(reports.len() as u64, stored);
+    assert!(
+        reports
+            .iter()
+            .map(|report| report["end_time"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap())
+            .rev()
+            .is_sorted()
+    );
+
+    terminal.send("/").send(reports[0]["certname"].as_str().unwrap()).send(ENTER);
+    let found: Vec<Value> = serde_json::from_str(&export(&mut terminal, &home, "found.json")).unwrap();
+    let on_the_page = reports[..200].iter().filter(|report| report["certname"] == reports[0]["certname"]);
+    assert_eq!(found, on_the_page.cloned().collect::<Vec<_>>());
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 use ratatui::layout::{Margin, Rect};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::report_filter::{FilterDialog, STATUSES};
 use crate::inventory::browse::{ReportFilter, ReportPage, ReportSummary};
@@ -16,7 +16,10 @@ use crate::ui::widgets::{Cell, Column, Table};
 use crate::ui::{
     Action, Ask, BoxedScreen, Canvas, Clock, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone,
 };
-use crate::ui::{offer, take_rows};
+use crate::ui::{dialogs, offer, take_rows};
+
+/// An export is held in memory, at a kilobyte or two a row. `pupdeck query` streams any amount.
+const MOST_EXPORTED: usize = 20_000;
 
 struct Reports {
     filter: ReportFilter,
@@ -117,6 +120,20 @@ impl Reports {
         self.show(cx);
     }
 
+    fn export_all(&self, cx: &mut Cx<Self>) {
+        let most = thousands(MOST_EXPORTED);
+        let what = match self.total.get() {
+            Some(&total) if total > MOST_EXPORTED => format!("Only the newest {most} of {} reports", thousands(total)),
+            _ => format!("Every page, up to the newest {most} reports"),
+        };
+        let filter = self.filter.clone();
+        dialogs::export_fetched(cx, &self.title(), &what, |ask: Ask| async move {
+            let mut rows = Vec::new();
+            ReportSummary::each(&ask.lens(), &filter, MOST_EXPORTED, |report| rows.push(exported(&report))).await?;
+            Ok(model::Table::new(&EXPORTED_COLUMNS, rows))
+        });
+    }
+
     fn filter_words(&self, clock: &Clock) -> Rich {
         let ReportFilter { status, node, version, from, until } = &self.filter;
         let word = |name: &str, value: Option<String>| Some(Rich::new(name, Tone::Dim).and(value?, Tone::Accent));
@@ -141,6 +158,38 @@ impl Reports {
             _ => format!("{}–{}{}", thousands(before + 1), thousands(before + count), total.unwrap_or_default()),
         }
     }
+}
+
+const EXPORTED_COLUMNS: [&str; 12] = [
+    "certname",
+    "status",
+    "start_time",
+    "end_time",
+    "failed",
+    "changed",
+    "noop",
+    "cached",
+    "configuration_version",
+    "environment",
+    "puppet_version",
+    "hash",
+];
+
+fn exported(report: &ReportSummary) -> Vec<Value> {
+    vec![
+        json!(report.certname),
+        json!(report.status()),
+        json!(report.start_time),
+        json!(report.end_time),
+        json!(report.events("failure")),
+        json!(report.events("success")),
+        json!(report.events("noop")),
+        json!(report.is_from_cache()),
+        json!(report.configuration_version),
+        json!(report.environment),
+        json!(report.puppet_version),
+        json!(report.hash),
+    ]
 }
 
 impl Screen for Reports {
@@ -182,6 +231,7 @@ impl Screen for Reports {
             _ if self.table.act(action, cx) => {}
             Action::Open => self.open(cx),
             Action::Fold => self.toggle_folds(cx),
+            Action::Export => self.export_all(cx),
             Action::NextPage => self.turn_to(self.number + 1, cx),
             Action::PreviousPage => self.turn_to(self.number.saturating_sub(1), cx),
             Action::Node => {
@@ -215,18 +265,11 @@ impl Screen for Reports {
         (!names.is_empty()).then(|| scope.clone().and(Scope::of_names(names)))
     }
 
-    /// The page that shows, unfolded.
+    /// `/` sees only the page that shows. Without it, `export_all` asks the source.
     fn export(&mut self) -> Option<model::Table> {
-        let object = |report: &ReportSummary| {
-            json!({
-                "certname": report.certname, "status": report.status(), "start_time": report.start_time,
-                "end_time": report.end_time, "failed": report.events("failure"), "changed": report.events("success"),
-                "noop": report.events("noop"), "cached": report.is_from_cache(),
-                "configuration_version": report.configuration_version, "environment": report.environment,
-                "puppet_version": report.puppet_version, "hash": report.hash,
-            })
-        };
-        Some(model::Table::from_objects(self.table.shown().flat_map(|row| &row.0).map(object).collect()))
+        let is_filtered = !self.table.filter().is_empty();
+        is_filtered
+            .then(|| model::Table::new(&EXPORTED_COLUMNS, self.table.shown().flat_map(|row| &row.0).map(exported)))
     }
 
     fn copy(&mut self) -> Option<String> {
