@@ -47,7 +47,7 @@ impl Lens {
 
     /// A node whose latest report is older than this is unreported.
     pub fn cutoff(&self) -> Timestamp {
-        self.source.now() - self.unreported_after
+        self.source.now().checked_sub(self.unreported_after).unwrap_or(Timestamp::MIN)
     }
 
     /// The same moment for a scope, where it moves with the clock.

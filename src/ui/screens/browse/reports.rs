@@ -95,7 +95,9 @@ impl Reports {
     }
 
     fn turn_to(&mut self, number: usize, cx: &mut Cx<Self>) {
-        let newest = self.shown_reports().first().map(|report| report.end_time + SignedDuration::from_millis(1));
+        // A node's clock may give a time that nothing can follow.
+        let just_after = |report: &ReportSummary| report.end_time.checked_add(SignedDuration::from_millis(1)).ok();
+        let newest = self.shown_reports().first().and_then(just_after);
         (self.number, self.pinned) = (number, self.pinned.or(newest).filter(|_| number > 0));
         self.page = Remote::Loading;
         self.table.clear(cx);
