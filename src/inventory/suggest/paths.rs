@@ -11,6 +11,8 @@ use crate::problem::Result;
 
 /// A fact with more paths than this, such as the interfaces of a container host, is fetched only for who looks into it.
 const HUGE_FACT: usize = 2_000;
+/// Of all the huge facts together. One that is left out can still be typed.
+const MOST_INSIDE_HUGE_FACTS: u64 = 100_000;
 
 #[derive(Debug)]
 pub struct FactPath {
@@ -18,8 +20,14 @@ pub struct FactPath {
     pub text: Box<str>,
     /// `string`, `number`, `boolean`, `null`, `map`, `list`, or `mixed` where nodes differ.
     pub kind: &'static str,
-    /// In lower case and without `facts.`, for matching.
-    key: Box<str>,
+    /// Only where it differs from the text, which it seldom does.
+    lower_case: Option<Box<str>>,
+}
+
+impl FactPath {
+    fn key(&self) -> &str {
+        without_root(self.lower_case.as_deref().unwrap_or(&self.text))
+    }
 }
 
 /// Shallow paths first. Those that PQL cannot write are left out.
@@ -33,33 +41,16 @@ pub struct FactPaths {
 impl FactPaths {
     /// All but the insides of huge facts, so that it comes at once on any fleet.
     pub async fn usual(source: &dyn Source) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Size {
-            name: String,
-            count: usize,
-        }
-        let sizes: Vec<Size> = source.rows(&pql::parse("fact_paths[name, count()] { group by name }")?).await?;
-        Self::load(source, sizes.into_iter().filter(|size| size.count > HUGE_FACT).map(|size| size.name).collect())
-            .await
+        let (mut found, huge) = Found::outside_huge_facts(source).await?;
+        let huge: Vec<Path> = huge.iter().map(|name| Path::keys([name])).collect();
+        huge.iter().for_each(|fact| found.add(fact.clone(), "map"));
+        Ok(Self { unlisted: huge.iter().map(|fact| fact.to_string().to_lowercase()).collect(), ..found.finish() })
     }
 
     pub async fn all(source: &dyn Source) -> Result<Self> {
-        Self::load(source, Vec::new()).await
-    }
-
-    async fn load(source: &dyn Source, unlisted: Vec<String>) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Row {
-            path: Vec<Value>,
-            r#type: String,
-        }
-        let mut found = Found::default();
-        let listed = (!unlisted.is_empty()).then(|| !Expr::one_of("name", &unlisted));
-        let query = Query::of(Entity::FactPaths).select(["path", "type"]).and(listed);
-        source.each(&query, |row: Row| found.add(Path::from_json(&row.path), &row.r#type)).await?;
-        let unlisted: Vec<Path> = unlisted.iter().map(|name| Path::keys([name])).collect();
-        unlisted.iter().for_each(|fact| found.add(fact.clone(), "map"));
-        Ok(Self { unlisted: unlisted.iter().map(|fact| fact.to_string().to_lowercase()).collect(), ..found.finish() })
+        let (mut found, huge) = Found::outside_huge_facts(source).await?;
+        found.fetch(source, Some(Expr::one_of("name", &huge)), Some(MOST_INSIDE_HUGE_FACTS)).await?;
+        Ok(found.finish())
     }
 
     /// Whether the text goes into a fact that only [`all`](Self::all) lists.
@@ -68,16 +59,9 @@ impl FactPaths {
         self.unlisted.iter().any(|fact| typed.strip_prefix(fact).is_some_and(|rest| rest.starts_with(['.', ' ', '['])))
     }
 
-    /// From leaves and PuppetDB's names for their types.
-    pub fn of<'a>(leaves: impl IntoIterator<Item = (Path, &'a str)>) -> Self {
-        let mut found = Found::default();
-        leaves.into_iter().for_each(|(path, kind)| found.add(path, kind));
-        found.finish()
-    }
-
     pub fn matching(&self, typed: &str, most: usize) -> Vec<&FactPath> {
         let typed = if "facts".starts_with(typed) && typed.len() > 3 { "" } else { without_root(typed) };
-        super::best(&self.paths, |path| &path.key, typed, most)
+        super::best(&self.paths, |path| path.key(), typed, most)
     }
 
     pub fn kind_of(&self, text: &str) -> Option<&'static str> {
@@ -94,6 +78,30 @@ fn without_root(text: &str) -> &str {
 struct Found(HashMap<Box<str>, (usize, &'static str)>);
 
 impl Found {
+    /// With the names of those facts.
+    async fn outside_huge_facts(source: &dyn Source) -> Result<(Self, Vec<String>)> {
+        #[derive(Deserialize)]
+        struct Size {
+            name: String,
+            count: usize,
+        }
+        let sizes: Vec<Size> = source.rows(&pql::parse("fact_paths[name, count()] { group by name }")?).await?;
+        let huge: Vec<String> = sizes.into_iter().filter(|size| size.count > HUGE_FACT).map(|size| size.name).collect();
+        let mut found = Self::default();
+        found.fetch(source, (!huge.is_empty()).then(|| !Expr::one_of("name", &huge)), None).await?;
+        Ok((found, huge))
+    }
+
+    async fn fetch(&mut self, source: &dyn Source, filter: Option<Expr>, limit: Option<u64>) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Row {
+            path: Vec<Value>,
+            r#type: String,
+        }
+        let query = Query { limit, ..Query::of(Entity::FactPaths).select(["path", "type"]).and(filter) };
+        source.each(&query, |row: Row| self.add(Path::from_json(&row.path), &row.r#type)).await
+    }
+
     /// PuppetDB lists only leaves, so this adds the maps and lists above one too.
     fn add(&mut self, mut path: Path, leaf_type: &str) {
         let mut kind = match leaf_type {
@@ -128,8 +136,10 @@ impl Found {
     fn finish(self) -> FactPaths {
         let mut paths: Vec<_> = self.0.into_iter().map(|(text, (depth, kind))| (depth, text, kind)).collect();
         paths.sort_unstable();
-        let path =
-            |(_, text, kind): (_, Box<str>, _)| FactPath { key: without_root(&text).to_lowercase().into(), text, kind };
+        let path = |(_, text, kind): (_, Box<str>, _)| {
+            let lower_case = text.contains(char::is_uppercase).then(|| text.to_lowercase().into());
+            FactPath { text, kind, lower_case }
+        };
         FactPaths { paths: paths.into_iter().map(path).collect(), unlisted: Vec::new() }
     }
 }

@@ -1,6 +1,9 @@
+use pupdeck::inventory::snapshot::Snapshot;
 use pupdeck::inventory::suggest::FactPaths;
-use pupdeck::pql::{self, Entity, Expr, Lookup, Part, Path};
-use serde_json::json;
+use pupdeck::pql::{self, Entity, Expr, Lookup, Part};
+use serde_json::{Value, json};
+
+use crate::support::home::Home;
 
 /// `|` marks the cursor.
 fn at(marked: &str) -> pql::Completion {
@@ -38,19 +41,30 @@ fn paths_and_values_come_from_the_source() {
     assert_eq!((value.typed.as_str(), value.replace), ("\"Pro", 46..50));
 }
 
-#[test]
-fn the_closest_of_ninety_thousand_paths_come_first() {
-    let mounts = (0..90_000).map(|number| Path::keys(["mountpoints", &format!("/run/major.{number}"), "size"]));
-    let named = [json!(["os", "release", "major"]), json!(["kernelmajversion"]), json!(["cpus", 0]), json!(["a\"."])];
-    let named = named.map(|path| Path::from_json(path.as_array().unwrap()));
-    let paths = FactPaths::of(mounts.chain(named).map(|path| (path, "string")));
+#[tokio::test]
+async fn the_closest_of_ninety_thousand_paths_come_first() {
+    let mounts: Value = (0..90_000).map(|number| (format!("/run/major.{number}"), json!({"size": "1"}))).collect();
+    let facts = json!({"mountpoints": mounts, "os": {"release": {"Major": "12"}}, "kernelmajversion": "6", "cpus": ["a"], "a\".": ""});
+    let home = Home::new();
+    let paths = FactPaths::all(&Snapshot::open(&super::snapshot_of_facts(&home, facts)).unwrap()).await.unwrap();
     let best = |typed: &str, most| {
         paths.matching(typed, most).iter().map(|path| format!("{} {}", path.text, path.kind)).collect::<Vec<_>>()
     };
-    assert_eq!(best("MAJOR", 1), ["facts.os.release.major string"]);
-    assert_eq!(best("os maj", 9), ["facts.os.release.major string"]);
+    assert_eq!(best("MAJOR", 1), ["facts.os.release.Major string"]);
+    assert_eq!(best("os maj", 9), ["facts.os.release.Major string"]);
     assert_eq!(best("facts.", 3), ["facts.cpus list", "facts.kernelmajversion string", "facts.mountpoints map"]);
     assert_eq!(best("89999 size", 9), ["facts.mountpoints.\"/run/major.89999\".size string"]);
+}
+
+#[tokio::test]
+async fn the_insides_of_a_huge_fact_wait_until_asked_for_and_are_bounded() {
+    let home = Home::new();
+    let facts = json!({"many": vec![0; 100_010], "zone": "a"});
+    let snapshot = Snapshot::open(&super::snapshot_of_facts(&home, facts)).unwrap();
+    let usual = FactPaths::usual(&snapshot).await.unwrap();
+    assert_eq!((usual.matching("", usize::MAX).len(), usual.lacks("many[")), (2, true));
+    let all = FactPaths::all(&snapshot).await.unwrap();
+    assert_eq!((all.matching("many[", usize::MAX).len(), all.kind_of("facts.zone")), (100_000, Some("string")));
 }
 
 #[test]

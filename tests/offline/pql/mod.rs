@@ -7,3 +7,21 @@ mod saved;
 mod scope;
 mod screens;
 mod syntax;
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use pupdeck::inventory::snapshot::{About, Receipt, Store};
+use serde_json::{Value, json};
+
+use crate::support::home::Home;
+
+/// Writes `fleet.db`, in which one node has these facts.
+fn snapshot_of_facts(home: &Home, values: Value) -> PathBuf {
+    let (path, taken) = (home.path().join("fleet.db"), Timestamp::now());
+    let facts = json!({"certname": "a.example.test", "producer_timestamp": taken, "values": values}).to_string();
+    let mut store = Store::create(&path).unwrap();
+    store.facts(&serde_json::from_str(&facts).unwrap(), &Receipt::at(taken)).unwrap();
+    store.finish(&About { taken, source: "a test".into(), scope: "all nodes".into(), masked: false }).unwrap();
+    path
+}
