@@ -2,11 +2,15 @@
 
 use std::fs;
 
+use serde_json::{Value, json};
+
 use crate::support::home::Home;
 use crate::support::terminal::{DOWN, ENTER, ESC, TAB, Terminal, UP};
 
 const DEMO: [&str; 3] = ["--demo", "--demo-nodes", "40"];
 const RAW_PQL: &str = "\x14";
+const HISTORY: &str = "\x12";
+const CLEAR: &str = "\x15";
 const SAVE: &str = "\x13";
 const SAVED: &str = "\x0f";
 
@@ -95,10 +99,51 @@ fn results_export_as_csv() {
     let home = Home::new();
     let mut terminal = console(&home, &DEMO);
     terminal.send("5environments { order by name").send(ENTER).sees("3 rows").send("E").sees(".csv");
-    terminal.send("\x15out.csv").send(ENTER).until("the file", |_| {
+    terminal.send(CLEAR).send("out.csv").send(ENTER).until("the file", |_| {
         let written = fs::read_to_string(home.path().join("out.csv")).unwrap_or_default();
         written.lines().eq(["name", "development", "production", "staging"])
     });
+}
+
+#[test]
+fn results_export_as_json_with_their_types() {
+    let home = Home::new();
+    super::snapshot_of_facts(&home, json!({"a": "=8", "b": 8, "c": {"on": false}}));
+    let mut terminal = console(&home, &["--snapshot", "fleet.db"]);
+    terminal.send("5facts[name, value] { order by name").send(ENTER).sees("3 rows in").send("E").sees("query.csv");
+    terminal.send(CLEAR).send("out.JSON").send(ENTER).sees("Saved ");
+    let written: Value = serde_json::from_str(&fs::read_to_string(home.path().join("out.JSON")).unwrap()).unwrap();
+    assert_eq!(
+        written,
+        json!([{"name": "a", "value": "=8"}, {"name": "b", "value": 8}, {"name": "c", "value": {"on": false}}])
+    );
+}
+
+#[test]
+fn a_result_past_the_limit_says_so_and_is_not_exported() {
+    let home = Home::new();
+    super::snapshot_of_facts(&home, json!({"many": vec![0; 100_001]}));
+    let mut terminal = console(&home, &["--snapshot", "fleet.db"]);
+    terminal.send("5fact_paths[name] {}").send(ENTER).sees("only the first 100,000 rows");
+    terminal.send("E").sees("an export would be incomplete").send(ESC).no_longer_sees("incomplete");
+    terminal.send("afact_paths[name] { limit 100000 }").send(ENTER).sees("─ 100,000 rows in").send("E").sees("Save as");
+}
+
+#[test]
+fn an_earlier_query_is_found_in_the_history() {
+    let home = Home::new();
+    let mut terminal = console(&home, &DEMO);
+    terminal.send("5environments {}").send(ENTER).sees("3 rows in");
+    terminal.send("anodes[count()] {}").send(ENTER).sees("1 row in");
+    terminal
+        .send("a")
+        .send(HISTORY)
+        .sees("─ History")
+        .sees("1/2")
+        .send("envir")
+        .send(ENTER)
+        .no_longer_sees("─ History");
+    terminal.sees("│ environments {}").send(ENTER).sees("3 rows in");
 }
 
 #[test]
