@@ -111,12 +111,9 @@ fn catalogs_show_and_compare_despite_a_huge_title() {
 fn the_other_lists_obey_the_scope() {
     let (home, _) = home();
     let mut terminal = Terminal::start(&home.command(&["--snapshot", "fleet.tar.gz", "-r", "db"]), 120, 35);
-    terminal.sees("13 of 40 nodes").palette("roles").sees("role::db");
-    assert!(!terminal.text().contains("role::web"));
-    terminal.palette("packages").sees("1.10");
-    assert!(!terminal.text().contains("1.6 "));
-    terminal.palette("events").sees("Events by class").send("v").sees("Service[db]");
-    assert!(!terminal.text().contains("Service[web]"));
+    terminal.sees("13 of 40 nodes").palette("roles").sees("role::db").no_longer_sees("role::web");
+    terminal.palette("packages").sees("1.10").no_longer_sees("1.6 ");
+    terminal.palette("events").sees("Events by class").send("v").sees("Service[db]").no_longer_sees("Service[web]");
     terminal.send(ENTER).sees("stopped → running");
     terminal.palette("health").sees("fleet.tar.gz").sees("version");
     terminal.palette("radiator").sees("role db").sees("13 nodes · as of");
