@@ -60,7 +60,6 @@ pub(super) fn positive_duration<'de, D: Deserializer<'de>>(input: D) -> Result<S
     const LONGEST: SignedDuration = SignedDuration::from_hours(24 * 3650);
     let expected = || D::Error::custom(r#"expected a time from a second to ten years, such as "30s", "2h" or "1d""#);
     let text = String::deserialize(input).map_err(|_| expected())?;
-    let span: jiff::Span = text.trim().to_lowercase().parse().map_err(|_| expected())?;
-    let duration = span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).map_err(|_| expected())?;
+    let duration = crate::text::parse_duration(&text).ok_or_else(expected)?;
     (SignedDuration::from_secs(1)..=LONGEST).contains(&duration).then_some(duration).ok_or_else(expected)
 }

@@ -1,6 +1,6 @@
 //! Numbers and times as people read them.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 
 /// `10000` as `10,000`.
 pub fn thousands(number: usize) -> String {
@@ -28,6 +28,17 @@ pub fn duration(seconds: u64) -> String {
         7_200..172_800 => format!("{}h", seconds / 3_600),
         _ => format!("{}d", seconds / 86_400),
     }
+}
+
+/// `90s`, `2H` or `1 day`, where a day is 24 hours. `2h ago` is negative.
+pub fn parse_duration(text: &str) -> Option<SignedDuration> {
+    let span: Span = text.trim().to_lowercase().parse().ok()?;
+    span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
+}
+
+/// The moment that `2h` or `3 days ago` means, unless that is before 1970.
+pub fn parse_ago(text: &str, now: Timestamp) -> Option<Timestamp> {
+    now.checked_sub(parse_duration(text)?.abs()).ok().filter(|then| *then >= Timestamp::UNIX_EPOCH)
 }
 
 /// `8s ago`, or `in 5m` for a node whose clock runs ahead.

@@ -8,7 +8,7 @@ mod safe;
 pub mod yaml;
 
 pub use fold::fold_names;
-pub use human::{age, bytes, count_of, duration, thousands};
+pub use human::{age, bytes, count_of, duration, parse_ago, parse_duration, thousands};
 pub use json::{JsonArray, safe_json};
 pub use safe::{csv_cell, file_name, fit, safe_block, safe_line, width};
 

@@ -8,12 +8,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Difference, Lens};
-use crate::pql::{Entity, Expr, Field, Path, Query, Segment};
+use crate::pql::{Entity, Expr, Field, LONGEST_COLUMN, Path, Query, Segment};
 use crate::problem::{Problem, Result};
 use crate::text::natural_order;
-
-/// PostgreSQL cuts longer column names short.
-const LONGEST_COLUMN_NAME: usize = 63;
 
 #[derive(Clone, Debug)]
 pub struct FactPath {
@@ -80,7 +77,7 @@ pub fn is_projectable(path: &Path) -> bool {
         Segment::Key(key) => !key.is_empty() && key.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b)),
         _ => false,
     };
-    path.segments.iter().all(is_plain) && "facts.".len() + path.to_string().len() <= LONGEST_COLUMN_NAME
+    path.segments.iter().all(is_plain) && "facts.".len() + path.to_string().len() <= LONGEST_COLUMN
 }
 
 /// Each node of the scope that has facts, with null where it lacks this one.

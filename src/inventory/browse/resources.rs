@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Lens;
-use crate::pql::{Expr, Op, escape_pattern};
+use crate::pql::{Expr, Op, capitalised, escape_pattern};
 use crate::problem::{Problem, Result};
 use crate::text::natural_order;
 
@@ -120,15 +120,6 @@ impl ResourceGroup {
     pub fn test(&self) -> Expr {
         Expr::equals("type", &self.kind).and(Expr::equals("title", &self.title))
     }
-}
-
-/// `apache::vhost` as Puppet stores it: `Apache::Vhost`.
-fn capitalised(kind: &str) -> String {
-    let part = |part: &str| {
-        let (first, rest) = part.split_at(part.ceil_char_boundary(1));
-        first.to_uppercase() + &rest.to_lowercase()
-    };
-    kind.split("::").map(part).collect::<Vec<_>>().join("::")
 }
 
 /// A regular expression for text in any letter case, where only `*` is special.

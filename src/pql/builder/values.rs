@@ -1,11 +1,12 @@
 //! A rule's values as people type them. Quotes are needed only where they change the meaning.
 
-use jiff::{Span, SpanRelativeTo, Timestamp};
+use jiff::Timestamp;
 
 use super::{Operator, Rule, Site, Subject};
 use crate::pql::parser::parse_literal;
 use crate::pql::schema::Type;
 use crate::pql::{Literal, SyntaxError};
+use crate::text::parse_ago;
 
 impl Rule {
     /// A checked rule. On a fact, `8` is a number, `true` a boolean, and `"8"` or any other word a string.
@@ -70,17 +71,10 @@ fn read(text: &str, kind: Type, now: Timestamp) -> Result<Literal, SyntaxError> 
         return parse_literal(text);
     }
     Ok(match kind {
-        Type::Timestamp => ago(text, now).map_or_else(|| text.into(), Literal::from),
+        Type::Timestamp => parse_ago(text, now).map_or_else(|| text.into(), Literal::from),
         Type::Boolean => text.to_lowercase().parse().map_or_else(|_| text.into(), Literal::Bool),
         // `007` and `8.10` would not print as they were typed, so they are text.
         Type::Json => parse_literal(text).ok().filter(|value| value.to_string() == text).unwrap_or_else(|| text.into()),
         _ => text.into(),
     })
-}
-
-/// `2h`, `3 days ago`.
-fn ago(text: &str, now: Timestamp) -> Option<Timestamp> {
-    let span: Span = text.parse().ok()?;
-    let length = span.abs().to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
-    now.checked_sub(length).ok().filter(|then| *then >= Timestamp::UNIX_EPOCH)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::pql::{Entity, Expr, Field, Literal, Op, Path, Segment, Span, escape_pattern};
+use crate::pql::{Entity, Expr, Field, Literal, Op, Path, Segment, Span, escape_pattern, jsonb};
 use crate::problem::{Problem, Result};
 
 /// Up to this many values are tested one by one, which uses the index on facts.
@@ -23,7 +23,7 @@ pub(super) fn fact_is(path: &Path, value: &Value) -> Result<Expr> {
         Some(scalar) => Expr::equals(field, scalar),
         None if value.is_null() => Expr::is_null(field),
         // `=` cannot take a map or a huge integer, and on a list it tests containment. Patterns see them as text.
-        None => reads_as(field, &postgres_text(value)),
+        None => reads_as(field, &jsonb::printed(value)),
     })
 }
 
@@ -76,18 +76,4 @@ fn leaf(path: &Path, test: Expr) -> Expr {
 
 fn reads_as(field: Field, text: &str) -> Expr {
     Expr::compare(field, Op::Matches, format!("^{}$", escape_pattern(text)))
-}
-
-/// As PostgreSQL prints `jsonb`: spaced, with shorter keys first.
-fn postgres_text(value: &Value) -> String {
-    match value {
-        Value::Array(items) => format!("[{}]", items.iter().map(postgres_text).collect::<Vec<_>>().join(", ")),
-        Value::Object(map) => {
-            let mut entries: Vec<_> = map.iter().collect();
-            entries.sort_by_key(|(key, _)| (key.len(), *key));
-            let entry = |(key, value): (&String, _)| format!("{}: {}", Value::from(&**key), postgres_text(value));
-            format!("{{{}}}", entries.into_iter().map(entry).collect::<Vec<_>>().join(", "))
-        }
-        scalar => scalar.to_string(),
-    }
 }

@@ -16,7 +16,7 @@ use serde_json::Value;
 pub(super) use facts::{fact_in, fact_present, has_value};
 pub(super) use place::complement;
 pub(super) use selectors::has_class;
-pub use selectors::{Naming, Selectors};
+pub use selectors::{Naming, Selectors, capitalised};
 pub use status::Cutoff;
 pub(super) use status::FIELD as STATUS;
 

@@ -35,13 +35,17 @@ impl Naming {
     }
 }
 
-/// Puppet stores a class's title with each part capitalised, however it was declared.
-pub(in crate::pql) fn has_class(name: &str) -> Expr {
-    let capitalised = |part: &str| {
-        let mut letters = part.chars();
-        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters.flat_map(char::to_lowercase)).collect()
+/// A type or a class as Puppet stores it, however it was declared: `apache::vhost` is `Apache::Vhost`.
+pub fn capitalised(name: &str) -> String {
+    let part = |part: &str| {
+        let (first, rest) = part.split_at(part.ceil_char_boundary(1));
+        first.to_uppercase() + &rest.to_lowercase()
     };
-    let title = name.trim().trim_start_matches("::").split("::").map(capitalised).collect::<Vec<String>>().join("::");
+    name.split("::").map(part).collect::<Vec<_>>().join("::")
+}
+
+pub(in crate::pql) fn has_class(name: &str) -> Expr {
+    let title = capitalised(name.trim().trim_start_matches("::"));
     Expr::certname_in(Entity::Resources, Expr::equals("type", "Class").and(Expr::equals("title", title)))
 }
 

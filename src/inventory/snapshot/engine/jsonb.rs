@@ -1,10 +1,11 @@
-//! JSON values as PostgreSQL's `jsonb` type orders, compares and prints them.
+//! JSON values as PostgreSQL's `jsonb` type orders and compares them.
 
 use std::fmt::Write;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::pql::Op;
+use crate::pql::jsonb::{in_stored_order, printed};
 
 /// Bytes that are equal, and in order, exactly where the values are.
 pub(super) fn sort_key(value: &Value) -> Vec<u8> {
@@ -101,27 +102,6 @@ pub(super) fn text(value: &Value) -> Option<String> {
         Value::String(text) => Some(text.clone()),
         other => Some(printed(other)),
     }
-}
-
-fn printed(value: &Value) -> String {
-    match value {
-        Value::Array(items) => format!("[{}]", items.iter().map(printed).collect::<Vec<_>>().join(", ")),
-        Value::Object(map) => {
-            let member = |(name, value): (&String, _)| format!("{}: {}", Value::from(name.as_str()), printed(value));
-            format!("{{{}}}", in_stored_order(map).into_iter().map(member).collect::<Vec<_>>().join(", "))
-        }
-        Value::Number(number) if number.as_str().contains(['e', 'E']) => {
-            number.as_f64().map_or_else(|| number.to_string(), |real| real.to_string())
-        }
-        scalar => scalar.to_string(),
-    }
-}
-
-/// Shorter keys first.
-fn in_stored_order(map: &Map<String, Value>) -> Vec<(&String, &Value)> {
-    let mut members: Vec<_> = map.iter().collect();
-    members.sort_by_key(|&(name, _)| (name.len(), name));
-    members
 }
 
 pub(super) fn is_digits(text: &str) -> bool {

@@ -1,12 +1,13 @@
 //! The dialog that picks reports by status, node, version and date.
 
+use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
-use jiff::{Span, SpanRelativeTo, Timestamp};
 use ratatui::layout::Rect;
 
 use crate::inventory::browse::ReportFilter;
 use crate::model::Status;
 use crate::problem::{Problem, Result};
+use crate::text::parse_ago;
 use crate::ui::widgets::{Field, Form, FormRow};
 use crate::ui::{Action, Canvas, Clock, Cx, Input, Layer, Offer, Reply, Rich, Screen, Tone, offer, take_rows};
 
@@ -58,11 +59,7 @@ fn parse_time(text: &str, is_end: bool, clock: &Clock) -> Result<Timestamp> {
         let today = clock.zone.to_datetime(clock.now).date();
         text.parse().ok().or_else(|| Time::strptime("%H:%M", text).ok().map(|time| today.to_datetime(time)))
     };
-    let ago = || {
-        let span: Span = text.to_lowercase().parse().ok()?;
-        clock.now.checked_sub(span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.abs()).ok()
-    };
-    let time = text.parse().ok().or_else(|| local(written?)).or_else(ago);
+    let time = text.parse().ok().or_else(|| local(written?)).or_else(|| parse_ago(text, clock.now));
     time.filter(|time| time.as_second() >= 0)
         .ok_or_else(|| Problem::usage(format!("{text} is not a time")).next(TIME_HELP))
 }
