@@ -8,11 +8,11 @@ use crate::text;
 use crate::ui::widgets::Field;
 use crate::ui::{Ask, Cx, Effect, Screen};
 
-const FORMATS: &str = "A name that ends in .json gives JSON; any other gives CSV.";
-
 pub fn export<S: Screen>(cx: &mut Cx<S>, title: &str, table: Table) {
-    let help = format!("{}. {FORMATS}", text::count_of(table.rows.len(), "row"));
-    save(cx, &help, &suggested_name(title), move |path| encode(&table, path));
+    ask_for_path(cx, title, &text::count_of(table.rows.len(), "row"), move |path, cx| {
+        let content = encode(&table, &path);
+        write(path, content, cx);
+    });
 }
 
 /// For rows that the screen does not hold, which `what` describes. They are fetched once the file has a name.
@@ -24,30 +24,12 @@ pub fn export_fetched<S: Screen, F>(
 ) where
     F: Future<Output = Result<Table>> + Send + 'static,
 {
-    ask_for_path(cx, &format!("{what}. {FORMATS}"), &suggested_name(title), |path, cx| {
+    ask_for_path(cx, title, what, |path, cx| {
         cx.say("Fetching the rows…");
         let named = path.clone();
         let content = |ask| async move { encode(&fetch(ask).await?, &named) };
         cx.query("export", content, |_, content, cx| write(path, content, cx));
     });
-}
-
-/// Asks for a file name, if the policy allows that, and writes a new private file.
-pub fn save<S: Screen>(
-    cx: &mut Cx<S>,
-    help: &str,
-    suggested_name: &str,
-    content: impl FnOnce(&Path) -> Result<Vec<u8>> + Send + 'static,
-) {
-    ask_for_path(cx, help, suggested_name, |path, cx| {
-        let content = content(&path);
-        write(path, content, cx);
-    });
-}
-
-fn suggested_name(title: &str) -> String {
-    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    format!("{}.csv", words.take(6).collect::<Vec<_>>().join("-").to_lowercase())
 }
 
 fn encode(table: &Table, path: &Path) -> Result<Vec<u8>> {
@@ -59,14 +41,17 @@ fn encode(table: &Table, path: &Path) -> Result<Vec<u8>> {
 
 fn ask_for_path<S: Screen>(
     cx: &mut Cx<S>,
-    help: &str,
-    suggested_name: &str,
+    title: &str,
+    what: &str,
     named: impl FnOnce(PathBuf, &mut Cx<S>) + Send + 'static,
 ) {
     if let Err(problem) = cx.session.policy().allow_local_paths() {
         return cx.complain(problem);
     }
-    super::prompt(cx, "Save as", help, Field::new(suggested_name), |_, name, cx| named(name.trim().into(), cx));
+    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let suggested = format!("{}.csv", words.take(6).collect::<Vec<_>>().join("-").to_lowercase());
+    let help = format!("{what}. A name that ends in .json gives JSON; any other gives CSV.");
+    super::prompt(cx, "Save as", &help, Field::new(suggested), |_, name, cx| named(name.trim().into(), cx));
 }
 
 fn write<S: Screen>(path: PathBuf, content: Result<Vec<u8>>, cx: &mut Cx<S>) {

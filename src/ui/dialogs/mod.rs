@@ -5,7 +5,7 @@ mod message;
 mod picker;
 mod prompt;
 
-pub use export::{export, export_fetched, save};
+pub use export::{export, export_fetched};
 pub use message::{confirm, problem, text_page};
 pub use picker::{Picker, choose};
 pub use prompt::prompt;
