@@ -31,9 +31,62 @@ fn version_1_files_open_and_change() {
     assert_eq!(history.list().unwrap(), ["environments {}", "nodes[count()] {}"]);
 }
 
+const COMMENTED: &str = r#"# My queries
+version = 1
+
+# Ask Ada first
+[[saved]]
+name = "a"
+# Slow
+query = "nodes {}"  # all of them
+
+# Audits
+
+# Weekly
+[[saved]]
+name = "b"
+query = 'facts {}'
+# The end
+"#;
+
+#[test]
+fn saving_keeps_every_comment() {
+    let home = Home::new();
+    let (path, saved) = (home.write("queries.toml", COMMENTED), Saved::in_folder(home.path()));
+    saved.save(query("a", "edges {}")).unwrap();
+    saved.save(query("c", "events {}")).unwrap();
+    let added = "\n[[saved]]\nname = \"c\"\nquery = \"events {}\"\n";
+    assert_eq!(fs::read_to_string(&path).unwrap(), COMMENTED.replace("nodes {}", "edges {}") + added);
+}
+
+#[test]
+fn deleting_takes_only_the_entrys_own_comments() {
+    let home = Home::new();
+    let (path, saved) = (home.write("queries.toml", COMMENTED), Saved::in_folder(home.path()));
+    saved.delete("a").unwrap();
+    let from_audits = &COMMENTED[COMMENTED.find("# Audits").unwrap()..];
+    assert_eq!(fs::read_to_string(&path).unwrap(), format!("# My queries\nversion = 1\n\n{from_audits}"));
+    saved.delete("b").unwrap();
+    assert_eq!(fs::read_to_string(&path).unwrap(), "# My queries\nversion = 1\n\n# Audits\n# The end\n");
+}
+
+#[test]
+fn a_file_begun_by_hand_gains_its_version() {
+    let home = Home::new();
+    let (path, saved) = (home.write("queries.toml", "\u{feff}# Mine\r\n"), Saved::in_folder(home.path()));
+    assert_eq!(saved.list().unwrap(), []);
+    saved.save(query("a", "nodes {}")).unwrap();
+    let expected = "version = 1\n# Mine\n\n[[saved]]\nname = \"a\"\nquery = \"nodes {}\"\n";
+    assert_eq!(fs::read_to_string(path).unwrap(), expected);
+}
+
 #[test]
 fn a_newer_or_damaged_file_is_named_and_left_alone() {
-    for (content, cause) in [("version = 2\nfolders = []\n", "has version 2"), ("version = 1\n[[saved]\n", "line 2")] {
+    for (content, cause) in [
+        ("version = 2\nfolders = []\n", "has version 2"),
+        ("version = 1\n[[saved]\n", "line 2"),
+        ("saved = [{ name = 'b', query = 'facts {}' }]\n", "`saved` is written as a list"),
+    ] {
         let home = Home::new();
         let path = home.write("queries.toml", content);
         let problem = Saved::in_folder(home.path()).save(query("a", "nodes {}")).unwrap_err();
@@ -61,11 +114,11 @@ fn puppetboard_presets_load_however_they_were_saved() {
         "Nodes by stage: nodes[facts_environment, count()] {\n  group by facts_environment\n}",
         r#"2024: nodes { certname in inventory[certname] { facts.kernel = "Linux" } and !(report_timestamp is null) }"#,
         r#"Stopped services: resources[certname, title] { parameters.ensure = "stopped" }"#,
-        "preset 4: it has no name",
+        "line 15: it has no name",
         "Paths: fact_paths {}",
         r#"Reports of databases: reports { certname in facts[certname] { value in ["db", "pg"] } }"#,
     ];
-    for text in [PRESETS.into(), format!("\u{feff}---\r\n\r\n{}", PRESETS.replace('\n', "\r\n"))] {
+    for text in [PRESETS.into(), format!("\u{feff}--- {}\r\n", PRESETS.replace('\n', "\r\n"))] {
         let home = Home::new();
         let presets = read_presets(&home.write("presets.yaml", text)).unwrap();
         let read = presets.into_iter().map(|preset| match preset {
@@ -77,8 +130,17 @@ fn puppetboard_presets_load_however_they_were_saved() {
 }
 
 #[test]
+fn an_odd_preset_does_not_hide_the_others() {
+    let text = "- just words\n- Name: a\n  Query: ['=', certname, x]\n  endpoint: Nodes\n  raw_json: yes\n";
+    let presets = read_presets(&Home::new().write("presets.yaml", text)).unwrap();
+    assert!(presets[0].as_ref().unwrap_err().cause.ends_with("line 1: it has no name"));
+    assert_eq!(presets[1], Ok(SavedQuery { json: true, ..query("a", r#"nodes { certname = "x" }"#) }));
+}
+
+#[test]
 fn presets_that_are_no_list_are_named() {
     let home = Home::new();
+    assert!(read_presets(&home.write("map.yaml", "name: a\n")).unwrap_err().cause.ends_with("map.yaml is not a list"));
     assert!(read_presets(&home.write("empty.yaml", "# none yet\n")).unwrap().is_empty());
     let problem = read_presets(&home.write("bad.yaml", "- name: a\n  query: [\n")).unwrap_err();
     assert!(problem.cause.contains("bad.yaml") && problem.cause.contains("line"), "{problem}");

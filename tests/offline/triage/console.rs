@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::fleet::Fleet;
 use super::{archive, fleet, home};
-use crate::support::home::Home;
+use crate::support::home::{Home, finish};
 use crate::support::terminal::{DOWN, ENTER, ESC, TAB, Terminal};
 
 fn console_on(home: &Home) -> Terminal {
@@ -67,6 +67,34 @@ fn reports_fold_and_filter() {
 }
 
 #[test]
+fn reports_export_every_page() {
+    let home = Home::new();
+    let demo = ["--demo", "--demo-nodes", "10"];
+    let mut command =
+        home.command(&[&demo[..], &["snapshot", "save", "fleet.db", "--since", "2d", "--format", "json"]].concat());
+    command.env("PUPDECK_DEMO_NOW", "2026-03-02T10:30:00Z");
+    let stored = finish(command, "").exits(0).json()["reports"].as_u64().unwrap();
+    assert!(stored > 200, "{stored}");
+
+    let mut terminal = Terminal::start(&home.command(&["--snapshot", "fleet.db"]), 120, 35);
+    terminal.sees("Overview").send("3").sees("1–200 of");
+    let reports: Vec<Value> = serde_json::from_str(&export(&mut terminal, &home, "all.json")).unwrap();
+    assert_eq!(reports.len() as u64, stored);
+    assert!(
+        reports
+            .iter()
+            .map(|report| report["end_time"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap())
+            .rev()
+            .is_sorted()
+    );
+
+    terminal.send("/").send(reports[0]["certname"].as_str().unwrap()).send(ENTER);
+    let found: Vec<Value> = serde_json::from_str(&export(&mut terminal, &home, "found.json")).unwrap();
+    let on_the_page = reports[..200].iter().filter(|report| report["certname"] == reports[0]["certname"]);
+    assert_eq!(found, on_the_page.cloned().collect::<Vec<_>>());
+}
+
+#[test]
 fn a_fact_leads_to_its_values_and_a_value_to_its_nodes() {
     let (_home, mut terminal) = console();
     for (typed, shown) in [("a.b", "dot"), ("/var/log", "9%"), ("owner", "山田"), ("big", "18446744073709551615")] {
@@ -92,12 +120,9 @@ fn catalogs_show_and_compare_despite_a_huge_title() {
 fn the_other_lists_obey_the_scope() {
     let (home, _) = home();
     let mut terminal = Terminal::start(&home.command(&["--snapshot", "fleet.tar.gz", "-r", "db"]), 120, 35);
-    terminal.sees("13 of 40 nodes").palette("roles").sees("role::db");
-    assert!(!terminal.text().contains("role::web"));
-    terminal.palette("packages").sees("1.10");
-    assert!(!terminal.text().contains("1.6 "));
-    terminal.palette("events").sees("Events by class").send("v").sees("Service[db]");
-    assert!(!terminal.text().contains("Service[web]"));
+    terminal.sees("13 of 40 nodes").palette("roles").sees("role::db").no_longer_sees("role::web");
+    terminal.palette("packages").sees("1.10").no_longer_sees("1.6 ");
+    terminal.palette("events").sees("Events by class").send("v").sees("Service[db]").no_longer_sees("Service[web]");
     terminal.send(ENTER).sees("stopped → running");
     terminal.palette("health").sees("fleet.tar.gz").sees("version");
     terminal.palette("radiator").sees("role db").sees("13 nodes · as of");
