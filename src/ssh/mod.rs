@@ -1,6 +1,6 @@
 //! The SSH transport, and the only place that knows russh.
 //!
-//! [`openssh`] turns a target into a [`route`]; the [`dialer`] makes a [`link`] along it, checks the host's key and
+//! The [`router`] turns a target into a [`route`]; the [`dialer`] makes a [`link`] along it, checks the host's key and
 //! does the [`login`]; [`remote`] runs commands on the link; the [`pool`] keeps it for the next run.
 
 mod dialer;
@@ -13,6 +13,7 @@ mod pool;
 pub mod probe;
 mod remote;
 mod route;
+mod router;
 pub mod simulated;
 mod trust;
 mod wire;
@@ -26,7 +27,7 @@ use futures::future::join_all;
 use self::dialer::Run;
 use self::openssh::Configs;
 use self::pool::{Descriptors, Pool};
-use self::route::Router;
+use self::router::Router;
 use crate::config::policy::Permit;
 use crate::config::ssh::SshSettings;
 use crate::problem::Result;

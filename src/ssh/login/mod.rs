@@ -1,19 +1,19 @@
 //! Logging in: keys, then keyboard-interactive, then a password, for as many factors as the server wants.
 
 pub mod agent;
+mod by_key;
+mod by_password;
 mod keyring;
 mod questions;
 
 use std::time::Duration;
 
-use russh::client::{AuthResult, KeyboardInteractiveAuthResponse as Challenge, Prompt};
-use russh::keys::agent::AgentIdentity;
-use russh::keys::{HashAlg, PrivateKeyWithHashAlg};
+use russh::client::AuthResult;
 use russh::{MethodKind, MethodSet};
 use tokio::time::timeout;
 
+use self::keyring::Key;
 pub use self::keyring::Keyring;
-use self::keyring::{Holder, Key};
 pub use self::questions::{NoPassword, Questions, Trial};
 use super::dialer::{cannot_connect, timed_out};
 use super::link::Link;
@@ -22,7 +22,6 @@ use crate::run::transport::{Failure, Issue, Login};
 
 /// For a step that may wait for a person: a passphrase, a touch of a token, a push to a phone.
 const HUMAN_TIME_LIMIT: Duration = Duration::from_secs(300);
-const MOST_CHALLENGES: usize = 10;
 
 pub enum Outcome {
     LoggedIn,
@@ -124,149 +123,6 @@ impl<'a> Attempt<'a> {
         ways.into_iter().find(is_open).map(|(method, _)| method)
     }
 
-    async fn offer_next_key(&mut self, link: &mut Link) -> Reply {
-        let Key { identity, holder } = self.untried.remove(0);
-        let identity = match (identity, &holder) {
-            (Some(identity), _) => identity,
-            (None, Holder::File(file)) => match file.unlock(self.questions).await {
-                Ok(key) => key.public_key().clone().into(),
-                Err(why) => return Ok(self.give_up(why)),
-            },
-            (None, Holder::Agent(_)) => return Ok(None),
-        };
-        let hash = match identity.public_key().algorithm().is_rsa() {
-            true => link.handle.best_supported_rsa_hash().await.ok().flatten().flatten(),
-            false => None,
-        };
-        self.keys_offered += 1;
-        let reply = self.offer(link, &identity, holder, hash).await?;
-        if matches!(reply, Some(AuthResult::Success | AuthResult::Failure { partial_success: true, .. })) {
-            self.keyring.favour(&identity);
-        }
-        Ok(reply)
-    }
-
-    async fn offer(
-        &mut self,
-        link: &mut Link,
-        identity: &AgentIdentity,
-        holder: Holder,
-        hash: Option<HashAlg>,
-    ) -> Reply {
-        let (handle, user) = (&mut link.handle, &self.route.user);
-        if let (AgentIdentity::PublicKey { .. }, Holder::File(file)) = (identity, &holder)
-            && let Some(key) = file.unlocked()
-        {
-            // Signing at once, without asking whether the key would do, saves a round trip.
-            return self
-                .promptly(handle.authenticate_publickey_direct(user, PrivateKeyWithHashAlg::new(key, hash)))
-                .await;
-        }
-        let mut signer = Signer { holder, questions: self.questions };
-        let offering = async {
-            match identity.clone() {
-                AgentIdentity::PublicKey { key, .. } => {
-                    handle.authenticate_publickey_with(user, key, hash, &mut signer).await
-                }
-                AgentIdentity::Certificate { certificate, .. } => {
-                    handle.authenticate_certificate_with(user, certificate, hash, &mut signer).await
-                }
-            }
-        };
-        match timeout(HUMAN_TIME_LIMIT, offering).await {
-            Ok(Ok(result)) => Ok(Some(result)),
-            Ok(Err(NotSigned(why))) => Ok(self.give_up(why)),
-            Err(_) => Err(cannot_connect(self.route, "the login did not finish")),
-        }
-    }
-
-    async fn send_password(&mut self, link: &mut Link) -> Reply {
-        self.may_try_password = false;
-        let Some(trial) = self.password().await else { return Ok(None) };
-        let reply = self.patiently(link.handle.authenticate_password(&self.route.user, trial.secret.expose())).await?;
-        self.may_try_password = self.settle(trial, reply.as_ref(), link);
-        Ok(reply)
-    }
-
-    async fn answer_challenges(&mut self, link: &mut Link) -> Reply {
-        self.may_try_challenge = false;
-        let mut trial = None;
-        let mut next =
-            self.promptly(link.handle.authenticate_keyboard_interactive_start(&self.route.user, None)).await?;
-        for _ in 0..MOST_CHALLENGES {
-            let reply = match next {
-                Some(Challenge::InfoRequest { instructions, prompts, .. }) => {
-                    let Some(answers) = self.answers(&instructions, &prompts, &mut trial).await else { break };
-                    next = self.patiently(link.handle.authenticate_keyboard_interactive_respond(answers)).await?;
-                    continue;
-                }
-                Some(Challenge::Success) => Some(AuthResult::Success),
-                Some(Challenge::Failure { remaining_methods, partial_success }) => {
-                    Some(AuthResult::Failure { remaining_methods, partial_success })
-                }
-                None => None,
-            };
-            if let Some(trial) = trial {
-                // The password method would only send the same password again.
-                self.may_try_password = false;
-                self.may_try_challenge = self.settle(trial, reply.as_ref(), link);
-            }
-            return Ok(reply);
-        }
-        Ok(None)
-    }
-
-    /// The first prompt for a password gets the run's password. Any other answer is good for this login alone.
-    async fn answers(
-        &mut self,
-        instructions: &str,
-        prompts: &[Prompt],
-        trial: &mut Option<Trial>,
-    ) -> Option<Vec<String>> {
-        let mut answers = Vec::new();
-        for prompt in prompts.iter().take(MOST_CHALLENGES).map(|prompt| prompt.prompt.trim().trim_end_matches(':')) {
-            let lower = prompt.to_lowercase();
-            let answer = if trial.is_none() && lower.contains("password") && !lower.contains("one-time") {
-                trial.insert(self.password().await?).secret.clone()
-            } else {
-                let question =
-                    format!("{}@{}: {}", self.route.user, self.route.host, format!("{instructions} {prompt}").trim());
-                let answer = self.questions.ask(&question).await;
-                answer.or_else(|| self.give_up(format!("{prompt:?} was not answered")))?
-            };
-            answers.push(answer.expose().to_owned());
-        }
-        Some(answers)
-    }
-
-    /// Nodes share a user's password, but a jump host's is its own.
-    async fn password(&mut self) -> Option<Trial> {
-        self.scouting = None;
-        let Route { user, host, is_jump, .. } = self.route;
-        let question =
-            if *is_jump { format!("Password for {user}@{host}") } else { format!("SSH password for {user}") };
-        match self.questions.password(&question, self.login.password.as_ref()).await {
-            Ok(trial) => Some(trial),
-            Err(NoPassword::NotGiven) => self.give_up("no password was given".into()),
-            Err(NoPassword::RefusedElsewhere) => {
-                self.give_up("the password was not tried, having been refused twice".into())
-            }
-        }
-    }
-
-    /// Returns whether to try again.
-    fn settle(&mut self, trial: Trial, reply: Option<&AuthResult>, link: &Link) -> bool {
-        if let Some(AuthResult::Success | AuthResult::Failure { partial_success: true, .. }) = reply {
-            trial.worked();
-            return false;
-        }
-        if link.was_dropped_silently() {
-            return false;
-        }
-        self.give_up::<()>("the password was refused".into());
-        trial.was_refused()
-    }
-
     fn give_up<T>(&mut self, why: String) -> Option<T> {
         if !self.notes.contains(&why) {
             self.notes.push(why);
@@ -307,36 +163,5 @@ impl<'a> Attempt<'a> {
             format!("{} refused the login as {} ({details})", self.route.host, self.route.user),
         )
         .cure("Check the user (-u) and the key (--private-key, or ssh-add).")
-    }
-}
-
-/// Signs only once the server has said that it would take the key, so no passphrase is asked for in vain.
-struct Signer<'a> {
-    holder: Holder,
-    questions: &'a Questions,
-}
-
-struct NotSigned(String);
-
-impl From<russh::SendError> for NotSigned {
-    fn from(_: russh::SendError) -> Self {
-        Self("the connection closed".into())
-    }
-}
-
-impl russh::Signer for Signer<'_> {
-    type Error = NotSigned;
-
-    async fn auth_sign(
-        &mut self,
-        identity: &AgentIdentity,
-        hash: Option<HashAlg>,
-        request: Vec<u8>,
-    ) -> Result<Vec<u8>, NotSigned> {
-        match &self.holder {
-            Holder::Agent(socket) => agent::sign(socket, identity, hash, request).await,
-            Holder::File(file) => file.unlock(self.questions).await.and_then(|key| keyring::sign(&key, hash, request)),
-        }
-        .map_err(NotSigned)
     }
 }
