@@ -5,7 +5,7 @@ use super::{Call, Exit, launch};
 use crate::problem::{Problem, Result};
 use crate::run::CommandStep;
 use crate::session::launch::Work;
-use crate::text::file;
+use crate::session::text_behind;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,11 +29,7 @@ enum Verb {
 
 pub async fn run(args: Args, call: &Call) -> Result<Exit> {
     let Verb::Run { command, env_var, options } = args.verb;
-    let command = match command.strip_prefix('@') {
-        Some(path) => file::read(path.as_ref())?,
-        None if command == "-" => file::read_from(std::io::stdin(), "standard input", file::USUAL_LIMIT)?,
-        None => command,
-    };
+    let command = text_behind(&command)?.unwrap_or(command);
     if command.trim().is_empty() {
         return Err(Problem::usage("the command is empty").next("Give it as one word: pupdeck command run 'uptime'"));
     }

@@ -10,9 +10,8 @@ use crate::bolt::parameters::{Parameter, Parameters, Values};
 use crate::bolt::work::Request;
 use crate::model::Table;
 use crate::problem::{Doing, Problem, Result};
-use crate::session::steps;
 use crate::session::targets::Selection;
-use crate::text::file;
+use crate::session::{steps, text_behind};
 
 pub async fn start(call: &Call, options: &RunOptions, request: Request) -> Result<Exit> {
     start_on(call, options, request, Some(options.selection(call).await?)).await
@@ -48,10 +47,9 @@ impl ParameterArgs {
         let parse = |json: &str| serde_json::from_str(json).or_usage("--params is not JSON").and_then(as_object);
         let (mut values, is_on_command_line) = match self.params.as_deref() {
             None => (parameters.read_words(&self.words)?, true),
-            Some("-") => (parse(&file::read_from(std::io::stdin(), "standard input", file::USUAL_LIMIT)?)?, false),
-            Some(text) => match text.strip_prefix('@') {
-                Some(path) => (parse(&file::read(path.as_ref())?)?, false),
-                None => (parse(text)?, true),
+            Some(argument) => match text_behind(argument)? {
+                Some(text) => (parse(&text)?, false),
+                None => (parse(argument)?, true),
             },
         };
         for Parameter { name, .. } in parameters.declared().iter().filter(|it| it.sensitive && is_on_command_line) {

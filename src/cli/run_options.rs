@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::Call;
 use crate::problem::{Doing, Problem, Result};
-use crate::run::transport::{HostKeyCheck, Login, Sourced};
+use crate::run::transport::{HostKeyCheck, Login, Sourced, is_variable_name};
 use crate::run::{Amount, Rollout};
 use crate::session::targets::{Rerun, Selection};
 
@@ -206,11 +206,8 @@ impl LoginFlags {
 
 /// The value parser of `--env-var`.
 pub fn parse_env_var(text: &str) -> Result<(String, String), String> {
-    let is_name = |name: &str| {
-        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
     match text.split_once('=') {
-        Some((name, value)) if is_name(name) => Ok((name.into(), value.into())),
+        Some((name, value)) if is_variable_name(name) => Ok((name.into(), value.into())),
         _ => Err("expected NAME=VALUE, with a name of letters, digits and underscores".into()),
     }
 }

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use super::Session;
-use crate::demo::{DEFAULT_NODES, Demo};
+use crate::demo::Demo;
 use crate::problem::Result;
 
 impl Session {
     /// Starts the demo on first use, and blocks meanwhile. After [`source`](Self::source) it is immediate.
     pub fn demo(&self) -> Result<Arc<Demo>> {
-        let nodes = self.options().demo_nodes.map_or(DEFAULT_NODES, |nodes| nodes as usize);
-        self.site.demo.get_or_init(|| Demo::start(nodes)).clone()
+        self.site.demo.get_or_init(|| Demo::start(self.options().demo_size())).clone()
     }
 }

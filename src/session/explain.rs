@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Session;
 use crate::classify::{Classifier, ControlRepo, ExternalClassifier};
 use crate::config::classify::External;
-use crate::demo::{DEFAULT_NODES, infrastructure};
+use crate::demo::infrastructure;
 use crate::problem::{Doing, Problem, Result};
 use crate::terraform::{self, Machine};
 
@@ -66,9 +66,7 @@ impl Session {
                 states.extend(settings.terraform.states.iter().map(|path| settings.path(path)));
             }
             match states.as_slice() {
-                [] if session.is_demo() => {
-                    Ok(infrastructure::machines(session.options().demo_nodes.map_or(DEFAULT_NODES, |nodes| nodes as usize)))
-                }
+                [] if session.is_demo() => Ok(infrastructure::machines(session.options().demo_size())),
                 [] => Err(Problem::usage("no Terraform state is named").next(
                     "Give `terraform check` a file, a folder or - for standard input, or list states under [terraform].",
                 )),

@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
-pub use self::options::Options;
+pub use self::options::{Options, text_behind};
 use crate::config::policy::Policy;
 use crate::config::puppetdb::Discovery;
 use crate::config::{Context, Paths, Settings, SettingsFile};

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use crate::config::puppetdb::PuppetDbFlags;
+use crate::demo::DEFAULT_NODES;
 use crate::problem::{Problem, Result};
+use crate::text::file;
 
 /// The ids keep these apart from subcommands' own arguments of the same names.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -78,7 +80,20 @@ impl Options {
         Ok(())
     }
 
+    pub(super) fn demo_size(&self) -> usize {
+        self.demo_nodes.map_or(DEFAULT_NODES, |nodes| nodes as usize)
+    }
+
     fn has_url(&self) -> bool {
         !self.puppetdb.urls.is_empty()
+    }
+}
+
+/// The text that an argument of `@FILE`, or of `-` for standard input, stands for. Any other stands for itself.
+pub fn text_behind(argument: &str) -> Result<Option<String>> {
+    match argument.strip_prefix('@') {
+        Some(path) => file::read(path.as_ref()).map(Some),
+        None if argument == "-" => file::read_from(std::io::stdin(), "standard input", file::USUAL_LIMIT).map(Some),
+        None => Ok(None),
     }
 }

@@ -1,7 +1,5 @@
 //! One command on a node: what goes in, and how it ends.
 
-use bytes::Bytes;
-use serde::{Deserialize, Serialize};
 use tokio::io::AsyncRead;
 
 use super::{Failure, Login};
@@ -9,8 +7,7 @@ use super::{Failure, Login};
 /// Takes the command's own bytes, as they come: no login noise, prompts or markers. It must not wait for long.
 pub type Sink<'a> = &'a mut (dyn FnMut(Stream, &[u8]) + Send);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {
     Stdout,
     Stderr,
@@ -40,20 +37,14 @@ impl Exec {
     }
 
     #[must_use]
-    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.env.push((name.into(), value.into()));
-        self
-    }
-
-    #[must_use]
-    pub fn stdin(self, stdin: Stdin) -> Self {
-        Self { stdin, ..self }
-    }
-
-    #[must_use]
     pub fn run_as(self, run_as: RunAs) -> Self {
         Self { run_as, ..self }
     }
+}
+
+/// Whether a shell takes it as the name of a variable.
+pub fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 /// Any bytes, which may be secret. To the command a lost link looks like the end of its input, so one that must not
@@ -62,7 +53,7 @@ impl Exec {
 pub enum Stdin {
     #[default]
     Empty,
-    Bytes(Bytes),
+
     /// Of any size, and read only as fast as the node takes it.
     Stream(Box<dyn AsyncRead + Send + Unpin>),
 }

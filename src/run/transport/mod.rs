@@ -10,7 +10,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio::sync::watch;
 
-pub use self::exec::{End, Exec, RunAs, Sink, Stdin, Stop, Stream};
+pub use self::exec::{End, Exec, RunAs, Sink, Stdin, Stop, Stream, is_variable_name};
 pub use self::failure::{Failure, Issue};
 pub use self::prompter::{Prompter, Unattended, UnknownHostKey};
 pub use self::target::{Login, Secret, Sourced, Target};

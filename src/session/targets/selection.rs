@@ -3,8 +3,7 @@
 use crate::bolt::rerun::Rerun;
 use crate::pql::{Scope, Selectors};
 use crate::problem::{Problem, Result};
-use crate::session::Session;
-use crate::text::file;
+use crate::session::{Session, text_behind};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Selection {
@@ -75,12 +74,7 @@ impl Selection {
 
 /// One value of `--targets`: words, `@FILE`, or `-` for standard input.
 fn read_list(value: &str) -> Result<Vec<String>> {
-    let text = match value.strip_prefix('@') {
-        Some(path) => file::read(path.as_ref())?,
-        None if value == "-" => file::read_from(std::io::stdin(), "standard input", file::USUAL_LIMIT)?,
-        None => value.into(),
-    };
-    Ok(split_words(&text))
+    Ok(split_words(text_behind(value)?.as_deref().unwrap_or(value)))
 }
 
 /// Splits at commas and white space, but not inside a glob's braces. A `#` before a word starts a comment.

@@ -15,12 +15,9 @@ const BYTES_PER_LINE: usize = 768;
 
 /// Returns only if reading fails. Then the input is left open, so that a part is not taken for the whole.
 pub async fn feed(input: Input, stdin: Stdin, terminal: Terminal) -> io::Error {
-    let fed = match stdin {
-        Stdin::Empty => Ok(()),
-        Stdin::Bytes(bytes) => copy(&input, &bytes[..], terminal).await,
-        Stdin::Stream(stream) => copy(&input, stream, terminal).await,
-    };
-    if let Err(error) = fed {
+    if let Stdin::Stream(stream) = stdin
+        && let Err(error) = copy(&input, stream, terminal).await
+    {
         return error;
     }
     let _ = match terminal {

@@ -7,7 +7,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
-use crate::run::transport::{Exec, Failure, Issue, Stdin};
+use crate::run::transport::{Exec, Failure, Issue, Stdin, is_variable_name};
 
 /// Free of `!`, backslashes and newlines, which tcsh acts on even within single quotes. `$0` is a random word.
 const BOOTSTRAP: &str = r#"echo $0:$$;echo $0:$$ >&2;_pn=${IFS#??};IFS= read -r _pl&&eval "$_pl""#;
@@ -64,8 +64,7 @@ pub fn wrapper(exec: &Exec, end_word: &str, is_run_as: bool, on_terminal: bool) 
     };
     let mut variables = String::new();
     for (name, value) in &exec.env {
-        let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if !is_word || !name.starts_with(|c: char| !c.is_ascii_digit()) {
+        if !is_variable_name(name) {
             return Err(Failure::new(Issue::CommandError, format!("{name:?} cannot name an environment variable"))
                 .cure("Use letters, digits and underscores."));
         }

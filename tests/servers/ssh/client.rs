@@ -9,10 +9,11 @@ use futures::StreamExt;
 use pupdeck::config::policy::{Permit, Policy};
 use pupdeck::config::ssh::SshSettings;
 use pupdeck::run::transport::{
-    Dialer, End, Exec, Failure, Issue, Login, Prompter, Secret, Sourced, Stop, Stream, Target, Transport, Unattended,
-    UnknownHostKey,
+    Dialer, End, Exec, Failure, Issue, Login, Prompter, Secret, Sourced, Stdin, Stop, Stream, Target, Transport,
+    Unattended, UnknownHostKey,
 };
 use pupdeck::ssh::Ssh;
+use tokio::io::AsyncRead;
 use tokio::sync::watch;
 
 use crate::support::lab;
@@ -49,6 +50,14 @@ pub fn on_a_terminal(target: Target) -> Target {
 
 pub fn plain(target: Target) -> Target {
     with(target, Login { plain: Some(true), ..Login::default() })
+}
+
+pub fn fed(command: &str, input: impl AsyncRead + Send + Unpin + 'static) -> Exec {
+    Exec { stdin: Stdin::Stream(Box::new(input)), ..Exec::new(command) }
+}
+
+pub fn with_variable(exec: Exec, name: &str, value: &str) -> Exec {
+    Exec { env: vec![(name.into(), value.into())], ..exec }
 }
 
 #[derive(Debug)]

@@ -1,10 +1,10 @@
 use std::io::{self, Cursor};
 
-use pupdeck::run::transport::{End, Exec, Issue, Stdin};
+use pupdeck::run::transport::{End, Exec, Issue};
 use tokio::io::AsyncReadExt;
 use tokio_util::io::StreamReader;
 
-use super::client::{as_root, node, on_a_terminal, plain, run, run_with, unattended};
+use super::client::{as_root, fed, node, on_a_terminal, plain, run, run_with, unattended, with_variable};
 use super::estate::{Estate, processes};
 
 const AWKWARD: &str = "it's \"$HOME\" `id` !! \\n\\\n2>&1 %s \t Á È 山田 \u{1}\u{3}\r";
@@ -23,15 +23,15 @@ async fn streams_and_status_come_back_apart_and_whole() {
 async fn any_text_reaches_the_command_unchanged() {
     let command = format!("printf %s {} \"$VALUE\"", shlex::try_quote(AWKWARD).unwrap());
     for target in [node("deploy"), as_root(node("cshuser")), on_a_terminal(as_root(node("ttysudo")))] {
-        let ran = run_with(&*unattended(), &target, Exec::new(&command).env("VALUE", AWKWARD)).await;
+        let ran = run_with(&*unattended(), &target, with_variable(Exec::new(&command), "VALUE", AWKWARD)).await;
         assert_eq!(ran.text(), AWKWARD.repeat(2));
     }
 }
 
 #[tokio::test]
 async fn secrets_in_the_environment_and_input_are_on_no_command_line() {
-    let exec = Exec::new("ps -eww -o args; echo \"${#TOKEN}\"; wc -c").env("TOKEN", "hunter-in-env");
-    let exec = exec.stdin(Stdin::Bytes("hunter-in-stdin".into()));
+    let exec = fed("ps -eww -o args; echo \"${#TOKEN}\"; wc -c", &b"hunter-in-stdin"[..]);
+    let exec = with_variable(exec, "TOKEN", "hunter-in-env");
     let listing = run_with(&*unattended(), &as_root(node("deploy")), exec).await.text();
     assert!(
         listing.contains("sudo -n") && listing.ends_with("13\n15\n") && !listing.contains("hunter-in"),
@@ -45,7 +45,7 @@ async fn megabytes_of_any_bytes_go_in_and_come_out() {
     fastrand::Rng::with_seed(1).fill(&mut bytes);
     let behind_bastion = pupdeck::run::transport::Target::named(crate::support::lab::spare_behind_bastion(1));
     for target in [as_root(behind_bastion), on_a_terminal(as_root(node("ttysudo"))), plain(node("deploy"))] {
-        let exec = Exec::new("cat").stdin(Stdin::Stream(Box::new(Cursor::new(bytes.clone()))));
+        let exec = fed("cat", Cursor::new(bytes.clone()));
         let ran = run_with(&*unattended(), &target, exec).await;
         assert_eq!((ran.end, ran.stdout.len()), (End::Exited(0), bytes.len()), "{target:?}");
         assert!(ran.stdout == bytes);
@@ -59,16 +59,15 @@ async fn a_command_that_reads_gets_the_end_of_its_input_and_one_that_does_not_st
     {
         assert_eq!(run(&target, "cat; echo done").await.text(), "done\n");
     }
-    let endless = Exec::new("echo done").stdin(Stdin::Stream(Box::new(tokio::io::repeat(b'x'))));
+    let endless = fed("echo done", tokio::io::repeat(b'x'));
     assert_eq!(run_with(&*unattended(), &node("deploy"), endless).await.text(), "done\n");
 }
 
 #[tokio::test]
 async fn input_that_fails_is_never_taken_for_complete() {
     let broken = StreamReader::new(futures::stream::iter([Err::<&[u8], _>(io::Error::other("disk on fire"))]));
-    let stdin = Stdin::Stream(Box::new(tokio::io::repeat(b'x').take(500_000).chain(broken)));
-    let ran =
-        run_with(&*unattended(), &node("deploy"), Exec::new("cat >/dev/null && echo complete").stdin(stdin)).await;
+    let stdin = tokio::io::repeat(b'x').take(500_000).chain(broken);
+    let ran = run_with(&*unattended(), &node("deploy"), fed("cat >/dev/null && echo complete", stdin)).await;
     assert_eq!((ran.end, ran.stdout), (End::InputFailed("disk on fire".into()), Vec::new()));
 }
 
@@ -105,7 +104,7 @@ async fn what_cannot_be_sent_is_refused_before_anything_runs() {
     let refusals = [
         (Exec::new("echo \0"), "NUL"),
         (Exec::new("#".repeat(128_001)), "128,000"),
-        (Exec::new("true").env("A;id", "b"), "cannot name"),
+        (with_variable(Exec::new("true"), "A;id", "b"), "cannot name"),
     ];
     for (exec, words) in refusals {
         run_with(&*unattended(), &node("deploy"), exec).await.fails(Issue::CommandError, words);

@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
-use pupdeck::run::transport::{End, Exec, Issue, Login, RunAs, Secret, Stdin, Target, Unattended};
+use pupdeck::run::transport::{End, Exec, Issue, Login, RunAs, Secret, Target, Unattended};
 use pupdeck::ssh::probe;
 
 use super::client::{
-    User, as_root, node, on_a_terminal, permit, plain, run, run_on_all, run_with, transport, unattended, with,
+    User, as_root, fed, node, on_a_terminal, permit, plain, run, run_on_all, run_with, transport, unattended, with,
 };
 use super::estate::Estate;
 use crate::support::lab;
@@ -30,7 +30,7 @@ async fn the_password_goes_to_sudo_and_never_to_the_command() {
     for user in ["pwsudo", "deploy"] {
         let target = with_password(user, lab::PASSWORD);
         for target in [target.clone(), on_a_terminal(target)] {
-            let exec = Exec::new("id -un; cat").stdin(Stdin::Bytes("input".into()));
+            let exec = fed("id -un; cat", &b"input"[..]);
             assert_eq!(run_with(&*unattended(), &target, exec).await.text(), "root\ninput", "{target:?}");
         }
     }
