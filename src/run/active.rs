@@ -39,9 +39,9 @@ impl ActiveRuns {
         self.0.runs.send_modify(|runs| runs.push(run));
     }
 
-    /// Those that have not finished.
+    /// Those that are live.
     pub fn list(&self) -> Vec<Run> {
-        self.0.runs.borrow().iter().filter(|run| !run.is_finished()).cloned().collect()
+        self.0.runs.borrow().iter().filter(|run| run.is_live()).cloned().collect()
     }
 
     pub fn get(&self, id: RunId) -> Option<Run> {
@@ -66,7 +66,7 @@ impl ActiveRuns {
 
     /// Stops them all, declines their questions, and waits until their ends are recorded.
     pub async fn wind_down(&self, stage: Stage, why: &str) {
-        let runs = self.list();
+        let runs = self.0.runs.borrow().clone();
         runs.iter().for_each(|run| run.stop(stage, why));
         self.0.is_unattended.send_replace(true);
         futures::future::join_all(runs.iter().map(Run::finished)).await;

@@ -76,10 +76,15 @@ impl Run {
 
     /// A stop can only get harder.
     pub fn stop(&self, stage: Stage, why: &str) {
-        if self.stage() < Some(stage) && !self.is_finished() {
-            self.0.writer.note(Event::Stopping { stage, why: why.into() });
-            self.0.stage.send_modify(|current| *current = (*current).max(Some(stage)));
-        }
+        // Under the stage's lock, so that no node starts once the stop can be read in the journal.
+        self.0.stage.send_if_modified(|current| {
+            let is_harder = *current < Some(stage) && self.is_live();
+            if is_harder {
+                self.0.writer.note(Event::Stopping { stage, why: why.into() });
+                *current = Some(stage);
+            }
+            is_harder
+        });
     }
 
     /// Opens the gate, or ends the pause, at which the run is waiting now. It is not saved for a later one.
@@ -87,6 +92,12 @@ impl Run {
         self.0.gate.notify_waiters();
     }
 
+    /// False from the moment that the end is written, as it is for every reader of the journal.
+    pub fn is_live(&self) -> bool {
+        self.0.writer.is_live()
+    }
+
+    /// Whether the end has also been logged and has reached the disk.
     pub fn is_finished(&self) -> bool {
         self.0.finished.borrow().is_some()
     }

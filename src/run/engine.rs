@@ -11,7 +11,10 @@ use super::transport::{Prompter, Transport};
 use super::{Finished, Job, Run, syslog};
 use crate::config::policy::Permit;
 use crate::config::run::RunSettings;
-use crate::problem::{Problem, Result};
+use crate::problem::{Doing, Problem, Result};
+
+/// Bounds what a power cut can lose, at a cost that does not grow with the nodes.
+const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Engine {
     pub permit: Permit,
@@ -52,6 +55,7 @@ impl Engine {
                 .next("Look at it again, and resume what is left."));
         }
         writer.intend(Event::Resumed { reason: job.reason.clone(), rollout: job.rollout.clone() })?;
+        writer.sync()?;
         Ok(self.spawn(writer, job, positions, prompter, "resumed"))
     }
 
@@ -71,14 +75,29 @@ impl Engine {
             job,
         };
         tokio::spawn(async move {
-            scheduler.run().await;
-            let journal_fault = scheduler.run.writer().finish().err();
+            let writer = scheduler.run.writer();
+            tokio::select! { () = scheduler.run() => {}, () = keep_synced(writer) => {} }
+            let written = writer.finish();
             let record = scheduler.run.record();
             if uses_syslog {
                 syslog::ended(&record);
             }
+            let journal_fault = written.and(sync(writer).await).err();
             scheduler.run.announce(Finished { record, journal_fault });
         });
         run
     }
+}
+
+async fn keep_synced(writer: &Arc<Writer>) {
+    loop {
+        tokio::time::sleep(SYNC_INTERVAL).await;
+        // The sync at the run's end reports a failure again.
+        let _ = sync(writer).await;
+    }
+}
+
+async fn sync(writer: &Arc<Writer>) -> Result<()> {
+    let writer = writer.clone();
+    tokio::task::spawn_blocking(move || writer.sync()).await.or_failed("cannot write to the journal")?
 }

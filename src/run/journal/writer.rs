@@ -4,7 +4,8 @@ use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -17,11 +18,15 @@ use crate::problem::{Doing, Problem, Result};
 pub struct Writer {
     journal: Journal,
     id: RunId,
+    file: File,
     state: Mutex<State>,
+    /// How much of the file is known to be on the disk.
+    synced: AtomicU64,
+    /// The kernel reports a failed sync only once.
+    sync_fault: OnceLock<Problem>,
 }
 
 struct State {
-    file: File,
     length: u64,
     /// Lines that the disk has refused so far. They go first, if it ever has room again.
     unwritten: Vec<u8>,
@@ -41,8 +46,7 @@ impl Writer {
             let _ = fs::remove_dir_all(&folder);
             refusal(error)
         })?;
-        let state = State { file, length: line.len() as u64, unwritten: Vec::new(), record: Record::new(id, header) };
-        Ok(Self { journal: journal.clone(), id, state: Mutex::new(state) })
+        Ok(Self::of(journal, file, line.len() as u64, Record::new(id, header)))
     }
 
     /// Takes over a run that nobody is writing.
@@ -58,8 +62,12 @@ impl Writer {
         let follower = journal.follow(id)?;
         let length = follower.offset();
         file.set_len(length).or_failed(&doing)?;
-        let state = State { file, length, unwritten: Vec::new(), record: follower.into_record() };
-        Ok(Self { journal: journal.clone(), id, state: Mutex::new(state) })
+        Ok(Self::of(journal, file, length, follower.into_record()))
+    }
+
+    fn of(journal: &Journal, file: File, length: u64, record: Record) -> Self {
+        let (id, state) = (record.id, Mutex::new(State { length, unwritten: Vec::new(), record }));
+        Self { journal: journal.clone(), id, file, state, synced: length.into(), sync_fault: OnceLock::new() }
     }
 
     pub fn id(&self) -> RunId {
@@ -68,16 +76,20 @@ impl Writer {
 
     /// Records what is about to be done. If that fails it must not be done, so the event is forgotten.
     pub fn intend(&self, event: Event) -> Result<()> {
-        self.state().append(event, false)
+        self.state().append(&self.file, event, false)
     }
 
     /// Records what has happened. It is remembered even if the disk refuses it.
     pub fn note(&self, event: Event) {
-        let _ = self.state().append(event, true);
+        let _ = self.state().append(&self.file, event, true);
     }
 
     pub fn record(&self) -> Record {
         self.state().record.clone()
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.state().record.is_live()
     }
 
     pub fn recorder(&self, node: usize, limit: u64) -> Recorder {
@@ -87,9 +99,21 @@ impl Writer {
     /// Records the end and lets go of the run. Fails if any event is missing from the disk.
     pub fn finish(&self) -> Result<()> {
         let mut state = self.state();
-        let written = state.append(Event::Finished, true);
-        let _ = state.file.unlock();
+        let written = state.append(&self.file, Event::Finished, true);
+        let _ = self.file.unlock();
         written
+    }
+
+    /// Blocks until the events so far would survive a power cut. Nodes go on writing meanwhile.
+    pub fn sync(&self) -> Result<()> {
+        let length = self.state().length;
+        if self.synced.load(Ordering::Relaxed) < length {
+            match self.file.sync_data().or_failed("cannot write to the journal") {
+                Ok(()) => _ = self.synced.fetch_max(length, Ordering::Relaxed),
+                Err(fault) => _ = self.sync_fault.set(fault),
+            }
+        }
+        self.sync_fault.get().cloned().map_or(Ok(()), Err)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -97,13 +121,20 @@ impl Writer {
     }
 }
 
+impl Drop for Writer {
+    /// Closing the file is not enough while a child that has forked, and not yet started its program, shares it.
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
+    }
+}
+
 impl State {
-    fn append(&mut self, event: Event, has_happened: bool) -> Result<()> {
+    fn append(&mut self, file: &File, event: Event, has_happened: bool) -> Result<()> {
         let entry = Entry { at: Timestamp::now(), event };
         let backlog = self.unwritten.len();
         self.unwritten.extend(json_line(&entry)?);
         // A failed write is overwritten by the next, which begins with the same whole lines.
-        let written = self.file.write_all_at(&self.unwritten, self.length);
+        let written = file.write_all_at(&self.unwritten, self.length);
         match written {
             Ok(()) => self.length += std::mem::take(&mut self.unwritten).len() as u64,
             Err(_) if has_happened => {}
@@ -155,5 +186,8 @@ fn begin(folder: &Path, sharing: Sharing, header: &[u8]) -> io::Result<File> {
     file.lock()?;
     file.write_all_at(header, 0)?;
     fs::set_permissions(folder, mode(sharing != Sharing::Nothing, 0o755))?;
+    file.sync_all()?;
+    // The run's folder, the journal's and the state folder may all be new. Not every file system can sync a folder.
+    folder.ancestors().take(4).for_each(|folder| _ = File::open(folder).and_then(|folder| folder.sync_all()));
     Ok(file)
 }

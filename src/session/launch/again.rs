@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::Proposal;
 use crate::problem::{Problem, Result};
-use crate::run::journal::{Record, RunId};
+use crate::run::journal::{Record, RunId, RunState};
 use crate::run::transport::{Login, Prompter, Target};
 use crate::run::{Job, Outcome};
 use crate::session::{Session, steps};
@@ -30,6 +30,9 @@ impl Session {
         }
         let mut warnings = vec![age_of_targets(&record)];
         warnings.extend(record.halted.iter().map(|why| format!("the run halted: {why}")));
+        if record.state() == RunState::Interrupted {
+            warnings.push("if this machine lost power, nodes that started in the last second may run again".into());
+        }
         let unknown = record.counts().remove(&Outcome::Unknown).map(|count| text::count_of(count, "node"));
         warnings.extend(unknown.map(|nodes| format!("{nodes} with an unknown outcome will not be repeated")));
         self.proposal(self.job_again(&record, &nodes, afresh).await?, Some(id), warnings)

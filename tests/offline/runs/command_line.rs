@@ -151,3 +151,10 @@ fn groups_are_compared_and_can_be_named_as_targets() {
     assert_eq!(home.run(&["runs", "show", "7", "--group", "2"]).exits(0).stdout, "web02.example.com\n");
     home.run(&["runs", "show", "7", "--group", "5"]).exits(2).says("has 4 groups");
 }
+
+#[test]
+fn resuming_an_interrupted_run_warns_of_what_a_power_cut_can_lose() {
+    let home = home_with_a_run();
+    let planned = home.run(&["runs", "resume", "7", "--dry-run", "--format", "csv"]).exits(0).says("lost power");
+    assert_eq!(planned.stdout, "target,batch\nweb04.example.com,canary\n");
+}
