@@ -94,7 +94,7 @@ impl Journal {
     /// Deletes a finished run. The newest leaves its empty folder, so that its number is never used again.
     pub fn remove(&self, _: &Permit, id: RunId) -> Result<()> {
         let folder = self.run_folder(id);
-        let removed = if self.ids()?.first() == Some(&id) {
+        let removed = if id >= self.counted_to()? {
             fs::remove_dir_all(folder.join(OUTPUT)).and_then(|()| fs::remove_file(folder.join(EVENTS)))
         } else {
             fs::remove_dir_all(&folder)
@@ -108,11 +108,16 @@ impl Journal {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries.or_failed(format!("cannot list the runs in {}", self.folder.display()))?,
         };
-        // Far larger numbers are not ours, and would leave no number for the next run.
-        let number = |name: &str| name.parse::<u32>().ok().filter(|id| id.to_string() == name).map(RunId::from);
+        let number = |name: &str| name.parse::<RunId>().ok().filter(|id| id.to_string() == name);
         let mut ids: Vec<RunId> = entries.flatten().filter_map(|entry| number(entry.file_name().to_str()?)).collect();
         ids.sort_unstable_by(|a, b| b.cmp(a));
         Ok(ids)
+    }
+
+    /// The next run takes the first free number after this. Anybody can add a folder to a shared journal, so one far
+    /// beyond any real count is not followed: it could leave no number for the next run.
+    fn counted_to(&self) -> Result<RunId> {
+        Ok(self.ids()?.into_iter().find(|&id| id <= RunId::from(u32::MAX)).unwrap_or(0))
     }
 
     /// Pruned, or only just being created.

@@ -165,7 +165,7 @@ fn claim_number(journal: &Journal) -> io::Result<RunId> {
     {
         return Err(io::Error::other("others could replace runs in it, because it lacks the sticky bit (chmod +t)"));
     }
-    let mut id = journal.ids().map_err(|problem| io::Error::other(problem.cause))?.first().copied().unwrap_or(0);
+    let mut id = journal.counted_to().map_err(|problem| io::Error::other(problem.cause))?;
     loop {
         id += 1;
         match DirBuilder::new().mode(0o700).create(journal.run_folder(id)) {

@@ -144,3 +144,16 @@ async fn a_private_journal_is_private_and_never_reuses_a_number() {
     assert!(bench.engine.journal.history().unwrap().runs.is_empty());
     assert_eq!(bench.run(job("web", |_| {})).await.id, id + 1);
 }
+
+#[tokio::test]
+async fn a_stray_folder_with_a_huge_number_hides_no_later_run() {
+    let (bench, huge) = (Bench::new(), u64::from(u32::MAX));
+    for stray in [huge, u64::MAX] {
+        fs::create_dir_all(bench.folder.path().join(format!("runs/{stray}"))).unwrap();
+    }
+    for _ in 0..2 {
+        bench.run(job("web", |_| {})).await;
+    }
+    let listed: Vec<_> = bench.engine.journal.history().unwrap().runs.iter().map(|run| run.id).collect();
+    assert_eq!(listed, [huge + 2, huge + 1]);
+}
