@@ -48,11 +48,18 @@ pub async fn resolve(session: &Session, selection: &Selection, flags: &Login) ->
     let targets = maker.each_target(&names).collect::<Result<Vec<_>>>()?;
     let query = chooser.described.join("; ");
     if targets.is_empty() {
-        return Err(Problem::failed(format!("nothing matched {}", text::fit(&query, 200)))
-            .next("Check the selection with `pupdeck nodes` or `pupdeck inventory show`."));
+        return Err(nothing_matched(selection));
     }
     let notes = snapshot_age(session).await?.into_iter().chain(chooser.notes.clone()).chain(maker.notes()).collect();
     Ok(Resolved { targets, query: Some(query), notes, concurrency: chooser.project.setting("concurrency")? })
+}
+
+fn nothing_matched(selection: &Selection) -> Problem {
+    Problem::failed(format!("nothing matched: {}", text::fit(&selection.to_string(), 200))).next(match selection {
+        Selection::Rerun(_) => "No node of the previous run ended that way. `pupdeck runs list` shows how it went.",
+        Selection::Names(_) => "`pupdeck inventory show` lists the targets and their groups.",
+        _ => "Only active nodes can be targets. Try one selector at a time with `pupdeck nodes`.",
+    })
 }
 
 /// The selection's targets, or else the whole inventory's, and what was ignored on the way.
@@ -142,15 +149,15 @@ impl<'a> Chooser<'a> {
             }
             Selection::Names(words) => {
                 let names = words.iter().map(|word| self.inventory.expand(word)).collect::<Result<Vec<_>>>()?;
-                self.described.push(format!("--targets {}", words.join(",")));
+                self.described.push(selection.to_string());
                 Ok(names.concat())
             }
             Selection::Addresses(addresses) => {
-                self.described.push(format!("--targets {}", addresses.join(",")));
+                self.described.push(selection.to_string());
                 Ok(addresses.iter().cloned().map(Name::Literal).collect())
             }
             Selection::Rerun(which) => {
-                self.described.push(format!("--rerun {which}"));
+                self.described.push(selection.to_string());
                 rerun_file(self.session, &self.project)?.read(*which)
             }
             Selection::Union(parts) => {

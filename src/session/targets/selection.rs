@@ -1,5 +1,7 @@
 //! The ways to say where a run goes.
 
+use std::fmt;
+
 use crate::bolt::rerun::Rerun;
 use crate::pql::{Scope, Selectors};
 use crate::problem::{Problem, Result};
@@ -68,6 +70,20 @@ impl Selection {
         match environment {
             Some(name) => Self::Environment { scope, name },
             None => Self::Scope(scope),
+        }
+    }
+}
+
+/// In the words of whoever chose, where the journal has the query that they came to.
+impl fmt::Display for Selection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Scope(scope) | Self::Environment { scope, .. } => write!(f, "{scope}"),
+            Self::Names(words) if words.is_empty() => f.write_str("an empty --targets"),
+            Self::Names(words) | Self::Addresses(words) => write!(f, "--targets {}", words.join(",")),
+            Self::Certnames(names) => f.write_str(&names.join(", ")),
+            Self::Rerun(which) => write!(f, "--rerun {which}"),
+            Self::Union(parts) => f.write_str(&parts.iter().map(Self::to_string).collect::<Vec<_>>().join("; ")),
         }
     }
 }

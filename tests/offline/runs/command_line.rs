@@ -158,3 +158,12 @@ fn resuming_an_interrupted_run_warns_of_what_a_power_cut_can_lose() {
     let planned = home.run(&["runs", "resume", "7", "--dry-run", "--format", "csv"]).exits(0).says("lost power");
     assert_eq!(planned.stdout, "target,batch\nweb04.example.com,canary\n");
 }
+
+#[test]
+fn a_selection_that_matches_nothing_is_repeated_in_its_own_words() {
+    let home = Home::new();
+    demo(&home, "true", &["-r", "wbe", "--class", "nginx"])
+        .exits(1)
+        .says("nothing matched: role wbe and class nginx\n");
+    demo(&home, "true", &["-t", ""]).exits(1).says("nothing matched: an empty --targets\n");
+}
