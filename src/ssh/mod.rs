@@ -18,6 +18,7 @@ pub mod simulated;
 mod trust;
 mod wire;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -42,13 +43,14 @@ pub struct Ssh {
 }
 
 impl Ssh {
-    pub fn new(settings: SshSettings) -> Self {
+    /// `file` is where the settings came from.
+    pub fn new(settings: SshSettings, file: &Path) -> Self {
         let descriptors = Descriptors::claim();
         let defaults = Login {
             user: settings.user,
             ssh_config: settings.config_file,
             connect_timeout: settings.connect_timeout,
-            host_key_check: settings.host_key_check.map(|check| Sourced::new(check, "the [ssh] settings")),
+            host_key_check: settings.host_key_check.map(|check| Sourced::new(check, file.display().to_string())),
             ..Login::default()
         };
         let pool = Pool::new(Duration::from_secs(settings.keep_open), descriptors.for_idle_links());

@@ -145,10 +145,12 @@ impl<'a> Host<'a> {
     }
 
     fn host_keys(&self) -> HostKeys {
+        let source =
+            || self.login.ssh_config.as_ref().map_or("the ssh configuration".into(), |file| file.display().to_string());
         let configured = || match self.config.text("stricthostkeychecking") {
             // OpenSSH's `no` also lets a changed key through, with a warning that nobody would see here.
-            Some("false" | "accept-new") => Sourced::new(HostKeyCheck::AcceptNew, "the ssh configuration"),
-            _ => Sourced::new(HostKeyCheck::On, "the ssh configuration"),
+            Some("false" | "accept-new") => Sourced::new(HostKeyCheck::AcceptNew, source()),
+            _ => Sourced::new(HostKeyCheck::On, source()),
         };
         let check = self.login.host_key_check.clone().unwrap_or_else(configured);
         let alias = self.config.text("hostkeyalias");

@@ -4,7 +4,7 @@ use super::keyboard::{Keyboard, Typing};
 use crate::cli::output;
 use crate::cli::run_options::ConsentFlags;
 use crate::problem::{Problem, Result};
-use crate::run::transport::{HostKeyCheck, Prompter};
+use crate::run::transport::Prompter;
 use crate::session::Session;
 use crate::session::launch::Proposal;
 use crate::text;
@@ -47,8 +47,8 @@ pub async fn confirm(
     proposal.check_reason()
 }
 
-/// Working out every login takes a call to OpenSSH, which a run that nobody is reading does not wait for.
-async fn describe(session: &Session, proposal: &Proposal, with_logins: bool) {
+/// `is_reviewed` where somebody decides on the strength of it, and so needs more of the names.
+async fn describe(session: &Session, proposal: &Proposal, is_reviewed: bool) {
     let line = |label: &str, value: &str| output::note(format_args!("{label:>8}  {}", text::safe_line(value)));
     let (job, context) = (&proposal.job, session.context());
     line(if proposal.resumes.is_some() { "resume" } else { "run" }, &job.title);
@@ -59,16 +59,12 @@ async fn describe(session: &Session, proposal: &Proposal, with_logins: bool) {
     }
     let protected = if context.protected { " (protected)" } else { "" };
     context.name.iter().for_each(|name| line("context", &format!("{name}{protected}")));
-    let names = text::fit(&proposal.folded_targets(), if with_logins { 4000 } else { 200 });
+    let names = text::fit(&proposal.folded_targets(), if is_reviewed { 4000 } else { 200 });
     line("on", &format!("{}: {names}", text::count_of(job.targets.len(), "node")));
-    if with_logins {
-        session.describe_logins(job).await.into_iter().flatten().for_each(|login| line("login", &login.text));
-    } else {
-        let logins = || job.targets.iter().map(|target| &target.login);
-        let user = logins().find_map(|login| login.run_as.as_ref());
-        user.iter().for_each(|user| line("as", &format!("{} ({})", user.value, user.source)));
-        let off = logins().filter_map(|login| login.host_key_check.as_ref()).find(|c| c.value == HostKeyCheck::Off);
-        off.iter().for_each(|check| line("warning", &format!("host keys are not checked ({})", check.source)));
+    // The run reuses what OpenSSH answers here.
+    match session.describe_logins(job).await {
+        Ok(logins) => logins.iter().for_each(|login| line("login", &login.text)),
+        Err(problem) => line("login", &format!("not looked up: {}", problem.cause)),
     }
     line("rollout", &job.rollout.describe(job.targets.len()));
     job.reason.iter().for_each(|reason| line("reason", reason));

@@ -76,7 +76,7 @@ impl Session {
             }
             let mut settings = self.settings().ssh.clone();
             settings.config_file = settings.config_file.map(|file| self.settings().path(&file));
-            Ok(Arc::new(Ssh::new(settings)) as Arc<dyn Transport>)
+            Ok(Arc::new(Ssh::new(settings, &self.settings().file)) as Arc<dyn Transport>)
         };
         self.site.transport.get_or_try_init(open).await.cloned()
     }

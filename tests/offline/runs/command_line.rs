@@ -167,3 +167,9 @@ fn a_selection_that_matches_nothing_is_repeated_in_its_own_words() {
         .says("nothing matched: role wbe and class nginx\n");
     demo(&home, "true", &["-t", ""]).exits(1).says("nothing matched: an empty --targets\n");
 }
+
+#[test]
+fn an_unattended_run_still_shows_its_login() {
+    let ended = demo(&Home::new(), "true", &[&TWO[..], &["--yes", "-u", "ada", "--run-as", "root"]].concat());
+    ended.exits(0).says("login  ada via the demo's simulator, as root (--run-as); host keys checked\n");
+}

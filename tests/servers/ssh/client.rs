@@ -22,9 +22,13 @@ pub fn permit() -> Permit {
     Policy::unrestricted().permit().unwrap()
 }
 
-/// Tests share two cores, so a login may be slow.
 pub fn transport() -> Ssh {
-    Ssh::new(SshSettings { connect_timeout: Some(60), ..SshSettings::default() })
+    transport_with(SshSettings::default())
+}
+
+/// Tests share two cores, so a login may be slow.
+pub fn transport_with(settings: SshSettings) -> Ssh {
+    Ssh::new(SshSettings { connect_timeout: Some(60), ..settings }, "config.toml".as_ref())
 }
 
 pub fn unattended() -> Arc<dyn Dialer> {

@@ -47,3 +47,13 @@ fn a_low_limit_on_open_files_slows_a_run_and_fails_no_node() {
     limited.current_dir(home.path());
     assert_eq!(outputs(&finish(limited, "").exits(0).json()), ["deploy\n"; 80]);
 }
+
+#[test]
+fn an_unattended_run_names_the_files_that_set_run_as_and_turned_checks_off() {
+    let home = Home::new();
+    let settings = home.write_settings("[ssh]\nhost_key_check = 'off'");
+    home.write("hosts.yaml", "config: {ssh: {run-as: root}}");
+    let ended = home.run(&[&RUN[..], &["-i", "hosts.yaml", "-t", &lab::spare(100)]].concat()).exits(0);
+    let unchecked = format!("hosts.yaml); host keys NOT checked ({})\n", settings.display());
+    assert_eq!(outputs(&ended.says("login  deploy, as root (").says(&unchecked).json()), ["root\n"]);
+}

@@ -6,7 +6,7 @@ use pupdeck::config::ssh::SshSettings;
 use pupdeck::run::transport::{Exec, Issue, Login, Target, Transport, Unattended};
 use pupdeck::ssh::Ssh;
 
-use super::client::{eventually, permit, run, run_on_all, run_with, transport, unattended, with};
+use super::client::{eventually, permit, run, run_on_all, run_with, transport, transport_with, unattended, with};
 use super::estate::{Estate, processes};
 use crate::support::home::finish;
 use crate::support::lab;
@@ -108,7 +108,7 @@ async fn connections_are_reused_then_redialled_then_let_go() {
     sshd.signal_connections(Signal::SIGKILL);
     assert_eq!(echo(&ssh).await, 2);
 
-    let brief = Ssh::new(SshSettings { keep_open: 1, ..SshSettings::default() });
+    let brief = transport_with(SshSettings { keep_open: 1, ..SshSettings::default() });
     assert_eq!((echo(&brief).await, sshd.logged("Connection closed by")), (3, 0));
     eventually("the idle connection closes", || sshd.logged("Connection closed by") > 0).await;
 }
