@@ -29,6 +29,7 @@ use self::dialer::Run;
 use self::openssh::Configs;
 use self::pool::{Descriptors, Pool};
 use self::router::Router;
+use self::trust::Trust;
 use crate::config::policy::Permit;
 use crate::config::ssh::SshSettings;
 use crate::problem::Result;
@@ -65,8 +66,12 @@ impl Ssh {
 #[async_trait]
 impl Transport for Ssh {
     async fn preview(&self, permit: &Permit, targets: &[Target]) -> Vec<Result<Preview, Failure>> {
-        let router = self.router(permit);
-        join_all(targets.iter().map(|target| async { Ok(router.route(target).await?.preview()) })).await
+        let (router, trust) = (self.router(permit), Trust::default());
+        let previews = targets.iter().map(|target| async {
+            let route = router.route(target).await?;
+            Ok(route.preview(trust.damage(&route.host_keys)?))
+        });
+        join_all(previews).await
     }
 
     fn begin(&self, permit: &Permit, targets: &[Target], prompter: Arc<dyn Prompter>) -> Arc<dyn Dialer> {

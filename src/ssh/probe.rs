@@ -38,7 +38,8 @@ pub async fn node(
         let user = user_name(&*connection, RunAs::User(preview.user)).await?;
         let via: String = preview.via.iter().map(|hop| format!(", through {hop}")).collect();
         let check = preview.host_key_check.value;
-        Ok((connection, format!("logged in to {} as {user}{via}; host-key check: {check}", target.host)))
+        let warnings: String = preview.warnings.iter().map(|warning| format!("\n{warning}")).collect();
+        Ok((connection, format!("logged in to {} as {user}{via}; host-key check: {check}{warnings}", target.host)))
     };
     match logging_in.await {
         Ok((connection, found)) => {

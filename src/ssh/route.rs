@@ -78,9 +78,9 @@ pub struct KeySources {
 }
 
 impl Route {
-    pub fn preview(&self) -> Preview {
+    pub fn preview(&self, warnings: Vec<String>) -> Preview {
         let host_key_check = Sourced::new(self.host_keys.effective_check(), &self.host_keys.check_source);
-        Preview { user: self.user.clone(), host_key_check, via: self.hops() }
+        Preview { user: self.user.clone(), host_key_check, via: self.hops(), warnings }
     }
 
     fn hops(&self) -> Vec<String> {

@@ -16,7 +16,7 @@ use crate::run::transport::{Failure, HostKeyCheck, Issue, UnknownHostKey};
 
 #[derive(Default)]
 pub struct Trust {
-    files: Mutex<HashMap<PathBuf, Arc<KnownHosts>>>,
+    files: Mutex<HashMap<PathBuf, Result<Arc<KnownHosts>, Failure>>>,
     /// By name. These hold for the run even if they could not be written down.
     accepted: Mutex<HashMap<String, KeyData>>,
     asked_about: Mutex<HashSet<String>>,
@@ -47,16 +47,23 @@ impl Trust {
         Ok(Records(records))
     }
 
-    fn file(&self, path: &Path, read: fn(&Path) -> io::Result<KnownHosts>) -> Result<Arc<KnownHosts>, Failure> {
-        let mut files = locked(&self.files);
-        if !files.contains_key(path) {
-            let file = read(path).map_err(|error| {
-                Failure::new(Issue::HostKeyError, format!("cannot read {}: {error}", path.display()))
-                    .cure("Host keys cannot be checked until that is put right.")
-            })?;
-            files.insert(path.into(), Arc::new(file));
+    /// The lines that are passed over in the host's files. It fails as [`Self::records`] would, but matches no names.
+    pub fn damage(&self, host: &HostKeys) -> Result<Vec<String>, Failure> {
+        if host.check == HostKeyCheck::Off {
+            return Ok(Vec::new());
         }
-        Ok(files[path].clone())
+        host.revoked_file.iter().try_for_each(|path| self.file(path, KnownHosts::read_revoked).map(drop))?;
+        let files = host.user_files.iter().chain(&host.system_files).map(|path| self.file(path, KnownHosts::read));
+        files.filter_map(|file| file.map(|file| file.damage()).transpose()).collect()
+    }
+
+    fn file(&self, path: &Path, read: fn(&Path) -> io::Result<KnownHosts>) -> Result<Arc<KnownHosts>, Failure> {
+        let unreadable = |error| {
+            Failure::new(Issue::HostKeyError, format!("cannot read {}: {error}", path.display()))
+                .cure("Host keys cannot be checked until that is put right.")
+        };
+        let read = || read(path).map(Arc::new).map_err(unreadable);
+        locked(&self.files).entry(path.into()).or_insert_with(read).clone()
     }
 
     pub fn judge(

@@ -41,6 +41,8 @@ pub struct Preview {
     pub host_key_check: Sourced<HostKeyCheck>,
     /// The jump hosts, first hop first.
     pub via: Vec<String>,
+    /// Faults that do not stop the login.
+    pub warnings: Vec<String>,
 }
 
 #[async_trait]

@@ -2,7 +2,7 @@
 
 mod again;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 pub use self::again::Afresh;
@@ -130,11 +130,13 @@ impl Session {
         self.journal().live().iter().filter_map(|other| other.overlap(&names)).collect()
     }
 
-    /// One line for each different way of logging in, the commonest first. It asks OpenSSH, so it can be slow.
+    /// One line for each different way of logging in, the commonest first, then any warnings. It asks OpenSSH, so it
+    /// can be slow.
     pub async fn describe_logins(&self, job: &Job) -> Result<Vec<LoginLine>> {
         let permit = self.policy().permit()?;
         let previews = self.transport().await?.preview(&permit, &job.targets).await;
         let step_user = job.steps.iter().find_map(|step| step.spec().run_as);
+        let warnings: BTreeSet<_> = previews.iter().flatten().flat_map(|preview| preview.warnings.clone()).collect();
         let mut counts = BTreeMap::<_, usize>::new();
         for (target, preview) in job.targets.iter().zip(previews) {
             let line = match preview {
@@ -150,7 +152,8 @@ impl Session {
             text: if is_uniform { line } else { format!("{}: {line}", text::count_of(count, "node")) },
             is_risky,
         };
-        Ok(counts.into_iter().map(line).collect())
+        let warnings = warnings.into_iter().map(|text| LoginLine { text, is_risky: true });
+        Ok(counts.into_iter().map(line).chain(warnings).collect())
     }
 
     /// The caller has had the proposal confirmed.

@@ -10,8 +10,8 @@ use std::path::Path;
 use aws_lc_rs::hmac;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use russh::keys::PublicKey;
 use russh::keys::ssh_key::public::KeyData;
+use russh::keys::{Certificate, PublicKey};
 
 use self::records::Role;
 pub use self::records::{Record, Records, Verdict};
@@ -19,19 +19,19 @@ use super::{pattern, random};
 
 const SIZE_LIMIT: u64 = 64 << 20;
 
-/// One file. As in OpenSSH, a line that makes no sense is passed over.
+/// One file. As in OpenSSH, a line that makes no sense is passed over, unless it was meant to revoke a key.
 #[derive(Default)]
 pub struct KnownHosts {
     name: String,
     lines: Vec<Line>,
+    damaged: Vec<usize>,
 }
 
 struct Line {
     number: usize,
     role: Role,
     hosts: Hosts,
-    /// Decoded only for the hosts that are dialled.
-    key: String,
+    key: KeyData,
 }
 
 enum Hosts {
@@ -44,7 +44,7 @@ impl KnownHosts {
     pub fn read(path: &Path) -> io::Result<Self> {
         match read_text(path) {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(Self::default()),
-            text => Ok(Self::parse(&text?, &path.display().to_string())),
+            text => Self::parse(&text?, &path.display().to_string()),
         }
     }
 
@@ -54,22 +54,45 @@ impl KnownHosts {
         if text.starts_with("SSHKRL") {
             return Err(io::Error::other("binary revocation lists are not supported; list the keys as text"));
         }
-        let lines: Vec<_> = text.lines().map(|key| format!("@revoked * {key}")).collect();
-        Ok(Self::parse(&lines.join("\n"), &path.display().to_string()))
+        let revocation = |key| if is_entry(key) { format!("@revoked * {key}\n") } else { "\n".into() };
+        Self::parse(&text.lines().map(revocation).collect::<String>(), &path.display().to_string())
     }
 
-    fn parse(text: &str, name: &str) -> Self {
-        let lines = text.lines().zip(1..).filter_map(|(line, number)| Line::parse(line, number));
-        Self { name: name.into(), lines: lines.collect() }
+    fn parse(text: &str, name: &str) -> io::Result<Self> {
+        let mut file = Self { name: name.into(), ..Self::default() };
+        for (text, number) in text.lines().zip(1..).filter(|(text, _)| is_entry(text)) {
+            match Line::parse(text, number) {
+                Some(line) => file.lines.push(line),
+                // Its marker may be what is damaged, and it may have been about any host.
+                None if text.trim_start().to_ascii_lowercase().starts_with("@rev") => {
+                    return Err(io::Error::other(format!("line {number} should revoke a key, but is damaged")));
+                }
+                None => file.damaged.push(number),
+            }
+        }
+        Ok(file)
     }
 
     /// What the file says of a host, named in lower case as `name` or `[name]:port`.
     pub fn about<'a>(&'a self, host: &'a str) -> impl Iterator<Item = Record> + 'a {
-        self.lines.iter().filter(|line| line.hosts.include(host)).filter_map(|line| {
-            let key = PublicKey::from_bytes(&BASE64.decode(&line.key).ok()?).ok()?.key_data().clone();
-            Some(Record { role: line.role, key, place: format!("{}, line {}", self.name, line.number) })
-        })
+        let record = |line: &Line| Record { role: line.role, key: line.key.clone(), place: self.place(line.number) };
+        self.lines.iter().filter(|line| line.hosts.include(host)).map(record)
     }
+
+    /// Names the first line that was passed over.
+    pub fn damage(&self) -> Option<String> {
+        let (&first, others) = self.damaged.split_first()?;
+        let more = if others.is_empty() { String::new() } else { format!(" (and {} more)", others.len()) };
+        Some(format!("{} is damaged, so it is ignored{more}", self.place(first)))
+    }
+
+    fn place(&self, line: usize) -> String {
+        format!("{}, line {line}", self.name)
+    }
+}
+
+fn is_entry(line: &str) -> bool {
+    line.trim_start().starts_with(|c| c != '#')
 }
 
 /// Comments may be in any encoding; names and keys are ASCII.
@@ -87,12 +110,12 @@ fn read_text(path: &Path) -> io::Result<String> {
 impl Line {
     fn parse(line: &str, number: usize) -> Option<Self> {
         let mut words = line.split_ascii_whitespace();
-        let first = words.next()?.to_owned();
+        let first = words.next()?;
         let (role, hosts) = match first.to_ascii_lowercase().as_str() {
             "@cert-authority" => (Role::Authority, words.next()?),
             "@revoked" => (Role::Revoked, words.next()?),
-            _ if first.starts_with(['#', '@']) => return None,
-            _ => (Role::HostKey, first.as_str()),
+            _ if first.starts_with('@') => return None,
+            _ => (Role::HostKey, first),
         };
         let hosts = match hosts.strip_prefix("|1|") {
             Some(hashed) => {
@@ -101,7 +124,11 @@ impl Line {
             }
             None => Hosts::Patterns(hosts.to_ascii_lowercase()),
         };
-        Some(Self { number, role, hosts, key: words.nth(1)?.into() })
+        let key = PublicKey::from_bytes(&BASE64.decode(words.nth(1)?).ok()?).ok()?;
+        // Revoking a certificate revokes the key in it, which is what a host's is compared with.
+        let certified = key.key_data().certificate().filter(|_| role == Role::Revoked);
+        let key = certified.map_or(key.key_data(), Certificate::public_key).clone();
+        Some(Self { number, role, hosts, key })
     }
 }
 
@@ -161,7 +188,7 @@ mod tests {
     #[test]
     fn patterns_ports_and_several_keys_match() {
         let text = line("*.Example.com,!db*", 1) + &line("[web]:2200\t", 2) + &line("[web]:2200", 3);
-        let file = KnownHosts::parse(&text, "f");
+        let file = KnownHosts::parse(&text, "f").unwrap();
         assert_eq!(judge(&file, "a.example.com", 1), Verdict::Trusted);
         assert_eq!(judge(&file, "a.example.com", 2), Verdict::Changed { place: "f, line 1".into() });
         assert_eq!(judge(&file, "db.example.com", 1), Verdict::Unknown);
@@ -171,9 +198,38 @@ mod tests {
 
     #[test]
     fn revocation_beats_a_plain_line_and_an_authority_is_no_host_key() {
-        let file = KnownHosts::parse(&(line("web", 1) + &line("@revoked *", 1) + &line("@cert-authority *", 2)), "f");
+        let file =
+            KnownHosts::parse(&(line("web", 1) + &line("@revoked *", 1) + &line("@cert-authority *", 2)), "f").unwrap();
         assert_eq!(judge(&file, "web", 1), Verdict::Revoked { place: "f, line 2".into() });
         assert_eq!(judge(&file, "db", 2), Verdict::Unknown);
+    }
+
+    #[test]
+    fn damaged_lines_are_named_and_hide_no_others() {
+        let text = format!("# keys\n\ndb ssh-ed25519 AAAA\n{}{}", line("|1|salt", 2), line("web", 1));
+        let file = KnownHosts::parse(&text, "f").unwrap();
+        assert_eq!(file.damage().unwrap(), "f, line 3 is damaged, so it is ignored (and 1 more)");
+        assert_eq!(judge(&file, "web", 1), Verdict::Trusted);
+        assert_eq!(KnownHosts::parse(&line("web", 1), "f").unwrap().damage(), None);
+    }
+
+    #[test]
+    fn a_damaged_revocation_is_an_error() {
+        for damaged in [line("@revoked", 1), line("@revoke *", 1), line("@revoked *", 1).replace("AAAAC3", "AAAC3")] {
+            let error = KnownHosts::parse(&(line("web", 1) + &damaged), "f").err().unwrap();
+            assert_eq!(error.to_string(), "line 2 should revoke a key, but is damaged", "{damaged}");
+        }
+    }
+
+    #[test]
+    fn a_list_of_revoked_keys_may_have_comments_but_no_damage() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let list = format!("# stolen\n\n{}", line("", 1));
+        std::fs::write(&file, &list).unwrap();
+        let place = format!("{}, line 3", file.path().display());
+        assert_eq!(judge(&KnownHosts::read_revoked(file.path()).unwrap(), "web", 1), Verdict::Revoked { place });
+        std::fs::write(&file, list + "ssh-ed25519 AAAA").unwrap();
+        assert!(KnownHosts::read_revoked(file.path()).err().unwrap().to_string().starts_with("line 4 "));
     }
 
     #[test]
@@ -209,7 +265,7 @@ mod tests {
                     _ => drop(bytes.remove(at)),
                 }
             }
-            let file = KnownHosts::parse(&String::from_utf8_lossy(&bytes), "f");
+            let file = KnownHosts::parse(&String::from_utf8_lossy(&bytes), "f").unwrap_or_default();
             assert_ne!(judge(&file, "web", 4), Verdict::Trusted);
         }
     }

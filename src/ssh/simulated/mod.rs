@@ -81,6 +81,7 @@ impl Transport for Simulated {
             user: login_user(target).into(),
             host_key_check: Sourced::new(HostKeyCheck::On, "the demo"),
             via: vec!["the demo's simulator".into()],
+            warnings: Vec::new(),
         };
         targets.iter().map(preview).map(Ok).collect()
     }

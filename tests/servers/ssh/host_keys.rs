@@ -89,6 +89,19 @@ async fn a_revoked_key_is_refused_although_it_is_listed() {
 }
 
 #[tokio::test]
+async fn a_damaged_line_is_named_and_a_damaged_revocation_stops_the_login() {
+    let estate = Estate::known();
+    let sshd = estate.sshd("");
+    let targets = [estate.target("localhost", sshd.port, "")];
+    estate.sh("echo 'db ssh-ed25519 AAAA' >>known_hosts");
+    let warnings = transport().preview(&permit(), &targets).await.remove(0).unwrap().warnings;
+    assert_eq!(warnings, [format!("{}, line 2 is damaged, so it is ignored", estate.path("known_hosts").display())]);
+    assert_eq!(run(&targets[0], "echo in").await.text(), "in\n");
+    estate.know("@revoked", "host");
+    run(&targets[0], "true").await.fails(Issue::HostKeyError, "known_hosts: line 3 should revoke a key");
+}
+
+#[tokio::test]
 async fn host_certificates_are_checked_in_full() {
     let estate = Estate::new();
     estate.key("ca", "-t ecdsa");
@@ -104,8 +117,10 @@ async fn host_certificates_are_checked_in_full() {
     try_certificate("host", "-s ca -n db").await.fails(Issue::HostKeyError, "is for another host");
     try_certificate("host", "-s ca -n localhost -V -2d:-1d").await.fails(Issue::HostKeyError, "has expired");
     try_certificate("host", "-s id -n localhost").await.fails(Issue::HostKeyError, "is not known");
-    estate.know("@revoked *", "ca");
+    estate.know("@revoked *", "host-cert");
     try_certificate("host", "-s ca -n localhost").await.fails(Issue::HostKeyError, "is revoked");
+    estate.know("@revoked *", "ca");
+    try_certificate("rsa", "-s ca -n localhost").await.fails(Issue::HostKeyError, "is revoked");
 }
 
 #[tokio::test]
