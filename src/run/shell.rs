@@ -25,8 +25,8 @@ pub struct Shell {
 impl ShellStep {
     pub const ACTION: &str = "shell";
 
-    pub fn new(permit: &Permit, transport: &dyn Transport, target: &Target) -> Result<(Self, Shell)> {
-        let words = transport.shell_command(permit, target)?;
+    pub async fn new(permit: &Permit, transport: &dyn Transport, target: &Target) -> Result<(Self, Shell)> {
+        let words = transport.shell_command(permit, target).await?;
         let (program, arguments) = words.split_first().ok_or_else(|| Problem::failed("no program opens a shell"))?;
         let mut command = Command::new(program);
         command.args(arguments);

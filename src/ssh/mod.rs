@@ -82,8 +82,10 @@ impl Transport for Ssh {
         self.descriptors.most_running_nodes()
     }
 
-    fn shell_command(&self, permit: &Permit, target: &Target) -> Result<Vec<String>> {
-        openssh::shell_command(permit, &target.host, &target.login.clone().or(&self.defaults))
+    async fn shell_command(&self, permit: &Permit, target: &Target) -> Result<Vec<String>> {
+        // `ssh` obeys its own configuration, which may turn off checks that the policy requires.
+        self.router(permit).route(target).await?;
+        openssh::shell_command(&target.host, &target.login.clone().or(&self.defaults))
     }
 }
 

@@ -31,7 +31,7 @@ pub trait Transport: Send + Sync {
     fn most_concurrent(&self) -> usize;
 
     /// The program and arguments that open an interactive shell on the target.
-    fn shell_command(&self, permit: &Permit, target: &Target) -> Result<Vec<String>>;
+    async fn shell_command(&self, permit: &Permit, target: &Target) -> Result<Vec<String>>;
 }
 
 /// What the confirmation says about a login, once OpenSSH's configuration has had its say.

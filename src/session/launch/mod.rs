@@ -104,7 +104,7 @@ impl Session {
         let work = Work { title: "interactive ssh".into(), steps: Vec::new(), notes: Vec::new() };
         let mut proposal = self.propose(work, node, &Login::default()).await?;
         let [target] = &proposal.job.targets[..] else { return Err(Problem::usage("a shell opens on one node only")) };
-        let (step, shell) = ShellStep::new(&permit, &*self.transport().await?, target)?;
+        let (step, shell) = ShellStep::new(&permit, &*self.transport().await?, target).await?;
         proposal.job.steps = vec![Arc::new(step)];
         Ok((proposal, shell))
     }

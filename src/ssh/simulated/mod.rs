@@ -94,7 +94,7 @@ impl Transport for Simulated {
         self.descriptors.most_running_nodes()
     }
 
-    fn shell_command(&self, _: &Permit, target: &Target) -> Result<Vec<String>> {
+    async fn shell_command(&self, _: &Permit, target: &Target) -> Result<Vec<String>> {
         Err(Problem::refused(format!("{} is simulated, so it has no shell", target.name))
             .next("Run the command `help` on it to see what it can do."))
     }

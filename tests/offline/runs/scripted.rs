@@ -42,7 +42,7 @@ impl Transport for Scripted {
         4
     }
 
-    fn shell_command(&self, _: &Permit, _: &Target) -> Result<Vec<String>> {
+    async fn shell_command(&self, _: &Permit, _: &Target) -> Result<Vec<String>> {
         Err(Problem::failed("no shell"))
     }
 }

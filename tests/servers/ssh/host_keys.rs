@@ -145,5 +145,7 @@ async fn policy_can_forbid_every_way_of_turning_checks_off() {
     for preview in transport().preview(&strict, &targets).await {
         assert!(preview.unwrap_err().reason.contains("does not allow"));
     }
-    assert!(transport().shell_command(&strict, &targets[0]).is_err());
+    for target in &targets {
+        assert!(transport().shell_command(&strict, target).await.unwrap_err().cause.contains("does not allow"));
+    }
 }

@@ -113,10 +113,10 @@ async fn connections_are_reused_then_redialled_then_let_go() {
     eventually("the idle connection closes", || sshd.logged("Connection closed by") > 0).await;
 }
 
-#[test]
-fn the_shell_command_reaches_the_node_as_a_run_would() {
+#[tokio::test]
+async fn the_shell_command_reaches_the_node_as_a_run_would() {
     let login = Login { user: Some("nosudo".into()), proxy_jump: Some(lab::BASTION.into()), ..Login::default() };
-    let words = transport().shell_command(&permit(), &with(Target::named(lab::spare(7)), login)).unwrap();
+    let words = transport().shell_command(&permit(), &with(Target::named(lab::spare(7)), login)).await.unwrap();
     let mut ssh = Command::new(&words[0]);
     ssh.args(&words[1..]);
     let shell = finish(ssh, "id -un; /run/lab/bin/whichnode\n").exits(0);
