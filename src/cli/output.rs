@@ -32,6 +32,11 @@ pub fn written<T>(result: io::Result<T>) -> Result<T> {
     }
 }
 
+/// For a command whose exit code is a verdict: a reader that has gone must not turn a failure into a success.
+pub fn read_or_not(printed: Result<()>) -> Result<()> {
+    printed.or_else(|problem| if problem.kind == Kind::OutputClosed { Ok(()) } else { Err(problem) })
+}
+
 /// Writes to stdout and flushes.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut out = stdout();

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 use strum::VariantArray;
 
-use super::output::{Format, note, print_json, print_table};
+use super::output::{Format, note, print_json, print_table, read_or_not};
 use super::{Call, Exit};
 use crate::problem::{Problem, Result};
 use crate::terraform::{self, Finding, State};
@@ -42,14 +42,14 @@ pub async fn run(Args { command: Command::Check { states, workspace } }: Args, c
     let findings = terraform::check(machines, &*source, &scope, &call.session.settings().terraform).await?;
     let names = |state| findings.iter().filter(|it| it.state == state).map(|it| &it.name).collect::<Vec<_>>();
     if call.format == Format::Json {
-        print_json(&json!({
+        read_or_not(print_json(&json!({
             "matched": names(State::Matched),
             "missing": names(State::Missing),
             "orphaned": names(State::Orphaned),
             "ambiguous": names(State::Ambiguous),
-        }))?;
+        })))?;
     } else {
-        print_table(&Finding::table(&findings), call.format)?;
+        read_or_not(print_table(&Finding::table(&findings), call.format))?;
         let count = |&state: &State| format!("{} {state}", text::thousands(names(state).len()));
         note(State::VARIANTS.iter().map(count).collect::<Vec<_>>().join(", "));
     }

@@ -57,9 +57,7 @@ pub async fn carry_out(
     }
     let run = call.session.start(proposal, keyboard.clone()).await?;
     let finished = attend(call, conduct, &run, &keyboard, &mut signals).await;
-    if let Err(problem) = call.session.remember(&finished.record) {
-        output::note(format_args!("warning: {problem}"));
-    }
+    remember(&call.session, &finished.record);
     let exit = match finished.record.state() {
         RunState::Ok if finished.journal_fault.is_none() => Exit::Success,
         _ if run.stage().is_some() => Exit::Interrupted,
@@ -73,8 +71,7 @@ pub async fn carry_out(
     });
     tokio::select! {
         printed = conclusion => match printed.or_failed("cannot print the results")? {
-            // A reader that has gone must not turn a failed run into a success.
-            Err(problem) if problem.kind != Kind::OutputClosed && exit != Exit::Interrupted => Err(problem),
+            Err(problem) if exit != Exit::Interrupted => Err(problem),
             _ => Ok(exit),
         },
         _ = signals.next() => Ok(Exit::Interrupted),
@@ -165,10 +162,17 @@ pub async fn see_out(session: &Session, why: &str) -> Result<()> {
         }
     }
     for record in active.take_finished().iter().map(Run::record) {
-        session.remember(&record)?;
+        remember(session, &record);
         conclude(&session.journal(), &record);
     }
     Ok(())
+}
+
+/// The run has happened, so failing to keep it for `--rerun` must not hide its results.
+fn remember(session: &Session, record: &Record) {
+    if let Err(problem) = session.remember(record) {
+        output::note(format_args!("warning: {problem}"));
+    }
 }
 
 async fn ask_at_gate(run: &Run, record: &Record, keyboard: &Keyboard) {
@@ -193,7 +197,7 @@ pub fn print_results(journal: &Journal, record: &Record, format: Format, with_ou
         }
     };
     conclude(journal, record);
-    printed
+    output::read_or_not(printed)
 }
 
 fn conclude(journal: &Journal, record: &Record) {

@@ -173,3 +173,12 @@ fn an_unattended_run_still_shows_its_login() {
     let ended = demo(&Home::new(), "true", &[&TWO[..], &["--yes", "-u", "ada", "--run-as", "root"]].concat());
     ended.exits(0).says("login  ada via the demo's simulator, as root (--run-as); host keys checked\n");
 }
+
+#[test]
+fn a_reader_that_has_gone_does_not_turn_a_verdict_into_a_success() {
+    let home = home_with_a_run();
+    for args in [&["runs", "show", "7"][..], &["--demo", "--demo-nodes", "40", "terraform", "check"]] {
+        let (_, closed) = std::io::pipe().unwrap();
+        assert_eq!(home.command(args).stdout(closed).output().unwrap().status.code(), Some(1), "{args:?}");
+    }
+}
