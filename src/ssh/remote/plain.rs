@@ -15,7 +15,7 @@ use super::{Node, input, reaches};
 use crate::run::transport::{End, Exec, Failure, Issue, Sink, Stdin, Stop, Stream};
 
 /// Once the command has ended, the channel is given this long to fall silent: a background child may hold it open.
-const SILENCE: Duration = Duration::from_millis(500);
+const SILENCE: Duration = Duration::from_secs(2);
 const LONGEST_AFTERMATH: Duration = Duration::from_secs(5);
 const TIME_TO_DIE: Duration = Duration::from_secs(2);
 /// More than this, or anything on stdout, is the command's own output and not sudo's.

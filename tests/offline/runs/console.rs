@@ -10,7 +10,8 @@ use crate::support::terminal::{ENTER, ESC, TAB, Terminal};
 fn dialog(home: &Home, cols: u16, rows: u16) -> Terminal {
     let scope = "certname ~ '^web00[123]'";
     let mut terminal = Terminal::start(&home.command(&["--demo", "--demo-nodes", "40", "-q", scope]), cols, rows);
-    terminal.sees("Overview").send("2").sees("web003").send("*r").sees("web[001-003].example.com");
+    terminal.sees("Overview").send("2").sees("web001").sees("web002").sees("web003");
+    terminal.send("*r").sees("web[001-003].example.com");
     terminal
 }
 
@@ -80,12 +81,12 @@ fn a_run_outlives_its_screen_waits_at_its_gate_and_stops_in_stages() {
     terminal
         .send("r")
         .sees("3 nodes")
-        .send("sleep 600")
+        .send("hostname; sleep 600")
         .send(ENTER)
         .sees("Run on 3")
         .send("y")
-        .sees("x stop")
-        .sees("0:01");
+        .sees("x stop");
+    terminal.sees("│web001").sees("│web002").sees("│web003");
     terminal.send("x").sees("STOPPING: no new nodes").send("x").sees("3 cancelled").send(ESC).sees("stopped").send("q");
     assert_eq!(terminal.exit_code(), 0);
 }

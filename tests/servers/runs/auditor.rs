@@ -64,8 +64,21 @@ fn an_auditor_reads_everything_and_reaches_no_shell_and_no_file() {
     }
 
     let mut console = Terminal::start(&ssh(&["-t"]), 100, 30);
-    console.sees("read-only").send("6").sees("INC-9").send("E").sees("cannot name local files").send(ESC);
-    console.send(ENTER).sees("is private").send("w").sees("cannot name local files").send(ESC);
+    console
+        .sees("read-only")
+        .send("6")
+        .sees("INC-9")
+        .send("E")
+        .sees("cannot name local files")
+        .send(ESC)
+        .no_longer_sees("Refused");
+    console
+        .send(ENTER)
+        .sees("is private")
+        .send("w")
+        .sees("cannot name local files")
+        .send(ESC)
+        .no_longer_sees("Refused");
     console.send("!").sees("this account is confined").send(ESC).no_longer_sees("Refused").send("\x1a").send("q");
     assert_eq!(console.exit_code(), 0);
 }

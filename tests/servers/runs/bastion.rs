@@ -18,6 +18,8 @@ const ENTER: &str = r#"set -e; here=$1; shift
     mount --rbind "$here/dev" /dev
     exec "$@""#;
 
+const LOGIN: [&str; 4] = ["--private-key", "key", "--connect-timeout", "60"];
+
 pub struct Bastion {
     pub folder: Home,
     log: UnixDatagram,
@@ -75,10 +77,7 @@ impl Bastion {
     }
 
     fn run_command(&self, user: &str, command: &str, more: &[&str]) -> Command {
-        self.command(
-            user,
-            &[&["command", "run", command, "-t", &spares(2), "--private-key", "key", "--yes"], more].concat(),
-        )
+        self.command(user, &[&["command", "run", command, "-t", &spares(2), "--yes"], &LOGIN[..], more].concat())
     }
 
     pub fn run(&self, user: &str, command: &str, more: &[&str]) -> Ended {

@@ -28,6 +28,11 @@ fn run_on_the_list(terminal: &mut Terminal) {
         .sees("deploy; host keys checked");
 }
 
+/// The last node ends before its run does, and until then quitting asks first.
+fn both_succeed(terminal: &mut Terminal) -> &mut Terminal {
+    terminal.sees("✓ 2 ok").sees("z zoom").no_longer_sees("x stop")
+}
+
 #[test]
 fn from_start_through_filter_and_confirmation_to_live_output() {
     let (home, latch) = (home(), Latch::new());
@@ -47,18 +52,20 @@ fn from_start_through_filter_and_confirmation_to_live_output() {
         .sees("red web002.lab.test")
         .sees("│99%")
         .sees("0/2");
-    let screen = terminal.screen();
-    let is_red =
-        |row| (0..120).any(|col| screen.cell(row, col).is_some_and(|cell| cell.fgcolor() == vt100::Color::Idx(1)));
-    assert!((6..34).any(is_red) && !terminal.raw().windows(4).any(|bytes| bytes == b"\x1b]0;"));
+    terminal.until("red text in a pane", |terminal| {
+        let screen = terminal.screen();
+        let is_red = |row, col| screen.cell(row, col).is_some_and(|cell| cell.fgcolor() == vt100::Color::Idx(1));
+        (6..34).any(|row| (0..120).any(|col| is_red(row, col)))
+    });
     latch.release();
-    terminal.sees("│ended").sees("✓ 2 ok").send("q");
+    both_succeed(terminal.sees("│ended")).send("q");
     assert_eq!(terminal.exit_code(), 0);
+    assert!(!terminal.raw().windows(4).any(|bytes| bytes == b"\x1b]0;"));
 }
 
 #[test]
 fn the_sudo_password_is_asked_for_once_and_never_shown() {
-    let home = lab::home(lab::PUPPETDB, "");
+    let home = home();
     let mut terminal = dialog(&home);
     terminal.send("id -u").send(&TAB.repeat(2)).send("root").send(&TAB.repeat(8)).send("pwsudo").send(ENTER);
     terminal.sees("pwsudo, as root").sees("Run on 2 nodes?").send("y").sees("A run needs a secret");
@@ -68,7 +75,7 @@ fn the_sudo_password_is_asked_for_once_and_never_shown() {
 
 #[test]
 fn unknown_host_keys_come_in_one_question() {
-    let home = lab::home(lab::PUPPETDB, "[ssh]\nconfig_file = 'ssh_config'");
+    let home = lab::home(lab::PUPPETDB, "[ssh]\nconfig_file = 'ssh_config'\nconnect_timeout = 60");
     let known = home.path().join("known");
     let config = format!(
         "User deploy\nIdentityFile {}\nGlobalKnownHostsFile /dev/null\nUserKnownHostsFile {}",
@@ -112,7 +119,9 @@ fn an_interactive_shell_is_recorded_and_returns() {
         .send("echo $((6 * 7007)); exit\r")
         .until("the shell's answer", |terminal| String::from_utf8_lossy(&terminal.raw()).contains("42042"));
     terminal.sees("✓ 2 ok").no_longer_sees("Opening").send(ESC).sees("interactive ssh");
-    let listed = &home.run(&["runs", "list", "--by-node", "--format", "json"]).json()[0];
+    let latest = || home.run(&["runs", "list", "--by-node", "--format", "json"]).json()[0].take();
+    until("the shell's end to be recorded", || !latest()["outcome"].is_null());
+    let listed = latest();
     assert_eq!([&listed["job"], &listed["target"], &listed["outcome"]], ["interactive ssh", "web001.lab.test", "ok"]);
 }
 
@@ -141,8 +150,11 @@ fn repeated_runs_leave_no_descriptors_or_memory_behind() {
             early = usage();
         }
     }
-    let late = usage();
-    assert!(late.0 <= early.0 + 4 && late.1 <= early.1 + (16 << 20), "descriptors and bytes: {early:?}, then {late:?}");
+    // A refresh or an `ssh -G` that is under way holds descriptors for a moment.
+    until(&format!("descriptors and bytes to come back to {early:?}"), || {
+        let late = usage();
+        late.0 <= early.0 + 4 && late.1 <= early.1 + (16 << 20)
+    });
 }
 
 #[test]
@@ -150,6 +162,14 @@ fn a_target_that_was_a_uri_is_reached_again_from_its_run() {
     let home = home();
     home.run(&["command", "run", "true", "-t", &format!("nosudo@{}:22", lab::spare(51)), "--yes"]).exits(0);
     let mut terminal = Terminal::start(&home.command(&["-q", TWO_NODES]), 120, 35);
-    terminal.sees("Overview").send("6").sees("replay").send(ENTER).sees("exit 0").send("r").sees("nosudo; host keys");
+    terminal
+        .sees("Overview")
+        .send("6")
+        .sees("command run true")
+        .sees("replay")
+        .send(ENTER)
+        .sees("exit 0")
+        .send("r")
+        .sees("nosudo; host keys");
     terminal.send("id -un").send(ENTER).sees("Run on 1 node?").send("y").sees("│nosudo");
 }

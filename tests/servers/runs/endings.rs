@@ -42,9 +42,14 @@ fn further_interrupts_send_term_and_then_kill_under_sudo() {
 #[test]
 fn a_timeout_ends_the_command_and_keeps_its_output() {
     let (home, latch) = (home(), Latch::new());
-    let args = ["command", "run", &latch.command(), "-t", &spares(1), "--timeout", "8", "--yes", "--format", "json"];
-    let item = &home.run(&args).exits(1).json()["items"][0];
-    assert_eq!((item["outcome"].as_str(), item["value"]["stdout"].as_str()), (Some("timed_out"), Some("begun\n")));
+    let output_within = |seconds: &str| {
+        let args = ["command", "run", &latch.command(), "-t", &spares(1), "--yes", "--format", "json", "--timeout"];
+        let item = &home.run(&[&args[..], &[seconds]].concat()).exits(1).json()["items"][0];
+        assert_eq!(item["outcome"], "timed_out");
+        item["value"]["stdout"].clone()
+    };
+    // The time includes the login, which on a busy machine can take all of it.
+    assert!(["3", "15", "60"].into_iter().any(|seconds| output_within(seconds) == "begun\n"));
     until("the command to die", || !latch.is_held());
 }
 

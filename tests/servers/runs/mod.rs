@@ -4,6 +4,7 @@ mod auditor;
 mod bastion;
 mod console;
 mod endings;
+mod leftovers;
 mod read_only;
 mod rollout;
 
@@ -25,8 +26,9 @@ fn spares(count: usize) -> String {
     (51..51 + count).map(lab::spare).collect::<Vec<_>>().join(",")
 }
 
+/// Tests share two cores, so a login may be slow.
 fn home() -> Home {
-    lab::home(lab::PUPPETDB, "")
+    lab::home(lab::PUPPETDB, "[ssh]\nconnect_timeout = 60")
 }
 
 fn open_to_all(path: &Path, mode: u32) {

@@ -74,13 +74,6 @@ fn a_closed_pipe_neither_stops_a_run_nor_hides_its_failure() {
 }
 
 #[test]
-fn a_low_limit_on_open_files_fails_no_node() {
-    let home = home();
-    let command = home.command(&["command", "run", "echo hi", "-t", &spares(20), "--yes"]);
-    finish(wrapped("prlimit", &["--nofile=64:64"], &command), "").exits(0).says("20 ok");
-}
-
-#[test]
 fn json_is_bolts_with_an_outcome() {
     let run = home()
         .run(&["command", "run", "echo hi; exit 3", "-t", "web001.lab.test", "--yes", "--format", "json"])

@@ -78,7 +78,8 @@ impl Estate {
     pub fn sshd_with_mounts(&self, mounts: &str, settings: &str) -> Daemon {
         let port = TcpListener::bind("0.0.0.0:0").unwrap().local_addr().unwrap().port();
         let host_key = if settings.contains("HostKey ") { "" } else { "HostKey DIR/host" };
-        let usual = "AuthorizedKeysFile DIR/authorized_keys\nStrictModes no\nPidFile none\nLogLevel VERBOSE";
+        let usual = "AuthorizedKeysFile DIR/authorized_keys\nStrictModes no\nPidFile none\nLogLevel VERBOSE\n\
+            MaxStartups 100";
         let config = self
             .write(&format!("sshd-{port}"), &format!("{settings}\n{host_key}\n{usual}\nListenAddress 0.0.0.0:{port}"));
         let log = self.0.write(&format!("log-{port}"), "");

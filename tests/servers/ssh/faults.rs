@@ -24,8 +24,9 @@ async fn a_node_that_accepts_and_never_speaks_times_out_and_is_hung_up_on() {
         let target = local(listener.local_addr().unwrap().port());
         let serving = async {
             let (mut socket, _) = listener.accept().await.unwrap();
-            socket.write_all(greeting.as_bytes()).await.unwrap();
-            socket.read_to_end(&mut Vec::new()).await.unwrap();
+            // If the client gives up before it has read the greeting, its hang-up comes as a reset.
+            let _ = socket.write_all(greeting.as_bytes()).await;
+            let _ = socket.read_to_end(&mut Vec::new()).await;
         };
         tokio::join!(run(&target, "true"), serving).0.fails(Issue::ConnectError, "did not speak SSH within 1 s");
     }
@@ -69,10 +70,10 @@ async fn when_the_bastion_dies_commands_run_on_with_unknown_outcomes() {
 async fn keepalives_notice_a_node_that_freezes() {
     let estate = Estate::known();
     let sshd = estate.sshd("");
-    let target = estate.target("localhost", sshd.port, "ServerAliveInterval 2\nServerAliveCountMax 2");
+    let target = estate.target("localhost", sshd.port, "ServerAliveInterval 2\nServerAliveCountMax 7");
     let freeze = |_: &[u8]| sshd.signal_connections(Signal::SIGSTOP);
     let ran =
-        watch_run(&*unattended(), &target, Exec::new("echo up; sleep 20"), watch::channel(Stop::None).1, freeze).await;
+        watch_run(&*unattended(), &target, Exec::new("echo up; sleep 60"), watch::channel(Stop::None).1, freeze).await;
     assert_eq!((ran.end, ran.stdout), (End::LinkLost, b"up\n".into()));
 }
 

@@ -13,7 +13,7 @@ fn checking(target: &Target, check: HostKeyCheck) -> Target {
 #[tokio::test]
 async fn unknown_keys_of_the_whole_run_come_in_one_prompt_and_openssh_reads_what_is_recorded() {
     let estate = Estate::new();
-    let sshd = estate.sshd("MaxStartups 100");
+    let sshd = estate.sshd("");
     let targets = estate.targets(6, sshd.port, "HashKnownHosts yes");
     estate.know(&format!("[127.8.0.6]:{}", sshd.port), "host");
     let user = User::trusting(true);

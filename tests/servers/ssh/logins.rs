@@ -117,11 +117,12 @@ async fn a_slow_answer_outlasts_the_servers_patience() {
     let estate = Estate::known();
     estate.key("locked", "-t ed25519 -a 1 -N 'open sesame'");
     estate.authorise("locked");
-    let sshd = estate.sshd("LoginGraceTime 5");
+    // Long enough for the second, prompt login on a busy machine.
+    let sshd = estate.sshd("LoginGraceTime 15");
     let try_slowly = async |key: &str, answer| {
         let named = Login { private_key: Some(estate.path(key)), ..Login::default() };
         let targets = vec![with(estate.target("localhost", sshd.port, ""), named); 2];
-        let user = User::answering_after(std::time::Duration::from_secs(7), answer);
+        let user = User::answering_after(std::time::Duration::from_secs(17), answer);
         for ran in run_on_all(&*user.begin(&targets), &targets, "id -un").await {
             assert_eq!(ran.text(), "deploy\n");
         }
@@ -134,7 +135,7 @@ async fn a_bastion_with_two_factors_prompts_once() {
     let estate = Estate::known();
     let bastion = estate
         .sshd("UsePAM yes\nKbdInteractiveAuthentication yes\nAuthenticationMethods publickey,keyboard-interactive");
-    let nodes = estate.sshd("MaxStartups 100");
+    let nodes = estate.sshd("");
     let targets = estate.targets(20, nodes.port, &format!("Host 127.*\nProxyJump localhost:{}", bastion.port));
     let user = User::answering(&[lab::PASSWORD]);
     for ran in run_on_all(&*user.begin(&targets), &targets, "id -un").await {

@@ -22,7 +22,7 @@ async fn names_that_only_the_bastion_knows_are_all_reached_through_its_default_l
 #[tokio::test]
 async fn every_hop_is_logged_in_to_once() {
     let estate = Estate::known();
-    let (outer, inner, nodes) = (estate.sshd(""), estate.sshd(""), estate.sshd("MaxStartups 100"));
+    let (outer, inner, nodes) = (estate.sshd(""), estate.sshd(""), estate.sshd(""));
     let hops = format!(
         "Host outer inner\nHostName localhost\nHost outer\nPort {}\nHost inner\nPort {}",
         outer.port, inner.port
@@ -109,7 +109,7 @@ async fn connections_are_reused_then_redialled_then_let_go() {
     assert_eq!(echo(&ssh).await, 2);
 
     let brief = transport_with(SshSettings { keep_open: 1, ..SshSettings::default() });
-    assert_eq!((echo(&brief).await, sshd.logged("Connection closed by")), (3, 0));
+    assert_eq!((sshd.logged("Connection closed by"), echo(&brief).await), (0, 3));
     eventually("the idle connection closes", || sshd.logged("Connection closed by") > 0).await;
 }
 

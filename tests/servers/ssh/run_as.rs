@@ -91,8 +91,7 @@ async fn plain_mode_fits_a_rule_for_one_command() {
 
 #[tokio::test]
 async fn plain_mode_keeps_an_unwanted_password_out_of_the_input() {
-    let impatient = Login { connect_timeout: Some(10), ..Login::default() };
-    let target = with(plain(with_password("deploy", lab::PASSWORD)), impatient);
+    let target = plain(with_password("deploy", lab::PASSWORD));
     assert_eq!(run(&target, "sh -c 'echo reading; cat'").await.text(), "reading\n");
 }
 

@@ -48,8 +48,6 @@ async fn repeated_runs_leave_no_descriptors_tasks_processes_or_files() {
     }
     eventually("every round's tasks end", is_at_rest).await;
     eventually("nothing runs on the nodes", || nodes.commands_running() == 0).await;
-    assert_eq!(
-        (descriptors(), nodes.logged("Accepted publickey"), estate.sh("ls -A tmp")),
-        (at_first, 3, String::new())
-    );
+    eventually("every round's descriptors close", || descriptors() <= at_first).await;
+    assert_eq!((nodes.logged("Accepted publickey"), estate.sh("ls -A tmp")), (3, String::new()));
 }

@@ -46,14 +46,14 @@ async fn term_lets_a_command_tidy_up_and_be_heard() {
 
 #[tokio::test]
 async fn kill_ends_what_ignores_term() {
-    let command = "(trap '' TERM; setsid -w sleep 603 >/dev/null 2>&1) & trap 'echo stubborn' TERM; wait";
+    let command = "trap 'echo stubborn' TERM; (trap '' TERM; setsid -w sleep 603 >/dev/null 2>&1) & wait";
     let ran = stop(&as_root(node("deploy")), command, ("^sleep 603", 1)).await;
     assert_eq!((ran.end, processes("sleep 603")), (End::Stopped { confirmed: true }, 0));
 }
 
 #[tokio::test]
 async fn what_cannot_be_signalled_is_not_called_stopped() {
-    let command = "sudo sh -c \"trap '' TERM; sleep 64.4\" & trap 'echo stubborn' TERM; wait";
+    let command = "trap 'echo stubborn' TERM; sudo sh -c \"trap '' TERM; sleep 64.4\" & wait";
     let ran = stop(&node("deploy"), command, ("^sleep 64.4", 1)).await;
     assert_eq!((ran.end, processes("^sleep 64.4")), (End::Stopped { confirmed: false }, 1));
 }
