@@ -28,7 +28,8 @@ fn an_auditor_reads_everything_and_reaches_no_shell_and_no_file() {
     let here = bastion.folder.path();
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let config = format!(
-        "ListenAddress 127.0.0.1:{port}\nHostKey {key}\nAuthorizedKeysFile {key}.pub\nStrictModes no\nUsePAM no\nPidFile none\n{}",
+        "ListenAddress 127.0.0.1:{port}\nHostKey {key}\nAuthorizedKeysFile {key}.pub\nStrictModes no\nUsePAM no\nPidFile none\n\
+         Subsystem sftp internal-sftp\n{}",
         documented_match_block(&bastion),
         key = lab::SSH_KEY
     );
@@ -42,12 +43,13 @@ fn an_auditor_reads_everything_and_reaches_no_shell_and_no_file() {
     until("sshd to listen", || TcpStream::connect(("127.0.0.1", port)).is_ok());
     let host_key = fs::read_to_string(format!("{}.pub", lab::SSH_KEY)).unwrap();
     bastion.folder.write("known_hosts", format!("[127.0.0.1]:{port} {host_key}"));
-    let ssh = |words: &[&str]| {
-        let mut ssh = Command::new("/usr/bin/ssh");
-        ssh.args(["-F", "none", "-i", lab::SSH_KEY, "-o", "UserKnownHostsFile=known_hosts", "-p", &port.to_string()]);
-        ssh.arg("nosudo@127.0.0.1").args(words).current_dir(here).env("TERM", "xterm-256color");
-        ssh
+    let client = |program: &str, words: &[&str]| {
+        let mut client = Command::new(format!("/usr/bin/{program}"));
+        client.args(["-F", "none", "-i", lab::SSH_KEY, "-o", "UserKnownHostsFile=known_hosts"]);
+        client.arg(format!("-oPort={port}")).args(words).current_dir(here).env("TERM", "xterm-256color");
+        client
     };
+    let ssh = |words: &[&str]| client("ssh", &[&["nosudo@127.0.0.1"], words].concat());
 
     assert!(
         finish(ssh(&["runs list --by-node --format csv"]), "").exits(0).stdout.contains(",deploy,spare051.lab.test,")
@@ -62,6 +64,23 @@ fn an_auditor_reads_everything_and_reaches_no_shell_and_no_file() {
     ] {
         finish(ssh(&[asked]), "").exits(3).says("this account is confined");
     }
+
+    // The account itself may write there, so only the confinement keeps a copy out.
+    let open = tempfile::tempdir().unwrap();
+    open_to_all(open.path(), 0o777);
+    let remote = format!("nosudo@127.0.0.1:{}", open.path().display());
+    let copies: [(&str, &[&str]); 5] = [
+        ("scp", &["known_hosts", &remote]),
+        ("scp", &["-O", "known_hosts", &remote]),
+        ("scp", &["nosudo@127.0.0.1:/etc/hosts", "fetched"]),
+        ("scp", &["-O", "nosudo@127.0.0.1:/etc/hosts", "fetched"]),
+        ("sftp", &["nosudo@127.0.0.1:/etc/hosts", "fetched"]),
+    ];
+    for (program, words) in copies {
+        let ended = finish(client(program, words), "");
+        assert!(ended.code != Some(0) && ended.stderr.contains("this account is confined"), "{words:?}: {ended:?}");
+    }
+    assert!(!here.join("fetched").exists() && fs::read_dir(&open).unwrap().next().is_none());
 
     let mut console = Terminal::start(&ssh(&["-t"]), 100, 30);
     console

@@ -86,7 +86,8 @@ impl Tripwires {
         let (dialled, asked) = (dials.clone(), requests.clone());
         let node = format!("127.0.0.1:{}", listen(move |_| dialled.lock().unwrap().push("dialled".into())));
         let url = format!("http://127.0.0.1:{}", listen(move |client| relay(client, asked.clone())));
-        let home = lab::home(&url, "[classify]\ncontrol_repo = '~/repo'\nexternal.command = ['classifier']");
+        let classify = "[classify]\ncontrol_repo = '~/repo'\nexternal.command = ['classifier']";
+        let home = lab::home(&url, &format!("{classify}\n[terraform]\nstates = ['~/state.json']"));
         for (name, then) in [("ssh", "exec /usr/bin/ssh \"$@\""), ("classifier", "echo 'classes: []'")] {
             open_to_all(
                 &home.write(&format!("bin/{name}"), format!("#!/bin/sh\necho {name} >> \"$HOME/started\"\n{then}\n")),
@@ -208,23 +209,20 @@ fn start_over(terminal: &mut Terminal, tab: &str) {
     terminal.no_longer_sees("Loading");
 }
 
-fn press_every_key(wires: &Tripwires, tab: &str, opens_a_row: bool) {
+fn press_keys(wires: &Tripwires, is_pressed: fn(Action) -> bool, go_there: impl Fn(&mut Terminal)) {
     let keymap = pupdeck::ui::Keymap::load("default", None).unwrap();
-    let stays = |action: &&Action| !matches!(action, Action::Quit | Action::Interrupt | Action::Suspend);
-    let keys: BTreeSet<String> =
-        Action::VARIANTS.iter().filter(stays).map(|action| typed(&keymap.hint(*action))).collect();
+    let stays = |action: &Action| !matches!(action, Action::Quit | Action::Interrupt | Action::Suspend);
+    let actions = Action::VARIANTS.iter().copied().filter(|action| stays(action) && is_pressed(*action));
+    let keys: BTreeSet<String> = actions.map(|action| typed(&keymap.hint(action))).collect();
     let mut terminal = Terminal::start(&wires.command(&["--read-only", "-q", "certname = 'web004.lab.test'"]), 80, 24);
     terminal.sees("read-only");
     for key in &keys {
-        start_over(&mut terminal, tab);
-        if opens_a_row {
-            insist(&mut terminal, &format!("{}{tab}{tab}{ENTER}", ESC.repeat(4)), |screen| screen.contains(" › "));
-            terminal.no_longer_sees("Loading");
-        }
+        go_there(&mut terminal);
+        terminal.no_longer_sees("Loading");
         // Whatever the key opens is accepted, and confirmed; then any change of scope is undone.
         terminal.send(key).send(ENTER).send("y").send(ENTER).send(&ESC.repeat(4)).send("<");
     }
-    start_over(&mut terminal, tab);
+    start_over(&mut terminal, "1");
 }
 
 #[test]
@@ -233,7 +231,45 @@ fn no_action_connects_starts_a_program_or_writes() {
     // Each tab, and for some the page that its first row opens: a node, and a run that could be resumed.
     let places = ["1", "2", "3", "4", "5", "6"].map(|tab| (tab, false)).into_iter().chain([("2", true), ("6", true)]);
     thread::scope(|scope| {
-        places.for_each(|(tab, opens_a_row)| _ = scope.spawn(move || press_every_key(wires, tab, opens_a_row)))
+        for (tab, opens_a_row) in places {
+            let go_there = move |terminal: &mut Terminal| {
+                start_over(terminal, tab);
+                if opens_a_row {
+                    insist(terminal, &format!("{}{tab}{tab}{ENTER}", ESC.repeat(4)), |screen| screen.contains(" › "));
+                }
+            };
+            scope.spawn(move || press_keys(wires, |_| true, go_there));
+        }
     });
     wires.assert_untouched("every action");
+}
+
+/// Read from the source, so that a page added later is walked too.
+fn palette_pages() -> Vec<String> {
+    let page = regex::Regex::new(r#"Destination::page\(\s*"([^"]+)""#).unwrap();
+    let files = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src/ui")).into_iter().flatten();
+    let source: String = files.filter_map(|file| fs::read_to_string(file.path()).ok()).collect();
+    page.captures_iter(&source).map(|found| found[1].into()).collect()
+}
+
+#[test]
+fn no_action_on_a_page_of_the_palette_connects_starts_a_program_or_writes() {
+    const PALETTE: &str = "Go to, or do";
+    let (wires, pages) = (&Tripwires::set(), palette_pages());
+    assert!(["classification", "terraform", "drift"].iter().all(|page| pages.contains(&page.to_string())), "{pages:?}");
+    let walk = |page: &String| {
+        let go_there = |terminal: &mut Terminal| {
+            start_over(terminal, "2");
+            insist(terminal, &format!("{}22:{page}", ESC.repeat(4)), |screen| screen.contains(PALETTE));
+            terminal.send(ENTER).no_longer_sees(PALETTE);
+        };
+        // The other keys do the same on every page, and are pressed on the tabs.
+        press_keys(wires, |action| !action.is_global() && !action.is_movement(), go_there);
+    };
+    thread::scope(|scope| {
+        for share in pages.chunks(pages.len().div_ceil(4)) {
+            scope.spawn(move || share.iter().for_each(walk));
+        }
+    });
+    wires.assert_untouched("every action on the palette's pages");
 }
