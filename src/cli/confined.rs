@@ -53,7 +53,9 @@ fn check(words: &[impl Into<OsString> + Clone], limits_flags: bool) -> Result<()
     let matches = match definition.clone().try_get_matches_from(words.iter().cloned()) {
         Ok(matches) => matches,
         Err(help) if !help.use_stderr() => help.exit(),
-        Err(error) => return Err(refusal(error.to_string().lines().next().unwrap_or_default())),
+        Err(error) => {
+            return Err(refusal(error.to_string().trim_start_matches("error: ").lines().next().unwrap_or_default()));
+        }
     };
     let (mut command, mut level, mut path) = (&definition, &matches, Vec::new());
     loop {

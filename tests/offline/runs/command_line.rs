@@ -141,6 +141,7 @@ fn a_confined_visitor_gets_only_what_is_listed() {
     ] {
         visit(asked).exits(3).says("this account is confined");
     }
+    visit("scp -t /tmp").exits(3).says("confined: unrecognized subcommand 'scp'");
 }
 
 #[test]

@@ -77,8 +77,9 @@ fn an_auditor_reads_everything_and_reaches_no_shell_and_no_file() {
         ("sftp", &["nosudo@127.0.0.1:/etc/hosts", "fetched"]),
     ];
     for (program, words) in copies {
-        let ended = finish(client(program, words), "");
-        assert!(ended.code != Some(0) && ended.stderr.contains("this account is confined"), "{words:?}: {ended:?}");
+        // sshd throws away what a subsystem says, so only the older protocol of -O brings the reason.
+        let said = if words[0] == "-O" { "this account is confined" } else { "Connection closed" };
+        assert_ne!(finish(client(program, words), "").says(said).code, Some(0), "{program} {words:?}");
     }
     assert!(!here.join("fetched").exists() && fs::read_dir(&open).unwrap().next().is_none());
 
