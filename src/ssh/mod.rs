@@ -1,6 +1,6 @@
 //! The SSH transport, and the only place that knows russh.
 //!
-//! [`openssh`] turns a target into a [`route`]; the [`dialer`] makes a [`link`] along it, checks the host's key and
+//! The [`router`] turns a target into a [`route`]; the [`dialer`] makes a [`link`] along it, checks the host's key and
 //! does the [`login`]; [`remote`] runs commands on the link; the [`pool`] keeps it for the next run.
 
 mod dialer;
@@ -13,10 +13,12 @@ mod pool;
 pub mod probe;
 mod remote;
 mod route;
+mod router;
 pub mod simulated;
 mod trust;
 mod wire;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,7 +28,8 @@ use futures::future::join_all;
 use self::dialer::Run;
 use self::openssh::Configs;
 use self::pool::{Descriptors, Pool};
-use self::route::Router;
+use self::router::Router;
+use self::trust::Trust;
 use crate::config::policy::Permit;
 use crate::config::ssh::SshSettings;
 use crate::problem::Result;
@@ -41,13 +44,14 @@ pub struct Ssh {
 }
 
 impl Ssh {
-    pub fn new(settings: SshSettings) -> Self {
+    /// `file` is where the settings came from.
+    pub fn new(settings: SshSettings, file: &Path) -> Self {
         let descriptors = Descriptors::claim();
         let defaults = Login {
             user: settings.user,
             ssh_config: settings.config_file,
             connect_timeout: settings.connect_timeout,
-            host_key_check: settings.host_key_check.map(|check| Sourced::new(check, "the [ssh] settings")),
+            host_key_check: settings.host_key_check.map(|check| Sourced::new(check, file.display().to_string())),
             ..Login::default()
         };
         let pool = Pool::new(Duration::from_secs(settings.keep_open), descriptors.for_idle_links());
@@ -62,8 +66,12 @@ impl Ssh {
 #[async_trait]
 impl Transport for Ssh {
     async fn preview(&self, permit: &Permit, targets: &[Target]) -> Vec<Result<Preview, Failure>> {
-        let router = self.router(permit);
-        join_all(targets.iter().map(|target| async { Ok(router.route(target).await?.preview()) })).await
+        let (router, trust) = (self.router(permit), Trust::default());
+        let previews = targets.iter().map(|target| async {
+            let route = router.route(target).await?;
+            Ok(route.preview(trust.damage(&route.host_keys)?))
+        });
+        join_all(previews).await
     }
 
     fn begin(&self, permit: &Permit, targets: &[Target], prompter: Arc<dyn Prompter>) -> Arc<dyn Dialer> {
@@ -74,8 +82,10 @@ impl Transport for Ssh {
         self.descriptors.most_running_nodes()
     }
 
-    fn shell_command(&self, permit: &Permit, target: &Target) -> Result<Vec<String>> {
-        openssh::shell_command(permit, &target.host, &target.login.clone().or(&self.defaults))
+    async fn shell_command(&self, permit: &Permit, target: &Target) -> Result<Vec<String>> {
+        // `ssh` obeys its own configuration, which may turn off checks that the policy requires.
+        self.router(permit).route(target).await?;
+        openssh::shell_command(&target.host, &target.login.clone().or(&self.defaults))
     }
 }
 

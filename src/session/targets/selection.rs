@@ -1,10 +1,11 @@
 //! The ways to say where a run goes.
 
+use std::fmt;
+
 use crate::bolt::rerun::Rerun;
 use crate::pql::{Scope, Selectors};
 use crate::problem::{Problem, Result};
-use crate::session::Session;
-use crate::text::file;
+use crate::session::{Session, text_behind};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Selection {
@@ -73,14 +74,23 @@ impl Selection {
     }
 }
 
+/// In the words of whoever chose, where the journal has the query that they came to.
+impl fmt::Display for Selection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Scope(scope) | Self::Environment { scope, .. } => write!(f, "{scope}"),
+            Self::Names(words) if words.is_empty() => f.write_str("an empty --targets"),
+            Self::Names(words) | Self::Addresses(words) => write!(f, "--targets {}", words.join(",")),
+            Self::Certnames(names) => f.write_str(&names.join(", ")),
+            Self::Rerun(which) => write!(f, "--rerun {which}"),
+            Self::Union(parts) => f.write_str(&parts.iter().map(Self::to_string).collect::<Vec<_>>().join("; ")),
+        }
+    }
+}
+
 /// One value of `--targets`: words, `@FILE`, or `-` for standard input.
 fn read_list(value: &str) -> Result<Vec<String>> {
-    let text = match value.strip_prefix('@') {
-        Some(path) => file::read(path.as_ref())?,
-        None if value == "-" => file::read_from(std::io::stdin(), "standard input", file::USUAL_LIMIT)?,
-        None => value.into(),
-    };
-    Ok(split_words(&text))
+    Ok(split_words(text_behind(value)?.as_deref().unwrap_or(value)))
 }
 
 /// Splits at commas and white space, but not inside a glob's braces. A `#` before a word starts a comment.

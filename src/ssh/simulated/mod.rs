@@ -81,6 +81,7 @@ impl Transport for Simulated {
             user: login_user(target).into(),
             host_key_check: Sourced::new(HostKeyCheck::On, "the demo"),
             via: vec!["the demo's simulator".into()],
+            warnings: Vec::new(),
         };
         targets.iter().map(preview).map(Ok).collect()
     }
@@ -93,7 +94,7 @@ impl Transport for Simulated {
         self.descriptors.most_running_nodes()
     }
 
-    fn shell_command(&self, _: &Permit, target: &Target) -> Result<Vec<String>> {
+    async fn shell_command(&self, _: &Permit, target: &Target) -> Result<Vec<String>> {
         Err(Problem::refused(format!("{} is simulated, so it has no shell", target.name))
             .next("Run the command `help` on it to see what it can do."))
     }

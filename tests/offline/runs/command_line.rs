@@ -141,6 +141,7 @@ fn a_confined_visitor_gets_only_what_is_listed() {
     ] {
         visit(asked).exits(3).says("this account is confined");
     }
+    visit("scp -t /tmp").exits(3).says("confined: unrecognized subcommand 'scp'");
 }
 
 #[test]
@@ -150,4 +151,35 @@ fn groups_are_compared_and_can_be_named_as_targets() {
     assert!(diffs.contains("  active\ngroup 2: web02.example.com  failed: exit 3\n- active\n+ failed\n"), "{diffs}");
     assert_eq!(home.run(&["runs", "show", "7", "--group", "2"]).exits(0).stdout, "web02.example.com\n");
     home.run(&["runs", "show", "7", "--group", "5"]).exits(2).says("has 4 groups");
+}
+
+#[test]
+fn resuming_an_interrupted_run_warns_of_what_a_power_cut_can_lose() {
+    let home = home_with_a_run();
+    let planned = home.run(&["runs", "resume", "7", "--dry-run", "--format", "csv"]).exits(0).says("lost power");
+    assert_eq!(planned.stdout, "target,batch\nweb04.example.com,canary\n");
+}
+
+#[test]
+fn a_selection_that_matches_nothing_is_repeated_in_its_own_words() {
+    let home = Home::new();
+    demo(&home, "true", &["-r", "wbe", "--class", "nginx"])
+        .exits(1)
+        .says("nothing matched: role wbe and class nginx\n");
+    demo(&home, "true", &["-t", ""]).exits(1).says("nothing matched: an empty --targets\n");
+}
+
+#[test]
+fn an_unattended_run_still_shows_its_login() {
+    let ended = demo(&Home::new(), "true", &[&TWO[..], &["--yes", "-u", "ada", "--run-as", "root"]].concat());
+    ended.exits(0).says("login  ada via the demo's simulator, as root (--run-as); host keys checked\n");
+}
+
+#[test]
+fn a_reader_that_has_gone_does_not_turn_a_verdict_into_a_success() {
+    let home = home_with_a_run();
+    for args in [&["runs", "show", "7"][..], &["--demo", "--demo-nodes", "40", "terraform", "check"]] {
+        let (_, closed) = std::io::pipe().unwrap();
+        assert_eq!(home.command(args).stdout(closed).output().unwrap().status.code(), Some(1), "{args:?}");
+    }
 }

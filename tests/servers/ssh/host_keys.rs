@@ -13,7 +13,7 @@ fn checking(target: &Target, check: HostKeyCheck) -> Target {
 #[tokio::test]
 async fn unknown_keys_of_the_whole_run_come_in_one_prompt_and_openssh_reads_what_is_recorded() {
     let estate = Estate::new();
-    let sshd = estate.sshd("MaxStartups 100");
+    let sshd = estate.sshd("");
     let targets = estate.targets(6, sshd.port, "HashKnownHosts yes");
     estate.know(&format!("[127.8.0.6]:{}", sshd.port), "host");
     let user = User::trusting(true);
@@ -89,6 +89,19 @@ async fn a_revoked_key_is_refused_although_it_is_listed() {
 }
 
 #[tokio::test]
+async fn a_damaged_line_is_named_and_a_damaged_revocation_stops_the_login() {
+    let estate = Estate::known();
+    let sshd = estate.sshd("");
+    let targets = [estate.target("localhost", sshd.port, "")];
+    estate.sh("echo 'db ssh-ed25519 AAAA' >>known_hosts");
+    let warnings = transport().preview(&permit(), &targets).await.remove(0).unwrap().warnings;
+    assert_eq!(warnings, [format!("{}, line 2 is damaged, so it is ignored", estate.path("known_hosts").display())]);
+    assert_eq!(run(&targets[0], "echo in").await.text(), "in\n");
+    estate.know("@revoked", "host");
+    run(&targets[0], "true").await.fails(Issue::HostKeyError, "known_hosts: line 3 should revoke a key");
+}
+
+#[tokio::test]
 async fn host_certificates_are_checked_in_full() {
     let estate = Estate::new();
     estate.key("ca", "-t ecdsa");
@@ -104,8 +117,10 @@ async fn host_certificates_are_checked_in_full() {
     try_certificate("host", "-s ca -n db").await.fails(Issue::HostKeyError, "is for another host");
     try_certificate("host", "-s ca -n localhost -V -2d:-1d").await.fails(Issue::HostKeyError, "has expired");
     try_certificate("host", "-s id -n localhost").await.fails(Issue::HostKeyError, "is not known");
-    estate.know("@revoked *", "ca");
+    estate.know("@revoked *", "host-cert");
     try_certificate("host", "-s ca -n localhost").await.fails(Issue::HostKeyError, "is revoked");
+    estate.know("@revoked *", "ca");
+    try_certificate("rsa", "-s ca -n localhost").await.fails(Issue::HostKeyError, "is revoked");
 }
 
 #[tokio::test]
@@ -130,5 +145,7 @@ async fn policy_can_forbid_every_way_of_turning_checks_off() {
     for preview in transport().preview(&strict, &targets).await {
         assert!(preview.unwrap_err().reason.contains("does not allow"));
     }
-    assert!(transport().shell_command(&strict, &targets[0]).is_err());
+    for target in &targets {
+        assert!(transport().shell_command(&strict, target).await.unwrap_err().cause.contains("does not allow"));
+    }
 }

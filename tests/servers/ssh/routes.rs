@@ -6,7 +6,7 @@ use pupdeck::config::ssh::SshSettings;
 use pupdeck::run::transport::{Exec, Issue, Login, Target, Transport, Unattended};
 use pupdeck::ssh::Ssh;
 
-use super::client::{eventually, permit, run, run_on_all, run_with, transport, unattended, with};
+use super::client::{eventually, permit, run, run_on_all, run_with, transport, transport_with, unattended, with};
 use super::estate::{Estate, processes};
 use crate::support::home::finish;
 use crate::support::lab;
@@ -22,7 +22,7 @@ async fn names_that_only_the_bastion_knows_are_all_reached_through_its_default_l
 #[tokio::test]
 async fn every_hop_is_logged_in_to_once() {
     let estate = Estate::known();
-    let (outer, inner, nodes) = (estate.sshd(""), estate.sshd(""), estate.sshd("MaxStartups 100"));
+    let (outer, inner, nodes) = (estate.sshd(""), estate.sshd(""), estate.sshd(""));
     let hops = format!(
         "Host outer inner\nHostName localhost\nHost outer\nPort {}\nHost inner\nPort {}",
         outer.port, inner.port
@@ -108,15 +108,15 @@ async fn connections_are_reused_then_redialled_then_let_go() {
     sshd.signal_connections(Signal::SIGKILL);
     assert_eq!(echo(&ssh).await, 2);
 
-    let brief = Ssh::new(SshSettings { keep_open: 1, ..SshSettings::default() });
-    assert_eq!((echo(&brief).await, sshd.logged("Connection closed by")), (3, 0));
+    let brief = transport_with(SshSettings { keep_open: 1, ..SshSettings::default() });
+    assert_eq!((sshd.logged("Connection closed by"), echo(&brief).await), (0, 3));
     eventually("the idle connection closes", || sshd.logged("Connection closed by") > 0).await;
 }
 
-#[test]
-fn the_shell_command_reaches_the_node_as_a_run_would() {
+#[tokio::test]
+async fn the_shell_command_reaches_the_node_as_a_run_would() {
     let login = Login { user: Some("nosudo".into()), proxy_jump: Some(lab::BASTION.into()), ..Login::default() };
-    let words = transport().shell_command(&permit(), &with(Target::named(lab::spare(7)), login)).unwrap();
+    let words = transport().shell_command(&permit(), &with(Target::named(lab::spare(7)), login)).await.unwrap();
     let mut ssh = Command::new(&words[0]);
     ssh.args(&words[1..]);
     let shell = finish(ssh, "id -un; /run/lab/bin/whichnode\n").exits(0);
