@@ -46,11 +46,28 @@ impl Reader<'_> {
         self.rest = rest;
         let name = word.trim_start_matches("::");
         if name.starts_with(|c: char| c.is_ascii_uppercase()) {
-            let arguments = if self.eat("[") { self.list("]", |reader| reader.term(depth + 1))? } else { Vec::new() };
+            let arguments = if self.eat("[") { self.arguments(depth + 1)? } else { Vec::new() };
             return Ok(Term::Type(name.into(), arguments));
         }
         let number = word.parse().ok().filter(|number: &f64| number.is_finite());
         Ok(number.map_or_else(|| Term::Text(word.into()), Term::Number))
+    }
+
+    /// A hash may be written without its braces here, as in `Struct[name => String]`.
+    fn arguments(&mut self, depth: usize) -> Result<Vec<Term>, String> {
+        let argument = |reader: &mut Self| {
+            let term = reader.term(depth)?;
+            Ok((term, reader.eat("=>").then(|| reader.term(depth)).transpose()?))
+        };
+        let (mut terms, mut entries) = (Vec::new(), Vec::new());
+        for (term, value) in self.list("]", argument)? {
+            match value {
+                Some(value) => entries.push((term, value)),
+                None => terms.push(term),
+            }
+        }
+        terms.extend((!entries.is_empty()).then_some(Term::Hash(entries)));
+        Ok(terms)
     }
 
     fn entry(&mut self, depth: usize) -> Result<(Term, Term), String> {

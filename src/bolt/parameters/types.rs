@@ -1,6 +1,6 @@
 //! Puppet's data types, as far as JSON values can meet them.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ops::RangeInclusive;
 
 use fancy_regex::Regex;
@@ -8,7 +8,6 @@ use serde_json::Value;
 
 use super::syntax::{self, Term};
 
-/// Also ends an alias that refers to itself.
 const MOST_ALIASES: usize = 50;
 
 type Bounds = RangeInclusive<f64>;
@@ -38,7 +37,7 @@ pub type Aliases<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 impl Type {
     pub fn parse(text: &str, aliases: Aliases) -> Result<Self, String> {
-        Compiler { aliases, followed: Cell::new(0) }.compile(&syntax::parse(text)?)
+        Compiler { aliases, followed: Cell::new(0), open: RefCell::default() }.compile(&syntax::parse(text)?)
     }
 
     pub fn accepts(&self, value: &Value) -> bool {
@@ -102,6 +101,8 @@ impl Type {
 struct Compiler<'a> {
     aliases: Aliases<'a>,
     followed: Cell<usize>,
+    /// The aliases whose definitions are being compiled.
+    open: RefCell<Vec<String>>,
 }
 
 impl Compiler<'_> {
@@ -139,13 +140,25 @@ impl Compiler<'_> {
             ("Collection", _) => self.alias("Variant[Array, Hash]")?,
             ("Target", _) => self.alias("String[1]")?,
             ("TargetSpec" | "Boltlib::TargetSpec", _) => self.alias("Variant[Target, Array[Target]]")?,
-            _ => self.alias(&(self.aliases)(name).ok_or_else(|| format!("the type {name} is not known"))?)?,
+            _ => self.module_alias(name)?,
         })
+    }
+
+    /// Within itself an alias takes anything, so only its outermost level is checked.
+    fn module_alias(&self, name: &str) -> Result<Type, String> {
+        if self.open.borrow().iter().any(|open| open == name) {
+            return Ok(Type::Any);
+        }
+        let definition = (self.aliases)(name).ok_or_else(|| format!("the type {name} is not known"))?;
+        self.open.borrow_mut().push(name.into());
+        let compiled = self.alias(&definition);
+        self.open.borrow_mut().pop();
+        compiled
     }
 
     fn alias(&self, definition: &str) -> Result<Type, String> {
         if self.followed.replace(self.followed.get() + 1) >= MOST_ALIASES {
-            return Err(format!("it refers to itself, or to more than {MOST_ALIASES} type aliases"));
+            return Err(format!("it uses more than the limit of {MOST_ALIASES} type aliases"));
         }
         self.compile(&syntax::parse(definition)?)
     }
@@ -174,9 +187,10 @@ fn text(term: &Term) -> Result<String, String> {
     }
 }
 
-/// In Ruby, `^` and `$` always match at each line.
+/// In Ruby, `^` and `$` always match at each line, and `\0` is the NUL character.
 fn pattern(term: &Term) -> Result<Type, String> {
-    Regex::new(&format!("(?m){}", text(term)?)).map(Type::Pattern).map_err(|error| error.to_string())
+    let pieces: Vec<String> = text(term)?.split(r"\\").map(|piece| piece.replace(r"\0", r"\x00")).collect();
+    Regex::new(&format!("(?m){}", pieces.join(r"\\"))).map(Type::Pattern).map_err(|error| error.to_string())
 }
 
 #[cfg(test)]
@@ -204,6 +218,9 @@ mod tests {
             ("Hash[Enum[a], Boolean]", json!([{}, {"a": true}]), json!([{"b": true}, {"a": 1}])),
             ("Tuple[String, Integer]", json!([["a", 1]]), json!([["a"], [1, "a"]])),
             ("Struct[{a => Float, Optional['b'] => String}]", json!([{"a": 1.5}]), json!([{}, {"a": 1, "c": 1}])),
+            ("Struct['a' => Integer, b => Optional[String]]", json!([{"a": 1}]), json!([{"b": "x"}, {"a": "1"}])),
+            (r"Pattern[/\A[^\0]+\\0\z/]", json!(["a0\\0"]), json!(["a\u{0}\\0", "a0"])),
+            ("Site::Loop", json!([[], [[[]]]]), json!(["a"])),
             ("NotUndef", json!([false]), json!([null])),
             ("Sensitive[Scalar]", json!(["a", 1]), json!([[1]])),
         ];
@@ -218,7 +235,7 @@ mod tests {
     fn bad_types_are_explained() {
         assert_eq!(parse("Strng").unwrap_err(), "the type Strng is not known");
         assert_eq!(parse("Array[String").unwrap_err(), "it ends too early");
-        assert!(parse("Site::Loop").unwrap_err().contains("refers to itself"));
+        assert!(parse(&format!("Variant[{}]", "Site::Port,".repeat(51))).unwrap_err().contains("limit of 50"));
         assert!(parse(&"Array[".repeat(9_999)).unwrap_err().contains("nested"));
     }
 

@@ -135,6 +135,25 @@ fn a_rolling_reboot_outlives_the_link_and_waits_for_the_new_boot() {
     assert_eq!(only_value(&ended)["stdout"], "new\n");
 }
 
+#[test]
+fn every_type_of_puppets_standard_library_is_read() {
+    let home = project("");
+    fs::create_dir(home.path().join("modules")).unwrap();
+    let installed = "/usr/share/puppet/modules.available/puppetlabs-stdlib";
+    std::os::unix::fs::symlink(installed, home.path().join("modules/stdlib")).unwrap();
+    let files = walkdir::WalkDir::new(format!("{installed}/types")).into_iter().flatten();
+    let code: String = files.filter_map(|file| fs::read_to_string(file.path()).ok()).map(|text| text + "\n").collect();
+    let types = code.lines().filter_map(|line| line.strip_prefix("type ")?.split(' ').next());
+    let optional = |(n, name)| (format!("p{n}"), json!({"type": format!("Optional[{name}]")}));
+    let mut parameters: Value = types.enumerate().map(optional).collect();
+    assert!(parameters["p20"].is_object(), "{parameters}");
+    parameters["path"] = json!({"type": "Stdlib::Absolutepath"});
+    task(&home, "typed", json!({"parameters": parameters}), "#!/bin/sh\nprintf %s \"$PT_path\"\n");
+    let with_path = |path: &str| run(&home, &format!("task run site::typed path={path} -t {}", lab::spare(3)));
+    with_path("etc/motd").exits(2).says("must be Stdlib::Absolutepath");
+    assert_eq!(only_value(&with_path("/etc/motd").exits(0)), json!({"_output": "/etc/motd"}));
+}
+
 /// Its metadata does not call the password sensitive.
 #[test]
 fn a_task_from_a_real_module_runs_and_its_password_is_not_recorded() {
