@@ -15,6 +15,9 @@ use super::parameters::{Parameter, Parameters};
 use crate::problem::{Problem, Result};
 use crate::text::{file, yaml};
 
+/// Keys of a step that Bolt also takes among a task's parameters, with an underscore in front.
+const TASK_OPTIONS: [&str; 3] = ["run_as", "catch_errors", "noop"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 enum Action {
@@ -78,7 +81,9 @@ impl Plan {
     }
 
     pub fn is_path(name: &str) -> bool {
-        name.ends_with(".yaml") || name.ends_with(".yml")
+        Path::new(name)
+            .extension()
+            .is_some_and(|ending| ["yaml", "yml"].iter().any(|it| ending.eq_ignore_ascii_case(it)))
     }
 
     fn read(name: &str, path: PathBuf, modules: &Modules) -> Result<Self> {

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::template::{Fault, Template};
-use super::{Action, WrittenStep};
+use super::{Action, TASK_OPTIONS, WrittenStep};
 use crate::bolt::modules::Modules;
 use crate::bolt::parameters::{Parameter, Parameters};
 use crate::bolt::task::Builtin;
@@ -22,15 +22,9 @@ pub fn parameters(root: &Node, modules: &Modules) -> Result<Parameters, Fault> {
     let written =
         root.get("parameters").filter(|node| !node.is_null()).map(|node| map(node, "`parameters`")).transpose()?;
     let read = |(name, node): (&String, &Node)| {
-        let mut written = node.to_json();
-        if let Some(default) = node.get("default") {
-            let template = Template::read(default)?;
-            if !template.variables().is_empty() {
-                return Err((default.line, "a default made of other parameters needs Puppet's evaluator".into()));
-            }
-            written["default"] = template.fill(&Default::default());
-        }
-        Parameter::read(name, written, &|alias| modules.type_alias(alias)).map_err(|problem| (node.line, problem.cause))
+        // Bolt takes a default as it is written, however it is quoted.
+        Parameter::read(name, node.to_json(), &|alias| modules.type_alias(alias))
+            .map_err(|problem| (node.line, problem.cause))
     };
     written.into_iter().flatten().map(read).collect::<Result<_, _>>().map(Parameters::Declared)
 }
@@ -72,6 +66,13 @@ impl Reader<'_> {
         let (required, optional) = action.keys();
         if let Some(missing) = required.iter().find(|&&key| !entries.contains_key(key)) {
             return Err((node.line, format!("this {action} step needs `{missing}`")));
+        }
+        let parameters = node.get("parameters");
+        let is_twice = |key: &&str| {
+            entries.contains_key(*key) && parameters.is_some_and(|all| all.get(&format!("_{key}")).is_some())
+        };
+        if let Some(key) = TASK_OPTIONS.into_iter().find(is_twice) {
+            return Err((node.line, format!("this step has both `{key}` and the parameter `_{key}`")));
         }
         // The built-in tasks put their parameters on command lines.
         let is_builtin = node.get("task").and_then(Node::as_text).is_some_and(|name| name.parse::<Builtin>().is_ok());

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::template::{Template, as_text};
-use super::{Action, Plan, WrittenStep};
+use super::{Action, Plan, TASK_OPTIONS, WrittenStep};
 use crate::bolt::parameters::Values;
 use crate::bolt::script::{Manner, PlanCommandStep};
 use crate::bolt::secrets::Secrets;
@@ -32,9 +32,8 @@ impl Filled {
             .map_err(|_| Problem::usage(format!("`{key}` must be {expected}")))
     }
 
-    /// Bolt also takes these among a task's parameters, with an underscore.
     fn lift_options(&mut self) {
-        for key in ["run_as", "catch_errors", "noop"] {
+        for key in TASK_OPTIONS {
             let parameters = self.0.get_mut("parameters").and_then(Value::as_object_mut);
             let value = parameters.and_then(|parameters| parameters.remove(&format!("_{key}")));
             self.0.extend(value.map(|value| (key.into(), value)));

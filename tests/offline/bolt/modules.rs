@@ -73,6 +73,10 @@ fn a_plan_that_needs_the_evaluator_is_refused_at_its_line() {
         ("  - {task: db, targets: $targets, parameters: {port: 0}}", "line 6: db: the parameter `port`"),
         ("  - {download: /etc/hosts, destination: ../up, targets: $targets}", "line 6: `destination` must be"),
         ("  - {command: \"drain $targets\", targets: $targets}", "line 6: $targets holds the selection"),
+        (
+            "  - {task: db, targets: $targets, run_as: a, parameters: {_run_as: b}}",
+            "line 6: this step has both `run_as`",
+        ),
         ("return: $first.ok", "line 6: `$first.ok` needs"),
     ];
     for (tail, cause) in refusals {
@@ -81,6 +85,18 @@ fn a_plan_that_needs_the_evaluator_is_refused_at_its_line() {
     }
     home.write("plans/code.pp", "plan site::code() {}");
     home.type_in(&format!("plan run site::code {DRY_RUN}")).exits(2).says("in the Puppet language");
+}
+
+#[test]
+fn a_plans_default_is_taken_as_it_is_written() {
+    let home = Home::new();
+    for default in [r#""echo $HOME ok""#, "|\n      echo $HOME ok"] {
+        let plan = format!(
+            "parameters:\n  targets:\n  line:\n    default: {default}\nsteps: [{{command: $line, targets: $targets}}]\n"
+        );
+        home.write("PLAN.YAML", format!("\u{feff}{}", plan.replace('\n', "\r\n")));
+        home.type_in(&format!("plan run PLAN.YAML {DRY_RUN}")).exits(0).says("echo $HOME ok");
+    }
 }
 
 #[test]
