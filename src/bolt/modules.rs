@@ -16,7 +16,7 @@ pub struct Modules {
     /// A project with a name is a module too, and comes first.
     project: Option<(String, PathBuf)>,
     path: Vec<PathBuf>,
-    /// Real modules' tasks take passwords without calling them sensitive, so such names make a parameter so.
+    /// The names that make a parameter sensitive, whatever its declaration says.
     #[serde(skip)]
     pub secret_names: RegexSet,
 }

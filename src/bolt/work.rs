@@ -245,7 +245,7 @@ impl Workshop {
         let hide =
             |problem: Problem| Problem::usage(manner.secrets.redact(&problem.cause)).within(&task.name).next(see);
         let values = task.parameters.bind(given).map_err(hide)?;
-        manner.secrets = manner.secrets.and(&task.parameters.secrets(&values));
+        manner.secrets = manner.secrets.and(&task.parameters.secrets(&values, &self.places.modules.secret_names));
         match &task.source {
             Source::Builtin(builtin) => builtin.step(values, noop, manner, &self.puppet, &self.reports),
             Source::Folder(folder) => {

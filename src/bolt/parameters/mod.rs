@@ -3,6 +3,7 @@
 mod syntax;
 mod types;
 
+use regex::RegexSet;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -155,12 +156,18 @@ impl Parameters {
         Ok(bound)
     }
 
-    fn is_sensitive(&self, name: &str) -> bool {
-        self.get(name).is_some_and(|parameter| parameter.sensitive)
+    /// Real tasks and plans take passwords without calling them sensitive. A choice among known words is no secret.
+    pub fn hide_named(&mut self, secret_names: &RegexSet) {
+        let Self::Declared(parameters) = self else { return };
+        for parameter in parameters {
+            parameter.sensitive |= secret_names.is_match(&parameter.name) && parameter.choices().is_none();
+        }
     }
 
-    pub fn secrets(&self, values: &Values) -> Secrets {
-        values.iter().filter(|(name, _)| self.is_sensitive(name)).map(|(_, value)| value).collect()
+    /// The sensitive ones among `values`. Where nothing is declared, only a name can tell.
+    pub fn secrets(&self, values: &Values, secret_names: &RegexSet) -> Secrets {
+        let is_secret = |name: &str| self.get(name).map_or_else(|| secret_names.is_match(name), |it| it.sensitive);
+        values.iter().filter(|(name, _)| is_secret(name)).map(|(_, value)| value).collect()
     }
 }
 

@@ -93,8 +93,10 @@ impl Plan {
                 .within(format!("{}, line {line}", path.display()))
                 .next("No step was run. Rewrite that line, or run the plan with Bolt.")
         };
-        let parameters = parse::parameters(&root, modules).map_err(refused)?;
+        let mut parameters = parse::parameters(&root, modules).map_err(refused)?;
         let steps = parse::steps(&root, &parameters).map_err(refused)?;
+        // After the steps are read, since a name alone is too weak a reason to refuse a command.
+        parameters.hide_named(&modules.secret_names);
         let description = root.get("description").map(|node| template::as_text(&node.to_json())).unwrap_or_default();
         let description = description.trim().into();
         let is_private = root.get("private").is_some_and(|private| private.to_json() == true);

@@ -40,11 +40,11 @@ impl Filled {
         }
     }
 
-    fn manner(&self, secrets: &Secrets) -> Result<Manner> {
+    fn manner(&self, secrets: Secrets) -> Result<Manner> {
         let run_as = self.typed::<Option<String>>("run_as", "a user's name")?.map_or(RunAs::Target, RunAs::User);
         let env = self.typed::<Values>("env_vars", "a map")?.into_iter();
         let env = env.map(|(name, value)| (name, crate::model::value_text(&value).into())).collect();
-        Ok(Manner { run_as, env, secrets: secrets.clone() })
+        Ok(Manner { run_as, env, secrets })
     }
 }
 
@@ -95,8 +95,8 @@ impl Plan {
     }
 
     fn step(&self, step: &WrittenStep, filled: &Filled, values: &Values, workshop: &Workshop) -> Result<Placed> {
-        let (object, manner) =
-            (filled.text(&step.action.to_string()), filled.manner(&self.parameters.secrets(values))?);
+        let secrets = self.parameters.secrets(values, &workshop.places.modules.secret_names);
+        let (object, manner) = (filled.text(&step.action.to_string()), filled.manner(secrets)?);
         if object.trim().is_empty() {
             return Err(Problem::usage(format!("`{}` is empty", step.action)));
         }

@@ -93,14 +93,12 @@ impl Task {
 
     fn read(name: &str, json: &str, source: Source, modules: &Modules) -> Result<Self> {
         let mut metadata: Metadata = serde_json::from_str(json).or_usage("not task metadata")?;
-        let read = |(name, written): (String, Value)| {
-            let mut parameter = Parameter::read(&name, written, &|alias| modules.type_alias(alias))?;
-            parameter.sensitive |= modules.secret_names.is_match(&name) && parameter.choices().is_none();
-            Ok(parameter)
-        };
+        let read =
+            |(name, written): (String, Value)| Parameter::read(&name, written, &|alias| modules.type_alias(alias));
         let declared =
             metadata.parameters.take().map(|all| all.into_iter().map(read).collect::<Result<_>>()).transpose()?;
-        let parameters = declared.map_or(Parameters::Undeclared, Parameters::Declared);
+        let mut parameters = declared.map_or(Parameters::Undeclared, Parameters::Declared);
+        parameters.hide_named(&modules.secret_names);
         Ok(Self { name: name.into(), parameters, source, metadata })
     }
 

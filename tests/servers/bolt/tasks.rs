@@ -78,6 +78,22 @@ fn secrets_reach_the_task_but_not_ps_the_output_or_the_journal() {
 }
 
 #[test]
+fn a_password_that_nothing_calls_sensitive_is_redacted_by_its_name() {
+    let home = project("");
+    home.write("tasks/bare.sh", "#!/bin/sh\nprintf %s \"$PT_user $PT_password\"\n");
+    home.write(
+        "plans/init.yaml",
+        "parameters: {targets: , user: , password: }\n\
+         steps: [{command: 'printf %s \"$U $P\"', env_vars: {U: $user, P: $password}, targets: $targets}]",
+    );
+    for (job, field) in [("task run site::bare", "_output"), ("plan run site", "stdout")] {
+        let ended = run(&home, &format!("{job} user=jo password=named-secret -t {}", lab::spare(3))).exits(0);
+        assert_eq!(only_value(&ended)[field], "jo Sensitive [value redacted]");
+        assert!(!recorded(&home, &ended).contains("named-secret"), "{job}");
+    }
+}
+
+#[test]
 fn a_resumed_task_is_the_same_task_with_its_secret_given_again() {
     let home = project("");
     let metadata = json!({"parameters": {"name": {"type": "String", "sensitive": true}, "count": {"type": "Integer"}}});
