@@ -62,11 +62,19 @@ fn define(certname: &str, mut fields: Value) -> Result<Definition, String> {
     if fields["name"].is_null() && fields["uri"].is_null() {
         fields["name"] = certname.into();
     }
-    // A node writes its own facts, so it may say where it is, but not who logs in or how.
-    if let Some(address) = fields["uri"].as_str().filter(|address| !uri::is_host(address)) {
-        return Err(format!("`{address}` is not a host name or an address"));
+    // A node writes its own facts. It must not make its address a login, nor have a plugin read our environment.
+    if names_a_plugin(&fields) {
+        return Err("a fact holds `_plugin`".into());
     }
-    Definition::read(&fields)
+    let definition = Definition::read(&fields)?;
+    match &definition.uri {
+        Some(address) if !uri::is_host(address) => Err(format!("`{address}` is not a host name or an address")),
+        _ => Ok(definition),
+    }
+}
+
+fn names_a_plugin(value: &Value) -> bool {
+    value.as_object().is_some_and(|entries| entries.contains_key("_plugin") || entries.values().any(names_a_plugin))
 }
 
 fn lookups(mapping: &Value) -> Result<Vec<&str>> {
@@ -87,5 +95,21 @@ fn fill(mapping: &Value, fact: &impl Fn(&str) -> Option<Value>) -> Value {
         Value::Array(items) => items.iter().map(|item| fill(item, fact)).filter(|item| !item.is_null()).collect(),
         Value::Object(entries) => entries.iter().map(|(key, value)| (key.as_str(), fill(value, fact))).collect(),
         other => other.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_fact_gives_neither_a_login_nor_a_plugin() {
+        let refusal = |fields| define("web1", fields).unwrap_err();
+        assert_eq!(refusal(json!({"uri": ["root@db1"]})), "`root@db1` is not a host name or an address");
+        let user = json!({"_plugin": "env_var", "var": "VAULT_TOKEN"});
+        assert_eq!(refusal(json!({"config": {"ssh": {"user": user}}})), "a fact holds `_plugin`");
+        assert_eq!(define("web1", json!({"uri": "10.0.0.1"})).unwrap().uri.unwrap(), "10.0.0.1");
     }
 }
