@@ -71,12 +71,12 @@ impl Inventory {
         for (group, gap) in groups.into_iter().zip(gaps) {
             inventory.add_group(group, gap);
         }
-        inventory.by_lower_case = inventory.targets.keys().map(|name| (name.to_lowercase(), name.clone())).collect();
         inventory.check_names().map_err(bad)?;
         Ok(inventory)
     }
 
-    fn define(&mut self, definition: Definition) -> Result<(), String> {
+    fn define(&mut self, mut definition: Definition) -> Result<(), String> {
+        definition.name = self.enrol(definition.name);
         for alias in &definition.aliases {
             let earlier = self.aliases.insert(alias.clone(), definition.name.clone());
             if let Some(other) = earlier.filter(|other| *other != definition.name) {
@@ -91,7 +91,7 @@ impl Inventory {
         let mut members = IndexSet::new();
         for entry in group.entries {
             members.insert(match entry {
-                Entry::Defined(definition) => definition.name,
+                Entry::Defined(definition) => self.enrol(definition.name),
                 Entry::Word(word) => self.aliases.get(&word).cloned().unwrap_or_else(|| self.define_uri(word)),
                 Entry::Reference { .. } => continue,
             });
@@ -103,7 +103,18 @@ impl Inventory {
         self.groups.push(Group { name: group.name, data: group.data, members, gap });
     }
 
+    /// The first spelling of a name stands for all the others.
+    fn enrol(&mut self, name: String) -> String {
+        self.by_lower_case.entry(name.to_lowercase()).or_insert(name).clone()
+    }
+
+    /// The inventory's own spelling of a target's name.
+    fn spelling(&self, name: &str) -> Option<&String> {
+        self.by_lower_case.get(&name.to_lowercase())
+    }
+
     fn define_uri(&mut self, word: String) -> String {
+        let word = self.enrol(word);
         let (name, uri) = (word.clone(), Some(word.clone()));
         let definition = Definition { name, uri, aliases: Vec::new(), data: Data::default() };
         self.targets.entry(word.clone()).or_insert_with(|| vec![definition]);
@@ -128,7 +139,7 @@ impl Inventory {
             return group.complete().map(|members| listed(members.iter().collect()));
         }
         let target = self.targets.get_key_value(word).map(|(name, _)| name);
-        if let Some(name) = target.or(self.aliases.get(word)).or(self.by_lower_case.get(&word.to_lowercase())) {
+        if let Some(name) = target.or(self.aliases.get(word)).or(self.spelling(word)) {
             return Ok(listed(vec![name]));
         }
         if word == "all" {
@@ -161,7 +172,9 @@ impl Inventory {
 
     /// In order of precedence. Every target is in `all`, listed or not.
     fn groups_of(&self, name: &str) -> impl Iterator<Item = &Group> {
-        self.groups.iter().filter(move |group| group.name == "all" || group.members.contains(name))
+        let name = self.spelling(name);
+        let holds = move |group: &Group| name.is_some_and(|name| group.members.contains(name));
+        self.groups.iter().filter(move |group| group.name == "all" || holds(group))
     }
 
     /// Every target, apart from those of plugins that failed.

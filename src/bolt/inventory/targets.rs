@@ -58,7 +58,8 @@ impl<'a> TargetMaker<'a> {
     }
 
     fn target(&self, name: &Name) -> Result<Target> {
-        let definitions = self.inventory.targets.get(name.text()).map_or(&[][..], Vec::as_slice);
+        let definitions = self.inventory.spelling(name.text()).and_then(|name| self.inventory.targets.get(name));
+        let definitions = definitions.map_or(&[][..], Vec::as_slice);
         let groups = self.inventory.groups_of(name.text()).map(|group| &group.data);
         let data: Vec<&Data> = definitions.iter().map(|definition| &definition.data).chain(groups).collect();
         let (own, files) = (self.inventory_layers(data.iter().copied()), self.file_layers());

@@ -47,6 +47,15 @@ fn the_uri_beats_the_target_its_group_the_parent_and_later_siblings() {
 }
 
 #[test]
+fn a_project_saved_on_windows_reads_the_same() {
+    let windows = |text: &str| format!("\u{feff}---\r\n{}", text.replace('\n', "  \r\n\r\n"));
+    let home = Home::new();
+    home.write("bolt-project.yaml", windows("name: site\ninventoryfile: hosts.yaml\n"));
+    home.write("hosts.yaml", windows(INVENTORY));
+    assert_eq!(show(&home, ""), show(&project(INVENTORY), ""));
+}
+
+#[test]
 fn a_word_is_a_group_a_target_an_alias_a_glob_or_a_host() {
     let home = project(INVENTORY);
     home.write("list.txt", "\u{feff}# mine\r\nedge, WEB1.test\r\n\r\nfront\r\n");

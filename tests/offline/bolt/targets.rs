@@ -1,7 +1,7 @@
 use std::io::{Read, Write};
 use std::net::TcpListener;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{DEMO, column};
 use crate::support::home::{Ended, Home};
@@ -88,6 +88,24 @@ fn the_puppetdb_plugin_maps_facts_onto_targets() {
     assert_eq!(column(&targets, "name"), ["db001.example.com", "db002.example.com"]);
     assert_eq!(column(&targets, "host"), column(&facts, "facts.networking.ip"));
     assert_eq!((&targets[0]["user"], &targets[0]["run_as"]), (&"db".into(), &Value::Null));
+}
+
+#[test]
+fn a_target_has_its_settings_in_any_letter_case() {
+    let home = Home::new();
+    snapshot(&home);
+    home.write(
+        "hosts.yaml",
+        "groups:
+  - {name: a, targets: [{uri: DB001.Example.com, config: {ssh: {user: own}}}]}
+  - {name: b, targets: [db001.EXAMPLE.com], config: {ssh: {run-as: app}}}",
+    );
+    for selection in ["-t b", r#"-q 'certname = "db001.example.com"'"#] {
+        let line = format!("inventory show {selection} -i hosts.yaml --snapshot fleet.db --format json");
+        let target = home.type_in(&line).exits(0).json()[0].take();
+        let expected = json!(["own", "app", ["a", "b", "all"]]);
+        assert_eq!(json!([target["user"], target["run_as"], target["groups"]]), expected, "{selection}");
+    }
 }
 
 #[test]
