@@ -89,13 +89,16 @@ impl WaitStep {
         Ok((last.code != 0).then(|| format!("exit {}", last.code)))
     }
 
-    async fn repeat(
+    async fn start_and_repeat(
         &self,
-        mut old_boot: Option<String>,
         awaited: &mut String,
         last: &mut Captured,
         node: &mut NodeRun,
     ) -> Result<(), Abort> {
+        let mut old_boot = match &self.wait.start {
+            Some(command) => self.start(command, node).await?,
+            None => None,
+        };
         loop {
             *awaited = match self.check(&mut old_boot, last, node).await {
                 Ok(None) => return Ok(()),
@@ -138,15 +141,11 @@ impl Step for WaitStep {
 
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
         let began = Instant::now();
-        let old_boot = match &self.wait.start {
-            Some(command) => self.start(command, node).await?,
-            None => None,
-        };
         let (mut awaited, mut last) = ("no answer yet".to_owned(), Captured::default());
         let deadline = began + Duration::from_secs(self.wait.timeout);
         let stopping = stop_at(deadline, node.stopper());
         let ended = tokio::select! {
-            ended = self.repeat(old_boot, &mut awaited, &mut last, node) => ended,
+            ended = self.start_and_repeat(&mut awaited, &mut last, node) => ended,
             never = stopping => match never {},
         };
         node.pane().write(Stream::Stdout, &last.stdout);

@@ -1,7 +1,7 @@
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
-use super::{names_in, only_value, project, run, shared_folder};
+use super::{names_in, only_value, project, run, shared_folder, time_out_once_begun, until};
 use crate::support::lab;
 
 #[test]
@@ -17,10 +17,11 @@ fn a_script_gets_its_arguments_and_variables_and_leaves_nothing() {
 #[test]
 fn a_script_that_must_be_killed_is_cleaned_up_after() {
     let (home, (_keep, tmp)) = (project(""), shared_folder());
-    home.write("stubborn.sh", "#!/bin/sh\ntrap '' TERM; sleep 600\n");
-    let line = format!("script run stubborn.sh --timeout 5 --run-as root --tmpdir {tmp} -t {}", lab::spare(1));
-    assert_eq!(run(&home, &line).exits(1).json()["items"][0]["outcome"], "timed_out");
-    assert!(names_in(&tmp).is_empty());
+    let mark = home.path().join("began");
+    home.write("stubborn.sh", format!("#!/bin/sh\ntrap '' TERM; echo yes >{}; sleep 600\n", mark.display()));
+    let line = format!("script run stubborn.sh --run-as root --tmpdir {tmp} -t {}", lab::spare(1));
+    time_out_once_begun(&mark, |seconds| run(&home, &format!("{line} --timeout {seconds}")));
+    until("an empty temporary folder", || names_in(&tmp).is_empty());
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod tasks;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -48,6 +49,25 @@ fn names_in(folder: impl AsRef<Path>) -> Vec<String> {
         fs::read_dir(folder).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
+}
+
+/// The deadline is only a guard against hanging.
+#[track_caller]
+fn until(what: &str, holds: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(300);
+    while !holds() {
+        assert!(Instant::now() < deadline, "never saw {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// Runs a job that hangs with ever longer timeouts, until one lets it get as far as to write `mark`. Gives that text.
+fn time_out_once_begun(mark: &Path, job: impl Fn(u32) -> Ended) -> String {
+    let attempt = |seconds| {
+        assert_eq!(job(seconds).exits(1).json()["items"][0]["outcome"], "timed_out");
+        fs::read_to_string(mark).ok().filter(|text| !text.is_empty())
+    };
+    [4, 20, 100].into_iter().find_map(attempt).expect("the job never began")
 }
 
 /// Everything that pupdeck has stored, and what it printed.

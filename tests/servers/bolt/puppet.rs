@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{names_in, only_value, project, run, shared_folder};
+use super::{names_in, only_value, project, run, shared_folder, until};
 use crate::support::home::Home;
 use crate::support::lab;
 
@@ -71,16 +71,14 @@ fn a_disabled_node_refuses_puppet_apply_until_it_is_enabled() {
 fn two_runs_never_overlap_and_one_without_a_report_halts_a_gated_rollout() {
     let (node, (_keep, folder)) = (new_node(15), shared_folder());
     let hold = format!("touch {folder}/began; until test -e {folder}/go; do sleep 0.2; done");
-    fs::write(format!("{folder}/hold.pp"), format!("exec {{ '{hold}': provider => shell }}")).unwrap();
+    fs::write(format!("{folder}/hold.pp"), format!("exec {{ '{hold}': provider => shell, timeout => 0 }}")).unwrap();
     let line = format!("puppet run --manifest {folder}/hold.pp -t {node}");
     std::thread::scope(|scope| {
         let first = scope.spawn(|| {
             let home = project("[puppet]\nreport_timeout = 1\nsettings = { reports = 'log' }");
             run(&home, &format!("{line},{} --batch 1 --require-confirmed", lab::spare(16)))
         });
-        while !names_in(&folder).contains(&"began".into()) && !first.is_finished() {
-            std::thread::sleep(std::time::Duration::from_millis(100));
-        }
+        until("the first run begin", || names_in(&folder).contains(&"began".into()) || first.is_finished());
         let second = run(&project("[puppet]\nlock_timeout = 1"), &line);
         fs::write(format!("{folder}/go"), "").unwrap();
         assert_eq!(only_value(&second.exits(1))["_error"]["issue_code"], "PUPPET_BUSY");

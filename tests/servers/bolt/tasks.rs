@@ -3,7 +3,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use super::{only_value, project, recorded, run, shared_folder};
+use super::{only_value, project, recorded, run, shared_folder, time_out_once_begun, until};
 use crate::support::home::Home;
 use crate::support::lab;
 
@@ -123,12 +123,15 @@ fn wait_repeats_a_command_until_it_succeeds_or_time_is_up() {
 
 #[test]
 fn wait_ends_a_command_that_hangs() {
-    let (home, (folder, remote)) = (project(""), shared_folder());
-    let line =
-        format!("task run pupdeck::wait timeout=20 command='echo $$ >{remote}/pid; sleep 600' -t {}", lab::spare(3));
-    assert_eq!(run(&home, &line).exits(1).json()["items"][0]["outcome"], "timed_out");
-    let pid = fs::read_to_string(folder.path().join("pid")).unwrap();
-    assert!(fs::read(format!("/proc/{}/cmdline", pid.trim())).unwrap_or_default().is_empty());
+    for parameter in ["command", "start"] {
+        let (home, (folder, remote)) = (project(""), shared_folder());
+        let task =
+            format!("task run pupdeck::wait {parameter}='echo $$ >{remote}/pid; sleep 600' -t {}", lab::spare(3));
+        let pid =
+            time_out_once_begun(&folder.path().join("pid"), |seconds| run(&home, &format!("{task} timeout={seconds}")));
+        let is_gone = || fs::read(format!("/proc/{}/cmdline", pid.trim())).unwrap_or_default().is_empty();
+        until("the end of the command", is_gone);
+    }
 }
 
 /// The machine cannot reboot, so the node's `cat` gives a made-up boot id, and the "reboot" ends its own SSH session.
