@@ -1,5 +1,6 @@
 //! Scripts, files, tasks, plans and Puppet runs on real nodes.
 
+mod examples;
 mod files;
 mod plans;
 mod puppet;
@@ -11,7 +12,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::support::home::{Ended, Home};
@@ -42,6 +43,23 @@ fn shared_folder() -> (TempDir, String) {
     fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o777)).unwrap();
     let path = folder.path().display().to_string();
     (folder, path)
+}
+
+fn write_program(path: impl AsRef<Path>, code: &str) {
+    fs::write(&path, format!("#!/bin/sh\n{code}\n")).unwrap();
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+/// Makes the project's jobs run as root, after the shell code `setup`. Its mounts are seen by no other test.
+fn set_up_nodes(home: &Home, setup: &str) {
+    let words = json!(["sudo", "-n", "unshare", "--mount", "sh", "-c", format!("{setup} && exec \"$@\"")]);
+    home.write("inventory.yaml", json!({"config": {"ssh": {"run-as": "root", "run-as-command": words}}}).to_string());
+}
+
+fn new_node(number: usize) -> String {
+    let node = lab::spare(number);
+    let _ = fs::remove_dir_all(lab::node_folder(&node));
+    node
 }
 
 fn names_in(folder: impl AsRef<Path>) -> Vec<String> {

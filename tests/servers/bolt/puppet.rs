@@ -4,15 +4,9 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{names_in, only_value, project, run, shared_folder, until};
+use super::{names_in, new_node, only_value, project, run, set_up_nodes, shared_folder, until};
 use crate::support::home::Home;
 use crate::support::lab;
-
-fn new_node(number: usize) -> String {
-    let node = lab::spare(number);
-    let _ = fs::remove_dir_all(lab::node_folder(&node));
-    node
-}
 
 fn masterless() -> Home {
     project(&format!("[puppet]\nreport_timeout = 300\nmanifest = '{}'", lab::SITE_PP))
@@ -117,6 +111,35 @@ fn a_node_without_puppet_says_so() {
     home.write("repo/manifests/site.pp", "#\n".repeat(2 << 20));
     let line = format!("apply --control-repo repo -t {}:{}", lab::spare(18), lab::PORT_WITHOUT_PUPPET);
     assert_eq!(only_value(&run(&home, &line).exits(1))["_error"]["issue_code"], "PUPPET_MISSING");
+}
+
+#[test]
+fn puppet_is_found_where_the_upstream_package_puts_it() {
+    let (home, node, (folder, opt)) = (project("[puppet]\nprogram = 'upstream-puppet'"), new_node(20), shared_folder());
+    let bin = folder.path().join("puppetlabs/bin");
+    fs::create_dir_all(&bin).unwrap();
+    std::os::unix::fs::symlink("/run/lab/bin/puppet", bin.join("upstream-puppet")).unwrap();
+    let line = format!("puppet disable moving -t {node}");
+    assert_eq!(only_value(&run(&home, &line).exits(1))["_error"]["issue_code"], "PUPPET_MISSING");
+    set_up_nodes(&home, &format!("mount --bind {opt} /opt"));
+    assert_eq!(only_value(&run(&home, &line).exits(0))["disabled"], true);
+    assert!(lab::node_folder(&node).join("puppet-0/var/state/agent_disabled.lock").exists());
+}
+
+#[test]
+fn a_run_takes_its_modules_from_the_puppet_environment_that_it_names() {
+    let (node, (folder, code)) = (new_node(21), shared_folder());
+    for environment in ["production", "staging"] {
+        let manifests = folder.path().join(environment).join("modules/greeting/manifests");
+        fs::create_dir_all(&manifests).unwrap();
+        fs::write(manifests.join("init.pp"), format!("class greeting {{ notify {{ 'code of {environment}': }} }}"))
+            .unwrap();
+    }
+    fs::write(folder.path().join("site.pp"), "include greeting").unwrap();
+    let home = project(&format!("[puppet]\nreport_timeout = 0\nsettings = {{ environmentpath = '{code}' }}"));
+    let line = format!("puppet run --manifest {code}/site.pp --puppet-environment staging -t {node}");
+    let value = only_value(&run(&home, &line).exits(0));
+    assert!(value["stdout"].as_str().unwrap().contains("code of staging"), "{value}");
 }
 
 /// The lab has no Puppet server, so this shows only that the real agent takes the options and starts.

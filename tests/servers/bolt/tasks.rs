@@ -1,5 +1,4 @@
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
@@ -132,26 +131,6 @@ fn wait_ends_a_command_that_hangs() {
         let is_gone = || fs::read(format!("/proc/{}/cmdline", pid.trim())).unwrap_or_default().is_empty();
         until("the end of the command", is_gone);
     }
-}
-
-/// The machine cannot reboot, so the node's `cat` gives a made-up boot id, and the "reboot" ends its own SSH session.
-#[test]
-fn a_rolling_reboot_outlives_the_link_and_waits_for_the_new_boot() {
-    let (home, (folder, remote)) = (project(""), shared_folder());
-    let cat =
-        format!("#!/bin/sh\ncase $1 in */boot_id) shift; set -- {remote}/boot \"$@\";; esac\nexec /bin/cat \"$@\"\n");
-    for (name, content) in [("cat", cat.as_str()), ("boot", "old\n")] {
-        fs::write(folder.path().join(name), content).unwrap();
-        fs::set_permissions(folder.path().join(name), fs::Permissions::from_mode(0o777)).unwrap();
-    }
-    let as_self = json!(["sh", "-c", format!("PATH={remote}:$PATH; exec \"$@\"")]);
-    home.write("inventory.yaml", json!({"config": {"ssh": {"run-as-command": as_self}}}).to_string());
-    let reboot = format!("kill -KILL $(ps -o ppid= -p $(ps -o sid= -p $$)); sleep 2; echo new >{remote}/boot");
-    let parameters = json!({"reboot_command": reboot, "health_check": format!("cat {remote}/boot"), "timeout": 120});
-    home.write("parameters.json", parameters.to_string());
-    let plan = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/examples/rolling_reboot.yaml");
-    let ended = run(&home, &format!("plan run '{plan}' --params @parameters.json -t {}", lab::spare(3))).exits(0);
-    assert_eq!(only_value(&ended)["stdout"], "new\n");
 }
 
 #[test]
