@@ -109,14 +109,13 @@ impl Evidence {
 
     fn of_node(self, node: &Identity) -> Vec<String> {
         // A node with a domain has a bare `hostname` too, which says nothing more.
-        let has_domain = node.certname.contains('.') || node.names.iter().any(|name| name.contains('.'));
         let is_covered = |name: &str| {
             node.names
                 .iter()
                 .chain([&node.certname])
                 .any(|full| full.split_once('.').is_some_and(|(host, _)| host == name))
         };
-        let names = node.names.iter().filter(|name| !(has_domain && is_covered(name)));
+        let names = node.names.iter().filter(|name| !is_covered(name));
         self.keys(&node.ids, names.chain([&node.certname]), &node.addresses, true)
     }
 }

@@ -1,13 +1,14 @@
 //! Which machines Terraform or OpenTofu has made, and which nodes they are.
 
+mod files;
 mod matching;
 mod nodes;
 mod state;
 
 use std::net::IpAddr;
 
+pub use self::files::read_states;
 pub use self::matching::{Evidence, Finding, State};
-pub use self::state::read_states;
 use crate::config::terraform::TerraformSettings;
 use crate::inventory::Source;
 use crate::pql::Scope;

@@ -1,9 +1,5 @@
 //! State files of version 4, and the output of `terraform show -json`.
 
-use std::collections::HashSet;
-use std::fs::File;
-use std::path::{Path, PathBuf};
-
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -11,13 +7,9 @@ use serde_json::value::RawValue;
 
 use super::Machine;
 use crate::config::terraform::{MachineType, TerraformSettings};
-use crate::problem::{Doing, Problem, Result};
-use crate::text::file;
+use crate::problem::{Problem, Result};
 
-const LARGEST_STATE: u64 = 512 << 20;
-const LOCAL_STATE: &str = "terraform.tfstate";
-const WORKSPACES: &str = "terraform.tfstate.d";
-const HOW_TO_GET_ONE: &str = "Give the output of `terraform state pull` or `terraform show -json`.";
+pub const HOW_TO_GET_ONE: &str = "Give the output of `terraform state pull` or `terraform show -json`.";
 
 fn built_in(kind: &str) -> Option<MachineType> {
     const AWS_NAMES: &str = "tags.Name private_dns public_dns";
@@ -91,60 +83,8 @@ struct Instance<'a> {
     deposed: Option<IgnoredAny>,
 }
 
-/// Each path is a state file, `-` for standard input, or a Terraform folder, which stands for all its workspaces.
-pub fn read_states(paths: &[PathBuf], workspace: Option<&str>, settings: &TerraformSettings) -> Result<Vec<Machine>> {
-    let mut machines = Vec::new();
-    for path in paths.iter().map(|path| state_files(path)).collect::<Result<Vec<_>>>()?.concat() {
-        let name = if path.as_os_str() == "-" { "standard input".into() } else { path.display().to_string() };
-        let text = if path.as_os_str() == "-" {
-            file::read_from(std::io::stdin(), &name, LARGEST_STATE)?
-        } else {
-            let opened = File::open(&path).or_usage(format!("cannot read {name}"));
-            file::read_from(
-                opened.map_err(|problem| problem.next("Check the path and its permissions."))?,
-                &name,
-                LARGEST_STATE,
-            )?
-        };
-        machines.extend(machines_in(
-            &text,
-            &name,
-            &workspace.map_or_else(|| workspace_of(&path), String::from),
-            settings,
-        )?);
-    }
-    // The same state may be named twice, or be given in both formats.
-    let mut seen = HashSet::new();
-    machines.retain(|machine| machine.id.is_none() || seen.insert((machine.id.clone(), machine.names.clone())));
-    Ok(machines)
-}
-
-fn state_files(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.into()]);
-    }
-    let workspaces = std::fs::read_dir(path.join(WORKSPACES)).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut files: Vec<_> = workspaces.chain([path.into()]).map(|folder| folder.join(LOCAL_STATE)).collect();
-    // Moving to a remote back end leaves an empty file behind.
-    files.retain(|file| file.metadata().is_ok_and(|about| about.len() > 0));
-    files.sort();
-    if files.is_empty() {
-        return Err(Problem::usage(format!("{} holds no local state", path.display())).next(HOW_TO_GET_ONE));
-    }
-    Ok(files)
-}
-
-/// A state does not record its workspace. The local and S3 back ends put it in the path; others name the file after it.
-fn workspace_of(path: &Path) -> String {
-    let parts: Vec<_> = path.iter().map(|part| part.to_string_lossy()).collect();
-    match parts.windows(3).find(|run| run[0] == WORKSPACES || run[0] == "env:") {
-        Some(run) => run[1].to_string(),
-        None if path.as_os_str() == "-" || path.ends_with(LOCAL_STATE) => "default".into(),
-        None => path.file_stem().unwrap_or_default().to_string_lossy().into(),
-    }
-}
-
-fn machines_in(text: &str, name: &str, workspace: &str, settings: &TerraformSettings) -> Result<Vec<Machine>> {
+/// Errors call the text `name`.
+pub fn machines_in(text: &str, name: &str, workspace: &str, settings: &TerraformSettings) -> Result<Vec<Machine>> {
     let bad = |cause: &str, next: &str| Problem::usage(format!("{name} {cause}")).next(next);
     // serde's own messages quote values, which may be secrets.
     let document: Document = serde_json::from_str(text).map_err(|error| {
