@@ -14,14 +14,20 @@ pub const HOW_TO_GET_ONE: &str = "Give the output of `terraform state pull` or `
 fn built_in(kind: &str) -> Option<MachineType> {
     const AWS_NAMES: &str = "tags.Name private_dns public_dns";
     const AWS_ADDRESSES: &str = "private_ip public_ip ipv6_addresses";
+    const GOOGLE_ADDRESSES: &str = "network_interface.network_ip network_interface.access_config.nat_ip \
+        network_interface.ipv6_address network_interface.ipv6_access_config.external_ipv6";
     let (id, names, addresses) = match kind {
         "aws_instance" => ("id", AWS_NAMES, AWS_ADDRESSES),
         "aws_spot_instance_request" => ("spot_instance_id", AWS_NAMES, AWS_ADDRESSES),
-        "google_compute_instance" | "google_compute_instance_from_template" => {
-            ("instance_id", "name hostname", "network_interface.network_ip network_interface.access_config.nat_ip")
+        "google_compute_instance"
+        | "google_compute_instance_from_template"
+        | "google_compute_instance_from_machine_image" => ("instance_id", "name hostname", GOOGLE_ADDRESSES),
+        "openstack_compute_instance_v2" => {
+            ("id", "name", "access_ip_v4 network.fixed_ip_v4 access_ip_v6 network.fixed_ip_v6")
         }
-        "openstack_compute_instance_v2" => ("id", "name", "access_ip_v4 network.fixed_ip_v4 access_ip_v6"),
-        "exoscale_compute_instance" => ("id", "name", "public_ip_address network_interface.ip_address ipv6_address"),
+        "exoscale_compute_instance" => {
+            ("id", "name reverse_dns", "public_ip_address network_interface.ip_address ipv6_address")
+        }
         "exoscale_compute" => ("id", "hostname name display_name", "ip_address ip6_address"),
         _ => return None,
     };
@@ -79,6 +85,9 @@ struct Instance<'a> {
     index_key: Option<Value>,
     #[serde(borrow)]
     attributes: Option<&'a RawValue>,
+    /// Stands for `attributes` in a state that was upgraded from version 3 and has not been refreshed since.
+    #[serde(borrow)]
+    attributes_flat: Option<&'a RawValue>,
     /// Set on an object that has been replaced and waits to be destroyed.
     deposed: Option<IgnoredAny>,
 }
@@ -126,20 +135,25 @@ impl Module<'_> {
             let Some(kind) = settings.types.get(&resource.kind).cloned().or_else(|| built_in(&resource.kind)) else {
                 continue;
             };
-            let shown =
-                Instance { index_key: resource.index, attributes: resource.values, deposed: resource.deposed_key };
+            let shown = Instance {
+                index_key: resource.index,
+                attributes: resource.values,
+                attributes_flat: None,
+                deposed: resource.deposed_key,
+            };
             for instance in resource.instances.into_iter().chain([shown]).filter(|instance| instance.deposed.is_none())
             {
-                let Some(attributes) = instance.attributes else { continue };
+                let Some(attributes) = instance.attributes.or(instance.attributes_flat) else { continue };
+                let find = if instance.attributes.is_some() { texts_at } else { flat_texts_at };
                 let attributes: Value = serde_json::from_str(attributes.get())?;
                 let texts =
-                    |paths: &[String]| paths.iter().flat_map(|path| texts_at(&attributes, path)).collect::<Vec<_>>();
+                    |paths: &[String]| paths.iter().flat_map(|path| find(&attributes, path)).collect::<Vec<_>>();
                 let index = instance.index_key.map(|index| format!("[{index}]")).unwrap_or_default();
                 let addresses = texts(&kind.addresses).into_iter().filter_map(|text| super::nodes::address(&text));
                 machines.push(Machine {
                     resource: format!("{}.{}{index}", resource.kind, resource.name),
                     module: resource.module.clone().or(self.address.clone()),
-                    id: texts_at(&attributes, &kind.id).into_iter().next(),
+                    id: find(&attributes, &kind.id).into_iter().next(),
                     names: texts(&kind.names),
                     addresses: addresses.collect::<indexmap::IndexSet<_>>().into_iter().collect(),
                     ..blank.clone()
@@ -162,4 +176,12 @@ fn texts_at(value: &Value, path: &str) -> Vec<String> {
         Value::Number(number) if path.is_empty() => vec![number.to_string()],
         _ => Vec::new(),
     }
+}
+
+/// As [`texts_at`], where each key is a whole path, such as `network.0.fixed_ip_v4`.
+fn flat_texts_at(attributes: &Value, path: &str) -> Vec<String> {
+    let is_at_path =
+        |key: &str| key == path || key.split('.').filter(|part| part.parse::<u64>().is_err()).eq(path.split('.'));
+    let entries = attributes.as_object().into_iter().flatten();
+    entries.filter(|(key, _)| is_at_path(key)).flat_map(|(_, value)| texts_at(value, "")).collect()
 }

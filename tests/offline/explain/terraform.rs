@@ -79,6 +79,34 @@ fn an_ambiguous_match_is_reported_unless_an_address_settles_it() {
 }
 
 #[test]
+fn flat_attributes_reverse_names_and_ipv6_addresses_are_read() {
+    let flat =
+        json!({"name": "old", "network_interface.#": "1", "network_interface.0.access_config.0.nat_ip": "192.0.2.9"});
+    let google =
+        json!({"name": "six", "network_interface": [{"ipv6_access_config": [{"external_ipv6": "2001:db8::1"}]}]});
+    let openstack = json!({"name": "stack", "network": [{"fixed_ip_v4": "", "fixed_ip_v6": "[2001:db8::2]"}]});
+    let resources = [
+        ("google_compute_instance", json!({"attributes_flat": flat})),
+        ("google_compute_instance_from_machine_image", json!({"attributes": google})),
+        ("openstack_compute_instance_v2", json!({"attributes": openstack})),
+        ("exoscale_compute_instance", json!({"attributes": {"name": "vm-7", "reverse_dns": "web.example.com."}})),
+    ];
+    let resources =
+        resources.map(|(kind, it)| json!({"mode": "managed", "type": kind, "name": "a", "instances": [it]}));
+    let site = fleet();
+    site.home.write("state", json!({"version": 4, "resources": resources}).to_string());
+    let table = check(&site, &["state", "--format", "csv"]).exits(1).stdout;
+    for row in [
+        "matched,edge01.example.com,address,192.0.2.9,",
+        "missing,six,,2001:db8::1,",
+        "missing,stack,,2001:db8::2,",
+        "matched,web.example.com,name,",
+    ] {
+        assert!(table.contains(row), "no {row} in {table}");
+    }
+}
+
+#[test]
 fn settings_name_folders_of_workspaces_and_more_types() {
     let site =
         fleet().with_settings("[terraform]\nstates = ['~/infra']\ntypes.hcloud_server.addresses = ['ipv4_address']");
