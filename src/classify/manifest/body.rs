@@ -1,0 +1,140 @@
+//! The includes and assignments in a run of Puppet code.
+
+use std::sync::Arc;
+
+use super::lexer::Token;
+use super::{Action, Cursor, Expression, Part, Statement};
+use crate::classify::Place;
+use crate::classify::hiera::key::Segment;
+
+pub struct Body<'a> {
+    file: &'a Arc<str>,
+    is_class: bool,
+    /// Of brackets of any kind.
+    pub depth: usize,
+    pub statements: Vec<Statement>,
+}
+
+impl<'a> Body<'a> {
+    pub fn new(file: &'a Arc<str>, is_class: bool) -> Self {
+        Self { file, is_class, depth: 0, statements: Vec::new() }
+    }
+
+    pub fn read(mut self, mut cursor: Cursor) -> Vec<Statement> {
+        while cursor.peek().is_some() {
+            self.step(&mut cursor);
+        }
+        self.statements
+    }
+
+    /// Moves on by a statement that matters, or else by one token.
+    pub fn step(&mut self, cursor: &mut Cursor) {
+        let line = cursor.line();
+        match (cursor.peek(), cursor.peek_at(1)) {
+            (Some(Token::Word(word)), Some(next)) if is_include(word) && starts_arguments(next) => {
+                cursor.advance();
+                self.include_list(cursor);
+            }
+            (Some(Token::Word("class")), Some(Token::Mark("{"))) => {
+                cursor.advance();
+                self.include_list(&mut cursor.group());
+            }
+            (Some(Token::Variable(name)), Some(Token::Mark("="))) => {
+                cursor.at += 2;
+                // Looks ahead only: the right-hand side may hold blocks with includes in them.
+                self.push(line, Action::Assign(name.into(), cursor.clone().expression()));
+            }
+            (Some(Token::Word("hiera_include")), Some(Token::Mark("("))) => self.include(line, cursor.operand()),
+            (Some(Token::Mark(".")), Some(Token::Word(word))) if is_include(word) => {
+                cursor.at += 2;
+                self.include(line, Expression::Other);
+            }
+            (Some(Token::Word("lookup" | "hiera" | "hiera_array") | Token::Variable(_)), _) => {
+                let mut ahead = cursor.clone();
+                let receiver = ahead.operand();
+                if ahead.take(".") && matches!(ahead.advance(), Some(Token::Word(word)) if is_include(word)) {
+                    *cursor = ahead;
+                    self.include(line, receiver);
+                } else {
+                    cursor.advance();
+                }
+            }
+            _ => match cursor.advance() {
+                Some(Token::Mark("{" | "(" | "[")) => self.depth += 1,
+                Some(Token::Mark("}" | ")" | "]")) => self.depth = self.depth.saturating_sub(1),
+                _ => {}
+            },
+        }
+    }
+
+    /// `a, b`, in any round or square brackets.
+    fn include_list(&mut self, cursor: &mut Cursor) {
+        let mut open = 0;
+        loop {
+            while cursor.take("(") || cursor.take("[") {
+                open += 1;
+            }
+            if !matches!(cursor.peek(), Some(Token::Mark("]" | ")"))) {
+                self.include(cursor.line(), cursor.expression());
+            }
+            while open > 0 && (cursor.take(")") || cursor.take("]")) {
+                open -= 1;
+            }
+            if !cursor.take(",") {
+                self.depth += open;
+                return;
+            }
+        }
+    }
+
+    fn include(&mut self, line: usize, what: Expression) {
+        let what = match &what {
+            Expression::Text(parts) if let [Part::Variable(path)] = parts.as_slice() => {
+                self.lookup_in(path).unwrap_or(what)
+            }
+            _ => what,
+        };
+        // A class's own variables may come from its parameters.
+        let is_local = |part: &Part| match part {
+            Part::Variable(path) => !matches!(&path[0], Segment::Name(name) if is_global(name)),
+            Part::Text(_) => false,
+        };
+        let what = match what {
+            Expression::Text(parts) | Expression::Lookup { key: parts, .. }
+                if self.is_class && parts.iter().any(is_local) =>
+            {
+                Expression::Other
+            }
+            other => other,
+        };
+        self.push(line, Action::Include(what));
+    }
+
+    /// The lookup that a variable holds, so that its classes keep their own files and lines.
+    fn lookup_in(&self, variable: &[Segment]) -> Option<Expression> {
+        let [Segment::Name(variable)] = variable else { return None };
+        let mut recent = self.statements.iter().rev().filter(|statement| !statement.is_conditional).take(100);
+        recent.find_map(|statement| match &statement.action {
+            Action::Assign(name, lookup @ Expression::Lookup { .. }) if name == variable => Some(lookup.clone()),
+            _ => None,
+        })
+    }
+
+    pub fn push(&mut self, line: usize, action: Action) {
+        let place = Place { file: self.file.clone(), line };
+        self.statements.push(Statement { place, is_conditional: self.depth > 0, action });
+    }
+}
+
+fn is_include(word: &str) -> bool {
+    ["include", "contain", "require"].contains(&word)
+}
+
+fn is_global(variable: &str) -> bool {
+    variable.starts_with("::") || variable == "facts" || variable == "trusted"
+}
+
+/// Tells `require foo` from `require => Foo[bar]`.
+fn starts_arguments(token: Token) -> bool {
+    !matches!(token, Token::Mark(mark) if mark != "(" && mark != "[")
+}
