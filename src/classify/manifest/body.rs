@@ -52,7 +52,7 @@ impl<'a> Body<'a> {
             (Some(Token::Word("lookup" | "hiera" | "hiera_array") | Token::Variable(_)), _) => {
                 let mut ahead = cursor.clone();
                 let receiver = ahead.operand();
-                if ahead.take(".") && matches!(ahead.advance(), Some(Token::Word(word)) if is_include(word)) {
+                if ahead.take(".") && takes_including_call(&mut ahead) {
                     *cursor = ahead;
                     self.include(line, receiver);
                 } else {
@@ -128,6 +128,27 @@ impl<'a> Body<'a> {
 
 fn is_include(word: &str) -> bool {
     ["include", "contain", "require"].contains(&word)
+}
+
+/// Moves past `include`, or `each |$class| { include $class }`, which does the same.
+fn takes_including_call(cursor: &mut Cursor) -> bool {
+    match cursor.advance() {
+        Some(Token::Word("each")) if cursor.take("|") => {}
+        call => return matches!(call, Some(Token::Word(word)) if is_include(word)),
+    }
+    if matches!(cursor.peek(), Some(Token::Word(_))) {
+        cursor.advance();
+        if cursor.peek() == Some(Token::Mark("[")) {
+            cursor.group();
+        }
+    }
+    let Some(item @ Token::Variable(_)) = cursor.advance() else { return false };
+    if !cursor.take("|") || cursor.peek() != Some(Token::Mark("{")) {
+        return false;
+    }
+    let mut block = cursor.group();
+    let code = std::iter::from_fn(|| block.advance()).filter(|token| !matches!(token, Token::Mark("(" | ")")));
+    matches!(code.take(3).collect::<Vec<_>>()[..], [Token::Word(word), only] if is_include(word) && only == item)
 }
 
 fn is_global(variable: &str) -> bool {

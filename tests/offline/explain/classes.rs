@@ -126,6 +126,9 @@ fn a_manifest_says_how_its_key_is_merged() {
         ("include lookup('mine')", json!(["top"])),
         ("include lookup('mine', Array[String, 1], 'unique', [])", json!(["low", "top"])),
         ("lookup('mine', {merge => unique}).unique.include", json!(["low", "top"])),
+        ("lookup('mine', Array, 'unique').each |$c| { contain $c }", json!(["low", "top"])),
+        ("$all = lookup('mine')\n$all.each |String[1] $role| { include($role) }", json!(["top"])),
+        ("lookup('mine').each |$c| { notice $c }", json!([])),
         ("$all = lookup({'name' => 'mine', 'merge' => {'strategy' => 'deep'}})\n$all.contain", json!(["low", "top"])),
     ] {
         let files = [
