@@ -20,7 +20,7 @@ pub use self::classifier::{Classifier, Subject};
 pub use self::external::ExternalClassifier;
 pub use self::hiera::{Answer, Finding, Merge, Step};
 pub use self::intent::{Fate, Intended, Intent};
-pub use self::repo::ControlRepo;
+pub use self::repo::{ControlRepo, environment_setting};
 pub use self::rows::{ClassRow, Standing};
 pub use self::survey::{Agreement, NodeClasses};
 

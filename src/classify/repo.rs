@@ -41,8 +41,9 @@ impl ControlRepo {
             Problem::usage(format!("cannot open the control repository {}: {error}", root.display()))
                 .next("Check the path.")
         })?;
-        let conf = file::read_if_present(&root.join("environment.conf"))?.unwrap_or_default();
-        let modulepath = conf_value(&conf, "modulepath").unwrap_or(USUAL_MODULEPATH).split(':');
+        let (modulepath, manifest) =
+            (environment_setting(&root, "modulepath")?, environment_setting(&root, "manifest")?);
+        let modulepath = modulepath.as_deref().unwrap_or(USUAL_MODULEPATH).split(':');
         let mut repo = Self {
             hierarchy: None,
             site: Manifest::default(),
@@ -57,7 +58,7 @@ impl ControlRepo {
             root,
         };
         repo.hierarchy = repo.read_hierarchy(&repo.root.join(hiera_config))?;
-        let manifests = manifest_files(&repo.root.join(conf_value(&conf, "manifest").unwrap_or("manifests")))?;
+        let manifests = manifest_files(&repo.root.join(manifest.as_deref().unwrap_or("manifests")))?;
         if repo.hierarchy.is_none() && manifests.is_empty() && !repo.modulepath.iter().any(|folder| folder.is_dir()) {
             let cause = format!("{} has no {}, manifests or modules", repo.root.display(), hiera_config.display());
             return Err(Problem::usage(cause).next("Name the top folder of a control repository."));
@@ -147,9 +148,11 @@ pub(super) fn is_class_name(name: &str) -> bool {
     })
 }
 
-fn conf_value<'a>(conf: &'a str, key: &str) -> Option<&'a str> {
+/// A setting of the repository's `environment.conf`.
+pub fn environment_setting(root: &Path, key: &str) -> Result<Option<String>> {
+    let conf = file::read_if_present(&root.join("environment.conf"))?.unwrap_or_default();
     let mut pairs = conf.lines().filter_map(|line| line.split_once('='));
-    pairs.rfind(|(name, _)| name.trim() == key).map(|(_, value)| value.trim().trim_matches(['"', '\'']))
+    Ok(pairs.rfind(|(name, _)| name.trim() == key).map(|(_, value)| value.trim().trim_matches(['"', '\'']).into()))
 }
 
 fn puppetfile_modules(puppetfile: &str) -> HashSet<String> {

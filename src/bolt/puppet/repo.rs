@@ -9,8 +9,9 @@ use globset::{Glob, GlobSetBuilder};
 use regex::bytes::Regex;
 
 use crate::bolt::remote::{Bundle, Member};
+use crate::classify::environment_setting;
 use crate::problem::{Doing, Problem, Result};
-use crate::text::{self, file};
+use crate::text;
 
 /// History, and the operator's own files, which hold passwords and are of no use to Puppet.
 const NEVER_SHIPPED: [&str; 6] = [
@@ -69,11 +70,8 @@ impl ControlRepo {
 }
 
 fn main_manifest(dir: &Path) -> Result<String> {
-    let conf = file::read_if_present(&dir.join("environment.conf"))?.unwrap_or_default();
-    let mut settings = conf.lines().filter_map(|line| line.split_once('='));
-    let named =
-        settings.find(|(key, _)| key.trim() == "manifest").map(|(_, path)| path.trim().trim_matches(['"', '\'']));
-    let candidates = named.map_or(vec!["manifests", "site.pp"], |path| vec![path]);
+    let named = environment_setting(dir, "manifest")?;
+    let candidates = named.as_deref().map_or(vec!["manifests", "site.pp"], |path| vec![path]);
     let found = candidates.iter().find(|path| Path::new(path).is_relative() && dir.join(path).exists());
     found.map(|&path| path.into()).ok_or_else(|| {
         Problem::usage(format!("{} is not a control repository: it has no {}", dir.display(), candidates.join(" or ")))
