@@ -7,6 +7,7 @@ pub mod parameters;
 pub mod plan;
 pub mod puppet;
 mod remote;
+mod request;
 pub mod rerun;
 mod script;
 mod secrets;
