@@ -75,8 +75,11 @@ impl Inventory {
         Ok(inventory)
     }
 
-    fn define(&mut self, mut definition: Definition) -> Result<(), String> {
-        definition.name = self.enrol(definition.name);
+    fn define(&mut self, definition: Definition) -> Result<(), String> {
+        let known = self.enrol(definition.name.clone());
+        if known != definition.name {
+            return Err(format!("the targets `{known}` and `{}` differ only in letter case", definition.name));
+        }
         for alias in &definition.aliases {
             let earlier = self.aliases.insert(alias.clone(), definition.name.clone());
             if let Some(other) = earlier.filter(|other| *other != definition.name) {
@@ -91,7 +94,7 @@ impl Inventory {
         let mut members = IndexSet::new();
         for entry in group.entries {
             members.insert(match entry {
-                Entry::Defined(definition) => self.enrol(definition.name),
+                Entry::Defined(definition) => definition.name,
                 Entry::Word(word) => self.aliases.get(&word).cloned().unwrap_or_else(|| self.define_uri(word)),
                 Entry::Reference { .. } => continue,
             });

@@ -134,6 +134,7 @@ fn a_bad_inventory_names_its_fault() {
         ("groups: [{name: a}, {name: a}]", "two groups called `a`"),
         ("groups: [{name: a, targets: [a]}]", "`a` names two different things"),
         ("targets: [{uri: a, alias: x}, {uri: b, alias: x}]", "the alias `x` means both a and b"),
+        ("targets: [{name: db, uri: a}, {name: DB, uri: b}]", "`db` and `DB` differ only in letter case"),
         ("targets: [a]\nConfig: {}", "line 2: `Config` must be in lower case"),
         ("targets: [a]\nconfig: {ssh: {Run-As: app}}", "`Run-As` must be in lower case"),
         ("targets: [a]\nconfig: {ssh: {port: many}}", "`ssh.port` must be a port number"),
