@@ -5,7 +5,7 @@ use std::sync::Arc;
 use regex::RegexSet;
 use serde_json::Value;
 
-use super::external::{ExternalClassifier, Verdict};
+use super::external::{ExternalClassifier, Verdict, Verdicts};
 use super::hiera::{Resolver, secrets};
 use super::manifest::{Action, Expression, Statement};
 use super::variables::{NodeFacts, Reading, Variables};
@@ -32,18 +32,22 @@ pub struct Subject {
 
 impl Classifier {
     pub async fn subject(&self, source: &dyn Source, certname: &str) -> Result<Subject> {
+        self.subject_with(source, certname, &Verdicts::default()).await
+    }
+
+    pub async fn subject_with(&self, source: &dyn Source, certname: &str, known: &Verdicts) -> Result<Subject> {
         let columns = ["certname", "environment", "facts", "trusted"];
         let query = Query::of(Entity::Inventory).select(columns).and(Expr::equals("certname", certname));
         let node: NodeFacts = source.rows(&query).await?.pop().ok_or_else(|| {
             Problem::failed(format!("{} has no facts for an active node named {certname}", source.origin()))
                 .next("Give its whole certname, as `pupdeck nodes` prints it.")
         })?;
-        Ok(Subject { verdict: self.verdict(certname).await?, node })
+        Ok(Subject { verdict: self.verdict(certname, known).await?, node })
     }
 
-    pub(super) async fn verdict(&self, certname: &str) -> Result<Verdict> {
+    pub(super) async fn verdict(&self, certname: &str, known: &Verdicts) -> Result<Verdict> {
         match self.external.as_ref().filter(|_| self.settings.uses(Way::External)) {
-            Some(external) => external.ask(certname).await,
+            Some(external) => external.ask(certname, known).await,
             None => Ok(Verdict::default()),
         }
     }

@@ -1,8 +1,9 @@
 //! An external node classifier: YAML with a node's classes, parameters and environment.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use serde_json::{Map, Value};
@@ -35,8 +36,18 @@ pub struct Verdict {
     pub withheld: Option<String>,
 }
 
+/// What a classifier program has said of each node, failures too, so that it need not be started again.
+#[derive(Default)]
+pub struct Verdicts(Mutex<HashMap<String, Result<Verdict>>>);
+
+impl Verdicts {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Result<Verdict>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 impl ExternalClassifier {
-    pub(super) async fn ask(&self, certname: &str) -> Result<Verdict> {
+    pub(super) async fn ask(&self, certname: &str, known: &Verdicts) -> Result<Verdict> {
         // Nodes choose their own names, which must not become a flag or a path.
         if certname.starts_with(['-', '.']) || certname.contains(['/', '\0']) {
             return Err(Problem::failed(format!("{certname:?} is not a name that can be given to the classifier"))
@@ -57,11 +68,17 @@ impl ExternalClassifier {
                 Ok(Verdict { withheld: Some(withheld), ..Verdict::default() })
             }
             Self::Program { program, arguments, permit: Ok(permit) } => {
-                let name = format!("{} {certname}", program.display());
+                if let Some(verdict) = known.lock().get(certname) {
+                    return verdict.clone();
+                }
                 let output = tokio::time::timeout(PATIENCE, run(permit, program, arguments, certname)).await;
                 let output = output.unwrap_or_else(|_| Err(Problem::failed(format!("no answer in {PATIENCE:?}"))));
-                let output = output.map_err(|problem| problem.within(&name).next("Try that command by hand."))?;
-                Verdict::parse(&output, format!("output of {}", program.display()).into())
+                let name = format!("{} {certname}", program.display());
+                let verdict = output
+                    .map_err(|problem| problem.within(&name).next("Try that command by hand."))
+                    .and_then(|output| Verdict::parse(&output, format!("output of {}", program.display()).into()));
+                known.lock().insert(certname.into(), verdict.clone());
+                verdict
             }
         }
     }

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 pub use self::classifier::{Classifier, Subject};
-pub use self::external::ExternalClassifier;
+pub use self::external::{ExternalClassifier, Verdicts};
 pub use self::hiera::{Answer, Finding, Merge, Step};
 pub use self::intent::{Fate, Intended, Intent};
 pub use self::repo::{ControlRepo, environment_setting};

@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::external::Verdict;
+use super::external::{Verdict, Verdicts};
 use super::intent::normal_name;
 use super::variables::{NodeFacts, Projection};
 use super::{Classifier, Fate, Intent, Subject};
@@ -67,6 +67,15 @@ type Applied = HashMap<String, Vec<Arc<str>>>;
 impl Classifier {
     /// Worst first. A node whose data is broken has an error of its own and does not stop the others.
     pub async fn survey(self: &Arc<Self>, source: &dyn Source, scope: &Scope) -> Result<Vec<NodeClasses>> {
+        self.survey_with(source, scope, &Verdicts::default()).await
+    }
+
+    pub async fn survey_with(
+        self: &Arc<Self>,
+        source: &dyn Source,
+        scope: &Scope,
+        known: &Verdicts,
+    ) -> Result<Vec<NodeClasses>> {
         // Whole fact sets are large. A blank node shows which facts the repository asks for, and real nodes may then
         // turn out to need a few more.
         let nothing = Projection::of(BTreeSet::new());
@@ -74,10 +83,10 @@ impl Classifier {
         self.work(|classifier| Ok(classifier.intent(&Subject { node, verdict: Verdict::default() }).ok())).await?;
         let mut projection = Projection::of(nothing.lacking());
         let (applied, mut nodes) = tokio::try_join!(applied_classes(source, scope), facts(source, scope, &projection))?;
-        let (applied, mut verdicts) = (Arc::new(applied), HashMap::new());
+        let applied = Arc::new(applied);
         loop {
-            self.add_verdicts(&nodes, &mut verdicts).await;
-            let judged: Vec<_> = nodes.into_iter().map(|node| (verdicts[&node.certname].clone(), node)).collect();
+            let judge = |node: NodeFacts| async move { (self.verdict(&node.certname, known).await, node) };
+            let judged: Vec<_> = stream::iter(nodes).map(judge).buffer_unordered(CLASSIFIERS_AT_ONCE).collect().await;
             let applied = applied.clone();
             let rows = self.work(move |classifier| Ok(classifier.compare_all(judged, &applied))).await?;
             if projection.lacking().is_empty() {
@@ -88,17 +97,19 @@ impl Classifier {
         }
     }
 
-    /// Asks the external classifier about each node once.
-    async fn add_verdicts(&self, nodes: &[NodeFacts], verdicts: &mut HashMap<String, Result<Verdict>>) {
-        let unasked: Vec<String> =
-            nodes.iter().map(|node| node.certname.clone()).filter(|name| !verdicts.contains_key(name)).collect();
-        let asked = stream::iter(unasked).map(|name| async move { (name.clone(), self.verdict(&name).await) });
-        verdicts.extend(asked.buffer_unordered(CLASSIFIERS_AT_ONCE).collect::<Vec<_>>().await);
+    pub async fn explain(self: &Arc<Self>, source: &dyn Source, certname: &str) -> Result<(Intent, NodeClasses)> {
+        self.explain_with(source, certname, &Verdicts::default()).await
     }
 
-    pub async fn explain(self: &Arc<Self>, source: &dyn Source, certname: &str) -> Result<(Intent, NodeClasses)> {
+    pub async fn explain_with(
+        self: &Arc<Self>,
+        source: &dyn Source,
+        certname: &str,
+        known: &Verdicts,
+    ) -> Result<(Intent, NodeClasses)> {
         let scope = Scope::of_names([certname]);
-        let (subject, applied) = tokio::try_join!(self.subject(source, certname), applied_classes(source, &scope))?;
+        let (subject, applied) =
+            tokio::try_join!(self.subject_with(source, certname, known), applied_classes(source, &scope))?;
         let intent = self.work(move |classifier| classifier.intent(&subject)).await?;
         let compared = self.compare(certname.into(), Ok(&intent), &applied, &mut Names::default());
         Ok((intent, compared))

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use strum::VariantArray;
 
+use super::inquiry::Inquiry;
 use super::{agreement, tally};
 use crate::classify::{Agreement, Classifier, NodeClasses};
 use crate::pql::Scope;
 use crate::problem::{Problem, Result};
 use crate::text;
-use crate::ui::widgets::{Cell, Column, List, Table};
+use crate::ui::widgets::{Cell, Column, Table};
 use crate::ui::{Action, Ask, BoxedScreen, Rich, Screen, Tone, screens};
 
 pub fn classification() -> BoxedScreen {
@@ -23,8 +24,8 @@ pub fn classification() -> BoxedScreen {
         Column::new("applied", |node: &NodeClasses| Cell::Count(node.applied.len(), Tone::Text)).optional(),
     ];
     let table = Table::new(|node: &NodeClasses| node.certname.as_str().into(), columns).with_marks();
-    let survey = |ask: Ask| async move { ask.session.classifier().await?.survey(&*ask.source, &ask.scope).await };
-    List::new("classification", table.when_empty("No node in the scope has facts."), survey)
+    let survey = |inquiry: Inquiry, ask| async move { inquiry.survey(ask).await.map(|(_, nodes)| nodes) };
+    Inquiry::list("classification", table.when_empty("No node in the scope has facts."), survey)
         .on(Action::Open, "explain", |node, console| console.open(super::node(&node.certname)))
         .on(Action::Node, "node", |node, console| console.open(screens::fleet::node(&node.certname)))
         .on_list(Action::View, "data files", |console| {
@@ -73,7 +74,7 @@ pub fn data_files() -> BoxedScreen {
         Column::new("nodes", |file: &DataFile| Cell::toned(&file.summary, Tone::Dim)).grow(),
     ];
     let table = Table::new(|file: &DataFile| (*file.name).into(), columns).with_marks();
-    List::new("hiera files", table.when_empty("The control repository has no data files."), files_and_nodes)
+    Inquiry::list("hiera files", table.when_empty("The control repository has no data files."), files_and_nodes)
         .on_list(Action::View, "classification", |console| {
             console.close();
             console.open(classification());
@@ -86,9 +87,8 @@ pub fn data_files() -> BoxedScreen {
         .boxed()
 }
 
-async fn files_and_nodes(ask: Ask) -> Result<Vec<DataFile>> {
-    let classifier = ask.session.classifier().await?;
-    let nodes = classifier.survey(&*ask.source, &ask.scope).await?;
+async fn files_and_nodes(inquiry: Inquiry, ask: Ask) -> Result<Vec<DataFile>> {
+    let (classifier, nodes) = inquiry.survey(ask).await?;
     // Counts that left out such a node would pass for the truth.
     if let Some((node, error)) = nodes.iter().find_map(|node| Some((&node.certname, node.error.as_ref()?))) {
         return Err(Problem::usage(error).within(node).next("Correct that, or take the node out of the scope."));

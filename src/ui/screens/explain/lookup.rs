@@ -3,17 +3,19 @@
 use ratatui::layout::Rect;
 use serde_json::Value;
 
+use super::inquiry::Inquiry;
 use super::remark_lines;
-use crate::classify::{Answer, Finding, Step};
+use crate::classify::{Answer, Classifier, Finding, Step};
 use crate::model;
 use crate::problem::Result;
-use crate::ui::widgets::{Cell, Column, Field, List, Table, TextView};
+use crate::ui::widgets::{Cell, Column, Field, Table, TextView};
 use crate::ui::{
-    Action, Ask, BoxedScreen, Canvas, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, dialogs, offer,
+    Action, BoxedScreen, Canvas, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, dialogs, offer,
 };
 
 type Keyed = (String, Result<Answer>);
 
+/// The node's Hiera keys and their values.
 pub fn keys(certname: &str) -> BoxedScreen {
     let columns = vec![
         Column::new("key", |(key, _): &Keyed| Cell::text(key)),
@@ -27,15 +29,8 @@ pub fn keys(certname: &str) -> BoxedScreen {
     ];
     let table = Table::new(|(key, _): &Keyed| key.into(), columns).when_empty("No data file of this node has a key.");
     let [fetched, opened, asked] = [certname; 3].map(String::from);
-    let fetch = move |ask: Ask| {
-        let certname = fetched.clone();
-        async move {
-            let classifier = ask.session.classifier().await?;
-            let subject = classifier.subject(&*ask.source, &certname).await?;
-            classifier.work(move |classifier| classifier.lookup_all(&subject)).await
-        }
-    };
-    List::new(format!("hiera of {certname}"), table, fetch)
+    let fetch = move |inquiry: Inquiry, ask| inquiry.look_up(ask, fetched.clone(), Classifier::lookup_all);
+    Inquiry::list(format!("hiera of {certname}"), table, fetch)
         .on(Action::Open, "explain", move |(_, answer), console| match answer {
             Ok(answer) => console.open(LookupPage::new(&opened, Some(answer.key.clone())).boxed()),
             Err(problem) => console.complain(problem.clone()),
@@ -58,13 +53,20 @@ struct LookupPage {
     certname: String,
     /// `None` until the user has typed one.
     key: Option<String>,
+    inquiry: Inquiry,
     answer: Remote<Answer>,
     view: TextView,
 }
 
 impl LookupPage {
     fn new(certname: &str, key: Option<String>) -> Self {
-        Self { certname: certname.into(), key, answer: Remote::Loading, view: TextView::default() }
+        Self {
+            certname: certname.into(),
+            key,
+            inquiry: Inquiry::default(),
+            answer: Remote::Loading,
+            view: TextView::default(),
+        }
     }
 
     fn ask(&self, cx: &mut Cx<Self>) {
@@ -89,12 +91,8 @@ impl Screen for LookupPage {
                 self.ask(cx)
             };
         };
-        let certname = self.certname.clone();
-        let look_up = |ask: Ask| async move {
-            let classifier = ask.session.classifier().await?;
-            let subject = classifier.subject(&*ask.source, &certname).await?;
-            classifier.work(move |classifier| classifier.lookup(&subject, &key, None)).await
-        };
+        let (inquiry, certname) = (self.inquiry.clone(), self.certname.clone());
+        let look_up = |ask| inquiry.look_up(ask, certname, move |classifier, node| classifier.lookup(node, &key, None));
         cx.query("answer", look_up, |page, answer, cx| {
             answer.iter().for_each(|answer| page.view.set_lines(explanation(answer)));
             page.answer.finish(answer, cx);
@@ -102,12 +100,20 @@ impl Screen for LookupPage {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        self.view.offers([offer(Action::Lookup, "other key"), offer(Action::Copy, "copy value"), Action::Export.into()])
+        self.view.offers([
+            offer(Action::Lookup, "other key"),
+            offer(Action::Copy, "copy value"),
+            Action::Export.into(),
+            Action::Refresh.into(),
+        ])
     }
 
     fn act(&mut self, action: Action, cx: &mut Cx<Self>) {
-        if !self.view.act(action) && action == Action::Lookup {
-            self.ask(cx);
+        match action {
+            _ if self.view.act(action) => {}
+            Action::Lookup => self.ask(cx),
+            Action::Refresh => self.inquiry.start_afresh(cx),
+            _ => {}
         }
     }
 

@@ -1,20 +1,17 @@
 //! Why a node has its classes, and whether its machine exists.
 
 mod fleet;
+mod inquiry;
 mod lookup;
 mod node;
 mod terraform;
 
+pub use self::lookup::keys;
 use crate::classify::{Agreement, Remarks};
 use crate::ui::{BoxedScreen, Destination, Rich, Screen, Shared, Tone};
 
 pub fn node(certname: &str) -> BoxedScreen {
     node::NodePage::new(certname).boxed()
-}
-
-/// The node's Hiera keys and their values.
-pub fn keys(certname: &str) -> BoxedScreen {
-    lookup::keys(certname)
 }
 
 pub fn destinations(_: &Shared) -> Vec<Destination> {

@@ -2,6 +2,7 @@
 
 use ratatui::layout::{Margin, Rect};
 
+use super::inquiry::Inquiry;
 use super::{agreement, remark_lines};
 use crate::classify::{ClassRow, Intent, NodeClasses, Standing};
 use crate::pql::Scope;
@@ -17,6 +18,7 @@ const MOST_REMARKS: usize = 4;
 
 pub struct NodePage {
     certname: String,
+    inquiry: Inquiry,
     heading: Remote<Vec<Rich>>,
     /// What Terraform says of the node, where a state is set.
     owner: Option<Rich>,
@@ -33,10 +35,13 @@ impl NodePage {
         ];
         let table = Table::new(|row: &ClassRow| format!("{} {}", row.class, row.why()).into(), columns)
             .when_empty("Nothing gives this node a class. See [classify] in the settings.");
-        Self { certname: certname.into(), heading: Remote::Loading, owner: None, table }
+        Self { certname: certname.into(), inquiry: Inquiry::default(), heading: Remote::Loading, owner: None, table }
     }
 
     fn load_owner(&self, cx: &mut Cx<Self>) {
+        if !cx.session.has_terraform_state() {
+            return;
+        }
         let certname = self.certname.clone();
         let find = |Ask { session, source, .. }| async move {
             let (machines, scope) = (session.machines(Vec::new(), None).await?, Scope::of_names([&certname]));
@@ -57,8 +62,8 @@ impl Screen for NodePage {
 
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
         self.heading.start(why);
-        let certname = self.certname.clone();
-        let explain = |ask: Ask| async move { ask.session.classifier().await?.explain(&*ask.source, &certname).await };
+        let (inquiry, certname) = (self.inquiry.clone(), self.certname.clone());
+        let explain = |ask| inquiry.explain(ask, certname);
         cx.query("classes", explain, |page, explained, cx| {
             let heading = explained.map(|(intent, node)| {
                 let heading = heading(&intent, &node);
@@ -67,7 +72,7 @@ impl Screen for NodePage {
             });
             page.heading.finish(heading, cx);
         });
-        if why == Load::Fresh && cx.session.has_terraform_state() {
+        if why == Load::Fresh {
             self.load_owner(cx);
         }
     }
@@ -75,12 +80,16 @@ impl Screen for NodePage {
     fn offers(&self) -> Vec<Offer> {
         let own =
             [offer(Action::Lookup, "hiera keys"), offer(Action::Open, "nodes with class"), offer(Action::Run, "run")];
-        [self.table.offers(own), vec![Action::Export.into(), Action::Copy.into()]].concat()
+        [self.table.offers(own), vec![Action::Export.into(), Action::Copy.into(), Action::Refresh.into()]].concat()
     }
 
     fn act(&mut self, action: Action, cx: &mut Cx<Self>) {
         match action {
             _ if self.table.act(action, cx) => {}
+            Action::Refresh => {
+                self.inquiry.start_afresh(cx);
+                self.load_owner(cx);
+            }
             Action::Lookup => cx.open(super::keys(&self.certname)),
             Action::Open if let Some(row) = self.table.selected() => cx.show_nodes(Scope::class(&row.class)),
             _ => {}
