@@ -1,10 +1,5 @@
-use std::os::unix::fs::PermissionsExt;
-
-use super::site::Site;
 use crate::support::home::Home;
 use crate::support::terminal::{ENTER, ESC, Terminal};
-
-const REFRESH: &str = "\x12";
 
 fn demo(home: &Home) -> Terminal {
     let mut terminal = Terminal::start(&home.command(&["--demo", "--demo-nodes", "40"]), 120, 35);
@@ -32,27 +27,6 @@ fn a_data_file_leads_to_its_nodes() {
     let mut terminal = demo(&home);
     terminal.palette("hiera files").sees("no node in the scope").send("/role/db.yaml").send(ENTER).send(ENTER);
     terminal.sees("uses data/role/db.yaml").sees("db004.example.com").no_longer_sees("web001");
-}
-
-#[test]
-fn the_refresh_key_runs_a_classifier_program_again_and_the_timer_does_not() {
-    let site = Site::new()
-        .with_data("classes: [file_one]")
-        .with_settings("console.refresh = 1\nclassify.external.command = ['~/enc']");
-    let program = site.home.write("enc", "#!/bin/sh\necho \"$1\" >>calls\ncat verdict\n");
-    std::fs::set_permissions(program, PermissionsExt::from_mode(0o755)).unwrap();
-    site.home.write("verdict", "classes: [enc_one]");
-    let calls = || std::fs::read_to_string(site.home.path().join("calls")).unwrap().lines().count();
-    let args = ["--snapshot", "fleet.tar.gz", "--control-repo", "production", "--allow-stale-targets"];
-    let mut terminal = Terminal::start(&site.home.command(&args), 120, 35);
-    terminal.sees("Overview").palette("classification").sees("enc_one file_one");
-
-    site.home.write("verdict", "classes: [enc_two]");
-    site.home.write("production/data/common.yaml", "classes: [file_two]");
-    terminal.sees("enc_one file_two");
-    assert_eq!(calls(), 2);
-    terminal.send(REFRESH).sees("enc_two file_two");
-    assert_eq!(calls(), 4);
 }
 
 #[test]

@@ -1,9 +1,14 @@
 //! The queries behind `lookup`, `classes` and `terraform check`, on a real PuppetDB.
 
+use std::os::unix::fs::PermissionsExt;
+
 use serde_json::{Value, json};
 
 use super::site::facts_payload;
 use crate::support::lab;
+use crate::support::terminal::Terminal;
+
+const REFRESH: &str = "\x12";
 
 #[test]
 fn classes_and_lookups_follow_each_nodes_stored_facts() {
@@ -37,6 +42,24 @@ fn classes_and_lookups_follow_each_nodes_stored_facts() {
     let node = &facts[0];
     let value = home.run(&["lookup", "where", "--node", &text(node, "certname")]).exits(0).stdout;
     assert_eq!(value, format!("{} {}\n", text(node, "environment"), text(node, "facts.datacenter")));
+}
+
+#[test]
+fn the_refresh_key_runs_a_classifier_program_again_and_the_timer_does_not() {
+    let settings = "console.refresh = 1\nclassify.control_repo = '~/code'\nclassify.external.command = ['~/enc']";
+    let home = lab::home(lab::PUPPETDB, settings);
+    std::fs::set_permissions(home.write("enc", "#!/bin/sh\ncat verdict\n"), PermissionsExt::from_mode(0o755)).unwrap();
+    home.write("code/hiera.yaml", "version: 5");
+    let edit = |version: &str| {
+        home.write("verdict", format!("classes: [enc_{version}]"));
+        home.write("code/data/common.yaml", format!("classes: [file_{version}]"));
+    };
+    edit("one");
+    let scope = format!("certname = {}", lab::query(lab::PUPPETDB, "inventory[certname] { limit 1 }")[0]["certname"]);
+    let mut terminal = Terminal::start(&home.command(&["-q", &scope]), 120, 35);
+    terminal.sees("Overview").palette("classification").sees("enc_one file_one");
+    edit("two");
+    terminal.sees("enc_one file_two").send(REFRESH).sees("enc_two file_two");
 }
 
 #[test]
