@@ -1,4 +1,4 @@
-//! A screen's questions to the classifier. Background refreshes read files again, but start no program for a node twice.
+//! A screen's questions to the classifier. Background refreshes read files again, but rerun no program.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
