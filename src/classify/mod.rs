@@ -17,10 +17,10 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 pub use self::classifier::{Classifier, Subject};
-pub use self::external::ExternalClassifier;
+pub use self::external::{ExternalClassifier, Verdicts};
 pub use self::hiera::{Answer, Finding, Merge, Step};
 pub use self::intent::{Fate, Intended, Intent};
-pub use self::repo::ControlRepo;
+pub use self::repo::{ControlRepo, environment_setting};
 pub use self::rows::{ClassRow, Standing};
 pub use self::survey::{Agreement, NodeClasses};
 

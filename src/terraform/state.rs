@@ -1,9 +1,5 @@
 //! State files of version 4, and the output of `terraform show -json`.
 
-use std::collections::HashSet;
-use std::fs::File;
-use std::path::{Path, PathBuf};
-
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -11,25 +7,27 @@ use serde_json::value::RawValue;
 
 use super::Machine;
 use crate::config::terraform::{MachineType, TerraformSettings};
-use crate::problem::{Doing, Problem, Result};
-use crate::text::file;
+use crate::problem::{Problem, Result};
 
-const LARGEST_STATE: u64 = 512 << 20;
-const LOCAL_STATE: &str = "terraform.tfstate";
-const WORKSPACES: &str = "terraform.tfstate.d";
-const HOW_TO_GET_ONE: &str = "Give the output of `terraform state pull` or `terraform show -json`.";
+pub const HOW_TO_GET_ONE: &str = "Give the output of `terraform state pull` or `terraform show -json`.";
 
 fn built_in(kind: &str) -> Option<MachineType> {
     const AWS_NAMES: &str = "tags.Name private_dns public_dns";
     const AWS_ADDRESSES: &str = "private_ip public_ip ipv6_addresses";
+    const GOOGLE_ADDRESSES: &str = "network_interface.network_ip network_interface.access_config.nat_ip \
+        network_interface.ipv6_address network_interface.ipv6_access_config.external_ipv6";
     let (id, names, addresses) = match kind {
         "aws_instance" => ("id", AWS_NAMES, AWS_ADDRESSES),
         "aws_spot_instance_request" => ("spot_instance_id", AWS_NAMES, AWS_ADDRESSES),
-        "google_compute_instance" | "google_compute_instance_from_template" => {
-            ("instance_id", "name hostname", "network_interface.network_ip network_interface.access_config.nat_ip")
+        "google_compute_instance"
+        | "google_compute_instance_from_template"
+        | "google_compute_instance_from_machine_image" => ("instance_id", "name hostname", GOOGLE_ADDRESSES),
+        "openstack_compute_instance_v2" => {
+            ("id", "name", "access_ip_v4 network.fixed_ip_v4 access_ip_v6 network.fixed_ip_v6")
         }
-        "openstack_compute_instance_v2" => ("id", "name", "access_ip_v4 network.fixed_ip_v4 access_ip_v6"),
-        "exoscale_compute_instance" => ("id", "name", "public_ip_address network_interface.ip_address ipv6_address"),
+        "exoscale_compute_instance" => {
+            ("id", "name reverse_dns", "public_ip_address network_interface.ip_address ipv6_address")
+        }
         "exoscale_compute" => ("id", "hostname name display_name", "ip_address ip6_address"),
         _ => return None,
     };
@@ -87,64 +85,15 @@ struct Instance<'a> {
     index_key: Option<Value>,
     #[serde(borrow)]
     attributes: Option<&'a RawValue>,
+    /// Stands for `attributes` in a state that was upgraded from version 3 and has not been refreshed since.
+    #[serde(borrow)]
+    attributes_flat: Option<&'a RawValue>,
     /// Set on an object that has been replaced and waits to be destroyed.
     deposed: Option<IgnoredAny>,
 }
 
-/// Each path is a state file, `-` for standard input, or a Terraform folder, which stands for all its workspaces.
-pub fn read_states(paths: &[PathBuf], workspace: Option<&str>, settings: &TerraformSettings) -> Result<Vec<Machine>> {
-    let mut machines = Vec::new();
-    for path in paths.iter().map(|path| state_files(path)).collect::<Result<Vec<_>>>()?.concat() {
-        let name = if path.as_os_str() == "-" { "standard input".into() } else { path.display().to_string() };
-        let text = if path.as_os_str() == "-" {
-            file::read_from(std::io::stdin(), &name, LARGEST_STATE)?
-        } else {
-            let opened = File::open(&path).or_usage(format!("cannot read {name}"));
-            file::read_from(
-                opened.map_err(|problem| problem.next("Check the path and its permissions."))?,
-                &name,
-                LARGEST_STATE,
-            )?
-        };
-        machines.extend(machines_in(
-            &text,
-            &name,
-            &workspace.map_or_else(|| workspace_of(&path), String::from),
-            settings,
-        )?);
-    }
-    // The same state may be named twice, or be given in both formats.
-    let mut seen = HashSet::new();
-    machines.retain(|machine| machine.id.is_none() || seen.insert((machine.id.clone(), machine.names.clone())));
-    Ok(machines)
-}
-
-fn state_files(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.into()]);
-    }
-    let workspaces = std::fs::read_dir(path.join(WORKSPACES)).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut files: Vec<_> = workspaces.chain([path.into()]).map(|folder| folder.join(LOCAL_STATE)).collect();
-    // Moving to a remote back end leaves an empty file behind.
-    files.retain(|file| file.metadata().is_ok_and(|about| about.len() > 0));
-    files.sort();
-    if files.is_empty() {
-        return Err(Problem::usage(format!("{} holds no local state", path.display())).next(HOW_TO_GET_ONE));
-    }
-    Ok(files)
-}
-
-/// A state does not record its workspace. The local and S3 back ends put it in the path; others name the file after it.
-fn workspace_of(path: &Path) -> String {
-    let parts: Vec<_> = path.iter().map(|part| part.to_string_lossy()).collect();
-    match parts.windows(3).find(|run| run[0] == WORKSPACES || run[0] == "env:") {
-        Some(run) => run[1].to_string(),
-        None if path.as_os_str() == "-" || path.ends_with(LOCAL_STATE) => "default".into(),
-        None => path.file_stem().unwrap_or_default().to_string_lossy().into(),
-    }
-}
-
-fn machines_in(text: &str, name: &str, workspace: &str, settings: &TerraformSettings) -> Result<Vec<Machine>> {
+/// Errors call the text `name`.
+pub fn machines_in(text: &str, name: &str, workspace: &str, settings: &TerraformSettings) -> Result<Vec<Machine>> {
     let bad = |cause: &str, next: &str| Problem::usage(format!("{name} {cause}")).next(next);
     // serde's own messages quote values, which may be secrets.
     let document: Document = serde_json::from_str(text).map_err(|error| {
@@ -186,20 +135,25 @@ impl Module<'_> {
             let Some(kind) = settings.types.get(&resource.kind).cloned().or_else(|| built_in(&resource.kind)) else {
                 continue;
             };
-            let shown =
-                Instance { index_key: resource.index, attributes: resource.values, deposed: resource.deposed_key };
+            let shown = Instance {
+                index_key: resource.index,
+                attributes: resource.values,
+                attributes_flat: None,
+                deposed: resource.deposed_key,
+            };
             for instance in resource.instances.into_iter().chain([shown]).filter(|instance| instance.deposed.is_none())
             {
-                let Some(attributes) = instance.attributes else { continue };
+                let Some(attributes) = instance.attributes.or(instance.attributes_flat) else { continue };
+                let find = if instance.attributes.is_some() { texts_at } else { flat_texts_at };
                 let attributes: Value = serde_json::from_str(attributes.get())?;
                 let texts =
-                    |paths: &[String]| paths.iter().flat_map(|path| texts_at(&attributes, path)).collect::<Vec<_>>();
+                    |paths: &[String]| paths.iter().flat_map(|path| find(&attributes, path)).collect::<Vec<_>>();
                 let index = instance.index_key.map(|index| format!("[{index}]")).unwrap_or_default();
                 let addresses = texts(&kind.addresses).into_iter().filter_map(|text| super::nodes::address(&text));
                 machines.push(Machine {
                     resource: format!("{}.{}{index}", resource.kind, resource.name),
                     module: resource.module.clone().or(self.address.clone()),
-                    id: texts_at(&attributes, &kind.id).into_iter().next(),
+                    id: find(&attributes, &kind.id).into_iter().next(),
                     names: texts(&kind.names),
                     addresses: addresses.collect::<indexmap::IndexSet<_>>().into_iter().collect(),
                     ..blank.clone()
@@ -222,4 +176,12 @@ fn texts_at(value: &Value, path: &str) -> Vec<String> {
         Value::Number(number) if path.is_empty() => vec![number.to_string()],
         _ => Vec::new(),
     }
+}
+
+/// As [`texts_at`], where each key is a whole path, such as `network.0.fixed_ip_v4`.
+fn flat_texts_at(attributes: &Value, path: &str) -> Vec<String> {
+    let is_at_path =
+        |key: &str| key == path || key.split('.').filter(|part| part.parse::<u64>().is_err()).eq(path.split('.'));
+    let entries = attributes.as_object().into_iter().flatten();
+    entries.filter(|(key, _)| is_at_path(key)).flat_map(|(_, value)| texts_at(value, "")).collect()
 }

@@ -15,6 +15,9 @@ use super::parameters::{Parameter, Parameters};
 use crate::problem::{Problem, Result};
 use crate::text::{file, yaml};
 
+/// Keys of a step that Bolt also takes among a task's parameters, with an underscore in front.
+const TASK_OPTIONS: [&str; 3] = ["run_as", "catch_errors", "noop"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 enum Action {
@@ -78,7 +81,9 @@ impl Plan {
     }
 
     pub fn is_path(name: &str) -> bool {
-        name.ends_with(".yaml") || name.ends_with(".yml")
+        Path::new(name)
+            .extension()
+            .is_some_and(|ending| ["yaml", "yml"].iter().any(|it| ending.eq_ignore_ascii_case(it)))
     }
 
     fn read(name: &str, path: PathBuf, modules: &Modules) -> Result<Self> {
@@ -88,8 +93,10 @@ impl Plan {
                 .within(format!("{}, line {line}", path.display()))
                 .next("No step was run. Rewrite that line, or run the plan with Bolt.")
         };
-        let parameters = parse::parameters(&root, modules).map_err(refused)?;
+        let mut parameters = parse::parameters(&root, modules).map_err(refused)?;
         let steps = parse::steps(&root, &parameters).map_err(refused)?;
+        // After the steps are read, since a name alone is too weak a reason to refuse a command.
+        parameters.hide_named(&modules.secret_names);
         let description = root.get("description").map(|node| template::as_text(&node.to_json())).unwrap_or_default();
         let description = description.trim().into();
         let is_private = root.get("private").is_some_and(|private| private.to_json() == true);

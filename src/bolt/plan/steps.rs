@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::template::{Template, as_text};
-use super::{Action, Plan, WrittenStep};
+use super::{Action, Plan, TASK_OPTIONS, WrittenStep};
 use crate::bolt::parameters::Values;
 use crate::bolt::script::{Manner, PlanCommandStep};
 use crate::bolt::secrets::Secrets;
@@ -32,20 +32,19 @@ impl Filled {
             .map_err(|_| Problem::usage(format!("`{key}` must be {expected}")))
     }
 
-    /// Bolt also takes these among a task's parameters, with an underscore.
     fn lift_options(&mut self) {
-        for key in ["run_as", "catch_errors", "noop"] {
+        for key in TASK_OPTIONS {
             let parameters = self.0.get_mut("parameters").and_then(Value::as_object_mut);
             let value = parameters.and_then(|parameters| parameters.remove(&format!("_{key}")));
             self.0.extend(value.map(|value| (key.into(), value)));
         }
     }
 
-    fn manner(&self, secrets: &Secrets) -> Result<Manner> {
+    fn manner(&self, secrets: Secrets) -> Result<Manner> {
         let run_as = self.typed::<Option<String>>("run_as", "a user's name")?.map_or(RunAs::Target, RunAs::User);
         let env = self.typed::<Values>("env_vars", "a map")?.into_iter();
         let env = env.map(|(name, value)| (name, crate::model::value_text(&value).into())).collect();
-        Ok(Manner { run_as, env, secrets: secrets.clone() })
+        Ok(Manner { run_as, env, secrets })
     }
 }
 
@@ -96,8 +95,8 @@ impl Plan {
     }
 
     fn step(&self, step: &WrittenStep, filled: &Filled, values: &Values, workshop: &Workshop) -> Result<Placed> {
-        let (object, manner) =
-            (filled.text(&step.action.to_string()), filled.manner(&self.parameters.secrets(values))?);
+        let secrets = self.parameters.secrets(values, &workshop.places.modules.secret_names);
+        let (object, manner) = (filled.text(&step.action.to_string()), filled.manner(secrets)?);
         if object.trim().is_empty() {
             return Err(Problem::usage(format!("`{}` is empty", step.action)));
         }

@@ -15,8 +15,9 @@ fn a_difference_leads_to_its_line_and_on_to_any_key() {
     terminal.sees("knocked out by").sees("site/role/manifests/db.pp:2").sees("in no Terraform state");
     terminal.send("W").sees("[encrypted: PKCS7]").sees("[masked]").send("/sysctl").send(ENTER).send(ENTER);
     terminal.sees("deep, from data/common.yaml:6").sees("data/role/db.yaml:2");
-    terminal.send("W").sees("Look up").send(".\"vm.swappiness\"").send(ENTER).sees("  1");
-    terminal.send(ESC).sees("profile::base::sysctl");
+    terminal.send("W").sees("Look up").send(".\"vm.swappiness\"").send(ENTER);
+    terminal.until("the value alone", |terminal| terminal.text().lines().any(|line| line.trim() == "1"));
+    terminal.send(ESC).sees("1 of 7 match");
     assert!(!String::from_utf8_lossy(&terminal.raw()).contains("not-a-real-password"));
 }
 

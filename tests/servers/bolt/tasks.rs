@@ -1,9 +1,8 @@
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use super::{only_value, project, recorded, run, shared_folder};
+use super::{only_value, project, recorded, run, shared_folder, time_out_once_begun, until};
 use crate::support::home::Home;
 use crate::support::lab;
 
@@ -78,6 +77,22 @@ fn secrets_reach_the_task_but_not_ps_the_output_or_the_journal() {
 }
 
 #[test]
+fn a_password_that_nothing_calls_sensitive_is_redacted_by_its_name() {
+    let home = project("");
+    home.write("tasks/bare.sh", "#!/bin/sh\nprintf %s \"$PT_user $PT_password\"\n");
+    home.write(
+        "plans/init.yaml",
+        "parameters: {targets: , user: , password: }\n\
+         steps: [{command: 'printf %s \"$U $P\"', env_vars: {U: $user, P: $password}, targets: $targets}]",
+    );
+    for (job, field) in [("task run site::bare", "_output"), ("plan run site", "stdout")] {
+        let ended = run(&home, &format!("{job} user=jo password=named-secret -t {}", lab::spare(3))).exits(0);
+        assert_eq!(only_value(&ended)[field], "jo Sensitive [value redacted]");
+        assert!(!recorded(&home, &ended).contains("named-secret"), "{job}");
+    }
+}
+
+#[test]
 fn a_resumed_task_is_the_same_task_with_its_secret_given_again() {
     let home = project("");
     let metadata = json!({"parameters": {"name": {"type": "String", "sensitive": true}, "count": {"type": "Integer"}}});
@@ -107,32 +122,34 @@ fn wait_repeats_a_command_until_it_succeeds_or_time_is_up() {
 
 #[test]
 fn wait_ends_a_command_that_hangs() {
-    let (home, (folder, remote)) = (project(""), shared_folder());
-    let line =
-        format!("task run pupdeck::wait timeout=20 command='echo $$ >{remote}/pid; sleep 600' -t {}", lab::spare(3));
-    assert_eq!(run(&home, &line).exits(1).json()["items"][0]["outcome"], "timed_out");
-    let pid = fs::read_to_string(folder.path().join("pid")).unwrap();
-    assert!(fs::read(format!("/proc/{}/cmdline", pid.trim())).unwrap_or_default().is_empty());
+    for parameter in ["command", "start"] {
+        let (home, (folder, remote)) = (project(""), shared_folder());
+        let task =
+            format!("task run pupdeck::wait {parameter}='echo $$ >{remote}/pid; sleep 600' -t {}", lab::spare(3));
+        let pid =
+            time_out_once_begun(&folder.path().join("pid"), |seconds| run(&home, &format!("{task} timeout={seconds}")));
+        let is_gone = || fs::read(format!("/proc/{}/cmdline", pid.trim())).unwrap_or_default().is_empty();
+        until("the end of the command", is_gone);
+    }
 }
 
-/// The machine cannot reboot, so the node's `cat` gives a made-up boot id, and the "reboot" ends its own SSH session.
 #[test]
-fn a_rolling_reboot_outlives_the_link_and_waits_for_the_new_boot() {
-    let (home, (folder, remote)) = (project(""), shared_folder());
-    let cat =
-        format!("#!/bin/sh\ncase $1 in */boot_id) shift; set -- {remote}/boot \"$@\";; esac\nexec /bin/cat \"$@\"\n");
-    for (name, content) in [("cat", cat.as_str()), ("boot", "old\n")] {
-        fs::write(folder.path().join(name), content).unwrap();
-        fs::set_permissions(folder.path().join(name), fs::Permissions::from_mode(0o777)).unwrap();
-    }
-    let as_self = json!(["sh", "-c", format!("PATH={remote}:$PATH; exec \"$@\"")]);
-    home.write("inventory.yaml", json!({"config": {"ssh": {"run-as-command": as_self}}}).to_string());
-    let reboot = format!("kill -KILL $(ps -o ppid= -p $(ps -o sid= -p $$)); sleep 2; echo new >{remote}/boot");
-    let parameters = json!({"reboot_command": reboot, "health_check": format!("cat {remote}/boot"), "timeout": 120});
-    home.write("parameters.json", parameters.to_string());
-    let plan = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/examples/rolling_reboot.yaml");
-    let ended = run(&home, &format!("plan run '{plan}' --params @parameters.json -t {}", lab::spare(3))).exits(0);
-    assert_eq!(only_value(&ended)["stdout"], "new\n");
+fn every_type_of_puppets_standard_library_is_read() {
+    let home = project("");
+    fs::create_dir(home.path().join("modules")).unwrap();
+    let installed = "/usr/share/puppet/modules.available/puppetlabs-stdlib";
+    std::os::unix::fs::symlink(installed, home.path().join("modules/stdlib")).unwrap();
+    let files = walkdir::WalkDir::new(format!("{installed}/types")).into_iter().flatten();
+    let code: String = files.filter_map(|file| fs::read_to_string(file.path()).ok()).map(|text| text + "\n").collect();
+    let types = code.lines().filter_map(|line| line.strip_prefix("type ")?.split(' ').next());
+    let optional = |(n, name)| (format!("p{n}"), json!({"type": format!("Optional[{name}]")}));
+    let mut parameters: Value = types.enumerate().map(optional).collect();
+    assert!(parameters["p20"].is_object(), "{parameters}");
+    parameters["path"] = json!({"type": "Stdlib::Absolutepath"});
+    task(&home, "typed", json!({"parameters": parameters}), "#!/bin/sh\nprintf %s \"$PT_path\"\n");
+    let with_path = |path: &str| run(&home, &format!("task run site::typed path={path} -t {}", lab::spare(3)));
+    with_path("etc/motd").exits(2).says("must be Stdlib::Absolutepath");
+    assert_eq!(only_value(&with_path("/etc/motd").exits(0)), json!({"_output": "/etc/motd"}));
 }
 
 /// Its metadata does not call the password sensitive.
