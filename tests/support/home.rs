@@ -42,6 +42,7 @@ impl Home {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_pupdeck"));
         command.args(args).current_dir(self.path()).env_clear().env("HOME", self.path());
+        command.env("PUPDECK_SYSTEM_ROOT", self.path().join("system"));
         command.envs([("PATH", "/usr/bin:/bin"), ("LANG", "C.UTF-8"), ("TZ", "UTC"), ("TERM", "xterm-256color")]);
         command
     }
