@@ -18,7 +18,16 @@ use crate::problem::Result;
 #[derive(Clone, Debug, Default)]
 pub struct Survey {
     pub(super) troubled: BTreeMap<String, Arc<Troubled>>,
-    scan: Option<Scan>,
+    progress: Progress,
+}
+
+#[derive(Clone, Debug, Default)]
+enum Progress {
+    #[default]
+    Nothing,
+    /// Only the trouble that the server can pick out.
+    Quick(Watermark),
+    Scanned(Scan),
 }
 
 #[derive(Debug)]
@@ -43,20 +52,32 @@ struct LogsRead {
 impl Survey {
     /// Failed runs and cached catalogs, which the server can pick out. [`refreshed`](Self::refreshed) adds the rest.
     pub async fn quick(lens: &Lens) -> Result<Self> {
-        let mut survey = Self::default();
-        survey.add(plainly_troubled(lens, None).await?);
+        let (now, plain) = tokio::try_join!(lens.source.server_time(), plainly_troubled(lens, None))?;
+        let mut survey = Self { progress: Progress::Quick(Watermark::new(now)), ..Self::default() };
+        survey.add(plain);
         Ok(survey)
     }
 
     /// Whether the logs of healthy-looking runs have been read.
     pub fn is_complete(&self) -> bool {
-        self.scan.is_some()
+        matches!(self.progress, Progress::Scanned(_))
     }
 
     /// Reads every latest log the first time, and afterwards only the new ones. The lens must keep its scope.
     pub async fn refreshed(mut self, lens: &Lens) -> Result<Self> {
+        let earlier = match std::mem::take(&mut self.progress) {
+            Progress::Nothing => None,
+            Progress::Scanned(scan) => Some(scan),
+            // The mark stays, so the next refresh catches what has changed since the quick look.
+            Progress::Quick(asked) => {
+                let mut scan = Scan { nodes: HashSet::new(), asked };
+                self.take_in(lens, &mut scan, read_logs(lens, None).await?).await?;
+                self.troubled.retain(|name, _| scan.nodes.contains(name.as_str()));
+                return Ok(Self { progress: Progress::Scanned(scan), ..self });
+            }
+        };
         let now = lens.source.server_time().await?;
-        let (since, mut scan) = match self.scan.take().and_then(|scan| Some((scan.asked.advanced(now)?, scan.nodes))) {
+        let (since, mut scan) = match earlier.and_then(|scan| Some((scan.asked.advanced(now)?, scan.nodes))) {
             Some(((since, asked), nodes)) => (Some(since), Scan { nodes, asked }),
             None => (None, Scan { nodes: HashSet::new(), asked: Watermark::new(now) }),
         };
@@ -68,7 +89,7 @@ impl Survey {
         if since.is_some() {
             self.follow_the_scope(lens, &mut scan).await?;
         }
-        Ok(Self { scan: Some(scan), ..self })
+        Ok(Self { progress: Progress::Scanned(scan), ..self })
     }
 
     async fn take_in(&mut self, lens: &Lens, scan: &mut Scan, read: LogsRead) -> Result<()> {

@@ -48,6 +48,8 @@ async fn the_quick_survey_lacks_only_the_errors_in_healthy_logs() {
     whole.retain(|text| !text.contains("prefetch"));
     assert_eq!(texts(quick.causes(lens.cutoff())), whole);
     assert!(!quick.is_complete());
+    let completed = quick.refreshed(&lens).await.unwrap();
+    assert_eq!(texts(completed.causes(lens.cutoff())), texts(causes(&lens).await));
 }
 
 #[tokio::test]
