@@ -6,10 +6,9 @@ use crate::bolt::plan::Plan;
 use crate::bolt::task::Task;
 use crate::config::actions::NamedAction;
 use crate::problem::{Problem, Result};
-use crate::session::targets::Selection;
 use crate::session::{Session, steps};
 use crate::ui::dialogs::Picker;
-use crate::ui::screens::runs;
+use crate::ui::screens::runs::{self, Draft};
 use crate::ui::widgets::{Cell, Column, Table};
 use crate::ui::{BoxedScreen, Cx, Screen, Tone};
 
@@ -45,18 +44,18 @@ impl Entry {
     }
 }
 
-pub fn choose(selection: Selection) -> BoxedScreen {
+pub fn choose(draft: Draft) -> BoxedScreen {
     let help = Column::new("", |entry: &Entry| {
         Cell::toned(&entry.help, if matches!(entry.choice, Choice::Unusable(_)) { Tone::Warning } else { Tone::Dim })
     });
     let columns = vec![Column::new("", |entry: &Entry| Cell::text(&entry.name)), help.grow()];
     let table = Table::new(|entry: &Entry| (&entry.name).into(), columns);
     Picker::fetching("Choose a job", table, fetch).sized(88, 10..=22).then(move |entry, console| {
-        let selection = selection.clone();
+        let draft = draft.clone();
         let next = match entry.choice {
-            Choice::Command => runs::command(selection),
-            Choice::Job(kind) => JobForm::new(kind, selection).boxed(),
-            Choice::Named(name, action) => super::named(&name, &action, selection),
+            Choice::Command => runs::command(draft),
+            Choice::Job(kind) => JobForm::new(kind, draft).boxed(),
+            Choice::Named(name, action) => super::named(&name, &action, draft),
             Choice::Unusable(problem) => return console.complain(problem),
         };
         console.close();

@@ -5,9 +5,9 @@ use ratatui::layout::Rect;
 use super::kind::Kind;
 use crate::config::actions::Presets;
 use crate::problem::{Problem, Result};
-use crate::session::targets::Selection;
+use crate::session::launch::Work;
 use crate::session::{Session, steps};
-use crate::ui::screens::runs;
+use crate::ui::screens::runs::{self, Draft, StepBack};
 use crate::ui::widgets::Form;
 use crate::ui::{Action, Canvas, Cx, Input, Layer, Load, Offer, Rich, Screen, Tone, offer, take_last_rows, take_rows};
 
@@ -19,7 +19,7 @@ type Find = Box<dyn FnOnce(&Session) -> Result<Kind> + Send>;
 
 pub struct JobForm {
     title: String,
-    selection: Selection,
+    draft: Draft,
     /// Present for a named action, whose form is passed over if they leave nothing to ask.
     presets: Option<Presets>,
     stage: Stage,
@@ -34,20 +34,20 @@ enum Stage {
 }
 
 impl JobForm {
-    pub fn new(kind: Kind, selection: Selection) -> Self {
-        Self::finding(kind.name(), selection, None, move |_| Ok(kind))
+    pub fn new(kind: Kind, draft: Draft) -> Self {
+        Self::finding(kind.name(), draft, None, move |_| Ok(kind))
     }
 
     /// `find` may read files.
     pub fn finding(
         title: String,
-        selection: Selection,
+        draft: Draft,
         presets: Option<Presets>,
         find: impl FnOnce(&Session) -> Result<Kind> + Send + 'static,
     ) -> Self {
         Self {
             title,
-            selection,
+            draft,
             presets,
             stage: Stage::Finding(Some(Box::new(find))),
             form: Form::default(),
@@ -79,21 +79,31 @@ impl JobForm {
             Ok(request) => request,
             Err(problem) => return self.problem = Some(problem),
         };
-        let selection = kind.takes_targets().then(|| self.selection.clone());
+        let selection = kind.takes_targets().then(|| self.draft.selection.clone());
         (self.stage, self.problem) = (Stage::Preparing(kind.clone()), None);
         let prepare = |session| async move { steps::prepare(&session, request, selection).await };
         cx.request("prepare", prepare, |this, prepared, cx| match (prepared, &this.stage) {
-            (Ok((selection, work)), _) => {
-                cx.close();
-                cx.open(runs::confirm(selection, work));
+            (Ok((selection, work)), Stage::Preparing(kind)) => {
+                this.draft.selection = selection;
+                this.hand_over(kind.clone(), work, cx);
             }
             // The next step would speak of the command line.
             (Err(problem), Stage::Preparing(kind)) => {
                 let next_step = problem.next_step.filter(|step| !step.contains("`pupdeck "));
                 (this.problem, this.stage) = (Some(Problem { next_step, ..problem }), Stage::Editing(kind.clone()));
             }
-            (Err(_), _) => {}
+            _ => {}
         });
+    }
+
+    fn hand_over(&mut self, kind: Kind, work: Work, cx: &mut Cx<Self>) {
+        let (title, form) = (self.title.clone(), std::mem::take(&mut self.form));
+        let step_back = (!form.rows.is_empty()).then(|| -> StepBack {
+            let (presets, problem) = (None, None);
+            Box::new(move |draft| Self { title, draft, presets, stage: Stage::Editing(kind), form, problem }.boxed())
+        });
+        cx.close();
+        cx.open(runs::confirm(self.draft.clone(), work, step_back));
     }
 }
 

@@ -8,7 +8,8 @@ mod question;
 mod shell;
 mod watcher;
 
-use self::dialog::{RunDialog, Wanted};
+use self::dialog::RunDialog;
+pub use self::dialog::{Draft, StepBack};
 pub use self::shell::shell;
 use crate::pql::Scope;
 use crate::run::Outcome;
@@ -30,13 +31,13 @@ pub fn dialog(nodes: Scope, shared: &Shared) -> BoxedScreen {
     command(Selection::of_scope(nodes, shared.environment.as_ref().map(|(name, _)| name.clone())))
 }
 
-pub fn command(selection: Selection) -> BoxedScreen {
-    RunDialog::new(Wanted::Command(selection)).boxed()
+pub fn command(draft: impl Into<Draft>) -> BoxedScreen {
+    RunDialog::of_draft(draft.into(), None, None).boxed()
 }
 
 /// Asks how to roll out work that is already chosen, and whether to.
-pub fn confirm(selection: Selection, work: Work) -> BoxedScreen {
-    RunDialog::new(Wanted::Work(selection, work)).boxed()
+pub fn confirm(draft: Draft, work: Work, step_back: Option<StepBack>) -> BoxedScreen {
+    RunDialog::of_draft(draft, Some(work), step_back).boxed()
 }
 
 fn outcome_look(outcome: Outcome) -> (&'static str, Tone) {

@@ -29,8 +29,8 @@ pub struct Fields {
 }
 
 /// What the form shows, as text.
-#[derive(Default)]
-struct Values {
+#[derive(Clone, Default)]
+pub struct Values {
     command: String,
     reason: String,
     run_as: String,
@@ -47,8 +47,8 @@ struct Values {
 }
 
 impl Fields {
-    pub fn new(has_command: bool) -> Self {
-        Self { form: Form::new(rows(Values::default(), has_command)), has_command }
+    pub fn new(values: Values, has_command: bool) -> Self {
+        Self { form: Form::new(rows(values, has_command)), has_command }
     }
 
     pub fn command(&self) -> &str {
@@ -132,7 +132,7 @@ impl Fields {
         self.filled(label).map(parse).transpose().map_err(|why| Problem::usage(why).within(label))
     }
 
-    fn values(&self) -> Values {
+    pub fn values(&self) -> Values {
         let text = |label| self.form.text(label).to_owned();
         Values {
             command: text(COMMAND),

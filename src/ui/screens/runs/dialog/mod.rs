@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
-use self::fields::Fields;
+use self::fields::{Fields, Values};
 use self::summary::{Summary, draw_rows};
 use super::live::LiveRun;
 use crate::problem::{Problem, Result};
@@ -22,7 +22,7 @@ use crate::text;
 use crate::ui::screens::jobs;
 use crate::ui::widgets::{Field, moved};
 use crate::ui::{
-    Action, Canvas, Cx, Input, Layer, Load, Offer, Rich, Screen, Tab, Tone, dialogs, offer, take_last_rows,
+    Action, BoxedScreen, Canvas, Cx, Input, Layer, Load, Offer, Rich, Screen, Tab, Tone, dialogs, offer, take_last_rows,
 };
 
 const WIDTH: u16 = 88;
@@ -36,8 +36,25 @@ pub enum Wanted {
     Retry(RunId, Vec<usize>),
 }
 
+/// The nodes of a run whose job is still being chosen, with what has been typed for it so far.
+#[derive(Clone)]
+pub struct Draft {
+    pub selection: Selection,
+    typed: Values,
+}
+
+impl From<Selection> for Draft {
+    fn from(selection: Selection) -> Self {
+        Self { selection, typed: Values::default() }
+    }
+}
+
+/// Makes the form that came before the dialog again.
+pub type StepBack = Box<dyn FnOnce(Draft) -> BoxedScreen>;
+
 pub struct RunDialog {
     wanted: Wanted,
+    step_back: Option<StepBack>,
     fields: Fields,
     has_suggested: bool,
     summary: Option<Summary>,
@@ -60,8 +77,19 @@ enum Stage {
 
 impl RunDialog {
     pub fn new(wanted: Wanted) -> Self {
-        let fields = Fields::new(matches!(wanted, Wanted::Command(_)));
-        Self { wanted, fields, has_suggested: false, summary: None, problem: None, stage: Stage::Editing, width: WIDTH }
+        let fields = Fields::new(Values::default(), matches!(wanted, Wanted::Command(_)));
+        let (step_back, summary, problem) = (None, None, None);
+        Self { wanted, step_back, fields, has_suggested: false, summary, problem, stage: Stage::Editing, width: WIDTH }
+    }
+
+    /// With no work, it asks for a command.
+    pub fn of_draft(Draft { selection, typed }: Draft, work: Option<Work>, step_back: Option<StepBack>) -> Self {
+        let fields = Fields::new(typed, work.is_none());
+        let wanted = match work {
+            Some(work) => Wanted::Work(selection, work),
+            None => Wanted::Command(selection),
+        };
+        Self { fields, step_back, ..Self::new(wanted) }
     }
 
     fn propose(&mut self, cx: &mut Cx<Self>) {
@@ -277,6 +305,7 @@ impl Screen for RunDialog {
                     .into_iter()
                     .chain(self.fields.form.offers())
                     .chain(for_commands)
+                    .chain(self.step_back.iter().map(|_| offer(Action::Back, "back")))
                     .collect()
             }
             Stage::Confirming { .. } if self.needs_count() => {
@@ -309,7 +338,12 @@ impl Screen for RunDialog {
             (Stage::Editing, Action::History, _) => Self::recall(cx),
             (Stage::Editing, Action::Jobs, Wanted::Command(selection)) => {
                 cx.close();
-                cx.open(jobs::choose(selection.clone()));
+                cx.open(jobs::choose(Draft { selection: selection.clone(), typed: self.fields.values() }));
+            }
+            (Stage::Editing, Action::Back, Wanted::Work(selection, _)) => {
+                let draft = Draft { selection: selection.clone(), typed: self.fields.values() };
+                cx.close();
+                self.step_back.take().into_iter().for_each(|form| cx.open(form(draft.clone())));
             }
             (Stage::Editing, ..) => _ = self.fields.form.act(action),
             (Stage::Confirming { .. }, Action::Open, _) => self.check_count(cx),
