@@ -6,6 +6,7 @@ use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use super::feed::{View, Wants};
 use super::pane::Pane;
 use super::{LiveRun, Panes, roster};
+use crate::inventory::browse::tally;
 use crate::run::Stage;
 use crate::run::journal::{Record, RunState, Wait};
 use crate::text;
@@ -15,7 +16,7 @@ use crate::ui::{Action, Canvas, Rich, Tone, take_last_rows, take_rows};
 
 const GUTTER: Margin = Margin::new(1, 0);
 /// The least room in which a pane of the grid is worth reading.
-const SMALLEST_PANE: (u16, u16) = (38, 6);
+const SMALLEST_PANE: (u16, u16) = (38, 8);
 const MOST_PANES_EACH_WAY: u16 = 4;
 
 impl LiveRun {
@@ -23,7 +24,8 @@ impl LiveRun {
         draw_title(take_rows(&mut area, 1).inner(GUTTER), &view.record, canvas);
         draw_progress(take_rows(&mut area, 1).inner(GUTTER), &view.record, canvas);
         let overlaps = view.overlaps.iter().take(2).map(|warning| Rich::new(format!("⚠ {warning}"), Tone::Warning));
-        for line in notice(&view.record, self.run.is_some(), canvas).into_iter().chain(overlaps) {
+        let notice = notice(&view.record, self.run.is_some(), canvas);
+        for line in verdicts(&view.record).into_iter().chain(notice).chain(overlaps) {
             canvas.line(take_rows(&mut area, 1).inner(GUTTER), &line);
         }
         self.draw_search(take_last_rows(&mut area, self.search.is_shown().into()).inner(GUTTER), view, canvas);
@@ -164,6 +166,15 @@ fn draw_progress(row: Rect, record: &Record, canvas: &mut Canvas) {
     };
     let has_room = line.width() + tally(true).width() <= rest.width.into();
     canvas.line(rest, &line.then(tally(has_room)));
+}
+
+/// `24 recovered · 1 still failing`.
+fn verdicts(record: &Record) -> Option<Rich> {
+    let endings = record.nodes.iter().filter_map(|node| node.ending.as_ref());
+    let verdicts = tally(endings.filter_map(|ending| Some((ending.verdict.as_ref()?, roster::verdict_tone(ending)))));
+    let part =
+        |&((verdict, tone), count): &(_, usize)| Rich::new(format!("{} {verdict}", text::thousands(count)), tone);
+    (!verdicts.is_empty()).then(|| Rich::join(verdicts.iter().map(part), " · "))
 }
 
 fn elapsed(record: &Record) -> String {

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use ratatui::layout::{Position, Rect};
 
 use super::feed::View;
-use crate::run::Outcome;
 use crate::run::journal::{NodeRecord, Record};
+use crate::run::{Ending, Outcome};
 use crate::text;
 use crate::ui::screens::runs::{outcome_look, outcome_word};
 use crate::ui::widgets::moved;
@@ -144,7 +144,7 @@ impl Roster {
 
     /// As wide as the rows in sight need. It only grows, so that the panes do not keep shifting.
     pub fn width(&mut self, view: &View, height: u16) -> u16 {
-        const MARKS_AND_GAPS: usize = 4;
+        const MARKS_AND_GAPS: usize = 5;
         let in_sight = self.rows.iter().skip(self.first_row).take(height.into());
         let widest = in_sight.map(|&node| self.detail(view, node).width()).max().unwrap_or(0);
         self.detail_width = self.detail_width.max(widest).clamp(8, 40);
@@ -211,8 +211,11 @@ fn account(record: &Record, node: usize) -> Rich {
         Outcome::Ok | Outcome::Failed => ending.reason.clone(),
         other => outcome_word(other),
     };
-    let verdict_tone =
-        if ending.outcome == Outcome::Ok && ending.confirmed == Some(false) { Tone::Warning } else { tone };
     let words = Rich::new(words + " ", if ending.outcome == Outcome::Ok { Tone::Dim } else { tone });
-    words.and(ending.verdict.clone().unwrap_or_default(), verdict_tone)
+    words.and(ending.verdict.clone().unwrap_or_default(), verdict_tone(ending))
+}
+
+pub fn verdict_tone(ending: &Ending) -> Tone {
+    let is_unconfirmed = ending.outcome == Outcome::Ok && ending.confirmed == Some(false);
+    if is_unconfirmed { Tone::Warning } else { outcome_look(ending.outcome).1 }
 }
