@@ -14,8 +14,8 @@ const RUN_AS: &str = "Run as";
 const CANARY: &str = "Canary";
 const BATCH: &str = "Batch";
 const MAX_FAILURES: &str = "Max failures";
-const GATE: &str = "Ask between";
-const CONFIRMED: &str = "Need reports";
+const GATE: &str = "Gate";
+const CONFIRMED: &str = "Require reports";
 const PAUSE: &str = "Pause";
 const TIMEOUT: &str = "Timeout";
 const CONCURRENCY: &str = "Concurrency";
@@ -177,7 +177,7 @@ fn rows(values: Values, has_command: bool) -> Vec<FormRow> {
         Some(text(USER, values.user, "as configured", "The user to log in as.")),
         Some(
             FormRow::choice(MODE, MODES.map(String::from).into(), values.mode)
-                .help("A terminal is for sudo's requiretty; plain is for a one-command sudoers rule."),
+                .help("A terminal suits sudo's requiretty; plain, a one-command sudoers rule."),
         ),
     ];
     rows.into_iter().flatten().collect()

@@ -165,7 +165,7 @@ impl LiveRun {
             };
             offers.push(offer(Action::Stop, label));
         } else if !record.is_live() {
-            offers.extend((!record.unstarted().is_empty()).then(|| offer(Action::Resume, "continue")));
+            offers.extend((!record.unstarted().is_empty()).then(|| offer(Action::Resume, "resume")));
             offers.extend((!record.failed(true).is_empty()).then(|| offer(Action::Retry, "retry failed")));
         }
         let ending = self.roster.selected().and_then(|node| record.nodes[node].ending.as_ref());
@@ -203,7 +203,7 @@ impl Screen for LiveRun {
         offers.extend((self.is_zoomed && !self.search.is_shown()).then(|| Action::Back.into()));
         offers.extend([
             offer(Action::Layout, "layout"),
-            offer(Action::Fold, if self.roster.is_folded { "ungroup" } else { "group" }),
+            offer(Action::Fold, if self.roster.is_folded { "unfold" } else { "fold" }),
             offer(Action::Diff, if self.shows_diffs { "output" } else { "diff" }),
             offer(Action::Run, if view.hits.is_some() { "run on found" } else { "run" }),
             offer(Action::Shell, "ssh"),
