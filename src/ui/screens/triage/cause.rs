@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use ratatui::layout::Size;
+
 use crate::inventory::triage::{Cause, Flag, Sufferer, Survey, Trait};
 use crate::model::value_text;
 use crate::pql::Scope;
@@ -45,11 +47,16 @@ pub fn nodes_of(causes: &[&Cause]) -> Option<Scope> {
     Some(Scope::of_names(names).labelled(label))
 }
 
-pub fn description(cause: &Cause, clock: &Clock) -> Vec<Rich> {
+/// Where the example has no room, the cause's own text leads, as its row shows only the start of it.
+pub fn description(cause: &Cause, room: Size, clock: &Clock) -> Vec<Rich> {
     let example = cause.example();
     let mut lines = summary(cause, clock);
+    if lines.len() + 2 > room.height.into() {
+        lines.splice(..0, Rich::from(cause.text.as_str()).wrap(room.width.into()).into_iter().take(2));
+    }
     lines.push(labelled("example", Rich::new(&example.certname, Tone::Field)));
     lines.extend(Rich::lines(&example.fault.message, Tone::Error).into_iter().map(|line| labelled("", line)));
+    lines.truncate(room.height.into());
     lines
 }
 

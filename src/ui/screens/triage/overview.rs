@@ -103,12 +103,14 @@ impl Overview {
     }
 
     fn draw_chart(&self, area: &mut Rect, canvas: &mut Canvas) {
-        let spare = match area.height {
-            ..15 => return,
-            15..26 => 0,
-            _ => 2,
+        // On a short terminal the causes need the rows, so only the failed runs are drawn.
+        let rows = match area.height {
+            ..12 => return,
+            12..20 => 2,
+            20..26 => chart::FEWEST_ROWS,
+            _ => chart::FEWEST_ROWS + 2,
         };
-        let pane = take_rows(area, 1 + chart::FEWEST_ROWS + spare);
+        let pane = take_rows(area, 1 + rows);
         let title = Rich::new(format!("Runs by {}", self.board.period), Tone::Title);
         let inside = canvas.rule(pane, &title);
         note_on_rule(pane, &title, &Rich::new(self.population(), Tone::Dim), canvas);
@@ -146,8 +148,8 @@ impl Overview {
             self.table.draw_pane(inside, has_focus, canvas);
             if let Some(cause) = self.table.cursor_row() {
                 let mut inside = canvas.rule(pane, &Rich::default()).inner(Margin::new(2, 0));
-                for line in cause::description(cause, &canvas.clock).iter().take(inside.height.into()) {
-                    canvas.line(take_rows(&mut inside, 1), line);
+                for line in cause::description(cause, inside.as_size(), &canvas.clock) {
+                    canvas.line(take_rows(&mut inside, 1), &line);
                 }
             }
         }
