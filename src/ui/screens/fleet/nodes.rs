@@ -23,6 +23,8 @@ struct Nodes {
     tiles: Vec<(Status, usize)>,
     /// Ready once the list is whole. Rows may show before that, but they cannot be acted on as a whole.
     state: Remote<()>,
+    /// Facts, event counts and flags come after the rows.
+    has_all_columns: bool,
     /// What the next refresh starts from.
     listing: Option<Listing>,
     /// `None` for the default set.
@@ -37,6 +39,7 @@ pub fn nodes() -> BoxedScreen {
         table: table.with_marks().sorted_by(STATUS_COLUMN).when_empty("No node is in this scope."),
         tiles: Vec::new(),
         state: Remote::Loading,
+        has_all_columns: false,
         listing: None,
         chosen_facts: None,
         with_inactive: false,
@@ -85,7 +88,7 @@ async fn load(mut listing: Listing, is_first: bool, updates: &Updates<Nodes>) ->
     show(&listing);
     listing.scan_logs().await?;
     show(&listing);
-    updates.send(|nodes, _| nodes.listing = Some(listing));
+    updates.send(|nodes, _| (nodes.listing, nodes.has_all_columns) = (Some(listing), true));
     Ok(())
 }
 
@@ -101,7 +104,7 @@ impl Nodes {
 
     fn choose_facts(&mut self, paths: Vec<Path>, cx: &mut Cx<Self>) {
         self.listing.iter_mut().for_each(|listing| listing.set_paths(paths.clone()));
-        self.chosen_facts = Some(paths);
+        (self.chosen_facts, self.has_all_columns) = (Some(paths), false);
         // The old values must not show under the new titles.
         let members =
             self.table.rows().iter().map(|member| Member { facts: None, ..member.clone() }).collect::<Vec<_>>();
@@ -151,6 +154,7 @@ impl Screen for Nodes {
         self.state.start(why);
         if why == Load::Fresh {
             (self.listing, self.is_scope_narrowed) = (None, !cx.narrowing.is_everything());
+            self.has_all_columns = false;
             self.table.clear(cx);
             self.show_columns(cx);
         }
@@ -201,9 +205,8 @@ impl Screen for Nodes {
     fn act(&mut self, action: Action, cx: &mut Cx<Self>) {
         match action {
             _ if self.table.act(action, cx) => {}
-            Action::Run | Action::Narrow | Action::Export if self.state.get().is_none() => {
-                cx.say("The list is not whole yet")
-            }
+            Action::Export => cx.say("The list is not whole yet"),
+            Action::Run | Action::Narrow if self.state.get().is_none() => cx.say("The list is not whole yet"),
             Action::Columns => node_columns::choose(&self.paths(&cx.session), cx, Self::choose_facts),
             Action::Compare => self.compare(cx),
             Action::Inactive => {
@@ -245,7 +248,7 @@ impl Screen for Nodes {
     }
 
     fn export(&mut self) -> Option<model::Table> {
-        self.state.get().map(|()| self.table.export())
+        self.has_all_columns.then(|| self.table.export())
     }
 
     fn copy(&mut self) -> Option<String> {
