@@ -1,6 +1,6 @@
 use super::DEMO;
 use crate::support::home::Home;
-use crate::support::terminal::{ENTER, TAB, Terminal};
+use crate::support::terminal::{ENTER, ESC, TAB, Terminal};
 
 const OTHER_JOBS: &str = "\x0f";
 
@@ -23,7 +23,16 @@ fn a_puppet_run_from_the_run_dialog_shows_its_verdict() {
     terminal.send("r").sees("Canary").send(OTHER_JOBS).sees("Choose a job").sees("pupdeck::wait").send(ENTER);
     terminal.sees("manifest").send(TAB).send("/code/site.pp").send(ENTER);
     confirm(&mut terminal, "puppet run --manifest /code/site.pp");
-    terminal.sees("still failing");
+    terminal.sees("1 still failing");
+}
+
+#[test]
+fn what_was_typed_survives_choosing_a_job_and_stepping_back() {
+    let home = Home::new();
+    let mut terminal = console_on(&home, "db004");
+    terminal.send("r").sees("Canary").send(TAB).send("INC-7").send(OTHER_JOBS).sees("Choose a job").send(ENTER);
+    terminal.sees("manifest").send(TAB).send("/code/site.pp").send(ENTER).sees("Canary").sees("INC-7");
+    terminal.send("7").send(ESC).no_longer_sees("Canary").sees("/code/site.pp").send(ENTER).sees("INC-77");
 }
 
 #[test]

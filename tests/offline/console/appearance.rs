@@ -38,6 +38,13 @@ fn a_locale_without_utf_8_gets_only_ascii() {
 }
 
 #[test]
+fn the_smallest_usual_terminal_shows_every_cause_and_the_first_whole() {
+    let home = Home::new();
+    let mut terminal = Terminal::start(&home.command(&["--demo"]), 80, 24);
+    terminal.sees("6 causes").sees("Runs by hour").sees("address already in use").no_longer_sees("1/6");
+}
+
+#[test]
 fn a_users_theme_changes_only_what_it_names() {
     let home = Home::new();
     home.write(".config/pupdeck/themes/dark.toml", "\u{feff}\r\nfailed = \"Bold #010203\"\r\n");
