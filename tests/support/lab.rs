@@ -25,6 +25,9 @@ pub const BALANCER_WITH_TOKEN: &str = "https://puppetdb.lab.test:8443";
 pub const BALANCER_CN_ONLY: &str = "https://puppetdb.lab.test:9443";
 /// A second PuppetDB with the same fleet, for tests that write. Puppet on the nodes reports to this one.
 pub const SCRATCH_PUPPETDB: &str = "http://127.0.0.1:8090";
+/// A third PuppetDB, with no nodes. One test has it to itself, and may end it: it starts again.
+pub const EMPTY_PUPPETDB: &str = "http://127.0.0.1:8100";
+pub const EMPTY_PUPPETDB_PID: &str = "/run/lab/empty/pid";
 
 pub const CA_CERT: &str = "/run/lab/ssl/ca.pem";
 pub const CLIENT_CERT: &str = "/run/lab/ssl/client.pem";

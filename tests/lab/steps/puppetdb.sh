@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Two PuppetDBs with the same fleet: one that nothing writes to, so that its answers hold still, and one for writers.
+# A third is empty, and starts again whenever it is ended.
 loader=$1
 postgres_bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
 
@@ -30,13 +31,25 @@ host = 127.0.0.1
 port = $2
 $(cat)
 END
-    java -Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -cp /usr/share/puppetdb/puppetdb.jar \
-        clojure.main -m puppetlabs.puppetdb.core services --config "$1/conf" \
-        --bootstrap-config /etc/puppetdb/bootstrap.cfg >"log/$1" 2>&1 &
+    supervise "$1" >"log/$1" 2>&1 &
+}
+
+supervise() {
+    while sleep 1; do
+        java -Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -cp /usr/share/puppetdb/puppetdb.jar \
+            clojure.main -m puppetlabs.puppetdb.core services --config "$1/conf" \
+            --bootstrap-config /etc/puppetdb/bootstrap.cfg &
+        echo $! >"$1/pid"
+        wait $! || true
+    done
+}
+
+await() {
+    curl -sSf --retry 600 --retry-delay 1 --retry-all-errors "http://127.0.0.1:$1/pdb/query/v4/nodes" 2>&1 | tail -n 1
 }
 
 load() {
-    curl -sSf --retry 600 --retry-delay 1 --retry-all-errors "http://127.0.0.1:$2/pdb/query/v4/nodes" 2>&1 | tail -n 1
+    await "$2"
     "$loader" "http://127.0.0.1:$2" "$(wc -l <fleet.txt)"
     as_postgres psql -h 127.0.0.1 -c analyze "$1"
 }
@@ -55,8 +68,10 @@ ssl-cert = /run/lab/ssl/server.pem
 ssl-ca-cert = /run/lab/ssl/ca.pem
 END
 start scratch 8090 </dev/null
+start empty 8100 </dev/null
 nginx -c /etc/lab/nginx.conf -e /run/lab/log/nginx
 
 load scratch 8090 &
 load fleet 8080
 wait $!
+await 8100
