@@ -75,7 +75,7 @@ pub fn svg(screen: &Screen, palette: &Palette) -> String {
         for run in cells.chunk_by(|a, b| palette.look(a) == palette.look(b)) {
             let ((attributes, background), width) = (palette.look(run[0]), run.len() * CELL_WIDTH);
             if background != palette.background {
-                writeln!(svg, r#"<rect x="{x}" y="{y}" width="{width}" height="{CELL_HEIGHT}" fill="{background}"/>"#)
+                writeln!(svg, r#"<rect x="{x}" y="{y}" width="{width}" height="{CELL_HEIGHT}" fill="{background}" shape-rendering="crispEdges"/>"#)
                     .unwrap();
             }
             let text: String = run.iter().map(|cell| if cell.has_contents() { cell.contents() } else { " " }).collect();
