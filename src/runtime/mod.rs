@@ -82,6 +82,9 @@ impl EventLoop<'_> {
                 return Ok(ending);
             }
             if Instant::now() >= next_frame {
+                if !terminal::is_there() {
+                    return Ok(Ending::HungUp);
+                }
                 self.terminal.draw(self.app);
                 last_frame = Instant::now();
                 next_frame = last_frame + if self.app.is_animated() { ANIMATION_FRAME } else { IDLE_FRAME };

@@ -40,6 +40,11 @@ pub async fn panicked() {
     PANICKED.notified().await;
 }
 
+/// False too once the terminal has died. Only the session's leader is sent SIGHUP, and a wrapper may not pass it on.
+pub fn is_there() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
 fn restore() {
     if IS_TAKEN_OVER.swap(false, Ordering::SeqCst) {
         let reset = SetAttribute(Attribute::Reset);
@@ -82,7 +87,7 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn take_over(display: Display) -> Result<Self> {
-        if !(io::stdin().is_terminal() && io::stdout().is_terminal()) {
+        if !is_there() {
             return Err(Problem::usage("the console needs a terminal")
                 .next("In a script, use a subcommand such as `pupdeck nodes`. Over ssh, add -t."));
         }

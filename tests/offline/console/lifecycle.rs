@@ -1,3 +1,4 @@
+use std::io::Read;
 use std::net::TcpListener;
 
 use nix::sys::signal::{Signal, kill};
@@ -29,6 +30,23 @@ fn the_terminal_is_restored_on_every_way_out() {
         assert_eq!(terminal.exit_code(), code, "{signal:?}");
         terminal.until("the terminal restored", is_restored);
     }
+}
+
+#[test]
+fn a_dead_terminal_ends_the_console_even_if_no_signal_comes() {
+    let home = Home::new();
+    let pty = portable_pty::native_pty_system().openpty(portable_pty::PtySize::default()).unwrap();
+    let mut wrapper = portable_pty::CommandBuilder::new("/bin/sh");
+    wrapper.args(["-c", r#"trap "" HUP; timeout --foreground 60 "$0" --demo --demo-nodes 1; exit $?"#]);
+    wrapper.arg(env!("CARGO_BIN_EXE_pupdeck"));
+    wrapper.env_clear();
+    wrapper.env("HOME", home.path());
+    wrapper.env("PATH", "/usr/bin:/bin");
+    wrapper.cwd(home.path());
+    let mut wrapper = pty.slave.spawn_command(wrapper).unwrap();
+    pty.master.try_clone_reader().unwrap().read_exact(&mut [0; 200]).unwrap();
+    drop(pty);
+    assert_eq!(wrapper.wait().unwrap().exit_code(), 130);
 }
 
 #[test]
