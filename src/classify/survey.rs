@@ -12,13 +12,11 @@ use super::intent::normal_name;
 use super::variables::{NodeFacts, Projection};
 use super::{Classifier, Fate, Intent, Subject};
 use crate::inventory::Source;
-use crate::pql::{Column, Entity, Expr, Field, Path, Query, Scope};
+use crate::pql::{Column, Entity, Expr, Field, LONGEST_COLUMN, Path, Query, Scope};
 use crate::problem::Result;
 use crate::text;
 
 const CLASSIFIERS_AT_ONCE: usize = 8;
-/// PostgreSQL cuts longer column names.
-const LONGEST_COLUMN: usize = 63;
 
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::VariantArray)]

@@ -68,7 +68,8 @@ impl ConfigFile {
         let Some(text) = file::read_if_present(&path)? else { return Ok(None) };
         match yaml::parse(&text, &path.display().to_string())?.to_json() {
             Value::Object(data) => match data.keys().find(|key| key.contains(|c: char| c.is_ascii_uppercase())) {
-                Some(key) => Err(Problem::usage(format!("{}: `{key}` must be in lower case", path.display()))),
+                Some(key) => Err(Problem::usage(format!("{}: `{key}` must be in lower case", path.display()))
+                    .next(format!("Write it as `{}`.", key.to_lowercase()))),
                 None => Ok(Some(Self { path, data })),
             },
             Value::Null => Ok(Some(Self { path, data: Map::new() })),

@@ -10,15 +10,13 @@ use serde_json::Value;
 use crate::bolt::inventory::Fleet;
 use crate::inventory::Source;
 use crate::model::{Node, value_text};
-use crate::pql::{Entity, Expr, Field, Path, Query, Scope};
+use crate::pql::{Entity, Expr, Field, LONGEST_COLUMN, Path, Query, Scope};
 use crate::problem::{Problem, Result};
 use crate::session::Session;
 use crate::text;
 
 /// The facts in which masterless sites usually keep a node's stage.
 const STAGE_FACTS: [&str; 2] = ["environment", "envname"];
-/// PostgreSQL cuts a column's name, which is the fact's path, at 63 bytes.
-const LONGEST_COLUMN: usize = 63;
 
 #[derive(Deserialize)]
 struct Fact {
