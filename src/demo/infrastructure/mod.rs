@@ -34,9 +34,14 @@ pub fn control_repo(scratch: &Path) -> Result<PathBuf> {
 /// The database servers are physical, and two machines were made whose first boot failed.
 pub fn machines(fleet_size: usize) -> Vec<Machine> {
     let fleet = Fleet::new(Flavour::Demo, fleet_size, Timestamp::UNIX_EPOCH);
-    let unborn = (fleet_size..).map(|index| fleet.node(index)).filter(|node| node.role == Role::Web).take(2);
     let living = fleet.nodes().filter(|node| node.role != Role::Db && node.condition != Condition::Deactivated);
-    living.chain(unborn).map(|node| machine(&node)).collect()
+    living.chain(unborn(&fleet)).map(|node| machine(&node)).collect()
+}
+
+/// The machines whose first boot failed. They are beyond the fleet, so its store has nothing of them.
+pub(super) fn unborn(fleet: &Fleet) -> impl Iterator<Item = Node> {
+    let next = (fleet.size..).map(|index| fleet.node(index)).filter(|node| node.role == Role::Web);
+    next.take(2).map(|node| Node { condition: Condition::NeverReported, ..node })
 }
 
 fn machine(node: &Node) -> Machine {

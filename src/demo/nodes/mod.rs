@@ -1,5 +1,6 @@
 //! The demo's simulated nodes. They recognise a few commands and print what a real node would. Nothing is executed.
 
+mod boot;
 mod packages;
 mod puppet;
 mod services;
@@ -13,8 +14,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::Demo;
 use super::fleet::{Activity, Condition, Node};
+use super::{Demo, infrastructure};
 use crate::bolt::puppet::protocol::{self, HEADER};
 use crate::problem::Result;
 use crate::run::transport::{Failure, Issue, Stream, Transport};
@@ -41,11 +42,20 @@ struct Nodes {
     disabled: Mutex<HashMap<usize, String>>,
 }
 
+impl Nodes {
+    /// A machine that never checked in is known by its address, as Terraform gives it, or by its name.
+    fn find(&self, host: &str) -> Option<Node> {
+        let site = &self.demo.site;
+        let is_host = |node: &Node| node.address == host || node.certname == host;
+        site.find(host).or_else(|| infrastructure::unborn(&site.fleet).find(is_host))
+    }
+}
+
 #[async_trait]
 impl Simulation for Nodes {
     async fn reach(&self, host: &str) -> Result<(), Failure> {
         let unreachable = |why| Failure::new(Issue::ConnectError, format!("cannot connect to {host} port 22: {why}"));
-        let Some(node) = self.demo.site.find(host) else {
+        let Some(node) = self.find(host) else {
             return Err(unreachable("the demo has no such node").cure("The demo never dials a real host."));
         };
         let is_down = matches!(node.condition, Condition::Silent | Condition::Deactivated);
@@ -60,13 +70,14 @@ impl Simulation for Nodes {
     }
 
     async fn run(&self, host: &str, request: Request, screen: &Screen) -> u8 {
-        let Some(node) = self.demo.site.find(host) else { return NOT_FOUND };
+        let Some(node) = self.find(host) else { return NOT_FOUND };
         let mut machine = Machine { nodes: self, node, user: request.user, screen };
         if request.command.starts_with(&format!("{HEADER}clean")) {
             return 0;
         }
         machine.complain(paint(DIM, "(simulated node)")).await;
         match protocol::Request::recognise(&request.command, &request.env) {
+            Some(_) if machine.is_unborn() => machine.lacks("puppet").await,
             Some(request) => machine.answer(request).await,
             None if request.command.starts_with(HEADER) => {
                 machine.fail(NOT_FOUND, "Scripts, tasks and files are not simulated. Try the command `help`.").await
@@ -101,6 +112,10 @@ impl Machine<'_> {
     async fn fail(&self, status: u8, line: impl Into<String>) -> u8 {
         self.complain(line).await;
         status
+    }
+
+    async fn lacks(&self, program: &str) -> u8 {
+        self.fail(NOT_FOUND, format!("sh: {program}: not found")).await
     }
 
     /// Each node has a pace of its own, from 0.7 to 1.6 times the usual.

@@ -1,6 +1,6 @@
 //! apt and dnf: slow commands, with progress lines.
 
-use super::{GREEN, Machine, NOT_FOUND, RED, YELLOW, paint};
+use super::{GREEN, Machine, RED, YELLOW, paint};
 use crate::demo::fleet::Condition;
 use crate::run::transport::Stream;
 
@@ -10,7 +10,7 @@ const APT_FAILED: u8 = 100;
 impl Machine<'_> {
     pub(super) async fn manage_packages(&self, tool: &str, words: &[&str]) -> u8 {
         if tool.starts_with("apt") != (self.node.os.family == "Debian") {
-            return self.fail(NOT_FOUND, format!("sh: {tool}: not found")).await;
+            return self.lacks(tool).await;
         }
         if !self.is_root() {
             return self.package_error("Could not open the lock file: Permission denied. Run it as root.").await;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Machine, NOT_FOUND};
+use super::{Machine, NOT_FOUND, boot};
 use crate::inventory::Source;
 
 const HELP: &str = "\
@@ -10,6 +10,7 @@ This node is simulated. It knows these commands, joined by ; or &&, with or with
   uptime   hostname   uname -r   whoami   date   df -h   free -h   facter os.name   cat /etc/os-release
   systemctl status|is-active|restart UNIT   systemctl --failed   journalctl -u UNIT   journalctl --vacuum-size=1G
   apt-get update|upgrade|clean   dnf makecache|upgrade|clean   puppet agent -t [--noop]
+  cloud-init status [--long]   cat /var/log/cloud-init-output.log
   echo TEXT   sleep SECONDS   true   false   exit STATUS";
 
 impl Machine<'_> {
@@ -56,6 +57,10 @@ impl Machine<'_> {
             ["uptime", ..] => self.succeed(self.uptime()).await,
             ["df", options @ ..] => self.succeed(self.disks(options)).await,
             ["free", ..] => self.succeed(self.memory()).await,
+            [program @ ("facter" | "puppet"), ..] if self.is_unborn() => self.lacks(program).await,
+            ["cloud-init", "status", options @ ..] => self.boot_status(options.contains(&"--long")).await,
+            ["cat" | "tail", .., boot::LOG] => self.succeed(self.boot_log()).await,
+            ["test", "-e" | "-f", boot::FINISHED] => 0,
             ["facter", paths @ ..] => self.succeed(self.facter(paths)).await,
             ["cat", "/etc/os-release"] => self.succeed(self.os_release()).await,
             ["systemctl", words @ ..] => self.systemctl(words).await,
