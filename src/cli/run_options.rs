@@ -27,7 +27,7 @@ impl RunOptions {
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(skip)]
 pub struct TargetFlags {
-    /// Names, groups or globs, separated by commas; @FILE; or - for standard input
+    /// Names, groups, globs or ranges such as web[01-20], separated by commas; @FILE; or - for standard input
     #[arg(short, long, value_name = "TARGETS")]
     pub targets: Vec<String>,
     /// The nodes of the previous run that ended this way

@@ -1,6 +1,7 @@
-//! Long lists of host names, folded as ClusterShell does.
+//! Long lists of host names, folded as ClusterShell does, and unfolded again.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 /// A name around the last number of its first label: what comes before, the number's width and what comes after.
 type Shape<'a> = (&'a str, usize, &'a str);
@@ -38,8 +39,75 @@ pub fn fold_names<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     folded
 }
 
+/// A name as [`fold_names`] writes it.
+pub struct Folded<'a> {
+    prefix: &'a str,
+    /// Each with the width that its numbers are padded to.
+    ranges: Vec<(RangeInclusive<u64>, usize)>,
+    suffix: &'a str,
+}
+
+impl<'a> Folded<'a> {
+    /// `None` for what folding never writes, which leaves `web0[12]`, `web[1-35]` and `web[0-9]*` to be globs.
+    pub fn parse(word: &'a str) -> Option<Self> {
+        let (prefix, rest) = word.split_once('[')?;
+        let (list, suffix) = rest.split_once(']')?;
+        let has_wildcard = [prefix, suffix].iter().any(|part| part.contains(['*', '?', '[', ']', '{', '}']));
+        if has_wildcard || !list.contains([',', '-']) {
+            return None;
+        }
+        let number = |text: &str| text.parse::<u64>().ok().filter(|_| !text.starts_with('+'));
+        let range = |text: &str| {
+            let (first, last) = text.split_once('-').unwrap_or((text, text));
+            let range = number(first)?..=number(last)?;
+            (first.len() == last.len() && !range.is_empty()).then_some((range, first.len()))
+        };
+        Some(Self { prefix, ranges: list.split(',').map(range).collect::<Option<_>>()?, suffix })
+    }
+
+    /// `web[1-3]` reads as well as a glob's class of characters.
+    pub fn may_be_glob(&self) -> bool {
+        matches!(self.ranges[..], [(_, 1)])
+    }
+
+    /// How many names there are, without making them.
+    pub fn count(&self) -> u64 {
+        self.ranges
+            .iter()
+            .map(|(range, _)| (range.end() - range.start()).saturating_add(1))
+            .fold(0, u64::saturating_add)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        let (prefix, suffix) = (self.prefix, self.suffix);
+        self.ranges
+            .iter()
+            .cloned()
+            .flat_map(move |(range, width)| range.map(move |number| format!("{prefix}{number:0width$}{suffix}")))
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    use super::Folded;
+
+    #[test]
+    fn a_folded_name_unfolds_to_what_was_folded() {
+        let names = ["web008.dc1", "web009.dc1", "web010.dc1", "web120.dc1"];
+        let words = super::fold_names(names);
+        let folded = Folded::parse(&words[0]).unwrap();
+        assert_eq!(folded.names().collect::<Vec<_>>(), names);
+        assert_eq!((folded.count(), folded.may_be_glob()), (4, false));
+    }
+
+    #[test]
+    fn globs_and_addresses_are_not_folded_names() {
+        for word in ["web0[12]", "web[1-35]", "web[0-9]*", "web[a-c]", "web[3-1]", "web[1,]", "w[1-2][3-4]", "[::1]:22"]
+        {
+            assert!(Folded::parse(word).is_none(), "{word}");
+        }
+    }
+
     #[test]
     fn runs_of_numbers_fold_within_a_family() {
         let names = ["web03.dc1", "web01.dc1", "web02.dc1", "web07.dc1", "web01.dc2", "puppet", "db9"];

@@ -5,12 +5,14 @@ mod fold;
 mod human;
 mod json;
 mod safe;
+mod wrap;
 pub mod yaml;
 
-pub use fold::fold_names;
+pub use fold::{Folded, fold_names};
 pub use human::{age, bytes, count_of, duration, parse_ago, parse_duration, thousands};
 pub use json::{JsonArray, safe_json};
 pub use safe::{csv_cell, file_name, fit, safe_block, safe_line, width};
+pub use wrap::wrap;
 
 /// Orders `web2` before `web10`.
 pub fn natural_order(a: &str, b: &str) -> std::cmp::Ordering {

@@ -17,7 +17,10 @@ pub use self::plugin::Fleet;
 pub use self::targets::{Name, TargetMaker};
 use crate::config::bolt_project::BoltProject;
 use crate::problem::{Doing, Problem, Result};
-use crate::text::file;
+use crate::text::{self, Folded, file};
+
+/// Of all the folded names in one list, so that a slip of the finger cannot fill the memory.
+const MOST_UNFOLDED: usize = 100_000;
 
 struct Group {
     name: String,
@@ -135,8 +138,19 @@ impl Inventory {
         }
     }
 
-    /// What a word of `--targets` means: a group, a target, an alias, a glob over those, or else a URI.
-    pub fn expand(&self, word: &str) -> Result<Vec<Name>> {
+    /// What the words of `--targets` mean.
+    pub fn expand(&self, words: &[String]) -> Result<Vec<Name>> {
+        let unfolded = words.iter().filter_map(|word| Folded::parse(word)).map(|folded| folded.count());
+        if unfolded.fold(0, u64::saturating_add) > MOST_UNFOLDED as u64 {
+            let limit = text::thousands(MOST_UNFOLDED);
+            return Err(Problem::usage(format!("the ranges in --targets stand for more than {limit} names"))
+                .next("Narrow them, or choose the nodes with --query."));
+        }
+        Ok(words.iter().map(|word| self.expand_word(word)).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// A group, a target, an alias, a folded name, a glob, or else a URI.
+    fn expand_word(&self, word: &str) -> Result<Vec<Name>> {
         let listed = |names: Vec<&String>| names.into_iter().cloned().map(Name::Uri).collect();
         if let Some(group) = self.groups.iter().find(|group| group.name == word) {
             return group.complete().map(|members| listed(members.iter().collect()));
@@ -153,24 +167,36 @@ impl Inventory {
             return Err(Problem::usage("a password in --targets would show in `ps` and in the shell's history")
                 .next("Leave it out: it is asked for when it is needed."));
         }
+        // What Bolt would match as a glob keeps that meaning.
+        if let Some(folded) = Folded::parse(word)
+            && (!folded.may_be_glob() || self.glob(word)?.is_empty())
+        {
+            return Ok(folded.names().map(|name| self.expand_word(&name)).collect::<Result<Vec<_>>>()?.concat());
+        }
         if word.contains(['*', '?', '[', '{']) && uri::Uri::parse(word).is_err() {
-            return self.glob(word).map(listed);
+            let found = self.glob(word)?;
+            if found.is_empty() {
+                return Err(Problem::failed(format!("`{word}` matches nothing in the inventory"))
+                    .next("See `pupdeck inventory show`, or match certnames with --query 'certname ~ \"REGEX\"'."));
+            }
+            return Ok(listed(found));
         }
         Ok(vec![Name::Uri(word.into())])
     }
 
     fn glob(&self, pattern: &str) -> Result<Vec<&String>> {
-        let glob = GlobBuilder::new(pattern).case_insensitive(true).build().or_usage("--targets")?.compile_matcher();
+        let glob = GlobBuilder::new(pattern).case_insensitive(true).build().or_usage("--targets");
+        let advice =
+            "Write a glob as web* or web[a-c], and a range as web[01-20,25], from low to high in numbers of one width.";
+        let glob = glob.map_err(|problem| problem.next(advice))?.compile_matcher();
         self.groups.last().map(Group::complete).transpose()?;
         let groups = self.groups.iter().filter(|group| glob.is_match(&group.name)).flat_map(|group| &group.members);
         let aliased = self.aliases.iter().filter(|(alias, _)| glob.is_match(alias)).map(|(_, name)| name);
-        let found: Vec<_> =
-            groups.chain(self.targets.keys().filter(|name| glob.is_match(name))).chain(aliased).collect();
-        if found.is_empty() {
-            return Err(Problem::failed(format!("`{pattern}` matches nothing in the inventory"))
-                .next("See `pupdeck inventory show`, or match certnames with --query 'certname ~ \"REGEX\"'."));
-        }
-        Ok(found)
+        Ok(groups.chain(self.targets.keys().filter(|name| glob.is_match(name))).chain(aliased).collect())
+    }
+
+    pub fn has_target(&self, name: &str) -> bool {
+        self.spelling(name).is_some()
     }
 
     /// In order of precedence. Every target is in `all`, listed or not.

@@ -78,7 +78,18 @@ pub async fn list(session: &Session, selection: Option<&Selection>) -> Result<(V
             Err(problem) => return Err(problem),
         }
     }
+    if let Some(Selection::Names(_)) = selection {
+        notes.extend(unlisted(&chooser.inventory, &listed));
+    }
     Ok((listed, notes))
+}
+
+/// A role or a misspelt group passes for a host, and would be listed as if it were known.
+fn unlisted(inventory: &Inventory, listed: &[Listed]) -> Option<String> {
+    let names = listed.iter().map(|it| it.target.name.as_str()).filter(|name| !inventory.has_target(name));
+    let names = text::fit(&text::fold_names(names).join(", "), 200);
+    let place = inventory.source.as_ref().map_or("in no inventory".into(), |source| format!("not in {source}"));
+    (!names.is_empty()).then(|| format!("{place}, so taken as a host name: {names}. For a role, use --role."))
 }
 
 /// Records how a run ended, for `--rerun`.
@@ -148,9 +159,9 @@ impl<'a> Chooser<'a> {
                 Ok(active)
             }
             Selection::Names(words) => {
-                let names = words.iter().map(|word| self.inventory.expand(word)).collect::<Result<Vec<_>>>()?;
+                let names = self.inventory.expand(words)?;
                 self.described.push(selection.to_string());
-                Ok(names.concat())
+                Ok(names)
             }
             Selection::Addresses(addresses) => {
                 self.described.push(selection.to_string());

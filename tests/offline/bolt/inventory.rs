@@ -149,7 +149,7 @@ fn a_bad_inventory_names_its_fault() {
 fn a_project_setting_in_the_wrong_case_is_not_passed_over() {
     let home = project(INVENTORY);
     home.write("bolt.yaml", "SSH: {user: app}");
-    home.type_in("inventory show").exits(2).says("bolt.yaml: `SSH` must be in lower case");
+    home.type_in("inventory show").exits(2).says("bolt.yaml: `SSH` must be in lower case\nWrite it as `ssh`.");
 }
 
 #[test]
@@ -167,4 +167,32 @@ fn rerun_reads_bolts_file_and_leaves_unknown_outcomes_out() {
     let names = |which: &str| column(&show(&home, &format!("--rerun {which}")), "host").join(" ");
     assert_eq!(names("failure"), "10.0.0.2 odd@name");
     assert_eq!((names("success"), names("unknown")), ("web1.test".into(), "db1.test".into()));
+}
+
+#[test]
+fn folded_names_unfold_and_globs_keep_their_meaning() {
+    let home = project(INVENTORY);
+    let cases = [
+        ("db[003,008].test,edge", vec!["db003.test", "db008.test", "front"]),
+        ("db[009-011].test", vec!["db009.test", "db010.test", "db011.test"]),
+        ("web[1,3]", vec!["web1", "web3"]),
+        ("mail[1-2]", vec!["mail1", "mail2"]),
+        ("web[0-9].test", vec!["web1.test"]),
+        ("web[13]", vec!["web3"]),
+    ];
+    for (targets, names) in cases {
+        assert_eq!(column(&show(&home, &format!("-t '{targets}'")), "name"), names);
+    }
+    home.type_in("inventory show -t 'db[003-001]'").exits(2).says("from low to high");
+    for targets in ["a[00000-59999],b[00000-59999]", "a[00000000000000000000-18446744073709551615]"] {
+        home.type_in(&format!("inventory show -t '{targets}'")).exits(2).says("more than 100,000 names");
+    }
+}
+
+#[test]
+fn a_word_that_the_inventory_lacks_is_pointed_out() {
+    let home = project(INVENTORY);
+    home.type_in("inventory show -t web,wbe").exits(0).says("inventory.yaml, so taken as a host name: wbe.");
+    assert!(!home.type_in("inventory show -t web,edge").exits(0).stderr.contains("host name"));
+    Home::new().type_in("inventory show -t web").exits(0).says("in no inventory, so taken as a host name: web.");
 }
