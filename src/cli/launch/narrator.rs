@@ -9,7 +9,7 @@ use crate::problem::Result;
 use crate::run::journal::output::{Frame, OutputReader};
 use crate::run::journal::{Batch, Follower, Journal, Record, RunId, Wait};
 use crate::run::scrollback::{Line, Printer};
-use crate::run::{Stage, results};
+use crate::run::{Outcome, Stage, results};
 use crate::text;
 
 pub const INTERVAL: Duration = Duration::from_millis(100);
@@ -29,6 +29,8 @@ pub struct Narrator {
     overlaps_checked: Instant,
     /// The line that is redrawn in place, where stderr is a terminal.
     status: Option<String>,
+    /// Failures not yet told, where the results will list them on the same terminal. Only a gate needs them sooner.
+    held_failures: Option<Vec<String>>,
 }
 
 impl Narrator {
@@ -39,7 +41,9 @@ impl Narrator {
         } else {
             Box::new(std::io::BufWriter::new(stderr()))
         };
+        let shares_terminal = format == Format::Table && stderr().is_terminal() && std::io::stdout().is_terminal();
         Self {
+            held_failures: shares_terminal.then(Vec::new),
             overlaps: so_far.overlaps(&journal).into_iter().map(|(id, _)| id).collect(),
             journal,
             stream_to: streams.then_some(out),
@@ -58,6 +62,11 @@ impl Narrator {
         for node in results::completion_order(record) {
             if record.nodes[node].started.is_some() && !self.is_told[node] {
                 self.tell_node(record, node);
+            }
+        }
+        if record.waiting == Some(Wait::Gate) {
+            for failure in self.held_failures.as_mut().map(std::mem::take).unwrap_or_default() {
+                self.say(&format!("so far: {failure}"));
             }
         }
         self.tell_run(record);
@@ -95,7 +104,11 @@ impl Narrator {
         }
         self.is_told[node] = ending.is_some();
         if ending.is_some_and(|ending| ending.outcome.is_failure()) {
-            self.say(&format!("{}  {}", record.name(node), results::describe(ending)));
+            let failure = format!("{}  {}", record.name(node), results::describe(ending));
+            match &mut self.held_failures {
+                Some(held) => held.push(failure),
+                None => self.say(&failure),
+            }
         }
     }
 
@@ -167,7 +180,13 @@ impl Narrator {
 fn status(record: &Record) -> String {
     let running = record.positions(|node| node.is_running());
     let done = record.nodes.iter().filter(|node| node.ending.is_some()).count();
-    let mut line = format!("run {}: {done}/{} done, {} running", record.id, record.nodes.len(), running.len());
+    let failed = record.positions(|node| node.outcome().is_some_and(Outcome::is_failure));
+    let mut line = format!("run {}: {done}/{} done", record.id, record.nodes.len());
+    if !failed.is_empty() {
+        let names = text::fold_names(failed.iter().map(|&node| record.name(node))).join(", ");
+        line += &format!(", {} ({})", text::count_of(failed.len(), "failure"), text::fit(&names, 30));
+    }
+    line += &format!(", {} running", running.len());
     if let Some(&node) = running.first() {
         line += &format!(": {} {}", record.name(node), record.nodes[node].phase.as_deref().unwrap_or_default());
     }
