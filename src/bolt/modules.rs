@@ -72,10 +72,15 @@ impl Modules {
         code.join("\n").split_once('=').map(|(_, definition)| definition.into())
     }
 
-    pub fn not_found(&self, kind: &str, name: &str) -> Problem {
+    /// Where modules are looked for, as a list for people.
+    pub fn searched(&self) -> Option<String> {
         let folders = self.project.iter().map(|(_, dir)| dir).chain(&self.path);
         let folders: Vec<String> = folders.map(|folder| folder.display().to_string()).collect();
-        let place = if folders.is_empty() { String::new() } else { format!(" in {}", folders.join(", ")) };
+        (!folders.is_empty()).then(|| folders.join(", "))
+    }
+
+    pub fn not_found(&self, kind: &str, name: &str) -> Problem {
+        let place = self.searched().map(|folders| format!(" in {folders}")).unwrap_or_default();
         Problem::usage(format!("there is no {kind} `{name}`{place}"))
             .next(format!("`pupdeck {kind} show` lists them, and --modulepath says where to look."))
     }

@@ -13,7 +13,7 @@ use super::output::Format;
 use super::selectors::SelectorFlags;
 use super::{
     apply, classes, command, doctor, failures, file, inventory, lookup, nodes, plan, puppet, query, runs, script,
-    snapshot, task, terraform,
+    slips, snapshot, task, terraform,
 };
 use crate::session::Options;
 
@@ -90,7 +90,7 @@ pub struct CommandLine {
 impl CommandLine {
     /// The first word is the program's name.
     pub fn parse(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Result<Self, clap::Error> {
-        let matches = definition().try_get_matches_from(words)?;
+        let matches = matches(words)?;
         let alone = shared_alone();
         let levels = std::iter::successors(Some(&matches), |level| level.subcommand().map(|(_, inner)| inner));
         let shared_words: Vec<_> =
@@ -98,6 +98,11 @@ impl CommandLine {
         let shared = Shared::from_arg_matches(&alone.no_binary_name(true).try_get_matches_from(shared_words)?)?;
         Ok(Self { command: Root::from_arg_matches(&matches)?.command, shared })
     }
+}
+
+pub fn matches(words: impl IntoIterator<Item = impl Into<OsString>>) -> Result<ArgMatches, clap::Error> {
+    let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
+    definition().try_get_matches_from(&words).map_err(|error| slips::explain(error, &definition(), &words))
 }
 
 pub fn definition() -> clap::Command {

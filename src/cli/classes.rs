@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::output::{Format, note, print, print_table};
-use super::{Call, Exit};
+use super::{Call, Exit, unmatched};
 use crate::classify::{Agreement, ClassRow, Classifier, ControlRepo, NodeClasses};
 use crate::model::Table;
 use crate::pql::Scope;
@@ -27,7 +27,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, call: &Call) -> Result<Exit> {
-    let classifier = call.session.classifier().await?;
+    let classifier = call.classifier().await?;
     if let Some(node) = args.node.as_ref().filter(|_| args.explain) {
         return explain(&classifier, node, call).await;
     }
@@ -37,6 +37,9 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
     if let Some(node) = args.node.filter(|_| nodes.is_empty()) {
         return Err(Problem::failed(format!("no active node in the scope is named {node}"))
             .next("Give its whole certname, as `pupdeck nodes` prints it."));
+    }
+    if nodes.is_empty() {
+        unmatched::check(call, &scope).await;
     }
     let errors = nodes.iter().filter(|node| node.state == Agreement::Error).count();
     // A node that could not be classified may use the file too, so it stays in sight.

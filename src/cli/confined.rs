@@ -50,7 +50,7 @@ pub fn words(mut own: Vec<OsString>) -> Result<Vec<OsString>> {
 
 fn check(words: &[impl Into<OsString> + Clone], limits_flags: bool) -> Result<()> {
     let definition = arguments::definition();
-    let matches = match definition.clone().try_get_matches_from(words.iter().cloned()) {
+    let matches = match arguments::matches(words.iter().cloned()) {
         Ok(matches) => matches,
         Err(help) if !help.use_stderr() => help.exit(),
         Err(error) => {

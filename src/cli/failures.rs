@@ -1,12 +1,13 @@
 //! `pupdeck failures`.
 
 use std::collections::BTreeSet;
+use std::io::{self, Write};
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::output::{self, Format};
-use super::{Call, Exit};
+use super::{Call, Exit, layout, unmatched};
 use crate::inventory::browse::Lens;
 use crate::inventory::triage::{self, Cause, Survey};
 use crate::model::Table;
@@ -26,19 +27,21 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
     if call.format != Format::Names {
         explain(&lens, &mut causes, args.in_common).await?;
     }
-    let table = match call.format {
-        Format::Json | Format::Csv => Cause::table(&causes),
-        Format::Names => {
+    let now = lens.source.now();
+    match (call.format, layout::terminal_width()) {
+        (Format::Json | Format::Csv, _) => output::print_table(&Cause::table(&causes), call.format)?,
+        (Format::Names, _) => {
             let names: BTreeSet<&str> = causes.iter().flat_map(Cause::names).collect();
-            Table::new(&["certname"], names.into_iter().map(|name| vec![name.into()]))
+            let table = Table::new(&["certname"], names.into_iter().map(|name| vec![name.into()]));
+            output::print_table(&table, call.format)?;
         }
-        Format::Table if causes.is_empty() => {
-            output::note("No failures.");
-            return Ok(Exit::Success);
-        }
-        Format::Table => summary(&causes, lens.source.now(), args.in_common),
-    };
-    output::print_table(&table, call.format)?;
+        (Format::Table, _) if causes.is_empty() => output::note("No failures."),
+        (Format::Table, Some(width)) => output::print(|out| write_blocks(&causes, now, width, out))?,
+        (Format::Table, None) => output::print_table(&summary(&causes, now, args.in_common), call.format)?,
+    }
+    if causes.is_empty() {
+        unmatched::check(call, &lens.scope).await;
+    }
     Ok(Exit::Success)
 }
 
@@ -53,18 +56,42 @@ async fn explain(lens: &Lens, causes: &mut [Cause], compares: bool) -> Result<()
 
 fn summary(causes: &[Cause], now: Timestamp, compares: bool) -> Table {
     let row = |cause: &Cause| {
-        let flags = cause.flags().into_iter().map(|(flag, nodes)| format!("{nodes} {flag}"));
         let mut row: Vec<Value> = vec![
             json!(cause.nodes.len()),
             json!(cause.since.map(|since| text::age(since, now))),
             json!(cause.text),
             json!(cause.resource_summary()),
             json!(cause.example().fault.place.to_string()),
-            json!(flags.collect::<Vec<_>>().join(", ")),
+            json!(flags(cause)),
         ];
         row.extend(cause.in_common_summary().map(Value::from));
         row
     };
     let columns = ["nodes", "since", "cause", "resource", "place", "flags", "in common"];
     Table::new(&columns[..columns.len() - usize::from(!compares)], causes.iter().map(row))
+}
+
+/// A message and a manifest's path are each about as wide as a terminal, so they cannot share a row.
+fn write_blocks(causes: &[Cause], now: Timestamp, width: usize, out: &mut dyn Write) -> io::Result<()> {
+    for (index, cause) in causes.iter().enumerate() {
+        let gap = if index == 0 { "" } else { "\n" };
+        let since = cause.since.map(|since| format!(", since {}", text::age(since, now))).unwrap_or_default();
+        writeln!(out, "{gap}{}{since}", text::count_of(cause.nodes.len(), "node"))?;
+        layout::write_indented(&cause.text, width, out)?;
+        let details = [
+            ("resource", cause.resource_summary()),
+            ("place", cause.example().fault.place.to_string()),
+            ("flags", flags(cause)),
+            ("in common", cause.in_common_summary().unwrap_or_default()),
+            ("nodes", text::fold_names(cause.names()).join(", ")),
+        ];
+        for (name, value) in details.iter().filter(|(_, value)| !value.is_empty()) {
+            layout::write_indented(&format!("{name}: {}", text::fit(value, layout::WIDEST_DETAIL)), width, out)?;
+        }
+    }
+    Ok(())
+}
+
+fn flags(cause: &Cause) -> String {
+    cause.flags().into_iter().map(|(flag, nodes)| format!("{nodes} {flag}")).collect::<Vec<_>>().join(", ")
 }

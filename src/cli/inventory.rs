@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::run_options::TargetFlags;
-use super::{Call, Exit, Format, output};
+use super::{Call, Exit, Format, output, unmatched};
 use crate::model::Table;
 use crate::problem::Result;
 use crate::run::transport::Target;
@@ -35,7 +35,15 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
     let (listed, notes) = targets::list(&call.session, selection.as_ref()).await?;
     notes.iter().for_each(|note| output::note(format_args!("warning: {note}")));
     if listed.is_empty() {
-        output::note("No targets: nothing matched, or there is no inventory. --inventoryfile or --project names one.");
+        match &selection {
+            Some(Selection::Scope(scope) | Selection::Environment { scope, .. }) => {
+                unmatched::say(call, scope, "No active node");
+            }
+            Some(other) => output::note(format_args!("No targets: nothing matched {other}.")),
+            None => output::note(
+                "No targets: there is no inventory, or it is empty. --inventoryfile or --project names one.",
+            ),
+        }
     }
     let mut table = Table::new(&COLUMNS, listed.into_iter().map(|listed| row(listed, call.format)));
     if call.format == Format::Names {

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::run_options::RunOptions;
 use super::{Call, Exit, Format, launch, output};
+use crate::bolt::modules::Modules;
 use crate::bolt::parameters::{Parameter, Parameters, Values};
 use crate::bolt::work::Request;
 use crate::model::Table;
@@ -84,6 +85,15 @@ pub fn print_list(entries: impl Iterator<Item = (String, Result<String>)>, forma
         vec![name.into(), description.lines().next().into()]
     };
     output::print_table(&Table::new(&["name", "description"], entries.map(row)), format).map(|()| Exit::Success)
+}
+
+/// Says where the search was that found no `things`.
+pub fn note_none_found(things: &str, modules: &Modules, call: &Call) {
+    output::note(match modules.searched() {
+        Some(folders) => format!("No {things}: looked in {folders}.\n--project or --modulepath says where to look."),
+        None if call.session.is_demo() => format!("No {things}: the demo reads no Bolt project or modules."),
+        None => format!("No {things}: there is no Bolt project. --project names one."),
+    });
 }
 
 /// One task or plan. JSON gets `more` as fields, and people get `more_text` below the parameters.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::output::{Format, note, print, print_json, print_table, print_text};
+use super::output::{Format, note, print_json, print_table, print_text};
 use super::{Call, Exit};
 use crate::classify::{Answer, Merge};
 use crate::config::classify::Strategy;
@@ -56,7 +56,7 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
         return Err(Problem::usage("lookup prints a value, not names").next("Use --format table, csv or json."));
     }
     let (key, merge) = (args.key.clone(), args.merge()?);
-    let classifier = call.session.classifier().await?;
+    let classifier = call.classifier().await?;
     let subject = classifier.subject(&*call.session.source().await?, &args.node).await?;
     let answer = classifier.work(move |classifier| classifier.lookup(&subject, &key, merge.as_ref())).await?;
     if args.explain {
@@ -103,7 +103,7 @@ fn explain(answer: &Answer, node: &str, format: Format) -> Result<()> {
         Format::Table => {
             let value = answer.value.as_ref().map_or("has no value".into(), |value| format!("= {value:#}"));
             print_text(&format!("{} {value}\nmerge: {}\n", answer.key, answer.merge_text()))?;
-            print(|out| table.write_text(out))
+            print_table(&table, format)
         }
         _ => print_table(&table, format),
     }

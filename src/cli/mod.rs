@@ -12,6 +12,7 @@ mod file;
 mod inventory;
 mod jobs;
 mod launch;
+mod layout;
 mod lookup;
 mod manual;
 mod nodes;
@@ -23,17 +24,21 @@ mod run_options;
 mod runs;
 mod script;
 mod selectors;
+mod slips;
 mod snapshot;
 mod task;
 mod terraform;
+mod unmatched;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::arguments::{Command, CommandLine};
 pub use self::output::Format;
+use crate::classify::Classifier;
 use crate::pql::{self, Scope, Selectors};
 use crate::problem::{Doing, Kind, Problem, Result};
 use crate::session::Session;
@@ -49,6 +54,13 @@ impl Call {
     /// The nodes that the selectors pick.
     pub async fn scope(&self) -> Result<Scope> {
         self.session.scope(&self.selectors).await
+    }
+
+    async fn classifier(&self) -> Result<Arc<Classifier>> {
+        if let Some(remark) = self.session.unused_classify_settings() {
+            output::note(format_args!("note: {remark}"));
+        }
+        self.session.classifier().await
     }
 }
 

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Call, Exit, Format, output};
+use super::{Call, Exit, Format, output, unmatched};
 use crate::inventory::browse::Lens;
 use crate::inventory::fleet::{EventCounts, Listing, Member};
 use crate::inventory::triage::Flag;
@@ -30,9 +30,8 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
     let settings = call.session.settings();
     let paths =
         args.columns.as_deref().map(|columns| settings.console.fact_columns(columns)).transpose()?.unwrap_or_default();
-    let source = call.session.source().await?;
-    let mut listing =
-        Listing::new(Lens::new(source.clone(), call.scope().await?, settings), paths.clone(), args.inactive);
+    let (source, scope) = (call.session.source().await?, call.scope().await?);
+    let mut listing = Listing::new(Lens::new(source.clone(), scope.clone(), settings), paths.clone(), args.inactive);
     listing.load_nodes(None).await?;
     listing.load_facts().await?;
     if args.details {
@@ -50,6 +49,9 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
             let now = (format == Format::Table).then(|| source.now());
             output::print_table(&table(&members, &paths, args.details, now), format)?;
         }
+    }
+    if members.is_empty() && !scope.is_everything() {
+        unmatched::say(call, &scope, if args.inactive { "No node" } else { "No active node" });
     }
     Ok(Exit::Success)
 }

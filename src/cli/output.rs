@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, ErrorKind, Stdout, Write};
 
 use serde::Serialize;
 
+use super::layout;
 use crate::model::{Table, value_text};
 use crate::pql::Advice;
 use crate::problem::{Doing, Kind, Problem, Result};
@@ -56,7 +57,10 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
 pub fn print_table(table: &Table, format: Format) -> Result<()> {
     match format {
         Format::Table if table.columns.is_empty() => Ok(()),
-        Format::Table => print(|out| table.write_text(out)),
+        Format::Table => print(|out| match layout::terminal_width() {
+            Some(width) => layout::write_table(table, width, out),
+            None => table.write_text(out),
+        }),
         Format::Json => print(|out| table.write_json(out)),
         Format::Csv => print(|out| table.write_csv(out)),
         Format::Names if table.rows.is_empty() => Ok(()),

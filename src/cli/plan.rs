@@ -36,8 +36,11 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
     let Places { modules, working_dir, .. } = steps::places(&call.session)?;
     match args.verb {
         Verb::Show { name: None } => {
-            let described =
-                Plan::list(&modules).into_iter().map(|(name, plan)| (name, plan.map(|plan| plan.description)));
+            let plans = Plan::list(&modules);
+            if plans.is_empty() {
+                jobs::note_none_found("plans", &modules, call);
+            }
+            let described = plans.into_iter().map(|(name, plan)| (name, plan.map(|plan| plan.description)));
             jobs::print_list(described, call.format)
         }
         Verb::Show { name: Some(name) } => show(&Plan::find(&name, &modules, &working_dir)?, call.format),

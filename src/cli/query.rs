@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Call, Exit, Format, output};
+use super::{Call, Exit, Format, output, unmatched};
 use crate::inventory::Source;
 use crate::model::Table;
 use crate::pql::{self, Query};
@@ -23,20 +23,45 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
         return Err(Problem::usage(format!("selectors cannot narrow {}, whose rows have no certname", query.entity))
             .next("Leave the selectors out, or query an entity that belongs to nodes."));
     }
-    let query = call.scope().await?.narrow(query);
+    let scope = call.scope().await?;
+    let query = scope.narrow(query);
     let source = call.session.source().await?;
-    match call.format {
+    let is_empty = match call.format {
         Format::Json => print_as_given(&*source, &query).await?,
-        format => output::print_table(&table(&query, source.rows(&query).await?), format)?,
+        format => {
+            let rows: Vec<Value> = source.rows(&query).await?;
+            let is_empty = rows.iter().all(|row| is_total(&query) && is_nought(row));
+            output::print_table(&table(&query, rows), format)?;
+            is_empty
+        }
+    };
+    if is_empty {
+        unmatched::check(call, &scope).await;
     }
     Ok(Exit::Success)
 }
 
+/// A total has its one row even where there was nothing to count.
+fn is_total(query: &Query) -> bool {
+    query.group_by.is_empty() && query.is_aggregate()
+}
+
+fn is_nought(row: &Value) -> bool {
+    row.as_object().is_some_and(|row| row.values().all(|value| value.is_null() || value.as_u64() == Some(0)))
+}
+
 /// In constant memory. After a failure the array is left open, so no reader takes it for a whole answer.
-async fn print_as_given(source: &dyn Source, query: &Query) -> Result<()> {
-    let mut array = JsonArray::new(output::stdout());
-    source.stream(query, &mut |row| output::written(array.push_raw(row))).await?;
-    output::written(array.finish())
+///
+/// Returns whether the answer was empty.
+async fn print_as_given(source: &dyn Source, query: &Query) -> Result<bool> {
+    let (mut array, mut is_empty) = (JsonArray::new(output::stdout()), true);
+    source
+        .stream(query, &mut |row| {
+            is_empty = is_empty && is_total(query) && serde_json::from_str(row).is_ok_and(|row| is_nought(&row));
+            output::written(array.push_raw(row))
+        })
+        .await?;
+    output::written(array.finish()).map(|()| is_empty)
 }
 
 /// Columns come in the order that they were asked for, which the server does not keep, and even with no rows.

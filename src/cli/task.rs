@@ -38,8 +38,11 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
     let modules = steps::places(&call.session)?.modules;
     match args.verb {
         Verb::Show { name: None } => {
-            let described =
-                Task::list(&modules).into_iter().map(|(name, task)| (name, task.map(|task| task.description().into())));
+            let tasks = Task::list(&modules);
+            if tasks.iter().all(|(name, _)| name.starts_with("pupdeck::")) {
+                jobs::note_none_found("tasks but the built-in ones", &modules, call);
+            }
+            let described = tasks.into_iter().map(|(name, task)| (name, task.map(|task| task.description().into())));
             jobs::print_list(described, call.format)
         }
         Verb::Show { name: Some(name) } => {

@@ -6,7 +6,7 @@ use serde_json::json;
 use strum::VariantArray;
 
 use super::output::{Format, note, print_json, print_table, read_or_not};
-use super::{Call, Exit};
+use super::{Call, Exit, unmatched};
 use crate::problem::{Problem, Result};
 use crate::terraform::{self, Finding, State};
 use crate::text;
@@ -52,6 +52,9 @@ pub async fn run(Args { command: Command::Check { states, workspace } }: Args, c
         read_or_not(print_table(&Finding::table(&findings), call.format))?;
         let count = |&state: &State| format!("{} {state}", text::thousands(names(state).len()));
         note(State::VARIANTS.iter().map(count).collect::<Vec<_>>().join(", "));
+    }
+    if names(State::Orphaned).is_empty() {
+        unmatched::check(call, &scope).await;
     }
     Ok(if names(State::Missing).is_empty() { Exit::Success } else { Exit::Failed })
 }

@@ -11,4 +11,17 @@ impl Session {
     pub fn demo(&self) -> Result<Arc<Demo>> {
         self.site.demo.get_or_init(|| Demo::start(self.options().demo_size())).clone()
     }
+
+    /// What to tell someone whose classifier or control repository the demo sets aside.
+    pub fn unused_classify_settings(&self) -> Option<&'static str> {
+        if !self.is_demo() || !self.options().names_no_site() {
+            return None;
+        }
+        let file = &self.site.file;
+        let classify = file.select(file.default_context()).ok()?.1.classify;
+        (classify.external.is_some() || classify.control_repo.is_some()).then_some(
+            "the demo leaves out your [classify] settings, and runs no external classifier. \
+             To use them, add --config FILE or --context NAME.",
+        )
+    }
 }

@@ -193,7 +193,7 @@ fn select(options: &Options, file: &SettingsFile) -> Result<(Context, Settings)>
     let (context, mut settings) = file.select(options.context.as_deref())?;
     let Settings { ssh, fleet, classify, terraform, .. } = Settings::default();
     settings.ssh = ssh;
-    if options.config.is_none() && options.context.is_none() {
+    if options.names_no_site() {
         settings = Settings { fleet, classify, terraform, ..settings };
     }
     Ok((context, settings))

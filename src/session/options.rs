@@ -84,6 +84,10 @@ impl Options {
         self.demo_nodes.map_or(DEFAULT_NODES, |nodes| nodes as usize)
     }
 
+    pub(super) fn names_no_site(&self) -> bool {
+        self.config.is_none() && self.context.is_none()
+    }
+
     fn has_url(&self) -> bool {
         !self.puppetdb.urls.is_empty()
     }
