@@ -7,6 +7,7 @@ mod bolt;
 mod connect;
 mod console;
 mod explain;
+mod headless;
 mod pql;
 mod runs;
 mod snapshot;
