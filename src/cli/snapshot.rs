@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use jiff::{Span, SpanRelativeTo, Timestamp};
 
 use super::output::{note, print_json, print_table, print_text};
 use super::{Call, Exit, Format};
-use crate::inventory::Source;
 use crate::inventory::mask::Masked;
 use crate::inventory::snapshot::Snapshot;
 use crate::inventory::snapshot::diff::{self, Comparison, Side, VOLATILE_FACTS};
 use crate::inventory::snapshot::save::{self, Progress, Request, Stage};
+use crate::inventory::{Origin, Source};
 use crate::model::Table;
 use crate::problem::{Doing, Problem, Result};
 use crate::text::{self, count_of};
@@ -74,9 +74,9 @@ enum Since {
 impl Since {
     fn parse(text: &str) -> Result<Self, &'static str> {
         let local = || text.parse::<jiff::civil::DateTime>().and_then(|time| TimeZone::system().to_timestamp(time));
-        let age = || text.parse::<Span>().and_then(|span| span.abs().to_duration(SpanRelativeTo::days_are_24_hours()));
-        let since = text.parse().or_else(|_| local()).map(Self::Time).or_else(|_| age().map(Self::Age));
-        since.or(Err("give a time such as 2026-03-01T08:00Z or 2026-03-01, or an age such as 36h, 7d or 2w"))
+        let age = || text::parse_duration(text).map(|age| Self::Age(age.abs()));
+        let since = text.parse().or_else(|_| local()).map(Self::Time).ok().or_else(age);
+        since.ok_or("give a time such as 2026-03-01T08:00Z or 2026-03-01, or an age such as 36h, 7d or 2w")
     }
 
     fn time(self, now: Timestamp) -> Timestamp {
@@ -139,6 +139,7 @@ async fn diff(DiffArgs { before, after, volatile, ignore }: DiffArgs, call: &Cal
     let usual = if volatile { &[] } else { VOLATILE_FACTS };
     let comparison = Comparison::new(unreported_after, usual.iter().copied().chain(ignore.iter().map(String::as_str)))?;
     let (before, after) = tokio::try_join!(open(&before, call), open(&after, call))?;
+    warn_of_unlike_scopes(&before.origin(), &after.origin());
     let side = |source| {
         let source: &dyn Source = source;
         call.selectors
@@ -157,6 +158,16 @@ async fn diff(DiffArgs { before, after, volatile, ignore }: DiffArgs, call: &Cal
     }
     note(summary);
     Ok(())
+}
+
+fn warn_of_unlike_scopes(before: &Origin, after: &Origin) {
+    if before.part() != after.part() {
+        let [first, second] = [before, after].map(|origin| origin.part().unwrap_or("all nodes"));
+        note(format_args!(
+            "warning: {before} holds {first}, but {after} holds {second}, so a node that only one of them saved \
+             shows as added or removed. Give selectors that both cover to compare like with like."
+        ));
+    }
 }
 
 async fn open(path: &Path, call: &Call) -> Result<Arc<dyn Source>> {

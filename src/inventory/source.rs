@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::pql::{Cutoff, Query};
+use crate::pql::{Cutoff, Query, Scope};
 use crate::problem::{Doing, Problem, Result};
 
 /// Takes each row's JSON text. An error ends the query and becomes its result.
@@ -50,6 +50,16 @@ pub enum Origin {
         masked: bool,
     },
     Demo,
+}
+
+impl Origin {
+    /// The scope that a snapshot was saved with, unless that was the whole fleet.
+    pub fn part(&self) -> Option<&str> {
+        match self {
+            Self::Snapshot { scope, .. } if *scope != Scope::default().to_string() => Some(scope),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for Origin {

@@ -13,7 +13,8 @@ use super::cx::{Address, ScreenId, Wish};
 use super::screen::AnyScreen;
 use super::stack::{Stack, next_serial};
 use super::{
-    Action, Canvas, Console, Destination, Effect, Input, Key, Keymap, Load, Message, Shared, Tab, Theme, screens,
+    Action, Canvas, Console, Destination, Effect, Input, Key, Keymap, Load, Message, Shared, Tab, Theme, banner,
+    screens,
 };
 use crate::pql::Scope;
 use crate::session::Session;
@@ -48,7 +49,7 @@ impl App {
         let settings = &session.settings().console;
         let zone = if settings.utc { TimeZone::UTC } else { TimeZone::system() };
         let (chrome, effects) = (Chrome::new(theme, settings.mouse), vec![Effect::Mouse(settings.mouse)]);
-        let shared = Shared { session, narrowing: scope, environment: None, keymap, zone, source: None };
+        let shared = Shared { session, narrowing: scope, environment: None, keymap, zone, source: None, history: None };
         (Self { shared, stack: Stack::new(Tab::Overview), chrome, earlier_scopes: Vec::new(), effects, outbox }, inbox)
     }
 
@@ -178,10 +179,15 @@ impl App {
                 self.shared.environment = environment;
                 self.reload_all(Load::Fresh);
             }
-            Wish::Source(source) => self.shared.source = Some(source),
+            Wish::Source(source) => {
+                if self.shared.source.replace(source).is_none() && self.shared.is_snapshot() {
+                    self.as_census(banner::load_history);
+                }
+            }
+            Wish::History(history) => self.shared.history = Some(history),
             Wish::Session(session) => {
                 (self.shared.session, self.shared.source, self.shared.environment) = (session, None, None);
-                (self.shared.narrowing, self.earlier_scopes) = Default::default();
+                (self.shared.narrowing, self.shared.history, self.earlier_scopes) = Default::default();
                 self.stack = Stack::new(self.stack.tab);
             }
             Wish::Say(news) => self.chrome.news = Some(news),

@@ -7,8 +7,7 @@ use ratatui::style::{Modifier, Style};
 use strum::VariantArray;
 
 use super::stack::{Entry, Stack};
-use super::{Action, Canvas, Layer, Offer, Rich, Shared, Tab, Theme, Tone, offer, take_last_rows, take_rows};
-use crate::inventory::Origin;
+use super::{Action, Canvas, Layer, Offer, Rich, Shared, Tab, Theme, Tone, banner, offer, take_last_rows, take_rows};
 use crate::text;
 
 const GUTTER: Margin = Margin::new(1, 0);
@@ -37,9 +36,11 @@ impl Chrome {
         let mut body = whole;
         self.buttons.clear();
         canvas.clear(whole);
-        if stack.page().screen.view().layer != Layer::FullScreen {
+        if stack.page().screen.view().layer == Layer::FullScreen {
+            banner::draw(&mut body, shared, canvas);
+        } else {
             self.draw_header(take_rows(&mut body, 1), stack, shared, canvas);
-            draw_snapshot_banner(&mut body, shared, canvas);
+            banner::draw(&mut body, shared, canvas);
             self.draw_scope(take_rows(&mut body, 1), stack, shared, canvas);
             self.draw_footer(take_last_rows(&mut body, 1), stack, canvas);
             draw_trail(&mut body, stack.trail(), canvas);
@@ -177,14 +178,6 @@ fn session_state(page: &Entry, shared: &Shared, canvas: &Canvas) -> Rich {
         age,
     ];
     Rich::join(parts.into_iter().flatten(), "  ")
-}
-
-fn draw_snapshot_banner(body: &mut Rect, shared: &Shared, canvas: &mut Canvas) {
-    let Some(Origin::Snapshot { taken, source, .. }) = shared.source.as_ref().map(|source| source.origin()) else {
-        return;
-    };
-    let banner = format!("Snapshot of {}; ages count from then. Source: {source}", canvas.clock.full(taken));
-    canvas.text(take_rows(body, 1).inner(GUTTER), &banner, Tone::Warning);
 }
 
 fn draw_trail(body: &mut Rect, trail: &[Entry], canvas: &mut Canvas) {

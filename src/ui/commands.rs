@@ -160,7 +160,7 @@ impl App {
         }
     }
 
-    fn as_census(&mut self, work: impl FnOnce(&mut Cx<Census>)) {
+    pub(super) fn as_census(&mut self, work: impl FnOnce(&mut Cx<Census>)) {
         self.with_screen(self.stack.census.id, |_, console| work(&mut Cx::new(console)));
     }
 }

@@ -17,6 +17,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::{Action, BoxedScreen, Clock, Destination, Keymap, Remote, Rich, Screen, Tab, Tone};
 use crate::inventory::Source;
+use crate::inventory::snapshot::History;
 use crate::pql::{Cutoff, Scope};
 use crate::problem::{Problem, Result};
 use crate::session::Session;
@@ -32,6 +33,8 @@ pub struct Shared {
     pub zone: TimeZone,
     /// `None` until it has opened.
     pub(super) source: Option<Arc<dyn Source>>,
+    /// Of a snapshot, once it is known.
+    pub(super) history: Option<History>,
 }
 
 impl Shared {
@@ -117,6 +120,7 @@ pub(super) enum Wish {
     Drill(Scope),
     Environment(Option<(String, Scope)>),
     Source(Arc<dyn Source>),
+    History(History),
     Session(Session),
     Say(Rich),
     FleetChanged,

@@ -6,6 +6,7 @@
 
 mod action;
 mod app;
+mod banner;
 mod canvas;
 mod chrome;
 mod commands;

@@ -3,6 +3,7 @@
 mod archive;
 pub mod diff;
 mod engine;
+mod history;
 mod readers;
 pub mod save;
 mod store;
@@ -21,6 +22,7 @@ use super::{Health, Origin, RowSink, Source};
 use crate::pql::Query;
 use crate::problem::{Doing, Problem, Result};
 use engine::Unanswered;
+pub use history::History;
 use readers::Readers;
 pub use store::{About, Receipt, Store, Unstored};
 

@@ -10,10 +10,12 @@ use super::Table;
 use crate::pql::Scope;
 use crate::problem::Result;
 use crate::ui::{
-    Action, Ask, Canvas, Clock, Console, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, offer, take_last_rows,
+    Action, Ask, Canvas, Clock, Console, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, offer,
+    take_last_rows,
 };
 
 type Fetch<T> = dyn Fn(Ask) -> BoxFuture<'static, Result<Vec<T>>> + Send + Sync;
+type Caveat = dyn Fn(Ask, Clock) -> BoxFuture<'static, Result<Option<String>>> + Send + Sync;
 type OnRow<T> = dyn Fn(&T, &mut Console);
 type OnList = dyn Fn(&mut Console);
 type NodesOf<T> = dyn Fn(&[&T]) -> Result<Scope>;
@@ -27,8 +29,10 @@ enum Handler<T> {
 pub struct List<T> {
     title: String,
     table: Table<T>,
-    state: Remote<()>,
+    /// Holds the caveat, if one applies.
+    state: Remote<Option<String>>,
     fetch: Arc<Fetch<T>>,
+    caveat: Option<Arc<Caveat>>,
     handlers: Vec<(Offer, Handler<T>)>,
     nodes: Option<Box<NodesOf<T>>>,
     heading: Option<Box<Describe<[T]>>>,
@@ -43,7 +47,17 @@ impl<T: Send + Sync + 'static> List<T> {
     {
         let fetch = Arc::new(move |ask| fetch(ask).boxed());
         let (title, state) = (title.into(), Remote::Loading);
-        Self { title, table, state, fetch, handlers: Vec::new(), nodes: None, heading: None, detail: None }
+        Self {
+            title,
+            table,
+            state,
+            fetch,
+            caveat: None,
+            handlers: Vec::new(),
+            nodes: None,
+            heading: None,
+            detail: None,
+        }
     }
 
     /// Offers an action on the row under the cursor.
@@ -73,6 +87,15 @@ impl<T: Send + Sync + 'static> List<T> {
         Self { heading: Some(Box::new(heading)), ..self }
     }
 
+    /// Finds why the rows may not be the whole truth. That shows above them, or in place of the words for no rows.
+    #[must_use]
+    pub fn caveat<F>(self, caveat: impl Fn(Ask, Clock) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Option<String>>> + Send + 'static,
+    {
+        Self { caveat: Some(Arc::new(move |ask, clock| caveat(ask, clock).boxed())), ..self }
+    }
+
     /// A pane of `height` lines below the table, about the row under the cursor.
     #[must_use]
     pub fn detail(self, height: u16, detail: impl Fn(&T, &Clock) -> Vec<Rich> + 'static) -> Self {
@@ -95,15 +118,18 @@ impl<T: Send + Sync + 'static> Screen for List<T> {
         if why == Load::Fresh {
             self.table.clear(cx);
         }
-        let fetch = self.fetch.clone();
-        cx.query(
-            "rows",
-            move |ask| fetch(ask),
-            |list, rows, cx| {
-                let result = rows.map(|rows| list.table.set_rows(rows, cx));
-                list.state.finish(result, cx);
-            },
-        );
+        let (fetch, caveat, clock) = (self.fetch.clone(), self.caveat.clone(), cx.clock());
+        let load = move |ask: Ask| async move {
+            let caveat = if let Some(caveat) = caveat { caveat(ask.clone(), clock).await? } else { None };
+            Ok((fetch(ask).await?, caveat))
+        };
+        cx.query("rows", load, |list, loaded, cx| {
+            let result = loaded.map(|(rows, caveat)| {
+                list.table.set_rows(rows, cx);
+                caveat
+            });
+            list.state.finish(result, cx);
+        });
     }
 
     fn offers(&self) -> Vec<Offer> {
@@ -142,6 +168,12 @@ impl<T: Send + Sync + 'static> Screen for List<T> {
 
     fn draw(&mut self, area: Rect, canvas: &mut Canvas) {
         let Some(mut area) = self.state.draw(area, canvas) else { return };
+        if let Some(Some(caveat)) = self.state.get() {
+            area = canvas.paragraph(area, &Rich::lines(caveat, Tone::Warning));
+            if self.table.rows().is_empty() {
+                return;
+            }
+        }
         if let Some(heading) = &self.heading {
             area = canvas.paragraph(area, &heading(self.table.rows(), &canvas.clock));
         }

@@ -74,3 +74,15 @@ fn masking_one_side_is_not_a_change() {
         home.run(&["snapshot", "diff", "masked.db", "open.db", "--show-secrets"]).exits(0).says("Nothing changed");
     assert_eq!(ended.stdout, "");
 }
+
+#[test]
+fn unlike_scopes_get_a_warning() {
+    let home = Home::new();
+    on_test_fleet(&home, 3, &["snapshot", "save", "all.db"]).exits(0);
+    on_test_fleet(&home, 3, &["snapshot", "save", "db.db", "-r", "db"]).exits(0);
+    home.run(&["--snapshot", "all.db", "snapshot", "save", "copy.db", "-r", "db"]).exits(0);
+    let diff = |before| home.run(&["snapshot", "diff", before, "db.db"]).exits(0);
+    diff("all.db").says("snapshot all.db holds all nodes, but snapshot db.db holds role db");
+    let alike = diff("copy.db");
+    assert!(!alike.stderr.contains("warning"), "{alike:?}");
+}

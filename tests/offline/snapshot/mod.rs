@@ -1,4 +1,5 @@
 mod archive;
+mod console;
 mod demo;
 mod diff;
 mod engine;

@@ -108,9 +108,14 @@ fn destination(path: &Path, force: bool) -> Result<PathBuf> {
 /// A copy of a snapshot is as old, as narrow and as masked as its original.
 fn about(origin: Origin, taken: Timestamp, request: &Request) -> About {
     let (ours, masked) = (request.scope.to_string(), request.masked);
+    let is_part = origin.part().is_some();
     match origin {
         Origin::Snapshot { source, scope, masked: was_masked, .. } => {
-            let scope = if request.scope.is_everything() { scope } else { format!("{ours}, within {scope}") };
+            let scope = match (is_part, request.scope.is_everything()) {
+                (false, _) => ours,
+                (true, true) => scope,
+                (true, false) => format!("{ours}, within {scope}"),
+            };
             About { taken, source, scope, masked: masked || was_masked }
         }
         other => About { taken, source: other.to_string(), scope: ours, masked },

@@ -1,0 +1,36 @@
+//! What the console says of a snapshot's limits.
+
+use super::on_test_fleet;
+use crate::support::home::Home;
+use crate::support::terminal::Terminal;
+
+fn console_on_saved(home: &Home, options: &[&str]) -> Terminal {
+    on_test_fleet(home, 20, &[&["snapshot", "save", "fleet.db"], options].concat()).exits(0);
+    Terminal::start(&home.command(&["--snapshot", "fleet.db"]), 80, 24)
+}
+
+#[test]
+fn the_banner_names_the_saved_scope_and_the_lack_of_history_in_one_line() {
+    const BANNER: &str = "As of 2026-03-02 10:30; only role db; only latest reports (--since saves more)";
+    let home = Home::new();
+    let mut terminal = console_on_saved(&home, &["-r", "db"]);
+    terminal.sees(BANNER).palette("flapping").sees("holds only the latest reports").sees("`--since 1d`");
+    terminal.no_longer_sees("Nothing changed").palette("radiator").sees("2 nodes · as of").sees(BANNER);
+}
+
+#[test]
+fn a_short_history_says_when_it_starts() {
+    let home = Home::new();
+    let mut terminal = console_on_saved(&home, &["--since", "150m"]);
+    terminal.sees("As of 2026-03-02 10:30 UTC; reports since 08:");
+    terminal.palette("flapping").sees("holds reports only since 08:");
+}
+
+#[test]
+fn flapping_warns_only_of_a_window_that_the_history_does_not_fill() {
+    let home = Home::new();
+    let mut terminal = console_on_saved(&home, &["--since", "2d"]);
+    terminal.sees("reports since Feb 28").palette("flapping").sees("Flapping over 1 day").no_longer_sees("Loading");
+    assert!(!terminal.text().contains("This snapshot holds"), "{}", terminal.text());
+    terminal.send("t").sees("holds reports only since Feb 28").sees("`--since 7d`");
+}
