@@ -81,7 +81,8 @@ impl App {
             clock: self.shared.clock(),
             cursor: None,
         };
-        self.chrome.draw(&mut self.stack, &self.shared, &mut canvas);
+        let widening = self.widening();
+        self.chrome.draw(&mut self.stack, &self.shared, widening, &mut canvas);
         if let Some(cursor) = canvas.cursor {
             frame.set_cursor_position(cursor);
         }

@@ -31,7 +31,7 @@ impl Chrome {
         self.buttons.iter().find(|(area, _)| area.contains(position)).map(|&(_, action)| action)
     }
 
-    pub fn draw(&mut self, stack: &mut Stack, shared: &Shared, canvas: &mut Canvas) {
+    pub fn draw(&mut self, stack: &mut Stack, shared: &Shared, widening: Option<Offer>, canvas: &mut Canvas) {
         let whole = canvas.buffer.area;
         let mut body = whole;
         self.buttons.clear();
@@ -42,7 +42,7 @@ impl Chrome {
             self.draw_header(take_rows(&mut body, 1), stack, shared, canvas);
             banner::draw(&mut body, shared, canvas);
             self.draw_scope(take_rows(&mut body, 1), stack, shared, canvas);
-            self.draw_footer(take_last_rows(&mut body, 1), stack, canvas);
+            self.draw_footer(take_last_rows(&mut body, 1), stack, widening, canvas);
             draw_trail(&mut body, stack.trail(), canvas);
         }
         stack.page().screen.on_draw(body, canvas);
@@ -94,7 +94,7 @@ impl Chrome {
         self.button(rest, &scope, Action::EditScope, canvas);
     }
 
-    fn draw_footer(&mut self, row: Rect, stack: &mut Stack, canvas: &mut Canvas) {
+    fn draw_footer(&mut self, row: Rect, stack: &mut Stack, widening: Option<Offer>, canvas: &mut Canvas) {
         canvas.tint(row, Tone::Bar);
         let mut rest = row.inner(GUTTER);
         if let Some(news) = &self.news {
@@ -107,7 +107,7 @@ impl Chrome {
             (true, _) => {
                 offers.extend((stack.trail().len() > 1 && !has_own_back).then(|| offer(Action::Back, "back")));
                 offers.push(offer(Action::EditScope, "scope"));
-                vec![offer(Action::Palette, "go to"), offer(Action::Help, "help")]
+                widening.into_iter().chain([offer(Action::Palette, "go to"), offer(Action::Help, "help")]).collect()
             }
             (false, false) => vec![offer(Action::Back, "cancel")],
             (false, true) => Vec::new(),

@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 use strum::VariantArray;
 
 use super::screens::fleet::Census;
-use super::{Action, App, Cx, Effect, Load, Rich, Tab, Tone, dialogs, palette, screens};
+use super::{Action, App, Cx, Effect, Load, Offer, Rich, Tab, Tone, dialogs, offer, palette, screens};
 use crate::text;
 
 /// Terminals drop larger OSC 52 payloads without a word.
@@ -128,6 +128,14 @@ impl App {
             self.widen();
             self.stack.switch_to(tab);
         }
+    }
+
+    /// The way out of a narrowed scope. One from the command line, or an environment, has no change to undo.
+    pub(super) fn widening(&self) -> Option<Offer> {
+        if !self.shared.narrowing.is_everything() && !self.earlier_scopes.is_empty() {
+            return Some(offer(Action::Widen, "widen"));
+        }
+        (!self.shared.scope().is_everything()).then(|| offer(Action::ClearScope, "widen"))
     }
 
     fn widen(&mut self) {

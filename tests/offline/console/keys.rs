@@ -6,7 +6,7 @@ use strum::VariantArray;
 use super::{demo, node_list};
 use crate::support::generated;
 use crate::support::home::Home;
-use crate::support::terminal::{ENTER, ESC};
+use crate::support::terminal::{ENTER, ESC, Terminal};
 
 #[test]
 fn the_key_reference_matches_the_keymaps() {
@@ -60,4 +60,13 @@ fn the_palette_does_actions_and_never_runs_a_shell() {
 fn pasted_text_is_never_read_as_keys() {
     let home = Home::new();
     node_list(&demo(&home, &[])).paste("q\rr").send("/").paste("web001\r").sees("1 of 39 match");
+}
+
+#[test]
+fn the_footer_names_the_key_that_widens_a_narrowed_scope() {
+    let home = Home::new();
+    let mut terminal = Terminal::start(&demo(&home, &["-r", "db"]), 80, 24);
+    terminal.sees("0 widen").send("0").sees("every active node").no_longer_sees("widen");
+    terminal.sees("No space left").send(ENTER).sees("cause: ").send("3").sees("ENDED").sees("< widen");
+    terminal.send("<").sees("every active node").no_longer_sees("widen");
 }
