@@ -5,7 +5,13 @@ use std::collections::HashSet;
 use super::cx::Wish;
 use super::dialogs::Picker;
 use super::widgets::{Cell, Column};
-use super::{Action, Cx, Destination, Offer, Screen, Shared, Tone, screens};
+use super::{Action, Cx, Destination, Offer, Rich, Screen, Shared, Tone, screens};
+use crate::text;
+
+/// What 80 columns leave beside the longest name.
+const ROOM: usize = 54;
+/// Keys line up after this much description.
+const USUAL_HELP: usize = 40;
 
 #[derive(Clone)]
 enum Target {
@@ -28,11 +34,12 @@ pub fn entries(list: Action, available: &[Action], offers: &[Offer], shared: &Sh
         available.iter().filter(|&&action| seen.insert(action) && (list == Action::Help || !action.is_movement()));
     let actions = actions.map(|&action| {
         let label = offers.iter().find(|offer| offer.action == action).and_then(|offer| offer.label.as_deref());
-        let help = match label {
-            Some(label) if !action.help().to_lowercase().contains(label) => format!("{} ({label})", action.help()),
-            _ => action.help().into(),
-        };
         let keys = shared.keymap.all_keys(action).join(" ");
+        let help = label
+            .filter(|label| !action.help().to_lowercase().contains(&label.to_lowercase()))
+            .map(|label| format!("{} ({label})", action.help()))
+            .filter(|help| text::width(help) <= room_beside(&keys))
+            .unwrap_or_else(|| action.help().into());
         Entry { name: action.name().into(), help, keys, target: Target::Action(action) }
     });
     let destinations = screens::destinations(shared).into_iter().map(|destination| Entry {
@@ -47,12 +54,25 @@ pub fn entries(list: Action, available: &[Action], offers: &[Offer], shared: &Sh
     }
 }
 
+fn room_beside(keys: &str) -> usize {
+    ROOM.saturating_sub(text::width(keys) + 2)
+}
+
+/// One cell for the description and the keys: as a column, the longest list of keys would cut every description.
+fn about(Entry { help, keys, .. }: &Entry) -> Rich {
+    if keys.is_empty() {
+        return Rich::new(help, Tone::Dim);
+    }
+    let help = text::fit(help, room_beside(keys));
+    let width = USUAL_HELP.min(room_beside(keys));
+    Rich::new(format!("{help:width$}  "), Tone::Dim).and(keys, Tone::Key)
+}
+
 pub fn open<S: Screen>(list: Action, entries: Vec<Entry>, cx: &mut Cx<S>) {
     let name = Column::new("", |entry: &Entry| Cell::text(&entry.name));
-    let help = Column::new("", |entry: &Entry| Cell::toned(&entry.help, Tone::Dim)).grow();
-    let keys = Column::new("", |entry: &Entry| Cell::toned(&entry.keys, Tone::Key));
+    let about = Column::new("", |entry: &Entry| Cell::Rich(about(entry))).grow();
     let title = if list == Action::Help { "Help: type to search" } else { "Go to, or do" };
-    Picker::new(title, entries, |entry| entry.name.as_str().into(), vec![name, help, keys]).open(cx, |_, entry, cx| {
+    Picker::new(title, entries, |entry| entry.name.as_str().into(), vec![name, about]).open(cx, |_, entry, cx| {
         cx.wishes.push(match entry.target {
             Target::Action(action) => Wish::Do(action),
             Target::Destination(destination) => Wish::Visit(destination),

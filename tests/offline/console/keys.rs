@@ -6,7 +6,7 @@ use strum::VariantArray;
 use super::{demo, node_list};
 use crate::support::generated;
 use crate::support::home::Home;
-use crate::support::terminal::{ENTER, ESC, Terminal};
+use crate::support::terminal::{DOWN, ENTER, ESC, Terminal};
 
 #[test]
 fn the_key_reference_matches_the_keymaps() {
@@ -69,4 +69,30 @@ fn the_footer_names_the_key_that_widens_a_narrowed_scope() {
     terminal.sees("0 widen").send("0").sees("every active node").no_longer_sees("widen");
     terminal.sees("No space left").send(ENTER).sees("cause: ").send("3").sees("ENDED").sees("< widen");
     terminal.send("<").sees("every active node").no_longer_sees("widen");
+}
+
+#[test]
+fn the_palette_knows_puppetboards_names() {
+    let home = Home::new();
+    let mut terminal = node_list(&demo(&home, &[]));
+    for typed in ["fail", "failures"] {
+        terminal.palette(typed).sees("Failures by cause").palette("inventory").sees("CERTNAME");
+    }
+}
+
+#[test]
+fn the_help_and_the_palette_cut_nothing_at_80_columns() {
+    let home = Home::new();
+    let mut terminal = Terminal::start(&demo(&home, &[]), 80, 24);
+    let position = regex::Regex::new(r" 1/(\d+) ").unwrap();
+    terminal.sees("No space left");
+    for (key, title) in [("?", "Help: "), (":", "Go to, or do")] {
+        let count: usize = position.captures(&terminal.send(key).sees(title).text()).unwrap()[1].parse().unwrap();
+        for line in 1..=count {
+            let screen = terminal.sees(&format!(" {line}/{count} ")).text();
+            assert!(!screen.contains('…'), "{screen}");
+            terminal.send(DOWN);
+        }
+        terminal.send(ESC).no_longer_sees(title);
+    }
 }

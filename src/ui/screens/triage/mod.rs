@@ -13,7 +13,7 @@ mod rollout;
 mod tiles;
 
 use crate::inventory::triage::Period;
-use crate::ui::{BoxedScreen, Destination, Screen, Shared};
+use crate::ui::{BoxedScreen, Destination, Screen, Shared, Tab};
 
 pub fn overview() -> BoxedScreen {
     overview::Overview::new().boxed()
@@ -31,5 +31,10 @@ pub fn destinations(shared: &Shared) -> Vec<Destination> {
             console.open(chart_table::page(Period::Hour, console.zone.clone()));
         }),
         Destination::page("radiator", "The fleet's state, for a wall screen", radiator::page),
+        // Puppetboard's names for what are tabs here.
+        Destination::new("failures", "The overview, with the failed nodes by cause", |_, console| {
+            console.go(Tab::Overview);
+        }),
+        Destination::new("inventory", "The node list, with facts as columns", |_, console| console.go(Tab::Nodes)),
     ]
 }
