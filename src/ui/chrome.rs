@@ -49,7 +49,10 @@ impl Chrome {
         let mut room = whole;
         take_last_rows(&mut room, 1);
         take_rows(&mut room, 1);
-        stack.dialogs.iter_mut().for_each(|dialog| draw_dialog(room, dialog, canvas));
+        // Only the top one: a box on a box would leave the lower one's border in pieces.
+        if let Some(dialog) = stack.dialogs.last_mut() {
+            draw_dialog(room, dialog, canvas);
+        }
     }
 
     fn draw_header(&mut self, row: Rect, stack: &mut Stack, shared: &Shared, canvas: &mut Canvas) {

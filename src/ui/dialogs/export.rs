@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use super::Prompt;
 use crate::model::Table;
-use crate::problem::{Doing, Result};
+use crate::problem::{Doing, Problem, Result};
 use crate::text;
 use crate::ui::widgets::Field;
 use crate::ui::{Ask, Cx, Effect, Screen};
 
 pub fn export<S: Screen>(cx: &mut Cx<S>, title: &str, table: Table) {
     ask_for_path(cx, title, &text::count_of(table.rows.len(), "row"), move |path, cx| {
-        let content = encode(&table, &path);
-        write(path, content, cx);
+        write(encode(&table, &path), path, cx);
     });
 }
 
@@ -20,15 +20,14 @@ pub fn export_fetched<S: Screen, F>(
     cx: &mut Cx<S>,
     title: &str,
     what: &str,
-    fetch: impl FnOnce(Ask) -> F + Send + 'static,
+    fetch: impl FnOnce(Ask) -> F + Clone + Send + 'static,
 ) where
     F: Future<Output = Result<Table>> + Send + 'static,
 {
-    ask_for_path(cx, title, what, |path, cx| {
-        cx.say("Fetching the rows…");
-        let named = path.clone();
+    ask_for_path(cx, title, what, move |path, cx| {
+        let (named, fetch) = (path.clone(), fetch.clone());
         let content = |ask| async move { encode(&fetch(ask).await?, &named) };
-        cx.query("export", content, |_, content, cx| write(path, content, cx));
+        cx.query("export", content, |_, content, cx| write(content, path, cx));
     });
 }
 
@@ -43,7 +42,7 @@ fn ask_for_path<S: Screen>(
     cx: &mut Cx<S>,
     title: &str,
     what: &str,
-    named: impl FnOnce(PathBuf, &mut Cx<S>) + Send + 'static,
+    named: impl Fn(PathBuf, &mut Cx<Prompt>) + 'static,
 ) {
     if let Err(problem) = cx.session.policy().allow_local_paths() {
         return cx.complain(problem);
@@ -51,13 +50,24 @@ fn ask_for_path<S: Screen>(
     let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let suggested = format!("{}.csv", words.take(6).collect::<Vec<_>>().join("-").to_lowercase());
     let help = format!("{what}. A name that ends in .json gives JSON; any other gives CSV.");
-    super::prompt(cx, "Save as", &help, Field::new(suggested), |_, name, cx| named(name.trim().into(), cx));
+    let prompt = Prompt::new("Save as", &help, Field::new(suggested), move |name, cx| {
+        if name.trim().is_empty() {
+            return Err(Problem::usage("the file has no name").next("Type one, such as rows.csv."));
+        }
+        named(name.trim().into(), cx);
+        Ok(())
+    });
+    cx.open(prompt.boxed());
 }
 
-fn write<S: Screen>(path: PathBuf, content: Result<Vec<u8>>, cx: &mut Cx<S>) {
-    let done = cx.reply(|_, saved: Result<PathBuf>, cx| match saved {
-        Ok(path) => cx.say(format!("Saved {}", path.display())),
-        Err(problem) => cx.complain(problem),
+/// The prompt stays until the file is written, so that keys meant for another name cannot reach the page.
+fn write(content: Result<Vec<u8>>, path: PathBuf, cx: &mut Cx<Prompt>) {
+    let done = cx.reply(|prompt, saved: Result<PathBuf>, cx| match saved {
+        Ok(path) => {
+            cx.say(format!("Saved {}", path.display()));
+            cx.close();
+        }
+        Err(problem) => prompt.refuse(&problem),
     });
     match content {
         Ok(content) => cx.effect(Effect::Save { path, content, done }),

@@ -8,4 +8,4 @@ mod prompt;
 pub use export::{export, export_fetched};
 pub use message::{confirm, problem, text_page};
 pub use picker::{Picker, choose};
-pub use prompt::prompt;
+pub use prompt::{Prompt, parsed_prompt, prompt};

@@ -1,17 +1,23 @@
-//! Asks for one line of text.
+//! Asks for one line of text. An answer that is refused stays in the field, with the reason above it.
 
 use ratatui::layout::Rect;
 
+use crate::problem::{Problem, Result};
 use crate::ui::widgets::Field;
-use crate::ui::{Action, Canvas, Cx, Input, Layer, Offer, Reply, Rich, Screen, Tone, offer, take_last_rows};
+use crate::ui::{Action, Canvas, Cx, Input, Layer, Offer, Rich, Screen, Shared, Tone, offer, take_last_rows};
 
 const WIDTH: u16 = 70;
 
-struct Prompt {
+type Accept = dyn FnMut(&str, &mut Cx<Prompt>) -> Result<()>;
+
+pub struct Prompt {
     title: String,
     help: Vec<Rich>,
     field: Field,
-    reply: Option<Reply<String>>,
+    accept: Box<Accept>,
+    refusal: Vec<Rich>,
+    /// The answer has started work that may yet refuse it.
+    is_waiting: bool,
 }
 
 /// `help` stands above the field, and may be empty.
@@ -22,21 +28,64 @@ pub fn prompt<S: Screen>(
     field: Field,
     done: impl FnOnce(&mut S, String, &mut Cx<S>) + Send + 'static,
 ) {
-    let prompt = Prompt { title: title.into(), help: Rich::lines(help, Tone::Dim), field, reply: Some(cx.reply(done)) };
+    parsed_prompt(cx, title, help, field, |typed, _| Ok(typed.to_owned()), done);
+}
+
+/// As [`prompt`], but it stays open until `parse` takes the answer.
+pub fn parsed_prompt<S: Screen, T: Send + 'static>(
+    cx: &mut Cx<S>,
+    title: &str,
+    help: &str,
+    field: Field,
+    parse: fn(&str, &Shared) -> Result<T>,
+    done: impl FnOnce(&mut S, T, &mut Cx<S>) + Send + 'static,
+) {
+    let mut reply = Some(cx.reply(done));
+    let prompt = Prompt::new(title, help, field, move |typed, cx| {
+        let answer = parse(typed, cx)?;
+        if let Some(reply) = reply.take() {
+            reply.send(answer);
+        }
+        cx.close();
+        Ok(())
+    });
     cx.open(prompt.boxed());
+}
+
+impl Prompt {
+    /// `accept` closes the prompt, or starts work that ends by closing it or by calling [`refuse`](Self::refuse).
+    pub fn new(
+        title: &str,
+        help: &str,
+        field: Field,
+        accept: impl FnMut(&str, &mut Cx<Self>) -> Result<()> + 'static,
+    ) -> Self {
+        let help = Rich::lines(help, Tone::Dim);
+        Self { title: title.into(), help, field, accept: Box::new(accept), refusal: Vec::new(), is_waiting: false }
+    }
+
+    pub fn refuse(&mut self, problem: &Problem) {
+        self.refusal = Rich::lines(&format!("✗ {}", problem.cause), Tone::Error);
+        self.refusal.extend(Rich::lines(problem.next_step.as_deref().unwrap_or_default(), Tone::Text));
+        self.is_waiting = false;
+    }
+
+    fn lines(&self) -> Vec<Rich> {
+        self.help.iter().chain(&self.refusal).cloned().collect()
+    }
 }
 
 impl Screen for Prompt {
     fn title(&self) -> String {
-        self.title.clone()
+        format!("{}{}", self.title, if self.is_waiting { ": working…" } else { "" })
     }
 
     fn layer(&self) -> Layer {
-        Layer::Dialog { width: WIDTH, height: super::message::height(&self.help, WIDTH) + 1 }
+        Layer::Dialog { width: WIDTH, height: super::message::height(&self.lines(), WIDTH) + 1 }
     }
 
     fn offers(&self) -> Vec<Offer> {
-        vec![offer(Action::Open, "accept")]
+        if self.is_waiting { Vec::new() } else { vec![offer(Action::Open, "accept")] }
     }
 
     fn input(&mut self, input: &Input, _: &mut Cx<Self>) -> bool {
@@ -44,15 +93,17 @@ impl Screen for Prompt {
     }
 
     fn act(&mut self, action: Action, cx: &mut Cx<Self>) {
-        if let Some(reply) = self.reply.take_if(|_| action == Action::Open) {
-            reply.send(self.field.value().into());
-            cx.close();
+        if action == Action::Open {
+            match (self.accept)(self.field.value(), cx) {
+                Ok(()) => (self.refusal, self.is_waiting) = (Vec::new(), true),
+                Err(problem) => self.refuse(&problem),
+            }
         }
     }
 
     fn draw(&mut self, mut area: Rect, canvas: &mut Canvas) {
         let line = canvas.text(take_last_rows(&mut area, 1), "› ", Tone::Key);
-        canvas.lines(area, &self.help);
+        canvas.lines(area, &self.lines());
         self.field.draw(line, true, canvas);
     }
 }

@@ -86,7 +86,19 @@ fn an_export_is_private_holds_the_filtered_rows_and_never_overwrites() {
     let rows: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
     assert_eq!((rows.as_array().unwrap().len(), &rows[0]["certname"]), (1, &"web001.example.com".into()));
     assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
-    terminal.send("E\x15out.json").send(ENTER).sees("it exists already");
+    terminal.send("E\x15out.json").send(ENTER).sees("it exists already").sees("› out.json");
+    terminal.send("\x15quite-new.json").send(ENTER).sees("/quite-new.json").no_longer_sees("Save as");
+    assert_eq!(fs::read(home.path().join("quite-new.json")).unwrap(), fs::read(&path).unwrap());
+}
+
+#[test]
+fn a_prompt_starts_empty_and_holds_its_own_error() {
+    let home = Home::new();
+    let mut terminal = node_list(&demo(&home, &[]));
+    terminal.palette("resources").sees("Search resources").no_longer_sees("Package[nginx]");
+    terminal.send(ENTER).sees("✗ nothing to search for").sees("Search resources");
+    assert_eq!(terminal.text().matches('╭').count(), 1, "{}", terminal.text());
+    terminal.send("package").send(ENTER).sees("Resources: package");
 }
 
 #[test]

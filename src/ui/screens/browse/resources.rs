@@ -1,6 +1,5 @@
 //! Finding resources across the fleet.
 
-use ratatui::layout::Rect;
 use serde_json::Value;
 
 use super::catalog::catalog;
@@ -8,48 +7,18 @@ use super::parts::{LONGEST_INLINE, short_place, swap, tested_nodes, value_lines}
 use crate::inventory::browse::{Resource, ResourceGroup, ResourceSearch, reference};
 use crate::pql::{Entity, Scope};
 use crate::text::{self, fit};
-use crate::ui::dialogs::text_page;
+use crate::ui::dialogs::{Prompt, text_page};
 use crate::ui::screens::fleet;
 use crate::ui::widgets::{Cell, Column, Field, List, Table};
-use crate::ui::{Action, Ask, BoxedScreen, Canvas, Cx, Input, Layer, Offer, Rich, Screen, Tone, offer, take_last_rows};
-
-struct SearchDialog(Field);
+use crate::ui::{Action, Ask, BoxedScreen, Rich, Screen, Tone};
 
 pub fn search() -> BoxedScreen {
-    SearchDialog(Field::new("").placeholder("Package[nginx]")).boxed()
-}
-
-impl Screen for SearchDialog {
-    fn title(&self) -> String {
-        "Search resources".into()
-    }
-
-    fn layer(&self) -> Layer {
-        Layer::Dialog { width: 70, height: 3 }
-    }
-
-    fn offers(&self) -> Vec<Offer> {
-        vec![offer(Action::Open, "search")]
-    }
-
-    fn input(&mut self, input: &Input, _: &mut Cx<Self>) -> bool {
-        self.0.input(input)
-    }
-
-    fn act(&mut self, action: Action, cx: &mut Cx<Self>) {
-        if action == Action::Open {
-            match ResourceSearch::parse(self.0.value()) {
-                Ok(search) => swap(cx, results(self.0.value(), search)),
-                Err(problem) => cx.complain(problem),
-            }
-        }
-    }
-
-    fn draw(&mut self, mut area: Rect, canvas: &mut Canvas) {
-        let line = canvas.text(take_last_rows(&mut area, 1), "› ", Tone::Key);
-        canvas.text(area, "A type, a part of a title, or both as in File[/etc/*.conf].", Tone::Dim);
-        self.0.draw(line, true, canvas);
-    }
+    let help = "A type, a part of a title, or both as in File[/etc/*.conf].";
+    let prompt = Prompt::new("Search resources", help, Field::default(), |typed, cx| {
+        swap(cx, results(typed, ResourceSearch::parse(typed)?));
+        Ok(())
+    });
+    prompt.boxed()
 }
 
 fn results(typed: &str, wanted: ResourceSearch) -> BoxedScreen {

@@ -70,8 +70,8 @@ impl LookupPage {
     }
 
     fn ask(&self, cx: &mut Cx<Self>) {
-        let field = Field::new(self.key.clone().unwrap_or_default()).placeholder("ntp::servers");
-        let help = "Any key, a module's too. Dots reach inside a value: users.jo.shell";
+        let field = Field::new(self.key.clone().unwrap_or_default());
+        let help = "Any key, such as ntp::servers. Dots reach inside: users.jo.shell";
         dialogs::prompt(cx, "Look up", help, field, |page, key, cx| {
             page.key = Some(key.trim().into());
             page.load(Load::Fresh, cx);

@@ -71,7 +71,7 @@ impl Machines {
             return cx.complain(problem);
         }
         let help = "A state file, the output of `terraform show -json`, or a Terraform folder";
-        dialogs::prompt(cx, "Open state", help, Field::default().placeholder("terraform.tfstate"), |page, path, cx| {
+        dialogs::prompt(cx, "Open state", help, Field::default(), |page, path, cx| {
             // Always below a folder, since `-` would read the keyboard.
             page.states = vec![config::resolve_path(".".as_ref(), path.trim())];
             page.load(Load::Fresh, cx);

@@ -5,7 +5,7 @@ use crate::model::Status;
 use crate::pql::Path;
 use crate::ui::dialogs::{self, Picker};
 use crate::ui::widgets::{Cell, Column, Field};
-use crate::ui::{Cx, Rich, Screen, Tone};
+use crate::ui::{Cx, Rich, Screen, Shared, Tone};
 
 pub const STATUS_COLUMN: usize = 1;
 
@@ -77,12 +77,8 @@ pub fn choose<S: Screen>(current: &[Path], cx: &mut Cx<S>, chosen: fn(&mut S, Ve
                 return chosen(screen, paths, cx);
             }
             let help = "Fact paths with commas between them, such as os.name, networking.ip";
-            dialogs::prompt(cx, "Fact columns", help, Field::new(listed(&paths)), move |screen, typed, cx| {
-                match cx.session.settings().console.fact_columns(&typed) {
-                    Ok(paths) => chosen(screen, paths, cx),
-                    Err(problem) => cx.complain(problem),
-                }
-            });
+            let parse = |typed: &str, shared: &Shared| shared.session.settings().console.fact_columns(typed);
+            dialogs::parsed_prompt(cx, "Fact columns", help, Field::new(listed(&paths)), parse, chosen);
         },
     );
 }

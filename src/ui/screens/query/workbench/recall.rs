@@ -3,12 +3,12 @@
 use super::Workbench;
 use super::library::{Library, on_disk, own_queries};
 use crate::inventory::saved::{History, SavedQuery};
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 use crate::session::Session;
 use crate::ui::dialogs::{self, Picker};
 use crate::ui::screens::query::editor::coloured;
 use crate::ui::widgets::{Cell, Column, Field};
-use crate::ui::{Action, Cx, Screen};
+use crate::ui::{Action, Cx, Screen, Shared};
 
 #[derive(Default)]
 pub struct Recall {
@@ -87,10 +87,13 @@ impl Workbench {
             return cx.complain(problem);
         }
         let Some(query) = self.editor.submit() else { return };
-        let (json, field) = (self.as_json, Field::new(&self.recall.name).placeholder("name"));
-        dialogs::prompt(cx, "Save the query", "", field, move |_, name, cx| match name.trim() {
-            "" => cx.say("Not saved: it needs a name"),
-            name => Self::save_if_free(SavedQuery { name: name.into(), query, json, description: String::new() }, cx),
+        let (json, field) = (self.as_json, Field::new(&self.recall.name));
+        let parse = |typed: &str, _: &Shared| match typed.trim() {
+            "" => Err(Problem::usage("it needs a name").next("Type the name to find it by.")),
+            name => Ok(name.to_owned()),
+        };
+        dialogs::parsed_prompt(cx, "Save the query", "Its name", field, parse, move |_, name, cx| {
+            Self::save_if_free(SavedQuery { name, query, json, description: String::new() }, cx);
         });
     }
 
