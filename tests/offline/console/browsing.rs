@@ -2,7 +2,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use base64::Engine;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{awkward, cursor_line, demo, node_list, on_row, wrote};
 use crate::support::home::Home;
@@ -89,6 +89,22 @@ fn an_export_is_private_holds_the_filtered_rows_and_never_overwrites() {
     terminal.send("E\x15out.json").send(ENTER).sees("it exists already").sees("› out.json");
     terminal.send("\x15quite-new.json").send(ENTER).sees("/quite-new.json").no_longer_sees("Save as");
     assert_eq!(fs::read(home.path().join("quite-new.json")).unwrap(), fs::read(&path).unwrap());
+}
+
+#[test]
+fn the_node_list_exports_the_flags_and_counts_that_the_command_prints() {
+    let home = Home::new();
+    let printed = crate::support::home::finish(demo(&home, &["nodes", "--details", "--format", "json"]), "");
+    let printed = printed.exits(0).json();
+    let printed = printed.as_array().unwrap().iter().find(|node| node["certname"] == "db003.example.com").unwrap();
+    let mut terminal = node_list(&demo(&home, &[]));
+    on_row(terminal.send("/db003").send(ENTER).sees("1 of 39 match"), "✗1");
+    terminal.send("E\x15out.json").send(ENTER).sees("Saved");
+    let text = fs::read_to_string(home.path().join("out.json")).unwrap();
+    let row = &serde_json::from_str::<Value>(&text).unwrap()[0];
+    assert!(text.is_ascii(), "{text}");
+    assert_eq!(row["flags"], printed["flags"]);
+    assert_eq!(json!({"failed": row["failed"], "changed": row["changed"], "noop": row["noop"]}), printed["events"]);
 }
 
 #[test]

@@ -1,3 +1,5 @@
+use serde_json::Value;
+
 use crate::support::home::Home;
 use crate::support::terminal::{ENTER, ESC, Terminal};
 
@@ -44,4 +46,34 @@ fn a_missing_machine_is_a_run_target_by_its_address() {
         .sees("has not checked in");
     terminal.send("r").send("cloud-init status").send(ENTER);
     terminal.until("the address as a target", |terminal| terminal.text().matches(address).count() > 1);
+}
+
+fn export(terminal: &mut Terminal, home: &Home, name: &str) -> Vec<Value> {
+    terminal.send("E").sees("Save as").send("\x15").send(name).send(ENTER).sees(&format!("/{name}"));
+    serde_json::from_slice(&std::fs::read(home.path().join(name)).unwrap()).unwrap()
+}
+
+#[test]
+fn exports_hold_what_the_commands_print() {
+    let home = Home::new();
+    let printed =
+        |args: &[&str]| home.run(&[&["--demo", "--demo-nodes", "40", "--format", "json"], args].concat()).json();
+    let mut terminal = demo(&home);
+
+    terminal.palette("classification").sees("› Classification").sees("extra profile::geoip");
+    assert_eq!(Value::from(export(&mut terminal, &home, "nodes.json")), printed(&["classes"]));
+    terminal.send("/db001").send(ENTER).send(ENTER).sees("knocked out by");
+    let explained = printed(&["classes", "--node", "db001.example.com", "--explain"]);
+    assert_eq!(Value::from(export(&mut terminal, &home, "classes.json")), explained);
+
+    terminal.palette("hiera files").sees("› Hiera files").sees("no node in the scope");
+    let files = export(&mut terminal, &home, "files.json");
+    assert!(files.iter().all(|file| file["count"] == file["nodes"].as_array().unwrap().len()), "{files:?}");
+    let databases = files.iter().find(|file| file["file"] == "data/role/db.yaml").unwrap();
+    assert!(databases["nodes"].as_array().unwrap().contains(&"db004.example.com".into()), "{databases}");
+
+    terminal.palette("terraform").sees("› Terraform").sees("missing 2");
+    let machines = export(&mut terminal, &home, "machines.json");
+    let missing: Value = machines.iter().filter(|it| it["state"] == "missing").map(|it| it["name"].clone()).collect();
+    assert_eq!(missing, printed(&["terraform", "check"])["missing"]);
 }

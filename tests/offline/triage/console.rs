@@ -49,6 +49,26 @@ fn drift_flapping_and_rollout_hand_over_their_nodes() {
 }
 
 #[test]
+fn exports_give_a_count_and_a_list_of_nodes() {
+    let (home, mut terminal) = console();
+    let rows = |terminal: &mut Terminal, name| serde_json::from_str::<Value>(&export(terminal, &home, name)).unwrap();
+    let drift = &rows(terminal.palette("drift").sees("link → file"), "drift.json")[0];
+    assert_eq!((&drift["count"], &drift["nodes"]), (&json!(3), &json!(fleet().names(24..27))));
+    let commonest = json!({"property": "ensure", "old": "absent", "new": "file", "nodes": fleet().names(24..26)});
+    assert_eq!((&drift["changes"][0], drift.get("pending_change")), (&commonest, None));
+
+    let flapping = &rows(terminal.palette("flapping").sees("Exec[churn]"), "flapping.json")[0];
+    assert_eq!((&flapping["count"], &flapping["nodes"]), (&json!(1), &json!(fleet().names([27]))));
+    let role = &rows(terminal.palette("roles").sees("role::db"), "roles.json")[0];
+    assert!(role["count"].is_u64() && role.get("nodes").is_none(), "{role}");
+
+    terminal.send("4").sees("kernel").send("/owner").send(ENTER).send(ENTER).sees("1 value on 1 node");
+    let values = rows(&mut terminal, "values.json");
+    assert_eq!(values[0], json!({"value": "山田 🚀", "count": 1, "share": 0.025, "nodes": fleet().names([30])}));
+    assert_eq!((&values[1]["value"], &values[1]["count"]), (&Value::Null, &json!(39)));
+}
+
+#[test]
 fn the_chart_exports_its_counts_and_leads_to_the_nodes_that_failed() {
     let (home, mut terminal) = console();
     terminal.palette("chart").sees("FROM");

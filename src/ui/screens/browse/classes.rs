@@ -12,7 +12,7 @@ use crate::ui::{Action, Ask, BoxedScreen, Screen, Tone};
 pub fn page(kind: ClassKind) -> BoxedScreen {
     let mut columns = vec![
         Column::new("class", |class: &Class| Cell::text(class.name.to_lowercase())).grow(),
-        Column::new("nodes", |class: &Class| Cell::Count(class.total(), Tone::Text)),
+        Column::node_count(Tone::Text, Class::total),
     ];
     columns.extend(Status::VARIANTS.iter().map(|status| {
         let count = |class: &Class| class.nodes.get(status).copied().unwrap_or(0);

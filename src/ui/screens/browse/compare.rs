@@ -1,6 +1,6 @@
 //! Two nodes side by side.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::node_picker::pick_node;
 use super::parts::{LONGEST_INLINE, value_lines};
@@ -53,10 +53,15 @@ fn comparison<F>(
 where
     F: Future<Output = Result<Vec<Difference>>> + Send + 'static,
 {
+    let names = pair.clone();
     let columns = vec![
         Column::new(what, |one: &Difference| Cell::toned(&one.what, Tone::Field)).grow(),
-        Column::new(&pair[0], |one: &Difference| side(one.left.as_ref())).grow(),
-        Column::new(&pair[1], |one: &Difference| side(one.right.as_ref())).grow(),
+        Column::new(&pair[0], |one: &Difference| side(one.left.as_ref())).grow().exporting(|one| json!(one.left)),
+        Column::new(&pair[1], |one: &Difference| side(one.right.as_ref())).grow().exporting(|one| json!(one.right)),
+        // Null alone would not tell an absent value from a null one.
+        Column::data("absent_from", move |one: &Difference| {
+            json!(names.iter().zip([&one.left, &one.right]).find(|(_, value)| value.is_none()).map(|(name, _)| name))
+        }),
     ];
     let table = Table::new(|one| one.what.as_str().into(), columns).when_empty("They are the same.");
     let [asked, described, opened] = [pair.clone(), pair.clone(), pair.clone()];

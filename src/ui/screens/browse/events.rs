@@ -1,5 +1,6 @@
 //! The events of the latest runs.
 
+use serde_json::json;
 use strum::VariantArray;
 
 use super::parts::{LONGEST_INLINE, change, labelled, short_place, swap, tested_nodes};
@@ -17,7 +18,9 @@ pub fn summary(grouping: EventGrouping) -> BoxedScreen {
         Column::new("changed", |group: &EventGroup| Cell::Count(group.changed, Tone::Changed)),
         Column::new("noop", |group: &EventGroup| Cell::Count(group.noop, Tone::Noop)),
         Column::new("skipped", |group: &EventGroup| Cell::Count(group.skipped, Tone::Dim)),
-        Column::new(grouping.to_string(), |group: &EventGroup| Cell::text(&group.name)).grow(),
+        Column::new(grouping.to_string(), |group: &EventGroup| Cell::text(&group.name))
+            .grow()
+            .exporting(|group| json!((group.filter.class != Some(None)).then_some(&group.name))),
     ];
     let table = Table::new(|group| group.name.as_str().into(), columns).with_marks();
     let table = table.when_empty("No events: the latest runs found nothing to do.");
@@ -38,7 +41,7 @@ pub fn event_list(title: &str, filter: EventFilter) -> BoxedScreen {
         Column::new("status", event_status),
         Column::new("time", |event: &Event| Cell::Time(event.timestamp)).optional(),
         Column::new("resource", |event: &Event| Cell::text(event.resource())).grow(),
-        Column::new("change", |event: &Event| Cell::Rich(change_of(event))).grow(),
+        Column::new("change", |event: &Event| Cell::Rich(change_of(event))).grow().unexported(),
         Column::new("property", |event: &Event| Cell::maybe(event.property.as_deref())).hidden(),
         Column::new("old value", |event: &Event| Cell::Value(&event.old_value)).hidden(),
         Column::new("new value", |event: &Event| Cell::Value(&event.new_value)).hidden(),

@@ -1,6 +1,6 @@
 //! Every fact path, and how each one's values are spread.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::parts::{LONGEST_INLINE, folded, labelled, named_nodes};
 use crate::inventory::browse::{FactPath, FactValue};
@@ -48,14 +48,16 @@ async fn bars(ask: Ask, path: Path) -> Result<Vec<Bar>> {
 fn distribution(path: Path) -> BoxedScreen {
     let columns = vec![
         Column::new("value", |bar: &Bar| bar.fact.value.as_ref().map_or(Cell::toned(NO_VALUE, Tone::Dim), Cell::Value))
-            .grow(),
-        Column::new("nodes", |bar: &Bar| Cell::Count(bar.fact.nodes.len(), Tone::Text)),
-        Column::new("share", |bar: &Bar| Cell::toned(format!("{:5.1}%", 100.0 * bar.share), Tone::Dim)),
+            .grow()
+            .exporting(|bar| json!(bar.fact.value)),
+        Column::node_count(Tone::Text, |bar: &Bar| bar.fact.nodes.len()),
+        Column::new("share", |bar: &Bar| Cell::toned(format!("{:5.1}%", 100.0 * bar.share), Tone::Dim))
+            .exporting(|bar| json!(bar.share)),
         Column::new("", |bar: &Bar| {
             Cell::Bar(bar.length, if bar.fact.value.is_some() { Tone::Accent } else { Tone::Dim })
         })
         .grow(),
-        Column::new("certnames", |bar: &Bar| Cell::text(bar.fact.nodes.join(" "))).hidden(),
+        Column::data("nodes", |bar: &Bar| json!(bar.fact.nodes)),
     ];
     let table = Table::new(|bar| bar.fact.value.as_ref().map(Value::to_string).unwrap_or_default().into(), columns);
     let (name, asked) = (path.to_string(), path.clone());

@@ -14,7 +14,7 @@ pub fn page() -> BoxedScreen {
         Column::new("package", |package: &Package| Cell::text(&package.name)).grow(),
         Column::new("version", |package: &Package| Cell::text(&package.version)),
         Column::new("provider", |package: &Package| Cell::toned(&package.provider, Tone::Dim)),
-        Column::new("nodes", |package: &Package| Cell::Count(package.nodes, Tone::Text)),
+        Column::node_count(Tone::Text, |package: &Package| package.nodes),
     ];
     let table = Table::new(|one| format!("{} {} {}", one.name, one.version, one.provider).into(), columns);
     List::new("Packages", table.with_marks().when_empty(NONE), async |ask: Ask| Package::list(&ask.lens()).await)

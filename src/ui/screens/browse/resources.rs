@@ -1,6 +1,6 @@
 //! Finding resources across the fleet.
 
-use serde_json::Value;
+use serde_json::json;
 
 use super::catalog::catalog;
 use super::parts::{LONGEST_INLINE, short_place, swap, tested_nodes, value_lines};
@@ -23,7 +23,7 @@ pub fn search() -> BoxedScreen {
 
 fn results(typed: &str, wanted: ResourceSearch) -> BoxedScreen {
     let columns = vec![
-        Column::new("nodes", |group: &ResourceGroup| Cell::Count(group.nodes, Tone::Text)),
+        Column::node_count(Tone::Text, |group: &ResourceGroup| group.nodes),
         Column::new("type", |group: &ResourceGroup| Cell::toned(&group.kind, Tone::Field)),
         Column::new("title", |group: &ResourceGroup| Cell::text(&group.title)).grow(),
     ];
@@ -64,14 +64,13 @@ pub(super) fn parameter_columns<T: 'static>(of: fn(&T) -> &Resource) -> [Column<
     [
         Column::new("parameters", move |row| Cell::Value(&of(row).parameters)).grow(),
         Column::new("declared", move |row| Cell::toned(short_place(&of(row).place().to_string()), Tone::Dim))
-            .optional(),
-        Column::new("exported", move |row| Cell::Value(if of(row).exported { &TRUE } else { &FALSE })).hidden(),
-        Column::new("tags", move |row| Cell::text(of(row).tags.join(" "))).hidden(),
+            .optional()
+            .exported_as("place")
+            .exporting(move |row| json!(of(row).place().to_string())),
+        Column::data("exported", move |row| json!(of(row).exported)),
+        Column::data("tags", move |row| json!(of(row).tags)),
     ]
 }
-
-static TRUE: Value = Value::Bool(true);
-static FALSE: Value = Value::Bool(false);
 
 /// Much as a manifest would have it, with no line wider than `widest`.
 pub(super) fn declaration(resource: &Resource, widest: usize) -> Vec<Rich> {

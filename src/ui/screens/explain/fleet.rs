@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde_json::json;
 use strum::VariantArray;
 
 use super::inquiry::Inquiry;
@@ -17,11 +18,20 @@ use crate::ui::{Action, Ask, BoxedScreen, Rich, Screen, Tone, screens};
 pub fn classification() -> BoxedScreen {
     let columns = vec![
         Column::new("certname", |node: &NodeClasses| Cell::text(&node.certname)),
-        Column::new("state", |node: &NodeClasses| Cell::Rich(agreement(node.state))),
-        Column::new("difference", |node: &NodeClasses| Cell::Rich(difference(node))).grow(),
+        Column::new("state", |node: &NodeClasses| Cell::Rich(agreement(node.state)))
+            .exporting(|node| json!(node.state)),
+        Column::new("difference", |node: &NodeClasses| Cell::Rich(difference(node))).grow().unexported(),
         Column::new("role", |node: &NodeClasses| Cell::maybe(node.role.as_deref())).optional(),
-        Column::new("intended", |node: &NodeClasses| Cell::Count(node.intended.len(), Tone::Text)).optional(),
-        Column::new("applied", |node: &NodeClasses| Cell::Count(node.applied.len(), Tone::Text)).optional(),
+        Column::new("intended", |node: &NodeClasses| Cell::Count(node.intended.len(), Tone::Text))
+            .optional()
+            .exporting(|node| json!(node.intended)),
+        Column::new("applied", |node: &NodeClasses| Cell::Count(node.applied.len(), Tone::Text))
+            .optional()
+            .exporting(|node| json!(node.applied)),
+        Column::data("missing", |node: &NodeClasses| json!(node.missing)),
+        Column::data("extra", |node: &NodeClasses| json!(node.extra)),
+        Column::data("unknown", |node: &NodeClasses| json!(node.unknown)),
+        Column::data("error", |node: &NodeClasses| json!(node.error)),
     ];
     let table = Table::new(|node: &NodeClasses| node.certname.as_str().into(), columns).with_marks();
     let survey = |inquiry: Inquiry, ask| async move { inquiry.survey(ask).await.map(|(_, nodes)| nodes) };
@@ -71,7 +81,9 @@ pub fn data_files() -> BoxedScreen {
     let columns = vec![
         Column::new("file", |file: &DataFile| Cell::text(&*file.name)),
         Column::new("count", |file: &DataFile| Cell::Count(file.nodes.len(), Tone::Text)),
-        Column::new("nodes", |file: &DataFile| Cell::toned(&file.summary, Tone::Dim)).grow(),
+        Column::new("nodes", |file: &DataFile| Cell::toned(&file.summary, Tone::Dim))
+            .grow()
+            .exporting(|file| json!(file.nodes)),
     ];
     let table = Table::new(|file: &DataFile| (*file.name).into(), columns).with_marks();
     Inquiry::list("hiera files", table.when_empty("The control repository has no data files."), files_and_nodes)

@@ -1,7 +1,7 @@
 //! A node's Hiera keys, and how any one key gets its value.
 
 use ratatui::layout::Rect;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::inquiry::Inquiry;
 use super::remark_lines;
@@ -24,8 +24,15 @@ pub fn keys(certname: &str) -> BoxedScreen {
             Ok(answer) => answer.value.as_ref().map_or(Cell::Empty, Cell::Value),
             Err(problem) => Cell::toned(format!("✗ {}", problem.cause), Tone::Error),
         })
-        .grow(),
-        Column::new("source", |(_, answer): &Keyed| answer.as_ref().map_or(Cell::Empty, sources)).optional(),
+        .grow()
+        .exporting(|(_, answer)| json!(answer.iter().find(|it| it.remarks.unknown.is_empty()).map(|it| &it.value))),
+        Column::new("source", |(_, answer): &Keyed| answer.as_ref().map_or(Cell::Empty, sources))
+            .optional()
+            .exporting(|(_, answer)| json!(answer.iter().flat_map(places_used).next())),
+        Column::data("unknown", |(_, answer): &Keyed| {
+            answer.iter().flat_map(|answer| &answer.remarks.unknown).map(ToString::to_string).collect()
+        }),
+        Column::data("error", |(_, answer): &Keyed| json!(answer.as_ref().err().map(|problem| &problem.cause))),
     ];
     let table = Table::new(|(key, _): &Keyed| key.into(), columns).when_empty("No data file of this node has a key.");
     let [fetched, opened, asked] = [certname; 3].map(String::from);
@@ -39,13 +46,19 @@ pub fn keys(certname: &str) -> BoxedScreen {
         .boxed()
 }
 
+/// Strongest first.
+fn places_used(answer: &Answer) -> impl Iterator<Item = String> {
+    let used = answer.steps.iter().filter(|step| matches!(step.finding, Finding::Used(_)));
+    used.filter_map(Step::found).map(|found| found.place.to_string())
+}
+
 /// The strongest place that gave the value, and how many others joined it.
 fn sources(answer: &Answer) -> Cell<'_> {
-    let mut used = answer.steps.iter().filter(|step| matches!(step.finding, Finding::Used(_))).filter_map(Step::found);
-    match (used.next(), used.count()) {
+    let mut places = places_used(answer);
+    match (places.next(), places.count()) {
         (None, _) => Cell::Empty,
-        (Some(found), 0) => Cell::toned(found.place.to_string(), Tone::Dim),
-        (Some(found), more) => Cell::toned(format!("{} +{more}", found.place), Tone::Dim),
+        (Some(place), 0) => Cell::toned(place, Tone::Dim),
+        (Some(place), more) => Cell::toned(format!("{place} +{more}"), Tone::Dim),
     }
 }
 

@@ -1,6 +1,7 @@
 //! One node's role, profiles and classes, each with the line that gave it.
 
 use ratatui::layout::{Margin, Rect};
+use serde_json::json;
 
 use super::inquiry::Inquiry;
 use super::{agreement, remark_lines};
@@ -28,8 +29,10 @@ pub struct NodePage {
 impl NodePage {
     pub fn new(certname: &str) -> Self {
         let columns = vec![
-            Column::new("class", |row: &ClassRow| Cell::text(row.indented())),
-            Column::new("state", |row: &ClassRow| Cell::Rich(standing(row.standing))),
+            Column::new("class", |row: &ClassRow| Cell::text(row.indented()))
+                .exporting(|row| json!(row.class.to_string())),
+            Column::new("state", |row: &ClassRow| Cell::Rich(standing(row.standing)))
+                .exporting(|row| json!(row.standing.to_string())),
             Column::new("source", |row: &ClassRow| row.source().map_or(Cell::Empty, Cell::text)),
             Column::new("why", |row: &ClassRow| Cell::toned(row.why(), Tone::Dim)).grow(),
         ];

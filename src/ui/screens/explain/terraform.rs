@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use ratatui::layout::{Margin, Rect};
+use serde_json::json;
 use strum::VariantArray;
 
 use super::tally;
@@ -30,12 +31,14 @@ impl Machines {
             Column::new(title, move |it: &Finding| Cell::maybe(it.machine.as_ref().and_then(text)))
         };
         let columns = vec![
-            Column::new("state", |it: &Finding| Cell::Rich(label(it.state))),
+            Column::new("state", |it: &Finding| Cell::Rich(label(it.state)))
+                .exporting(|it| json!(it.state.to_string())),
             Column::new("name", |it: &Finding| Cell::text(&it.name)).grow(),
             Column::new("address", |it: &Finding| it.address().map_or(Cell::Empty, |at| Cell::text(at.to_string()))),
             of_machine("workspace", |machine| Some(&machine.workspace)).optional(),
             of_machine("module", |machine| machine.module.as_deref()).optional(),
             Column::new("match", |it: &Finding| it.evidence.map_or(Cell::Empty, |by| Cell::text(by.to_string())))
+                .exporting(|it| json!(it.match_text()))
                 .optional(),
             of_machine("resource", |machine| Some(&machine.resource)).hidden(),
         ];

@@ -23,13 +23,13 @@ pub fn columns(paths: &[Path], are_chosen: bool) -> Vec<Column<Member>> {
             Cell::toned(&row.node.certname, if row.node.is_active() { Tone::Text } else { Tone::Dim })
         }),
         Column::new("status", |row: &Member| Cell::Status(row.status)),
-        yielding(Column::new("flags", flags)),
+        yielding(Column::new("flags", flags).exporting(|row| row.flag_words().collect())),
         yielding(Column::new("reported", |row: &Member| row.node.report_timestamp.map_or(Cell::Empty, Cell::Age))),
         Column::new("environment", |row: &Member| Cell::maybe(row.node.facts_environment.as_deref())).optional(),
-        Column::new("events", events).optional(),
-        count("failed events", |events| events.failed),
-        count("changed events", |events| events.changed),
-        count("noop events", |events| events.noop),
+        Column::new("events", events).optional().unexported(),
+        count("failed", |events| events.failed),
+        count("changed", |events| events.changed),
+        count("noop", |events| events.noop),
     ];
     columns.extend(paths.iter().enumerate().map(|(index, path)| {
         let fact = Column::new(path.to_string(), move |row: &Member| match row.fact(index) {

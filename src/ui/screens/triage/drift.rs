@@ -1,6 +1,6 @@
 //! Changes that noop runs have held back.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::inventory::triage::{self, Drift, PendingChange};
 use crate::text::{count_of, thousands};
@@ -10,16 +10,18 @@ use crate::ui::{Action, Ask, BoxedScreen, Rich, Screen, Tone};
 
 pub fn page() -> BoxedScreen {
     let columns = vec![
-        Column::new("nodes", |drift: &Drift| Cell::Count(drift.nodes.len(), Tone::Noop)),
+        Column::node_count(Tone::Noop, |drift: &Drift| drift.nodes.len()),
         Column::new("resource", |drift: &Drift| Cell::text(&drift.resource)).grow(),
         Column::new("pending change", |drift: &Drift| {
             let others =
                 if drift.changes.len() > 1 { format!("  +{}", drift.changes.len() - 1) } else { String::new() };
             Cell::Rich(pending(&drift.changes[0]).and(others, Tone::Dim))
         })
-        .grow(),
-        Column::new("changes", |drift: &Drift| Cell::text(all_changes(drift))).hidden(),
+        .grow()
+        .unexported(),
+        Column::data("changes", all_changes),
         Column::new("place", |drift: &Drift| Cell::text(drift.place.to_string())).hidden(),
+        Column::data("nodes", |drift: &Drift| json!(drift.nodes)),
     ];
     let table = Table::new(|drift| drift.resource.as_str().into(), columns).with_marks();
     let table = table.when_empty("No drift: no node's latest run held a change back.");
@@ -36,10 +38,10 @@ fn pending(one: &PendingChange) -> Rich {
     change(Some(&one.property), &one.old, &one.new)
 }
 
-fn all_changes(drift: &Drift) -> String {
+fn all_changes(drift: &Drift) -> Value {
     let one =
         |one: &PendingChange| json!({"property": one.property, "old": one.old, "new": one.new, "nodes": one.nodes});
-    json!(drift.changes.iter().map(one).collect::<Vec<_>>()).to_string()
+    drift.changes.iter().map(one).collect()
 }
 
 fn description(drift: &Drift) -> Vec<Rich> {

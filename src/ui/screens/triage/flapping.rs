@@ -16,15 +16,12 @@ pub fn page() -> BoxedScreen {
 
 fn over(days: usize) -> BoxedScreen {
     let columns = vec![
-        Column::new("nodes", |one: &Flapping| Cell::Count(one.nodes.len(), Tone::Changed)),
+        Column::node_count(Tone::Changed, |one: &Flapping| one.nodes.len()),
         Column::new("changes", |one: &Flapping| Cell::Count(one.total().changes, Tone::Text)),
-        Column::new("of runs", |one: &Flapping| Cell::Count(one.total().runs, Tone::Dim)),
+        Column::new("of runs", |one: &Flapping| Cell::Count(one.total().runs, Tone::Dim)).exported_as("runs"),
         Column::new("resource", |one: &Flapping| Cell::text(&one.resource)).grow(),
         Column::new("place", |one: &Flapping| Cell::text(one.place.to_string())).hidden(),
-        Column::new("certnames", |one: &Flapping| {
-            Cell::text(one.nodes.keys().map(String::as_str).collect::<Vec<_>>().join(" "))
-        })
-        .hidden(),
+        Column::data("nodes", |one: &Flapping| one.nodes.keys().map(String::as_str).collect()),
     ];
     let (span, window) = (count_of(days, "day"), SignedDuration::from_hours(24 * days as i64));
     let table = Table::new(|one| one.resource.as_str().into(), columns).with_marks();

@@ -141,17 +141,54 @@ pub(super) enum Room {
 }
 
 type MakeCell<T> = dyn for<'a> Fn(&'a T) -> Cell<'a> + Send + Sync;
+type MakeValue<T> = dyn Fn(&T) -> Value + Send + Sync;
 
 pub struct Column<T> {
     pub(super) title: String,
     pub(super) room: Room,
     pub(super) cell: Arc<MakeCell<T>>,
+    /// Its name in exports, which leave out a column that has none.
+    pub(super) field: String,
+    /// Exported in place of the cell.
+    value: Option<Arc<MakeValue<T>>>,
 }
 
 impl<T> Column<T> {
     /// The title is also the name in exports, with underscores for spaces. If no column has one, no header shows.
     pub fn new(title: impl Into<String>, cell: impl for<'a> Fn(&'a T) -> Cell<'a> + Send + Sync + 'static) -> Self {
-        Self { title: title.into(), room: Room::Content, cell: Arc::new(cell) }
+        let title = title.into();
+        Self { field: title.replace(' ', "_"), title, room: Room::Content, cell: Arc::new(cell), value: None }
+    }
+
+    /// A field that only exports have.
+    pub fn data(name: &str, value: impl Fn(&T) -> Value + Send + Sync + 'static) -> Self {
+        Self::new(name, |_| Cell::Empty).hidden().exporting(value)
+    }
+
+    /// How many nodes a row stands for. Exports call it `count`, and keep `nodes` for a list of certnames.
+    pub fn node_count(tone: Tone, count: impl Fn(&T) -> usize + Send + Sync + 'static) -> Self {
+        Self::new("nodes", move |row| Cell::Count(count(row), tone)).exported_as("count")
+    }
+
+    /// Exports plain data where the cell has symbols, or is cut, folded or joined for the screen.
+    #[must_use]
+    pub fn exporting(self, value: impl Fn(&T) -> Value + Send + Sync + 'static) -> Self {
+        Self { value: Some(Arc::new(value)), ..self }
+    }
+
+    #[must_use]
+    pub fn exported_as(self, field: &str) -> Self {
+        Self { field: field.into(), ..self }
+    }
+
+    /// For a summary of what other fields export.
+    #[must_use]
+    pub fn unexported(self) -> Self {
+        self.exported_as("")
+    }
+
+    pub(super) fn exported(&self, row: &T) -> Value {
+        self.value.as_ref().map_or_else(|| (self.cell)(row).exported(), |value| value(row))
     }
 
     /// Takes what width is left over, and is the first to be cut.

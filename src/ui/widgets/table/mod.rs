@@ -157,14 +157,10 @@ impl<T: Send + Sync + 'static> Table<T> {
     pub fn export(&mut self) -> model::Table {
         self.catch_up();
         let columns = &self.current.sorted.columns;
-        let named = || columns.iter().filter(|column| !column.title.is_empty());
+        let named = || columns.iter().filter(|column| !column.field.is_empty());
         model::Table {
-            columns: named().map(|column| column.title.replace(' ', "_")).collect(),
-            rows: self
-                .current
-                .rows()
-                .map(|row| named().map(|column| (column.cell)(row).exported()).collect())
-                .collect(),
+            columns: named().map(|column| column.field.clone()).collect(),
+            rows: self.current.rows().map(|row| named().map(|column| column.exported(row)).collect()).collect(),
         }
     }
 
