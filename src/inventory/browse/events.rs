@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -27,6 +28,9 @@ pub struct Event {
     pub new_value: Value,
     pub message: Option<String>,
     pub containing_class: Option<String>,
+    /// From its first hunk on. Only [`add_diffs`](Self::add_diffs) sets it.
+    #[serde(skip)]
+    pub diff: Option<Arc<str>>,
     file: Option<String>,
     line: Option<i64>,
 }

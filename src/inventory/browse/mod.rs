@@ -3,6 +3,7 @@
 mod catalog;
 mod classes;
 mod difference;
+mod diffs;
 mod events;
 mod facts;
 mod lens;
@@ -13,6 +14,7 @@ mod resources;
 pub use catalog::{Catalog, Edge};
 pub use classes::{Class, ClassKind};
 pub use difference::Difference;
+pub use diffs::is_checksum;
 pub use events::{Event, EventFilter, EventGroup, EventGrouping};
 pub use facts::{FactPath, FactValue, compare_facts};
 pub(super) use facts::{fact_values, is_projectable, leaves};

@@ -194,3 +194,13 @@ fn a_megabyte_title_and_ninety_thousand_facts_leave_the_console_usable() {
     open_node(&mut terminal, "app012");
     terminal.sees("networking").send("/os.family").sees("1 of 9");
 }
+
+#[test]
+fn drift_lists_each_nodes_change_with_its_diff() {
+    let home = Home::new();
+    let mut terminal = Terminal::start(&demo(&home, &[]), 80, 24);
+    terminal.sees("39 nodes").palette("drift").sees("File[/etc/ssh/sshd_config]").send("i").sees("@@ -11,2 +11,2 @@");
+    terminal.sees("+PasswordAuthentication no");
+    let row = cursor_line(&terminal);
+    assert!(row.contains("app008") && row.contains("-PasswordAuthentication yes") && !row.contains("File["), "{row}");
+}

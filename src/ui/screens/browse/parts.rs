@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use crate::inventory::browse::is_checksum;
 use crate::model::value_text;
 use crate::pql::{Entity, Expr, Query, Scope};
 use crate::problem::Result;
@@ -28,8 +29,7 @@ pub fn labelled(label: &str, content: Rich) -> Rich {
 pub fn change(property: Option<&str>, old: &Value, new: &Value) -> Rich {
     let shown = |value| {
         let text = value_text(value);
-        let is_checksum = ["{md5}", "{sha"].iter().any(|start| text.starts_with(start));
-        fit(&text, if is_checksum { 17 } else { LONGEST_INLINE })
+        fit(&text, if is_checksum(&text) { 17 } else { LONGEST_INLINE })
     };
     let property = Rich::new(property.map(|name| format!("{name} ")).unwrap_or_default(), Tone::Field);
     if old.is_null() && new.is_null() {
