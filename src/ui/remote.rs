@@ -42,6 +42,11 @@ impl<T> Remote<T> {
         }
     }
 
+    /// There is an error in place of a value, so no row to act on.
+    pub fn has_failed(&self) -> bool {
+        matches!(self, Self::Failed(_))
+    }
+
     pub fn get(&self) -> Option<&T> {
         if let Self::Ready { value, .. } = self { Some(value) } else { None }
     }

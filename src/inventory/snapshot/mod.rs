@@ -138,7 +138,7 @@ impl Source for Snapshot {
         let About { taken, source, scope, masked } = &self.about;
         let metrics = [
             ("taken", format!("{taken:.0}")),
-            ("source", source.clone()),
+            ("saved from", source.clone()),
             ("scope", scope.clone()),
             ("secrets", if *masked { "masked" } else { "included" }.into()),
         ];

@@ -133,6 +133,10 @@ impl<T: Send + Sync + 'static> Screen for List<T> {
     }
 
     fn offers(&self) -> Vec<Offer> {
+        if self.state.has_failed() && !self.table.is_typing() {
+            let needing_no_row = self.handlers.iter().filter(|(_, handler)| matches!(handler, Handler::List(_)));
+            return needing_no_row.map(|(offer, _)| offer.clone()).collect();
+        }
         let mut offers: Vec<Offer> = self.handlers.iter().map(|(offer, _)| offer.clone()).collect();
         if self.nodes.is_some() {
             let can_open = offers.iter().any(|offer| offer.action == Action::Open);

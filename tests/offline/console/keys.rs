@@ -96,3 +96,10 @@ fn the_help_and_the_palette_cut_nothing_at_80_columns() {
         terminal.send(ESC).no_longer_sees(title);
     }
 }
+
+#[test]
+fn the_radiator_names_the_key_that_leaves_it() {
+    let home = Home::new();
+    let mut terminal = Terminal::start(&demo(&home, &[]), 80, 24);
+    terminal.sees("39 nodes").palette("radiator").sees("as of").sees("esc back").send(ESC).sees("1 Overview");
+}

@@ -34,3 +34,21 @@ fn flapping_warns_only_of_a_window_that_the_history_does_not_fill() {
     assert!(!terminal.text().contains("This snapshot holds"), "{}", terminal.text());
     terminal.send("t").sees("holds reports only since Feb 28").sees("`--since 7d`");
 }
+
+#[test]
+fn a_page_with_only_an_error_offers_no_run() {
+    let home = Home::new();
+    let mut terminal = console_on_saved(&home, &["-r", "db"]);
+    terminal.sees("2 nodes").send("2").sees("CERTNAME").send("w").sees("› Classes of").sees("no control repository");
+    terminal.no_longer_sees("r run");
+    terminal.palette("terraform").sees("Press e to open one").sees("e open state").no_longer_sees("r run");
+    terminal.palette("classification").sees("› Classification").sees("no control repository").no_longer_sees("r run");
+}
+
+#[test]
+fn health_names_each_reading_once() {
+    let home = Home::new();
+    let mut terminal = console_on_saved(&home, &["-r", "db"]);
+    let screen = terminal.sees("2 nodes").palette("health").sees("saved from  demo").text();
+    assert!(screen.matches(" source ").count() == 1 && screen.contains(" note  "), "{screen}");
+}

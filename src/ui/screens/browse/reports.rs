@@ -211,9 +211,12 @@ impl Screen for Reports {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        let mut offers =
-            vec![offer(Action::Open, "open"), offer(Action::Status, "status"), offer(Action::Edit, "find")];
+        let mut offers = vec![offer(Action::Status, "status"), offer(Action::Edit, "find")];
         offers.extend((self.number > 0).then(|| offer(Action::PreviousPage, "newer")));
+        if self.page.has_failed() && !self.table.is_typing() {
+            return offers;
+        }
+        offers.insert(0, offer(Action::Open, "open"));
         offers.extend(self.page.get().filter(|page| page.has_more).map(|_| offer(Action::NextPage, "older")));
         offers.extend([offer(Action::Fold, if self.is_folded { "unfold" } else { "fold" }), offer(Action::Run, "run")]);
         offers.extend([Action::Range, Action::Node, Action::Narrow, Action::Export, Action::Copy].map(Offer::from));

@@ -35,7 +35,7 @@ pub fn classification() -> BoxedScreen {
     ];
     let table = Table::new(|node: &NodeClasses| node.certname.as_str().into(), columns).with_marks();
     let survey = |inquiry: Inquiry, ask| async move { inquiry.survey(ask).await.map(|(_, nodes)| nodes) };
-    Inquiry::list("classification", table.when_empty("No node in the scope has facts."), survey)
+    Inquiry::list("Classification", table.when_empty("No node in the scope has facts."), survey)
         .on(Action::Open, "explain", |node, console| console.open(super::node(&node.certname)))
         .on(Action::Node, "node", |node, console| console.open(screens::fleet::node(&node.certname)))
         .on_list(Action::View, "data files", |console| {
@@ -86,7 +86,7 @@ pub fn data_files() -> BoxedScreen {
             .exporting(|file| json!(file.nodes)),
     ];
     let table = Table::new(|file: &DataFile| (*file.name).into(), columns).with_marks();
-    Inquiry::list("hiera files", table.when_empty("The control repository has no data files."), files_and_nodes)
+    Inquiry::list("Hiera files", table.when_empty("The control repository has no data files."), files_and_nodes)
         .on_list(Action::View, "classification", |console| {
             console.close();
             console.open(classification());

@@ -37,7 +37,7 @@ pub fn keys(certname: &str) -> BoxedScreen {
     let table = Table::new(|(key, _): &Keyed| key.into(), columns).when_empty("No data file of this node has a key.");
     let [fetched, opened, asked] = [certname; 3].map(String::from);
     let fetch = move |inquiry: Inquiry, ask| inquiry.look_up(ask, fetched.clone(), Classifier::lookup_all);
-    Inquiry::list(format!("hiera of {certname}"), table, fetch)
+    Inquiry::list(format!("Hiera of {certname}"), table, fetch)
         .on(Action::Open, "explain", move |(_, answer), console| match answer {
             Ok(answer) => console.open(LookupPage::new(&opened, Some(answer.key.clone())).boxed()),
             Err(problem) => console.complain(problem.clone()),
@@ -94,7 +94,7 @@ impl LookupPage {
 
 impl Screen for LookupPage {
     fn title(&self) -> String {
-        self.key.clone().unwrap_or_else(|| "lookup".into())
+        self.key.clone().unwrap_or_else(|| "Lookup".into())
     }
 
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
@@ -113,6 +113,9 @@ impl Screen for LookupPage {
     }
 
     fn offers(&self) -> Vec<Offer> {
+        if self.answer.has_failed() {
+            return vec![offer(Action::Lookup, "other key"), offer(Action::Refresh, "try again")];
+        }
         self.view.offers([
             offer(Action::Lookup, "other key"),
             offer(Action::Copy, "copy value"),

@@ -60,7 +60,7 @@ impl NodePage {
 
 impl Screen for NodePage {
     fn title(&self) -> String {
-        format!("classes of {}", self.certname)
+        format!("Classes of {}", self.certname)
     }
 
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
@@ -81,6 +81,9 @@ impl Screen for NodePage {
     }
 
     fn offers(&self) -> Vec<Offer> {
+        if self.heading.has_failed() && !self.table.is_typing() {
+            return vec![offer(Action::Refresh, "try again")];
+        }
         let own =
             [offer(Action::Lookup, "hiera keys"), offer(Action::Open, "nodes with class"), offer(Action::Run, "run")];
         [self.table.offers(own), vec![Action::Export.into(), Action::Copy.into(), Action::Refresh.into()]].concat()

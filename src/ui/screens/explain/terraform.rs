@@ -84,7 +84,7 @@ impl Machines {
 
 impl Screen for Machines {
     fn title(&self) -> String {
-        "terraform".into()
+        "Terraform".into()
     }
 
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
@@ -104,11 +104,21 @@ impl Screen for Machines {
                 page.table.set_rows(findings, cx);
                 summary
             });
+            let summary = summary.map_err(|problem| {
+                if !page.states.is_empty() || cx.session.has_terraform_state() {
+                    return problem;
+                }
+                let key = cx.keymap.hint(Action::Edit);
+                problem.next(format!("Press {key} to open one, or list states under [terraform] in the settings."))
+            });
             page.summary.finish(summary, cx);
         });
     }
 
     fn offers(&self) -> Vec<Offer> {
+        if self.summary.has_failed() && !self.table.is_typing() {
+            return vec![offer(Action::Edit, "open state")];
+        }
         let on_node = self.table.cursor_row().is_some_and(is_node).then(|| offer(Action::Open, "node"));
         let own = on_node.into_iter().chain([offer(Action::Run, "run"), offer(Action::Edit, "open state")]);
         [self.table.offers(own), vec![Action::Narrow.into(), Action::Export.into(), Action::Copy.into()]].concat()

@@ -128,6 +128,9 @@ impl Screen for Radiator {
 
     fn draw(&mut self, mut area: Rect, canvas: &mut Canvas) {
         let row = take_rows(&mut area, 1).inner(Margin::new(1, 0));
+        // There is no footer to say it.
+        let way_out = Rich::from(" ").and(canvas.keymap.hint(Action::Back), Tone::Key).and(" back", Tone::Dim);
+        let row = canvas.line_right(row, &way_out);
         let state = self.board.tiles.get().zip(self.board.freshness()).map(|(tiles, freshness)| {
             format!("{} · as of {}", count_of(tiles.total(), "node"), canvas.clock.full(freshness.loaded))
         });

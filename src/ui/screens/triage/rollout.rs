@@ -159,6 +159,9 @@ impl Screen for RolloutPage {
     }
 
     fn offers(&self) -> Vec<Offer> {
+        if self.rollout.has_failed() && !self.table.is_typing() {
+            return vec![offer(Action::Edit, "package or fact")];
+        }
         let shown = [
             offer(Action::Open, "nodes"),
             offer(Action::Run, "run"),
