@@ -67,7 +67,7 @@ fn the_footer_names_the_key_that_widens_a_narrowed_scope() {
     let home = Home::new();
     let mut terminal = Terminal::start(&demo(&home, &["-r", "db"]), 80, 24);
     terminal.sees("0 widen").send("0").sees("every active node").no_longer_sees("widen");
-    terminal.sees("No space left").send(ENTER).sees("cause: ").send("3").sees("ENDED").sees("< widen");
+    terminal.sees("Systemd start").send(ENTER).sees("cause: ").send("3").sees("ENDED").sees("< widen");
     terminal.send("<").sees("every active node").no_longer_sees("widen");
 }
 

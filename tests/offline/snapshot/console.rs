@@ -30,9 +30,9 @@ fn a_short_history_says_when_it_starts() {
 fn flapping_warns_only_of_a_window_that_the_history_does_not_fill() {
     let home = Home::new();
     let mut terminal = console_on_saved(&home, &["--since", "2d"]);
-    terminal.sees("reports since Feb 28").palette("flapping").sees("Flapping over 1 day").no_longer_sees("Loading");
+    terminal.sees("reports since Mar 01").palette("flapping").sees("Flapping over 1 day").no_longer_sees("Loading");
     assert!(!terminal.text().contains("This snapshot holds"), "{}", terminal.text());
-    terminal.send("t").sees("holds reports only since Feb 28").sees("`--since 7d`");
+    terminal.send("t").sees("holds reports only since Mar 01").sees("`--since 7d`");
 }
 
 #[test]

@@ -151,7 +151,7 @@ fn the_other_lists_obey_the_scope() {
 /// Each page, and what it says when there is nothing to show.
 const PAGES: [(&str, &str); 9] = [
     ("drift", "No drift"),
-    ("flapping", "may miss what flaps"),
+    ("flapping", "holds reports only since"),
     ("rollout", "no node has a value"),
     ("events", "No events"),
     ("classes", "No catalog"),
