@@ -7,8 +7,7 @@ use ratatui::style::{Modifier, Style};
 use strum::VariantArray;
 
 use super::stack::{Entry, Stack};
-use super::{Action, Canvas, Layer, Offer, Rich, Shared, Tab, Theme, Tone, offer, take_last_rows, take_rows};
-use crate::inventory::Origin;
+use super::{Action, Canvas, Layer, Offer, Rich, Shared, Tab, Theme, Tone, banner, offer, take_last_rows, take_rows};
 use crate::text;
 
 const GUTTER: Margin = Margin::new(1, 0);
@@ -32,23 +31,28 @@ impl Chrome {
         self.buttons.iter().find(|(area, _)| area.contains(position)).map(|&(_, action)| action)
     }
 
-    pub fn draw(&mut self, stack: &mut Stack, shared: &Shared, canvas: &mut Canvas) {
+    pub fn draw(&mut self, stack: &mut Stack, shared: &Shared, widening: Option<Offer>, canvas: &mut Canvas) {
         let whole = canvas.buffer.area;
         let mut body = whole;
         self.buttons.clear();
         canvas.clear(whole);
-        if stack.page().screen.view().layer != Layer::FullScreen {
+        if stack.page().screen.view().layer == Layer::FullScreen {
+            banner::draw(&mut body, shared, canvas);
+        } else {
             self.draw_header(take_rows(&mut body, 1), stack, shared, canvas);
-            draw_snapshot_banner(&mut body, shared, canvas);
+            banner::draw(&mut body, shared, canvas);
             self.draw_scope(take_rows(&mut body, 1), stack, shared, canvas);
-            self.draw_footer(take_last_rows(&mut body, 1), stack, canvas);
+            self.draw_footer(take_last_rows(&mut body, 1), stack, widening, canvas);
             draw_trail(&mut body, stack.trail(), canvas);
         }
         stack.page().screen.on_draw(body, canvas);
         let mut room = whole;
         take_last_rows(&mut room, 1);
         take_rows(&mut room, 1);
-        stack.dialogs.iter_mut().for_each(|dialog| draw_dialog(room, dialog, canvas));
+        // Only the top one: a box on a box would leave the lower one's border in pieces.
+        if let Some(dialog) = stack.dialogs.last_mut() {
+            draw_dialog(room, dialog, canvas);
+        }
     }
 
     fn draw_header(&mut self, row: Rect, stack: &mut Stack, shared: &Shared, canvas: &mut Canvas) {
@@ -93,7 +97,7 @@ impl Chrome {
         self.button(rest, &scope, Action::EditScope, canvas);
     }
 
-    fn draw_footer(&mut self, row: Rect, stack: &mut Stack, canvas: &mut Canvas) {
+    fn draw_footer(&mut self, row: Rect, stack: &mut Stack, widening: Option<Offer>, canvas: &mut Canvas) {
         canvas.tint(row, Tone::Bar);
         let mut rest = row.inner(GUTTER);
         if let Some(news) = &self.news {
@@ -106,7 +110,7 @@ impl Chrome {
             (true, _) => {
                 offers.extend((stack.trail().len() > 1 && !has_own_back).then(|| offer(Action::Back, "back")));
                 offers.push(offer(Action::EditScope, "scope"));
-                vec![offer(Action::Palette, "go to"), offer(Action::Help, "help")]
+                widening.into_iter().chain([offer(Action::Palette, "go to"), offer(Action::Help, "help")]).collect()
             }
             (false, false) => vec![offer(Action::Back, "cancel")],
             (false, true) => Vec::new(),
@@ -177,14 +181,6 @@ fn session_state(page: &Entry, shared: &Shared, canvas: &Canvas) -> Rich {
         age,
     ];
     Rich::join(parts.into_iter().flatten(), "  ")
-}
-
-fn draw_snapshot_banner(body: &mut Rect, shared: &Shared, canvas: &mut Canvas) {
-    let Some(Origin::Snapshot { taken, source, .. }) = shared.source.as_ref().map(|source| source.origin()) else {
-        return;
-    };
-    let banner = format!("Snapshot of {}; ages count from then. Source: {source}", canvas.clock.full(taken));
-    canvas.text(take_rows(body, 1).inner(GUTTER), &banner, Tone::Warning);
 }
 
 fn draw_trail(body: &mut Rect, trail: &[Entry], canvas: &mut Canvas) {

@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 use strum::VariantArray;
 
 use super::screens::fleet::Census;
-use super::{Action, App, Cx, Effect, Load, Rich, Tab, Tone, dialogs, palette, screens};
+use super::{Action, App, Cx, Effect, Load, Offer, Rich, Tab, Tone, dialogs, offer, palette, screens};
 use crate::text;
 
 /// Terminals drop larger OSC 52 payloads without a word.
@@ -130,6 +130,14 @@ impl App {
         }
     }
 
+    /// The way out of a narrowed scope. One from the command line, or an environment, has no change to undo.
+    pub(super) fn widening(&self) -> Option<Offer> {
+        if !self.shared.narrowing.is_everything() && !self.earlier_scopes.is_empty() {
+            return Some(offer(Action::Widen, "widen"));
+        }
+        (!self.shared.scope().is_everything()).then(|| offer(Action::ClearScope, "widen"))
+    }
+
     fn widen(&mut self) {
         if let Some(earlier) = self.earlier_scopes.pop() {
             self.shared.narrowing = earlier.narrowing;
@@ -160,7 +168,7 @@ impl App {
         }
     }
 
-    fn as_census(&mut self, work: impl FnOnce(&mut Cx<Census>)) {
+    pub(super) fn as_census(&mut self, work: impl FnOnce(&mut Cx<Census>)) {
         self.with_screen(self.stack.census.id, |_, console| work(&mut Cx::new(console)));
     }
 }

@@ -2,7 +2,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use base64::Engine;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{awkward, cursor_line, demo, node_list, on_row, wrote};
 use crate::support::home::Home;
@@ -86,7 +86,35 @@ fn an_export_is_private_holds_the_filtered_rows_and_never_overwrites() {
     let rows: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
     assert_eq!((rows.as_array().unwrap().len(), &rows[0]["certname"]), (1, &"web001.example.com".into()));
     assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
-    terminal.send("E\x15out.json").send(ENTER).sees("it exists already");
+    terminal.send("E\x15out.json").send(ENTER).sees("it exists already").sees("› out.json");
+    terminal.send("\x15quite-new.json").send(ENTER).sees("/quite-new.json").no_longer_sees("Save as");
+    assert_eq!(fs::read(home.path().join("quite-new.json")).unwrap(), fs::read(&path).unwrap());
+}
+
+#[test]
+fn the_node_list_exports_the_flags_and_counts_that_the_command_prints() {
+    let home = Home::new();
+    let printed = crate::support::home::finish(demo(&home, &["nodes", "--details", "--format", "json"]), "");
+    let printed = printed.exits(0).json();
+    let printed = printed.as_array().unwrap().iter().find(|node| node["certname"] == "db003.example.com").unwrap();
+    let mut terminal = node_list(&demo(&home, &[]));
+    on_row(terminal.send("/db003").send(ENTER).sees("1 of 39 match"), "✗1");
+    terminal.send("E\x15out.json").send(ENTER).sees("Saved");
+    let text = fs::read_to_string(home.path().join("out.json")).unwrap();
+    let row = &serde_json::from_str::<Value>(&text).unwrap()[0];
+    assert!(text.is_ascii(), "{text}");
+    assert_eq!(row["flags"], printed["flags"]);
+    assert_eq!(json!({"failed": row["failed"], "changed": row["changed"], "noop": row["noop"]}), printed["events"]);
+}
+
+#[test]
+fn a_prompt_starts_empty_and_holds_its_own_error() {
+    let home = Home::new();
+    let mut terminal = node_list(&demo(&home, &[]));
+    terminal.palette("resources").sees("Search resources").no_longer_sees("Package[nginx]");
+    terminal.send(ENTER).sees("✗ nothing to search for").sees("Search resources");
+    assert_eq!(terminal.text().matches('╭').count(), 1, "{}", terminal.text());
+    terminal.send("package").send(ENTER).sees("Resources: package");
 }
 
 #[test]
@@ -165,4 +193,14 @@ fn a_megabyte_title_and_ninety_thousand_facts_leave_the_console_usable() {
     terminal.send("2").send(ESC);
     open_node(&mut terminal, "app012");
     terminal.sees("networking").send("/os.family").sees("1 of 9");
+}
+
+#[test]
+fn drift_lists_each_nodes_change_with_its_diff() {
+    let home = Home::new();
+    let mut terminal = Terminal::start(&demo(&home, &[]), 80, 24);
+    terminal.sees("39 nodes").palette("drift").sees("File[/etc/ssh/sshd_config]").send("i").sees("@@ -11,2 +11,2 @@");
+    terminal.sees("+PasswordAuthentication no");
+    let row = cursor_line(&terminal);
+    assert!(row.contains("app008") && row.contains("-PasswordAuthentication yes") && !row.contains("File["), "{row}");
 }

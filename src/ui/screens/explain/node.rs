@@ -1,6 +1,7 @@
 //! One node's role, profiles and classes, each with the line that gave it.
 
 use ratatui::layout::{Margin, Rect};
+use serde_json::json;
 
 use super::inquiry::Inquiry;
 use super::{agreement, remark_lines};
@@ -28,8 +29,10 @@ pub struct NodePage {
 impl NodePage {
     pub fn new(certname: &str) -> Self {
         let columns = vec![
-            Column::new("class", |row: &ClassRow| Cell::text(row.indented())),
-            Column::new("state", |row: &ClassRow| Cell::Rich(standing(row.standing))),
+            Column::new("class", |row: &ClassRow| Cell::text(row.indented()))
+                .exporting(|row| json!(row.class.to_string())),
+            Column::new("state", |row: &ClassRow| Cell::Rich(standing(row.standing)))
+                .exporting(|row| json!(row.standing.to_string())),
             Column::new("source", |row: &ClassRow| row.source().map_or(Cell::Empty, Cell::text)),
             Column::new("why", |row: &ClassRow| Cell::toned(row.why(), Tone::Dim)).grow(),
         ];
@@ -57,7 +60,7 @@ impl NodePage {
 
 impl Screen for NodePage {
     fn title(&self) -> String {
-        format!("classes of {}", self.certname)
+        format!("Classes of {}", self.certname)
     }
 
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
@@ -78,6 +81,9 @@ impl Screen for NodePage {
     }
 
     fn offers(&self) -> Vec<Offer> {
+        if self.heading.has_failed() && !self.table.is_typing() {
+            return vec![offer(Action::Refresh, "try again")];
+        }
         let own =
             [offer(Action::Lookup, "hiera keys"), offer(Action::Open, "nodes with class"), offer(Action::Run, "run")];
         [self.table.offers(own), vec![Action::Export.into(), Action::Copy.into(), Action::Refresh.into()]].concat()

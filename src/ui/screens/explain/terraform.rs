@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use ratatui::layout::{Margin, Rect};
+use serde_json::json;
 use strum::VariantArray;
 
 use super::tally;
@@ -30,12 +31,14 @@ impl Machines {
             Column::new(title, move |it: &Finding| Cell::maybe(it.machine.as_ref().and_then(text)))
         };
         let columns = vec![
-            Column::new("state", |it: &Finding| Cell::Rich(label(it.state))),
+            Column::new("state", |it: &Finding| Cell::Rich(label(it.state)))
+                .exporting(|it| json!(it.state.to_string())),
             Column::new("name", |it: &Finding| Cell::text(&it.name)).grow(),
             Column::new("address", |it: &Finding| it.address().map_or(Cell::Empty, |at| Cell::text(at.to_string()))),
             of_machine("workspace", |machine| Some(&machine.workspace)).optional(),
             of_machine("module", |machine| machine.module.as_deref()).optional(),
             Column::new("match", |it: &Finding| it.evidence.map_or(Cell::Empty, |by| Cell::text(by.to_string())))
+                .exporting(|it| json!(it.match_text()))
                 .optional(),
             of_machine("resource", |machine| Some(&machine.resource)).hidden(),
         ];
@@ -71,7 +74,7 @@ impl Machines {
             return cx.complain(problem);
         }
         let help = "A state file, the output of `terraform show -json`, or a Terraform folder";
-        dialogs::prompt(cx, "Open state", help, Field::default().placeholder("terraform.tfstate"), |page, path, cx| {
+        dialogs::prompt(cx, "Open state", help, Field::default(), |page, path, cx| {
             // Always below a folder, since `-` would read the keyboard.
             page.states = vec![config::resolve_path(".".as_ref(), path.trim())];
             page.load(Load::Fresh, cx);
@@ -81,7 +84,7 @@ impl Machines {
 
 impl Screen for Machines {
     fn title(&self) -> String {
-        "terraform".into()
+        "Terraform".into()
     }
 
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
@@ -101,11 +104,21 @@ impl Screen for Machines {
                 page.table.set_rows(findings, cx);
                 summary
             });
+            let summary = summary.map_err(|problem| {
+                if !page.states.is_empty() || cx.session.has_terraform_state() {
+                    return problem;
+                }
+                let key = cx.keymap.hint(Action::Edit);
+                problem.next(format!("Press {key} to open one, or list states under [terraform] in the settings."))
+            });
             page.summary.finish(summary, cx);
         });
     }
 
     fn offers(&self) -> Vec<Offer> {
+        if self.summary.has_failed() && !self.table.is_typing() {
+            return vec![offer(Action::Edit, "open state")];
+        }
         let on_node = self.table.cursor_row().is_some_and(is_node).then(|| offer(Action::Open, "node"));
         let own = on_node.into_iter().chain([offer(Action::Run, "run"), offer(Action::Edit, "open state")]);
         [self.table.offers(own), vec![Action::Narrow.into(), Action::Export.into(), Action::Copy.into()]].concat()

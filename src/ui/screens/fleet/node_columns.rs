@@ -5,7 +5,7 @@ use crate::model::Status;
 use crate::pql::Path;
 use crate::ui::dialogs::{self, Picker};
 use crate::ui::widgets::{Cell, Column, Field};
-use crate::ui::{Cx, Rich, Screen, Tone};
+use crate::ui::{Cx, Rich, Screen, Shared, Tone};
 
 pub const STATUS_COLUMN: usize = 1;
 
@@ -23,13 +23,13 @@ pub fn columns(paths: &[Path], are_chosen: bool) -> Vec<Column<Member>> {
             Cell::toned(&row.node.certname, if row.node.is_active() { Tone::Text } else { Tone::Dim })
         }),
         Column::new("status", |row: &Member| Cell::Status(row.status)),
-        yielding(Column::new("flags", flags)),
+        yielding(Column::new("flags", flags).exporting(|row| row.flag_words().collect())),
         yielding(Column::new("reported", |row: &Member| row.node.report_timestamp.map_or(Cell::Empty, Cell::Age))),
         Column::new("environment", |row: &Member| Cell::maybe(row.node.facts_environment.as_deref())).optional(),
-        Column::new("events", events).optional(),
-        count("failed events", |events| events.failed),
-        count("changed events", |events| events.changed),
-        count("noop events", |events| events.noop),
+        Column::new("events", events).optional().unexported(),
+        count("failed", |events| events.failed),
+        count("changed", |events| events.changed),
+        count("noop", |events| events.noop),
     ];
     columns.extend(paths.iter().enumerate().map(|(index, path)| {
         let fact = Column::new(path.to_string(), move |row: &Member| match row.fact(index) {
@@ -77,12 +77,8 @@ pub fn choose<S: Screen>(current: &[Path], cx: &mut Cx<S>, chosen: fn(&mut S, Ve
                 return chosen(screen, paths, cx);
             }
             let help = "Fact paths with commas between them, such as os.name, networking.ip";
-            dialogs::prompt(cx, "Fact columns", help, Field::new(listed(&paths)), move |screen, typed, cx| {
-                match cx.session.settings().console.fact_columns(&typed) {
-                    Ok(paths) => chosen(screen, paths, cx),
-                    Err(problem) => cx.complain(problem),
-                }
-            });
+            let parse = |typed: &str, shared: &Shared| shared.session.settings().console.fact_columns(typed);
+            dialogs::parsed_prompt(cx, "Fact columns", help, Field::new(listed(&paths)), parse, chosen);
         },
     );
 }
