@@ -12,7 +12,7 @@ pub use fold::{Folded, fold_names};
 pub use human::{age, bytes, count_of, duration, parse_ago, parse_duration, thousands};
 pub use json::{JsonArray, safe_json};
 pub use safe::{csv_cell, file_name, fit, safe_block, safe_line, width};
-pub use wrap::wrap;
+pub use wrap::{wrap, wrap_parts};
 
 /// Orders `web2` before `web10`.
 pub fn natural_order(a: &str, b: &str) -> std::cmp::Ordering {

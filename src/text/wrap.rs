@@ -6,19 +6,32 @@ use super::{safe_line, width};
 
 /// Safe lines of at most `cells` cells. Only a word that is longer than a line is broken inside.
 pub fn wrap(text: &str, cells: usize) -> Vec<String> {
-    let (mut lines, mut line, mut used) = (Vec::new(), String::new(), 0);
-    for word in safe_line(text).split_inclusive(' ') {
-        let pieces = if width(word.trim_end()) > cells { word.graphemes(true).collect() } else { vec![word] };
-        for piece in pieces {
-            if used > 0 && piece != " " && used + width(piece.trim_end()) > cells {
-                lines.push(std::mem::take(&mut line).trim_end().to_owned());
-                used = 0;
+    let plain = |line: Vec<(String, ())>| line.first().map_or("", |(text, ())| text.trim_end()).to_owned();
+    wrap_parts(&[(text, ())], cells).into_iter().map(plain).collect()
+}
+
+/// As [`wrap`], for text in parts that each have a style. A line keeps the space at its end if that fits.
+pub fn wrap_parts<S: Copy + PartialEq>(parts: &[(impl AsRef<str>, S)], cells: usize) -> Vec<Vec<(String, S)>> {
+    let cells = cells.max(2);
+    let (mut lines, mut line, mut used) = (Vec::new(), Vec::<(String, S)>::new(), 0);
+    for (part, style) in parts {
+        for word in safe_line(part.as_ref()).split_inclusive(' ') {
+            let pieces = if width(word.trim_end()) > cells { word.graphemes(true).collect() } else { vec![word] };
+            for piece in pieces {
+                if used > 0 && used + width(piece.trim_end()) > cells {
+                    lines.push(std::mem::take(&mut line));
+                    used = 0;
+                }
+                let piece = if used + width(piece) > cells { piece.trim_end() } else { piece };
+                used += width(piece);
+                match line.last_mut() {
+                    Some((last, last_style)) if last_style == style => last.push_str(piece),
+                    _ => line.push((piece.into(), *style)),
+                }
             }
-            line += piece;
-            used += width(piece);
         }
     }
-    lines.push(line.trim_end().to_owned());
+    lines.push(line);
     lines
 }
 

@@ -93,29 +93,7 @@ impl Rich {
 
     /// Safe lines of at most `cells` cells, broken after a space where there is one.
     pub fn wrap(&self, cells: usize) -> Vec<Self> {
-        use unicode_segmentation::UnicodeSegmentation;
-        let cells = cells.max(2);
-        let (mut lines, mut line, mut used) = (Vec::new(), Self::default(), 0);
-        for (part, tone) in &self.0 {
-            for word in text::safe_line(part).split_inclusive(' ') {
-                let needed = text::width(word.trim_end());
-                let pieces: Vec<&str> = if needed > cells { word.graphemes(true).collect() } else { vec![word] };
-                for piece in pieces {
-                    if used > 0 && used + text::width(piece.trim_end()) > cells {
-                        lines.push(std::mem::take(&mut line));
-                        used = 0;
-                    }
-                    let piece = if used + text::width(piece) > cells { piece.trim_end() } else { piece };
-                    used += text::width(piece);
-                    match line.0.last_mut() {
-                        Some((last, last_tone)) if last_tone == tone => last.push_str(piece),
-                        _ => line.0.push((piece.into(), *tone)),
-                    }
-                }
-            }
-        }
-        lines.push(line);
-        lines
+        text::wrap_parts(&self.0, cells).into_iter().map(Self).collect()
     }
 }
 
