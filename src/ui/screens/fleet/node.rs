@@ -1,6 +1,7 @@
 //! One node: how it stands, its facts and its reports.
 
 use ratatui::layout::{Constraint, Layout, Rect};
+use serde_json::json;
 
 use super::{labelled, part_names};
 use crate::inventory::browse::ReportSummary;
@@ -42,7 +43,9 @@ pub fn node(certname: &str) -> BoxedScreen {
         Column::new("status", |run: &ReportSummary| match run.is_from_cache() {
             true => Cell::Rich(Rich::status(run.status()).and(" cached", Tone::Warning)),
             false => Cell::Status(run.status()),
-        }),
+        })
+        .exporting(|run| json!(run.status())),
+        Column::data("cached", |run: &ReportSummary| run.is_from_cache().into()),
         Column::new("version", |run: &ReportSummary| Cell::maybe(run.configuration_version.as_deref())).grow(),
         count("failed", "failure", Tone::Failed),
         count("changed", "success", Tone::Changed),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use ratatui::layout::Size;
+use serde_json::json;
 
 use crate::inventory::triage::{Cause, Flag, Sufferer, Survey, Trait};
 use crate::model::value_text;
@@ -106,6 +107,7 @@ pub fn page(cause: &Cause) -> BoxedScreen {
         Column::new("flags", |node: &Sufferer| {
             Cell::toned(node.flags.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "), Tone::Warning)
         })
+        .exporting(|node| json!(node.flags))
         .optional(),
         Column::new("resource", |node: &Sufferer| Cell::maybe(node.fault.resource.as_deref())).optional(),
         Column::new("message", |node: &Sufferer| Cell::toned(&node.fault.message, Tone::Dim)).grow(),
