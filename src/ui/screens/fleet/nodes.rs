@@ -176,6 +176,9 @@ impl Screen for Nodes {
     }
 
     fn offers(&self) -> Vec<Offer> {
+        if self.state.has_failed() {
+            return Vec::new();
+        }
         let mut offers = self.table.offers([offer(Action::Open, "open"), offer(Action::Run, "run")]);
         if !self.table.is_typing() {
             offers.extend([

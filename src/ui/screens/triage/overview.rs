@@ -191,6 +191,9 @@ impl Screen for Overview {
     }
 
     fn offers(&self) -> Vec<Offer> {
+        if self.board.tiles.has_failed() {
+            return Vec::new();
+        }
         let mut offers = vec![offer(Action::Open, "nodes"), offer(Action::Run, "run")];
         let is_on_causes = self.focused_tile().is_none();
         if is_on_causes {
