@@ -3,14 +3,12 @@
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use crate::config::resolve_path;
 use crate::problem::{Problem, Result};
 
 /// Writes all of `content` or nothing, readable by the user alone, and never over an existing file.
 pub fn new_private_file(written: &Path, content: &[u8]) -> Result<PathBuf> {
-    let path = match (written.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => written.into(),
-    };
+    let path = resolve_path(Path::new(""), written);
     let write = || {
         let path = std::path::absolute(&path)?;
         let mut file = tempfile::NamedTempFile::new_in(path.parent().ok_or(ErrorKind::IsADirectory)?)?;

@@ -62,13 +62,7 @@ fn ask_for_path<S: Screen>(
 
 /// The prompt stays until the file is written, so that keys meant for another name cannot reach the page.
 fn write(content: Result<Vec<u8>>, path: PathBuf, cx: &mut Cx<Prompt>) {
-    let done = cx.reply(|prompt, saved: Result<PathBuf>, cx| match saved {
-        Ok(path) => {
-            cx.say(format!("Saved {}", path.display()));
-            cx.close();
-        }
-        Err(problem) => prompt.refuse(&problem),
-    });
+    let done = cx.reply(Prompt::saved);
     match content {
         Ok(content) => cx.effect(Effect::Save { path, content, done }),
         Err(problem) => done.send(Err(problem)),

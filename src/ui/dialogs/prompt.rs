@@ -1,5 +1,7 @@
 //! Asks for one line of text. An answer that is refused stays in the field, with the reason above it.
 
+use std::path::PathBuf;
+
 use ratatui::layout::Rect;
 
 use crate::problem::{Problem, Result};
@@ -68,6 +70,17 @@ impl Prompt {
         self.refusal = Rich::lines(&format!("✗ {}", problem.cause), Tone::Error);
         self.refusal.extend(Rich::lines(problem.next_step.as_deref().unwrap_or_default(), Tone::Text));
         self.is_waiting = false;
+    }
+
+    /// Ends a prompt that asked for a file's name.
+    pub fn saved(&mut self, saved: Result<PathBuf>, cx: &mut Cx<Self>) {
+        match saved {
+            Ok(path) => {
+                cx.say(format!("Saved {}", path.display()));
+                cx.close();
+            }
+            Err(problem) => self.refuse(&problem),
+        }
     }
 
     fn lines(&self) -> Vec<Rich> {

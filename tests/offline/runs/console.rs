@@ -23,6 +23,7 @@ fn a_run_goes_from_dialog_to_panes_groups_diff_search_and_file() {
     terminal.send("y").sees("✓ 3 ok").send("d").sees("· the majority").sees("+ web002").send("d");
     terminal.send("/web003").sees("1 line on 1 node").send(ENTER).send("r").sees("1 node  web003.example.com");
     terminal.send(ESC).send(ESC).send("w").sees("run-1.txt").send(ENTER).sees("Saved");
+    terminal.send("w").sees("run-1.txt").send(ENTER).sees("File exists").send("2").send(ENTER).sees("Saved run-1.txt2");
     assert!(
         fs::read_to_string(home.path().join("run-1.txt"))
             .unwrap()

@@ -1,16 +1,18 @@
 //! What can be done to a run, or next, from its screen.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::LiveRun;
 use super::feed::View;
+use crate::config::resolve_path;
 use crate::pql::Scope;
-use crate::problem::{Doing, Result};
+use crate::problem::Doing;
 use crate::run::journal::Record;
 use crate::run::{Stage, groups};
 use crate::session::targets::Selection;
 use crate::text;
+use crate::ui::dialogs::Prompt;
 use crate::ui::screens::runs::dialog::{RunDialog, Wanted};
 use crate::ui::screens::runs::shell::shell_on;
 use crate::ui::screens::{fleet, runs};
@@ -76,18 +78,12 @@ fn save_output(record: Arc<Record>, cx: &mut Cx<LiveRun>) {
         return cx.complain(problem);
     }
     let name = Field::new(format!("run-{}.txt", record.id));
-    dialogs::prompt(cx, "Save all output as", "Equal output is written once.", name, |_, name, cx| {
-        let (journal, name) = (cx.session.journal(), name.trim());
-        let in_home = name.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-        let path = in_home.unwrap_or_else(|| name.into());
+    let prompt = Prompt::new("Save all output as", "Equal output is written once.", name, move |name, cx| {
+        let (journal, record, path) = (cx.session.journal(), record.clone(), resolve_path(Path::new(""), name.trim()));
         let save = move || groups::save(&journal, &record, &path).map(|()| path);
-        cx.request(
-            "save",
-            |_| async { tokio::task::spawn_blocking(save).await.or_failed("cannot save the output").flatten() },
-            |_, saved: Result<PathBuf>, cx| match saved {
-                Ok(path) => cx.say(format!("Saved {}", path.display())),
-                Err(problem) => cx.complain(problem),
-            },
-        );
+        let work = |_| async { tokio::task::spawn_blocking(save).await.or_failed("cannot save the output").flatten() };
+        cx.request("save", work, Prompt::saved);
+        Ok(())
     });
+    cx.open(prompt.boxed());
 }
