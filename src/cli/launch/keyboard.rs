@@ -1,6 +1,7 @@
 //! Questions on the terminal, for runs without the console.
 
 use std::io::{IsTerminal, Write, stderr, stdin};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, Event, EventStream, KeyCode, KeyModifiers};
@@ -57,8 +58,12 @@ impl Keyboard {
         show(&format!("\r\x1b[K{}", text::safe_block(question).replace('\n', "\r\n")));
         let (mut events, mut answer) = (EventStream::new(), String::new());
         loop {
-            let event =
-                events.next().await.and_then(Result::ok).ok_or_else(|| Problem::refused("the terminal closed"))?;
+            // A terminal can die without a signal, and then no event ever comes.
+            let event = match tokio::time::timeout(Duration::from_secs(1), events.next()).await {
+                Ok(Some(Ok(event))) => event,
+                Err(_) if stdin().is_terminal() => continue,
+                _ => return Err(Problem::refused("the terminal closed")),
+            };
             let typed = match event {
                 Event::Paste(pasted) if typing != Typing::Consent => pasted.replace(char::is_control, ""),
                 Event::Key(key) => match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
@@ -114,7 +119,7 @@ impl RawMode {
         terminal::enable_raw_mode().or_failed("cannot read the terminal")?;
         let _ = execute!(stderr(), EnableBracketedPaste);
         let _ = tcflush(stdin(), FlushArg::TCIFLUSH);
-        while crossterm::event::poll(std::time::Duration::ZERO).unwrap_or(false) && crossterm::event::read().is_ok() {}
+        while crossterm::event::poll(Duration::ZERO).unwrap_or(false) && crossterm::event::read().is_ok() {}
         Ok(Self)
     }
 }

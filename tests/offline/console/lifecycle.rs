@@ -33,20 +33,31 @@ fn the_terminal_is_restored_on_every_way_out() {
 }
 
 #[test]
-fn a_dead_terminal_ends_the_console_even_if_no_signal_comes() {
+fn a_dead_terminal_ends_the_console_or_a_question_even_if_no_signal_comes() {
+    assert_eq!(exit_code_without_a_terminal("", "Overview"), 130);
+    assert_eq!(exit_code_without_a_terminal("command run id -q 'nodes {}'", "[y/N]"), 3);
+}
+
+/// Closes the terminal once it shows `sign`, under a wrapper that takes the signal and lives on.
+fn exit_code_without_a_terminal(args: &str, sign: &str) -> u32 {
     let home = Home::new();
     let pty = portable_pty::native_pty_system().openpty(portable_pty::PtySize::default()).unwrap();
     let mut wrapper = portable_pty::CommandBuilder::new("/bin/sh");
-    wrapper.args(["-c", r#"trap "" HUP; timeout --foreground 60 "$0" --demo --demo-nodes 1; exit $?"#]);
+    let script = format!(r#"trap "" HUP; timeout --foreground 60 "$0" --demo --demo-nodes 1 {args}; exit $?"#);
+    wrapper.args(["-c", &script]);
     wrapper.arg(env!("CARGO_BIN_EXE_pupdeck"));
     wrapper.env_clear();
     wrapper.env("HOME", home.path());
     wrapper.env("PATH", "/usr/bin:/bin");
     wrapper.cwd(home.path());
     let mut wrapper = pty.slave.spawn_command(wrapper).unwrap();
-    pty.master.try_clone_reader().unwrap().read_exact(&mut [0; 200]).unwrap();
-    drop(pty);
-    assert_eq!(wrapper.wait().unwrap().exit_code(), 130);
+    drop(pty.slave);
+    let (mut reader, mut shown) = (pty.master.try_clone_reader().unwrap(), Vec::new());
+    while !shown.ends_with(sign.as_bytes()) {
+        assert_eq!(reader.by_ref().take(1).read_to_end(&mut shown).unwrap(), 1, "never saw {sign}");
+    }
+    drop((reader, pty.master));
+    wrapper.wait().unwrap().exit_code()
 }
 
 #[test]
