@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::output::{self, Format};
 use super::{Call, Exit, layout, unmatched};
 use crate::inventory::browse::Lens;
+use crate::inventory::snapshot::History;
 use crate::inventory::triage::{self, Cause, Survey};
 use crate::model::Table;
 use crate::problem::Result;
@@ -41,6 +42,8 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
     }
     if causes.is_empty() {
         unmatched::check(call, &lens.scope).await;
+    } else if lens.source.is_frozen() && History::of(&*lens.source).await? == History::LatestOnly {
+        output::note("This snapshot holds only the latest reports, so a cause may be older than it says.");
     }
     Ok(Exit::Success)
 }

@@ -9,13 +9,14 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::output::{note, print_json, print_table, print_text};
-use super::{Call, Exit, Format};
+use super::{Call, Exit, Format, unmatched};
 use crate::inventory::mask::Masked;
 use crate::inventory::snapshot::Snapshot;
 use crate::inventory::snapshot::diff::{self, Comparison, Side, VOLATILE_FACTS};
 use crate::inventory::snapshot::save::{self, Progress, Request, Stage};
 use crate::inventory::{Origin, Source};
 use crate::model::Table;
+use crate::pql::{Column, Entity, Query};
 use crate::problem::{Doing, Problem, Result};
 use crate::text::{self, count_of};
 
@@ -146,6 +147,7 @@ async fn diff(DiffArgs { before, after, volatile, ignore }: DiffArgs, call: &Cal
             .scope(&call.session.naming(), source.cutoff(unreported_after))
             .map(|scope| Side { source, scope })
     };
+    let (scope, all_nodes) = (side(&*after)?.scope, Query::of(Entity::Nodes).select([Column::count()]));
     let changes = comparison.run(side(&*before)?, side(&*after)?).await?;
     let nodes = changes.iter().map(|change| &change.certname).collect::<BTreeSet<_>>().len();
     let period = format!("between {:.0} and {:.0}", before.now(), after.now());
@@ -157,6 +159,9 @@ async fn diff(DiffArgs { before, after, volatile, ignore }: DiffArgs, call: &Cal
         print_table(&diff::table(changes), call.format)?;
     }
     note(summary);
+    if nodes == 0 && !scope.is_everything() && after.count(&scope.narrow(all_nodes)).await? == 0 {
+        unmatched::say(call, &scope, "No node in either snapshot");
+    }
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! What the console says of a snapshot's limits.
+//! What pupdeck says of a snapshot's limits.
 
 use super::on_test_fleet;
 use crate::support::home::Home;
@@ -51,4 +51,13 @@ fn health_names_each_reading_once() {
     let mut terminal = console_on_saved(&home, &["-r", "db"]);
     let screen = terminal.sees("2 nodes").palette("health").sees("saved from  demo").text();
     assert!(screen.matches(" source ").count() == 1 && screen.contains(" note  "), "{screen}");
+}
+
+#[test]
+fn subcommands_also_say_what_a_snapshot_cannot_tell() {
+    let home = Home::new();
+    on_test_fleet(&home, 20, &["snapshot", "save", "fleet.db"]).exits(0);
+    home.run(&["failures", "--snapshot", "fleet.db"]).exits(0).says("holds only the latest reports");
+    let diff = home.run(&["snapshot", "diff", "fleet.db", "fleet.db", "-r", "wbe"]);
+    diff.exits(0).says("No node in either snapshot matches role wbe.");
 }
