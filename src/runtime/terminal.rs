@@ -108,6 +108,8 @@ impl Terminal {
         crossterm::terminal::enable_raw_mode().or_failed("cannot set up the terminal")?;
         IS_TAKEN_OVER.store(true, Ordering::SeqCst);
         self.screen = blank_screen()?;
+        // Now, while the terminal is known to be there: crossterm panics if it cannot open it.
+        self.keyboard.get_or_insert_with(EventStream::new);
         send!(EnterAlternateScreen, Clear(ClearType::All), EnableBracketedPaste);
         self.set_mouse(self.has_mouse);
         Ok(())
@@ -149,7 +151,7 @@ impl Terminal {
 
     /// `None` once the terminal has died.
     pub async fn next_event(&mut self) -> Option<Event> {
-        self.keyboard.get_or_insert_with(EventStream::new).next().await?.ok()
+        self.keyboard.as_mut()?.next().await?.ok()
     }
 }
 
