@@ -24,7 +24,7 @@ pub(super) struct Viewport {
     /// How many columns after the first are scrolled out of sight.
     scrolled: usize,
     has_more_columns: bool,
-    /// These only grow, so columns do not jump about while the user scrolls.
+    /// These only grow while the user scrolls or filters, so columns do not jump about.
     widths: Vec<usize>,
 }
 
@@ -46,6 +46,13 @@ impl Viewport {
 
     pub fn forget_widths(&mut self) {
         (self.widths, self.scrolled) = (Vec::new(), 0);
+    }
+
+    /// For new rows. Further down a list, the widths stay as the rows above have made them.
+    pub fn measure_again(&mut self) {
+        if self.first_line == 0 {
+            self.widths.clear();
+        }
     }
 
     fn follow(&mut self, cursor: usize, count: usize) {

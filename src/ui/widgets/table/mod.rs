@@ -297,6 +297,8 @@ impl<T: Send + Sync + 'static> Table<T> {
         let old = std::mem::replace(&mut self.current, self.wanted.clone());
         if !Arc::ptr_eq(&old.sorted.columns, &self.current.sorted.columns) || old.sorted.rows.is_empty() {
             self.viewport.forget_widths();
+        } else if !Arc::ptr_eq(&old.sorted.rows, &self.current.sorted.rows) {
+            self.viewport.measure_again();
         }
         let last = self.current.shown().len().saturating_sub(1);
         self.cursor = kept.map_or(0, |key| self.position_of(&key).unwrap_or(self.cursor.min(last)));

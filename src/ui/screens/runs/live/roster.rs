@@ -26,6 +26,7 @@ pub struct Roster {
     has_short_names: bool,
     name_width: usize,
     detail_width: usize,
+    is_live: bool,
     first_row: usize,
     area: Rect,
 }
@@ -142,12 +143,14 @@ impl Roster {
         distinct.chunks(capacity.max(1)).find(|page| page.contains(&selected)).unwrap_or_default().to_vec()
     }
 
-    /// As wide as the rows in sight need. It only grows, so that the panes do not keep shifting.
+    /// As wide as the rows in sight need. It shrinks only when the run ends, so that the panes do not keep shifting.
     pub fn width(&mut self, view: &View, height: u16) -> u16 {
         const MARKS_AND_GAPS: usize = 5;
         let in_sight = self.rows.iter().skip(self.first_row).take(height.into());
         let widest = in_sight.map(|&node| self.detail(view, node).width()).max().unwrap_or(0);
-        self.detail_width = self.detail_width.max(widest).clamp(8, 40);
+        let was_live = std::mem::replace(&mut self.is_live, view.record.is_live());
+        let earlier = if was_live && !self.is_live { 0 } else { self.detail_width };
+        self.detail_width = earlier.max(widest).clamp(8, 40);
         (self.name_width + self.detail_width + MARKS_AND_GAPS) as u16
     }
 
