@@ -16,8 +16,7 @@ pub fn wrap_parts<S: Copy + PartialEq>(parts: &[(impl AsRef<str>, S)], cells: us
     let (mut lines, mut line, mut used) = (Vec::new(), Vec::<(String, S)>::new(), 0);
     for (part, style) in parts {
         for word in safe_line(part.as_ref()).split_inclusive(' ') {
-            let pieces = if width(word.trim_end()) > cells { word.graphemes(true).collect() } else { vec![word] };
-            for piece in pieces {
+            for piece in pieces(word, cells) {
                 if used > 0 && used + width(piece.trim_end()) > cells {
                     lines.push(std::mem::take(&mut line));
                     used = 0;
@@ -35,6 +34,16 @@ pub fn wrap_parts<S: Copy + PartialEq>(parts: &[(impl AsRef<str>, S)], cells: us
     lines
 }
 
+/// A word that is longer than a line breaks after its commas and slashes, and only then anywhere.
+fn pieces(word: &str, cells: usize) -> Vec<&str> {
+    let fits = |text: &str| width(text.trim_end()) <= cells;
+    if fits(word) {
+        return vec![word];
+    }
+    let parts = word.split_inclusive([',', '/']);
+    parts.flat_map(|part| if fits(part) { vec![part] } else { part.graphemes(true).collect() }).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::wrap;
@@ -42,6 +51,7 @@ mod tests {
     #[test]
     fn lines_break_at_spaces_and_count_cells() {
         assert_eq!(wrap("one two three", 7), ["one two", "three"]);
+        assert_eq!(wrap("db[001,002,003]", 9), ["db[001,", "002,003]"]);
         assert_eq!(wrap("山田太郎 a\x1b", 5), ["山田", "太郎", "a\\e"]);
     }
 }
