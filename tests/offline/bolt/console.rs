@@ -36,6 +36,21 @@ fn what_was_typed_survives_choosing_a_job_and_stepping_back() {
 }
 
 #[test]
+fn stepping_back_never_adds_a_plans_own_nodes_to_its_targets() {
+    let home = Home::new();
+    let plan = home.write(
+        "two.yaml",
+        "parameters: {targets: {type: TargetSpec}, word: {type: String, default: unused}}
+steps: [{command: echo first, targets: web002.example.com}, {command: echo second, targets: $targets}]",
+    );
+    home.write_settings(&format!("[actions.two]\nkey = 'P'\nplan = '{}'", plan.display()));
+    let mut terminal = console_on(&home, "web001");
+    terminal.send("P").sees("Canary").send(ESC).no_longer_sees("Canary").sees("unused").send(ENTER);
+    confirm(&mut terminal, "Canary");
+    terminal.sees("✓ 2 ok").send("/second").send(ENTER).sees("lines on 1 node");
+}
+
+#[test]
 fn a_tasks_form_is_built_from_its_metadata_and_checks_its_types() {
     let home = Home::new();
     let mut terminal = console_on(&home, "web001");

@@ -6,6 +6,7 @@ use super::kind::Kind;
 use crate::config::actions::Presets;
 use crate::problem::{Problem, Result};
 use crate::session::launch::Work;
+use crate::session::targets::Selection;
 use crate::session::{Session, steps};
 use crate::ui::screens::runs::{self, Draft, StepBack};
 use crate::ui::widgets::Form;
@@ -83,10 +84,7 @@ impl JobForm {
         (self.stage, self.problem) = (Stage::Preparing(kind.clone()), None);
         let prepare = |session| async move { steps::prepare(&session, request, selection).await };
         cx.request("prepare", prepare, |this, prepared, cx| match (prepared, &this.stage) {
-            (Ok((selection, work)), Stage::Preparing(kind)) => {
-                this.draft.selection = selection;
-                this.hand_over(kind.clone(), work, cx);
-            }
+            (Ok((everywhere, work)), Stage::Preparing(kind)) => this.hand_over(kind.clone(), everywhere, work, cx),
             // The next step would speak of the command line.
             (Err(problem), Stage::Preparing(kind)) => {
                 let next_step = problem.next_step.filter(|step| !step.contains("`pupdeck "));
@@ -96,14 +94,17 @@ impl JobForm {
         });
     }
 
-    fn hand_over(&mut self, kind: Kind, work: Work, cx: &mut Cx<Self>) {
+    /// `everywhere` adds the nodes that a plan names itself, so it must not come back as the user's choice.
+    fn hand_over(&mut self, kind: Kind, everywhere: Selection, work: Work, cx: &mut Cx<Self>) {
+        let chosen = self.draft.selection.clone();
         let (title, form) = (self.title.clone(), std::mem::take(&mut self.form));
         let step_back = (!form.rows.is_empty()).then(|| -> StepBack {
             let (presets, problem) = (None, None);
-            Box::new(move |draft| Self { title, draft, presets, stage: Stage::Editing(kind), form, problem }.boxed())
+            let stage = Stage::Editing(kind);
+            Box::new(move |draft| Self { title, draft: draft.on(chosen), presets, stage, form, problem }.boxed())
         });
         cx.close();
-        cx.open(runs::confirm(self.draft.clone(), work, step_back));
+        cx.open(runs::confirm(self.draft.clone().on(everywhere), work, step_back));
     }
 }
 

@@ -43,6 +43,13 @@ pub struct Draft {
     typed: Values,
 }
 
+impl Draft {
+    #[must_use]
+    pub fn on(self, selection: Selection) -> Self {
+        Self { selection, ..self }
+    }
+}
+
 impl From<Selection> for Draft {
     fn from(selection: Selection) -> Self {
         Self { selection, typed: Values::default() }
