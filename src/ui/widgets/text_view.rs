@@ -53,6 +53,10 @@ impl TextView {
     }
 
     /// The screen's own offers and then the view's, or only the search's while it is being typed.
+    pub fn is_typing(&self) -> bool {
+        self.search.is_typing()
+    }
+
     pub fn offers(&self, own: impl IntoIterator<Item = Offer>) -> Vec<Offer> {
         if self.search.is_typing() {
             return self.search.offers("search");

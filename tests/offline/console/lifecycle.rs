@@ -70,6 +70,16 @@ fn the_first_frame_does_not_wait_for_a_silent_server() {
 }
 
 #[test]
+fn a_filter_that_was_open_when_the_load_failed_can_be_left() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (home, address) = (Home::new(), server.local_addr().unwrap().to_string());
+    let mut terminal = Terminal::start(&home.command(&["--url", &format!("http://{address}")]), 80, 24);
+    terminal.sees("Overview").send("2").sees("/ filter").send("/").no_longer_sees("/ filter");
+    drop(server);
+    assert_eq!(terminal.sees(&address).send(ESC).send("q").exit_code(), 0);
+}
+
+#[test]
 fn with_no_settings_the_pane_says_where_it_looked() {
     let home = Home::new();
     Terminal::start(&home.command(&[]), 100, 30).sees("Overview").send("2").sees("puppetdb.conf").sees("--url");
@@ -100,7 +110,7 @@ fn suspending_gives_the_shell_its_terminal_and_fg_takes_it_back() {
     shell.arg("--norc").current_dir(home.path()).env("HOME", home.path()).envs([("LANG", "C.UTF-8"), ("TERM", "dumb")]);
     let mut terminal = Terminal::start(&shell, 120, 35);
     terminal
-        .send(concat!(env!("CARGO_BIN_EXE_pupdeck"), " --demo --demo-nodes 40\r"))
+        .send(concat!("'", env!("CARGO_BIN_EXE_pupdeck"), "' --demo --demo-nodes 40\r"))
         .sees("39 nodes")
         .send("2")
         .sees("CERTNAME");

@@ -113,7 +113,7 @@ impl Screen for LookupPage {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        if self.answer.has_failed() {
+        if self.answer.has_failed() && !self.view.is_typing() {
             return vec![offer(Action::Lookup, "other key"), offer(Action::Refresh, "try again")];
         }
         self.view.offers([

@@ -176,7 +176,7 @@ impl Screen for Nodes {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        if self.state.has_failed() {
+        if self.state.has_failed() && !self.table.is_typing() {
             return Vec::new();
         }
         let mut offers = self.table.offers([offer(Action::Open, "open"), offer(Action::Run, "run")]);

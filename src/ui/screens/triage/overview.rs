@@ -191,7 +191,7 @@ impl Screen for Overview {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        if self.board.tiles.has_failed() {
+        if self.board.tiles.has_failed() && !self.table.is_typing() {
             return Vec::new();
         }
         let mut offers = vec![offer(Action::Open, "nodes"), offer(Action::Run, "run")];
