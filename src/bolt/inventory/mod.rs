@@ -63,11 +63,21 @@ impl Inventory {
 
     async fn parse(text: &str, source: &str, fleet: &dyn Fleet) -> Result<Self> {
         let Document { mut groups, warnings, .. } = Document::parse(text, source)?;
-        let gaps = futures::future::join_all(groups.iter_mut().map(|group| run_plugins(group, fleet))).await;
         let mut inventory = Self { source: Some(source.into()), warnings, ..Self::default() };
         let bad = |cause| Problem::usage(cause).within(source).next("Give each group, target and alias its own name.");
         for entry in groups.iter().flat_map(|group| &group.entries) {
+            if let Entry::Defined(Definition { name, .. }) = entry
+                && let known = inventory.enrol(name.clone())
+                && known != *name
+            {
+                return Err(bad(format!("the targets `{known}` and `{name}` differ only in letter case")));
+            }
+        }
+        // A plugin's names come from the nodes, so another spelling there is the same target and no error.
+        let gaps = futures::future::join_all(groups.iter_mut().map(|group| run_plugins(group, fleet))).await;
+        for entry in groups.iter_mut().flat_map(|group| &mut group.entries) {
             if let Entry::Defined(definition) = entry {
+                definition.name = inventory.enrol(definition.name.clone());
                 inventory.define(definition.clone()).map_err(bad)?;
             }
         }
@@ -79,10 +89,6 @@ impl Inventory {
     }
 
     fn define(&mut self, definition: Definition) -> Result<(), String> {
-        let known = self.enrol(definition.name.clone());
-        if known != definition.name {
-            return Err(format!("the targets `{known}` and `{}` differ only in letter case", definition.name));
-        }
         for alias in &definition.aliases {
             let earlier = self.aliases.insert(alias.clone(), definition.name.clone());
             if let Some(other) = earlier.filter(|other| *other != definition.name) {

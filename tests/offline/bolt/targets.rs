@@ -98,12 +98,13 @@ fn a_target_has_its_settings_in_any_letter_case() {
         "hosts.yaml",
         "groups:
   - {name: a, targets: [{uri: DB001.Example.com, config: {ssh: {user: own}}}]}
-  - {name: b, targets: [db001.EXAMPLE.com], config: {ssh: {run-as: app}}}",
+  - {name: b, targets: [db001.EXAMPLE.com], config: {ssh: {run-as: app}}}
+  - {name: c, targets: [{_plugin: puppetdb, query: 'nodes {}', target_mapping: {name: facts.clientcert}}]}",
     );
     for selection in ["-t b", r#"-q 'certname = "db001.example.com"'"#] {
         let line = format!("inventory show {selection} -i hosts.yaml --snapshot fleet.db --format json");
         let target = home.type_in(&line).exits(0).json()[0].take();
-        let expected = json!(["own", "app", ["a", "b", "all"]]);
+        let expected = json!(["own", "app", ["a", "b", "c", "all"]]);
         assert_eq!(json!([target["user"], target["run_as"], target["groups"]]), expected, "{selection}");
     }
 }
