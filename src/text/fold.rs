@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+/// Padding included. A longer run of digits is part of the name, and `format!` panics on a huge width.
+const MOST_DIGITS: usize = 20;
+
 /// A name around the last number of its first label: what comes before, the number's width and what comes after.
 type Shape<'a> = (&'a str, usize, &'a str);
 
@@ -10,7 +13,7 @@ fn split(name: &str) -> Option<(Shape<'_>, u64)> {
     let label = name.split('.').next()?;
     let end = label.rfind(|c: char| c.is_ascii_digit())? + 1;
     let prefix = label[..end].trim_end_matches(|c: char| c.is_ascii_digit());
-    let number = name[prefix.len()..end].parse().ok()?;
+    let number = name[prefix.len()..end].parse().ok().filter(|_| end - prefix.len() <= MOST_DIGITS)?;
     Some(((prefix, end - prefix.len(), &name[end..]), number))
 }
 
@@ -56,7 +59,8 @@ impl<'a> Folded<'a> {
         if has_wildcard || !list.contains([',', '-']) {
             return None;
         }
-        let number = |text: &str| text.parse::<u64>().ok().filter(|_| !text.starts_with('+'));
+        let number =
+            |text: &str| text.parse::<u64>().ok().filter(|_| !text.starts_with('+') && text.len() <= MOST_DIGITS);
         let range = |text: &str| {
             let (first, last) = text.split_once('-').unwrap_or((text, text));
             let range = number(first)?..=number(last)?;
@@ -90,6 +94,13 @@ impl<'a> Folded<'a> {
 #[cfg(test)]
 mod tests {
     use super::Folded;
+
+    #[test]
+    fn a_number_padded_beyond_reason_is_only_text() {
+        let zeros = "0".repeat(70_000);
+        assert!(Folded::parse(&format!("web[{zeros}1,2]")).is_none());
+        assert_eq!(super::fold_names([&*format!("web{zeros}1")]), [format!("web{zeros}1")]);
+    }
 
     #[test]
     fn a_folded_name_unfolds_to_what_was_folded() {
