@@ -136,7 +136,7 @@ async fn show(id: RunId, follows: bool, call: &Call) -> Result<Exit> {
     if follows {
         Narrator::new(journal.clone(), follower.record(), true, call.format).follow(&mut follower).await?;
     }
-    launch::print_results(&journal, follower.record(), call.format, true)?;
+    launch::print_results(&call.session, follower.record(), call.format, true)?;
     Ok(if matches!(follower.record().state(), RunState::Ok | RunState::Running) { Exit::Success } else { Exit::Failed })
 }
 

@@ -16,7 +16,7 @@ use super::run_options::{Conduct, LoginFlags, RunOptions};
 use super::{Call, Exit, Format, output};
 use crate::model::Table;
 use crate::problem::{Doing, Kind, Problem, Result};
-use crate::run::journal::{Journal, NodeRecord, Record, RunState, Wait};
+use crate::run::journal::{NodeRecord, Record, RunState, Wait};
 use crate::run::transport::{Secret, Target};
 use crate::run::{Finished, Outcome, Run, Stage, audit, groups, results};
 use crate::session::Session;
@@ -63,9 +63,9 @@ pub async fn carry_out(
         _ if run.stage().is_some() => Exit::Interrupted,
         _ => Exit::Failed,
     };
-    let (journal, format, with_output) = (call.session.journal(), call.format, !conduct.consent.stream);
+    let (session, format, with_output) = (call.session.clone(), call.format, !conduct.consent.stream);
     let conclusion = tokio::task::spawn_blocking(move || {
-        let printed = print_results(&journal, &finished.record, format, with_output);
+        let printed = print_results(&session, &finished.record, format, with_output);
         finished.journal_fault.iter().for_each(|fault| output::note(format_args!("the record is incomplete: {fault}")));
         printed
     });
@@ -163,7 +163,7 @@ pub async fn see_out(session: &Session, why: &str) -> Result<()> {
     }
     for record in active.take_finished().iter().map(Run::record) {
         remember(session, &record);
-        conclude(&session.journal(), &record);
+        conclude(session, &record);
     }
     Ok(())
 }
@@ -188,7 +188,8 @@ async fn ask_at_gate(run: &Run, record: &Record, keyboard: &Keyboard) {
 }
 
 /// The results on stdout, then the tally and what can be done next on stderr.
-pub fn print_results(journal: &Journal, record: &Record, format: Format, with_output: bool) -> Result<()> {
+pub fn print_results(session: &Session, record: &Record, format: Format, with_output: bool) -> Result<()> {
+    let journal = &session.journal();
     let printed = match format {
         Format::Json => output::print(|out| results::write_json(journal, record, out)),
         Format::Table => output::print(|out| groups::write_text(journal, record, with_output, out)),
@@ -196,11 +197,11 @@ pub fn print_results(journal: &Journal, record: &Record, format: Format, with_ou
             output::print_table(&audit::nodes_table(audit::Filter::default().nodes(record)), format)
         }
     };
-    conclude(journal, record);
+    conclude(session, record);
     output::read_or_not(printed)
 }
 
-fn conclude(journal: &Journal, record: &Record) {
+fn conclude(session: &Session, record: &Record) {
     let (id, seconds) = (record.id, text::duration(record.elapsed_seconds()));
     output::note(format_args!("run {id} {} after {seconds}: {}", record.state(), record.tally()));
     if record.counts().contains_key(&Outcome::Unknown) {
@@ -208,7 +209,8 @@ fn conclude(journal: &Journal, record: &Record) {
             "A node whose outcome is unknown may have finished, or may still be running: look before you retry.",
         );
     }
-    if !record.is_live() && !record.unstarted().is_empty() && journal.is_own(id) {
+    // The demo's journal ends with it, and the same number may be a real run's.
+    if !record.is_live() && !record.unstarted().is_empty() && session.journal().is_own(id) && !session.is_demo() {
         let context = record.header.context.as_ref().map(|name| format!(" --context {name}")).unwrap_or_default();
         output::note(format_args!("To run the nodes that never started: pupdeck runs resume {id}{context}"));
     }

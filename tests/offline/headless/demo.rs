@@ -61,3 +61,9 @@ fn the_examples_of_selectors_and_lookups_find_something() {
         assert!(ended.stdout.lines().count() > 1, "{line}: {ended:?}");
     }
 }
+
+#[test]
+fn a_halted_demo_run_never_suggests_resuming_a_real_one() {
+    let ended = super::run("command run false -r web --canary 1 --yes").exits(1).says("halted");
+    assert!(!ended.stderr.contains("runs resume"), "{}", ended.stderr);
+}
