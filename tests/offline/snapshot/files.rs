@@ -222,3 +222,13 @@ fn damage_anywhere_gives_an_answer_or_an_error_but_no_crash() {
     }
     assert!(noticed > 0);
 }
+
+#[test]
+fn a_snapshot_is_never_saved_over_itself() {
+    let home = Home::new();
+    super::on_test_fleet(&home, 20, &["snapshot", "save", "fleet.db"]).exits(0);
+    let whole = std::fs::read(home.path().join("fleet.db")).unwrap();
+    let save = ["--snapshot", "fleet.db", "snapshot", "save", "./fleet.db", "-r", "db", "--force"];
+    home.run(&save).exits(2).says("is the file being read");
+    assert!(std::fs::read(home.path().join("fleet.db")).unwrap() == whole);
+}

@@ -60,6 +60,12 @@ pub struct Saved {
 /// The file appears whole or not at all, and only its owner can read it.
 pub async fn save(source: &dyn Source, request: Request<'_>, progress: &dyn Progress) -> Result<Saved> {
     let destination = destination(request.path, request.force)?;
+    if matches!(source.origin(), Origin::Snapshot { path, .. } if path.canonicalize().is_ok_and(|path| path == destination))
+    {
+        return Err(
+            Problem::usage(format!("{} is the file being read", request.path.display())).next("Choose another name.")
+        );
+    }
     let writing = format!("cannot write {}", request.path.display());
     let folder = destination.parent().unwrap_or(Path::new("."));
     let temporary = || {
