@@ -174,3 +174,17 @@ fn history_and_saved_queries_outlast_the_console() {
         .send("y")
         .no_longer_sees("my stages");
 }
+
+#[test]
+fn picking_an_environment_does_not_make_a_run_take_all_of_it() {
+    let home = Home::new();
+    let mut terminal = console(&home, &DEMO);
+    terminal.send("@").sees("all environments").send("prod").send(ENTER).sees("env production");
+    terminal.send("5inventory[certname] {}").send(ENTER).sees(" rows in ").send("r").sees("1 node  ");
+}
+
+#[test]
+fn saving_a_faulty_query_says_why_not() {
+    let home = Home::new();
+    console(&home, &DEMO).send("5nodes { bad").send(SAVE).sees("Not saved");
+}

@@ -116,7 +116,7 @@ impl Answer {
 
     /// The marked rows, or those that a filter shows, or the whole result. If that is just the fleet, or in the tree,
     /// which has no marks, the current row.
-    pub fn nodes(&mut self, scope: &Scope) -> Option<Scope> {
+    pub fn nodes(&mut self, scope: &Scope, is_narrowed: bool) -> Option<Scope> {
         let current = Scope::of_names([self.selected()?["certname"].as_str()?]);
         if self.tree.is_some() {
             return Some(current);
@@ -131,7 +131,7 @@ impl Answer {
         if self.query.is_paged() {
             return Some(named(self.table.rows().iter()));
         }
-        if self.query.filter.is_none() && scope.is_everything() {
+        if self.query.filter.is_none() && !is_narrowed {
             return Some(current);
         }
         Some(scope.clone().and(Scope::of_query(self.query.clone()).ok()?))

@@ -27,6 +27,8 @@ pub struct Workbench {
     /// The query that was run last, and what came of it.
     asked: Option<(Query, Remote<Answer>)>,
     is_scoped: bool,
+    /// Picking an environment does not count.
+    is_narrowed: bool,
     as_json: bool,
     editor_area: Rect,
 }
@@ -40,6 +42,7 @@ impl Workbench {
             recall: Recall::default(),
             asked: None,
             is_scoped: false,
+            is_narrowed: false,
             as_json: false,
             editor_area: Rect::ZERO,
         }
@@ -66,6 +69,7 @@ impl Workbench {
         let Some((query, answer)) = &mut self.asked else { return };
         answer.start(why);
         self.is_scoped = query.entity.has_certname() && !cx.scope().is_everything();
+        self.is_narrowed = !cx.narrowing.is_everything();
         let query = query.clone();
         cx.query(
             "rows",
@@ -215,7 +219,8 @@ impl Screen for Workbench {
     }
 
     fn nodes(&mut self, scope: &Scope) -> Option<Scope> {
-        self.answer()?.nodes(scope)
+        let is_narrowed = self.is_narrowed;
+        self.answer()?.nodes(scope, is_narrowed)
     }
 
     fn export(&mut self) -> Option<crate::model::Table> {

@@ -86,7 +86,7 @@ impl Workbench {
         if let Err(problem) = cx.session.policy().allow_local_paths() {
             return cx.complain(problem);
         }
-        let Some(query) = self.editor.submit() else { return };
+        let Some(query) = self.editor.submit() else { return cx.say("Not saved: finish or correct the query first") };
         let (json, field) = (self.as_json, Field::new(&self.recall.name));
         let parse = |typed: &str, _: &Shared| match typed.trim() {
             "" => Err(Problem::usage("it needs a name").next("Type the name to find it by.")),
