@@ -40,7 +40,15 @@ fn broken_nodes_that_look_healthy_are_flagged() {
 fn narrowing_takes_only_the_marks_that_show_and_back_undoes_it() {
     let home = Home::new();
     let mut terminal = node_list(&demo(&home, &[]));
-    terminal.send("/web001").send(ENTER).send(" ").send(ESC).send("/db00").send(ENTER).send("   ").sees("4 marked");
+    terminal
+        .send("/web001")
+        .send(ENTER)
+        .send(" ")
+        .send(ESC)
+        .send("/db00")
+        .send(ENTER)
+        .send("   ")
+        .sees("4 marked, 1 hidden");
     terminal.send(">").sees("3 chosen nodes").sees("3 of 39 nodes");
     terminal.send(ESC).send(ESC).sees("every active node");
 }

@@ -227,7 +227,16 @@ impl<T: Send + Sync + 'static> Table<T> {
             "" => format!("{}/{}", text::thousands((self.cursor + 1).min(shown)), text::thousands(shown)),
             _ => format!("{} of {} match", text::thousands(shown), text::thousands(all)),
         };
-        let marks = (marked > 0).then(|| Rich::new(format!("◆ {} marked", text::thousands(marked)), Tone::Marked));
+        let hidden = match self.marks.as_ref().filter(|_| marked > 0 && shown < all) {
+            Some(marks) => {
+                marked.saturating_sub(self.current.rows().filter(|row| marks.contains(&*(self.key)(row))).count())
+            }
+            None => 0,
+        };
+        let hidden =
+            if hidden > 0 { format!(", {} hidden and left out", text::thousands(hidden)) } else { String::new() };
+        let marks =
+            (marked > 0).then(|| Rich::new(format!("◆ {} marked{hidden}", text::thousands(marked)), Tone::Marked));
         let summary = Rich::join(marks.into_iter().chain([Rich::new(place, Tone::Dim)]), "  ");
         let rest = canvas.line_right(row.inner(ratatui::layout::Margin::new(1, 0)), &summary);
         self.search.draw(rest, canvas);
