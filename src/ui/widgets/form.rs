@@ -1,5 +1,7 @@
 //! Labelled fields, switches and choices, one under another.
 
+use std::cell::Cell;
+
 use ratatui::layout::Rect;
 
 use super::Field;
@@ -43,11 +45,13 @@ impl FormRow {
 pub struct Form {
     pub rows: Vec<FormRow>,
     pub focus: usize,
+    /// Where the rows were drawn, and which came first.
+    drawn: Cell<(Rect, usize)>,
 }
 
 impl Form {
     pub fn new(rows: Vec<FormRow>) -> Self {
-        Self { rows, focus: 0 }
+        Self { rows, ..Self::default() }
     }
 
     fn control(&self, label: &str) -> Option<&Control> {
@@ -80,7 +84,17 @@ impl Form {
         offers
     }
 
+    /// A click moves to a row, and a second changes its switch or choice.
     pub fn input(&mut self, input: &Input) -> bool {
+        if let Input::Click(position) = input {
+            let (area, first) = self.drawn.get();
+            let row = first + usize::from(position.y.saturating_sub(area.y));
+            let is_on_row = area.contains(*position) && row < self.rows.len();
+            if is_on_row && std::mem::replace(&mut self.focus, row) == row {
+                self.act(Action::Mark);
+            }
+            return is_on_row;
+        }
         match self.rows.get_mut(self.focus).map(|row| &mut row.control) {
             Some(Control::Text(field)) => field.input(input),
             _ => false,
@@ -112,6 +126,7 @@ impl Form {
         let widest = self.rows.iter().map(|row| text::width(&row.label)).max().unwrap_or(0);
         let label_width = (widest.min(usize::from(area.width) / 3) + 4) as u16;
         let first = (self.focus + 1).saturating_sub(area.height.into());
+        self.drawn.set((area, first));
         for (index, row) in self.rows.iter().enumerate().skip(first).take(area.height.into()) {
             let (line, has_focus) = (take_rows(&mut area, 1), is_focused && index == self.focus);
             let (marker, tone) = if has_focus { ("▶ ", Tone::Key) } else { ("  ", Tone::Dim) };

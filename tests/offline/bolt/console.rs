@@ -72,3 +72,13 @@ fn a_named_action_is_on_its_key() {
     confirm(terminal.send("P"), "task run pupdeck::puppet_run noop=true");
     terminal.sees("noop confirmed");
 }
+
+#[test]
+fn a_second_click_flips_a_forms_switch() {
+    let home = Home::new();
+    let mut terminal = console_on(&home, "web001");
+    let screen = terminal.send("r").sees("[ ] no").text();
+    let row = screen.lines().position(|line| line.contains("Gate")).unwrap() + 1;
+    let click = format!("\x1b[<0;20;{row}M\x1b[<0;20;{row}m");
+    terminal.send(&click).sees("▶ Gate").sees("[ ] no").send(&click).sees("[x] yes");
+}

@@ -68,8 +68,11 @@ impl Screen for Census {
 pub fn pick_context(cx: &mut Cx<Census>) {
     let names = cx.session.context_names();
     if names.is_empty() {
-        let problem = Problem::usage("there is no other context to switch to");
-        return cx.complain(problem.next("Name your sites as [contexts.NAME] in the settings."));
+        let next = match cx.session.is_demo() || cx.is_snapshot() {
+            true => "The demo and a snapshot have only one. Start pupdeck again with --context NAME.",
+            false => "Name your sites as [contexts.NAME] in the settings.",
+        };
+        return cx.complain(Problem::usage("there is no other context to switch to").next(next));
     }
     dialogs::choose(cx, "Context", names, |_, name, cx| match cx.session.switch_context(&name) {
         Ok(session) => cx.wishes.push(Wish::Session(session)),

@@ -21,6 +21,7 @@ pub trait Knows: Screen {
 pub struct Knowledge {
     pub paths: FactPaths,
     paths_asked: Extent,
+    pub awaits_paths: bool,
     /// By the name that they were asked for under.
     values: HashMap<String, Vec<Known>>,
     awaited: Option<String>,
@@ -58,7 +59,7 @@ impl Knowledge {
         if wanted <= self.paths_asked {
             return;
         }
-        self.paths_asked = wanted;
+        (self.paths_asked, self.awaits_paths) = (wanted, true);
         let fetch = move |ask: Ask| async move {
             match wanted {
                 Extent::All => FactPaths::all(&*ask.source).await,
@@ -67,6 +68,7 @@ impl Knowledge {
         };
         cx.query("paths", fetch, |screen, paths, cx| {
             let knowledge = screen.knowledge();
+            knowledge.awaits_paths = false;
             knowledge.failure = paths.map(|paths| knowledge.paths = paths).err();
             screen.learned(cx);
         });

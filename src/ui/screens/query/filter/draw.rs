@@ -155,6 +155,9 @@ impl FilterDialog {
         if matches!(draft.step, Step::Value(..)) && self.knowledge.is_waiting() {
             return Some(Rich::new(format!("{} fetching values", canvas.spinner()), Tone::Dim));
         }
+        if matches!(draft.step, Step::Subject) && self.knowledge.awaits_paths {
+            return Some(Rich::new(format!("{} fetching fact paths", canvas.spinner()), Tone::Dim));
+        }
         self.type_warning(&draft.rule(&self.site)?.ok()?)
     }
 
