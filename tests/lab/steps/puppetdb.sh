@@ -24,6 +24,7 @@ disable-update-checking = true
 subname = //127.0.0.1:5432/$1
 username = postgres
 password = unused
+connection-timeout = 120000
 gc-interval = 0
 node-ttl = 0d
 [jetty]
