@@ -8,27 +8,36 @@ pub mod problem;
 
 pub mod text;
 
+pub mod yaml;
+
 pub mod model;
 pub mod pql;
 
 pub mod config;
+pub mod policy;
 
-pub mod inventory;
+pub mod source;
+
+pub mod transport;
 
 pub mod run;
 
-pub mod ssh;
-
-pub mod bolt;
 pub mod classify;
 pub mod terraform;
+pub mod triage;
+
+pub mod views;
+
+pub mod bolt;
+
+pub mod jobs;
 
 pub mod demo;
 
 pub mod session;
 
-pub mod ui;
+pub mod launch;
 
-pub mod runtime;
+pub mod tui;
 
 pub mod cli;

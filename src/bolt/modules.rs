@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use regex::RegexSet;
 use serde::{Deserialize, Serialize};
 
-use crate::config::bolt_project::BoltProject;
+use crate::bolt::project::BoltProject;
 use crate::problem::{Problem, Result};
 use crate::text::file;
 

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::inventory::Name;
-use crate::config::bolt_project::BoltProject;
+use crate::bolt::project::BoltProject;
 use crate::problem::{Doing, Problem, Result};
 use crate::run::Outcome;
-use crate::run::transport::Target;
 use crate::text::file;
+use crate::transport::Target;
 
 /// Which of the last run's targets to take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display)]

@@ -11,9 +11,9 @@ use super::manifest::{Action, Expression, Statement};
 use super::variables::{NodeFacts, Reading, Variables};
 use super::{Answer, ControlRepo, Merge};
 use crate::config::classify::{ClassifySettings, Way};
-use crate::inventory::Source;
 use crate::pql::{self, Entity, Expr, Query};
 use crate::problem::{Doing, Problem, Result};
+use crate::source::Source;
 
 pub struct Classifier {
     pub repo: ControlRepo,

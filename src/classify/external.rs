@@ -10,10 +10,10 @@ use serde_json::{Map, Value};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::Place;
-use crate::config::policy::Permit;
+use crate::policy::Permit;
 use crate::problem::{Doing, Problem, Result};
-use crate::text::yaml::{self, Content, Node};
 use crate::text::{self, file};
+use crate::yaml::{self, Content, Node};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 

@@ -11,9 +11,9 @@ use super::external::{Verdict, Verdicts};
 use super::intent::normal_name;
 use super::variables::{NodeFacts, Projection};
 use super::{Classifier, Fate, Intent, Subject};
-use crate::inventory::Source;
 use crate::pql::{Column, Entity, Expr, Field, LONGEST_COLUMN, Path, Query, Scope};
 use crate::problem::Result;
+use crate::source::Source;
 use crate::text;
 
 const CLASSIFIERS_AT_ONCE: usize = 8;

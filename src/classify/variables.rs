@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::hiera::key::{self, Segment};
 use super::hiera::template::ruby_text;
 use super::manifest::Part;
-use crate::inventory::mask::MASK;
 use crate::problem::Result;
+use crate::source::mask::MASK;
 
 /// Variables that the compiler sets as it goes.
 const COMPILER_VARIABLES: [&str; 8] = [

@@ -3,9 +3,8 @@
 use super::puppet::PuppetFlags;
 use super::run_options::RunOptions;
 use super::{Call, Exit, jobs};
-use crate::bolt::work::Request;
+use crate::jobs::builder::Request;
 use crate::problem::{Problem, Result};
-use crate::session::steps;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +15,7 @@ pub struct Args {
 }
 
 pub async fn run(Args { flags, options }: Args, call: &Call) -> Result<Exit> {
-    let repo = steps::control_repo(&call.session).ok_or_else(|| {
+    let repo = call.session.control_repo().ok_or_else(|| {
         Problem::usage("apply needs a control repository")
             .next("Give it with --control-repo DIR. For code that is already on the nodes, use `pupdeck puppet run`.")
     })?;

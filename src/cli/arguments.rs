@@ -13,7 +13,7 @@ use super::output::Format;
 use super::selectors::SelectorFlags;
 use super::{
     apply, classes, command, doctor, failures, file, inventory, lookup, nodes, plan, puppet, query, runs, script,
-    slips, snapshot, task, terraform,
+    snapshot, task, terraform, usage_hints,
 };
 use crate::session::Options;
 
@@ -102,7 +102,7 @@ impl CommandLine {
 
 pub fn matches(words: impl IntoIterator<Item = impl Into<OsString>>) -> Result<ArgMatches, clap::Error> {
     let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
-    definition().try_get_matches_from(&words).map_err(|error| slips::explain(error, &definition(), &words))
+    definition().try_get_matches_from(&words).map_err(|error| usage_hints::explain(error, &definition(), &words))
 }
 
 pub fn definition() -> clap::Command {

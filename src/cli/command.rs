@@ -2,9 +2,9 @@
 
 use super::run_options::{RunOptions, parse_env_var};
 use super::{Call, Exit, launch};
+use crate::jobs::command::CommandStep;
+use crate::launch::Work;
 use crate::problem::{Problem, Result};
-use crate::run::CommandStep;
-use crate::session::launch::Work;
 use crate::session::text_behind;
 
 #[derive(clap::Args)]

@@ -4,8 +4,8 @@ use std::env;
 
 use super::{Call, Exit, launch};
 use crate::problem::Result;
-use crate::runtime::{self, Ending};
-use crate::ui::{App, Display, Keymap, Theme};
+use crate::tui::runtime::{self, Ending};
+use crate::tui::{App, Display, Keymap, Theme};
 
 pub async fn run(call: &Call) -> Result<Exit> {
     let session = &call.session;

@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 
 use super::output::{self, Format};
 use super::{Call, Exit, layout, unmatched};
-use crate::inventory::browse::Lens;
-use crate::inventory::snapshot::History;
-use crate::inventory::triage::{self, Cause, Survey};
 use crate::model::Table;
 use crate::problem::Result;
+use crate::source::queries::Lens;
+use crate::source::snapshot::History;
 use crate::text;
+use crate::triage::{self, Cause, Survey};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::run_options::RunOptions;
 use super::{Call, Exit, jobs};
-use crate::bolt::work::Request;
+use crate::jobs::builder::Request;
 use crate::problem::Result;
 
 #[derive(clap::Args)]

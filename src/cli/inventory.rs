@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::run_options::TargetFlags;
 use super::{Call, Exit, Format, output, unmatched};
+use crate::launch::targets::{self, Listed, Selection};
 use crate::model::Table;
 use crate::problem::Result;
-use crate::run::transport::Target;
-use crate::session::targets::{self, Listed, Selection};
+use crate::transport::Target;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,11 +8,12 @@ use super::run_options::RunOptions;
 use super::{Call, Exit, Format, launch, output};
 use crate::bolt::modules::Modules;
 use crate::bolt::parameters::{Parameter, Parameters, Values};
-use crate::bolt::work::Request;
+use crate::jobs::builder::Request;
+use crate::launch::steps;
+use crate::launch::targets::Selection;
 use crate::model::Table;
 use crate::problem::{Doing, Problem, Result};
-use crate::session::targets::Selection;
-use crate::session::{steps, text_behind};
+use crate::session::text_behind;
 
 pub async fn start(call: &Call, options: &RunOptions, request: Request) -> Result<Exit> {
     start_on(call, options, request, Some(options.selection(call).await?)).await

@@ -24,11 +24,11 @@ mod run_options;
 mod runs;
 mod script;
 mod selectors;
-mod slips;
 mod snapshot;
 mod task;
 mod terraform;
 mod unmatched;
+mod usage_hints;
 
 use std::process::ExitCode;
 use std::sync::Arc;

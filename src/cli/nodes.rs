@@ -5,13 +5,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Call, Exit, Format, output, unmatched};
-use crate::inventory::browse::Lens;
-use crate::inventory::fleet::{EventCounts, Listing, Member};
-use crate::inventory::triage::Flag;
 use crate::model::{Node, Status, Table};
 use crate::pql::Path;
 use crate::problem::Result;
+use crate::source::queries::Lens;
 use crate::text;
+use crate::triage::Flag;
+use crate::views::nodes::{EventCounts, Listing, Member};
 
 #[derive(clap::Args)]
 pub struct Args {

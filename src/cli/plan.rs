@@ -6,10 +6,10 @@ use super::jobs::{self, ParameterArgs};
 use super::run_options::{RunOptions, TargetFlags};
 use super::{Call, Exit, Format};
 use crate::bolt::plan::Plan;
-use crate::bolt::work::{Places, Request};
+use crate::jobs::builder::{Places, Request};
+use crate::launch::steps;
+use crate::launch::targets::Selection;
 use crate::problem::Result;
-use crate::session::steps;
-use crate::session::targets::Selection;
 
 #[derive(clap::Args)]
 pub struct Args {

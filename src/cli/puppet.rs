@@ -2,8 +2,8 @@
 
 use super::run_options::RunOptions;
 use super::{Call, Exit, jobs};
-use crate::bolt::puppet::PuppetRun;
-use crate::bolt::work::Request;
+use crate::jobs::builder::Request;
+use crate::jobs::puppet::PuppetRun;
 use crate::problem::Result;
 
 #[derive(clap::Args)]

@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::{Call, Exit, Format, output, unmatched};
-use crate::inventory::Source;
 use crate::model::Table;
 use crate::pql::{self, Query};
 use crate::problem::{Problem, Result};
+use crate::source::Source;
 use crate::text::JsonArray;
 
 #[derive(clap::Args)]

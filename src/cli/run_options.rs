@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::Call;
+use crate::launch::targets::{Rerun, Selection};
 use crate::problem::{Doing, Problem, Result};
-use crate::run::transport::{HostKeyCheck, Login, Sourced, is_variable_name};
 use crate::run::{Amount, Rollout};
-use crate::session::targets::{Rerun, Selection};
+use crate::transport::{HostKeyCheck, Login, Sourced, is_variable_name};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(skip)]

@@ -7,13 +7,13 @@ use serde_json::Value;
 use super::launch::{self, Narrator};
 use super::run_options::Conduct;
 use super::{Call, Exit, Format, interruptible, output};
+use crate::launch::Afresh;
 use crate::model::Table;
 use crate::pql::Selectors;
 use crate::problem::{Problem, Result};
 use crate::run::audit::{self, Filter};
 use crate::run::groups::{self, Grouper};
 use crate::run::journal::{Record, RunId, RunState};
-use crate::session::launch::Afresh;
 use crate::text;
 
 #[derive(clap::Args)]

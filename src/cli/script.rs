@@ -2,7 +2,7 @@
 
 use super::run_options::{RunOptions, parse_env_var};
 use super::{Call, Exit, jobs};
-use crate::bolt::work::Request;
+use crate::jobs::builder::Request;
 use crate::problem::Result;
 
 #[derive(clap::Args)]

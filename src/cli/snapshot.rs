@@ -10,14 +10,14 @@ use jiff::tz::TimeZone;
 
 use super::output::{note, print_json, print_table, print_text};
 use super::{Call, Exit, Format, unmatched};
-use crate::inventory::mask::Masked;
-use crate::inventory::snapshot::Snapshot;
-use crate::inventory::snapshot::diff::{self, Comparison, Side, VOLATILE_FACTS};
-use crate::inventory::snapshot::save::{self, Progress, Request, Stage};
-use crate::inventory::{Origin, Source};
 use crate::model::Table;
 use crate::pql::{Column, Entity, Query};
 use crate::problem::{Doing, Problem, Result};
+use crate::source::mask::Masked;
+use crate::source::snapshot::Snapshot;
+use crate::source::snapshot::diff::{self, Comparison, Side, VOLATILE_FACTS};
+use crate::source::snapshot::save::{self, Progress, Request, Stage};
+use crate::source::{Origin, Source};
 use crate::text::{self, count_of};
 
 #[derive(clap::Args)]

@@ -6,9 +6,9 @@ use super::jobs::{self, ParameterArgs};
 use super::run_options::RunOptions;
 use super::{Call, Exit};
 use crate::bolt::task::Task;
-use crate::bolt::work::Request;
+use crate::jobs::builder::Request;
+use crate::launch::steps;
 use crate::problem::Result;
-use crate::session::steps;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,8 +1,8 @@
 //! Tells an empty answer from a selector that picks no node, since a misspelt one would read as good news.
 
 use super::{Call, output};
-use crate::inventory::browse::Lens;
 use crate::pql::{Entity, Scope};
+use crate::source::queries::Lens;
 use crate::text;
 
 /// For a command that found nothing: says so if no node is in the scope.

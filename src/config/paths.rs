@@ -33,7 +33,7 @@ pub fn home_dir() -> PathBuf {
 }
 
 /// Where other tools' `/etc` is. Tests move it, so that they cannot find a real PuppetDB. The policy never moves.
-pub(super) fn system_root() -> PathBuf {
+pub fn system_root() -> PathBuf {
     std::env::var_os("PUPDECK_SYSTEM_ROOT").filter(|path| !path.is_empty()).map_or_else(|| "/".into(), PathBuf::from)
 }
 

@@ -10,10 +10,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use crate::inventory::snapshot::Snapshot;
-use crate::inventory::{Health, Origin, RowSink, Source};
 use crate::pql::Query;
 use crate::problem::{Doing, Result};
+use crate::source::snapshot::Snapshot;
+use crate::source::{Health, Origin, RowSink, Source};
 use fleet::{Flavour, Fleet};
 use site::Site;
 

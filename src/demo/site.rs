@@ -7,8 +7,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use jiff::{SignedDuration, Timestamp};
 
 use super::fleet::{Condition, Fleet, Node, RUN_INTERVAL, Run, Transcript};
-use crate::inventory::snapshot::{About, Receipt, Snapshot, Store, Unstored};
 use crate::problem::Result;
+use crate::source::snapshot::{About, Receipt, Snapshot, Store, Unstored};
 
 /// Scheduled runs are stored when a query finds them this far behind.
 const SCHEDULE_LAG: SignedDuration = SignedDuration::from_mins(5);
@@ -132,7 +132,7 @@ mod tests {
 
     use super::*;
     use crate::demo::fleet::Flavour;
-    use crate::inventory::Source;
+    use crate::source::Source;
 
     #[tokio::test]
     async fn nodes_go_on_reporting_and_a_cure_lasts() {

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use tokio::sync::{Mutex, mpsc, oneshot, watch};
 
 use super::journal::RunId;
-use super::transport::{Prompter, Secret, UnknownHostKey};
 use super::{Run, Stage};
+use crate::transport::{Prompter, Secret, UnknownHostKey};
 
 /// Shared by every context. As a [`Prompter`], it queues questions for whichever screen is there to show them.
 #[derive(Clone)]

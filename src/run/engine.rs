@@ -7,11 +7,11 @@ use jiff::Timestamp;
 
 use super::journal::{Event, Header, Journal, RunId, VERSION, Writer};
 use super::scheduler::Scheduler;
-use super::transport::{Prompter, Transport};
 use super::{Finished, Job, Run, syslog};
-use crate::config::policy::Permit;
 use crate::config::run::RunSettings;
+use crate::policy::Permit;
 use crate::problem::{Doing, Problem, Result};
+use crate::transport::{Prompter, Transport};
 
 /// Bounds what a power cut can lose, at a cost that does not grow with the nodes.
 const SYNC_INTERVAL: Duration = Duration::from_secs(1);

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Step;
-use super::transport::Target;
 use crate::text;
+use crate::transport::Target;
 
 /// Within a batch, every node finishes one step before any begins the next.
 #[derive(Clone)]

@@ -2,7 +2,6 @@
 
 mod active;
 pub mod audit;
-mod command;
 mod control;
 mod engine;
 pub mod groups;
@@ -12,16 +11,12 @@ mod node;
 pub mod results;
 mod scheduler;
 pub mod scrollback;
-mod shell;
 mod step;
 mod syslog;
-pub mod transport;
 
 pub use active::{ActiveRuns, Question};
-pub use command::CommandStep;
 pub use control::{Finished, Run, Stage};
 pub use engine::Engine;
 pub use job::{Amount, Job, Rollout};
 pub use node::{Captured, NodeRun, Pane, Progress};
-pub use shell::{Shell, ShellStep};
 pub use step::{Abort, Ending, OnFailure, Outcome, Step, StepResult, StepSpec};

@@ -8,9 +8,9 @@ use tokio::sync::watch;
 
 use super::journal::output::{Frame, Recorder, Stored};
 use super::journal::{Event, Writer};
-use super::transport::{Connection, Dialer, End, Exec, Failure, Stop, Stream, Target};
 use super::{Abort, Ending, Outcome, StepResult};
 use crate::text;
+use crate::transport::{Connection, Dialer, End, Exec, Failure, Stop, Stream, Target};
 
 const CAPTURE_LIMIT: usize = 16 << 20;
 const CLEAN_UP_WITHIN: Duration = Duration::from_secs(10);

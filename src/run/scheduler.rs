@@ -13,9 +13,9 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
 use super::journal::{Batch, Event, Wait};
-use super::transport::{Dialer, Stop};
 use super::{Ending, Job, NodeRun, OnFailure, Outcome, Run, Stage, Step, StepResult, StepSpec};
 use crate::text::count_of;
+use crate::transport::{Dialer, Stop};
 
 /// How long after KILL a step may take to report and clean up, before it is dropped.
 const ABANDON_AFTER: Duration = Duration::from_secs(30);

@@ -11,6 +11,12 @@ use crate::problem::{Doing, Problem, Result};
 use crate::terraform::{self, Machine};
 
 impl Session {
+    /// From the command line, or else the settings.
+    pub fn control_repo(&self) -> Option<PathBuf> {
+        let settings = self.settings();
+        self.options().control_repo.clone().or_else(|| Some(settings.path(settings.classify.control_repo.as_ref()?)))
+    }
+
     pub async fn classifier(&self) -> Result<Arc<Classifier>> {
         let session = self.clone();
         tokio::task::spawn_blocking(move || session.open_classifier().map(Arc::new))
@@ -20,7 +26,7 @@ impl Session {
 
     fn open_classifier(&self) -> Result<Classifier> {
         let settings = self.settings();
-        let folder = match super::steps::control_repo(self) {
+        let folder = match self.control_repo() {
             Some(folder) => folder,
             None if self.is_demo() => infrastructure::control_repo(&self.paths().state_dir)?,
             None => {

@@ -1,11 +1,10 @@
 //! Everything that a command or a screen works with, wired together for one context.
 
 mod demo;
+pub mod discovery;
 mod explain;
-pub mod launch;
 mod options;
-pub mod steps;
-pub mod targets;
+mod runs;
 
 use std::sync::{Arc, OnceLock};
 
@@ -13,18 +12,18 @@ use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
 pub use self::options::{Options, text_behind};
-use crate::config::policy::Policy;
-use crate::config::puppetdb::Discovery;
 use crate::config::{Context, Paths, Settings, SettingsFile};
 use crate::demo::Demo;
-use crate::inventory::Source;
-use crate::inventory::mask::Masked;
-use crate::inventory::puppetdb::PuppetDb;
-use crate::inventory::snapshot::Snapshot;
+use crate::policy::Policy;
 use crate::pql::{Cutoff, Naming, Scope, Selectors};
 use crate::problem::{Doing, Result};
 use crate::run::ActiveRuns;
-use crate::run::transport::Transport;
+use crate::session::discovery::Discovery;
+use crate::source::Source;
+use crate::source::mask::Masked;
+use crate::source::puppetdb::PuppetDb;
+use crate::source::snapshot::Snapshot;
+use crate::transport::Transport;
 
 /// Cheap to clone. Opening one reads only pupdeck's own small files; the source waits until it is asked for.
 #[derive(Clone)]

@@ -10,9 +10,9 @@ use std::net::IpAddr;
 pub use self::files::read_states;
 pub use self::matching::{Evidence, Finding, State};
 use crate::config::terraform::TerraformSettings;
-use crate::inventory::Source;
 use crate::pql::Scope;
 use crate::problem::Result;
+use crate::source::Source;
 
 /// All that is kept of a state, which also holds secrets.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

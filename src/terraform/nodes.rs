@@ -5,11 +5,11 @@ use std::net::IpAddr;
 
 use serde_json::Value;
 
-use crate::inventory::Source;
-use crate::inventory::mask::MASK;
 use crate::model::{Node, value_text};
 use crate::pql::{Column, Entity, Field, Path, Query, Scope};
 use crate::problem::Result;
+use crate::source::Source;
+use crate::source::mask::MASK;
 
 /// OpenStack and Exoscale give a machine its instance id as its firmware UUID.
 const ID_FACTS: [&str; 5] = ["ec2_metadata.instance-id", "gce.instance.id", "dmi.product.uuid", "uuid", "instance_id"];

@@ -6,7 +6,6 @@ mod human;
 mod json;
 mod safe;
 mod wrap;
-pub mod yaml;
 
 pub use fold::{Folded, fold_names};
 pub use human::{age, bytes, count_of, duration, parse_ago, parse_duration, thousands};

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::problem::{Problem, Result};
-use crate::text::yaml::{self, Content, Node};
+use crate::yaml::{self, Content, Node};
 
 const DATA_KEYS: [&str; 5] = ["config", "facts", "vars", "features", "plugin_hooks"];
 

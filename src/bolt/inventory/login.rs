@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::config::bolt_project::BoltProject;
+use crate::bolt::project::BoltProject;
 use crate::model::value_text;
 use crate::problem::{Problem, Result};
-use crate::run::transport::{HostKeyCheck, Login, Secret, Sourced};
+use crate::transport::{HostKeyCheck, Login, Secret, Sourced};
 
 const HONOURED_KEYS: [&str; 17] = [
     "connect-timeout",

@@ -15,7 +15,7 @@ use indexmap::{IndexMap, IndexSet};
 use self::document::{Data, Definition, Document, Entry};
 pub use self::plugin::Fleet;
 pub use self::targets::{Name, TargetMaker};
-use crate::config::bolt_project::BoltProject;
+use crate::bolt::project::BoltProject;
 use crate::problem::{Doing, Problem, Result};
 use crate::text::{self, Folded, file};
 

@@ -6,9 +6,9 @@ use super::Inventory;
 use super::document::{Data, Definition};
 use super::login::{Layer, Layers};
 use super::uri::{self, Uri};
-use crate::config::bolt_project::BoltProject;
+use crate::bolt::project::BoltProject;
 use crate::problem::{Problem, Result};
-use crate::run::transport::{Login, Target};
+use crate::transport::{Login, Target};
 
 /// The name of one target. Unless the inventory defines it, its kind says how it is dialled.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use url::{Host, Url};
 
 use crate::problem::{Problem, Result};
-use crate::run::transport::{Login, Secret};
+use crate::transport::{Login, Secret};
 
 #[derive(Debug, Default)]
 pub struct Uri {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use self::types::{Aliases, Type};
-use super::secrets::{REDACTED, Secrets};
+use crate::bolt::secrets::{REDACTED, Secrets};
 use crate::problem::{Problem, Result};
 use crate::text;
 

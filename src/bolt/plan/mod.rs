@@ -1,8 +1,7 @@
 //! Bolt's YAML plans, as far as they need no Puppet evaluator.
 
 mod parse;
-mod steps;
-mod template;
+pub(crate) mod template;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -13,14 +12,15 @@ use self::template::Template;
 use super::modules::{self, Modules};
 use super::parameters::{Parameter, Parameters};
 use crate::problem::{Problem, Result};
-use crate::text::{file, yaml};
+use crate::text::file;
+use crate::yaml;
 
 /// Keys of a step that Bolt also takes among a task's parameters, with an underscore in front.
-const TASK_OPTIONS: [&str; 3] = ["run_as", "catch_errors", "noop"];
+pub const TASK_OPTIONS: [&str; 3] = ["run_as", "catch_errors", "noop"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
-enum Action {
+pub enum Action {
     Command,
     Script,
     Task,
@@ -44,11 +44,11 @@ impl Action {
 }
 
 #[derive(Clone, Debug)]
-struct WrittenStep {
-    line: usize,
-    action: Action,
+pub struct WrittenStep {
+    pub line: usize,
+    pub action: Action,
     /// With the action's own key.
-    fields: IndexMap<String, Template>,
+    pub fields: IndexMap<String, Template>,
 }
 
 #[derive(Clone, Debug)]
@@ -58,7 +58,7 @@ pub struct Plan {
     pub parameters: Parameters,
     pub path: PathBuf,
     is_private: bool,
-    steps: Vec<WrittenStep>,
+    pub steps: Vec<WrittenStep>,
 }
 
 impl Plan {

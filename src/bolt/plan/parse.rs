@@ -7,7 +7,7 @@ use super::{Action, TASK_OPTIONS, WrittenStep};
 use crate::bolt::modules::Modules;
 use crate::bolt::parameters::{Parameter, Parameters};
 use crate::bolt::task::Builtin;
-use crate::text::yaml::Node;
+use crate::yaml::Node;
 
 const TOP_KEYS: [&str; 7] = ["description", "summary", "parameters", "private", "steps", "return", "version"];
 const EVALUATED_ACTIONS: [&str; 3] = ["eval", "resources", "plan"];

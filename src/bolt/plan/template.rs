@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use crate::bolt::parameters::Values;
-use crate::text::{self, yaml::Content, yaml::Node, yaml::Style};
+use crate::text;
+use crate::yaml::{Content, Node, Style};
 
 /// A line of the plan, and what is wrong there.
 pub type Fault = (usize, String);
@@ -124,7 +125,7 @@ mod tests {
 
     fn filled(yaml: &str) -> Result<Value, Fault> {
         let values = json!({"n": 8, "list": ["a", "b"]});
-        let node = text::yaml::parse(yaml, "f").map_err(|problem| (0, problem.cause))?;
+        let node = crate::yaml::parse(yaml, "f").map_err(|problem| (0, problem.cause))?;
         Ok(Template::read(&node)?.fill(values.as_object().unwrap()))
     }
 

@@ -1,9 +1,6 @@
 //! Tasks, as Puppet's task specification describes them, and pupdeck's own.
 
 mod builtin;
-mod result;
-mod step;
-mod wait;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -12,7 +9,6 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 pub use self::builtin::Builtin;
-pub use self::step::TaskStep;
 use super::modules::{self, Modules};
 use super::parameters::{Parameter, Parameters};
 use crate::problem::{Doing, Problem, Result};
@@ -20,30 +16,30 @@ use crate::text::file;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-struct Metadata {
+pub struct Metadata {
     description: Option<String>,
     private: bool,
     supports_noop: bool,
-    remote: bool,
+    pub remote: bool,
     parameters: Option<Map<String, Value>>,
-    input_method: Option<InputMethod>,
-    implementations: Vec<Implementation>,
-    files: Vec<String>,
+    pub input_method: Option<InputMethod>,
+    pub implementations: Vec<Implementation>,
+    pub files: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-struct Implementation {
-    name: String,
-    requirements: Vec<String>,
-    input_method: Option<InputMethod>,
-    files: Vec<String>,
-    remote: Option<bool>,
+pub struct Implementation {
+    pub name: String,
+    pub requirements: Vec<String>,
+    pub input_method: Option<InputMethod>,
+    pub files: Vec<String>,
+    pub remote: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum InputMethod {
+pub enum InputMethod {
     #[default]
     Both,
     Stdin,
@@ -63,7 +59,7 @@ pub struct Task {
     pub name: String,
     pub parameters: Parameters,
     pub source: Source,
-    metadata: Metadata,
+    pub metadata: Metadata,
 }
 
 impl Task {
@@ -85,7 +81,7 @@ impl Task {
                 return Err(Problem::usage(format!("several files in {} are the task {name}", folder.display()))
                     .next("List them under `implementations` in its metadata."));
             }
-            let name = super::script::base_name(&program);
+            let name = program.file_name().unwrap_or_default().to_string_lossy().into();
             task.metadata.implementations.push(Implementation { name, ..Implementation::default() });
         }
         Ok(task)

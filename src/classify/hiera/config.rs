@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Format;
 use crate::classify::Place;
 use crate::problem::{Problem, Result};
-use crate::text::yaml::{self, Node};
+use crate::yaml::{self, Node};
 
 const FUNCTION_KEYS: [&str; 4] = ["data_hash", "lookup_key", "data_dig", "hiera3_backend"];
 const LOCATION_KEYS: [&str; 7] = ["path", "paths", "glob", "globs", "mapped_paths", "uri", "uris"];

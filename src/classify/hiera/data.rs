@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::options::{LOOKUP_OPTIONS, Rule};
 use crate::classify::Place;
 use crate::problem::{Problem, Result};
-use crate::text::yaml::{self, Content, Node, Style};
+use crate::yaml::{self, Content, Node, Style};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {

@@ -10,8 +10,8 @@ use super::template::{Piece, pieces, ruby_text};
 use super::{DataFile, Format, Resolver, key};
 use crate::classify::Remarks;
 use crate::classify::variables::Reading;
-use crate::inventory::mask::MASK;
 use crate::problem::{Problem, Result};
+use crate::source::mask::MASK;
 
 #[derive(Default)]
 pub struct Layer {

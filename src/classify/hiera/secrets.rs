@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex, RegexSet};
 use serde_json::Value;
 
-use crate::inventory::mask::MASK;
+use crate::source::mask::MASK;
 
 /// An EYAML block and its method, with the line end that a folded YAML string leaves after it.
 static ENCRYPTED: LazyLock<Regex> =

@@ -10,13 +10,13 @@ use serde_json::json;
 use super::launch::Keyboard;
 use super::run_options::LoginFlags;
 use super::{Call, Exit, Format, output};
-use crate::config::policy::POLICY_FILE;
-use crate::config::puppetdb::{Finding, Place};
+use crate::launch::targets::{self, Selection};
 use crate::model::Table;
+use crate::policy::POLICY_FILE;
 use crate::problem::{Problem, Result};
 use crate::session::Session;
-use crate::session::targets::{self, Selection};
-use crate::ssh::probe;
+use crate::session::discovery::{Finding, Place};
+use crate::transport::ssh::probe;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,11 +6,11 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{Report, Status};
 use crate::config::puppetdb::Connection;
-use crate::inventory::puppetdb::{PuppetDb, shown_url};
-use crate::inventory::{Health, Source};
 use crate::pql::{Column, Entity, Query};
 use crate::problem::{Problem, Result};
 use crate::session::Session;
+use crate::source::puppetdb::{PuppetDb, shown_url};
+use crate::source::{Health, Source};
 use crate::text;
 
 const OLDEST_MAJOR_VERSION: u32 = 7;

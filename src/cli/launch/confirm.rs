@@ -3,11 +3,11 @@
 use super::keyboard::{Keyboard, Typing};
 use crate::cli::output;
 use crate::cli::run_options::ConsentFlags;
+use crate::launch::Proposal;
 use crate::problem::{Problem, Result};
-use crate::run::transport::Prompter;
 use crate::session::Session;
-use crate::session::launch::Proposal;
 use crate::text;
+use crate::transport::Prompter;
 
 pub async fn confirm(
     session: &Session,

@@ -13,8 +13,8 @@ use tokio::sync::Mutex;
 
 use crate::cli::output;
 use crate::problem::{Doing, Kind, Problem, Result};
-use crate::run::transport::{Prompter, Secret, UnknownHostKey};
 use crate::text;
+use crate::transport::{Prompter, Secret, UnknownHostKey};
 
 #[derive(Default)]
 pub struct Keyboard {

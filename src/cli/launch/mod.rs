@@ -2,7 +2,7 @@
 
 mod confirm;
 mod keyboard;
-mod narrator;
+mod progress;
 mod signals;
 
 use std::sync::Arc;
@@ -10,19 +10,19 @@ use std::sync::Arc;
 use serde_json::json;
 
 pub use self::keyboard::Keyboard;
-pub use self::narrator::Narrator;
+pub use self::progress::Narrator;
 use self::signals::Signals;
 use super::run_options::{Conduct, LoginFlags, RunOptions};
 use super::{Call, Exit, Format, output};
+use crate::launch::targets::Selection;
+use crate::launch::{Proposal, Work};
 use crate::model::Table;
 use crate::problem::{Doing, Kind, Problem, Result};
 use crate::run::journal::{NodeRecord, Record, RunState, Wait};
-use crate::run::transport::{Secret, Target};
 use crate::run::{Finished, Outcome, Run, Stage, audit, groups, results};
 use crate::session::Session;
-use crate::session::launch::{Proposal, Work};
-use crate::session::targets::Selection;
 use crate::text;
+use crate::transport::{Secret, Target};
 
 /// Picks the targets that the flags name, confirms, runs and prints the results.
 pub async fn launch(call: &Call, options: &RunOptions, work: Work) -> Result<Exit> {
@@ -131,7 +131,7 @@ async fn attend(
                 asked_after = record.batch;
                 runtime.block_on(ask_at_gate(&watched, &record, &floor));
             }
-            let _ = pause.recv_timeout(narrator::INTERVAL);
+            let _ = pause.recv_timeout(progress::INTERVAL);
         }
     });
     let finished = loop {

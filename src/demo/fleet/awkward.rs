@@ -5,7 +5,7 @@ use jiff::tz::Offset;
 use serde_json::json;
 
 use super::{Node, json};
-use crate::inventory::snapshot::wire::{Catalog, Event, Json, Report, ReportedResource};
+use crate::source::snapshot::wire::{Catalog, Event, Json, Report, ReportedResource};
 
 /// `app001`
 const ODD_VALUES: usize = 1;

@@ -5,7 +5,7 @@ use std::sync::PoisonError;
 use serde_json::{Value, json};
 
 use super::{Flavour, Fleet, Node, Release, Role, Run, awkward, uuid};
-use crate::inventory::snapshot::wire::{Catalog, Json};
+use crate::source::snapshot::wire::{Catalog, Json};
 
 /// All that a catalog depends on.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::{Flavour, Fleet, Node, Release, Role, Run, awkward, json, quoted, uuid};
-use crate::inventory::snapshot::wire::{Facts, Json};
+use crate::source::snapshot::wire::{Facts, Json};
 use crate::text;
 
 const GIB: u64 = 1 << 30;

@@ -17,7 +17,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::inventory::snapshot::wire::Json;
+use crate::source::snapshot::wire::Json;
 pub use history::{Activity, RUN_INTERVAL, Release, Run, Streak};
 pub use node::{Condition, Node, Os, Role};
 pub use report::{Line, Transcript};

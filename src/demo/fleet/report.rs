@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::catalog::manifest_of;
 use super::changes::{self, Change};
 use super::{Activity, Flavour, Fleet, Node, Run, awkward, json, quoted, uuid};
-use crate::inventory::snapshot::wire::{Event, Json, Report, ReportedResource};
+use crate::source::snapshot::wire::{Event, Json, Report, ReportedResource};
 
 /// A run's report, and its log as a terminal would show it.
 pub struct Transcript {

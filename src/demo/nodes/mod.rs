@@ -16,10 +16,10 @@ use serde_json::Value;
 
 use super::fleet::{Activity, Condition, Node};
 use super::{Demo, infrastructure};
-use crate::bolt::puppet::protocol::{self, HEADER};
+use crate::jobs::puppet::protocol::{self, HEADER};
 use crate::problem::Result;
-use crate::run::transport::{Failure, Issue, Stream, Transport};
-use crate::ssh::simulated::{Request, Screen, Simulated, Simulation};
+use crate::transport::ssh::simulated::{Request, Screen, Simulated, Simulation};
+use crate::transport::{Failure, Issue, Stream, Transport};
 
 const RED: &str = "\x1b[1;31m";
 const GREEN: &str = "\x1b[32m";

@@ -2,7 +2,7 @@
 
 use super::{GREEN, Machine, RED, YELLOW, paint};
 use crate::demo::fleet::Condition;
-use crate::run::transport::Stream;
+use crate::transport::Stream;
 
 const MIRROR: &str = "https://mirror.example.com";
 const APT_FAILED: u8 = 100;

@@ -1,10 +1,10 @@
 //! Puppet, started by pupdeck's own scripts or typed as a command. Each run stores its report.
 
 use super::{GREEN, Machine, RED, YELLOW, paint};
-use crate::bolt::puppet::protocol::{ReportHead, Request, disabled_reply};
 use crate::demo::fleet::Line;
+use crate::jobs::puppet::protocol::{ReportHead, Request, disabled_reply};
 use crate::model::ReportStatus;
-use crate::run::transport::Stream;
+use crate::transport::Stream;
 
 impl Machine<'_> {
     pub(super) async fn answer(&self, request: Request) -> u8 {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Machine, NOT_FOUND, boot};
-use crate::inventory::Source;
+use crate::source::Source;
 
 const HELP: &str = "\
 This node is simulated. It knows these commands, joined by ; or &&, with or without sudo:

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Machine;
-use crate::inventory::Source;
+use crate::source::Source;
 
 impl Machine<'_> {
     pub(super) fn uname(&self, options: &[&str]) -> String {

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::run::transport::Target;
 use crate::run::{Ending, Rollout, Stage, StepSpec};
+use crate::transport::Target;
 
 pub const VERSION: u32 = 1;
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::event::{Header, VERSION};
 use super::{Journal, Record, RunId, has_writer, no_such_run, open_regular};
-use crate::config::policy;
+use crate::policy;
 use crate::problem::{Doing, Problem, Result};
 
 /// A header of 100,000 targets is about a third of this.

@@ -20,7 +20,7 @@ use nix::fcntl::OFlag;
 pub use record::{NodeRecord, Record, RunState};
 pub use writer::Writer;
 
-use crate::config::policy::{Permit, Policy};
+use crate::policy::{Permit, Policy};
 use crate::problem::{Doing, Problem, Result};
 
 pub type RunId = u64;

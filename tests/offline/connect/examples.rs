@@ -5,7 +5,7 @@ use std::path::Path;
 
 use pupdeck::cli::arguments::CommandLine;
 use pupdeck::config::SettingsFile;
-use pupdeck::config::policy::{POLICY_FILE, Policy};
+use pupdeck::policy::{POLICY_FILE, Policy};
 use pupdeck::pql::{self, Naming, Selectors};
 use pupdeck::problem::{Doing, Problem, Result};
 use walkdir::WalkDir;

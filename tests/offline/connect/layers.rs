@@ -9,8 +9,8 @@ use regex::Regex;
 static CRATE_PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"crate::(\w+|\{[^;]*)").unwrap());
 
 /// Crates, and the one module that may name each.
-const CONFINED_CRATES: [(&str, &str); 3] = [("russh", "ssh"), ("reqwest", "inventory"), ("rusqlite", "inventory")];
-const PLAIN_DATA: [&str; 4] = ["problem", "text", "model", "pql"];
+const CONFINED_CRATES: [(&str, &str); 3] = [("russh", "transport"), ("reqwest", "source"), ("rusqlite", "source")];
+const PLAIN_DATA: [&str; 5] = ["problem", "text", "yaml", "model", "pql"];
 
 fn layers(source: &Path) -> Vec<Vec<String>> {
     let module = |line: &str| Some(line.strip_prefix("pub mod ")?.strip_suffix(';')?.to_owned());
@@ -37,8 +37,8 @@ fn imports_point_only_down() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let layers = layers(&source);
     assert_eq!(
-        trespasses(&layers, "pql", "use crate::{text, ui::App};\ntokio::spawn(crate::run::x())"),
-        ["run", "ui", "tokio"]
+        trespasses(&layers, "pql", "use crate::{text, tui::App};\ntokio::spawn(crate::run::x())"),
+        ["run", "tui", "tokio"]
     );
 
     let mut found = Vec::new();

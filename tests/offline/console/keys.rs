@@ -1,6 +1,6 @@
 use std::fmt::Write;
 
-use pupdeck::ui::{Action, Keymap};
+use pupdeck::tui::{Action, Keymap};
 use strum::VariantArray;
 
 use super::{demo, node_list};

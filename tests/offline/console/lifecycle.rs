@@ -3,7 +3,7 @@ use std::net::TcpListener;
 
 use nix::sys::signal::{Signal, kill};
 use pupdeck::session::{Options, Session};
-use pupdeck::ui::{App, Display, Keymap, Theme};
+use pupdeck::tui::{App, Display, Keymap, Theme};
 
 use super::{demo, node_list};
 use crate::support::home::Home;
@@ -150,7 +150,7 @@ fn a_panic_on_any_thread_restores_the_terminal_and_shows_its_message() {
             }
             panic!("a planted bug");
         });
-        let console = pupdeck::runtime::run(&mut app, inbox, Display { has_colour: true, has_unicode: true });
+        let console = pupdeck::tui::runtime::run(&mut app, inbox, Display { has_colour: true, has_unicode: true });
         return println!("{}", tokio::runtime::Runtime::new().unwrap().block_on(console).unwrap_err());
     }
     let home = Home::new();

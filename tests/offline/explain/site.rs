@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use pupdeck::classify::{Classifier, ControlRepo, Subject};
 use pupdeck::config::classify::ClassifySettings;
-use pupdeck::inventory::snapshot::Snapshot;
 use pupdeck::problem::Result;
+use pupdeck::source::snapshot::Snapshot;
 use serde_json::{Value, json};
 
 use crate::support::home::{Ended, Home};

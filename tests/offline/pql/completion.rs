@@ -1,6 +1,6 @@
-use pupdeck::inventory::snapshot::Snapshot;
-use pupdeck::inventory::suggest::FactPaths;
 use pupdeck::pql::{self, Entity, Expr, Lookup, Part};
+use pupdeck::source::snapshot::Snapshot;
+use pupdeck::source::suggest::FactPaths;
 use serde_json::{Value, json};
 
 use crate::support::home::Home;

@@ -11,7 +11,7 @@ mod syntax;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use pupdeck::inventory::snapshot::{About, Receipt, Store};
+use pupdeck::source::snapshot::{About, Receipt, Store};
 use serde_json::{Value, json};
 
 use crate::support::home::Home;

@@ -1,6 +1,6 @@
 use std::fs;
 
-use pupdeck::inventory::saved::{History, Saved, SavedQuery, read_presets};
+use pupdeck::config::saved_queries::{History, Saved, SavedQuery, read_presets};
 
 use crate::support::home::Home;
 

@@ -5,11 +5,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pupdeck::config::policy::Policy;
+use pupdeck::policy::Policy;
 use pupdeck::run::groups::{self, DiffLine, Grouper};
 use pupdeck::run::journal::{Journal, RunState};
-use pupdeck::run::transport::Unattended;
 use pupdeck::run::{Stage, audit, results};
+use pupdeck::transport::Unattended;
 use serde_json::json;
 
 use super::scripted::{Bench, job, outcomes, until};

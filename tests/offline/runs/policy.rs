@@ -1,6 +1,6 @@
 //! What a policy's text allows.
 
-use pupdeck::config::policy::Policy;
+use pupdeck::policy::Policy;
 use pupdeck::problem::Kind;
 
 #[test]

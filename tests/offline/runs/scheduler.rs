@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use async_trait::async_trait;
+use pupdeck::jobs::command::CommandStep;
 use pupdeck::run::journal::{RunState, Wait};
-use pupdeck::run::transport::Unattended;
-use pupdeck::run::{Abort, Amount, CommandStep, Job, NodeRun, OnFailure, Stage, Step, StepResult, StepSpec};
+use pupdeck::run::{Abort, Amount, Job, NodeRun, OnFailure, Stage, Step, StepResult, StepSpec};
+use pupdeck::transport::Unattended;
 
 use super::scripted::{Bench, job, outcomes, until};
 

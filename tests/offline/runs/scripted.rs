@@ -6,12 +6,13 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use pupdeck::config::policy::{Permit, Policy};
 use pupdeck::config::run::RunSettings;
+use pupdeck::jobs::command::CommandStep;
+use pupdeck::policy::{Permit, Policy};
 use pupdeck::problem::{Problem, Result};
 use pupdeck::run::journal::{Journal, Record};
-use pupdeck::run::transport::*;
-use pupdeck::run::{CommandStep, Engine, Job, Rollout, Run};
+use pupdeck::run::{Engine, Job, Rollout, Run};
+use pupdeck::transport::*;
 use tempfile::TempDir;
 use tokio::sync::watch;
 

@@ -3,7 +3,7 @@
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use pupdeck::demo::fleet::{Flavour, Fleet};
-use pupdeck::inventory::snapshot::Snapshot;
+use pupdeck::source::snapshot::Snapshot;
 use serde_json::{Value, json};
 
 use super::{NOW, ask, rows};

@@ -3,8 +3,8 @@ use std::sync::LazyLock;
 
 use pupdeck::demo::Demo;
 use pupdeck::demo::fleet::{Flavour, Fleet};
-use pupdeck::inventory::Source;
 use pupdeck::pql;
+use pupdeck::source::Source;
 use serde_json::{Value, json};
 
 use super::NOW;

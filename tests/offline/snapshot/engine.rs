@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use pupdeck::demo::Demo;
-use pupdeck::inventory::Source;
 use pupdeck::pql::{self, Expr, Query};
 use pupdeck::problem::{Kind, Problem};
+use pupdeck::source::Source;
 use serde_json::Value;
 
 #[tokio::test]

@@ -8,10 +8,10 @@ use std::process::{Command, Stdio};
 use async_trait::async_trait;
 use jiff::Timestamp;
 use pupdeck::demo::Demo;
-use pupdeck::inventory::snapshot::save::{Progress, Request, Stage, save};
-use pupdeck::inventory::{Health, Origin, RowSink, Source};
 use pupdeck::pql::{Entity, Query, Scope};
 use pupdeck::problem::{Problem, Result};
+use pupdeck::source::snapshot::save::{Progress, Request, Stage, save};
+use pupdeck::source::{Health, Origin, RowSink, Source};
 use serde_json::json;
 
 use super::{NOW, ask, fixture, on_test_fleet, rows};

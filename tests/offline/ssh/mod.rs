@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use pupdeck::config::policy::Policy;
 use pupdeck::demo::Demo;
-use pupdeck::run::transport::{Dialer, End, Exec, Stop, Stream, Target, Unattended};
+use pupdeck::policy::Policy;
+use pupdeck::transport::{Dialer, End, Exec, Stop, Stream, Target, Unattended};
 use tokio::sync::watch;
 
 use crate::support::home::Home;

@@ -1,8 +1,8 @@
 //! What the browsing queries must say of the troubled fleet, whichever source holds it.
 
-use pupdeck::inventory::browse::*;
 use pupdeck::model::Status;
 use pupdeck::pql::{Entity, Naming, Path, Scope};
+use pupdeck::source::queries::*;
 use serde_json::{Value, json};
 
 use super::{fleet, lens};

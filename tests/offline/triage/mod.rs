@@ -9,9 +9,9 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use flate2::{Compression, write::GzEncoder};
-use pupdeck::inventory::browse::Lens;
 use pupdeck::pql::Scope;
 use pupdeck::session::{Options, Session};
+use pupdeck::source::queries::Lens;
 use serde_json::{Value, json};
 
 use self::fleet::Fleet;

@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
-use pupdeck::inventory::browse::Lens;
-use pupdeck::inventory::triage::{
-    self, Cause, Flag, Flapper, Period, Rollout, RunChart, Standing, Subject, Survey, Tiles,
-};
 use pupdeck::model::Status;
 use pupdeck::pql::{Path, Scope};
+use pupdeck::source::queries::Lens;
+use pupdeck::triage::{self, Cause, Flag, Flapper, Period, Rollout, RunChart, Standing, Subject, Survey, Tiles};
 use serde_json::json;
 
 use super::{failures, fleet, lens};
@@ -54,7 +52,7 @@ async fn the_quick_survey_lacks_only_the_errors_in_healthy_logs() {
 
 #[tokio::test]
 async fn broken_nodes_that_look_healthy_are_flagged() {
-    let mut listing = pupdeck::inventory::fleet::Listing::new(lens().await, Vec::new(), false);
+    let mut listing = pupdeck::views::nodes::Listing::new(lens().await, Vec::new(), false);
     listing.load_nodes(None).await.unwrap();
     listing.scan_logs().await.unwrap();
     let members = listing.members().into_iter().filter(|member| !member.flags.is_empty());

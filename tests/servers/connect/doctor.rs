@@ -43,7 +43,7 @@ fn a_dead_spare_server_and_a_login_without_sudo_are_found() {
 #[tokio::test]
 async fn metrics_come_with_a_client_certificate_and_are_explained_without() {
     use pupdeck::config::puppetdb::Connection;
-    use pupdeck::inventory::{Source, puppetdb::PuppetDb};
+    use pupdeck::source::{Source, puppetdb::PuppetDb};
     lab::require();
     let health = async |url: &str| {
         let (cacert, cert, key) = (Some(CA_CERT.into()), Some(CLIENT_CERT.into()), Some(CLIENT_KEY.into()));

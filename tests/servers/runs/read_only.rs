@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use pupdeck::ui::Action;
+use pupdeck::tui::Action;
 use strum::VariantArray;
 
 use super::open_to_all;
@@ -210,7 +210,7 @@ fn start_over(terminal: &mut Terminal, tab: &str) {
 }
 
 fn press_keys(wires: &Tripwires, is_pressed: fn(Action) -> bool, go_there: impl Fn(&mut Terminal)) {
-    let keymap = pupdeck::ui::Keymap::load("default", None).unwrap();
+    let keymap = pupdeck::tui::Keymap::load("default", None).unwrap();
     let stays = |action: &Action| !matches!(action, Action::Quit | Action::Interrupt | Action::Suspend);
     let actions = Action::VARIANTS.iter().copied().filter(|action| stays(action) && is_pressed(*action));
     let keys: BTreeSet<String> = actions.map(|action| typed(&keymap.hint(action))).collect();

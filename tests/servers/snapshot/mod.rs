@@ -2,9 +2,9 @@
 
 mod generator;
 
-use pupdeck::inventory::Source;
-use pupdeck::inventory::snapshot::Snapshot;
 use pupdeck::pql;
+use pupdeck::source::Source;
+use pupdeck::source::snapshot::Snapshot;
 use serde_json::{Value, json};
 
 use crate::support::lab;

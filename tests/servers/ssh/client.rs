@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::StreamExt;
-use pupdeck::config::policy::{Permit, Policy};
 use pupdeck::config::ssh::SshSettings;
-use pupdeck::run::transport::{
+use pupdeck::policy::{Permit, Policy};
+use pupdeck::transport::ssh::Ssh;
+use pupdeck::transport::{
     Dialer, End, Exec, Failure, Issue, Login, Prompter, Secret, Sourced, Stdin, Stop, Stream, Target, Transport,
     Unattended, UnknownHostKey,
 };
-use pupdeck::ssh::Ssh;
 use tokio::io::AsyncRead;
 use tokio::sync::watch;
 

@@ -1,6 +1,6 @@
 use std::io::{self, Cursor};
 
-use pupdeck::run::transport::{End, Exec, Issue};
+use pupdeck::transport::{End, Exec, Issue};
 use tokio::io::AsyncReadExt;
 use tokio_util::io::StreamReader;
 
@@ -43,7 +43,7 @@ async fn secrets_in_the_environment_and_input_are_on_no_command_line() {
 async fn megabytes_of_any_bytes_go_in_and_come_out() {
     let mut bytes = vec![0; 5_000_001];
     fastrand::Rng::with_seed(1).fill(&mut bytes);
-    let behind_bastion = pupdeck::run::transport::Target::named(crate::support::lab::spare_behind_bastion(1));
+    let behind_bastion = pupdeck::transport::Target::named(crate::support::lab::spare_behind_bastion(1));
     for target in [as_root(behind_bastion), on_a_terminal(as_root(node("ttysudo"))), plain(node("deploy"))] {
         let exec = fed("cat", Cursor::new(bytes.clone()));
         let ran = run_with(&*unattended(), &target, exec).await;

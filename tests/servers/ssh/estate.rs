@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use pupdeck::run::transport::{Login, Target};
+use pupdeck::transport::{Login, Target};
 
 use crate::support::home::{Home, finish};
 use crate::support::lab;

@@ -2,7 +2,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::future::join_all;
 use nix::sys::signal::Signal;
-use pupdeck::run::transport::{End, Exec, Issue, Login, Stop, Target};
+use pupdeck::transport::{End, Exec, Issue, Login, Stop, Target};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 use tokio::sync::watch;

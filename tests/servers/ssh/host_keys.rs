@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use pupdeck::config::policy::Policy;
-use pupdeck::run::transport::{Exec, HostKeyCheck, Issue, Login, Sourced, Target, Transport, Unattended};
+use pupdeck::policy::Policy;
+use pupdeck::transport::{Exec, HostKeyCheck, Issue, Login, Sourced, Target, Transport, Unattended};
 
 use super::client::{User, permit, run, run_on_all, run_with, transport, with};
 use super::estate::Estate;

@@ -1,4 +1,4 @@
-use pupdeck::run::transport::{Exec, Issue, Login, Secret};
+use pupdeck::transport::{Exec, Issue, Login, Secret};
 
 use super::client::{User, run, run_on_all, run_with, unattended, with};
 use super::estate::Estate;

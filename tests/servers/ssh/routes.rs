@@ -3,8 +3,8 @@ use std::sync::Arc;
 
 use nix::sys::signal::Signal;
 use pupdeck::config::ssh::SshSettings;
-use pupdeck::run::transport::{Exec, Issue, Login, Target, Transport, Unattended};
-use pupdeck::ssh::Ssh;
+use pupdeck::transport::ssh::Ssh;
+use pupdeck::transport::{Exec, Issue, Login, Target, Transport, Unattended};
 
 use super::client::{eventually, permit, run, run_on_all, run_with, transport, transport_with, unattended, with};
 use super::estate::{Estate, processes};

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use pupdeck::run::transport::{End, Exec, Issue, Login, RunAs, Secret, Target, Unattended};
-use pupdeck::ssh::probe;
+use pupdeck::transport::ssh::probe;
+use pupdeck::transport::{End, Exec, Issue, Login, RunAs, Secret, Target, Unattended};
 
 use super::client::{
     User, as_root, fed, node, on_a_terminal, permit, plain, run, run_on_all, run_with, transport, unattended, with,

@@ -1,7 +1,7 @@
 use std::process::Command;
 use std::sync::Arc;
 
-use pupdeck::run::transport::{End, Exec, Stop, Transport, Unattended};
+use pupdeck::transport::{End, Exec, Stop, Transport, Unattended};
 use tokio::sync::watch;
 
 use super::client::{as_root, eventually, permit, run_on_all, transport, watch_run};

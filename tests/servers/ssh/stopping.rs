@@ -1,4 +1,4 @@
-use pupdeck::run::transport::{End, Exec, Login, Secret, Stop, Target};
+use pupdeck::transport::{End, Exec, Login, Secret, Stop, Target};
 use tokio::sync::watch;
 
 use super::client::{Ran, as_root, eventually, node, on_a_terminal, plain, run, unattended, watch_run, with};

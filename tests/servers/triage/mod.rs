@@ -12,9 +12,9 @@ mod triage_checks;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
-use pupdeck::inventory::browse::Lens;
 use pupdeck::pql::Scope;
 use pupdeck::session::{Options, Session};
+use pupdeck::source::queries::Lens;
 
 use self::fleet::Fleet;
 use crate::support::home::{Ended, Home};

@@ -4,11 +4,11 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
-use pupdeck::inventory::browse::Lens;
-use pupdeck::inventory::triage::{Cause, Survey};
-use pupdeck::inventory::{Health, Origin, RowSink, Source};
 use pupdeck::pql::{Query, Scope};
 use pupdeck::problem::Result;
+use pupdeck::source::queries::Lens;
+use pupdeck::source::{Health, Origin, RowSink, Source};
+use pupdeck::triage::{Cause, Survey};
 use serde_json::json;
 
 use super::fleet::{Fleet, failure, run};

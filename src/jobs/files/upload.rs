@@ -1,0 +1,63 @@
+//! Copies a local file or folder to each node.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use async_trait::async_trait;
+use serde_json::json;
+
+use super::Complaint;
+use crate::jobs::remote::{Bundle, Member, Script};
+use crate::jobs::script::{Manner, base_name};
+use crate::problem::{Doing, Result};
+use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
+use crate::text;
+
+pub struct UploadStep {
+    shown: String,
+    name: String,
+    bundle: Bundle,
+    destination: String,
+    manner: Manner,
+}
+
+impl UploadStep {
+    pub fn new(shown: &str, source: &Path, destination: &str, manner: Manner) -> Result<Self> {
+        super::check_remote_path(destination)?;
+        let unreadable = format!("cannot read {}", source.display());
+        let metadata = source.metadata().or_usage(&unreadable)?;
+        let bundle = if metadata.is_dir() {
+            Bundle::of_members(&Member::walk(source, Path::new(""), false, |_| true)?)?
+        } else {
+            Bundle::of_file(source, metadata.mode())?
+        };
+        let named =
+            if source.file_name().is_some() { source.into() } else { source.canonicalize().or_usage(unreadable)? };
+        Ok(Self { shown: shown.into(), name: base_name(&named), bundle, destination: destination.into(), manner })
+    }
+}
+
+#[async_trait]
+impl Step for UploadStep {
+    fn spec(&self) -> StepSpec {
+        let recipe = json!({"sha256": self.bundle.digest(), "destination": self.destination});
+        StepSpec { recipe, ..self.manner.spec("upload", &self.shown) }
+    }
+
+    async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
+        let script = Script::new("upload", include_str!("upload.sh"), &self.manner.run_as, node);
+        let script =
+            script.set("PATH", &self.destination).set("NAME", &self.name).send(String::new(), &self.bundle, node);
+        let mut complaint = Complaint::default();
+        let ended = script.run(node, |stream, bytes, pane| {
+            complaint.add(bytes);
+            pane.write(stream, bytes);
+        });
+        if ended.await? != 0 {
+            return Ok(complaint.into_result("upload"));
+        }
+        node.pane().say(&format!("Uploaded '{}' to '{}'", self.shown, self.destination));
+        let message = format!("Uploaded '{}' to '{}:{}'", self.shown, node.target().host, self.destination);
+        Ok(StepResult::ok(format!("sent {}", text::bytes(self.bundle.size()))).with("_output", message))
+    }
+}

@@ -1,0 +1,104 @@
+//! A control repository, packed for nodes that have no code of their own.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use globset::{Glob, GlobSetBuilder};
+use regex::bytes::Regex;
+
+use crate::classify::environment_setting;
+use crate::jobs::remote::{Bundle, Member};
+use crate::problem::{Doing, Problem, Result};
+use crate::text;
+
+/// History, and the operator's own files, which hold passwords and are of no use to Puppet.
+const NEVER_SHIPPED: [&str; 6] = [
+    "**/.{git,hg,svn,terraform,gnupg,ssh}",
+    "**/*.{tfstate,tfstate.backup}",
+    "Boltdir/{inventory,bolt,bolt-project}.yaml",
+    "{inventory,bolt,bolt-project}.yaml",
+    "{.rerun.json,bolt-debug.log}",
+    "downloads",
+];
+/// Key stores whose contents cannot be told from other bytes.
+const KEY_EXTENSIONS: [&str; 6] = ["p12", "pfx", "jks", "keystore", "ppk", "key"];
+/// Leaving one of these out would change catalogs without a word.
+const CODE_EXTENSIONS: [&str; 4] = ["pp", "yaml", "yml", "eyaml"];
+const MOST_SEARCHED_BYTES: u64 = 16 << 20;
+
+/// A header and then real key material, so that documentation which only names the header is not taken for a key.
+static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?s-u)-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----.{0,200}?[A-Za-z0-9+/]{40}")
+        .expect("a valid pattern")
+});
+
+pub struct ControlRepo {
+    pub(super) dir: PathBuf,
+    /// The main manifest or its folder, below the repository.
+    pub(super) manifest: String,
+    pub(super) bundle: Bundle,
+    keys_left_out: Vec<String>,
+}
+
+impl ControlRepo {
+    /// `exclude` holds globs over paths below `dir`.
+    pub fn pack(dir: &Path, exclude: &[String]) -> Result<Self> {
+        let manifest = main_manifest(dir)?;
+        let mut globs = GlobSetBuilder::new();
+        for pattern in NEVER_SHIPPED.into_iter().chain(exclude.iter().map(|pattern| pattern.trim_end_matches('/'))) {
+            globs.add(Glob::new(pattern).or_usage("`exclude` under [puppet]")?);
+        }
+        let excluded = globs.build().or_usage("`exclude` under [puppet]")?;
+        let (mut members, mut keys_left_out) = (Vec::new(), Vec::new());
+        for member in Member::walk(dir, Path::new(""), false, |path| !excluded.is_match(path))? {
+            if is_private_key(&member)? {
+                keys_left_out.push(member.name.display().to_string());
+            } else {
+                members.push(member);
+            }
+        }
+        Ok(Self { dir: dir.into(), manifest, bundle: Bundle::of_members(&members)?, keys_left_out })
+    }
+
+    /// For the confirmation.
+    pub fn note(&self) -> Option<String> {
+        let keys = text::fit(&self.keys_left_out.join(", "), 400);
+        (!keys.is_empty()).then(|| format!("private keys left out: {keys}"))
+    }
+}
+
+fn main_manifest(dir: &Path) -> Result<String> {
+    let named = environment_setting(dir, "manifest")?;
+    let candidates = named.as_deref().map_or(vec!["manifests", "site.pp"], |path| vec![path]);
+    let found = candidates.iter().find(|path| Path::new(path).is_relative() && dir.join(path).exists());
+    found.map(|&path| path.into()).ok_or_else(|| {
+        Problem::usage(format!("{} is not a control repository: it has no {}", dir.display(), candidates.join(" or ")))
+            .next("Give --control-repo the folder that holds manifests/site.pp.")
+    })
+}
+
+fn is_private_key(member: &Member) -> Result<bool> {
+    if !member.metadata.is_file() {
+        return Ok(false);
+    }
+    let mut content = Vec::new();
+    let read = File::open(&member.path).and_then(|file| file.take(MOST_SEARCHED_BYTES).read_to_end(&mut content));
+    read.or_usage(format!("cannot read {}", member.path.display()))?;
+    let extension = member.name.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    // Package repositories' public keys are called `.key` too.
+    let is_public = memchr::memmem::find(&content, b"PUBLIC KEY").is_some();
+    if !PRIVATE_KEY.is_match(&content) {
+        return Ok(KEY_EXTENSIONS.contains(&extension.as_str()) && !is_public);
+    }
+    let is_example = member.name.iter().any(|part| part == "spec" || part == "examples");
+    if CODE_EXTENSIONS.contains(&extension.as_str()) && !is_example {
+        return Err(Problem::usage(format!(
+            "{} holds a private key, which every node would receive",
+            member.path.display()
+        ))
+        .next("Encrypt it with EYAML, or list the file in `exclude` under [puppet]."));
+    }
+    Ok(true)
+}

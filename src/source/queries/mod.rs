@@ -1,0 +1,25 @@
+//! Typed queries for reports, events, facts, catalogs and packages.
+
+mod catalog;
+mod classes;
+mod difference;
+mod diffs;
+mod events;
+mod facts;
+mod packages;
+mod reports;
+mod resources;
+mod scoped;
+
+pub use self::scoped::{Lens, tally};
+pub(crate) use self::scoped::{latest, name_lists};
+pub use catalog::{Catalog, Edge};
+pub use classes::{Class, ClassKind};
+pub use difference::Difference;
+pub use diffs::is_checksum;
+pub use events::{Event, EventFilter, EventGroup, EventGrouping};
+pub use facts::{FactPath, FactValue, compare_facts};
+pub(crate) use facts::{fact_values, is_projectable, leaves};
+pub use packages::Package;
+pub use reports::{Metric, ReportFilter, ReportPage, ReportSummary};
+pub use resources::{Place, Resource, ResourceGroup, ResourceSearch, reference};

@@ -1,0 +1,138 @@
+//! A source seen through a scope.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::config::Settings;
+use crate::config::triage::ErrorPatterns;
+use crate::pql::{Column, Cutoff, Entity, Expr, Field, Literal, Path, Query, Scope};
+use crate::problem::Result;
+use crate::source::Source;
+
+/// PuppetDB before 7.13 compiles longer lists slowly.
+const LONGEST_LIST: usize = 250;
+
+/// Every query made through it is narrowed to the scope.
+#[derive(Clone)]
+pub struct Lens {
+    pub source: Arc<dyn Source>,
+    pub scope: Scope,
+    role_fact: Option<Path>,
+    unreported_after: SignedDuration,
+    pub(crate) ignored_errors: ErrorPatterns,
+}
+
+impl Lens {
+    pub fn new(source: Arc<dyn Source>, scope: Scope, settings: &Settings) -> Self {
+        Self {
+            source,
+            scope,
+            role_fact: settings.fleet.role_fact.clone(),
+            unreported_after: settings.fleet.unreported_after,
+            ignored_errors: settings.triage.ignore_errors.clone(),
+        }
+    }
+
+    pub fn unscoped(&self) -> Self {
+        Self { scope: Scope::default(), ..self.clone() }
+    }
+
+    /// A node whose latest report is older than this is unreported.
+    pub fn cutoff(&self) -> Timestamp {
+        self.source.now().checked_sub(self.unreported_after).unwrap_or(Timestamp::MIN)
+    }
+
+    /// The same moment for a scope, where it moves with the clock.
+    pub fn moving_cutoff(&self) -> Cutoff {
+        self.source.cutoff(self.unreported_after)
+    }
+
+    /// `text` is fixed in the code. Anything from outside goes in `filter`, which needs no quoting.
+    pub(crate) fn query(&self, text: &str, filter: impl Into<Option<Expr>>) -> Result<Query> {
+        Ok(self.scope.query(text)?.and(filter))
+    }
+
+    pub(crate) async fn rows<T: DeserializeOwned + Send>(
+        &self,
+        text: &str,
+        filter: impl Into<Option<Expr>>,
+    ) -> Result<Vec<T>> {
+        self.source.rows(&self.query(text, filter)?).await
+    }
+
+    pub async fn count(&self, entity: Entity, filter: impl Into<Option<Expr>>) -> Result<usize> {
+        self.source.count(&self.scope.narrow(Query::of(entity).select([Column::count()]).and(filter))).await
+    }
+
+    /// The `certname` of each row.
+    pub async fn names(&self, entity: Entity, filter: impl Into<Option<Expr>>) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        struct Named {
+            certname: String,
+        }
+        let query = self.scope.narrow(Query::of(entity).select(["certname"]).and(filter));
+        Ok(self.source.rows::<Named>(&query).await?.into_iter().map(|row| row.certname).collect())
+    }
+
+    /// Each node's value of each dotted field, null where it has none.
+    pub(crate) async fn inventory(
+        &self,
+        fields: &[Field],
+        filter: impl Into<Option<Expr>>,
+        mut take_node: impl FnMut(String, Vec<Value>) + Send,
+    ) -> Result<()> {
+        let columns = std::iter::once(Field::from("certname")).chain(fields.iter().cloned());
+        let query = self.scope.narrow(Query::of(Entity::Inventory).select(columns).and(filter));
+        let keys: Vec<String> = fields.iter().map(Field::to_string).collect();
+        let take = |mut row: Map<String, Value>| {
+            let mut cell = |key: &str| row.get_mut(key).map(Value::take).unwrap_or_default();
+            if let Value::String(certname) = cell("certname") {
+                take_node(certname, keys.iter().map(|key| cell(key)).collect());
+            }
+        };
+        self.source.each(&query, take).await
+    }
+
+    /// Of the nodes that have one.
+    pub(crate) async fn roles(&self, filter: impl Into<Option<Expr>>) -> Result<HashMap<String, String>> {
+        let fields = match &self.role_fact {
+            Some(path) => vec![Field::fact(path.clone())],
+            None => {
+                vec![Field::fact(Path::keys(["role"])), Field::dotted("trusted", Path::keys(["extensions", "pp_role"]))]
+            }
+        };
+        let role = |values: Vec<Value>| values.iter().find_map(Value::as_str).map(String::from);
+        let mut roles = HashMap::new();
+        self.inventory(&fields, filter, |certname, values| roles.extend(role(values).map(|role| (certname, role))))
+            .await?;
+        Ok(roles)
+    }
+}
+
+/// On `reports` and `events`.
+pub fn latest() -> Expr {
+    Expr::equals("latest_report?", true)
+}
+
+/// `field in [...]` tests that cover the values between them, each short enough for one query.
+pub fn name_lists(field: &'static str, values: impl IntoIterator<Item = impl Into<Literal>>) -> Vec<Expr> {
+    let values: Vec<Literal> = values.into_iter().map(Into::into).collect();
+    values.chunks(LONGEST_LIST).map(|list| Expr::one_of(field, list.iter().cloned())).collect()
+}
+
+/// How often each item occurs, commonest first and otherwise in order of appearance.
+pub fn tally<T: Hash + Eq>(items: impl IntoIterator<Item = T>) -> Vec<(T, usize)> {
+    let mut counts: IndexMap<T, usize> = IndexMap::new();
+    items.into_iter().for_each(|item| *counts.entry(item).or_default() += 1);
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    counts.sort_by_key(|&(_, count)| Reverse(count));
+    counts
+}

@@ -1,0 +1,225 @@
+//! Streams a scope's nodes from any source into a snapshot file.
+
+mod rows;
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use aws_lc_rs::digest;
+use jiff::Timestamp;
+use serde::Serialize;
+use tempfile::NamedTempFile;
+
+use self::rows::{NodeRow, PackageLists, store_catalog, store_factset, store_report};
+use super::{About, Store, Unstored};
+use crate::pql::{Entity, Expr, Op, Query, Scope};
+use crate::problem::{Doing, Problem, Result};
+use crate::source::{Origin, Source};
+
+/// PuppetDB before 7.13 is slow to compile a long list.
+const NAMES_IN_A_QUERY: usize = 200;
+
+pub struct Request<'a> {
+    pub path: &'a Path,
+    pub scope: &'a Scope,
+    /// Adds to each node's latest report those that ended since then.
+    pub since: Option<Timestamp>,
+    /// Whether the source masks secrets.
+    pub masked: bool,
+    /// Whether a file that is not a snapshot may be replaced.
+    pub force: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Stage {
+    Facts,
+    Catalogs,
+    Reports,
+    Packages,
+}
+
+pub trait Progress: Sync {
+    /// There will be about `rows` calls of [`advance`](Self::advance), if that is known.
+    fn begin(&self, stage: Stage, rows: Option<usize>);
+    fn advance(&self);
+}
+
+#[derive(Debug, Serialize)]
+pub struct Saved {
+    pub sha256: String,
+    pub bytes: u64,
+    pub nodes: usize,
+    pub reports: usize,
+    pub taken: Timestamp,
+    pub masked: bool,
+}
+
+/// The file appears whole or not at all, and only its owner can read it.
+pub async fn save(source: &dyn Source, request: Request<'_>, progress: &dyn Progress) -> Result<Saved> {
+    let destination = destination(request.path, request.force)?;
+    if matches!(source.origin(), Origin::Snapshot { path, .. } if path.canonicalize().is_ok_and(|path| path == destination))
+    {
+        return Err(
+            Problem::usage(format!("{} is the file being read", request.path.display())).next("Choose another name.")
+        );
+    }
+    let writing = format!("cannot write {}", request.path.display());
+    let folder = destination.parent().unwrap_or(Path::new("."));
+    let temporary = || {
+        let file = NamedTempFile::with_prefix_in(".pupdeck-snapshot-", folder).map_err(|error| error.kind());
+        file.or_usage(&writing).map_err(|problem| problem.next("Name a file in a folder that you can write."))
+    };
+    // The draft loses its name at once, so a save that is killed leaves nothing behind.
+    let draft = temporary()?;
+    let store = Store::create(draft.path())?;
+    let draft = draft.into_file();
+
+    let taken = source.now();
+    let mut copier = Copier { source, progress, store, subsets: Vec::new() };
+    let nodes = copier.nodes(request.scope).await?;
+    let reports = copier.details(nodes, request.since).await?;
+    let about = about(source.origin(), taken, &request);
+
+    let file = temporary()?;
+    let (mut store, content) = (copier.store, file.reopen().or_failed(&writing)?);
+    let finish = move || {
+        store.finish(&about)?;
+        drop(store);
+        let (sha256, bytes) = copy_to_disk(draft, content).or_failed("cannot write the snapshot")?;
+        Ok::<_, Problem>(Saved { sha256, bytes, nodes, reports, taken, masked: about.masked })
+    };
+    let saved = tokio::task::spawn_blocking(finish).await.or_failed(&writing)??;
+    file.persist(&destination).or_failed(&writing)?;
+    Ok(saved)
+}
+
+/// The absolute path to write, behind any symbolic link.
+fn destination(path: &Path, force: bool) -> Result<PathBuf> {
+    let Ok(existing) = fs::metadata(path) else {
+        return std::path::absolute(path).or_usage("the snapshot's file name");
+    };
+    if !existing.is_file() {
+        return Err(Problem::usage(format!("{} is not a regular file", path.display())).next("Name a file to write."));
+    }
+    if !force && existing.len() > 0 && !super::is_snapshot(path) {
+        return Err(Problem::usage(format!("{} exists and is not a snapshot", path.display()))
+            .next("Choose another name, or add --force to replace it."));
+    }
+    path.canonicalize().or_usage(path.display())
+}
+
+/// A copy of a snapshot is as old, as narrow and as masked as its original.
+fn about(origin: Origin, taken: Timestamp, request: &Request) -> About {
+    let (ours, masked) = (request.scope.to_string(), request.masked);
+    let is_part = origin.part().is_some();
+    match origin {
+        Origin::Snapshot { source, scope, masked: was_masked, .. } => {
+            let scope = match (is_part, request.scope.is_everything()) {
+                (false, _) => ours,
+                (true, true) => scope,
+                (true, false) => format!("{ours}, within {scope}"),
+            };
+            About { taken, source, scope, masked: masked || was_masked }
+        }
+        other => About { taken, source: other.to_string(), scope: ours, masked },
+    }
+}
+
+/// Gives the SHA-256 and size of what it copied.
+fn copy_to_disk(mut draft: File, mut file: File) -> io::Result<(String, u64)> {
+    let (mut hash, mut buffer) = (digest::Context::new(&digest::SHA256), vec![0; 1 << 16]);
+    while let length @ 1.. = draft.read(&mut buffer)? {
+        hash.update(&buffer[..length]);
+        file.write_all(&buffer[..length])?;
+    }
+    file.sync_all()?;
+    Ok((hex::encode(hash.finish()), file.metadata()?.len()))
+}
+
+struct Copier<'a> {
+    source: &'a dyn Source,
+    progress: &'a dyn Progress,
+    store: Store,
+    /// Filters that together pick the nodes. `None` picks them all.
+    subsets: Vec<Option<Expr>>,
+}
+
+impl Copier<'_> {
+    /// Fixes the set of nodes, since a node could leave a scope such as "failed" while the rest is copied.
+    async fn nodes(&mut self, scope: &Scope) -> Result<usize> {
+        let query = Query::of(Entity::Nodes).select(["certname", "deactivated", "expired"]);
+        let query = if scope.is_everything() { query.and(in_any_state()) } else { scope.narrow(query) };
+        let mut nodes: Vec<NodeRow> = self.source.rows(&query).await?;
+        nodes.sort_by(|a, b| a.certname.cmp(&b.certname));
+        for node in &nodes {
+            self.store.node(&node.certname, node.deactivated, node.expired)?;
+        }
+        let named = |nodes: &[NodeRow]| Some(Expr::one_of("certname", nodes.iter().map(|node| &node.certname)));
+        self.subsets = match (scope.is_everything(), nodes.is_empty()) {
+            (true, _) => vec![None],
+            (false, false) => nodes.chunks(NAMES_IN_A_QUERY).map(named).collect(),
+            (false, true) => {
+                return Err(Problem::failed(format!("no node matches {scope}, so nothing was saved"))
+                    .next("Try the same selectors with `pupdeck nodes`."));
+            }
+        };
+        Ok(nodes.len())
+    }
+
+    /// Gives the number of reports.
+    async fn details(&mut self, nodes: usize, since: Option<Timestamp>) -> Result<usize> {
+        self.progress.begin(Stage::Facts, Some(nodes));
+        self.copy(Query::of(Entity::Factsets), store_factset).await?;
+
+        self.progress.begin(Stage::Catalogs, Some(nodes));
+        let query = Query::of(Entity::Nodes).select(["certname", "catalog_timestamp"]);
+        let mut received = HashMap::new();
+        for query in self.for_subsets(&query) {
+            self.source
+                .each(&query, |node: NodeRow| _ = received.insert(node.certname, node.catalog_timestamp))
+                .await?;
+        }
+        self.copy(Query::of(Entity::Catalogs), |row, store| store_catalog(row, &received, store)).await?;
+
+        self.progress.begin(Stage::Reports, since.is_none().then_some(nodes));
+        let recent = since.map(|time| Expr::compare("end_time", Op::Ge, time));
+        let wanted = Expr::any([Expr::equals("latest_report?", true)].into_iter().chain(recent));
+        let reports = self.copy(Query::of(Entity::Reports).and(wanted), store_report).await?;
+
+        self.progress.begin(Stage::Packages, None);
+        let mut lists = PackageLists::default();
+        self.copy(crate::pql::parse("package_inventory { order by certname }")?, |row, store| lists.add(row, store))
+            .await?;
+        lists.flush(&mut self.store)?;
+        Ok(reports)
+    }
+
+    fn for_subsets(&self, query: &Query) -> Vec<Query> {
+        self.subsets.iter().map(|subset| query.clone().and(in_any_state()).and(subset.clone())).collect()
+    }
+
+    async fn copy(
+        &mut self,
+        query: Query,
+        mut keep: impl FnMut(&str, &mut Store) -> Result<(), Unstored> + Send,
+    ) -> Result<usize> {
+        let mut rows = 0;
+        for subset in self.for_subsets(&query) {
+            let mut take = |row: &str| {
+                keep(row, &mut self.store).map_err(|error| Problem::from(error).within(query.entity))?;
+                rows += 1;
+                self.progress.advance();
+                Ok(())
+            };
+            self.source.stream(&subset, &mut take).await?;
+        }
+        Ok(rows)
+    }
+}
+
+fn in_any_state() -> Expr {
+    Expr::equals("node_state", "any")
+}

@@ -1,0 +1,62 @@
+//! What a run needs from whatever reaches its nodes.
+
+mod exec;
+mod failure;
+mod prompter;
+pub mod ssh;
+mod target;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use tokio::sync::watch;
+
+pub use self::exec::{End, Exec, RunAs, Sink, Stdin, Stop, Stream, is_variable_name};
+pub use self::failure::{Failure, Issue};
+pub use self::prompter::{Prompter, Unattended, UnknownHostKey};
+pub use self::target::{Login, Secret, Sourced, Target};
+pub use crate::config::ssh::HostKeyCheck;
+use crate::policy::Permit;
+use crate::problem::Result;
+
+/// Lives as long as the session, and keeps connections open between runs.
+#[async_trait]
+pub trait Transport: Send + Sync {
+    /// How each target would be reached, in order, without connecting to any.
+    async fn preview(&self, permit: &Permit, targets: &[Target]) -> Vec<Result<Preview, Failure>>;
+
+    /// Starts a run. Through its dialer each secret is asked for once, and unknown host keys come in one prompt.
+    fn begin(&self, permit: &Permit, targets: &[Target], prompter: Arc<dyn Prompter>) -> Arc<dyn Dialer>;
+
+    /// The most nodes that the limit on open files lets run at once, leaving each two files for its output.
+    fn most_concurrent(&self) -> usize;
+
+    /// The program and arguments that open an interactive shell on the target.
+    async fn shell_command(&self, permit: &Permit, target: &Target) -> Result<Vec<String>>;
+}
+
+/// What the confirmation says about a login, once OpenSSH's configuration has had its say.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Preview {
+    pub user: String,
+    pub host_key_check: Sourced<HostKeyCheck>,
+    /// The jump hosts, first hop first.
+    pub via: Vec<String>,
+    /// Faults that do not stop the login.
+    pub warnings: Vec<String>,
+}
+
+#[async_trait]
+pub trait Dialer: Send + Sync {
+    /// Reuses an open connection if there is one. The future may be dropped at any point.
+    async fn connect(&self, target: &Target) -> Result<Arc<dyn Connection>, Failure>;
+}
+
+#[async_trait]
+pub trait Connection: Send + Sync {
+    /// Runs one command to its end. A dead link is redialled, but only before the command has been sent.
+    ///
+    /// To end it early, change `stop` and keep awaiting: it returns within seconds of [`Stop::Kill`]. After
+    /// [`Stop::Term`] it waits for as long as the command or any of its children lives.
+    async fn exec(&self, exec: Exec, output: Sink<'_>, stop: watch::Receiver<Stop>) -> End;
+}

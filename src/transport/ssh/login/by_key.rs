@@ -1,0 +1,100 @@
+//! Offering keys and certificates.
+
+use russh::client::AuthResult;
+use russh::keys::agent::AgentIdentity;
+use russh::keys::{HashAlg, PrivateKeyWithHashAlg};
+use tokio::time::timeout;
+
+use super::keyring::{self, Holder, Key};
+use super::{Attempt, HUMAN_TIME_LIMIT, Questions, Reply, agent};
+use crate::transport::ssh::dialer::cannot_connect;
+use crate::transport::ssh::link::Link;
+
+impl Attempt<'_> {
+    pub(super) async fn offer_next_key(&mut self, link: &mut Link) -> Reply {
+        let Key { identity, holder } = self.untried.remove(0);
+        let identity = match (identity, &holder) {
+            (Some(identity), _) => identity,
+            (None, Holder::File(file)) => match file.unlock(self.questions).await {
+                Ok(key) => key.public_key().clone().into(),
+                Err(why) => return Ok(self.give_up(why)),
+            },
+            (None, Holder::Agent(_)) => return Ok(None),
+        };
+        let hash = match identity.public_key().algorithm().is_rsa() {
+            true => link.handle.best_supported_rsa_hash().await.ok().flatten().flatten(),
+            false => None,
+        };
+        self.keys_offered += 1;
+        let reply = self.offer(link, &identity, holder, hash).await?;
+        if matches!(reply, Some(AuthResult::Success | AuthResult::Failure { partial_success: true, .. })) {
+            self.keyring.favour(&identity);
+        }
+        Ok(reply)
+    }
+
+    async fn offer(
+        &mut self,
+        link: &mut Link,
+        identity: &AgentIdentity,
+        holder: Holder,
+        hash: Option<HashAlg>,
+    ) -> Reply {
+        let (handle, user) = (&mut link.handle, &self.route.user);
+        if let (AgentIdentity::PublicKey { .. }, Holder::File(file)) = (identity, &holder)
+            && let Some(key) = file.unlocked()
+        {
+            // Signing at once, without asking whether the key would do, saves a round trip.
+            return self
+                .promptly(handle.authenticate_publickey_direct(user, PrivateKeyWithHashAlg::new(key, hash)))
+                .await;
+        }
+        let mut signer = Signer { holder, questions: self.questions };
+        let offering = async {
+            match identity.clone() {
+                AgentIdentity::PublicKey { key, .. } => {
+                    handle.authenticate_publickey_with(user, key, hash, &mut signer).await
+                }
+                AgentIdentity::Certificate { certificate, .. } => {
+                    handle.authenticate_certificate_with(user, certificate, hash, &mut signer).await
+                }
+            }
+        };
+        match timeout(HUMAN_TIME_LIMIT, offering).await {
+            Ok(Ok(result)) => Ok(Some(result)),
+            Ok(Err(NotSigned(why))) => Ok(self.give_up(why)),
+            Err(_) => Err(cannot_connect(self.route, "the login did not finish")),
+        }
+    }
+}
+
+/// Signs only once the server has said that it would take the key, so no passphrase is asked for in vain.
+struct Signer<'a> {
+    holder: Holder,
+    questions: &'a Questions,
+}
+
+struct NotSigned(String);
+
+impl From<russh::SendError> for NotSigned {
+    fn from(_: russh::SendError) -> Self {
+        Self("the connection closed".into())
+    }
+}
+
+impl russh::Signer for Signer<'_> {
+    type Error = NotSigned;
+
+    async fn auth_sign(
+        &mut self,
+        identity: &AgentIdentity,
+        hash: Option<HashAlg>,
+        request: Vec<u8>,
+    ) -> Result<Vec<u8>, NotSigned> {
+        match &self.holder {
+            Holder::Agent(socket) => agent::sign(socket, identity, hash, request).await,
+            Holder::File(file) => file.unlock(self.questions).await.and_then(|key| keyring::sign(&key, hash, request)),
+        }
+        .map_err(NotSigned)
+    }
+}

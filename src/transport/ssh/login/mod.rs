@@ -1,0 +1,167 @@
+//! Logging in: keys, then keyboard-interactive, then a password, for as many factors as the server wants.
+
+pub mod agent;
+mod by_key;
+mod by_password;
+mod keyring;
+mod questions;
+
+use std::time::Duration;
+
+use russh::client::AuthResult;
+use russh::{MethodKind, MethodSet};
+use tokio::time::timeout;
+
+use self::keyring::Key;
+pub use self::keyring::Keyring;
+pub use self::questions::{NoPassword, Questions, Trial};
+use super::dialer::{cannot_connect, timed_out};
+use super::link::Link;
+use super::route::Route;
+use crate::transport::{Failure, Issue, Login};
+
+/// For a step that may wait for a person: a passphrase, a touch of a token, a push to a phone.
+const HUMAN_TIME_LIMIT: Duration = Duration::from_secs(300);
+
+pub enum Outcome {
+    LoggedIn,
+    /// The server allows fewer tries than there are ways left.
+    NeedsAnotherConnection,
+}
+
+/// One login, which may take several connections.
+pub struct Attempt<'a> {
+    route: &'a Route,
+    login: &'a Login,
+    keyring: &'a Keyring,
+    questions: &'a Questions,
+    untried: Vec<Key>,
+    keys_offered: usize,
+    may_try_challenge: bool,
+    may_try_password: bool,
+    accepted_methods: MethodSet,
+    /// Why ways of logging in came to nothing.
+    notes: Vec<String>,
+    /// Held while this is the run's first login with a choice of keys.
+    scouting: Option<tokio::sync::MutexGuard<'a, bool>>,
+}
+
+/// `None` where we gave up before the server had judged anything.
+type Reply = Result<Option<AuthResult>, Failure>;
+
+impl<'a> Attempt<'a> {
+    pub async fn new(
+        route: &'a Route,
+        login: &'a Login,
+        keyring: &'a Keyring,
+        questions: &'a Questions,
+    ) -> Result<Self, Failure> {
+        let (untried, notes) = keyring.keys(&route.methods.keys, login.key_data.as_ref()).await?;
+        let can_answer = login.password.is_some() || (route.methods.may_ask && questions.can_be_answered());
+        Ok(Self {
+            route,
+            login,
+            keyring,
+            questions,
+            untried,
+            keys_offered: 0,
+            may_try_challenge: can_answer && route.methods.keyboard_interactive,
+            may_try_password: can_answer && route.methods.password,
+            // Presuming this saves a round trip; the first refusal brings the real list.
+            accepted_methods: MethodSet::from(&[MethodKind::PublicKey, MethodKind::None][..]),
+            notes,
+            scouting: None,
+        })
+    }
+
+    pub async fn log_in(&mut self, link: &mut Link) -> Result<Outcome, Failure> {
+        self.follow_the_scout().await;
+        let offered_before = self.keys_offered;
+        while let Some(method) = self.next_method() {
+            let reply = match method {
+                MethodKind::PublicKey => self.offer_next_key(link).await,
+                MethodKind::KeyboardInteractive => self.answer_challenges(link).await,
+                MethodKind::Password => self.send_password(link).await,
+                _ => self.promptly(link.handle.authenticate_none(&self.route.user)).await,
+            };
+            match reply? {
+                Some(AuthResult::Success) => return Ok(Outcome::LoggedIn),
+                Some(AuthResult::Failure { remaining_methods, .. }) if !remaining_methods.is_empty() => {
+                    self.accepted_methods = remaining_methods;
+                }
+                None if link.is_open() && method != MethodKind::KeyboardInteractive => {}
+                // russh can do nothing more on a connection whose challenge was left unanswered.
+                None if link.is_open() => break,
+                _ if self.keys_offered > offered_before && !link.was_dropped_silently() => match self.next_method() {
+                    Some(_) => return Ok(Outcome::NeedsAnotherConnection),
+                    None => break,
+                },
+                _ => return Err(self.cut_short(link)),
+            }
+        }
+        Err(self.refusal())
+    }
+
+    /// With many keys, every node would otherwise refuse the same wrong ones at the same moment.
+    async fn follow_the_scout(&mut self) {
+        // A jump host does not wait: its login may be the one that the scout itself is waiting for.
+        if self.untried.len() > 1 && self.keys_offered == 0 && !self.route.is_jump {
+            let mut has_gone = self.keyring.scout.lock().await;
+            self.scouting = (!std::mem::replace(&mut *has_gone, true)).then_some(has_gone);
+            self.keyring.put_favourites_first(&mut self.untried);
+        }
+    }
+
+    fn next_method(&self) -> Option<MethodKind> {
+        let ways = [
+            (MethodKind::PublicKey, !self.untried.is_empty()),
+            (MethodKind::KeyboardInteractive, self.may_try_challenge),
+            (MethodKind::Password, self.may_try_password),
+            (MethodKind::None, self.keys_offered == 0),
+        ];
+        let is_open = |(method, is_left): &(MethodKind, bool)| *is_left && self.accepted_methods.contains(method);
+        ways.into_iter().find(is_open).map(|(method, _)| method)
+    }
+
+    fn give_up<T>(&mut self, why: String) -> Option<T> {
+        if !self.notes.contains(&why) {
+            self.notes.push(why);
+        }
+        None
+    }
+
+    async fn promptly<T>(&self, step: impl Future<Output = Result<T, russh::Error>>) -> Result<Option<T>, Failure> {
+        let reply = timeout(self.route.timing.connect, step).await;
+        reply.map(Result::ok).map_err(|_| timed_out(self.route, "no answer to the login"))
+    }
+
+    async fn patiently<T>(&self, step: impl Future<Output = Result<T, russh::Error>>) -> Result<Option<T>, Failure> {
+        let reply = timeout(HUMAN_TIME_LIMIT, step).await;
+        reply.map(Result::ok).map_err(|_| cannot_connect(self.route, "the login did not finish"))
+    }
+
+    fn cut_short(&mut self, link: &Link) -> Failure {
+        match link.farewell() {
+            Some(farewell) => {
+                self.notes.push(format!("it said {farewell:?}"));
+                self.refusal()
+            }
+            None => cannot_connect(self.route, "it closed the connection during the login"),
+        }
+    }
+
+    fn refusal(&self) -> Failure {
+        let keys = match self.keys_offered {
+            0 => "no key was offered".into(),
+            count => format!("{} offered", crate::text::count_of(count, "key")),
+        };
+        let methods = self.accepted_methods.iter().filter(|method| **method != MethodKind::None);
+        let methods = format!("it takes {}", methods.map(<&str>::from).collect::<Vec<_>>().join(", "));
+        let details = [&[methods, keys], &self.notes[..]].concat().join("; ");
+        Failure::new(
+            Issue::AuthError,
+            format!("{} refused the login as {} ({details})", self.route.host, self.route.user),
+        )
+        .cure("Check the user (-u) and the key (--private-key, or ssh-add).")
+    }
+}

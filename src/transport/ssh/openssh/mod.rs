@@ -1,0 +1,212 @@
+//! OpenSSH's client configuration. Only `ssh -G` reads every form of it rightly, so it is asked, once for each group
+//! of hosts that the files cannot tell apart.
+
+mod home;
+mod host_config;
+mod outline;
+
+use std::collections::HashMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use tokio::process::Command;
+use tokio::sync::{OnceCell, Semaphore};
+
+pub use self::home::Home;
+pub use self::host_config::HostConfig;
+use self::outline::{Likeness, Outline};
+use super::locked;
+use crate::policy::Permit;
+use crate::problem::Result;
+use crate::transport::{Failure, HostKeyCheck, Issue, Login};
+
+/// `Match exec` may answer differently later although no file has changed.
+const ANSWERS_LAST: Duration = Duration::from_secs(60);
+const TIME_LIMIT: Duration = Duration::from_secs(20);
+const AT_ONCE: usize = 3;
+
+/// What follows `ssh`. Its parts are safe to put in a shell command, as ProxyCommand and `Match exec` do.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Destination {
+    host: String,
+    user: Option<String>,
+    port: Option<u16>,
+}
+
+impl Destination {
+    pub fn new(host: &str, user: Option<&str>, port: Option<u16>) -> Result<Self, Failure> {
+        let check = |what: &str, name: &str, punctuation: &str| {
+            let is_plain = name.chars().all(|c| c.is_alphanumeric() || punctuation.contains(c));
+            if is_plain && (1..=255).contains(&name.len()) && !name.starts_with('-') {
+                return Ok(name.to_owned());
+            }
+            Err(Failure::new(Issue::ConnectError, format!("{:?} is not a {what} name", crate::text::fit(name, 80)))
+                .cure(format!("Use up to 255 letters, digits and characters of {punctuation}")))
+        };
+        let user = user.map(|user| check("user", user, "._-@+\\")).transpose()?;
+        Ok(Self { host: check("host", host, "._-:")?, user, port })
+    }
+
+    /// One hop of a ProxyJump: `[ssh://][user@]host[:port]`.
+    pub fn of_hop(hop: &str) -> Result<Self, Failure> {
+        let hop = hop.trim().trim_start_matches("ssh://");
+        let (user, address) = hop.rsplit_once('@').map_or((None, hop), |(user, address)| (Some(user), address));
+        let (host, port) = match address.rsplit_once(':') {
+            Some((host, port)) if host.ends_with(']') || !host.contains(':') => (host, Some(port)),
+            _ => (address, None),
+        };
+        let bad_port = |_| Failure::new(Issue::ConnectError, format!("the jump host {hop} has a bad port"));
+        Self::new(host.trim_matches(['[', ']']), user, port.map(str::parse).transpose().map_err(bad_port)?)
+    }
+
+    pub fn host(&self) -> &str {
+        &self.host
+    }
+
+    fn arguments(&self) -> Vec<String> {
+        let user = self.user.iter().flat_map(|user| ["-l".into(), user.clone()]);
+        let port = self.port.iter().flat_map(|port| ["-p".into(), port.to_string()]);
+        user.chain(port).chain(["--".into(), self.host.clone()]).collect()
+    }
+}
+
+/// Lets a confirmation, its run and the next run share their answers.
+#[derive(Default)]
+pub struct Configs(Mutex<HashMap<Option<PathBuf>, Arc<Config>>>);
+
+impl Configs {
+    /// The configuration as it is now: the named file, or else OpenSSH's usual ones.
+    pub fn current(&self, home: &Home, named: Option<&Path>) -> Arc<Config> {
+        let file = home.config_file(named);
+        let outline = Outline::read(home, file.as_deref());
+        let mut configs = locked(&self.0);
+        if let Some(config) = configs.get(&file).filter(|it| it.outline == outline && it.read.elapsed() < ANSWERS_LAST)
+        {
+            return config.clone();
+        }
+        let (answers, turns) = (Mutex::default(), Semaphore::new(AT_ONCE));
+        let config = Arc::new(Config { file: file.clone(), outline, read: Instant::now(), answers, turns });
+        configs.insert(file, config.clone());
+        config
+    }
+}
+
+pub struct Config {
+    file: Option<PathBuf>,
+    outline: Outline,
+    read: Instant,
+    answers: Mutex<HashMap<Group, Arc<OnceCell<Answer>>>>,
+    turns: Semaphore,
+}
+
+type Group = (Likeness, Option<String>, Option<u16>);
+
+/// The host that `ssh -G` was asked about, and what it said.
+type Answer = (String, Result<HostConfig, Failure>);
+
+impl Config {
+    pub async fn resolve(&self, permit: &Permit, destination: &Destination) -> Result<HostConfig, Failure> {
+        let (sample, answer) = self.ask_once(permit, self.outline.likeness(&destination.host), destination).await;
+        if sample == destination.host {
+            return answer;
+        }
+        if let Ok(mut config) = answer
+            && let Some(host_name) = self.outline.host_name_like(&sample, &config.host_name, &destination.host)
+        {
+            config.host_name = host_name;
+            return Ok(config);
+        }
+        self.ask_once(permit, Likeness::Unique(destination.host.clone()), destination).await.1
+    }
+
+    async fn ask_once(&self, permit: &Permit, likeness: Likeness, destination: &Destination) -> Answer {
+        let group = (likeness, destination.user.clone(), destination.port);
+        let answer = locked(&self.answers).entry(group).or_default().clone();
+        answer.get_or_init(|| async { (destination.host.clone(), self.ask(permit, destination).await) }).await.clone()
+    }
+
+    async fn ask(&self, _: &Permit, destination: &Destination) -> Result<HostConfig, Failure> {
+        let failed = |why: &str| Failure::new(Issue::ConnectError, format!("ssh -G failed: {why}"));
+        let _turn = self.turns.acquire().await;
+        let mut ssh = Command::new("ssh");
+        ssh.args(["-G", "-T"]).args(self.file.iter().flat_map(|file| [Path::new("-F"), file]));
+        ssh.args(destination.arguments()).stdin(Stdio::null()).process_group(0).kill_on_drop(true);
+        match tokio::time::timeout(TIME_LIMIT, ssh.output()).await {
+            Ok(Ok(output)) if output.status.success() => {
+                Ok(HostConfig::parse(destination, &String::from_utf8_lossy(&output.stdout)))
+            }
+            Ok(Ok(output)) => {
+                let complaint = String::from_utf8_lossy(&output.stderr);
+                Err(failed(complaint.lines().next().unwrap_or_default().trim()).cure("Correct the ssh configuration."))
+            }
+            Ok(Err(error)) if error.kind() == ErrorKind::NotFound && self.outline.is_empty() => {
+                Ok(HostConfig::unconfigured(destination))
+            }
+            Ok(Err(error)) => Err(failed(&error.to_string()).cure("Install OpenSSH's client, which reads ssh_config.")),
+            Err(_) => Err(failed("it did not finish").cure("Look for a `Match exec` command that hangs.")),
+        }
+    }
+}
+
+/// The `ssh` command line that reaches a host as a run would.
+pub fn shell_command(host: &str, login: &Login) -> Result<Vec<String>> {
+    let destination = Destination::new(host, login.user.as_deref(), login.port)?;
+    let home = Home::find();
+    let mut words = vec!["ssh".to_owned()];
+    let mut add = |flag: &str, value: &dyn std::fmt::Display| words.extend([flag.to_owned(), value.to_string()]);
+    if login.load_config == Some(false) {
+        add("-F", &"/dev/null");
+    } else if let Some(file) = home.config_file(login.ssh_config.as_deref()) {
+        add("-F", &file.display());
+    }
+    for key in login.private_key.iter().map(|key| home.expand(key)).chain(home.keys_unseen_by_openssh()) {
+        add("-i", &key.display());
+    }
+    if let Some(file) = home.known_hosts_unseen_by_openssh() {
+        add("-o", &format!("UserKnownHostsFile=\"{}\"", file.display()));
+    }
+    if let Some(hops) = &login.proxy_jump {
+        hops.split(',').try_for_each(|hop| Destination::of_hop(hop).map(drop))?;
+        add("-J", hops);
+    }
+    if let Some(seconds) = login.connect_timeout {
+        add("-o", &format!("ConnectTimeout={seconds}"));
+    }
+    match login.host_key_check.as_ref().map(|check| check.value) {
+        None => {}
+        Some(HostKeyCheck::On) => add("-o", &"StrictHostKeyChecking=ask"),
+        Some(HostKeyCheck::AcceptNew) => add("-o", &"StrictHostKeyChecking=accept-new"),
+        Some(HostKeyCheck::Off) => {
+            add("-o", &"StrictHostKeyChecking=no");
+            add("-o", &"UserKnownHostsFile=/dev/null");
+        }
+    }
+    words.extend(destination.arguments());
+    Ok(words)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hops_are_read_in_every_form() {
+        let arguments = |hop| Destination::of_hop(hop).unwrap().arguments().join(" ");
+        assert_eq!(arguments("gate"), "-- gate");
+        assert_eq!(arguments("ssh://me@corp@gate:2200"), "-l me@corp -p 2200 -- gate");
+        assert_eq!(arguments("[fd00::1]:22"), "-p 22 -- fd00::1");
+        assert_eq!(arguments("fd00::1"), "-- fd00::1");
+        assert!(Destination::of_hop("gate:ssh").is_err());
+    }
+
+    #[test]
+    fn names_that_a_shell_or_ssh_would_act_on_are_refused() {
+        for name in ["", "-oProxyCommand=id", "a;id", "$(id)", "a b", "a\nb", "a'b", "%h", &"a".repeat(256)] {
+            assert!(Destination::new(name, None, None).is_err(), "host {name}");
+            assert!(Destination::new("web", Some(name), None).is_err(), "user {name}");
+        }
+    }
+}

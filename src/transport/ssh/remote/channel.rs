@@ -1,0 +1,125 @@
+//! One session channel: a command's three streams and its end.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use russh::client::Msg;
+use russh::{ChannelMsg, ChannelReadHalf, ChannelWriteHalf, Pty, Sig};
+use tokio::time::timeout;
+
+use crate::transport::Stream;
+use crate::transport::ssh::link::Link;
+
+pub type Input = Arc<ChannelWriteHalf<Msg>>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Terminal {
+    None,
+    /// Passes every byte unchanged.
+    Raw,
+    /// Reads by lines, so that Ctrl-D ends the input.
+    Lines,
+}
+
+pub struct Channel {
+    /// `None` once closed.
+    events: Option<ChannelReadHalf>,
+    pub input: Input,
+    pub ending: Option<Ending>,
+    link: Arc<Link>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Status(i32),
+    Signal(i32),
+    /// The server would not run the command, or give it a terminal.
+    Refused,
+}
+
+pub enum Event {
+    Output(Stream, Bytes),
+    /// The process that the server started has ended, though its children may go on writing.
+    Ended,
+    Closed,
+}
+
+impl Channel {
+    /// `None` if the link is dead, or has no room for another session.
+    pub async fn open(link: Arc<Link>, time_limit: Duration) -> Option<Self> {
+        let (events, input) = timeout(time_limit, link.handle.channel_open_session()).await.ok()?.ok()?.split();
+        Some(Self { events: Some(events), input: Arc::new(input), ending: None, link })
+    }
+
+    /// Here and in all writing, a dead link is left for [`Self::next`] to report.
+    pub async fn start(&self, command: &str, terminal: Terminal) {
+        if terminal != Terminal::None {
+            let off = [Pty::ECHO, Pty::OPOST, Pty::ISIG, Pty::IXON, Pty::ICRNL, Pty::IEXTEN, Pty::ISTRIP];
+            let mut modes = off.map(|mode| (mode, 0)).to_vec();
+            modes.push((Pty::ICANON, (terminal == Terminal::Lines).into()));
+            let _ = self.input.request_pty(true, "xterm", 120, 40, 0, 0, &modes).await;
+        }
+        let _ = self.input.exec(true, command).await;
+    }
+
+    pub async fn send_line(&self, line: &str) {
+        let _ = self.input.data_bytes(format!("{line}\n")).await;
+    }
+
+    /// Safe to cancel.
+    pub async fn next(&mut self) -> Event {
+        while let Some(events) = &mut self.events {
+            let ending = match events.wait().await {
+                Some(ChannelMsg::Data { data }) => return Event::Output(Stream::Stdout, data),
+                Some(ChannelMsg::ExtendedData { data, .. }) => return Event::Output(Stream::Stderr, data),
+                Some(ChannelMsg::ExitStatus { exit_status }) => Ending::Status(exit_status.cast_signed()),
+                Some(ChannelMsg::ExitSignal { signal_name, .. }) => Ending::Signal(number_of(&signal_name)),
+                Some(ChannelMsg::Failure) => Ending::Refused,
+                Some(ChannelMsg::Close) | None => break,
+                Some(_) => continue,
+            };
+            self.ending = Some(ending);
+            return Event::Ended;
+        }
+        self.events = None;
+        Event::Closed
+    }
+}
+
+impl Drop for Channel {
+    /// A channel that is merely dropped stays open, and counts against the server's `MaxSessions`.
+    fn drop(&mut self) {
+        const TIME_TO_CLOSE_ITSELF: Duration = Duration::from_secs(1);
+        let (Some(mut events), Ok(runtime)) = (self.events.take(), tokio::runtime::Handle::try_current()) else {
+            return;
+        };
+        let (input, link) = (self.input.clone(), self.link.clone());
+        runtime.spawn(async move {
+            let closing = async { while !matches!(events.wait().await, Some(ChannelMsg::Close) | None) {} };
+            if timeout(TIME_TO_CLOSE_ITSELF, closing).await.is_err() {
+                drop(events);
+                let _ = input.close().await;
+            }
+            drop(link);
+        });
+    }
+}
+
+fn number_of(signal: &Sig) -> i32 {
+    match signal {
+        Sig::HUP => 1,
+        Sig::INT => 2,
+        Sig::QUIT => 3,
+        Sig::ILL => 4,
+        Sig::ABRT => 6,
+        Sig::FPE => 8,
+        Sig::KILL => 9,
+        Sig::USR1 => 10,
+        Sig::SEGV => 11,
+        Sig::PIPE => 13,
+        Sig::ALRM => 14,
+        Sig::TERM => 15,
+        _ => 127,
+    }
+}

@@ -1,0 +1,90 @@
+//! Runs commands on a node that is logged in to.
+
+pub mod channel;
+mod input;
+mod marks;
+pub mod plain;
+mod scripts;
+mod shell;
+mod stop;
+mod sudo;
+mod wrapped;
+
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use tokio::sync::watch;
+
+use self::channel::Channel;
+use super::dialer::{Run, cannot_connect};
+use super::link::Link;
+use super::locked;
+use super::route::Route;
+use crate::transport::{Connection, End, Exec, Failure, Issue, Login, RunAs, Sink, Stop};
+
+/// Dropping it puts its link in the pool.
+pub struct Node {
+    run: Arc<Run>,
+    route: Arc<Route>,
+    login: Login,
+    link: Mutex<Arc<Link>>,
+}
+
+impl Node {
+    pub fn new(run: Arc<Run>, route: Arc<Route>, login: Login, link: Arc<Link>) -> Self {
+        Self { run, route, login, link: Mutex::new(link) }
+    }
+
+    /// Redials a link that has died, or whose sessions are all taken by earlier commands' background children.
+    async fn open_channel(&self) -> Result<Channel, Failure> {
+        let time_limit = self.route.timing.connect;
+        let link = locked(&self.link).clone();
+        if let Some(channel) = Channel::open(link, time_limit).await {
+            return Ok(channel);
+        }
+        let link = self.run.dial(&self.route, &self.login).await?;
+        *locked(&self.link) = link.clone();
+        Channel::open(link, time_limit).await.ok_or_else(|| {
+            cannot_connect(&self.route, "it took the login but opened no session")
+                .cure("See MaxSessions in its sshd_config, and check that it is not overloaded.")
+        })
+    }
+
+    /// The user to become, unless that is who logged in.
+    fn other_user<'a>(&'a self, run_as: &'a RunAs) -> Option<&'a str> {
+        run_as.user(&self.login).filter(|user| *user != self.route.user)
+    }
+
+    fn wants_terminal(&self) -> bool {
+        self.login.tty == Some(true)
+    }
+}
+
+#[async_trait]
+impl Connection for Node {
+    async fn exec(&self, exec: Exec, output: Sink<'_>, stop: watch::Receiver<Stop>) -> End {
+        let end = match self.login.plain {
+            Some(true) => plain::run(self, exec, output, stop).await,
+            _ => wrapped::run(self, exec, output, stop).await,
+        };
+        end.unwrap_or_else(End::NotStarted)
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        self.run.pool.put(self.route.clone(), locked(&self.link).clone());
+    }
+}
+
+/// Waits until `stop` is at least `level`, which is for ever if nobody is left to raise it.
+async fn reaches(mut stop: watch::Receiver<Stop>, level: Stop) {
+    if stop.wait_for(|stop| *stop >= level).await.is_err() {
+        std::future::pending().await
+    }
+}
+
+fn refused_session() -> Failure {
+    Failure::new(Issue::CommandError, "the server refused to run a command, or to give it a terminal")
+        .cure("See PermitTTY in its sshd_config, and any restrictions on the key in authorized_keys.")
+}

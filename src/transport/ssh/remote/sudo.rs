@@ -1,0 +1,131 @@
+//! Becoming another user, and answering sudo's prompt.
+
+use super::Node;
+use super::channel::Channel;
+use super::scripts::login_word;
+use crate::transport::ssh::login::{NoPassword, Trial};
+use crate::transport::ssh::random_word;
+use crate::transport::{Failure, Issue, Secret};
+
+/// One start of a command as another user.
+pub struct Sudo<'a> {
+    node: &'a Node,
+    user: &'a str,
+    /// The word in our prompt. Without one, sudo is told not to prompt.
+    prompt_word: Option<String>,
+    trial: Option<Trial>,
+}
+
+impl<'a> Sudo<'a> {
+    pub fn new(node: &'a Node, user: &'a str) -> Self {
+        let mut sudo = Self { node, user, prompt_word: None, trial: None };
+        // A prompt that goes unanswered counts as a failed login, so none is allowed without a password in sight.
+        if sudo.given_password().is_some() || node.run.questions.was_asked(&sudo.question()) {
+            sudo.allow_prompt();
+        }
+        sudo
+    }
+
+    /// Returns whether that changes anything.
+    pub fn allow_prompt(&mut self) -> bool {
+        let is_new = self.prompt_word.is_none() && self.node.login.run_as_command.is_none();
+        if is_new {
+            self.prompt_word = Some(random_word());
+        }
+        is_new
+    }
+
+    /// What goes before the command.
+    pub fn prefix(&self) -> Result<String, Failure> {
+        let login = &self.node.login;
+        let user = login_word(self.user)?;
+        if let Some(words) = &login.run_as_command {
+            let words: Result<Vec<_>, _> = words.iter().map(|word| login_word(word)).collect();
+            return Ok(format!("{} {user} ", words?.join(" ")));
+        }
+        let sudo = login_word(login.sudo_executable.as_deref().unwrap_or("sudo"))?;
+        // sudo prints `%%` as `%`, so an echo of this command line is not mistaken for the prompt.
+        let asking = self.prompt_word.as_ref().map_or("-n".into(), |word| format!("-S -p {word}%%:"));
+        Ok(format!("{sudo} {asking} -H -u {user} -- "))
+    }
+
+    pub fn prompt(&self) -> Option<String> {
+        self.prompt_word.as_ref().map(|word| format!("{word}%:"))
+    }
+
+    /// To be called on seeing the prompt, and only then: sent blindly, a password may become the command's input.
+    pub async fn answer(&mut self, channel: &Channel) -> Result<(), Failure> {
+        let outcome = if self.trial.take().is_some_and(|trial| !trial.was_refused()) {
+            Err(bad_password("sudo refused the password"))
+        } else {
+            match self.node.run.questions.password(&self.question(), self.given_password()).await {
+                Ok(trial) => Ok(trial),
+                Err(NoPassword::NotGiven) => Err(needs_password()),
+                Err(NoPassword::RefusedElsewhere) => {
+                    Err(bad_password("sudo was not given a password that was refused twice"))
+                }
+            }
+        };
+        match outcome {
+            Ok(trial) => {
+                channel.send_line(self.trial.insert(trial).secret.expose()).await;
+                Ok(())
+            }
+            Err(failure) => {
+                let _ = channel.input.eof().await;
+                Err(failure)
+            }
+        }
+    }
+
+    /// To be called once sudo is known to have started the command.
+    pub fn succeeded(&mut self) {
+        if let Some(trial) = self.trial.take() {
+            trial.worked();
+        }
+    }
+
+    fn question(&self) -> String {
+        format!("sudo password for {}", self.node.route.user)
+    }
+
+    fn given_password(&self) -> Option<&'a Secret> {
+        self.node.login.sudo_password.as_ref().or(self.node.login.password.as_ref())
+    }
+
+    pub fn may_have_said(&self, said: &str) -> bool {
+        let login = &self.node.login;
+        let is_replaced = login.run_as_command.is_some() || login.sudo_executable.is_some();
+        is_replaced || said.contains("sudo") || said.contains("is not allowed to")
+    }
+
+    /// Makes sense of what was `said` in place of starting the command.
+    pub fn refusal(&mut self, said: &str) -> Failure {
+        let user = self.user;
+        let denied = Failure::new(Issue::SudoDenied, format!("cannot run as {user}: {said}"));
+        if let Some(trial) = self.trial.take_if(|_| said.contains("incorrect password")) {
+            // With `passwd_tries=1` there is no second prompt to tell us.
+            trial.was_refused();
+            bad_password("sudo refused the password")
+        } else if said.contains("password is required") || said.contains("authentication is required") {
+            needs_password()
+        } else if said.contains("must have a tty") {
+            denied.cure("Pass --tty, as sudoers has requiretty.")
+        } else if said.contains("not found") || said.contains("No such file") {
+            denied.cure(format!("Install sudo on the node, or log in as {user}."))
+        } else if said.contains("unknown user") {
+            denied.cure("Check the name given to --run-as.")
+        } else {
+            denied.cure("sudoers must allow /bin/sh; for a rule that allows one command only, pass --plain.")
+        }
+    }
+}
+
+fn needs_password() -> Failure {
+    Failure::new(Issue::NoPassword, "sudo wants a password")
+        .cure("Pass --sudo-password-prompt; for a rule that allows one command without it, pass --plain.")
+}
+
+fn bad_password(reason: &str) -> Failure {
+    Failure::new(Issue::BadPassword, reason).cure("Check the password, and give it with --sudo-password-prompt.")
+}

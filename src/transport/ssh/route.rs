@@ -1,0 +1,107 @@
+//! Everything that decides how one host is reached. Equal routes can share a connection.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::transport::{HostKeyCheck, Preview, Sourced};
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Route {
+    pub host: String,
+    pub port: u16,
+    pub user: String,
+    pub via: Via,
+    /// Carries other connections, not commands.
+    pub is_jump: bool,
+    pub timing: Timing,
+    pub host_keys: HostKeys,
+    pub methods: Methods,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub enum Via {
+    Tcp(AddressFamily),
+    Jump(Arc<Route>),
+    Command(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AddressFamily {
+    Any,
+    V4,
+    V6,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Timing {
+    /// For each step of connecting that waits on the network alone.
+    pub connect: Duration,
+    pub keepalive: Duration,
+    pub most_missed_keepalives: usize,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct HostKeys {
+    pub check: HostKeyCheck,
+    pub check_source: String,
+    pub may_ask: bool,
+    /// The name without its port, which is also what a certificate must hold.
+    pub bare_name: String,
+    /// The name in known_hosts.
+    pub name: String,
+    /// New keys go in the first.
+    pub user_files: Vec<PathBuf>,
+    pub system_files: Vec<PathBuf>,
+    pub revoked_file: Option<PathBuf>,
+    pub hash_names: bool,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Methods {
+    pub keys: KeySources,
+    pub password: bool,
+    pub keyboard_interactive: bool,
+    pub may_ask: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct KeySources {
+    /// Named by a flag or an inventory, so it must exist.
+    pub named_file: Option<PathBuf>,
+    pub files: Vec<PathBuf>,
+    pub certificates: Vec<PathBuf>,
+    pub agent: Option<PathBuf>,
+    /// The agent's other keys are not offered.
+    pub files_only: bool,
+}
+
+impl Route {
+    pub fn preview(&self, warnings: Vec<String>) -> Preview {
+        let host_key_check = Sourced::new(self.host_keys.effective_check(), &self.host_keys.check_source);
+        Preview { user: self.user.clone(), host_key_check, via: self.hops(), warnings }
+    }
+
+    fn hops(&self) -> Vec<String> {
+        match &self.via {
+            Via::Tcp(_) => Vec::new(),
+            Via::Command(_) => vec!["ProxyCommand".into()],
+            Via::Jump(jump) => [jump.hops(), vec![jump.host.clone()]].concat(),
+        }
+    }
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} port {}", self.host, self.port)
+    }
+}
+
+impl HostKeys {
+    /// Accepting new keys and recording them nowhere is no check at all.
+    pub fn effective_check(&self) -> HostKeyCheck {
+        let records = self.user_files.first().is_some_and(|file| file.as_os_str() != "/dev/null");
+        if self.check == HostKeyCheck::AcceptNew && !records { HostKeyCheck::Off } else { self.check }
+    }
+}

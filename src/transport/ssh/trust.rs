@@ -1,0 +1,142 @@
+//! Which host keys one run trusts.
+
+use std::collections::{HashMap, HashSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use russh::keys::ssh_key::public::KeyData;
+use russh::keys::{HashAlg, PublicKeyOrCertificate};
+
+use super::known_hosts::{self, KnownHosts, Record, Records, Verdict};
+use super::locked;
+use super::login::Questions;
+use super::route::{HostKeys, Route};
+use crate::transport::{Failure, HostKeyCheck, Issue, UnknownHostKey};
+
+#[derive(Default)]
+pub struct Trust {
+    files: Mutex<HashMap<PathBuf, Result<Arc<KnownHosts>, Failure>>>,
+    /// By name. These hold for the run even if they could not be written down.
+    accepted: Mutex<HashMap<String, KeyData>>,
+    asked_about: Mutex<HashSet<String>>,
+}
+
+pub enum Standing {
+    Trusted,
+    Unknown(KeyData),
+}
+
+impl Trust {
+    pub fn records(&self, host: &HostKeys) -> Result<Records, Failure> {
+        let name = &host.name;
+        if host.check == HostKeyCheck::Off {
+            return Ok(Records::default());
+        }
+        let mut records: Vec<_> = locked(&self.accepted).get(name).cloned().map(Record::accepted).into_iter().collect();
+        for path in host.user_files.iter().chain(&host.system_files) {
+            let file = self.file(path, KnownHosts::read)?;
+            records.extend(file.about(name));
+            if *name != host.bare_name {
+                records.extend(file.about(&host.bare_name).map(Record::for_another_port));
+            }
+        }
+        if let Some(path) = &host.revoked_file {
+            records.extend(self.file(path, KnownHosts::read_revoked)?.about(name));
+        }
+        Ok(Records(records))
+    }
+
+    /// The lines that are passed over in the host's files. It fails as [`Self::records`] would, but matches no names.
+    pub fn damage(&self, host: &HostKeys) -> Result<Vec<String>, Failure> {
+        if host.check == HostKeyCheck::Off {
+            return Ok(Vec::new());
+        }
+        host.revoked_file.iter().try_for_each(|path| self.file(path, KnownHosts::read_revoked).map(drop))?;
+        let files = host.user_files.iter().chain(&host.system_files).map(|path| self.file(path, KnownHosts::read));
+        files.filter_map(|file| file.map(|file| file.damage()).transpose()).collect()
+    }
+
+    fn file(&self, path: &Path, read: fn(&Path) -> io::Result<KnownHosts>) -> Result<Arc<KnownHosts>, Failure> {
+        let unreadable = |error| {
+            Failure::new(Issue::HostKeyError, format!("cannot read {}: {error}", path.display()))
+                .cure("Host keys cannot be checked until that is put right.")
+        };
+        let read = || read(path).map(Arc::new).map_err(unreadable);
+        locked(&self.files).entry(path.into()).or_insert_with(read).clone()
+    }
+
+    pub fn judge(
+        &self,
+        host: &HostKeys,
+        records: &Records,
+        presented: &PublicKeyOrCertificate,
+    ) -> Result<Standing, Failure> {
+        if host.check == HostKeyCheck::Off {
+            return Ok(Standing::Trusted);
+        }
+        let now = jiff::Timestamp::now().as_second().unsigned_abs();
+        let (name, key) = (&host.name, presented.public_key().key_data().clone());
+        let refuse = |reason: String, cure: &str| Err(Failure::new(Issue::HostKeyError, reason).cure(cure));
+        match records.judge(presented, &host.bare_name, now) {
+            Verdict::Trusted => Ok(Standing::Trusted),
+            Verdict::Unknown if host.check == HostKeyCheck::AcceptNew => {
+                self.accept(host, key);
+                Ok(Standing::Trusted)
+            }
+            Verdict::Unknown => Ok(Standing::Unknown(key)),
+            Verdict::Changed { place } => refuse(
+                format!("the host key of {name} has changed: {} is not the one on record ({place})", describe(&key)),
+                &format!("If the node was rebuilt, remove the old key with `ssh-keygen -R '{name}'`."),
+            ),
+            Verdict::Revoked { place } => {
+                refuse(format!("the host key of {name} is revoked ({place})"), "Give the node a new host key.")
+            }
+            Verdict::BadCertificate(fault) => {
+                refuse(format!("the host certificate of {name} {fault}"), "Issue the node a new certificate.")
+            }
+        }
+    }
+
+    fn accept(&self, host: &HostKeys, key: KeyData) {
+        let mut accepted = locked(&self.accepted);
+        if accepted.contains_key(&host.name) {
+            return;
+        }
+        if let Some(file) = host.user_files.first() {
+            // With a read-only home the key is asked about again next time, as with OpenSSH.
+            let _ = known_hosts::append(file, &host.name, &key, host.hash_names);
+        }
+        accepted.insert(host.name.clone(), key);
+    }
+
+    pub fn was_asked_about(&self, host: &HostKeys) -> bool {
+        locked(&self.asked_about).contains(&host.name)
+    }
+
+    /// Puts the keys that have not been asked about in one prompt, and records them if the answer is yes.
+    pub async fn ask(&self, questions: &Questions, mut keys: Vec<(Arc<Route>, KeyData)>) {
+        let prompter = questions.turn().await;
+        let mut seen = locked(&self.asked_about).clone();
+        keys.retain(|(route, _)| seen.insert(route.host_keys.name.clone()));
+        let shown = keys.iter().map(|(route, key)| UnknownHostKey {
+            host: route.host_keys.name.clone(),
+            algorithm: key.algorithm().to_string(),
+            fingerprint: key.fingerprint(HashAlg::Sha256).to_string(),
+        });
+        let shown: Vec<_> = shown.collect();
+        if !shown.is_empty() && prompter.trust(&shown).await {
+            keys.into_iter().for_each(|(route, key)| self.accept(&route.host_keys, key));
+        }
+        *locked(&self.asked_about) = seen;
+    }
+}
+
+pub fn unknown(host: &HostKeys, key: &KeyData) -> Failure {
+    Failure::new(Issue::HostKeyError, format!("the host key of {} is not known: {}", host.name, describe(key)))
+        .cure("Add it to known_hosts, accept it at the prompt in a terminal, or pass --accept-new-host-keys.")
+}
+
+fn describe(key: &KeyData) -> String {
+    format!("{} {}", key.algorithm(), key.fingerprint(HashAlg::Sha256))
+}

@@ -1,0 +1,159 @@
+//! Troubled nodes, grouped by what went wrong.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::survey::Troubled;
+use super::wording::{Reading, Shape};
+use super::{Fault, Flag, Survey, Trait};
+use crate::model::{Status, Table};
+use crate::source::queries::tally;
+
+#[derive(Clone, Debug)]
+pub struct Cause {
+    /// Stays the same from one refresh to the next, although the text may not.
+    pub shape: Shape,
+    pub text: String,
+    /// In order of name, each once, and never empty.
+    pub nodes: Vec<Sufferer>,
+    /// Filled in from [`onsets`](super::onsets).
+    pub since: Option<Timestamp>,
+    /// Filled in from [`in_common`](super::in_common).
+    pub in_common: Option<Vec<Trait>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Sufferer {
+    pub certname: String,
+    pub role: Option<String>,
+    pub report: String,
+    pub reported: Timestamp,
+    pub status: Status,
+    pub flags: Vec<Flag>,
+    pub fault: Fault,
+}
+
+impl Survey {
+    /// Largest first. A node with several faults is under each. Reports older than `cutoff` are from silent nodes.
+    pub fn causes(&self, cutoff: Timestamp) -> Vec<Cause> {
+        let faults: Vec<(&Troubled, &Fault)> =
+            self.troubled.values().flat_map(|node| node.run.faults.iter().map(move |fault| (&**node, fault))).collect();
+        let wordings: Vec<_> =
+            faults.iter().map(|(node, fault)| fault.wording(&node.run.certname, node.role.as_deref())).collect();
+        let readings = best_readings(wordings.iter().map(|wording| wording.readings()).collect());
+
+        let mut groups: BTreeMap<Shape, (Vec<Sufferer>, Vec<Vec<&str>>)> = BTreeMap::new();
+        for ((node, fault), reading) in faults.into_iter().zip(readings) {
+            let (nodes, values) = groups.entry(reading.shape).or_default();
+            values.push(reading.values);
+            if nodes.last().is_none_or(|last| last.certname != node.run.certname) {
+                nodes.push(Sufferer::new(node, fault, cutoff));
+            }
+        }
+        let cause = |(shape, (nodes, values)): (Shape, (_, Vec<_>))| Cause {
+            text: shape.describe(&values),
+            shape,
+            nodes,
+            since: None,
+            in_common: None,
+        };
+        let mut causes: Vec<Cause> = groups.into_iter().map(cause).collect();
+        causes.sort_by_key(|cause| Reverse(cause.nodes.len()));
+        causes
+    }
+
+    /// The nodes that have a cause which was found earlier.
+    pub fn sufferers(&self, shape: &Shape, cutoff: Timestamp) -> Vec<Sufferer> {
+        let sufferer = |node: &Troubled| {
+            let has_shape = |fault: &&Fault| fault.wording(&node.run.certname, node.role.as_deref()).can_read_as(shape);
+            Some(Sufferer::new(node, node.run.faults.iter().find(has_shape)?, cutoff))
+        };
+        self.troubled.values().filter_map(|node| sufferer(node)).collect()
+    }
+}
+
+/// Whether a word is the node's role or only looks like it is settled by which reading more faults share.
+fn best_readings(choices: Vec<Vec<Reading<'_>>>) -> Vec<Reading<'_>> {
+    let mut support: HashMap<Shape, usize> = HashMap::new();
+    for reading in choices.iter().flatten() {
+        *support.entry(reading.shape.clone()).or_default() += 1;
+    }
+    let best = choices.into_iter().map(|choice| choice.into_iter().min_by_key(|one| Reverse(support[&one.shape])));
+    best.flatten().collect()
+}
+
+impl Sufferer {
+    fn new(node: &Troubled, fault: &Fault, cutoff: Timestamp) -> Self {
+        Self {
+            certname: node.run.certname.clone(),
+            role: node.role.clone(),
+            report: node.run.hash.clone(),
+            reported: node.run.ended,
+            status: if node.run.ended < cutoff { Status::Unreported } else { node.run.status },
+            flags: node.flags(cutoff),
+            fault: fault.clone(),
+        }
+    }
+}
+
+impl Cause {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.nodes.iter().map(|node| node.certname.as_str())
+    }
+
+    /// With the number of nodes for each, commonest first.
+    pub fn resources(&self) -> Vec<(&str, usize)> {
+        tally(self.nodes.iter().filter_map(|node| node.fault.resource.as_deref()))
+    }
+
+    /// `Service[web] +2`
+    pub fn resource_summary(&self) -> String {
+        match self.resources().as_slice() {
+            [] => String::new(),
+            [(only, _)] => (*only).into(),
+            [(commonest, _), others @ ..] => format!("{commonest} +{}", others.len()),
+        }
+    }
+
+    pub fn in_common_summary(&self) -> Option<String> {
+        Some(self.in_common.as_ref()?.iter().map(Trait::to_string).collect::<Vec<_>>().join(", "))
+    }
+
+    pub fn places(&self) -> Vec<(String, usize)> {
+        tally(self.nodes.iter().filter(|node| node.fault.place.file.is_some()).map(|node| node.fault.place.to_string()))
+    }
+
+    pub fn flags(&self) -> Vec<(Flag, usize)> {
+        tally(self.nodes.iter().flat_map(|node| node.flags.iter().copied()))
+    }
+
+    /// The fault of a node on which it struck the commonest resource.
+    pub fn example(&self) -> &Sufferer {
+        let commonest = self.resources().first().map(|&(resource, _)| resource);
+        self.nodes.iter().find(|node| node.fault.resource.as_deref() == commonest).unwrap_or(&self.nodes[0])
+    }
+
+    /// What `failures` prints as JSON and the overview exports.
+    pub fn table<'a>(causes: impl IntoIterator<Item = &'a Self>) -> Table {
+        let row = |cause: &Self| {
+            let Fault { resource, place, .. } = &cause.example().fault;
+            let flags: BTreeMap<_, _> = cause.flags().into_iter().collect();
+            vec![
+                json!(cause.text),
+                json!(cause.nodes.len()),
+                json!(cause.names().collect::<Vec<_>>()),
+                json!(cause.since),
+                json!(resource),
+                json!(place.file),
+                json!(place.line),
+                json!(flags),
+                json!(cause.in_common),
+            ]
+        };
+        let columns = ["cause", "count", "nodes", "since", "resource", "file", "line", "flags", "in_common"];
+        Table::new(&columns, causes.into_iter().map(row))
+    }
+}

@@ -1,0 +1,172 @@
+//! What the nodes of a cause have in common against the rest.
+//!
+//! Every fact of every node is too much to fetch. The whole facts of a sample nominate a few paths, and those are then
+//! counted exactly.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::contrast::{Contrast, Population, Values};
+use super::{Cause, Shape};
+use crate::model::value_text;
+use crate::pql::{Field, Path, Segment};
+use crate::problem::Result;
+use crate::source::queries::{Lens, is_projectable, leaves, name_lists};
+
+/// Smaller causes are compared only on the paths that these nominate.
+const NOMINATING_CAUSES: usize = 8;
+const SAMPLE_PER_CAUSE: usize = 20;
+const SAMPLE_OF_THE_REST: usize = 60;
+/// Each costs the server a pass over every node's facts.
+const MOST_NOMINATED_PATHS: usize = 6;
+const MOST_TRAITS: usize = 3;
+const DEEPEST_PATH: usize = 4;
+/// Facts that repeat the role, or that nodes share only by accident.
+const UNTELLING: [&str; 8] = ["role", "trusted", "ssh", "path", "load_averages", "system_uptime", "identity", "uptime"];
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Trait {
+    /// A fact's path, `role`, `os`, `environment` or `code version`.
+    pub name: String,
+    pub value: Value,
+    /// Of the cause's nodes.
+    pub percent: usize,
+    pub percent_of_rest: usize,
+}
+
+impl fmt::Display for Trait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {}%", self.name, value_text(&self.value), self.percent)
+    }
+}
+
+/// The rest are the other nodes of the scope that have reported, or of the fleet if the scope has few others.
+pub async fn in_common(lens: &Lens, causes: &[Cause]) -> Result<HashMap<Shape, Vec<Trait>>> {
+    let largest = causes.iter().map(|cause| cause.nodes.len()).max().unwrap_or(0);
+    if largest < 2 {
+        return Ok(causes.iter().map(|cause| (cause.shape.clone(), Vec::new())).collect());
+    }
+    let troubled: HashSet<&str> = causes.iter().flat_map(Cause::names).collect();
+    let (mut lens, mut runs) = (lens.clone(), latest_runs(lens).await?);
+    if runs.len() < troubled.len() + troubled.len() / 4 && !lens.scope.is_everything() {
+        lens = lens.unscoped();
+        runs = latest_runs(&lens).await?;
+    }
+    let nodes: Population = Arc::new(runs.iter().map(|run| run.certname.clone()).collect());
+    let (mut roles, mut versions, mut environments) = (Values::new(&nodes), Values::new(&nodes), Values::new(&nodes));
+    for run in runs {
+        versions.set(&run.certname, run.configuration_version.into());
+        environments.set(&run.certname, run.environment.into());
+    }
+    let population: Vec<&str> = nodes.iter().map(String::as_str).collect();
+    let paths = nominate(&lens, causes, &population).await?;
+    let (known_roles, facts) = tokio::try_join!(lens.roles(None), fact_properties(&lens, &nodes, &paths))?;
+    known_roles.into_iter().for_each(|(name, role)| roles.set(&name, role.into()));
+    let standard = [("role", roles), ("code version", versions), ("environment", environments)];
+    let properties: Vec<_> = standard.into_iter().map(|(name, values)| (name.into(), values)).chain(facts).collect();
+    Ok(causes.iter().map(|cause| (cause.shape.clone(), traits(cause, &population, &properties))).collect())
+}
+
+/// The operating system, without and with its release, and then each of `paths`.
+async fn fact_properties(lens: &Lens, nodes: &Population, paths: &[Path]) -> Result<Vec<(String, Values)>> {
+    let os = [Path::keys(["os", "name"]), Path::keys(["os", "release", "major"])];
+    let fields: Vec<Field> = os.iter().chain(paths).map(|path| Field::fact(path.clone())).collect();
+    let names = ["os".into(), "os".into()].into_iter().chain(paths.iter().map(Path::to_string));
+    let mut properties: Vec<(String, Values)> = names.map(|name| (name, Values::new(nodes))).collect();
+    let take = |certname: String, mut facts: Vec<Value>| {
+        facts[1] = facts[0].as_str().map(|name| format!("{name} {}", value_text(&facts[1]))).into();
+        properties.iter_mut().zip(facts).for_each(|((_, values), fact)| values.set(&certname, fact));
+    };
+    lens.inventory(&fields, None, take).await?;
+    Ok(properties)
+}
+
+#[derive(Deserialize)]
+struct LatestRun {
+    certname: String,
+    configuration_version: Option<String>,
+    environment: Option<String>,
+}
+
+async fn latest_runs(lens: &Lens) -> Result<Vec<LatestRun>> {
+    lens.rows("reports[certname, configuration_version, environment] { latest_report? = true }", None).await
+}
+
+fn traits(cause: &Cause, population: &[&str], properties: &[(String, Values)]) -> Vec<Trait> {
+    let inside: Vec<&str> = cause.names().collect();
+    let rest: Vec<&str> = population.iter().copied().filter(|name| inside.binary_search(name).is_err()).collect();
+    let mut found: Vec<(Contrast, &String)> = properties
+        .iter()
+        .filter_map(|(name, values)| Some((Contrast::of(values, &inside, &rest).filter(Contrast::is_telling)?, name)))
+        .collect();
+    found.sort_by(|(a, _), (b, _)| b.gap().total_cmp(&a.gap()));
+    let (mut said, mut named) = (HashSet::new(), HashSet::new());
+    found.retain(|(contrast, name)| said.insert(contrast.counts()) && named.insert(*name));
+    let percent = |share: f64| (share * 100.0).round() as usize;
+    let described = found.into_iter().take(MOST_TRAITS).map(|(contrast, name)| Trait {
+        name: name.clone(),
+        percent: percent(contrast.inside.ratio()),
+        percent_of_rest: percent(contrast.rest.ratio()),
+        value: contrast.value.clone(),
+    });
+    described.collect()
+}
+
+/// The fact paths that best set the causes apart in a sample.
+async fn nominate(lens: &Lens, causes: &[Cause], population: &[&str]) -> Result<Vec<Path>> {
+    let samples: Vec<Vec<&str>> =
+        causes.iter().take(NOMINATING_CAUSES).map(|cause| sample(cause.names(), SAMPLE_PER_CAUSE)).collect();
+    let others = sample(population.iter().copied(), SAMPLE_OF_THE_REST);
+    let facts = sampled_facts(lens, samples.iter().flatten().chain(&others).copied().collect()).await?;
+    let ranking = |(cause, inside): (&Cause, &Vec<&str>)| {
+        let rest: Vec<&str> = others.iter().copied().filter(|name| !cause.names().any(|own| own == *name)).collect();
+        let contrasts = facts.iter().filter_map(|(path, values)| Some((Contrast::of(values, inside, &rest)?, path)));
+        let mut ranked: Vec<_> = contrasts.collect();
+        let simplicity = |path: &Path| (path.segments.len(), path.clone());
+        ranked.sort_by(|(a, x), (b, y)| b.gap().total_cmp(&a.gap()).then_with(|| simplicity(x).cmp(&simplicity(y))));
+        let (mut said, mut roots) = (HashSet::new(), HashSet::new());
+        ranked.retain(|(contrast, path)| said.insert(contrast.counts()) && roots.insert(path.segments[0].clone()));
+        ranked.into_iter().map(|(_, path)| path).collect::<Vec<_>>()
+    };
+    let rankings: Vec<Vec<&Path>> = causes.iter().zip(&samples).map(ranking).collect();
+    let in_turn = (0..MOST_TRAITS).flat_map(|rank| rankings.iter().filter_map(move |paths| paths.get(rank).copied()));
+    Ok(in_turn.collect::<IndexSet<_>>().into_iter().take(MOST_NOMINATED_PATHS).cloned().collect())
+}
+
+/// The same choice each time, but not the first names, which would all be of one role.
+fn sample<'a>(names: impl Iterator<Item = &'a str>, size: usize) -> Vec<&'a str> {
+    let mut names: Vec<&str> = names.collect();
+    names.sort_by_cached_key(|name| BuildHasherDefault::<DefaultHasher>::default().hash_one(name));
+    names.truncate(size);
+    names
+}
+
+async fn sampled_facts(lens: &Lens, names: IndexSet<&str>) -> Result<HashMap<Path, Values>> {
+    #[derive(Deserialize)]
+    struct Row {
+        certname: String,
+        facts: Value,
+    }
+    let is_candidate = |path: &Path| {
+        path.segments.len() <= DEEPEST_PATH
+            && !matches!(path.segments.first(), Some(Segment::Key(root)) if UNTELLING.contains(&root.as_str()))
+            && is_projectable(path)
+    };
+    let sample: Population = Arc::new(names.iter().map(|&name| name.to_owned()).collect());
+    let mut facts: HashMap<Path, Values> = HashMap::new();
+    for named in name_lists("certname", names) {
+        let take = |row: Row| {
+            for (path, value) in leaves(&row.facts).into_iter().filter(|(path, _)| is_candidate(path)) {
+                facts.entry(path).or_insert_with(|| Values::new(&sample)).set(&row.certname, value.clone());
+            }
+        };
+        lens.source.each(&lens.unscoped().query("inventory[certname, facts] {}", named)?, take).await?;
+    }
+    Ok(facts)
+}

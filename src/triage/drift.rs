@@ -1,0 +1,61 @@
+//! Changes that noop runs have held back, by resource.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use crate::problem::Result;
+use crate::source::queries::{Event, EventFilter, Lens, Place};
+
+#[derive(Clone, Debug)]
+pub struct Drift {
+    pub resource: String,
+    pub place: Place,
+    /// Picks the events behind it.
+    pub events: EventFilter,
+    pub nodes: BTreeSet<String>,
+    /// Commonest first, and never empty.
+    pub changes: Vec<PendingChange>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PendingChange {
+    pub property: String,
+    pub old: Value,
+    pub new: Value,
+    pub nodes: BTreeSet<String>,
+}
+
+/// Most widespread first.
+pub async fn drift(lens: &Lens) -> Result<Vec<Drift>> {
+    let events = Event::list(lens, &held_back(None)).await?;
+    let mut by_resource: BTreeMap<String, Vec<Event>> = BTreeMap::new();
+    // A container "would have triggered refresh" only because of a resource in it.
+    for event in events.into_iter().filter(|event| !matches!(event.resource_type.as_str(), "Class" | "Stage")) {
+        by_resource.entry(event.resource()).or_default().push(event);
+    }
+    let mut drifts: Vec<Drift> = by_resource.into_iter().map(|(resource, events)| gather(resource, events)).collect();
+    drifts.sort_by_key(|drift| Reverse(drift.nodes.len()));
+    Ok(drifts)
+}
+
+fn held_back(resource: Option<(String, String)>) -> EventFilter {
+    EventFilter { status: Some("noop"), resource, ..EventFilter::default() }
+}
+
+fn gather(resource: String, events: Vec<Event>) -> Drift {
+    let place = events[0].place();
+    let filter = held_back(Some((events[0].resource_type.clone(), events[0].resource_title.clone())));
+    let nodes = events.iter().map(|event| event.certname.clone()).collect();
+    let mut alike: IndexMap<(String, Value, Value), BTreeSet<String>> = IndexMap::new();
+    for Event { property, old_value, new_value, certname, .. } in events {
+        let property = property.unwrap_or_else(|| "refresh".into());
+        alike.entry((property, old_value, new_value)).or_default().insert(certname);
+    }
+    let changes = alike.into_iter().map(|((property, old, new), nodes)| PendingChange { property, old, new, nodes });
+    let mut changes: Vec<PendingChange> = changes.collect();
+    changes.sort_by_key(|change| Reverse(change.nodes.len()));
+    Drift { resource, place, events: filter, nodes, changes }
+}

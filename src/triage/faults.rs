@@ -1,0 +1,227 @@
+//! What went wrong in one run, read from its failed events and its log.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::error_summary;
+use super::wording::Wording;
+use crate::config::triage::ErrorPatterns;
+use crate::model::{CacheUse, ReportStatus, Status};
+use crate::pql::Expr;
+use crate::problem::{Doing, Result};
+use crate::source::queries::{Lens, Place, reference};
+
+/// A run with more has one trouble repeated, and would bury every other node's.
+const MOST_FAULTS: usize = 25;
+/// Of a message, for reading. The report has it whole.
+const LONGEST_EXAMPLE: usize = 4_000;
+const ERROR_LEVELS: [&str; 4] = ["err", "alert", "emerg", "crit"];
+
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub message: String,
+    pub resource: Option<String>,
+    pub place: Place,
+    pub(super) gist: String,
+}
+
+/// A report, reduced to what triage needs.
+#[derive(Clone, Debug)]
+pub(super) struct Run {
+    pub certname: String,
+    pub hash: String,
+    pub ended: Timestamp,
+    pub status: Status,
+    pub noop: bool,
+    pub cached: bool,
+    pub faults: Vec<Fault>,
+}
+
+#[derive(Deserialize)]
+struct ReportRow {
+    certname: String,
+    hash: String,
+    end_time: Timestamp,
+    status: Option<ReportStatus>,
+    noop: Option<bool>,
+    noop_pending: Option<bool>,
+    cached_catalog_status: Option<CacheUse>,
+    logs: Option<Logs>,
+}
+
+#[derive(Deserialize)]
+struct Logs {
+    data: Option<Vec<LogLine>>,
+}
+
+#[derive(Deserialize)]
+struct LogLine {
+    level: Option<String>,
+    source: Option<String>,
+    message: Option<String>,
+    file: Option<String>,
+    line: Option<i64>,
+}
+
+#[derive(Deserialize)]
+struct FailedEvent {
+    report: String,
+    resource_type: String,
+    resource_title: String,
+    message: Option<String>,
+    file: Option<String>,
+    line: Option<i64>,
+}
+
+/// Whether a row's text could hold an error, so that the many healthy logs need no parsing.
+fn may_hold_error(row: &str) -> bool {
+    ["\"err\"", "\"alert\"", "\"emerg\"", "\"crit\""].iter().any(|level| row.contains(level))
+}
+
+impl Logs {
+    /// Without Facter's errors, which leave the catalog whole, and those that the site ignores.
+    fn into_errors(self, ignored: &ErrorPatterns) -> impl Iterator<Item = Fault> {
+        self.data.into_iter().flatten().filter_map(|line| {
+            let (source, message) = (line.source.unwrap_or_default(), line.message.unwrap_or_default());
+            let is_error = ERROR_LEVELS.contains(&line.level.as_deref()?);
+            if !is_error || source == "Facter" || message.starts_with("Facter") || ignored.is_match(&message) {
+                return None;
+            }
+            let resource = resource_of(&source);
+            let gist = resource
+                .as_ref()
+                .map_or_else(|| error_summary::of_log(&message), |name| error_summary::of_event(&message, name));
+            Some(Fault::new(&message, gist, resource, Place { file: line.file, line: line.line }))
+        })
+    }
+}
+
+/// `File[/etc/motd]`, from a log source such as `/Stage[main]/Base/File[/etc/motd]/ensure`.
+fn resource_of(source: &str) -> Option<String> {
+    let path = &source[..=source.rfind(']')?];
+    let mut depth = 0;
+    let (open, _) = path.char_indices().rev().find(|&(_, c)| {
+        depth += i32::from(c == ']') - i32::from(c == '[');
+        depth == 0
+    })?;
+    let start = path[..open].rfind('/').map_or(0, |slash| slash + 1);
+    Some(error_summary::clip(&path[start..]).into())
+}
+
+impl Fault {
+    fn new(message: &str, gist: String, resource: Option<String>, place: Place) -> Self {
+        Self { message: message[..message.floor_char_boundary(LONGEST_EXAMPLE)].into(), resource, place, gist }
+    }
+
+    fn unexplained(what: &str) -> Self {
+        Self::new(what, what.into(), None, Place::default())
+    }
+
+    fn is_about_the_catalog(&self) -> bool {
+        ["Could not retrieve catalog", "Failed to apply catalog"].iter().any(|start| self.gist.starts_with(start))
+    }
+
+    pub(super) fn wording(&self, certname: &str, role: Option<&str>) -> Wording {
+        Wording::new(self.gist.clone(), certname, role)
+    }
+}
+
+impl From<FailedEvent> for Fault {
+    fn from(event: FailedEvent) -> Self {
+        let resource = error_summary::clip(&reference(&event.resource_type, &event.resource_title)).to_owned();
+        let message = event.message.unwrap_or_default();
+        let gist = error_summary::of_event(&message, &resource);
+        Self::new(&message, gist, Some(resource), Place { file: event.file, line: event.line })
+    }
+}
+
+/// Puppet logs a failed resource several times over, so beside events only errors about something else count.
+fn root_faults(events: Vec<Fault>, errors: impl Iterator<Item = Fault>) -> Vec<Fault> {
+    let failed: HashSet<String> = events.iter().filter_map(|event| event.resource.clone()).collect();
+    let is_news = |error: &Fault| match &error.resource {
+        Some(resource) => !failed.contains(resource),
+        None => failed.is_empty() || error.is_about_the_catalog(),
+    };
+    let mut seen = HashSet::new();
+    let distinct = events.into_iter().chain(errors.filter(is_news)).filter(|fault| seen.insert(fault.gist.clone()));
+    let (echoes, roots): (Vec<_>, Vec<_>) = distinct.partition(|fault| error_summary::is_consequence(&fault.gist));
+    let mut faults = if roots.is_empty() { echoes } else { roots };
+    faults.truncate(MOST_FAULTS);
+    faults.shrink_to_fit();
+    faults
+}
+
+/// The runs that pass a test on `reports`, whose events pass the other.
+pub(super) async fn runs(lens: &Lens, of_reports: Expr, of_events: Expr) -> Result<Vec<Run>> {
+    let reports = "reports[certname, hash, end_time, status, noop, noop_pending, cached_catalog_status, logs] {}";
+    let events = r#"events[report, resource_type, resource_title, message, file, line] { status = "failure" }"#;
+    // Only the errors of a log are kept, as the logs of a large incident would fill the memory.
+    let (query, mut reports) = (lens.query(reports, of_reports)?, Vec::new());
+    let take = |mut report: ReportRow| {
+        let errors: Vec<Fault> =
+            report.logs.take().into_iter().flat_map(|logs| logs.into_errors(&lens.ignored_errors)).collect();
+        reports.push((report, errors));
+    };
+    let ((), events) = tokio::try_join!(lens.source.each(&query, take), lens.rows::<FailedEvent>(events, of_events))?;
+    let mut by_report: HashMap<String, Vec<Fault>> = HashMap::new();
+    for event in events {
+        by_report.entry(event.report.clone()).or_default().push(event.into());
+    }
+    let run = |(report, errors): (ReportRow, Vec<Fault>)| {
+        let mut events = by_report.remove(&report.hash).unwrap_or_default();
+        events.sort_by(|a, b| a.resource.cmp(&b.resource));
+        let mut faults = root_faults(events, errors.into_iter());
+        let status = Status::of_run(report.status, report.noop, report.noop_pending);
+        let cached = report.cached_catalog_status == Some(CacheUse::OnFailure);
+        if faults.is_empty() && status == Status::Failed {
+            faults.push(Fault::unexplained("The run failed without saying why"));
+        } else if faults.is_empty() && cached {
+            faults.push(Fault::unexplained("Fell back to a cached catalog without saying why"));
+        }
+        let ReportRow { certname, hash, end_time, noop, .. } = report;
+        Run { certname, hash, ended: end_time, status, noop: noop == Some(true), cached, faults }
+    };
+    Ok(reports.into_iter().map(run).collect())
+}
+
+/// Says of each node whether its latest log holds an error. The server cannot filter on log levels, so every log
+/// passes through here. None is kept.
+pub async fn scan_logs(lens: &Lens, filter: Option<Expr>, mut found: impl FnMut(Arc<str>, bool) + Send) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Named {
+        certname: Arc<str>,
+    }
+    #[derive(Deserialize)]
+    struct Logged {
+        logs: Option<Logs>,
+    }
+    let query = lens.query("reports[certname, logs] { latest_report? = true }", filter)?;
+    let mut take = |row: &str| {
+        let Named { certname } = serde_json::from_str(row).or_failed("unexpected report in the answer")?;
+        let logged = may_hold_error(row).then(|| serde_json::from_str::<Logged>(row)).transpose();
+        let logs = logged.or_failed(format_args!("unexpected log from {certname}"))?.and_then(|logged| logged.logs);
+        found(certname, logs.is_some_and(|logs| logs.into_errors(&lens.ignored_errors).next().is_some()));
+        Ok(())
+    };
+    lens.source.stream(&query, &mut take).await
+}
+
+/// The test on `nodes` for those whose trouble shows without reading the log.
+pub(super) fn plainly_troubled() -> Expr {
+    Expr::equals("latest_report_status", "failed").or(Expr::equals("cached_catalog_status", "on_failure"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_log_source_names_its_resource() {
+        let resource = |source| super::resource_of(source);
+        assert_eq!(resource("/Stage[main]/Base/File[/etc/a[1]]/ensure").unwrap(), "File[/etc/a[1]]");
+        assert_eq!(resource("Service[x]").unwrap(), "Service[x]");
+        assert_eq!(resource("Puppet"), None);
+        assert_eq!(resource("odd]"), None);
+    }
+}

@@ -1,0 +1,151 @@
+//! How far a version has spread, with every node of the scope accounted for.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::model::value_text;
+use crate::pql::{Expr, Path};
+use crate::problem::Result;
+use crate::source::queries::{Event, EventFilter, Lens, fact_values, tally};
+use crate::text::natural_order;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
+    /// The `configuration_version` of the latest report.
+    CodeVersion,
+    /// The `ensure` of the package resource with this title.
+    Package(String),
+    Fact(Path),
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::CodeVersion => f.write_str("code version"),
+            Self::Package(title) => write!(f, "Package[{title}]"),
+            Self::Fact(path) => write!(f, "fact {path}"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Standing {
+    Current,
+    /// Past a target that is not the newest version.
+    Ahead,
+    Behind,
+    /// Has a value, but has not reported lately, so the value may no longer hold.
+    Stale,
+    /// Has no value: no report, no catalog, no such resource or no such fact.
+    Unknown,
+}
+
+#[derive(Clone, Debug)]
+pub struct RolloutNode {
+    pub certname: String,
+    pub value: Option<String>,
+    pub reported: Option<Timestamp>,
+    pub is_reporting: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Rollout {
+    pub nodes: Vec<RolloutNode>,
+    /// The value that the fleet seems to be moving to.
+    pub likely_target: Option<String>,
+}
+
+impl Rollout {
+    pub async fn load(lens: &Lens, subject: &Subject) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Row {
+            certname: String,
+            report_timestamp: Option<Timestamp>,
+        }
+        let (rows, mut values) =
+            tokio::try_join!(lens.rows::<Row>("nodes[certname, report_timestamp] {}", None), values(lens, subject))?;
+        let cutoff = lens.cutoff();
+        let node = |Row { certname, report_timestamp }| RolloutNode {
+            value: values.remove(&certname).filter(|value| !value.is_null()).map(|value| value_text(&value).into()),
+            certname,
+            reported: report_timestamp,
+            is_reporting: report_timestamp >= Some(cutoff),
+        };
+        let nodes: Vec<RolloutNode> = rows.into_iter().map(node).collect();
+        Ok(Self { likely_target: likely_target(&nodes, subject), nodes })
+    }
+}
+
+impl RolloutNode {
+    pub fn standing(&self, target: Option<&str>) -> Standing {
+        match (self.value.as_deref(), target) {
+            (None, _) => Standing::Unknown,
+            _ if !self.is_reporting => Standing::Stale,
+            (Some(value), Some(target)) if value == target => Standing::Current,
+            (Some(value), Some(target)) if is_version(value) && is_version(target) && is_newer(value, target) => {
+                Standing::Ahead
+            }
+            _ => Standing::Behind,
+        }
+    }
+}
+
+/// A commit hash may start with a digit too, but has no order.
+fn is_version(value: &str) -> bool {
+    let is_hash = value.bytes().all(|b| b.is_ascii_hexdigit()) && value.bytes().any(|b| b.is_ascii_alphabetic());
+    value.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit()) && !is_hash
+}
+
+fn is_newer(value: &str, than: &str) -> bool {
+    natural_order(value, than).is_gt()
+}
+
+/// The highest version. Without an order: the code version that appeared last, or else the commonest value.
+fn likely_target(nodes: &[RolloutNode], subject: &Subject) -> Option<String> {
+    let anyone_reports = nodes.iter().any(|node| node.is_reporting && node.value.is_some());
+    let voters = || nodes.iter().filter(|node| node.is_reporting || !anyone_reports);
+    let counted = tally(voters().filter_map(|node| node.value.as_deref()));
+    let values = || counted.iter().map(|&(value, _)| value);
+    let target = if *subject == Subject::CodeVersion && !values().all(is_version) {
+        let mut first_seen: HashMap<&str, Option<Timestamp>> = HashMap::new();
+        for (value, reported) in voters().filter_map(|node| Some((node.value.as_deref()?, node.reported))) {
+            first_seen.entry(value).and_modify(|first| *first = reported.min(*first)).or_insert(reported);
+        }
+        values().max_by_key(|value| first_seen[value])
+    } else {
+        values().filter(|value| is_version(value)).max_by(|a, b| natural_order(a, b)).or_else(|| values().next())
+    };
+    target.map(Into::into)
+}
+
+async fn values(lens: &Lens, subject: &Subject) -> Result<HashMap<String, Value>> {
+    #[derive(Deserialize)]
+    struct Row {
+        certname: String,
+        #[serde(default, alias = "configuration_version", alias = "parameters.ensure")]
+        value: Value,
+    }
+    let by_node = |rows: Vec<Row>| rows.into_iter().map(|row| (row.certname, row.value)).collect::<HashMap<_, _>>();
+    match subject {
+        Subject::Fact(path) => Ok(fact_values(lens, path).await?.into_iter().collect()),
+        Subject::CodeVersion => {
+            lens.rows("reports[certname, configuration_version] { latest_report? = true }", None).await.map(by_node)
+        }
+        Subject::Package(title) => {
+            let wanted = r#"resources[certname, parameters.ensure ] { type = "Package" and exported = false }"#;
+            let filter = EventFilter { resource: Some(("Package".into(), title.clone())), ..EventFilter::default() };
+            let (wanted, events) =
+                tokio::try_join!(lens.rows(wanted, Expr::equals("title", title)), Event::list(lens, &filter))?;
+            // The catalog says what should be there. A change that failed or was held back says what still is.
+            let is_unmade = |event: &Event| event.status != "success" && event.property.as_deref() == Some("ensure");
+            let mut values = by_node(wanted);
+            values.extend(events.into_iter().filter(is_unmade).map(|event| (event.certname, event.old_value)));
+            Ok(values)
+        }
+    }
+}

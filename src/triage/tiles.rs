@@ -1,0 +1,56 @@
+//! How many nodes have each status, counted by the server.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::model::{ReportStatus, Status};
+use crate::pql::{Entity, Expr, Op};
+use crate::problem::Result;
+use crate::source::queries::Lens;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tiles {
+    counts: BTreeMap<Status, usize>,
+    /// The part of the unreported that has no report at all.
+    pub never_reported: usize,
+}
+
+#[derive(Deserialize)]
+struct Group {
+    latest_report_status: Option<ReportStatus>,
+    latest_report_noop: Option<bool>,
+    latest_report_noop_pending: Option<bool>,
+    count: usize,
+}
+
+impl Tiles {
+    pub async fn load(lens: &Lens) -> Result<Self> {
+        const KEYS: &str = "latest_report_status, latest_report_noop, latest_report_noop_pending";
+        let (text, cutoff) = (format!("nodes[{KEYS}, count()] {{ group by {KEYS} }}"), lens.cutoff());
+        let (recent, silent, never_reported) = tokio::try_join!(
+            lens.rows::<Group>(&text, Expr::compare("report_timestamp", Op::Ge, cutoff)),
+            lens.count(Entity::Nodes, Expr::compare("report_timestamp", Op::Lt, cutoff)),
+            lens.count(Entity::Nodes, Expr::is_null("report_timestamp")),
+        )?;
+        let mut counts = BTreeMap::from([(Status::Unreported, silent + never_reported)]);
+        for group in recent {
+            let status =
+                Status::of_run(group.latest_report_status, group.latest_report_noop, group.latest_report_noop_pending);
+            *counts.entry(status).or_default() += group.count;
+        }
+        Ok(Self { counts, never_reported })
+    }
+
+    pub fn count(&self, status: Status) -> usize {
+        self.counts.get(&status).copied().unwrap_or(0)
+    }
+
+    pub fn total(&self) -> usize {
+        self.counts.values().sum()
+    }
+
+    pub fn gone_silent(&self) -> usize {
+        self.count(Status::Unreported) - self.never_reported
+    }
+}

@@ -1,0 +1,331 @@
+//! How a screen asks for things: data, other screens, a new scope, the terminal.
+//!
+//! Nothing happens while a screen's method runs. Its wishes are queued, and the app and the runtime carry them out.
+
+use std::any::Any;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus};
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use tokio::sync::{mpsc, oneshot};
+
+use super::{Action, BoxedScreen, Clock, Destination, Keymap, Remote, Rich, Screen, Tab, Tone};
+use crate::pql::{Cutoff, Scope};
+use crate::problem::{Problem, Result};
+use crate::session::Session;
+use crate::source::Source;
+use crate::source::snapshot::History;
+
+/// What every screen may read.
+pub struct Shared {
+    pub session: Session,
+    /// What the user has narrowed the fleet to, without the environment.
+    pub narrowing: Scope,
+    /// The picked environment's name and nodes.
+    pub environment: Option<(String, Scope)>,
+    pub keymap: Keymap,
+    pub zone: TimeZone,
+    /// `None` until it has opened.
+    pub(super) source: Option<Arc<dyn Source>>,
+    /// Of a snapshot, once it is known.
+    pub(super) history: Option<History>,
+}
+
+impl Shared {
+    /// The nodes that every view is about.
+    pub fn scope(&self) -> Scope {
+        self.environment.iter().fold(self.narrowing.clone(), |scope, (_, nodes)| scope.and(nodes.clone()))
+    }
+
+    pub fn is_snapshot(&self) -> bool {
+        self.session.options().snapshot.is_some()
+    }
+
+    /// For scopes that test a status.
+    pub fn cutoff(&self) -> Cutoff {
+        let after = self.session.settings().fleet.unreported_after;
+        self.source.as_ref().map_or(Cutoff::live(after), |source| source.cutoff(after))
+    }
+
+    pub fn clock(&self) -> Clock {
+        Clock { now: self.source.as_ref().map_or_else(Timestamp::now, |source| source.now()), zone: self.zone.clone() }
+    }
+}
+
+/// What a query needs.
+#[derive(Clone)]
+pub struct Ask {
+    pub session: Session,
+    pub source: Arc<dyn Source>,
+    pub scope: Scope,
+}
+
+/// What only the runtime can do.
+pub enum Effect {
+    Spawn(BoxFuture<'static, ()>),
+    /// Heavy work for another thread, followed by a frame.
+    Compute(Box<dyn FnOnce() + Send>),
+    Copy(String),
+    Save {
+        path: PathBuf,
+        content: Vec<u8>,
+        done: Reply<Result<PathBuf>>,
+    },
+    HandOver {
+        command: Box<Command>,
+        done: Reply<std::io::Result<ExitStatus>>,
+    },
+    Mouse(bool),
+    Redraw,
+    Suspend,
+    Quit,
+}
+
+pub(super) type ScreenId = u64;
+/// A request's name within its screen. A new request replaces the running one of that name.
+pub(super) type Slot = &'static str;
+type Update = Box<dyn FnOnce(&mut dyn Any, &mut Console) + Send>;
+
+/// News for a screen. It is dropped if the screen has closed or the request was replaced.
+pub struct Message {
+    pub(super) screen: ScreenId,
+    pub(super) ticket: Option<(Slot, u64)>,
+    pub(super) update: Update,
+}
+
+/// Where a request's messages go.
+#[derive(Clone)]
+pub(super) struct Address {
+    pub screen: ScreenId,
+    pub ticket: Option<(Slot, u64)>,
+    pub outbox: mpsc::UnboundedSender<Message>,
+}
+
+pub(super) enum Wish {
+    Effect(Effect),
+    Request(Slot, Box<dyn FnOnce(Address) -> BoxFuture<'static, ()>>),
+    Cancel(Slot),
+    Open(BoxedScreen),
+    Close,
+    Go(Tab),
+    Do(Action),
+    Visit(Destination),
+    Scope(Scope),
+    Drill(Scope),
+    Environment(Option<(String, Scope)>),
+    Source(Arc<dyn Source>),
+    History(History),
+    Session(Session),
+    Say(Rich),
+    FleetChanged,
+}
+
+/// The part of [`Cx`] that does not depend on the screen's type.
+pub struct Console<'a> {
+    pub(super) shared: &'a Shared,
+    pub(super) address: Address,
+    pub(super) wishes: Vec<Wish>,
+}
+
+impl Deref for Console<'_> {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        self.shared
+    }
+}
+
+impl Console<'_> {
+    /// Opens a page or a dialog above whatever is showing.
+    pub fn open(&mut self, screen: BoxedScreen) {
+        self.wishes.push(Wish::Open(screen));
+    }
+
+    /// Closes the calling screen and ends its requests.
+    pub fn close(&mut self) {
+        self.wishes.push(Wish::Close);
+    }
+
+    /// Shows the first page of a tab.
+    pub fn go(&mut self, tab: Tab) {
+        self.wishes.push(Wish::Go(tab));
+    }
+
+    /// Does an action as if its key had been pressed.
+    pub fn trigger(&mut self, action: Action) {
+        self.wishes.push(Wish::Do(action));
+    }
+
+    /// Replaces [`Shared::narrowing`]. The user can undo it.
+    pub fn set_scope(&mut self, scope: Scope) {
+        self.wishes.push(Wish::Scope(scope));
+    }
+
+    /// Narrows the scope further and shows the nodes. Going back from there undoes both.
+    pub fn show_nodes(&mut self, nodes: Scope) {
+        self.wishes.push(Wish::Drill(self.narrowing.clone().and(nodes)));
+    }
+
+    /// A line in the footer, until the next key.
+    pub fn say(&mut self, news: impl Into<String>) {
+        self.wishes.push(Wish::Say(Rich::new(news, Tone::Accent)));
+    }
+
+    /// Shows a problem that belongs to no pane.
+    pub fn complain(&mut self, problem: Problem) {
+        self.open(super::dialogs::problem(problem));
+    }
+
+    /// Makes every view refresh, as soon as it shows.
+    pub fn fleet_changed(&mut self) {
+        self.wishes.push(Wish::FleetChanged);
+    }
+
+    /// Ends the request in `slot`, if one is running.
+    pub fn cancel(&mut self, slot: Slot) {
+        self.wishes.push(Wish::Cancel(slot));
+    }
+
+    pub fn effect(&mut self, effect: Effect) {
+        self.wishes.push(Wish::Effect(effect));
+    }
+}
+
+/// A screen's handle on the console.
+pub struct Cx<'a, 'c, S> {
+    console: &'a mut Console<'c>,
+    screen: PhantomData<fn(S)>,
+}
+
+impl<'c, S> Deref for Cx<'_, 'c, S> {
+    type Target = Console<'c>;
+
+    fn deref(&self) -> &Console<'c> {
+        self.console
+    }
+}
+
+impl<S> DerefMut for Cx<'_, '_, S> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.console
+    }
+}
+
+impl<'a, 'c, S: Screen> Cx<'a, 'c, S> {
+    pub(super) fn new(console: &'a mut Console<'c>) -> Self {
+        Self { console, screen: PhantomData }
+    }
+
+    /// Runs `work` in the background. It may update the screen any number of times, and is dropped when the screen
+    /// closes or makes another request in the same slot.
+    pub fn stream<F>(&mut self, slot: Slot, work: impl FnOnce(Session, Updates<S>) -> F + 'static)
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let session = self.session.clone();
+        let start = move |address| work(session, Updates { address, screen: PhantomData }).boxed();
+        self.wishes.push(Wish::Request(slot, Box::new(start)));
+    }
+
+    /// As [`stream`](Self::stream), for work with one result.
+    pub fn request<T, F>(
+        &mut self,
+        slot: Slot,
+        work: impl FnOnce(Session) -> F + 'static,
+        done: impl FnOnce(&mut S, T, &mut Cx<S>) + Send + 'static,
+    ) where
+        T: Send + 'static,
+        F: Future<Output = T> + Send + 'static,
+    {
+        self.stream(slot, |session, updates| {
+            work(session).map(move |result| updates.send(|screen, cx| done(screen, result, cx)))
+        });
+    }
+
+    /// As [`request`](Self::request), for work on the source within the scope.
+    pub fn query<T, F>(
+        &mut self,
+        slot: Slot,
+        work: impl FnOnce(Ask) -> F + Send + 'static,
+        done: impl FnOnce(&mut S, Result<T>, &mut Cx<S>) + Send + 'static,
+    ) where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        let scope = self.scope();
+        let ask = |session: Session| async move { work(Ask { source: session.source().await?, session, scope }).await };
+        self.request(slot, ask, done);
+    }
+
+    /// As [`query`](Self::query), with the result kept in one of the screen's [`Remote`]s.
+    pub fn fetch<T, F>(
+        &mut self,
+        slot: Slot,
+        remote: fn(&mut S) -> &mut Remote<T>,
+        work: impl FnOnce(Ask) -> F + Send + 'static,
+    ) where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        self.query(slot, work, move |screen, result, cx| remote(screen).finish(result, cx));
+    }
+
+    /// A way for a dialog to answer the screen that opened it.
+    pub fn reply<T: Send + 'static>(&self, done: impl FnOnce(&mut S, T, &mut Cx<S>) + Send + 'static) -> Reply<T> {
+        let updates = Updates { address: self.address.clone(), screen: PhantomData };
+        Reply(Box::new(move |answer| updates.send(|screen, cx| done(screen, answer, cx))))
+    }
+
+    /// Gives the terminal to an interactive program until it ends.
+    pub fn hand_over(
+        &mut self,
+        command: Command,
+        done: impl FnOnce(&mut S, std::io::Result<ExitStatus>, &mut Cx<S>) + Send + 'static,
+    ) {
+        let done = self.reply(done);
+        self.effect(Effect::HandOver { command: Box::new(command), done });
+    }
+}
+
+/// Dropping it unanswered means that the user cancelled.
+pub struct Reply<T>(Box<dyn FnOnce(T) + Send>);
+
+impl<T> Reply<T> {
+    pub fn send(self, answer: T) {
+        (self.0)(answer);
+    }
+}
+
+/// Background work's way to change its screen.
+pub struct Updates<S> {
+    address: Address,
+    screen: PhantomData<fn(S)>,
+}
+
+impl<S: Screen> Updates<S> {
+    pub fn send(&self, update: impl FnOnce(&mut S, &mut Cx<S>) + Send + 'static) {
+        let update: Update = Box::new(|screen, console| {
+            if let Some(screen) = screen.downcast_mut() {
+                update(screen, &mut Cx::new(console));
+            }
+        });
+        // The console may have quit, and then nobody is left to tell.
+        let _ = self.address.outbox.send(Message { screen: self.address.screen, ticket: self.address.ticket, update });
+    }
+
+    /// Waits until the update is applied, so that a fast producer cannot fill the queue.
+    pub async fn send_and_wait(&self, update: impl FnOnce(&mut S, &mut Cx<S>) + Send + 'static) {
+        let (applied, wait) = oneshot::channel::<()>();
+        self.send(move |screen, cx| {
+            update(screen, cx);
+            drop(applied);
+        });
+        let _ = wait.await;
+    }
+}

@@ -1,0 +1,34 @@
+//! The console's state and drawing. It does no I/O itself: screens ask for it through effects.
+//!
+//! A [`Screen`] owns its state. It lists the [`Action`]s that it offers, which feeds the keys, the footer, the
+//! palette and the help alike; it reacts through a [`Cx`]; and it draws on a [`Canvas`]. A plain list needs no screen
+//! of its own: see [`widgets::List`].
+
+mod action;
+mod app;
+mod banner;
+mod canvas;
+mod chrome;
+mod commands;
+mod cx;
+pub mod dialogs;
+mod keymap;
+mod palette;
+mod remote;
+mod rich;
+pub mod runtime;
+mod screen;
+pub mod screens;
+mod stack;
+mod theme;
+pub mod widgets;
+
+pub use action::{Action, Offer, offer};
+pub use app::App;
+pub use canvas::{Canvas, Clock, Display, take_last_rows, take_rows};
+pub use cx::{Ask, Console, Cx, Effect, Message, Reply, Shared, Updates};
+pub use keymap::{Key, Keymap};
+pub use remote::{Freshness, Remote};
+pub use rich::Rich;
+pub use screen::{BoxedScreen, Destination, Input, Layer, Load, Screen, Tab};
+pub use theme::{Theme, Tone};

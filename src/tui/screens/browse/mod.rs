@@ -1,0 +1,55 @@
+//! Reports, events, facts, catalogs, classes, packages and the server's health.
+
+mod catalog;
+mod classes;
+mod compare;
+mod events;
+mod facts;
+mod health;
+mod node_picker;
+mod packages;
+mod parts;
+mod report_filter;
+mod reports;
+mod resources;
+
+pub use catalog::catalog;
+pub use compare::{compare_catalogs, compare_facts, compare_facts_with};
+pub(super) use events::{event_list, event_status};
+pub use facts::facts;
+pub(super) use parts::{change, folded, labelled, named_nodes, short_place, swap, tested_nodes};
+pub use reports::reports;
+
+use self::compare::compare_catalog_with;
+use self::node_picker::pick_node;
+use crate::source::queries::{ClassKind, EventGrouping, Lens};
+use crate::tui::{Ask, Destination, Shared};
+
+impl Ask {
+    pub fn lens(self) -> Lens {
+        Lens::new(self.source, self.scope, self.session.settings())
+    }
+}
+
+pub fn destinations(_shared: &Shared) -> Vec<Destination> {
+    vec![
+        Destination::page("events", "The latest runs' events by class, resource or node", || {
+            events::summary(EventGrouping::Class)
+        }),
+        Destination::page("resources", "Search resources across the fleet", resources::search),
+        Destination::page("classes", "Classes, with their nodes by status", || classes::page(ClassKind::Any)),
+        Destination::page("roles", "Role classes, with their nodes by status", || classes::page(ClassKind::Role)),
+        Destination::page("profiles", "Profile classes, with their nodes by status", || {
+            classes::page(ClassKind::Profile)
+        }),
+        Destination::page("packages", "The package inventory, where the server has one", packages::page),
+        Destination::page("catalogs", "A node's resources, parameters and edges", || pick_node("Catalog of", catalog)),
+        Destination::page("compare facts", "Where two nodes' facts differ", || {
+            pick_node("Compare the facts of", compare_facts_with)
+        }),
+        Destination::page("compare catalogs", "Where two nodes' catalogs differ", || {
+            pick_node("Compare the catalog of", compare_catalog_with)
+        }),
+        Destination::page("health", "PuppetDB's version, queue and metrics", health::page),
+    ]
+}

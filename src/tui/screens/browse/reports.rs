@@ -1,0 +1,287 @@
+//! The history of runs, paged on the server.
+
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp};
+use ratatui::layout::{Margin, Rect};
+use serde_json::{Value, json};
+
+use super::report_filter::{FilterDialog, STATUSES};
+use crate::model::{self, Status};
+use crate::pql::Scope;
+use crate::source::queries::{ReportFilter, ReportPage, ReportSummary};
+use crate::text::{count_of, fit, thousands};
+use crate::tui::screens::fleet;
+use crate::tui::widgets::{Cell, Column, Table};
+use crate::tui::{
+    Action, Ask, BoxedScreen, Canvas, Clock, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, dialogs,
+    offer, take_rows,
+};
+
+/// An export is held in memory, at a kilobyte or two a row. `pupdeck query` streams any amount.
+const MOST_EXPORTED: usize = 20_000;
+
+struct Reports {
+    filter: ReportFilter,
+    number: usize,
+    /// Where the first page ended when the user left it, so that new reports do not shift the others.
+    pinned: Option<Timestamp>,
+    page: Remote<ReportPage>,
+    total: Remote<usize>,
+    is_folded: bool,
+    table: Table<Row>,
+}
+
+/// One report, or several uneventful ones in a row. Never empty.
+struct Row(Vec<ReportSummary>);
+
+impl Row {
+    fn single(&self) -> Option<&ReportSummary> {
+        self.0.first().filter(|_| self.0.len() == 1)
+    }
+}
+
+pub fn reports() -> BoxedScreen {
+    let detail = |title: &str, cell: for<'a> fn(&'a ReportSummary) -> Cell<'a>| {
+        Column::new(title, move |row: &Row| row.single().map_or(Cell::Empty, cell))
+    };
+    let columns = vec![
+        Column::new("ended", |row: &Row| Cell::Time(row.0[0].end_time)),
+        Column::new("status", |row: &Row| Cell::Status(row.0[0].status())),
+        Column::new("certname", |row: &Row| match row.single() {
+            Some(one) if one.is_from_cache() => Cell::Rich(Rich::from(&*one.certname).and(" ⚑ cached", Tone::Warning)),
+            Some(one) => Cell::text(&one.certname),
+            None => Cell::toned(format!("▸ {}", count_of(row.0.len(), "run")), Tone::Dim),
+        })
+        .grow(),
+        detail("failed", |report| Cell::Count(report.events("failure"), Tone::Failed)),
+        detail("changed", |report| Cell::Count(report.events("success"), Tone::Changed)),
+        detail("noop", |report| Cell::Count(report.events("noop"), Tone::Noop)),
+        detail("took", |report| Cell::Seconds(report.seconds())).optional(),
+        detail("version", |report| Cell::text(fit(report.configuration_version.as_deref().unwrap_or(""), 20)))
+            .optional(),
+        detail("environment", |report| Cell::maybe(report.environment.as_deref())).optional(),
+        detail("puppet", |report| Cell::maybe(report.puppet_version.as_deref())).optional(),
+    ];
+    let table = Table::new(|row| row.0[0].hash.as_str().into(), columns).with_marks().when_empty("No reports match.");
+    let (filter, page, total) = Default::default();
+    Reports { filter, number: 0, pinned: None, page, total, is_folded: true, table }.boxed()
+}
+
+impl Reports {
+    fn shown_reports(&self) -> &[ReportSummary] {
+        self.page.get().map_or(&[], |page| &page.reports)
+    }
+
+    fn show(&mut self, cx: &mut Cx<Self>) {
+        let folds = self.is_folded && self.filter.status.is_none();
+        let is_quiet =
+            |report: &ReportSummary| folds && report.status() == Status::Unchanged && !report.is_from_cache();
+        let rows = self.shown_reports().chunk_by(|a, b| is_quiet(a) && is_quiet(b)).map(|reports| Row(reports.into()));
+        self.table.set_first_rows(rows.collect::<Vec<_>>(), cx);
+    }
+
+    fn fetch_page(&self, cx: &mut Cx<Self>) {
+        let (filter, number) =
+            (ReportFilter { until: self.pinned.or(self.filter.until), ..self.filter.clone() }, self.number);
+        cx.query(
+            "page",
+            async move |ask: Ask| ReportPage::load(&ask.lens(), &filter, number).await,
+            |reports, page, cx| {
+                reports.page.finish(page, cx);
+                reports.show(cx);
+            },
+        );
+    }
+
+    fn turn_to(&mut self, number: usize, cx: &mut Cx<Self>) {
+        // A node's clock may give a time that nothing can follow.
+        let just_after = |report: &ReportSummary| report.end_time.checked_add(SignedDuration::from_millis(1)).ok();
+        let newest = self.shown_reports().first().and_then(just_after);
+        (self.number, self.pinned) = (number, self.pinned.or(newest).filter(|_| number > 0));
+        self.page = Remote::Loading;
+        self.table.clear(cx);
+        self.fetch_page(cx);
+    }
+
+    fn set_filter(&mut self, filter: ReportFilter, cx: &mut Cx<Self>) {
+        self.filter = filter;
+        self.load(Load::Fresh, cx);
+    }
+
+    fn open(&mut self, cx: &mut Cx<Self>) {
+        match self.table.selected() {
+            Some(Row(reports)) if reports.len() == 1 => cx.open(fleet::report(&reports[0].hash)),
+            Some(_) => self.toggle_folds(cx),
+            None => {}
+        }
+    }
+
+    fn toggle_folds(&mut self, cx: &mut Cx<Self>) {
+        self.is_folded ^= true;
+        self.show(cx);
+    }
+
+    fn export_all(&self, cx: &mut Cx<Self>) {
+        let most = thousands(MOST_EXPORTED);
+        let what = match self.total.get() {
+            Some(&total) if total > MOST_EXPORTED => format!("Only the newest {most} of {} reports", thousands(total)),
+            _ => format!("Every page, up to the newest {most} reports"),
+        };
+        let filter = self.filter.clone();
+        dialogs::export_fetched(cx, &self.title(), &what, |ask: Ask| async move {
+            let mut rows = Vec::new();
+            ReportSummary::each(&ask.lens(), &filter, MOST_EXPORTED, |report| rows.push(exported(&report))).await?;
+            Ok(model::Table::new(&EXPORTED_COLUMNS, rows))
+        });
+    }
+
+    fn filter_words(&self, clock: &Clock) -> Rich {
+        let ReportFilter { status, node, version, from, until } = &self.filter;
+        let word = |name: &str, value: Option<String>| Some(Rich::new(name, Tone::Dim).and(value?, Tone::Accent));
+        let words = [
+            status.map(Rich::status),
+            word("node ", node.clone()),
+            word("version ", version.clone()),
+            word("from ", from.map(|time| clock.short(time))),
+            word("until ", until.map(|time| clock.short(time))),
+        ];
+        match self.filter == ReportFilter::default() {
+            true => Rich::new("All runs, newest first", Tone::Dim),
+            false => Rich::join(words.into_iter().flatten(), " · "),
+        }
+    }
+
+    fn position(&self) -> String {
+        let (before, count) = (self.number * ReportPage::SIZE, self.shown_reports().len());
+        let total = self.total.get().map(|total| format!(" of {}", thousands(*total.max(&(before + count)))));
+        match count {
+            0 => String::new(),
+            _ => format!("{}–{}{}", thousands(before + 1), thousands(before + count), total.unwrap_or_default()),
+        }
+    }
+}
+
+const EXPORTED_COLUMNS: [&str; 12] = [
+    "certname",
+    "status",
+    "start_time",
+    "end_time",
+    "failed",
+    "changed",
+    "noop",
+    "cached",
+    "configuration_version",
+    "environment",
+    "puppet_version",
+    "hash",
+];
+
+fn exported(report: &ReportSummary) -> Vec<Value> {
+    vec![
+        json!(report.certname),
+        json!(report.status()),
+        json!(report.start_time),
+        json!(report.end_time),
+        json!(report.events("failure")),
+        json!(report.events("success")),
+        json!(report.events("noop")),
+        json!(report.is_from_cache()),
+        json!(report.configuration_version),
+        json!(report.environment),
+        json!(report.puppet_version),
+        json!(report.hash),
+    ]
+}
+
+impl Screen for Reports {
+    fn title(&self) -> String {
+        "Reports".into()
+    }
+
+    fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
+        // Counting passes over the whole history, so a refresh leaves the total as it is.
+        if why == Load::Refresh {
+            return self.fetch_page(cx);
+        }
+        self.turn_to(0, cx);
+        let filter = self.filter.clone();
+        self.total = Remote::Loading;
+        cx.fetch("total", |reports| &mut reports.total, async move |ask| ReportPage::count(&ask.lens(), &filter).await);
+    }
+
+    fn offers(&self) -> Vec<Offer> {
+        let mut offers = vec![offer(Action::Status, "status"), offer(Action::Edit, "find")];
+        offers.extend((self.number > 0).then(|| offer(Action::PreviousPage, "newer")));
+        if self.page.has_failed() && !self.table.is_typing() {
+            return offers;
+        }
+        offers.insert(0, offer(Action::Open, "open"));
+        offers.extend(self.page.get().filter(|page| page.has_more).map(|_| offer(Action::NextPage, "older")));
+        offers.extend([offer(Action::Fold, if self.is_folded { "unfold" } else { "fold" }), offer(Action::Run, "run")]);
+        offers.extend([Action::Range, Action::Node, Action::Narrow, Action::Export, Action::Copy].map(Offer::from));
+        self.table.offers(offers)
+    }
+
+    fn input(&mut self, input: &Input, cx: &mut Cx<Self>) -> bool {
+        self.table.input(input, cx)
+    }
+
+    fn act(&mut self, action: Action, cx: &mut Cx<Self>) {
+        // A filter must see the runs inside the folds.
+        if action == Action::Filter && self.is_folded {
+            self.toggle_folds(cx);
+        }
+        match action {
+            _ if self.table.act(action, cx) => {}
+            Action::Open => self.open(cx),
+            Action::Fold => self.toggle_folds(cx),
+            Action::Export => self.export_all(cx),
+            Action::NextPage => self.turn_to(self.number + 1, cx),
+            Action::PreviousPage => self.turn_to(self.number.saturating_sub(1), cx),
+            Action::Node => {
+                let report = self.table.selected().and_then(Row::single);
+                report.into_iter().for_each(|report| cx.open(fleet::node(&report.certname)));
+            }
+            Action::Status => {
+                let next = STATUSES.into_iter().skip_while(|&status| status != self.filter.status).nth(1).flatten();
+                self.set_filter(ReportFilter { status: next, ..self.filter.clone() }, cx);
+            }
+            Action::Edit | Action::Range => {
+                let dialog = FilterDialog::new(&self.filter, &cx.clock(), cx.reply(Self::set_filter));
+                cx.open(dialog.boxed());
+            }
+            _ => {}
+        }
+    }
+
+    fn draw(&mut self, mut area: Rect, canvas: &mut Canvas) {
+        let row = take_rows(&mut area, 1).inner(Margin::new(1, 0));
+        let row = canvas.line_right(row, &Rich::new(self.position(), Tone::Dim));
+        canvas.line(row, &self.filter_words(&canvas.clock));
+        if let Some(area) = self.page.draw(area, canvas) {
+            self.table.draw(area, canvas);
+        }
+    }
+
+    fn nodes(&mut self, scope: &Scope) -> Option<Scope> {
+        let chosen = self.table.chosen();
+        let names: BTreeSet<&String> = chosen.iter().flat_map(|row| &row.0).map(|report| &report.certname).collect();
+        (!names.is_empty()).then(|| scope.clone().and(Scope::of_names(names)))
+    }
+
+    /// `/` sees only the page that shows. Without it, `export_all` asks the source.
+    fn export(&mut self) -> Option<model::Table> {
+        let is_filtered = !self.table.filter().is_empty();
+        is_filtered
+            .then(|| model::Table::new(&EXPORTED_COLUMNS, self.table.shown().flat_map(|row| &row.0).map(exported)))
+    }
+
+    fn copy(&mut self) -> Option<String> {
+        self.table.copy()
+    }
+
+    fn freshness(&self) -> Option<Freshness> {
+        self.page.freshness()
+    }
+}

@@ -1,0 +1,69 @@
+//! A screen's questions to the classifier. Background refreshes read files again, but rerun no program.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::classify::{Classifier, Intent, NodeClasses, Subject, Verdicts};
+use crate::pql::Scope;
+use crate::problem::Result;
+use crate::tui::widgets::{List, Table};
+use crate::tui::{Action, Ask, Console};
+
+/// Holds what an external classifier program has said since the scope last changed.
+#[derive(Clone, Default)]
+pub struct Inquiry(Arc<Mutex<(Scope, Arc<Verdicts>)>>);
+
+impl Inquiry {
+    /// A list with an inquiry of its own.
+    pub fn list<T, F>(
+        title: impl Into<String>,
+        table: Table<T>,
+        fetch: impl Fn(Self, Ask) -> F + Send + Sync + 'static,
+    ) -> List<T>
+    where
+        T: Send + Sync + 'static,
+        F: Future<Output = Result<Vec<T>>> + Send + 'static,
+    {
+        let inquiry = Self::default();
+        let refreshed = inquiry.clone();
+        List::new(title, table, move |ask| fetch(inquiry.clone(), ask)).on_list(
+            Action::Refresh,
+            "refresh",
+            move |console| refreshed.start_afresh(console),
+        )
+    }
+
+    /// For the refresh key, which a screen can tell from the timer only by offering it.
+    pub fn start_afresh(&self, console: &mut Console) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Default::default();
+        console.fleet_changed();
+    }
+
+    fn verdicts(&self, scope: &Scope) -> Arc<Verdicts> {
+        let mut held = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if held.0 != *scope {
+            *held = (scope.clone(), Arc::default());
+        }
+        held.1.clone()
+    }
+
+    pub async fn survey(self, ask: Ask) -> Result<(Arc<Classifier>, Vec<NodeClasses>)> {
+        let classifier = ask.session.classifier().await?;
+        let nodes = classifier.survey_with(&*ask.source, &ask.scope, &self.verdicts(&ask.scope)).await?;
+        Ok((classifier, nodes))
+    }
+
+    pub async fn explain(self, ask: Ask, certname: String) -> Result<(Intent, NodeClasses)> {
+        ask.session.classifier().await?.explain_with(&*ask.source, &certname, &self.verdicts(&ask.scope)).await
+    }
+
+    pub async fn look_up<T: Send + 'static>(
+        self,
+        ask: Ask,
+        certname: String,
+        look_up: impl FnOnce(&Classifier, &Subject) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let classifier = ask.session.classifier().await?;
+        let subject = classifier.subject_with(&*ask.source, &certname, &self.verdicts(&ask.scope)).await?;
+        classifier.work(move |classifier| look_up(classifier, &subject)).await
+    }
+}

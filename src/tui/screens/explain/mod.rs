@@ -1,0 +1,45 @@
+//! Why a node has its classes, and whether its machine exists.
+
+mod fleet;
+mod inquiry;
+mod lookup;
+mod node;
+mod terraform;
+
+pub use self::lookup::keys;
+use crate::classify::{Agreement, Remarks};
+use crate::tui::{BoxedScreen, Destination, Rich, Screen, Shared, Tone};
+
+pub fn node(certname: &str) -> BoxedScreen {
+    node::NodePage::new(certname).boxed()
+}
+
+pub fn destinations(_: &Shared) -> Vec<Destination> {
+    vec![
+        Destination::page("classification", "Intended against applied classes", fleet::classification),
+        Destination::page("hiera files", "The nodes that each data file affects", fleet::data_files),
+        Destination::page("terraform", "Machines that never checked in, and nodes in no state", || {
+            terraform::Machines::new().boxed()
+        }),
+    ]
+}
+
+fn agreement(state: Agreement) -> Rich {
+    match state {
+        Agreement::Error => Rich::new("✗ error", Tone::Error),
+        Agreement::Differs => Rich::new("● differs", Tone::Warning),
+        Agreement::NoCatalog => Rich::new("○ no catalog", Tone::Unreported),
+        Agreement::Agrees => Rich::new("✓ agrees", Tone::Good),
+    }
+}
+
+fn remark_lines(remarks: &Remarks) -> impl Iterator<Item = Rich> {
+    let tone = |index| if index < remarks.unknown.len() { Tone::Warning } else { Tone::Dim };
+    remarks.lines().enumerate().map(move |(index, line)| Rich::new(line, tone(index)))
+}
+
+/// Labels and their counts on one line, without those that count none.
+fn tally(counts: impl IntoIterator<Item = (usize, Rich)>) -> Rich {
+    let counted = |(count, label): (usize, Rich)| label.and(format!(" {}", crate::text::thousands(count)), Tone::Text);
+    Rich::join(counts.into_iter().filter(|(count, _)| *count > 0).map(counted), "   ")
+}

@@ -1,0 +1,206 @@
+//! Terraform's machines beside the fleet's nodes.
+
+use std::path::PathBuf;
+
+use ratatui::layout::{Margin, Rect};
+use serde_json::json;
+use strum::VariantArray;
+
+use super::tally;
+use crate::config;
+use crate::launch::targets::Selection;
+use crate::model;
+use crate::pql::Scope;
+use crate::problem::Problem;
+use crate::terraform::{self, Finding, Machine, State};
+use crate::tui::widgets::{Cell, Column, Field, Table};
+use crate::tui::{
+    Action, Ask, Canvas, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, dialogs, offer, screens,
+    take_last_rows, take_rows,
+};
+
+pub struct Machines {
+    /// Chosen here, in place of those of the settings.
+    states: Vec<PathBuf>,
+    summary: Remote<Rich>,
+    table: Table<Finding>,
+}
+
+impl Machines {
+    pub fn new() -> Self {
+        let of_machine = |title, text: fn(&Machine) -> Option<&str>| {
+            Column::new(title, move |it: &Finding| Cell::maybe(it.machine.as_ref().and_then(text)))
+        };
+        let columns = vec![
+            Column::new("state", |it: &Finding| Cell::Rich(label(it.state)))
+                .exporting(|it| json!(it.state.to_string())),
+            Column::new("name", |it: &Finding| Cell::text(&it.name)).grow(),
+            Column::new("address", |it: &Finding| it.address().map_or(Cell::Empty, |at| Cell::text(at.to_string()))),
+            of_machine("workspace", |machine| Some(&machine.workspace)).optional(),
+            of_machine("module", |machine| machine.module.as_deref()).optional(),
+            Column::new("match", |it: &Finding| it.evidence.map_or(Cell::Empty, |by| Cell::text(by.to_string())))
+                .exporting(|it| json!(it.match_text()))
+                .optional(),
+            of_machine("resource", |machine| Some(&machine.resource)).hidden(),
+        ];
+        let table = Table::new(
+            |it: &Finding| match &it.machine {
+                Some(machine) => format!("{} {}", machine.state_file, machine.full_address()).into(),
+                None => it.name.as_str().into(),
+            },
+            columns,
+        );
+        let table = table.with_marks().when_empty("The state has no machines, and the scope has no nodes.");
+        Self { states: Vec::new(), summary: Remote::Loading, table }
+    }
+
+    /// Nodes go by their certnames, and other machines by their addresses.
+    fn run(&mut self, cx: &mut Cx<Self>) {
+        let (nodes, machines): (Vec<_>, Vec<_>) = self.table.chosen().into_iter().partition(|it| is_node(it));
+        if let Some(lost) = machines.iter().find(|it| it.address().is_none()) {
+            let problem = Problem::usage(format!("the state gives no address for {}", lost.name));
+            return cx.complain(problem.next("Leave it out, or name the attribute under [terraform.types]."));
+        }
+        let addresses: Vec<_> = machines.iter().filter_map(|it| it.address()).map(|at| at.to_string()).collect();
+        let certnames: Vec<_> = nodes.iter().map(|it| it.name.clone()).collect();
+        cx.open(screens::runs::command(match (addresses.is_empty(), certnames.is_empty()) {
+            (true, _) => return,
+            (_, true) => Selection::Addresses(addresses),
+            _ => Selection::Union(vec![Selection::Addresses(addresses), Selection::Certnames(certnames)]),
+        }));
+    }
+
+    fn choose_state(cx: &mut Cx<Self>) {
+        if let Err(problem) = cx.session.policy().allow_local_paths() {
+            return cx.complain(problem);
+        }
+        let help = "A state file, the output of `terraform show -json`, or a Terraform folder";
+        dialogs::prompt(cx, "Open state", help, Field::default(), |page, path, cx| {
+            // Always below a folder, since `-` would read the keyboard.
+            page.states = vec![config::resolve_path(".".as_ref(), path.trim())];
+            page.load(Load::Fresh, cx);
+        });
+    }
+}
+
+impl Screen for Machines {
+    fn title(&self) -> String {
+        "Terraform".into()
+    }
+
+    fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
+        self.summary.start(why);
+        if why == Load::Fresh {
+            self.table.clear(cx);
+        }
+        let states = self.states.clone();
+        let check = |Ask { session, source, scope }| async move {
+            terraform::check(session.machines(states, None).await?, &*source, &scope, &session.settings().terraform)
+                .await
+        };
+        cx.query("findings", check, |page, findings, cx| {
+            let summary = findings.map(|findings| {
+                let count = |&state: &State| (findings.iter().filter(|it| it.state == state).count(), label(state));
+                let summary = tally(State::VARIANTS.iter().map(count));
+                page.table.set_rows(findings, cx);
+                summary
+            });
+            let summary = summary.map_err(|problem| {
+                if !page.states.is_empty() || cx.session.has_terraform_state() {
+                    return problem;
+                }
+                let key = cx.keymap.hint(Action::Edit);
+                problem.next(format!("Press {key} to open one, or list states under [terraform] in the settings."))
+            });
+            page.summary.finish(summary, cx);
+        });
+    }
+
+    fn offers(&self) -> Vec<Offer> {
+        if self.summary.has_failed() && !self.table.is_typing() {
+            return vec![offer(Action::Edit, "open state")];
+        }
+        let on_node = self.table.cursor_row().is_some_and(is_node).then(|| offer(Action::Open, "node"));
+        let own = on_node.into_iter().chain([offer(Action::Run, "run"), offer(Action::Edit, "open state")]);
+        [self.table.offers(own), vec![Action::Narrow.into(), Action::Export.into(), Action::Copy.into()]].concat()
+    }
+
+    fn act(&mut self, action: Action, cx: &mut Cx<Self>) {
+        match action {
+            _ if self.table.act(action, cx) => {}
+            Action::Open if let Some(node) = self.table.selected().filter(|it| is_node(it)) => {
+                cx.open(screens::fleet::node(&node.name));
+            }
+            Action::Run => self.run(cx),
+            Action::Narrow => cx.say("Only matched and orphaned rows are nodes."),
+            Action::Edit => Self::choose_state(cx),
+            _ => {}
+        }
+    }
+
+    fn input(&mut self, input: &Input, cx: &mut Cx<Self>) -> bool {
+        self.table.input(input, cx)
+    }
+
+    fn draw(&mut self, area: Rect, canvas: &mut Canvas) {
+        let (Some(mut area), Some(summary)) = (self.summary.draw(area, canvas), self.summary.get()) else { return };
+        canvas.line(take_rows(&mut area, 1).inner(Margin::new(1, 0)), summary);
+        let pane = take_last_rows(&mut area, 4);
+        self.table.draw(area, canvas);
+        if let Some(finding) = self.table.cursor_row() {
+            let inside = canvas.rule(pane, &Rich::from(finding.name.as_str()));
+            canvas.lines(inside.inner(Margin::new(1, 0)), &detail(finding));
+        }
+    }
+
+    fn nodes(&mut self, _: &Scope) -> Option<Scope> {
+        let chosen = self.table.chosen();
+        let are_nodes = !chosen.is_empty() && chosen.iter().all(|it| is_node(it));
+        are_nodes.then(|| Scope::of_names(chosen.iter().map(|it| &it.name)))
+    }
+
+    fn export(&mut self) -> Option<model::Table> {
+        Some(self.table.export())
+    }
+
+    fn copy(&mut self) -> Option<String> {
+        self.table.copy()
+    }
+
+    fn freshness(&self) -> Option<Freshness> {
+        self.summary.freshness()
+    }
+}
+
+fn is_node(finding: &Finding) -> bool {
+    matches!(finding.state, State::Matched | State::Orphaned)
+}
+
+fn label(state: State) -> Rich {
+    let (symbol, tone) = match state {
+        State::Missing => ("✗", Tone::Failed),
+        State::Ambiguous => ("?", Tone::Warning),
+        State::Orphaned => ("○", Tone::Unreported),
+        State::Matched => ("✓", Tone::Good),
+    };
+    Rich::new(format!("{symbol} {state}"), tone)
+}
+
+fn detail(finding: &Finding) -> Vec<Rich> {
+    let Some(machine) = &finding.machine else { return vec![Rich::new("No state has this node.", Tone::Dim)] };
+    let id = machine.id.as_ref().map(|id| format!("id {id}, ")).unwrap_or_default();
+    let mut lines = vec![
+        Rich::from(machine.full_address()),
+        Rich::new(format!("{id}workspace {}, from {}", machine.workspace, machine.state_file), Tone::Dim),
+    ];
+    lines.extend(match (finding.state, finding.match_text()) {
+        (State::Missing, _) => {
+            Some(Rich::new("It has not checked in. Its boot log may say why: cloud-init status --long", Tone::Warning))
+        }
+        (State::Ambiguous, Some(candidates)) => {
+            Some(Rich::new(format!("No single match by {candidates}"), Tone::Warning))
+        }
+        _ => None,
+    });
+    lines
+}

@@ -1,0 +1,29 @@
+//! Nodes, a node's page and a report's page.
+
+mod census;
+mod node;
+mod node_columns;
+mod nodes;
+mod report;
+mod report_parts;
+
+pub use census::{Census, census, pick_context, pick_environment};
+pub use node::node;
+pub use nodes::nodes;
+pub use report::report;
+
+use crate::tui::{Rich, Tone};
+
+/// The names of a page's parts, with the current one lit.
+fn part_names(names: impl IntoIterator<Item = String>, current: usize) -> Rich {
+    let name = |(index, name): (usize, String)| match index == current {
+        true => Rich::new(format!("▸ {name}"), Tone::Key),
+        false => Rich::new(name, Tone::Dim),
+    };
+    Rich::join(names.into_iter().enumerate().map(name), "   ")
+}
+
+/// `label value`, for the lines at the top of a page.
+fn labelled(label: &str, value: impl Into<String>) -> Rich {
+    Rich::new(format!("{label} "), Tone::Dim).and(value, Tone::Text)
+}

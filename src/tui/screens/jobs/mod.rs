@@ -1,0 +1,85 @@
+//! The kinds of job that the run dialog offers besides a command.
+
+mod chooser;
+mod form;
+mod kind;
+
+use strum::VariantArray;
+
+pub use self::chooser::choose;
+use self::form::JobForm;
+use self::kind::Kind;
+use super::runs::{self, Draft};
+use crate::bolt::plan::Plan;
+use crate::bolt::task::Task;
+use crate::config::actions::{ActionJob, NamedAction};
+use crate::jobs::command::CommandStep;
+use crate::launch::targets::Selection;
+use crate::launch::{Work, steps};
+use crate::problem::Problem;
+use crate::transport::RunAs;
+use crate::tui::{Action, BoxedScreen, Destination, Key, Screen, Shared};
+
+/// None where nothing may be run.
+pub fn destinations(shared: &Shared) -> Vec<Destination> {
+    if shared.session.policy().permit().is_err() {
+        return Vec::new();
+    }
+    let fixed = Kind::FIXED.map(|kind| {
+        let (name, help) = (kind.name(), kind.help().to_owned());
+        on_selected_nodes(&name, &help, move |draft| JobForm::new(kind.clone(), draft).boxed())
+    });
+    let others = on_selected_nodes("tasks and plans", "Run a Bolt task or a YAML plan", choose);
+    let actions =
+        shared.session.settings().actions.iter().map(|(name, action)| action_destination(name, action, shared));
+    fixed.into_iter().chain([others]).chain(actions).collect()
+}
+
+fn action_destination(name: &str, action: &NamedAction, shared: &Shared) -> Destination {
+    let key = action.key.as_ref().and_then(|key| key.parse::<Key>().ok());
+    let owner = key.and_then(|key| Action::VARIANTS.iter().find(|&&action| shared.keymap.keys(action).contains(&key)));
+    let clash = owner.map(|owner| format!(" (no key: the keymap gives it to {})", owner.name())).unwrap_or_default();
+    let (own_name, own_action) = (name.to_owned(), action.clone());
+    let open = move |draft| named(&own_name, &own_action, draft);
+    Destination { key: key.filter(|_| owner.is_none()), ..on_selected_nodes(name, &(action.help() + &clash), open) }
+}
+
+fn on_selected_nodes(
+    name: &str,
+    help: &str,
+    open: impl Fn(Draft) -> BoxedScreen + Send + Sync + 'static,
+) -> Destination {
+    Destination::new(name, help, move |nodes, console| match nodes {
+        Some(scope) => {
+            let environment = console.environment.as_ref().map(|(name, _)| name.clone());
+            console.open(open(Selection::of_scope(scope, environment).into()));
+        }
+        None => console.complain(
+            Problem::usage("no nodes are selected here").next("Mark some, or move to a row that stands for nodes."),
+        ),
+    })
+}
+
+fn named(title: &str, action: &NamedAction, draft: Draft) -> BoxedScreen {
+    match action.job.clone() {
+        ActionJob::Command { command, run_as } => {
+            let run_as = run_as.map_or(RunAs::Target, RunAs::User);
+            runs::confirm(draft, Work::command(CommandStep { run_as, ..CommandStep::new(command) }), None)
+        }
+        ActionJob::Task { name, parameters } => {
+            JobForm::finding(title.into(), draft, Some(parameters), move |session| {
+                Task::find(&name, &steps::places(session)?.modules).map(Box::new).map(Kind::Task)
+            })
+            .boxed()
+        }
+        ActionJob::Plan { name, parameters } => {
+            JobForm::finding(title.into(), draft, Some(parameters), move |session| {
+                let name =
+                    if Plan::is_path(&name) { session.settings().path(name).display().to_string() } else { name };
+                let places = steps::places(session)?;
+                Plan::find(&name, &places.modules, &places.working_dir).map(Box::new).map(Kind::Plan)
+            })
+            .boxed()
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Keys while a row is typed. Someone who simply types PQL gets the raw editor without asking.
+
+use crossterm::event::KeyCode;
+
+use super::draft::{Draft, Step};
+use super::{Edit, Entry, FilterDialog};
+use crate::pql::Entity;
+use crate::pql::builder::{Operator, Subject};
+use crate::tui::screens::query::menu::Menu;
+use crate::tui::{Action, Cx, Input};
+
+/// What the text in the place of a field's name has turned out to be.
+enum Drift {
+    Pql(String),
+    /// `role=`, as on the command line.
+    Equals(Subject),
+}
+
+fn drift(typed: &str) -> Option<Drift> {
+    let is_unquoted = |(at, _): &(usize, &str)| typed[..*at].matches('"').count().is_multiple_of(2);
+    let first_mark = typed.match_indices(['=', '!', '~', '<', '>', '(', '{']).find(is_unquoted).map(|(at, _)| at);
+    let columns = typed.find('[').filter(|at| *at == 0 || typed[..*at].trim().parse::<Entity>().is_ok());
+    let end = [first_mark, columns, typed.find(" in "), typed.find(" is ")].into_iter().flatten().min()?;
+    let (name, rest) = (typed[..end].trim(), &typed[end..]);
+    let Some(subject) = Subject::parse(name).ok().filter(|_| !rest.starts_with(['(', '{', '['])) else {
+        return Some(Drift::Pql(typed.into()));
+    };
+    let is_field = [Entity::Nodes, Entity::Inventory].iter().any(|entity| entity.field(name).is_some());
+    let is_pql = is_field || name.starts_with("facts.") || name.starts_with("trusted.") || name == "status";
+    Some(match subject {
+        Subject::Status if typed == "status=" || rest == " is " => Drift::Equals(subject),
+        _ if is_pql => Drift::Pql(typed.into()),
+        _ if rest == "=" || rest == " is " => Drift::Equals(subject),
+        _ => Drift::Pql(format!("facts.{}", typed.trim_start())),
+    })
+}
+
+impl FilterDialog {
+    pub(super) fn take_input(&mut self, input: &Input, cx: &mut Cx<Self>) -> bool {
+        if self.edit.is_none() && matches!(input, Input::Paste(_)) {
+            self.add_row();
+        }
+        let draft = match (self.edit.as_mut().map(|edit| &mut edit.entry), input) {
+            (Some(Entry::Raw(editor)), _) => return editor.input(input, &mut self.knowledge, cx),
+            (Some(Entry::Rule(draft)), _) => draft,
+            (None, Input::Click(position)) if self.drawn.0.contains(*position) => {
+                let clicked = self.drawn.1 + usize::from(position.y - self.drawn.0.y);
+                self.cursor = clicked.min(self.builder.rows.len().saturating_sub(1));
+                return true;
+            }
+            (None, _) => return false,
+        };
+        if matches!(input, Input::Key(key) if key.code == KeyCode::Backspace) && draft.field.value().is_empty() {
+            draft.retreat();
+            return true;
+        }
+        if !draft.field.input(input) {
+            return false;
+        }
+        (draft.menu, draft.error) = (Menu::default(), None);
+        match drift(draft.field.value()).filter(|_| matches!(draft.step, Step::Subject)) {
+            Some(Drift::Equals(subject)) => **draft = Draft::at(Step::Value(subject, Operator::Is), ""),
+            Some(Drift::Pql(text)) => self.go_on_as_text(&text, cx),
+            None => {}
+        }
+        true
+    }
+
+    fn go_on_as_text(&mut self, text: &str, cx: &mut Cx<Self>) {
+        let entry = self.raw_entry(text);
+        let Some(edit) = &mut self.edit else { return };
+        edit.entry = entry;
+        if let Entry::Raw(editor) = &mut edit.entry {
+            editor.resume(&mut self.knowledge, cx);
+        }
+    }
+
+    fn cancel_edit(&mut self, cx: &mut Cx<Self>) {
+        self.edit = None;
+        if self.builder.rows.is_empty() && self.original.1.rows.is_empty() {
+            cx.close();
+        }
+    }
+
+    pub(super) fn act_on_draft(&mut self, action: Action, cx: &mut Cx<Self>) {
+        let Some(Edit { entry: Entry::Rule(draft), .. }) = &mut self.edit else { return };
+        let is_untouched = matches!(draft.step, Step::Subject) && draft.field.value().is_empty();
+        match action {
+            Action::Back => self.cancel_edit(cx),
+            Action::PreviousPane => draft.retreat(),
+            Action::Submit if is_untouched => self.apply(cx),
+            Action::Complete if draft.complete(&self.knowledge) => {}
+            Action::Open | Action::Complete | Action::Submit => {
+                if draft.advance(&self.site).is_some() && self.accept() && action == Action::Submit {
+                    self.apply(cx);
+                }
+            }
+            Action::RawPql => {
+                if !self.accept() {
+                    self.edit = None;
+                }
+                self.edit_all_as_text();
+            }
+            _ => _ = draft.menu.act(action),
+        }
+    }
+
+    pub(super) fn act_on_text(&mut self, action: Action, cx: &mut Cx<Self>) {
+        let Some(Edit { entry: Entry::Raw(editor), .. }) = &mut self.edit else { return };
+        match action {
+            _ if editor.act(action, &mut self.knowledge, cx) => {}
+            Action::Back => self.cancel_edit(cx),
+            Action::Open | Action::Submit | Action::RawPql => {
+                let is_accepted = editor.submit().is_some() && self.accept();
+                if is_accepted && action != Action::RawPql {
+                    self.apply(cx);
+                }
+            }
+            _ => {}
+        }
+    }
+}

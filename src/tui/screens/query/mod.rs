@@ -1,0 +1,17 @@
+//! The PQL workbench and the filter builder.
+
+mod editor;
+mod filter;
+mod knowledge;
+mod menu;
+mod workbench;
+
+use crate::tui::{BoxedScreen, Screen, Shared};
+
+pub fn workbench() -> BoxedScreen {
+    workbench::Workbench::new().boxed()
+}
+
+pub fn scope_editor(shared: &Shared) -> BoxedScreen {
+    filter::FilterDialog::new(shared).boxed()
+}

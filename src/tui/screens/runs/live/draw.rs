@@ -1,0 +1,226 @@
+//! The run screen's heading and its arrangement of panes.
+
+use jiff::Timestamp;
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
+
+use super::feed::{View, Wants};
+use super::pane::Pane;
+use super::{LiveRun, Panes, roster};
+use crate::run::Stage;
+use crate::run::journal::{Record, RunState, Wait};
+use crate::source::queries::tally;
+use crate::text;
+use crate::tui::screens::runs::{outcome_look, outcome_word, state_label};
+use crate::tui::widgets::Search;
+use crate::tui::{Action, Canvas, Rich, Tone, take_last_rows, take_rows};
+
+const GUTTER: Margin = Margin::new(1, 0);
+/// The least room in which a pane of the grid is worth reading.
+const SMALLEST_PANE: (u16, u16) = (38, 8);
+const MOST_PANES_EACH_WAY: u16 = 4;
+
+impl LiveRun {
+    pub(super) fn draw_view(&mut self, mut area: Rect, view: &View, canvas: &mut Canvas) {
+        draw_title(take_rows(&mut area, 1).inner(GUTTER), &view.record, canvas);
+        draw_progress(take_rows(&mut area, 1).inner(GUTTER), &view.record, canvas);
+        let overlaps = view.overlaps.iter().take(2).map(|warning| Rich::new(format!("⚠ {warning}"), Tone::Warning));
+        let notice = notice(&view.record, self.run.is_some(), canvas);
+        for line in verdicts(&view.record).into_iter().chain(notice).chain(overlaps) {
+            canvas.line(take_rows(&mut area, 1).inner(GUTTER), &line);
+        }
+        self.draw_search(take_last_rows(&mut area, self.search.is_shown().into()).inner(GUTTER), view, canvas);
+        if !self.is_zoomed {
+            let list = Rect { width: self.roster.width(view, area.height).min(area.width * 2 / 5), ..area };
+            let heading = if self.roster.is_folded { "groups" } else { "nodes" };
+            let rows = canvas.rule(list, &Rich::new(heading, Tone::Dim));
+            self.roster.draw(rows, view, canvas);
+            area = Rect { x: list.right(), width: area.width - list.width, ..area };
+        }
+        let is_grid = self.panes == Panes::Grid && !self.is_zoomed;
+        let most = |room: u16, least: u16| if is_grid { (room / least).clamp(1, MOST_PANES_EACH_WAY) } else { 1 };
+        let (columns, rows) = (most(area.width, SMALLEST_PANE.0), most(area.height, SMALLEST_PANE.1));
+        let nodes = self.roster.panes(&view.record, (columns * rows).into());
+        if nodes.is_empty() && view.hits.is_some() && !view.is_searching {
+            canvas.notice(area, "No node's output has that text.");
+        }
+        self.pane_areas = nodes.iter().copied().zip(grid(area, nodes.len(), columns.into(), rows.into())).collect();
+        for (node, area) in self.pane_areas.clone() {
+            self.draw_pane(area, view, node, canvas);
+        }
+        let wants = Wants {
+            panes: nodes,
+            focus: self.roster.selected(),
+            search: self.search.text().into(),
+            diffs: self.shows_diffs,
+        };
+        self.wants.send_if_modified(|sent| std::mem::replace(sent, wants) != *sent);
+    }
+
+    fn draw_search(&self, row: Rect, view: &View, canvas: &mut Canvas) {
+        let found = match &view.hits {
+            Some((_, hits)) if !view.is_searching => {
+                let nodes = hits.iter().filter(|count| **count > 0).count();
+                format!("{} on {}", text::count_of(hits.iter().sum(), "line"), text::count_of(nodes, "node"))
+            }
+            Some(_) => "searching…".into(),
+            None => String::new(),
+        };
+        let rest = canvas.line_right(row, &Rich::new(found, Tone::Dim));
+        self.search.draw(rest, canvas);
+    }
+
+    fn draw_pane(&mut self, area: Rect, view: &View, node: usize, canvas: &mut Canvas) {
+        let (is_selected, state) = (self.roster.selected() == Some(node), &view.record.nodes[node]);
+        let name = if self.is_zoomed { view.record.name(node) } else { self.roster.name(&view.record, node) };
+        let mut title =
+            roster::symbol(state, canvas).and(format!(" {name}"), if is_selected { Tone::Title } else { Tone::Text });
+        if let peers @ 2.. = self.roster.peer_count(view, node) {
+            title = title.and(format!(" +{} the same", text::thousands(peers - 1)), Tone::Dim);
+        }
+        let text = view.panes.get(&node);
+        if text.is_some_and(|text| text.is_diff) {
+            title = title.and(" · diff", Tone::Accent);
+        } else if self.shows_diffs && self.roster.is_majority(node) {
+            title = title.and(" · the majority", Tone::Accent);
+        }
+        // Zoomed, there are no side borders to spoil a selection made with the mouse.
+        let inside = if self.is_zoomed { canvas.rule(area, &title) } else { canvas.panel(area, &title, is_selected) };
+        if state.started.is_none() && state.ending.is_none() {
+            canvas.text(inside, "not started yet", Tone::Dim);
+        }
+        let Some(text) = text else { return };
+        let pane = Pane { text, area: inside };
+        let top = if is_selected {
+            self.top_of(node, &pane)
+        } else {
+            text.hits.first().map_or_else(|| pane.resting(), |&hit| pane.showing(hit))
+        };
+        let hit = self.current_hit(node, text).filter(|_| is_selected).map(|hit| text.hits[hit]);
+        pane.draw(top, Search::pattern(self.search.text()).as_ref(), hit, canvas);
+        if is_selected {
+            self.focused_area = inside;
+            let lines = text::thousands(text.dropped + text.lines.len());
+            let place = match top.0.max(text.dropped) {
+                line if line == text.dropped && line > 0 => {
+                    format!(" {} earlier: save to see all ", text::count_of(line, "line"))
+                }
+                line if top < pane.end() => format!(" line {}/{lines} ", text::thousands(line + 1)),
+                _ => return,
+            };
+            let edge = Rect { y: if self.is_zoomed { area.y } else { area.bottom().saturating_sub(1) }, ..area };
+            canvas.line_right(edge.inner(Margin::new(2, 0)), &Rich::new(place, Tone::Accent));
+        }
+    }
+}
+
+/// Stacks panes before it splits them, since lines of output want the width. The last row shares out what it has.
+fn grid(area: Rect, count: usize, most_columns: usize, most_rows: usize) -> Vec<Rect> {
+    let columns = count.div_ceil(most_rows).clamp(1, most_columns);
+    let evenly = |count: usize| vec![Constraint::Fill(1); count];
+    let rows = Layout::vertical(evenly(count.div_ceil(columns))).split(area);
+    let cells = |(row, area): (usize, &Rect)| {
+        Layout::horizontal(evenly(columns.min(count - row * columns))).split(*area).to_vec()
+    };
+    rows.iter().enumerate().flat_map(cells).collect()
+}
+
+fn draw_title(row: Rect, record: &Record, canvas: &mut Canvas) {
+    let header = &record.header;
+    let who = format!("{} {}", header.user, canvas.clock.short(header.started));
+    let rest = canvas.line_right(row, &Rich::new(who, Tone::Dim));
+    let reason = text::fit(&record.reason().unwrap_or_default(), usize::from(rest.width) / 3);
+    let title = text::fit(&header.title, usize::from(rest.width).saturating_sub(text::width(&reason) + 2));
+    canvas.line(rest, &Rich::new(title, Tone::Title).and(format!("  {reason}"), Tone::Accent));
+}
+
+fn draw_progress(row: Rect, record: &Record, canvas: &mut Canvas) {
+    let (counts, total) = (record.counts(), record.nodes.len());
+    let done = record
+        .nodes
+        .iter()
+        .filter(|node| node.ended.is_some() || (node.started.is_some() && node.ending.is_some()))
+        .count();
+    let rest = canvas.line_right(row, &state_label(record.state()).and(format!(" {}", elapsed(record)), Tone::Dim));
+    let cells = usize::from(row.width / 6).min(24);
+    let share = |count: usize| (count * cells).div_ceil(total.max(1));
+    let failed = share(counts.iter().filter(|(outcome, _)| outcome.is_failure()).map(|(_, count)| count).sum());
+    let filled = if done == total { cells } else { share(done).min(cells.saturating_sub(1)) }.max(failed);
+    let bar = Rich::new("█".repeat(failed), Tone::Failed)
+        .and("█".repeat(filled - failed), Tone::Good)
+        .and("░".repeat(cells - filled), Tone::Dim);
+    let line =
+        stages(record).then(bar).and(format!(" {}/{} ", text::thousands(done), text::thousands(total)), Tone::Text);
+    let tally = |has_words: bool| {
+        let part = |(&outcome, &count)| {
+            let ((symbol, tone), count) = (outcome_look(outcome), text::thousands(count));
+            Rich::new(
+                if has_words {
+                    format!(" {symbol} {count} {}", outcome_word(outcome))
+                } else {
+                    format!(" {symbol} {count}")
+                },
+                tone,
+            )
+        };
+        Rich::join(counts.iter().map(part), " ")
+    };
+    let has_room = line.width() + tally(true).width() <= rest.width.into();
+    canvas.line(rest, &line.then(tally(has_room)));
+}
+
+/// `24 recovered · 1 still failing`.
+fn verdicts(record: &Record) -> Option<Rich> {
+    let endings = record.nodes.iter().filter_map(|node| node.ending.as_ref());
+    let verdicts = tally(endings.filter_map(|ending| Some((ending.verdict.as_ref()?, roster::verdict_tone(ending)))));
+    let part =
+        |&((verdict, tone), count): &(_, usize)| Rich::new(format!("{} {verdict}", text::thousands(count)), tone);
+    (!verdicts.is_empty()).then(|| Rich::join(verdicts.iter().map(part), " · "))
+}
+
+fn elapsed(record: &Record) -> String {
+    let since_news = Timestamp::now().duration_since(record.updated).as_secs().max(0).unsigned_abs();
+    let seconds = record.elapsed_seconds().saturating_add(if record.is_live() { since_news } else { 0 });
+    format!("{}:{:02}", seconds / 60, seconds % 60)
+}
+
+/// `canary ✓ › batch 1/3`.
+fn stages(record: &Record) -> Rich {
+    let Some(batch) = record.batch else { return Rich::default() };
+    let current = Rich::new(format!("{batch}  "), Tone::Text);
+    match (record.rollout.canary > 0, batch.number, batch.of) {
+        (false, _, ..=1) => Rich::default(),
+        (false, ..) | (true, 0, _) => current,
+        (true, ..) => Rich::new("canary ", Tone::Dim).and("✓", Tone::Good).and(" › ", Tone::Dim).then(current),
+    }
+}
+
+/// What the run is waiting for, or why it ended early.
+fn notice(record: &Record, is_ours: bool, canvas: &Canvas) -> Option<Rich> {
+    let hint = |action, effect: &str| {
+        if is_ours { format!("; {} {effect}", canvas.keymap.hint(action)) } else { String::new() }
+    };
+    let (line, tone) = match (&record.stopping, &record.halted, record.waiting) {
+        _ if record.state() == RunState::Interrupted => {
+            ("INTERRUPTED: pupdeck ended before the run did".into(), Tone::Warning)
+        }
+        (Some((stage, _)), ..) if record.is_live() => {
+            let next = match stage {
+                Stage::Drain => hint(Action::Stop, "again sends TERM"),
+                Stage::Term => hint(Action::Stop, "again sends KILL"),
+                Stage::Kill => String::new(),
+            };
+            (format!("STOPPING: {}{next}", stage.effect()), Tone::Warning)
+        }
+        (_, Some(why), _) => (format!("HALTED: {why}"), Tone::Failed),
+        (Some((_, why)), ..) if record.state() == RunState::Stopped => (format!("STOPPED: {why}"), Tone::Warning),
+        (.., Some(Wait::Gate)) => {
+            (format!("WAITING at the gate{}", hint(Action::Continue, "starts the next batch")), Tone::Warning)
+        }
+        (.., Some(Wait::Until(until))) => {
+            let left = text::duration(until.duration_since(Timestamp::now()).as_secs().max(0).unsigned_abs());
+            (format!("PAUSED for {left}{}", hint(Action::Continue, "goes on now")), Tone::Accent)
+        }
+        _ => return None,
+    };
+    Some(Rich::new(line, tone))
+}

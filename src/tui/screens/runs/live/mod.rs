@@ -1,0 +1,273 @@
+//! One run, live or replayed: its nodes beside their output.
+
+mod draw;
+mod feed;
+mod pane;
+mod roster;
+mod verbs;
+
+use std::rc::Rc;
+
+use ratatui::layout::Rect;
+use tokio::sync::watch;
+
+use self::feed::{PaneText, View, Wants};
+use self::pane::{Pane, Place};
+use self::roster::Roster;
+use crate::model::Table;
+use crate::problem::Result;
+use crate::run::journal::{RunId, Wait};
+use crate::run::{Run, Stage, audit};
+use crate::tui::widgets::Search;
+use crate::tui::{Action, Canvas, Cx, Input, Load, Offer, Remote, Screen, offer};
+
+pub struct LiveRun {
+    id: RunId,
+    /// Set while this console is making the run, and so can steer it.
+    run: Option<Run>,
+    view: Remote<Rc<View>>,
+    wants: watch::Sender<Wants>,
+    roster: Roster,
+    panes: Panes,
+    is_zoomed: bool,
+    shows_diffs: bool,
+    search: Search,
+    /// Where the reader is in one node's output. With none, or on another node, the pane follows its output.
+    reading: Option<(usize, Reading)>,
+    pane_areas: Vec<(usize, Rect)>,
+    focused_area: Rect,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Panes {
+    Grid,
+    One,
+}
+
+#[derive(Clone, Copy)]
+enum Reading {
+    From(Place),
+    /// A position among the pane's matches, or past the last.
+    Hit(usize),
+    Following,
+}
+
+impl LiveRun {
+    pub fn new(id: RunId) -> Self {
+        Self {
+            id,
+            run: None,
+            view: Remote::Loading,
+            wants: watch::Sender::default(),
+            roster: Roster::default(),
+            panes: Panes::Grid,
+            is_zoomed: false,
+            shows_diffs: false,
+            search: Search::default(),
+            reading: None,
+            pane_areas: Vec::new(),
+            focused_area: Rect::default(),
+        }
+    }
+
+    /// Opens with the cursor on a node.
+    pub fn at(mut self, node: Option<usize>) -> Self {
+        self.roster.hold(node);
+        self
+    }
+
+    fn show(&mut self, view: Result<View>, cx: &mut Cx<Self>) {
+        self.run = cx.session.active_runs().get(self.id);
+        self.view.finish(view.map(Rc::new), cx);
+        self.rearrange();
+    }
+
+    fn rearrange(&mut self) {
+        self.view.get().into_iter().for_each(|view| self.roster.arrange(view));
+    }
+
+    fn reading_of(&self, node: usize) -> Option<Reading> {
+        self.reading.filter(|(read, _)| *read == node).map(|(_, reading)| reading)
+    }
+
+    fn current_hit(&self, node: usize, text: &PaneText) -> Option<usize> {
+        let last = text.hits.len().checked_sub(1)?;
+        match self.reading_of(node) {
+            Some(Reading::Hit(hit)) => Some(hit.min(last)),
+            Some(_) => None,
+            None => Some(0),
+        }
+    }
+
+    fn top_of(&self, node: usize, pane: &Pane) -> Place {
+        match (self.reading_of(node), self.current_hit(node, pane.text)) {
+            (Some(Reading::From(top)), _) => top,
+            (_, Some(hit)) => pane.showing(pane.text.hits[hit]),
+            _ => pane.resting(),
+        }
+    }
+
+    fn scroll(&mut self, action: Action, view: &View) -> Option<()> {
+        let node = self.roster.selected()?;
+        let pane = Pane { text: view.panes.get(&node)?, area: self.focused_area };
+        let top = pane.scrolled(self.top_of(node, &pane), action);
+        let follows = top >= pane.end() && !pane.text.is_diff;
+        self.reading = Some((node, if follows { Reading::Following } else { Reading::From(top) }));
+        self.roster.hold(Some(node));
+        Some(())
+    }
+
+    /// Past a pane's last match, it goes on to the next node that has any.
+    fn step_match(&mut self, is_forward: bool, view: &View) -> Option<()> {
+        let node = self.roster.selected()?;
+        let text = view.panes.get(&node)?;
+        let hit = match self.current_hit(node, text) {
+            Some(hit) => hit.checked_add_signed(if is_forward { 1 } else { -1 }),
+            None => Some(0),
+        };
+        if let Some(hit) = hit.filter(|hit| *hit < text.hits.len()) {
+            self.reading = Some((node, Reading::Hit(hit)));
+            self.roster.hold(Some(node));
+        } else {
+            self.roster.step(is_forward);
+            self.reading = Some((self.roster.selected()?, Reading::Hit(if is_forward { 0 } else { usize::MAX })));
+        }
+        Some(())
+    }
+
+    /// The nodes that a search found, or else the row's.
+    fn chosen(&self, view: &View) -> Vec<usize> {
+        let rows = if view.hits.is_some() {
+            self.roster.rows().to_vec()
+        } else {
+            self.roster.selected().into_iter().collect()
+        };
+        if self.roster.is_folded {
+            rows.into_iter().flat_map(|node| self.roster.peers(view, node)).collect()
+        } else {
+            rows
+        }
+    }
+
+    fn run_offers(&self, view: &View) -> Vec<Offer> {
+        let record = &view.record;
+        let mut offers = Vec::new();
+        if let Some(run) = self.run.as_ref().filter(|_| record.is_live()) {
+            offers.extend(
+                record.waiting.map(|wait| {
+                    offer(Action::Continue, if wait == Wait::Gate { "continue" } else { "skip the pause" })
+                }),
+            );
+            let label = match Stage::after(run.stage()) {
+                Stage::Drain => "stop",
+                Stage::Term => "send TERM",
+                Stage::Kill => "send KILL",
+            };
+            offers.push(offer(Action::Stop, label));
+        } else if !record.is_live() {
+            offers.extend((!record.unstarted().is_empty()).then(|| offer(Action::Resume, "resume")));
+            offers.extend((!record.failed(true).is_empty()).then(|| offer(Action::Retry, "retry failed")));
+        }
+        let ending = self.roster.selected().and_then(|node| record.nodes[node].ending.as_ref());
+        offers.extend(ending.and_then(|ending| ending.report_hash.as_ref()).map(|_| offer(Action::Report, "report")));
+        offers
+    }
+}
+
+impl Screen for LiveRun {
+    fn title(&self) -> String {
+        format!("run {}", self.id)
+    }
+
+    fn load(&mut self, _: Load, cx: &mut Cx<Self>) {
+        if self.wants.is_closed() {
+            let (id, wants) = (self.id, self.wants.subscribe());
+            cx.stream("feed", move |session, updates| feed::feed(session.journal(), id, wants, updates));
+        }
+    }
+
+    fn offers(&self) -> Vec<Offer> {
+        let Some(view) = self.view.get() else { return Vec::new() };
+        if self.search.is_typing() {
+            return self.search.offers("search");
+        }
+        let mut offers = self.run_offers(view);
+        if view.hits.is_some() {
+            offers.extend([offer(Action::NextMatch, "next"), Action::PreviousMatch.into()]);
+        }
+        let is_scrolled =
+            self.roster.selected().is_some_and(|node| matches!(self.reading_of(node), Some(Reading::From(_))));
+        offers.push(if is_scrolled { offer(Action::Follow, "follow") } else { Action::Follow.into() });
+        offers.extend([offer(Action::Zoom, if self.is_zoomed { "unzoom" } else { "zoom" }), Action::Open.into()]);
+        offers.extend(self.search.offers("search"));
+        offers.extend((self.is_zoomed && !self.search.is_shown()).then(|| Action::Back.into()));
+        offers.extend([
+            offer(Action::Layout, "layout"),
+            offer(Action::Fold, if self.roster.is_folded { "unfold" } else { "fold" }),
+            offer(Action::Diff, if self.shows_diffs { "output" } else { "diff" }),
+            offer(Action::Run, if view.hits.is_some() { "run on found" } else { "run" }),
+            offer(Action::Shell, "ssh"),
+            offer(Action::SaveOutput, "save"),
+        ]);
+        offers.extend([Action::Node, Action::Narrow, Action::Copy, Action::Export].map(Offer::from));
+        offers
+    }
+
+    fn input(&mut self, input: &Input, _: &mut Cx<Self>) -> bool {
+        let Input::Click(position) = input else {
+            let is_typed = self.search.input(input);
+            self.reading.take_if(|_| is_typed);
+            return is_typed;
+        };
+        if let Some(&(node, _)) = self.pane_areas.iter().find(|(_, area)| area.contains(*position)) {
+            self.roster.hold(Some(node));
+            self.rearrange();
+            return true;
+        }
+        self.roster.click(*position)
+    }
+
+    fn act(&mut self, action: Action, cx: &mut Cx<Self>) {
+        let Some(view) = self.view.get().cloned().filter(|_| !self.search.act(action)) else { return };
+        match action {
+            Action::PageUp | Action::PageDown => _ = self.scroll(action, &view),
+            Action::Follow => _ = self.scroll(Action::Bottom, &view),
+            Action::Left | Action::Right => self.roster.step(action == Action::Right),
+            _ if action.is_movement() && self.is_zoomed => _ = self.scroll(action, &view),
+            _ if self.roster.act(action) => {}
+            Action::NextMatch | Action::PreviousMatch => _ = self.step_match(action == Action::NextMatch, &view),
+            Action::Zoom | Action::Open | Action::Back => {
+                self.is_zoomed ^= true;
+                self.roster.hold(self.roster.selected());
+            }
+            Action::Layout if self.is_zoomed => self.is_zoomed = false,
+            Action::Layout => self.panes = if self.panes == Panes::Grid { Panes::One } else { Panes::Grid },
+            Action::Fold => {
+                self.roster.is_folded ^= true;
+                self.rearrange();
+            }
+            Action::Diff => (self.shows_diffs, self.reading) = (!self.shows_diffs, None),
+            _ => self.carry_out(action, &view, cx),
+        }
+    }
+
+    fn draw(&mut self, area: Rect, canvas: &mut Canvas) {
+        if let Some((area, view)) = self.view.draw(area, canvas).zip(self.view.get().cloned()) {
+            self.draw_view(area, &view, canvas);
+        }
+    }
+
+    fn export(&mut self) -> Option<Table> {
+        let record = &*self.view.get()?.record;
+        Some(audit::nodes_table((0..record.nodes.len()).map(|node| (record, node))))
+    }
+
+    fn copy(&mut self) -> Option<String> {
+        let text = self.view.get()?.panes.get(&self.roster.selected()?)?;
+        Some(text.lines.iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n"))
+    }
+
+    fn is_animated(&self) -> bool {
+        self.view.get().is_some_and(|view| view.record.is_live())
+    }
+}

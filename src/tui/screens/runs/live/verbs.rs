@@ -1,0 +1,89 @@
+//! What can be done to a run, or next, from its screen.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::LiveRun;
+use super::feed::View;
+use crate::config::resolve_path;
+use crate::launch::targets::Selection;
+use crate::pql::Scope;
+use crate::problem::Doing;
+use crate::run::journal::Record;
+use crate::run::{Stage, groups};
+use crate::text;
+use crate::tui::dialogs::Prompt;
+use crate::tui::screens::runs::dialog::{RunDialog, Wanted};
+use crate::tui::screens::runs::shell::shell_on;
+use crate::tui::screens::{fleet, runs};
+use crate::tui::widgets::Field;
+use crate::tui::{Action, Cx, Screen, dialogs};
+
+impl LiveRun {
+    pub(super) fn carry_out(&mut self, action: Action, view: &View, cx: &mut Cx<Self>) {
+        let (record, node) = (&view.record, self.roster.selected());
+        match (action, &self.run, node) {
+            (Action::Continue, Some(run), _) => run.proceed(),
+            (Action::Stop, Some(run), _) => run.stop(Stage::after(run.stage()), "by the operator"),
+            (Action::Resume, ..) => cx.open(RunDialog::new(Wanted::Resume(self.id)).boxed()),
+            (Action::Retry, ..) => retry(record, cx),
+            (Action::SaveOutput, ..) => save_output(record.clone(), cx),
+            (Action::Run, _, Some(_)) => cx.open(runs::command(selection(record, &self.chosen(view)))),
+            (Action::Narrow, _, Some(_)) => {
+                cx.show_nodes(Scope::of_names(self.chosen(view).into_iter().map(|node| record.name(node))));
+            }
+            (Action::Shell, _, Some(node)) => shell_on(record.name(node), selection(record, &[node]), cx),
+            (Action::Node, _, Some(node)) => cx.open(fleet::node(record.name(node))),
+            (Action::Report, _, Some(node)) => {
+                let hash = record.nodes[node].ending.as_ref().and_then(|ending| ending.report_hash.as_ref());
+                hash.into_iter().for_each(|hash| cx.open(fleet::report(hash)));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// A name that was dialled as it stands stays literal. Any other was a URI or an inventory's name, and is read again.
+fn selection(record: &Record, nodes: &[usize]) -> Selection {
+    let names = |is_literal: bool| -> Vec<String> {
+        let targets = nodes.iter().map(|&node| &record.header.targets[node]);
+        targets.filter(|target| (target.name == target.host) == is_literal).map(|target| target.name.clone()).collect()
+    };
+    match (names(true), names(false)) {
+        (literal, others) if others.is_empty() => Selection::Addresses(literal),
+        (literal, others) if literal.is_empty() => Selection::Names(others),
+        (literal, others) => Selection::Union(vec![Selection::Addresses(literal), Selection::Names(others)]),
+    }
+}
+
+/// Nodes whose outcome is unknown are retried only by a choice that names them.
+fn retry(record: &Record, cx: &mut Cx<LiveRun>) {
+    let (id, failed, with_unknown) = (record.id, record.failed(false), record.failed(true));
+    let open = move |nodes, cx: &mut Cx<LiveRun>| cx.open(RunDialog::new(Wanted::Retry(id, nodes)).boxed());
+    if failed == with_unknown {
+        return open(failed, cx);
+    }
+    let unknown = text::count_of(with_unknown.len() - failed.len(), "unknown node");
+    let risky = format!("Include {unknown}, where it may have run or still be running");
+    let safe = (!failed.is_empty()).then(|| format!("Only {}", text::count_of(failed.len(), "failed node")));
+    let choices = safe.into_iter().chain([risky.clone()]).collect();
+    dialogs::choose(cx, "Retry", choices, move |_, choice, cx| {
+        open(if choice == risky { with_unknown } else { failed }, cx)
+    });
+}
+
+/// Not through the usual save dialog, which holds the whole content in memory.
+fn save_output(record: Arc<Record>, cx: &mut Cx<LiveRun>) {
+    if let Err(problem) = cx.session.policy().allow_local_paths() {
+        return cx.complain(problem);
+    }
+    let name = Field::new(format!("run-{}.txt", record.id));
+    let prompt = Prompt::new("Save all output as", "Equal output is written once.", name, move |name, cx| {
+        let (journal, record, path) = (cx.session.journal(), record.clone(), resolve_path(Path::new(""), name.trim()));
+        let save = move || groups::save(&journal, &record, &path).map(|()| path);
+        let work = |_| async { tokio::task::spawn_blocking(save).await.or_failed("cannot save the output").flatten() };
+        cx.request("save", work, Prompt::saved);
+        Ok(())
+    });
+    cx.open(prompt.boxed());
+}

@@ -1,0 +1,93 @@
+//! The data behind the overview and the radiator, loaded in the order that people need it.
+
+use std::collections::HashSet;
+
+use crate::problem::Result;
+use crate::triage::{Cause, Period, RunChart, Sufferer, Survey, Tiles};
+use crate::tui::{Ask, Cx, Freshness, Load, Remote, Screen};
+
+#[derive(Default)]
+pub struct Board {
+    pub tiles: Remote<Tiles>,
+    pub causes: Remote<Vec<Cause>>,
+    pub chart: Remote<RunChart>,
+    pub period: Period,
+    survey: Survey,
+}
+
+/// A screen that shows a [`Board`].
+pub trait ShowsBoard: Screen {
+    fn board(&mut self) -> &mut Board;
+
+    fn causes_changed(&mut self, _cx: &mut Cx<Self>) {}
+}
+
+impl Board {
+    /// Tiles, causes and the chart are asked for in turn: on a small server each would slow the more urgent one.
+    pub fn load<S: ShowsBoard>(&mut self, why: Load, cx: &mut Cx<S>) {
+        if why == Load::Fresh {
+            *self = Self { period: self.period, ..Self::default() };
+            ["survey", "chart"].into_iter().for_each(|slot| cx.cancel(slot));
+        }
+        let count = async |ask: Ask| Tiles::load(&ask.lens()).await;
+        cx.query("tiles", count, |screen, tiles, cx| {
+            screen.board().tiles.finish(tiles, cx);
+            screen.board().survey(true, cx);
+        });
+    }
+
+    pub fn switch_period<S: ShowsBoard>(&mut self, cx: &mut Cx<S>) {
+        self.period = self.period.other();
+        self.chart = Remote::Loading;
+        self.load_chart(cx);
+    }
+
+    fn load_chart<S: ShowsBoard>(&self, cx: &mut Cx<S>) {
+        let chart = self.chart.get().cloned().unwrap_or_else(|| RunChart::empty(self.period));
+        cx.fetch("chart", |screen| &mut screen.board().chart, async move |ask| chart.refreshed(&ask.lens()).await);
+    }
+
+    /// The failures that the server can pick out show first, and the reading of every log follows.
+    fn survey<S: ShowsBoard>(&self, then_chart: bool, cx: &mut Cx<S>) {
+        let earlier = self.causes.get().map(|_| self.survey.clone());
+        let work = async move |ask: Ask| {
+            let lens = ask.lens();
+            let survey = match earlier {
+                Some(survey) => survey.refreshed(&lens).await?,
+                None => Survey::quick(&lens).await?,
+            };
+            Ok((survey.causes(lens.cutoff()), survey))
+        };
+        cx.query("survey", work, move |screen, found: Result<(Vec<Cause>, Survey)>, cx| {
+            let board = screen.board();
+            let is_partial = found.as_ref().is_ok_and(|(_, survey)| !survey.is_complete());
+            let causes = found.map(|(causes, survey)| {
+                board.survey = survey;
+                causes
+            });
+            board.causes.finish(causes, cx);
+            if then_chart {
+                board.load_chart(cx);
+            }
+            if is_partial {
+                board.survey(false, cx);
+            }
+            screen.causes_changed(cx);
+        });
+    }
+
+    pub fn has_read_all_logs(&self) -> bool {
+        self.survey.is_complete()
+    }
+
+    /// How many troubled nodes pass a test.
+    pub fn count_troubled(&self, test: impl Fn(&Sufferer) -> bool) -> usize {
+        let nodes = self.causes.get().into_iter().flatten().flat_map(|cause| &cause.nodes);
+        nodes.filter(|node| test(node)).map(|node| &node.certname).collect::<HashSet<_>>().len()
+    }
+
+    pub fn freshness(&self) -> Option<Freshness> {
+        let is_stale = self.causes.freshness().is_some_and(|causes| causes.is_stale);
+        self.tiles.freshness().map(|tiles| Freshness { is_stale: tiles.is_stale || is_stale, ..tiles })
+    }
+}

@@ -1,0 +1,133 @@
+//! Causes as rows, and the page of one cause.
+
+use std::collections::BTreeSet;
+
+use ratatui::layout::Size;
+use serde_json::json;
+
+use crate::model::value_text;
+use crate::pql::Scope;
+use crate::text::{count_of, fit, thousands};
+use crate::triage::{Cause, Flag, Sufferer, Survey, Trait};
+use crate::tui::screens::browse::{labelled, short_place};
+use crate::tui::screens::fleet;
+use crate::tui::widgets::{Cell, Column, List, Table};
+use crate::tui::{Action, Ask, BoxedScreen, Clock, Rich, Screen, Tone};
+
+/// Of resources or places, in a description.
+const MOST_LISTED: usize = 3;
+
+pub fn table() -> Table<Cause> {
+    let columns = vec![
+        Column::new("nodes", |cause: &Cause| Cell::Count(cause.nodes.len(), Tone::Failed)),
+        Column::new("since", |cause: &Cause| cause.since.map_or(Cell::Empty, Cell::Time)),
+        Column::new("cause", |cause: &Cause| Cell::Rich(headline(cause))).grow(),
+        Column::new("in common", |cause: &Cause| {
+            let best = cause.in_common.iter().flatten().next();
+            Cell::toned(best.map(|shared| fit(&shared.to_string(), 34)).unwrap_or_default(), Tone::Accent)
+        })
+        .optional(),
+        Column::new("resource", |cause: &Cause| Cell::toned(fit(&cause.resource_summary(), 28), Tone::Dim)).optional(),
+    ];
+    Table::new(|cause| cause.text.as_str().into(), columns).with_marks()
+}
+
+/// A flag that every node has goes in front: it says why no tile counts them as failed.
+pub fn headline(cause: &Cause) -> Rich {
+    let shared = cause.nodes[0].flags.iter().find(|flag| cause.nodes.iter().all(|node| node.flags.contains(flag)));
+    Rich::new(shared.map(|flag| format!("⚑ {flag} ")).unwrap_or_default(), Tone::Warning).and(&cause.text, Tone::Text)
+}
+
+pub fn nodes_of(causes: &[&Cause]) -> Option<Scope> {
+    let label = match causes {
+        [] => return None,
+        [only] => format!("cause: {}", fit(&only.text, 48)),
+        several => count_of(several.len(), "cause"),
+    };
+    let names: BTreeSet<&str> = causes.iter().flat_map(|cause| cause.names()).collect();
+    Some(Scope::of_names(names).labelled(label))
+}
+
+/// Where the example has no room, the cause's own text leads, as its row shows only the start of it.
+pub fn description(cause: &Cause, room: Size, clock: &Clock) -> Vec<Rich> {
+    let example = cause.example();
+    let mut lines = summary(cause, clock);
+    if lines.len() + 2 > room.height.into() {
+        lines.splice(..0, Rich::from(cause.text.as_str()).wrap(room.width.into()).into_iter().take(2));
+    }
+    lines.push(labelled("example", Rich::new(&example.certname, Tone::Field)));
+    lines.extend(Rich::lines(&example.fault.message, Tone::Error).into_iter().map(|line| labelled("", line)));
+    lines.truncate(room.height.into());
+    lines
+}
+
+fn summary(cause: &Cause, clock: &Clock) -> Vec<Rich> {
+    let flag =
+        |(flag, nodes): (Flag, usize)| Rich::new(format!("{} {}", thousands(nodes), flag.meaning()), Tone::Warning);
+    let began =
+        cause.since.map(|since| Rich::from(clock.full(since)).and(format!(", {}", clock.age(since)), Tone::Dim));
+    let places = cause.places().into_iter().map(|(place, nodes)| (short_place(&place), nodes));
+    let lines = [
+        ("in common", cause.in_common.as_deref().map(in_common).unwrap_or_default()),
+        ("resource", listed(cause.resources().into_iter().map(|(name, nodes)| (fit(name, 100), nodes)).collect())),
+        ("declared", listed(places.collect())),
+        ("note", Rich::join(cause.flags().into_iter().map(flag), " · ")),
+        ("began", began.unwrap_or_default()),
+    ];
+    lines.into_iter().filter(|(_, line)| line.width() > 0).map(|(label, line)| labelled(label, line)).collect()
+}
+
+fn in_common(traits: &[Trait]) -> Rich {
+    let one = |shared: &Trait| {
+        Rich::from(format!("{} ", shared.name))
+            .and(format!("{} {}%", fit(&value_text(&shared.value), 40), shared.percent), Tone::Accent)
+            .and(format!(" (others {}%)", shared.percent_of_rest), Tone::Dim)
+    };
+    match traits {
+        [] => Rich::new("nothing sets these nodes apart", Tone::Dim),
+        _ => Rich::join(traits.iter().map(one), " · "),
+    }
+}
+
+fn listed(items: Vec<(String, usize)>) -> Rich {
+    let count = items.len();
+    let item = |(name, nodes): (String, usize)| {
+        Rich::from(name).and(if count > 1 { format!(" ×{}", thousands(nodes)) } else { String::new() }, Tone::Dim)
+    };
+    let more = (count > MOST_LISTED).then(|| Rich::new(format!("{} more", count - MOST_LISTED), Tone::Dim));
+    Rich::join(items.into_iter().take(MOST_LISTED).map(item).chain(more), " · ")
+}
+
+/// The nodes that had the cause when the page opened, for as long as they have it.
+pub fn page(cause: &Cause) -> BoxedScreen {
+    let columns = vec![
+        Column::new("certname", |node: &Sufferer| Cell::text(&node.certname)),
+        Column::new("status", |node: &Sufferer| Cell::Status(node.status)),
+        Column::new("reported", |node: &Sufferer| Cell::Age(node.reported)),
+        Column::new("flags", |node: &Sufferer| {
+            Cell::toned(node.flags.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "), Tone::Warning)
+        })
+        .exporting(|node| json!(node.flags))
+        .optional(),
+        Column::new("resource", |node: &Sufferer| Cell::maybe(node.fault.resource.as_deref())).optional(),
+        Column::new("message", |node: &Sufferer| Cell::toned(&node.fault.message, Tone::Dim)).grow(),
+        Column::new("place", |node: &Sufferer| Cell::text(node.fault.place.to_string())).hidden(),
+    ];
+    let table = Table::new(|node| node.certname.as_str().into(), columns).with_marks();
+    let (names, shape) = (Scope::of_names(cause.names()), cause.shape.clone());
+    let fetch = move |ask: Ask| {
+        let (lens, shape) = (Ask { scope: ask.scope.and(names.clone()), ..ask }.lens(), shape.clone());
+        async move { Ok(Survey::default().refreshed(&lens).await?.sufferers(&shape, lens.cutoff())) }
+    };
+    let cause = cause.clone();
+    List::new("Cause", table.when_empty("No node in the scope has this fault any more."), fetch)
+        .heading(move |_, clock| {
+            let title = Rich::new(fit(&cause.text, 300), Tone::Title);
+            [vec![title], summary(&cause, clock), vec![Rich::default()]].concat()
+        })
+        .detail(5, |node, _| Rich::lines_with_diff(&node.fault.message, Tone::Error))
+        .on(Action::Open, "report", |node, console| console.open(fleet::report(&node.report)))
+        .on(Action::Node, "node", |node, console| console.open(fleet::node(&node.certname)))
+        .nodes(|nodes| Ok(Scope::of_names(nodes.iter().map(|node| &node.certname))))
+        .boxed()
+}

@@ -1,0 +1,211 @@
+//! What a table shows: columns, and the cells that they make of a row.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::model::{Status, value_text};
+use crate::text;
+use crate::tui::{Clock, Rich, Tone};
+
+/// A cell knows its type, so it shows, sorts, filters and exports as that type should.
+#[derive(Clone, Debug)]
+pub enum Cell<'a> {
+    Empty,
+    Text(Cow<'a, str>, Tone),
+    Rich(Rich),
+    /// Zero shows as a dot, so that other counts stand out.
+    Count(usize, Tone),
+    Seconds(f64),
+    Status(Status),
+    /// `5m ago`.
+    Age(Timestamp),
+    /// `10:17`.
+    Time(Timestamp),
+    /// Strings show without quotes unless they would pass for another type.
+    Value(&'a Value),
+    /// A share from 0 to 1, as wide as the column.
+    Bar(f64, Tone),
+}
+
+impl<'a> Cell<'a> {
+    pub fn text(text: impl Into<Cow<'a, str>>) -> Self {
+        Self::Text(text.into(), Tone::Text)
+    }
+
+    pub fn toned(text: impl Into<Cow<'a, str>>, tone: Tone) -> Self {
+        Self::Text(text.into(), tone)
+    }
+
+    pub fn maybe(text: Option<&'a str>) -> Self {
+        text.map_or(Self::Empty, Self::text)
+    }
+
+    pub(super) fn is_number(&self) -> bool {
+        matches!(self, Self::Count(..) | Self::Seconds(_) | Self::Age(_))
+    }
+
+    /// At most a little more than `width` cells of it.
+    pub(super) fn shown(&self, width: usize, clock: &Clock) -> Rich {
+        match self {
+            Self::Empty => Rich::default(),
+            Self::Text(text, tone) => Rich::new(text::fit(text, width), *tone),
+            Self::Rich(rich) => Rich(rich.0.iter().map(|(text, tone)| (text::fit(text, width), *tone)).collect()),
+            Self::Count(0, _) => Rich::new("·", Tone::Dim),
+            Self::Count(count, tone) => Rich::new(text::thousands(*count), *tone),
+            Self::Seconds(seconds) => format!("{seconds:.2}s").into(),
+            Self::Status(status) => Rich::status(*status),
+            Self::Age(time) => clock.age(*time).into(),
+            Self::Time(time) => clock.short(*time).into(),
+            Self::Value(Value::String(text)) if !passes_for_json(text) => text::fit(text, width).into(),
+            Self::Value(value) => Self::Rich(Rich::value(value)).shown(width, clock),
+            Self::Bar(share, tone) => Rich::new(bar(*share, width), *tone),
+        }
+    }
+
+    /// The words that a filter looks in.
+    pub(super) fn searchable(&self) -> Option<Cow<'_, str>> {
+        match self {
+            Self::Text(text, _) => Some(Cow::Borrowed(text)),
+            Self::Rich(rich) => Some(rich.plain().into()),
+            Self::Status(status) => Some(Cow::Borrowed(status.into())),
+            Self::Value(value) => Some(value_text(value)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn exported(&self) -> Value {
+        match self {
+            Self::Empty => Value::Null,
+            Self::Count(count, _) => json!(count),
+            Self::Seconds(number) | Self::Bar(number, _) => json!(number),
+            Self::Age(time) | Self::Time(time) => json!(time),
+            Self::Value(value) => (*value).clone(),
+            Self::Text(..) | Self::Rich(_) | Self::Status(_) => json!(self.searchable()),
+        }
+    }
+
+    /// The order that people want first: worst, most and newest on top, text in natural order, blanks last.
+    pub(super) fn order(&self, other: &Self) -> Ordering {
+        match (self, other) {
+            (Self::Count(a, _), Self::Count(b, _)) => b.cmp(a),
+            (Self::Seconds(a) | Self::Bar(a, _), Self::Seconds(b) | Self::Bar(b, _)) => b.total_cmp(a),
+            (Self::Age(a) | Self::Time(a), Self::Age(b) | Self::Time(b)) => b.cmp(a),
+            (Self::Status(a), Self::Status(b)) => a.cmp(b),
+            (Self::Value(Value::Number(a)), Self::Value(Value::Number(b))) => {
+                a.as_f64().unwrap_or(f64::MAX).total_cmp(&b.as_f64().unwrap_or(f64::MAX))
+            }
+            _ => self.kind().cmp(&other.kind()).then_with(|| {
+                text::natural_order(&self.searchable().unwrap_or_default(), &other.searchable().unwrap_or_default())
+            }),
+        }
+    }
+
+    /// Keeps the order total in a column of mixed cells.
+    fn kind(&self) -> u8 {
+        match self {
+            Self::Status(_) => 0,
+            Self::Count(..) => 1,
+            Self::Seconds(_) | Self::Bar(..) => 2,
+            Self::Age(_) | Self::Time(_) => 3,
+            Self::Value(Value::Number(_)) => 4,
+            Self::Value(Value::Null) => 6,
+            Self::Text(..) | Self::Rich(_) | Self::Value(_) => 5,
+            Self::Empty => 7,
+        }
+    }
+}
+
+fn passes_for_json(text: &str) -> bool {
+    text.is_empty() || (text.len() < 64 && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok())
+}
+
+fn bar(share: f64, width: usize) -> String {
+    let eighths = (share.clamp(0.0, 1.0) * width as f64 * 8.0).ceil() as usize;
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Room {
+    /// As wide as its cells.
+    Content,
+    /// Takes what is left over, and is the first to be cut.
+    Grow,
+    /// Left out when the terminal is narrow, rightmost first.
+    Optional,
+    /// In exports only.
+    Hidden,
+}
+
+type MakeCell<T> = dyn for<'a> Fn(&'a T) -> Cell<'a> + Send + Sync;
+type MakeValue<T> = dyn Fn(&T) -> Value + Send + Sync;
+
+pub struct Column<T> {
+    pub(super) title: String,
+    pub(super) room: Room,
+    pub(super) cell: Arc<MakeCell<T>>,
+    /// Its name in exports, which leave out a column that has none.
+    pub(super) field: String,
+    /// Exported in place of the cell.
+    value: Option<Arc<MakeValue<T>>>,
+}
+
+impl<T> Column<T> {
+    /// The title is also the name in exports, with underscores for spaces. If no column has one, no header shows.
+    pub fn new(title: impl Into<String>, cell: impl for<'a> Fn(&'a T) -> Cell<'a> + Send + Sync + 'static) -> Self {
+        let title = title.into();
+        Self { field: title.replace(' ', "_"), title, room: Room::Content, cell: Arc::new(cell), value: None }
+    }
+
+    /// A field that only exports have.
+    pub fn data(name: &str, value: impl Fn(&T) -> Value + Send + Sync + 'static) -> Self {
+        Self::new(name, |_| Cell::Empty).hidden().exporting(value)
+    }
+
+    /// How many nodes a row stands for. Exports call it `count`, and keep `nodes` for a list of certnames.
+    pub fn node_count(tone: Tone, count: impl Fn(&T) -> usize + Send + Sync + 'static) -> Self {
+        Self::new("nodes", move |row| Cell::Count(count(row), tone)).exported_as("count")
+    }
+
+    /// Exports plain data where the cell has symbols, or is cut, folded or joined for the screen.
+    #[must_use]
+    pub fn exporting(self, value: impl Fn(&T) -> Value + Send + Sync + 'static) -> Self {
+        Self { value: Some(Arc::new(value)), ..self }
+    }
+
+    #[must_use]
+    pub fn exported_as(self, field: &str) -> Self {
+        Self { field: field.into(), ..self }
+    }
+
+    /// For a summary of what other fields export.
+    #[must_use]
+    pub fn unexported(self) -> Self {
+        self.exported_as("")
+    }
+
+    pub(super) fn exported(&self, row: &T) -> Value {
+        self.value.as_ref().map_or_else(|| (self.cell)(row).exported(), |value| value(row))
+    }
+
+    /// Takes what width is left over, and is the first to be cut.
+    #[must_use]
+    pub fn grow(self) -> Self {
+        Self { room: Room::Grow, ..self }
+    }
+
+    /// Left out when the terminal is narrow, rightmost first.
+    #[must_use]
+    pub fn optional(self) -> Self {
+        Self { room: Room::Optional, ..self }
+    }
+
+    /// Exported, but neither shown nor searched.
+    #[must_use]
+    pub fn hidden(self) -> Self {
+        Self { room: Room::Hidden, ..self }
+    }
+}

@@ -1,0 +1,3 @@
+//! The lists that both front ends show.
+
+pub mod nodes;

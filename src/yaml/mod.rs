@@ -1,0 +1,241 @@
+//! YAML as Ruby reads it, keeping each value's line and quoting, which plain deserialising loses.
+
+mod scalar;
+
+use std::collections::HashMap;
+
+use granit_parser::{Event, Parser, ScalarStyle};
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use crate::problem::{Problem, Result};
+
+pub const DEEPEST_NESTING: usize = 100;
+/// What aliases may add to a document, in values and bytes of text. Stops alias bombs.
+const MOST_COPIED: usize = 32 << 20;
+/// What a value costs against [`MOST_COPIED`], apart from its text.
+const VALUE_COST: usize = 32;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    /// Counted from 1. A map's entry has the line of its key.
+    pub line: usize,
+    pub content: Content,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Content {
+    Scalar(String, Style),
+    List(Vec<Node>),
+    Map(IndexMap<String, Node>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// Unquoted, so it may be a number, a boolean or null.
+    Plain,
+    SingleQuoted,
+    DoubleQuoted,
+    /// `|`
+    Literal,
+    /// `>`
+    Folded,
+}
+
+impl Node {
+    pub fn to_json(&self) -> Value {
+        match &self.content {
+            Content::Scalar(text, Style::Plain) => scalar::plain(text),
+            Content::Scalar(text, _) => text.as_str().into(),
+            Content::List(items) => items.iter().map(Self::to_json).collect(),
+            Content::Map(entries) => entries.iter().map(|(key, node)| (key.clone(), node.to_json())).collect(),
+        }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        self.as_map()?.get(key)
+    }
+
+    pub fn as_map(&self) -> Option<&IndexMap<String, Self>> {
+        if let Content::Map(entries) = &self.content { Some(entries) } else { None }
+    }
+
+    pub fn as_list(&self) -> Option<&[Self]> {
+        if let Content::List(items) = &self.content { Some(items) } else { None }
+    }
+
+    /// A scalar as it was written, whatever its type.
+    pub fn as_text(&self) -> Option<&str> {
+        if let Content::Scalar(text, _) = &self.content { Some(text) } else { None }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(&self.content, Content::Scalar(text, Style::Plain) if scalar::plain(text).is_null())
+    }
+
+    /// Its cost against [`MOST_COPIED`], and its depth.
+    fn measure(&self) -> (usize, usize) {
+        let add = |(cost, depth): (usize, usize), (key, child): (&str, &Self)| {
+            let (child_cost, child_depth) = child.measure();
+            (cost + key.len() + child_cost, depth.max(child_depth + 1))
+        };
+        match &self.content {
+            Content::Scalar(text, _) => (VALUE_COST + text.len(), 0),
+            Content::List(items) => items.iter().map(|item| ("", item)).fold((VALUE_COST, 1), add),
+            Content::Map(entries) => entries.iter().map(|(key, node)| (&**key, node)).fold((VALUE_COST, 1), add),
+        }
+    }
+}
+
+/// The first document of `text`, which is null if there is none. Errors call the text `name`.
+pub fn parse(text: &str, name: &str) -> Result<Node> {
+    let bad = |line, cause: String| {
+        Problem::usage(cause).within(format!("{name}, line {line}")).next("Correct the YAML there and try again.")
+    };
+    let mut tree = Tree::default();
+    for event in Parser::new_from_str(text) {
+        let (event, span) = event.map_err(|error| bad(error.marker().line(), error.info()))?;
+        let line = span.start.line();
+        if let Some(root) = tree.take(event, line).map_err(|cause| bad(line, cause))? {
+            return Ok(root);
+        }
+    }
+    Ok(Node { line: 1, content: Content::Scalar(String::new(), Style::Plain) })
+}
+
+/// A list or map whose end has not been read.
+struct Open {
+    node: Node,
+    anchor: usize,
+    key: Option<Node>,
+}
+
+#[derive(Default)]
+struct Tree {
+    open: Vec<Open>,
+    anchors: HashMap<usize, Node>,
+    copied: usize,
+}
+
+impl Tree {
+    /// Returns the root once it is whole.
+    fn take(&mut self, event: Event, line: usize) -> Result<Option<Node>, String> {
+        let (node, anchor) = match event {
+            Event::SequenceStart { anchor_id, .. } => return self.begin(Content::List(Vec::new()), anchor_id, line),
+            Event::MappingStart { anchor_id, .. } => return self.begin(Content::Map(IndexMap::new()), anchor_id, line),
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                self.open.pop().map(|open| (open.node, open.anchor)).ok_or("an end without a start")?
+            }
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let style = match style {
+                    ScalarStyle::SingleQuoted { .. } => Style::SingleQuoted,
+                    ScalarStyle::DoubleQuoted { .. } => Style::DoubleQuoted,
+                    ScalarStyle::Literal { .. } => Style::Literal,
+                    ScalarStyle::Folded { .. } => Style::Folded,
+                    _ if tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str")) => Style::SingleQuoted,
+                    _ => Style::Plain,
+                };
+                (Node { line, content: Content::Scalar(value.into_owned(), style) }, anchor_id)
+            }
+            Event::Alias { anchor_id, .. } => {
+                let node = self.anchors.get(&anchor_id).ok_or("an alias refers to a value that holds it")?.clone();
+                self.charge(&node)?;
+                (node, 0)
+            }
+            _ => return Ok(None),
+        };
+        if anchor != 0 {
+            self.charge(&node)?;
+            self.anchors.insert(anchor, node.clone());
+        }
+        match self.open.last_mut() {
+            Some(parent) => parent.add(node).map(|()| None),
+            None => Ok(Some(node)),
+        }
+    }
+
+    fn begin(&mut self, content: Content, anchor: usize, line: usize) -> Result<Option<Node>, String> {
+        self.open.push(Open { node: Node { line, content }, anchor, key: None });
+        self.allow_depth(0).map(|()| None)
+    }
+
+    fn charge(&mut self, copy: &Node) -> Result<(), String> {
+        let (cost, depth) = copy.measure();
+        self.copied += cost;
+        if self.copied > MOST_COPIED {
+            return Err(format!("aliases expand to more than the limit of {}", crate::text::bytes(MOST_COPIED as u64)));
+        }
+        self.allow_depth(depth)
+    }
+
+    fn allow_depth(&self, below: usize) -> Result<(), String> {
+        if self.open.len() + below > DEEPEST_NESTING {
+            return Err(format!("nested more deeply than the limit of {DEEPEST_NESTING}"));
+        }
+        Ok(())
+    }
+}
+
+impl Open {
+    fn add(&mut self, node: Node) -> Result<(), String> {
+        match (&mut self.node.content, self.key.take()) {
+            (Content::List(items), _) => items.push(node),
+            (Content::Map(entries), Some(key)) => match key.content {
+                Content::Scalar(name, Style::Plain) if name == "<<" => merge_into(entries, node)?,
+                Content::Scalar(name, _) => drop(entries.insert(name, Node { line: key.line, ..node })),
+                _ => return Err("a key is a list or a map".into()),
+            },
+            _ => self.key = Some(node),
+        }
+        Ok(())
+    }
+}
+
+/// As in Ruby, `<<` overwrites the keys above it, and the earlier of several maps wins.
+fn merge_into(entries: &mut IndexMap<String, Node>, merged: Node) -> Result<(), String> {
+    match merged.content {
+        Content::Map(more) => entries.extend(more),
+        Content::List(maps) => maps.into_iter().rev().try_for_each(|map| merge_into(entries, map))?,
+        Content::Scalar(..) => return Err("`<<` needs a map or a list of maps".into()),
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn lines_styles_and_merges_are_kept() {
+        let root = parse("base: &b {x: 1, y: no}\nother:\n  <<: *b\n  x: '2'\nempty:\n", "f").unwrap();
+        assert_eq!(
+            root.to_json(),
+            json!({"base": {"x": 1, "y": false}, "other": {"x": "2", "y": false}, "empty": null})
+        );
+        let x = root.get("other").and_then(|other| other.get("x")).unwrap();
+        assert_eq!(x, &Node { line: 4, content: Content::Scalar("2".into(), Style::SingleQuoted) });
+        assert!(parse("# nothing\n", "f").unwrap().is_null());
+    }
+
+    #[test]
+    fn bombs_cycles_and_deep_nests_are_refused() {
+        let level = |n: usize| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9));
+        let bomb: String = std::iter::once("a0: &a0 x\n".into()).chain((1..12).map(level)).collect();
+        assert!(parse(&bomb, "f").unwrap_err().cause.contains("aliases expand"));
+        assert!(parse("&a [*a]", "f").unwrap_err().cause.contains("holds it"));
+        assert!(parse(&("[".repeat(200) + &"]".repeat(200)), "f").unwrap_err().cause.contains("nested more deeply"));
+        assert!(parse("a: 1\n b: [", "f").unwrap_err().cause.starts_with("f, line 2: "));
+    }
+
+    #[test]
+    fn no_text_causes_a_panic() {
+        let pieces =
+            ["a", ": ", "\n", "  ", "- ", "[", "]", "{", "}", "&a ", "*a", "<<", "'", "|", "0x", "1", ",", "é"];
+        let mut random = fastrand::Rng::with_seed(6);
+        let mut text = || (0..random.usize(..14)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
+        let parsed = (0..5_000).filter_map(|_| parse(&text(), "f").ok()).map(|node| node.to_json());
+        assert!(parsed.filter(Value::is_object).count() > 10);
+    }
+}
