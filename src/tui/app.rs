@@ -1,4 +1,4 @@
-//! Routes input and messages to the screens, and grants their wishes.
+//! Routes input and messages to the screens, and applies their commands.
 
 use std::time::Duration;
 
@@ -143,21 +143,21 @@ impl App {
         self.with_screen(id, |_, console| (destination.go)(nodes, console));
     }
 
-    /// Lends a screen the console, then grants its wishes. Gives `None` if the screen has closed.
+    /// Lends a screen the console, then grants its commands. Gives `None` if the screen has closed.
     pub(super) fn with_screen<T>(
         &mut self,
         id: ScreenId,
         work: impl FnOnce(&mut dyn AnyScreen, &mut Console) -> T,
     ) -> Option<T> {
         let address = Address { screen: id, ticket: None, outbox: self.outbox.clone() };
-        let mut console = Console { shared: &self.shared, address, wishes: Vec::new() };
+        let mut console = Console { shared: &self.shared, address, commands: Vec::new() };
         let result = work(self.stack.find(id)?.screen.as_mut(), &mut console);
-        console.wishes.into_iter().for_each(|wish| self.grant(id, wish));
+        console.commands.into_iter().for_each(|command| self.apply(id, command));
         Some(result)
     }
 
-    fn grant(&mut self, id: ScreenId, wish: Wish) {
-        match wish {
+    fn apply(&mut self, id: ScreenId, command: Wish) {
+        match command {
             Wish::Effect(effect) => self.effects.push(effect),
             Wish::Request(slot, start) => {
                 let Some(entry) = self.stack.find(id) else { return };
@@ -167,6 +167,7 @@ impl App {
             }
             Wish::Cancel(slot) => self.stack.find(id).into_iter().for_each(|entry| entry.cancel(slot)),
             Wish::Open(screen) => self.stack.push(screen),
+            Wish::Follow(link) => self.stack.push(screens::linked_page(link)),
             Wish::Close => _ = self.stack.close(id),
             Wish::Go(tab) => self.stack.go_to_first_page(tab),
             Wish::Do(action) => self.perform(action),

@@ -13,7 +13,7 @@ const WIDEST_SCOPE: usize = 60;
 
 pub fn load_history<S: Screen>(cx: &mut Cx<S>) {
     let find = async |ask: Ask| History::of(&*ask.source).await;
-    cx.query("history", find, |_, history, cx| cx.wishes.extend(history.map(Wish::History)));
+    cx.query("history", find, |_, history, cx| cx.commands.extend(history.map(Wish::History)));
 }
 
 pub fn draw(body: &mut Rect, shared: &Shared, canvas: &mut Canvas) {

@@ -41,7 +41,7 @@ impl App {
         match action {
             Action::Run => {
                 let nodes = top.selected_nodes(&self.shared.scope())?;
-                self.stack.push(screens::runs::dialog(nodes, &self.shared));
+                self.stack.push(screens::launch::dialog(nodes, &self.shared));
             }
             Action::Narrow => {
                 let nodes = top.selected_nodes(&self.shared.narrowing)?;

@@ -1,6 +1,6 @@
 //! How a screen asks for things: data, other screens, a new scope, the terminal.
 //!
-//! Nothing happens while a screen's method runs. Its wishes are queued, and the app and the runtime carry them out.
+//! Nothing happens while a screen's method runs. Its commands are queued, and the app and the runtime carry them out.
 
 use std::any::Any;
 use std::marker::PhantomData;
@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Action, BoxedScreen, Clock, Destination, Keymap, Remote, Rich, Screen, Tab, Tone};
+use super::{Action, BoxedScreen, Clock, Destination, Keymap, Link, Remote, Rich, Screen, Tab, Tone};
 use crate::pql::{Cutoff, Scope};
 use crate::problem::{Problem, Result};
 use crate::session::Session;
@@ -112,6 +112,7 @@ pub(super) enum Wish {
     Request(Slot, Box<dyn FnOnce(Address) -> BoxFuture<'static, ()>>),
     Cancel(Slot),
     Open(BoxedScreen),
+    Follow(Link),
     Close,
     Go(Tab),
     Do(Action),
@@ -130,7 +131,7 @@ pub(super) enum Wish {
 pub struct Console<'a> {
     pub(super) shared: &'a Shared,
     pub(super) address: Address,
-    pub(super) wishes: Vec<Wish>,
+    pub(super) commands: Vec<Wish>,
 }
 
 impl Deref for Console<'_> {
@@ -144,37 +145,42 @@ impl Deref for Console<'_> {
 impl Console<'_> {
     /// Opens a page or a dialog above whatever is showing.
     pub fn open(&mut self, screen: BoxedScreen) {
-        self.wishes.push(Wish::Open(screen));
+        self.commands.push(Wish::Open(screen));
+    }
+
+    /// Opens the page of a node, a report or a run.
+    pub fn follow(&mut self, link: Link) {
+        self.commands.push(Wish::Follow(link));
     }
 
     /// Closes the calling screen and ends its requests.
     pub fn close(&mut self) {
-        self.wishes.push(Wish::Close);
+        self.commands.push(Wish::Close);
     }
 
     /// Shows the first page of a tab.
     pub fn go(&mut self, tab: Tab) {
-        self.wishes.push(Wish::Go(tab));
+        self.commands.push(Wish::Go(tab));
     }
 
     /// Does an action as if its key had been pressed.
     pub fn trigger(&mut self, action: Action) {
-        self.wishes.push(Wish::Do(action));
+        self.commands.push(Wish::Do(action));
     }
 
     /// Replaces [`Shared::narrowing`]. The user can undo it.
     pub fn set_scope(&mut self, scope: Scope) {
-        self.wishes.push(Wish::Scope(scope));
+        self.commands.push(Wish::Scope(scope));
     }
 
     /// Narrows the scope further and shows the nodes. Going back from there undoes both.
     pub fn show_nodes(&mut self, nodes: Scope) {
-        self.wishes.push(Wish::Drill(self.narrowing.clone().and(nodes)));
+        self.commands.push(Wish::Drill(self.narrowing.clone().and(nodes)));
     }
 
     /// A line in the footer, until the next key.
     pub fn say(&mut self, news: impl Into<String>) {
-        self.wishes.push(Wish::Say(Rich::new(news, Tone::Accent)));
+        self.commands.push(Wish::Say(Rich::new(news, Tone::Accent)));
     }
 
     /// Shows a problem that belongs to no pane.
@@ -184,16 +190,16 @@ impl Console<'_> {
 
     /// Makes every view refresh, as soon as it shows.
     pub fn fleet_changed(&mut self) {
-        self.wishes.push(Wish::FleetChanged);
+        self.commands.push(Wish::FleetChanged);
     }
 
     /// Ends the request in `slot`, if one is running.
     pub fn cancel(&mut self, slot: Slot) {
-        self.wishes.push(Wish::Cancel(slot));
+        self.commands.push(Wish::Cancel(slot));
     }
 
     pub fn effect(&mut self, effect: Effect) {
-        self.wishes.push(Wish::Effect(effect));
+        self.commands.push(Wish::Effect(effect));
     }
 }
 
@@ -230,7 +236,7 @@ impl<'a, 'c, S: Screen> Cx<'a, 'c, S> {
     {
         let session = self.session.clone();
         let start = move |address| work(session, Updates { address, screen: PhantomData }).boxed();
-        self.wishes.push(Wish::Request(slot, Box::new(start)));
+        self.commands.push(Wish::Request(slot, Box::new(start)));
     }
 
     /// As [`stream`](Self::stream), for work with one result.

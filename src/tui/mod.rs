@@ -30,5 +30,5 @@ pub use cx::{Ask, Console, Cx, Effect, Message, Reply, Shared, Updates};
 pub use keymap::{Key, Keymap};
 pub use remote::{Freshness, Remote};
 pub use rich::Rich;
-pub use screen::{BoxedScreen, Destination, Input, Layer, Load, Screen, Tab};
+pub use screen::{BoxedScreen, Destination, Input, Layer, Link, Load, Screen, Tab};
 pub use theme::{Theme, Tone};

@@ -73,7 +73,7 @@ pub fn open<S: Screen>(list: Action, entries: Vec<Entry>, cx: &mut Cx<S>) {
     let about = Column::new("", |entry: &Entry| Cell::Rich(about(entry))).grow();
     let title = if list == Action::Help { "Help: type to search" } else { "Go to, or do" };
     Picker::new(title, entries, |entry| entry.name.as_str().into(), vec![name, about]).open(cx, |_, entry, cx| {
-        cx.wishes.push(match entry.target {
+        cx.commands.push(match entry.target {
             Target::Action(action) => Wish::Do(action),
             Target::Destination(destination) => Wish::Visit(destination),
         });

@@ -9,6 +9,7 @@ use ratatui::layout::{Position, Rect};
 use super::{Action, Canvas, Console, Cx, Freshness, Key, Offer};
 use crate::model::Table;
 use crate::pql::Scope;
+use crate::run::journal::RunId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumCount, strum::VariantArray)]
 pub enum Tab {
@@ -24,6 +25,16 @@ impl Tab {
     pub fn action(self) -> Action {
         [Action::Overview, Action::Nodes, Action::Reports, Action::Facts, Action::Query, Action::Runs][self as usize]
     }
+}
+
+/// A page that any screen may open.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Link {
+    /// By certname.
+    Node(String),
+    /// By hash.
+    Report(String),
+    Run(RunId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,14 +1,20 @@
 //! The pages and dialogs, by subject.
+//!
+//! Subjects are listed from the bottom layer up, and imports point only down. To open a page of a subject above it, a
+//! screen follows a [`Link`].
 
 pub mod browse;
+pub mod launch;
+
 pub mod explain;
-pub mod fleet;
-pub mod jobs;
-pub mod query;
 pub mod runs;
+
+pub mod fleet;
+pub mod query;
+
 pub mod triage;
 
-use super::{BoxedScreen, Destination, Shared, Tab};
+use super::{BoxedScreen, Destination, Link, Shared, Tab};
 
 pub(super) fn first_page(tab: Tab) -> BoxedScreen {
     match tab {
@@ -21,8 +27,16 @@ pub(super) fn first_page(tab: Tab) -> BoxedScreen {
     }
 }
 
+pub(super) fn linked_page(link: Link) -> BoxedScreen {
+    match link {
+        Link::Node(certname) => fleet::node(&certname),
+        Link::Report(hash) => fleet::report(&hash),
+        Link::Run(id) => runs::live(id),
+    }
+}
+
 /// What the palette reaches besides actions.
 pub(super) fn destinations(shared: &Shared) -> Vec<Destination> {
-    let subjects = [triage::destinations, browse::destinations, explain::destinations, jobs::destinations];
+    let subjects = [triage::destinations, browse::destinations, explain::destinations, launch::destinations];
     subjects.into_iter().flat_map(|destinations| destinations(shared)).collect()
 }

@@ -9,9 +9,8 @@ use crate::pql::{Entity, Scope};
 use crate::source::queries::{Event, EventFilter, EventGroup, EventGrouping};
 use crate::text::fit;
 use crate::tui::dialogs::text_page;
-use crate::tui::screens::fleet;
 use crate::tui::widgets::{Cell, Column, List, Table};
-use crate::tui::{Action, Ask, BoxedScreen, Rich, Screen, Tone};
+use crate::tui::{Action, Ask, BoxedScreen, Link, Rich, Screen, Tone};
 
 pub fn summary(grouping: EventGrouping) -> BoxedScreen {
     let columns = vec![
@@ -68,11 +67,11 @@ pub fn event_list(title: &str, filter: EventFilter) -> BoxedScreen {
     };
     List::new(fit(title, 60), table.with_marks().when_empty("No such events in the latest runs."), fetch)
         .detail(8, |event, _| description(event, 4 * LONGEST_INLINE))
-        .on(Action::Open, "report", |event, console| console.open(fleet::report(&event.report)))
+        .on(Action::Open, "report", |event, console| console.follow(Link::Report(event.report.clone())))
         .on(Action::Details, "whole", |event, console| {
             console.open(text_page(&event.certname, description(event, usize::MAX)));
         })
-        .on(Action::Node, "node", |event, console| console.open(fleet::node(&event.certname)))
+        .on(Action::Node, "node", |event, console| console.follow(Link::Node(event.certname.clone())))
         .nodes(|events| Ok(Scope::of_names(events.iter().map(|event| &event.certname))))
         .boxed()
 }

@@ -11,11 +11,10 @@ use crate::model::{self, Status};
 use crate::pql::Scope;
 use crate::source::queries::{ReportFilter, ReportPage, ReportSummary};
 use crate::text::{count_of, fit, thousands};
-use crate::tui::screens::fleet;
 use crate::tui::widgets::{Cell, Column, Table};
 use crate::tui::{
-    Action, Ask, BoxedScreen, Canvas, Clock, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, dialogs,
-    offer, take_rows,
+    Action, Ask, BoxedScreen, Canvas, Clock, Cx, Freshness, Input, Link, Load, Offer, Remote, Rich, Screen, Tone,
+    dialogs, offer, take_rows,
 };
 
 /// An export is held in memory, at a kilobyte or two a row. `pupdeck query` streams any amount.
@@ -111,7 +110,7 @@ impl Reports {
 
     fn open(&mut self, cx: &mut Cx<Self>) {
         match self.table.selected() {
-            Some(Row(reports)) if reports.len() == 1 => cx.open(fleet::report(&reports[0].hash)),
+            Some(Row(reports)) if reports.len() == 1 => cx.follow(Link::Report(reports[0].hash.clone())),
             Some(_) => self.toggle_folds(cx),
             None => {}
         }
@@ -241,7 +240,7 @@ impl Screen for Reports {
             Action::PreviousPage => self.turn_to(self.number.saturating_sub(1), cx),
             Action::Node => {
                 let report = self.table.selected().and_then(Row::single);
-                report.into_iter().for_each(|report| cx.open(fleet::node(&report.certname)));
+                report.into_iter().for_each(|report| cx.follow(Link::Node(report.certname.clone())));
             }
             Action::Status => {
                 let next = STATUSES.into_iter().skip_while(|&status| status != self.filter.status).nth(1).flatten();

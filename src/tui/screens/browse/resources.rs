@@ -8,9 +8,8 @@ use crate::pql::{Entity, Scope};
 use crate::source::queries::{Resource, ResourceGroup, ResourceSearch, reference};
 use crate::text::{self, fit};
 use crate::tui::dialogs::{Prompt, text_page};
-use crate::tui::screens::fleet;
 use crate::tui::widgets::{Cell, Column, Field, List, Table};
-use crate::tui::{Action, Ask, BoxedScreen, Rich, Screen, Tone};
+use crate::tui::{Action, Ask, BoxedScreen, Link, Rich, Screen, Tone};
 
 pub fn search() -> BoxedScreen {
     let help = "A type, a part of a title, or both as in File[/etc/*.conf].";
@@ -54,7 +53,7 @@ fn on_each_node(group: ResourceGroup) -> BoxedScreen {
     List::new(title, table, fetch)
         .detail(8, |resource, _| declaration(resource, LONGEST_INLINE))
         .on(Action::Open, "whole", |one, console| console.open(text_page(&one.certname, declaration(one, usize::MAX))))
-        .on(Action::Node, "node", |resource, console| console.open(fleet::node(&resource.certname)))
+        .on(Action::Node, "node", |resource, console| console.follow(Link::Node(resource.certname.clone())))
         .on(Action::Catalog, "catalog", |resource, console| console.open(catalog(&resource.certname)))
         .nodes(|resources| Ok(Scope::of_names(resources.iter().map(|resource| &resource.certname))))
         .boxed()

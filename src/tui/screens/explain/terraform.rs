@@ -63,7 +63,7 @@ impl Machines {
         }
         let addresses: Vec<_> = machines.iter().filter_map(|it| it.address()).map(|at| at.to_string()).collect();
         let certnames: Vec<_> = nodes.iter().map(|it| it.name.clone()).collect();
-        cx.open(screens::runs::command(match (addresses.is_empty(), certnames.is_empty()) {
+        cx.open(screens::launch::command(match (addresses.is_empty(), certnames.is_empty()) {
             (true, _) => return,
             (_, true) => Selection::Addresses(addresses),
             _ => Selection::Union(vec![Selection::Addresses(addresses), Selection::Certnames(certnames)]),

@@ -44,7 +44,7 @@ impl Screen for Census {
 
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
         self.counts.start(why);
-        cx.query("source", async |ask| Ok(ask.source), |_, source, cx| cx.wishes.extend(source.map(Wish::Source)));
+        cx.query("source", async |ask| Ok(ask.source), |_, source, cx| cx.commands.extend(source.map(Wish::Source)));
         cx.fetch("counts", |census| &mut census.counts, count);
     }
 
@@ -75,7 +75,7 @@ pub fn pick_context(cx: &mut Cx<Census>) {
         return cx.complain(Problem::usage("there is no other context to switch to").next(next));
     }
     dialogs::choose(cx, "Context", names, |_, name, cx| match cx.session.switch_context(&name) {
-        Ok(session) => cx.wishes.push(Wish::Session(session)),
+        Ok(session) => cx.commands.push(Wish::Session(session)),
         Err(problem) => cx.complain(problem),
     });
 }
@@ -134,7 +134,7 @@ pub fn pick_environment(cx: &mut Cx<Census>) {
             Picker::new("Environment", environments, |row| row.name.as_deref().unwrap_or_default().into(), columns);
         picker.open(cx, |_, chosen, cx| {
             let nodes = chosen.name.as_ref().map(|name| Scope::environment(name, &cx.session.naming()));
-            cx.wishes.push(Wish::Environment(chosen.name.zip(nodes)));
+            cx.commands.push(Wish::Environment(chosen.name.zip(nodes)));
         });
     });
 }

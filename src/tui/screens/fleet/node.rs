@@ -7,7 +7,7 @@ use super::{labelled, part_names};
 use crate::model::{self, CacheUse, Status};
 use crate::pql::{Path, Scope};
 use crate::source::queries::ReportSummary;
-use crate::tui::screens::{browse, explain, runs};
+use crate::tui::screens::{browse, explain, launch};
 use crate::tui::widgets::{Cell, Column, Table, Tree};
 use crate::tui::{
     Action, Ask, BoxedScreen, Canvas, Clock, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, dialogs,
@@ -205,7 +205,7 @@ impl Screen for NodePage {
             (Action::Catalog, _) => cx.open(browse::catalog(&self.certname)),
             (Action::Explain, _) => cx.open(explain::node(&self.certname)),
             (Action::Lookup, _) => cx.open(explain::keys(&self.certname)),
-            (Action::Shell, _) => runs::shell(&self.certname, cx),
+            (Action::Shell, _) => launch::shell(&self.certname, cx),
             (Action::Compare, _) => cx.open(browse::compare_facts_with(&self.certname)),
             _ => {}
         }

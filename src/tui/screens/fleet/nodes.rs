@@ -10,7 +10,7 @@ use crate::problem::Result;
 use crate::session::Session;
 use crate::source::queries::Lens;
 use crate::text;
-use crate::tui::screens::{browse, explain, runs};
+use crate::tui::screens::{browse, explain, launch};
 use crate::tui::widgets::{Table, status_tiles};
 use crate::tui::{
     Action, BoxedScreen, Canvas, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, Updates, dialogs,
@@ -129,7 +129,7 @@ impl Nodes {
             (Action::Report, None) => cx.say(format!("{} has no report", node.certname)),
             (Action::Catalog, _) => cx.open(browse::catalog(&node.certname)),
             (Action::Explain, _) => cx.open(explain::node(&node.certname)),
-            (Action::Shell, _) => runs::shell(&node.certname, cx),
+            (Action::Shell, _) => launch::shell(&node.certname, cx),
             _ => {}
         }
     }

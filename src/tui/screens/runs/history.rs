@@ -6,7 +6,6 @@ use std::time::Duration;
 use ratatui::layout::{Margin, Rect};
 
 use super::audit_filter::{Audit, AuditDialog, LABELS};
-use super::dialog::{RunDialog, Wanted};
 use super::live::LiveRun;
 use super::{outcome_look, outcome_word, state_label};
 use crate::model;
@@ -15,6 +14,7 @@ use crate::run::audit;
 use crate::run::journal::{self, Record};
 use crate::session::Session;
 use crate::text;
+use crate::tui::screens::launch::{RunDialog, Wanted};
 use crate::tui::widgets::{Cell, Column, Table};
 use crate::tui::{
     Action, Canvas, Cx, Input, Load, Offer, Remote, Rich, Screen, Tone, Updates, offer, take_last_rows, take_rows,

@@ -13,11 +13,11 @@ use crate::run::journal::Record;
 use crate::run::{Stage, groups};
 use crate::text;
 use crate::tui::dialogs::Prompt;
-use crate::tui::screens::runs::dialog::{RunDialog, Wanted};
-use crate::tui::screens::runs::shell::shell_on;
-use crate::tui::screens::{fleet, runs};
+use crate::tui::screens::launch;
+use crate::tui::screens::launch::shell_on;
+use crate::tui::screens::launch::{RunDialog, Wanted};
 use crate::tui::widgets::Field;
-use crate::tui::{Action, Cx, Screen, dialogs};
+use crate::tui::{Action, Cx, Link, Screen, dialogs};
 
 impl LiveRun {
     pub(super) fn carry_out(&mut self, action: Action, view: &View, cx: &mut Cx<Self>) {
@@ -28,15 +28,15 @@ impl LiveRun {
             (Action::Resume, ..) => cx.open(RunDialog::new(Wanted::Resume(self.id)).boxed()),
             (Action::Retry, ..) => retry(record, cx),
             (Action::SaveOutput, ..) => save_output(record.clone(), cx),
-            (Action::Run, _, Some(_)) => cx.open(runs::command(selection(record, &self.chosen(view)))),
+            (Action::Run, _, Some(_)) => cx.open(launch::command(selection(record, &self.chosen(view)))),
             (Action::Narrow, _, Some(_)) => {
                 cx.show_nodes(Scope::of_names(self.chosen(view).into_iter().map(|node| record.name(node))));
             }
             (Action::Shell, _, Some(node)) => shell_on(record.name(node), selection(record, &[node]), cx),
-            (Action::Node, _, Some(node)) => cx.open(fleet::node(record.name(node))),
+            (Action::Node, _, Some(node)) => cx.follow(Link::Node(record.name(node).into())),
             (Action::Report, _, Some(node)) => {
                 let hash = record.nodes[node].ending.as_ref().and_then(|ending| ending.report_hash.as_ref());
-                hash.into_iter().for_each(|hash| cx.open(fleet::report(hash)));
+                hash.into_iter().for_each(|hash| cx.follow(Link::Report(hash.to_owned())));
             }
             _ => {}
         }

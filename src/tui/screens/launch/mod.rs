@@ -1,24 +1,42 @@
-//! The kinds of job that the run dialog offers besides a command.
+//! From chosen nodes to a confirmed run: the choice of job, its form, the run dialog and the interactive shell.
 
 mod chooser;
+mod dialog;
 mod form;
 mod kind;
+mod shell;
 
 use strum::VariantArray;
 
 pub use self::chooser::choose;
+pub use self::dialog::{Draft, RunDialog, StepBack, Wanted};
 use self::form::JobForm;
 use self::kind::Kind;
-use super::runs::{self, Draft};
+pub use self::shell::{shell, shell_on};
 use crate::bolt::plan::Plan;
 use crate::bolt::task::Task;
 use crate::config::actions::{ActionJob, NamedAction};
 use crate::jobs::command::CommandStep;
 use crate::launch::targets::Selection;
 use crate::launch::{Work, steps};
+use crate::pql::Scope;
 use crate::problem::Problem;
 use crate::transport::RunAs;
 use crate::tui::{Action, BoxedScreen, Destination, Key, Screen, Shared};
+
+/// Asks for a command to run on these nodes.
+pub fn dialog(nodes: Scope, shared: &Shared) -> BoxedScreen {
+    command(Selection::of_scope(nodes, shared.environment.as_ref().map(|(name, _)| name.clone())))
+}
+
+pub fn command(draft: impl Into<Draft>) -> BoxedScreen {
+    RunDialog::of_draft(draft.into(), None, None).boxed()
+}
+
+/// Asks how to roll out work that is already chosen, and whether to.
+pub fn confirm(draft: Draft, work: Work, step_back: Option<StepBack>) -> BoxedScreen {
+    RunDialog::of_draft(draft, Some(work), step_back).boxed()
+}
 
 /// None where nothing may be run.
 pub fn destinations(shared: &Shared) -> Vec<Destination> {
@@ -64,7 +82,7 @@ fn named(title: &str, action: &NamedAction, draft: Draft) -> BoxedScreen {
     match action.job.clone() {
         ActionJob::Command { command, run_as } => {
             let run_as = run_as.map_or(RunAs::Target, RunAs::User);
-            runs::confirm(draft, Work::command(CommandStep { run_as, ..CommandStep::new(command) }), None)
+            confirm(draft, Work::command(CommandStep { run_as, ..CommandStep::new(command) }), None)
         }
         ActionJob::Task { name, parameters } => {
             JobForm::finding(title.into(), draft, Some(parameters), move |session| {

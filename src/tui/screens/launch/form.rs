@@ -8,7 +8,7 @@ use crate::launch::targets::Selection;
 use crate::launch::{Work, steps};
 use crate::problem::{Problem, Result};
 use crate::session::Session;
-use crate::tui::screens::runs::{self, Draft, StepBack};
+use crate::tui::screens::launch::{Draft, StepBack};
 use crate::tui::widgets::Form;
 use crate::tui::{Action, Canvas, Cx, Input, Layer, Load, Offer, Rich, Screen, Tone, offer, take_last_rows, take_rows};
 
@@ -104,7 +104,7 @@ impl JobForm {
             Box::new(move |draft| Self { title, draft: draft.on(chosen), presets, stage, form, problem }.boxed())
         });
         cx.close();
-        cx.open(runs::confirm(self.draft.clone().on(everywhere), work, step_back));
+        cx.open(super::confirm(self.draft.clone().on(everywhere), work, step_back));
     }
 }
 

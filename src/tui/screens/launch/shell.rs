@@ -23,7 +23,7 @@ pub fn shell(certname: &str, console: &mut Console) {
     shell_on(certname, Selection::Addresses(vec![certname.into()]), console);
 }
 
-pub(super) fn shell_on(node: &str, selection: Selection, console: &mut Console) {
+pub fn shell_on(node: &str, selection: Selection, console: &mut Console) {
     console.open(Opening { node: node.into(), selection, held: None, reason: Field::default() }.boxed());
 }
 

@@ -9,7 +9,7 @@ use crate::launch::steps;
 use crate::problem::{Problem, Result};
 use crate::session::Session;
 use crate::tui::dialogs::Picker;
-use crate::tui::screens::runs::{self, Draft};
+use crate::tui::screens::launch::Draft;
 use crate::tui::widgets::{Cell, Column, Table};
 use crate::tui::{BoxedScreen, Cx, Screen, Tone};
 
@@ -54,7 +54,7 @@ pub fn choose(draft: Draft) -> BoxedScreen {
     Picker::fetching("Choose a job", table, fetch).sized(88, 10..=22).then(move |entry, console| {
         let draft = draft.clone();
         let next = match entry.choice {
-            Choice::Command => runs::command(draft),
+            Choice::Command => super::command(draft),
             Choice::Job(kind) => JobForm::new(kind, draft).boxed(),
             Choice::Named(name, action) => super::named(&name, &action, draft),
             Choice::Unusable(problem) => return console.complain(problem),

@@ -10,7 +10,6 @@ use ratatui::layout::Rect;
 
 use self::fields::{Fields, Values};
 use self::summary::{Summary, draw_rows};
-use super::live::LiveRun;
 use crate::jobs::command::CommandStep;
 use crate::launch::targets::Selection;
 use crate::launch::{Afresh, LoginLine, Proposal, Work};
@@ -20,10 +19,10 @@ use crate::run::journal::RunId;
 use crate::session::Session;
 use crate::text;
 use crate::transport::Login;
-use crate::tui::screens::jobs;
 use crate::tui::widgets::{Field, moved};
 use crate::tui::{
-    Action, BoxedScreen, Canvas, Cx, Input, Layer, Load, Offer, Rich, Screen, Tab, Tone, dialogs, offer, take_last_rows,
+    Action, BoxedScreen, Canvas, Cx, Input, Layer, Link, Load, Offer, Rich, Screen, Tab, Tone, dialogs, offer,
+    take_last_rows,
 };
 
 const WIDTH: u16 = 88;
@@ -190,7 +189,7 @@ impl RunDialog {
                 Ok(run) => {
                     cx.close();
                     cx.go(Tab::Runs);
-                    cx.open(LiveRun::new(run.id()).boxed());
+                    cx.follow(Link::Run(run.id()));
                     cx.fleet_changed();
                 }
                 Err(problem) => dialog.refuse(problem),
@@ -346,7 +345,7 @@ impl Screen for RunDialog {
             (Stage::Editing, Action::History, _) => Self::recall(cx),
             (Stage::Editing, Action::Jobs, Wanted::Command(selection)) => {
                 cx.close();
-                cx.open(jobs::choose(Draft { selection: selection.clone(), typed: self.fields.values() }));
+                cx.open(super::choose(Draft { selection: selection.clone(), typed: self.fields.values() }));
             }
             (Stage::Editing, Action::Back, Wanted::Work(selection, _)) => {
                 let draft = Draft { selection: selection.clone(), typed: self.fields.values() };
