@@ -3,7 +3,8 @@
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 repo=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-pid_file=/run/pupdeck-lab.pid
+# One for each checkout, so that each can keep a lab of its own up.
+pid_file=/run/pupdeck-lab-$(cksum <<<"$repo" | cut -d ' ' -f 1).pid
 
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo --preserve-env env "PATH=$PATH" "$@"; fi
