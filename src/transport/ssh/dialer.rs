@@ -16,6 +16,7 @@ use super::known_hosts::Records;
 use super::link::{Link, Stranger};
 use super::locked;
 use super::login::{Attempt, Keyring, Outcome, Questions};
+use super::opaque::{Opaque, opaque};
 use super::pool::Pool;
 use super::remote::Node;
 use super::route::{Route, Via};
@@ -32,8 +33,8 @@ pub struct Run {
     router: Router,
     pub pool: Arc<Pool>,
     pub questions: Questions,
-    keyring: Keyring,
-    trust: Trust,
+    keyring: Opaque<Keyring>,
+    trust: Opaque<Trust>,
     targets: Vec<Target>,
     most_concurrent: usize,
     asked_about_all_keys: OnceCell<()>,
@@ -72,8 +73,8 @@ impl Run {
             router,
             pool,
             questions: Questions::new(prompter),
-            keyring: Keyring::default(),
-            trust: Trust::default(),
+            keyring: opaque(Keyring::default()),
+            trust: opaque(Trust::default()),
             targets,
             most_concurrent,
             asked_about_all_keys: OnceCell::new(),
@@ -82,7 +83,11 @@ impl Run {
     }
 
     /// A new connection, logged in. `login` supplies the secrets, which a route does not hold.
-    pub async fn dial(&self, route: &Arc<Route>, login: &Login) -> Result<Arc<Link>, Failure> {
+    pub fn dial<'a>(&'a self, route: &'a Arc<Route>, login: &'a Login) -> BoxFuture<'a, Result<Arc<Link>, Failure>> {
+        Box::pin(self.log_in(route, login))
+    }
+
+    async fn log_in(&self, route: &Arc<Route>, login: &Login) -> Result<Arc<Link>, Failure> {
         let begin = || Attempt::new(route, login, &self.keyring, &self.questions);
         let (mut attempt, mut may_start_again) = (begin().await?, true);
         loop {

@@ -8,6 +8,7 @@ use russh::keys::{Algorithm, EcdsaCurve, HashAlg, PublicKeyOrCertificate};
 use russh::{Preferred, SshId, cipher, kex};
 
 use super::known_hosts::Records;
+use super::opaque::{Opaque, opaque};
 use super::route::Timing;
 use super::wire::{Carrier, Tether, Wire};
 
@@ -51,7 +52,7 @@ const HOST_KEY_TYPES: [Algorithm; 6] = [
 
 /// Dropping it closes the connection.
 pub struct Link {
-    pub handle: Handle<Listener>,
+    pub handle: Opaque<Handle<Listener>>,
     farewell: Arc<OnceLock<String>>,
     tether: Tether,
 }
@@ -105,7 +106,7 @@ impl Stranger {
         let listener = Listener { key: Some(sender), farewell: farewell.clone() };
         let error = match client::connect_stream(Arc::new(config), wire, listener).await {
             Ok(handle) => match key.try_recv() {
-                Ok(key) => return Ok(Self { key, link: Link { handle, farewell, tether } }),
+                Ok(key) => return Ok(Self { key, link: Link { handle: opaque(handle), farewell, tether } }),
                 Err(_) => russh::Error::UnknownKey,
             },
             Err(error) => error,

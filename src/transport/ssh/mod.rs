@@ -7,6 +7,7 @@ mod dialer;
 mod known_hosts;
 mod link;
 mod login;
+mod opaque;
 mod openssh;
 mod pattern;
 mod pool;
@@ -66,7 +67,8 @@ impl Ssh {
 #[async_trait]
 impl Transport for Ssh {
     async fn preview(&self, permit: &Permit, targets: &[Target]) -> Vec<Result<Preview, Failure>> {
-        let (router, trust) = (self.router(permit), Trust::default());
+        let router = self.router(permit);
+        let trust = opaque::opaque(Trust::default());
         let previews = targets.iter().map(|target| async {
             let route = router.route(target).await?;
             Ok(route.preview(trust.damage(&route.host_keys)?))

@@ -4,14 +4,38 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::future::BoxFuture;
 use russh::client::Msg;
 use russh::{ChannelMsg, ChannelReadHalf, ChannelWriteHalf, Pty, Sig};
 use tokio::time::timeout;
 
 use crate::transport::Stream;
 use crate::transport::ssh::link::Link;
+use crate::transport::ssh::opaque::{Opaque, opaque};
 
-pub type Input = Arc<ChannelWriteHalf<Msg>>;
+/// The writing half of a channel. A dead link is left for [`Channel::next`] to report.
+#[derive(Clone)]
+pub struct Input(Arc<Opaque<ChannelWriteHalf<Msg>>>);
+
+impl Input {
+    /// False if the channel has closed.
+    pub fn send(&self, bytes: impl Into<Bytes>) -> BoxFuture<'_, bool> {
+        let bytes = bytes.into();
+        Box::pin(async { self.0.data_bytes(bytes).await.is_ok() })
+    }
+
+    pub fn end(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async { _ = self.0.eof().await })
+    }
+
+    pub fn signal(&self, signal: Sig) -> BoxFuture<'_, ()> {
+        Box::pin(async { _ = self.0.signal(signal).await })
+    }
+
+    fn close(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async { _ = self.0.close().await })
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Terminal {
@@ -47,24 +71,28 @@ pub enum Event {
 
 impl Channel {
     /// `None` if the link is dead, or has no room for another session.
-    pub async fn open(link: Arc<Link>, time_limit: Duration) -> Option<Self> {
-        let (events, input) = timeout(time_limit, link.handle.channel_open_session()).await.ok()?.ok()?.split();
-        Some(Self { events: Some(events), input: Arc::new(input), ending: None, link })
+    pub fn open(link: Arc<Link>, time_limit: Duration) -> BoxFuture<'static, Option<Self>> {
+        Box::pin(async move {
+            let (events, input) = timeout(time_limit, link.handle.channel_open_session()).await.ok()?.ok()?.split();
+            Some(Self { events: Some(events), input: Input(Arc::new(opaque(input))), ending: None, link })
+        })
     }
 
-    /// Here and in all writing, a dead link is left for [`Self::next`] to report.
-    pub async fn start(&self, command: &str, terminal: Terminal) {
-        if terminal != Terminal::None {
-            let off = [Pty::ECHO, Pty::OPOST, Pty::ISIG, Pty::IXON, Pty::ICRNL, Pty::IEXTEN, Pty::ISTRIP];
-            let mut modes = off.map(|mode| (mode, 0)).to_vec();
-            modes.push((Pty::ICANON, (terminal == Terminal::Lines).into()));
-            let _ = self.input.request_pty(true, "xterm", 120, 40, 0, 0, &modes).await;
-        }
-        let _ = self.input.exec(true, command).await;
+    pub fn start<'a>(&'a self, command: &'a str, terminal: Terminal) -> BoxFuture<'a, ()> {
+        let input = &self.input.0;
+        Box::pin(async move {
+            if terminal != Terminal::None {
+                let off = [Pty::ECHO, Pty::OPOST, Pty::ISIG, Pty::IXON, Pty::ICRNL, Pty::IEXTEN, Pty::ISTRIP];
+                let mut modes = off.map(|mode| (mode, 0)).to_vec();
+                modes.push((Pty::ICANON, (terminal == Terminal::Lines).into()));
+                let _ = input.request_pty(true, "xterm", 120, 40, 0, 0, &modes).await;
+            }
+            let _ = input.exec(true, command).await;
+        })
     }
 
     pub async fn send_line(&self, line: &str) {
-        let _ = self.input.data_bytes(format!("{line}\n")).await;
+        self.input.send(format!("{line}\n")).await;
     }
 
     /// Safe to cancel.
@@ -99,7 +127,7 @@ impl Drop for Channel {
             let closing = async { while !matches!(events.wait().await, Some(ChannelMsg::Close) | None) {} };
             if timeout(TIME_TO_CLOSE_ITSELF, closing).await.is_err() {
                 drop(events);
-                let _ = input.close().await;
+                input.close().await;
             }
             drop(link);
         });

@@ -20,11 +20,11 @@ pub async fn feed(input: Input, stdin: Stdin, terminal: Terminal) -> io::Error {
     {
         return error;
     }
-    let _ = match terminal {
-        Terminal::None => input.eof().await,
-        Terminal::Raw => input.data_bytes("\n").await,
+    match terminal {
+        Terminal::None => input.end().await,
+        Terminal::Raw => _ = input.send("\n").await,
         // The first may only finish a line.
-        Terminal::Lines => input.data_bytes("\x04\x04").await,
+        Terminal::Lines => _ = input.send("\x04\x04").await,
     };
     std::future::pending().await
 }
@@ -38,7 +38,7 @@ async fn copy(input: &Input, mut source: impl AsyncRead + Unpin, terminal: Termi
         if terminal == Terminal::Raw {
             chunk = chunk.chunks(BYTES_PER_LINE).map(|line| BASE64.encode(line) + "\n").collect::<String>().into();
         }
-        if input.data_bytes(chunk).await.is_err() {
+        if !input.send(chunk).await {
             return Ok(());
         }
     }

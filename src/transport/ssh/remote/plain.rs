@@ -99,9 +99,9 @@ pub async fn follow(
 }
 
 async fn signal(input: &Input, stop: watch::Receiver<Stop>) {
-    let _ = input.signal(Sig::TERM).await;
+    input.signal(Sig::TERM).await;
     reaches(stop, Stop::Kill).await;
-    let _ = input.signal(Sig::KILL).await;
+    input.signal(Sig::KILL).await;
     sleep(TIME_TO_DIE).await;
 }
 

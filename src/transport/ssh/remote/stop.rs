@@ -62,7 +62,7 @@ async fn signal_until_gone(
         sleep(pause).await;
         let is_killing = must_kill();
         if stopper.signal(if is_killing { "KILL" } else { "0" }).await? == 0 {
-            let _ = stopper.channel.input.eof().await;
+            stopper.channel.input.end().await;
             return Some(Halt::AllGone);
         }
         // A count comes before its signal, so the verdict needs at least one more round.

@@ -72,7 +72,7 @@ impl<'a> Sudo<'a> {
                 Ok(())
             }
             Err(failure) => {
-                let _ = channel.input.eof().await;
+                channel.input.end().await;
                 Err(failure)
             }
         }

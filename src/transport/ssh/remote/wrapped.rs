@@ -31,7 +31,7 @@ pub async fn run(node: &Node, exec: Exec, output: Sink<'_>, stop: watch::Receive
     let input = channel.input.clone();
     let terminal = if node.wants_terminal() { Terminal::Raw } else { Terminal::None };
     let feeding = async {
-        let _ = input.data_bytes(line + "\n").await;
+        input.send(line + "\n").await;
         input::feed(input, exec.stdin, terminal).await
     };
     let mut relaying = pin!(maybe_done(relay(&mut channel, &end_word, output)));

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
@@ -62,15 +63,18 @@ impl Simulated {
         Ok(Self { server: Arc::new(server), descriptors: Descriptors::claim() })
     }
 
-    async fn log_in(&self, host: &str) -> Result<Link, String> {
-        let wire = Wire::tcp(ADDRESS, self.server.port, AddressFamily::V4).await.map_err(|error| error.to_string())?;
-        let stranger = Stranger::greet(wire, &Records::default(), TIMING, false).await?;
-        if stranger.key.public_key().key_data() != self.server.key.key_data() {
-            return Err("another server answered".into());
-        }
-        let mut link = stranger.trusted();
-        let reply = link.handle.authenticate_password(host, &self.server.password).await;
-        if reply.is_ok_and(|reply| reply.success()) { Ok(link) } else { Err("the login was refused".into()) }
+    fn log_in<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Result<Link, String>> {
+        Box::pin(async move {
+            let wire =
+                Wire::tcp(ADDRESS, self.server.port, AddressFamily::V4).await.map_err(|error| error.to_string())?;
+            let stranger = Stranger::greet(wire, &Records::default(), TIMING, false).await?;
+            if stranger.key.public_key().key_data() != self.server.key.key_data() {
+                return Err("another server answered".into());
+            }
+            let mut link = stranger.trusted();
+            let reply = link.handle.authenticate_password(host, &self.server.password).await;
+            if reply.is_ok_and(|reply| reply.success()) { Ok(link) } else { Err("the login was refused".into()) }
+        })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use russh::keys::ssh_key::private::Ed25519Keypair;
 use russh::keys::{PrivateKey, PublicKey};
 use russh::server::{self, Auth, ChannelOpenHandle, Msg, Session};
@@ -12,13 +13,14 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Simulation;
 use crate::transport::Stream;
+use crate::transport::ssh::opaque::{Opaque, opaque};
 use crate::transport::ssh::{random, random_word};
 
 pub const ADDRESS: &str = "127.0.0.1";
 
 pub struct Server {
     pub port: u16,
-    pub key: PublicKey,
+    pub key: Opaque<PublicKey>,
     /// Keeps out the machine's other users.
     pub password: String,
     pub simulation: Arc<dyn Simulation>,
@@ -30,7 +32,7 @@ impl Server {
         let listener = TcpListener::bind((ADDRESS, 0)).await?;
         let (port, password) = (listener.local_addr()?.port(), random_word());
         let private = PrivateKey::from(Ed25519Keypair::from_seed(&random()));
-        let key = private.public_key().clone();
+        let key = opaque(private.public_key().clone());
         let config = Arc::new(server::Config { keys: vec![private], ..server::Config::default() });
         let visit = Visit { host: String::new(), password: password.clone(), simulation: simulation.clone() };
         let accepting = tokio::spawn(async move {
@@ -80,7 +82,7 @@ impl Visit {
         const ENDED_BY_TERM: u8 = 143;
         let (mut events, output) = channel.split();
         let ChannelMsg::Exec { command, .. } = events.wait().await? else { return None };
-        let screen = Screen(output);
+        let screen = Screen(opaque(output));
         let signalled = async { while !matches!(events.wait().await, Some(ChannelMsg::Signal { .. }) | None) {} };
         let status = tokio::select! {
             status = self.simulation.run(&self.host, serde_json::from_slice(&command).ok()?, &screen) => status,
@@ -93,14 +95,16 @@ impl Visit {
 }
 
 /// Where a simulated command prints.
-pub struct Screen(ChannelWriteHalf<Msg>);
+pub struct Screen(Opaque<ChannelWriteHalf<Msg>>);
 
 impl Screen {
     /// If the client has gone, the command is about to be dropped, so errors need no handling.
-    pub async fn print(&self, stream: Stream, text: String) {
-        let _ = match stream {
-            Stream::Stdout => self.0.data_bytes(text).await,
-            Stream::Stderr => self.0.extended_data_bytes(1, text).await,
-        };
+    pub fn print(&self, stream: Stream, text: String) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            let _ = match stream {
+                Stream::Stdout => self.0.data_bytes(text).await,
+                Stream::Stderr => self.0.extended_data_bytes(1, text).await,
+            };
+        })
     }
 }
