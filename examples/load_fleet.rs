@@ -7,8 +7,8 @@ use std::process::ExitCode;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
-use pupdeck::demo::fleet::{Condition, Flavour, Fleet, Node};
-use pupdeck::problem::{Doing, Problem, Result};
+use pupdeck::demo::fleet::{Condition, DemoFleet, DemoNode, Flavour};
+use pupdeck::problem::{Problem, Result, ResultExt};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -32,9 +32,9 @@ async fn run() -> Result<()> {
     let [place, size] = arguments.as_slice() else {
         return Err(Problem::usage("give a PuppetDB URL or --hosts, then the number of nodes"));
     };
-    let fleet = Fleet::new(Flavour::Test, size.parse().or_usage("the number of nodes")?, Timestamp::now());
+    let fleet = DemoFleet::new(Flavour::Test, size.parse().or_usage("the number of nodes")?, Timestamp::now());
     if place == "--hosts" {
-        for Node { address, certname, role, environment, .. } in fleet.nodes() {
+        for DemoNode { address, certname, role, environment, .. } in fleet.nodes() {
             println!("{address} {certname} {role} {environment}");
         }
         return Ok(());
@@ -51,7 +51,7 @@ struct Server<'a> {
 }
 
 impl Server<'_> {
-    async fn load(&self, fleet: &Fleet, node: Node) -> Result<()> {
+    async fn load(&self, fleet: &DemoFleet, node: DemoNode) -> Result<()> {
         let runs: Vec<_> = fleet.history(&node).into_iter().flat_map(|streak| streak.runs()).collect();
         self.send(&node, "replace_facts", 5, &fleet.facts(&node, runs.last().copied())).await?;
         if let Some(&latest) = runs.last() {
@@ -72,8 +72,8 @@ impl Server<'_> {
     }
 
     /// Waits for the command to be stored, since PuppetDB queues even a payload that it will discard.
-    async fn send(&self, node: &Node, command: &str, version: u8, payload: &impl Serialize) -> Result<()> {
-        let Node { certname, .. } = node;
+    async fn send(&self, node: &DemoNode, command: &str, version: u8, payload: &impl Serialize) -> Result<()> {
+        let DemoNode { certname, .. } = node;
         let options = format!("command={command}&version={version}&certname={certname}&secondsToWaitForCompletion=300");
         let doing = format!("{command} for {certname}");
         let request = self.client.post(format!("{}/pdb/cmd/v1?{options}", self.url)).json(payload);

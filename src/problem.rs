@@ -6,7 +6,7 @@ pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
 /// Whose fault a problem is, which decides the exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum ProblemKind {
     /// A node or the server failed, or a run matched nothing.
     Failed,
     /// Bad usage, settings or input.
@@ -18,7 +18,7 @@ pub enum Kind {
     OutputClosed,
 }
 
-impl Kind {
+impl ProblemKind {
     pub fn exit_code(self) -> u8 {
         match self {
             Self::OutputClosed => 0,
@@ -33,26 +33,26 @@ impl Kind {
 /// Both texts may quote outside data, so whoever shows them sanitises them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
-    pub kind: Kind,
+    pub kind: ProblemKind,
     pub cause: String,
     pub next_step: Option<String>,
 }
 
 impl Problem {
-    pub fn new(kind: Kind, cause: impl fmt::Display) -> Self {
+    pub fn new(kind: ProblemKind, cause: impl fmt::Display) -> Self {
         Self { kind, cause: cause.to_string(), next_step: None }
     }
 
     pub fn failed(cause: impl fmt::Display) -> Self {
-        Self::new(Kind::Failed, cause)
+        Self::new(ProblemKind::Failed, cause)
     }
 
     pub fn usage(cause: impl fmt::Display) -> Self {
-        Self::new(Kind::Usage, cause)
+        Self::new(ProblemKind::Usage, cause)
     }
 
     pub fn refused(cause: impl fmt::Display) -> Self {
-        Self::new(Kind::Refused, cause)
+        Self::new(ProblemKind::Refused, cause)
     }
 
     /// Says what to do about it, as a sentence.
@@ -80,12 +80,12 @@ impl fmt::Display for Problem {
 impl std::error::Error for Problem {}
 
 /// Turns a library's error into a [`Problem`] that says what was being done.
-pub trait Doing<T> {
+pub trait ResultExt<T> {
     fn or_failed(self, doing: impl fmt::Display) -> Result<T>;
     fn or_usage(self, doing: impl fmt::Display) -> Result<T>;
 }
 
-impl<T, E: fmt::Display> Doing<T> for Result<T, E> {
+impl<T, E: fmt::Display> ResultExt<T> for Result<T, E> {
     fn or_failed(self, doing: impl fmt::Display) -> Result<T> {
         self.map_err(|error| Problem::failed(error).within(doing))
     }

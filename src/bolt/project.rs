@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::text::file;
 use crate::yaml;
 
@@ -16,7 +16,7 @@ const DEFAULTS_FILE: &str = "bolt-defaults.yaml";
 
 /// Where to look for a project.
 #[derive(Clone, Debug, Default)]
-pub struct Search {
+pub struct ProjectSearch {
     /// `BOLT_PROJECT`
     pub forced: Option<PathBuf>,
     /// `--project`
@@ -26,7 +26,7 @@ pub struct Search {
     pub system_dir: PathBuf,
 }
 
-impl Search {
+impl ProjectSearch {
     pub fn from_environment(flag: Option<&Path>) -> Self {
         Self {
             forced: std::env::var_os("BOLT_PROJECT").filter(|path| !path.is_empty()).map(PathBuf::from),
@@ -116,10 +116,10 @@ pub struct BoltProject {
 impl BoltProject {
     /// The project that Bolt would use here, given `--project`.
     pub fn discover(flag: Option<&Path>) -> Result<Self> {
-        Self::find(&Search::from_environment(flag))
+        Self::find(&ProjectSearch::from_environment(flag))
     }
 
-    pub fn find(search: &Search) -> Result<Self> {
+    pub fn find(search: &ProjectSearch) -> Result<Self> {
         let dir = search.project_dir()?;
         let is_world_writable = dir.metadata().is_ok_and(|folder| folder.permissions().mode() & 0o002 != 0);
         if is_world_writable && search.forced.is_none() {
@@ -242,8 +242,12 @@ mod tests {
             std::fs::write(path, text).unwrap();
         }
         let at = |name| root.path().join(name);
-        let search =
-            Search { working_dir: at(working_dir), home: Some(at("home")), system_dir: at("etc"), ..Search::default() };
+        let search = ProjectSearch {
+            working_dir: at(working_dir),
+            home: Some(at("home")),
+            system_dir: at("etc"),
+            ..ProjectSearch::default()
+        };
         let project = BoltProject::find(&search);
         (root, project)
     }

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::inventory::Name;
+use super::inventory::TargetName;
 use crate::bolt::project::BoltProject;
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::run::Outcome;
 use crate::text::file;
 use crate::transport::Target;
@@ -52,7 +52,7 @@ impl<'a> RerunFile<'a> {
         })
     }
 
-    pub fn read(&self, which: Rerun) -> Result<Vec<Name>> {
+    pub fn read(&self, which: Rerun) -> Result<Vec<TargetName>> {
         let shown = self.path.display();
         let text = file::read_if_present(&self.path)?.ok_or_else(|| {
             Problem::usage(format!("there is no run to repeat: {shown} does not exist"))
@@ -70,7 +70,9 @@ impl<'a> RerunFile<'a> {
             (Rerun::Unknown, is_unknown) => is_unknown,
             (_, is_unknown) => !is_unknown && entry.status == which.to_string(),
         };
-        let name = |entry: Entry| if entry.literal { Name::Literal(entry.target) } else { Name::Uri(entry.target) };
+        let name = |entry: Entry| {
+            if entry.literal { TargetName::Literal(entry.target) } else { TargetName::Uri(entry.target) }
+        };
         Ok(entries.into_iter().filter(is_wanted).map(name).collect())
     }
 

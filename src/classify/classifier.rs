@@ -5,14 +5,14 @@ use std::sync::Arc;
 use regex::RegexSet;
 use serde_json::Value;
 
-use super::external::{ExternalClassifier, Verdict, Verdicts};
+use super::external::{EncResult, EncResults, ExternalClassifier};
 use super::hiera::{Resolver, secrets};
-use super::manifest::{Action, Expression, Statement};
-use super::variables::{NodeFacts, Reading, Variables};
-use super::{Answer, ControlRepo, Merge};
-use crate::config::classify::{ClassifySettings, Way};
+use super::manifest::{Expression, Statement, StatementKind};
+use super::variables::{NodeFacts, VariableValue, Variables};
+use super::{ControlRepo, LookupAnswer, Merge};
+use crate::config::classify::{ClassifyMethod, ClassifySettings};
 use crate::pql::{self, Entity, Expr, Query};
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::source::Source;
 
 pub struct Classifier {
@@ -25,30 +25,35 @@ pub struct Classifier {
 }
 
 /// All that is known of a node from outside the repository.
-pub struct Subject {
+pub struct NodeToClassify {
     pub(super) node: NodeFacts,
-    pub(super) verdict: Verdict,
+    pub(super) verdict: EncResult,
 }
 
 impl Classifier {
-    pub async fn subject(&self, source: &dyn Source, certname: &str) -> Result<Subject> {
-        self.subject_with(source, certname, &Verdicts::default()).await
+    pub async fn subject(&self, source: &dyn Source, certname: &str) -> Result<NodeToClassify> {
+        self.subject_with(source, certname, &EncResults::default()).await
     }
 
-    pub async fn subject_with(&self, source: &dyn Source, certname: &str, known: &Verdicts) -> Result<Subject> {
+    pub async fn subject_with(
+        &self,
+        source: &dyn Source,
+        certname: &str,
+        known: &EncResults,
+    ) -> Result<NodeToClassify> {
         let columns = ["certname", "environment", "facts", "trusted"];
         let query = Query::of(Entity::Inventory).select(columns).and(Expr::equals("certname", certname));
         let node: NodeFacts = source.rows(&query).await?.pop().ok_or_else(|| {
             Problem::failed(format!("{} has no facts for an active node named {certname}", source.origin()))
                 .next("Give its whole certname, as `pupdeck nodes` prints it.")
         })?;
-        Ok(Subject { verdict: self.verdict(certname, known).await?, node })
+        Ok(NodeToClassify { verdict: self.verdict(certname, known).await?, node })
     }
 
-    pub(super) async fn verdict(&self, certname: &str, known: &Verdicts) -> Result<Verdict> {
-        match self.external.as_ref().filter(|_| self.settings.uses(Way::External)) {
+    pub(super) async fn verdict(&self, certname: &str, known: &EncResults) -> Result<EncResult> {
+        match self.external.as_ref().filter(|_| self.settings.uses(ClassifyMethod::External)) {
             Some(external) => external.ask(certname, known).await,
-            None => Ok(Verdict::default()),
+            None => Ok(EncResult::default()),
         }
     }
 
@@ -62,12 +67,12 @@ impl Classifier {
     }
 
     /// `merge` overrides `lookup_options`.
-    pub fn lookup(&self, subject: &Subject, key: &str, merge: Option<&Merge>) -> Result<Answer> {
+    pub fn lookup(&self, subject: &NodeToClassify, key: &str, merge: Option<&Merge>) -> Result<LookupAnswer> {
         Resolver::new(&self.repo, &self.variables(subject)).lookup(key, merge, self.secrets.as_ref())
     }
 
     /// Every key in the node's data files, by name.
-    pub fn lookup_all(&self, subject: &Subject) -> Result<Vec<(String, Result<Answer>)>> {
+    pub fn lookup_all(&self, subject: &NodeToClassify) -> Result<Vec<(String, Result<LookupAnswer>)>> {
         let variables = self.variables(subject);
         let resolver = Resolver::new(&self.repo, &variables);
         let look_up = |name: String| {
@@ -78,20 +83,20 @@ impl Classifier {
     }
 
     /// Facts, then the classifier's parameters, then what the main manifests and the node's block assign.
-    pub(super) fn variables<'a>(&self, Subject { node, verdict }: &'a Subject) -> Variables<'a> {
+    pub(super) fn variables<'a>(&self, NodeToClassify { node, verdict }: &'a NodeToClassify) -> Variables<'a> {
         let mut variables = Variables::of(node);
         variables.may_lack_parameters = verdict.withheld.is_some();
         for (name, value) in &verdict.parameters {
             variables.assign(name, self.hidden(name, value.clone()));
         }
         if let Some(environment) = &verdict.environment {
-            variables.assign("environment", Reading::Known(environment.as_str().into()));
+            variables.assign("environment", VariableValue::Known(environment.as_str().into()));
         }
         let block = self.repo.site.node_block(&node.certname);
         for statement in self.repo.site.top.iter().chain(block.iter().flat_map(|block| &block.body)) {
-            if let Action::Assign(name, expression) = &statement.action {
+            if let StatementKind::Assign(name, expression) = &statement.action {
                 let unknown =
-                    || Reading::Unknown(format!("only the compiler knows ${name}, set at {}", statement.place));
+                    || VariableValue::Unknown(format!("only the compiler knows ${name}, set at {}", statement.place));
                 let value = self.assigned(statement, expression, &variables);
                 variables.assign(name, value.map_or_else(unknown, |value| self.hidden(name, value)));
             }
@@ -101,9 +106,9 @@ impl Classifier {
 
     fn assigned(&self, statement: &Statement, expression: &Expression, variables: &Variables) -> Option<Value> {
         let evaluate = |parts| match variables.evaluate(parts).ok()? {
-            Reading::Known(value) => Some(value),
-            Reading::Unset => Some(Value::Null),
-            Reading::Unknown(_) => None,
+            VariableValue::Known(value) => Some(value),
+            VariableValue::Unset => Some(Value::Null),
+            VariableValue::Unknown(_) => None,
         };
         match expression {
             _ if statement.is_conditional => None,
@@ -117,10 +122,10 @@ impl Classifier {
         }
     }
 
-    fn hidden(&self, name: &str, mut value: Value) -> Reading {
+    fn hidden(&self, name: &str, mut value: Value) -> VariableValue {
         if let Some(names) = &self.secrets {
             secrets::hide(&mut value, names.is_match(name), names);
         }
-        Reading::Known(value)
+        VariableValue::Known(value)
     }
 }

@@ -9,11 +9,11 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use super::Place;
+use super::FileLocation;
 use crate::policy::Permit;
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::text::{self, file};
-use crate::yaml::{self, Content, Node};
+use crate::yaml::{self, YamlContent, YamlNode};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -28,8 +28,8 @@ pub enum ExternalClassifier {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Verdict {
-    pub classes: Vec<(String, Place)>,
+pub struct EncResult {
+    pub classes: Vec<(String, FileLocation)>,
     pub parameters: Map<String, Value>,
     pub environment: Option<String>,
     /// Why the classifier was not asked.
@@ -38,16 +38,16 @@ pub struct Verdict {
 
 /// What a classifier program has said of each node, failures too, so that it need not be started again.
 #[derive(Default)]
-pub struct Verdicts(Mutex<HashMap<String, Result<Verdict>>>);
+pub struct EncResults(Mutex<HashMap<String, Result<EncResult>>>);
 
-impl Verdicts {
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Result<Verdict>>> {
+impl EncResults {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Result<EncResult>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl ExternalClassifier {
-    pub(super) async fn ask(&self, certname: &str, known: &Verdicts) -> Result<Verdict> {
+    pub(super) async fn ask(&self, certname: &str, known: &EncResults) -> Result<EncResult> {
         // Nodes choose their own names, which must not become a flag or a path.
         if certname.starts_with(['-', '.']) || certname.contains(['/', '\0']) {
             return Err(Problem::failed(format!("{certname:?} is not a name that can be given to the classifier"))
@@ -57,15 +57,15 @@ impl ExternalClassifier {
             Self::Folder(folder) => {
                 let path = folder.join(format!("{certname}.yaml"));
                 match file::read_if_present(&path)? {
-                    Some(text) => Verdict::parse(&text, path.to_string_lossy().into()),
-                    None if folder.is_dir() => Ok(Verdict::default()),
+                    Some(text) => EncResult::parse(&text, path.to_string_lossy().into()),
+                    None if folder.is_dir() => Ok(EncResult::default()),
                     None => Err(Problem::usage(format!("{} is not a folder", folder.display()))
                         .next("Correct classify.external in the settings.")),
                 }
             }
             Self::Program { permit: Err(refusal), .. } => {
                 let withheld = format!("the external classifier was not run: {}", refusal.cause);
-                Ok(Verdict { withheld: Some(withheld), ..Verdict::default() })
+                Ok(EncResult { withheld: Some(withheld), ..EncResult::default() })
             }
             Self::Program { program, arguments, permit: Ok(permit) } => {
                 if let Some(verdict) = known.lock().get(certname) {
@@ -76,7 +76,7 @@ impl ExternalClassifier {
                 let name = format!("{} {certname}", program.display());
                 let verdict = output
                     .map_err(|problem| problem.within(&name).next("Try that command by hand."))
-                    .and_then(|output| Verdict::parse(&output, format!("output of {}", program.display()).into()));
+                    .and_then(|output| EncResult::parse(&output, format!("output of {}", program.display()).into()));
                 known.lock().insert(certname.into(), verdict.clone());
                 verdict
             }
@@ -104,10 +104,10 @@ async fn read(pipe: Option<impl AsyncRead + Unpin>) -> Result<String> {
     file::read_from(bytes.as_slice(), "its output", file::USUAL_LIMIT)
 }
 
-impl Verdict {
+impl EncResult {
     fn parse(text: &str, file: Arc<str>) -> Result<Self> {
         let root = yaml::parse(text, &file)?;
-        let bad = |node: &Node, cause: &str| {
+        let bad = |node: &YamlNode, cause: &str| {
             Problem::usage(format!("{file}, line {}: {cause}", node.line))
                 .next("A classifier gives a hash of `classes`, `parameters` and `environment`.")
         };
@@ -116,15 +116,16 @@ impl Verdict {
         }
         // Classifiers written in Ruby often use symbols as keys.
         let section = |key: &str| root.get(key).or_else(|| root.get(&format!(":{key}"))).filter(|node| !node.is_null());
-        let class = |name: &str, node: &Node| (name.to_owned(), Place { file: file.clone(), line: node.line });
+        let class =
+            |name: &str, node: &YamlNode| (name.to_owned(), FileLocation { file: file.clone(), line: node.line });
         let classes = match section("classes") {
             None => Vec::new(),
-            Some(Node { content: Content::Map(classes), .. }) => {
+            Some(YamlNode { content: YamlContent::Map(classes), .. }) => {
                 classes.iter().map(|(name, at)| class(name, at)).collect()
             }
-            Some(Node { content: Content::List(items), .. }) => {
+            Some(YamlNode { content: YamlContent::List(items), .. }) => {
                 let named =
-                    |item| Ok(class(Node::as_text(item).ok_or_else(|| bad(item, "expected a class name"))?, item));
+                    |item| Ok(class(YamlNode::as_text(item).ok_or_else(|| bad(item, "expected a class name"))?, item));
                 items.iter().map(named).collect::<Result<_>>()?
             }
             Some(other) => return Err(bad(other, "`classes` must be a list or a hash")),
@@ -134,7 +135,7 @@ impl Verdict {
             Some((_, Value::Object(parameters))) => parameters,
             Some((other, _)) => return Err(bad(other, "`parameters` must be a hash")),
         };
-        let environment = section("environment").and_then(Node::as_text).map(String::from);
+        let environment = section("environment").and_then(YamlNode::as_text).map(String::from);
         Ok(Self { classes, parameters, environment, withheld: None })
     }
 }

@@ -6,34 +6,34 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::hiera::key::Segment;
-use super::hiera::{Resolver, Step, template};
-use super::manifest::{Action, Expression, Part, Statement};
-use super::variables::{Reading, Variables};
-use super::{Classifier, Merge, Place, Remarks, Subject, listed};
-use crate::config::classify::{Strategy, Way};
+use super::hiera::key::KeySegment;
+use super::hiera::{LookupStep, Resolver, template};
+use super::manifest::{Expression, Statement, StatementKind, StringPart};
+use super::variables::{VariableValue, Variables};
+use super::{Caveats, Classifier, FileLocation, Merge, NodeToClassify, listed};
+use crate::config::classify::{ClassifyMethod, Strategy};
 use crate::problem::{Problem, Result};
 
 /// Of classes that include each other.
 const LONGEST_CHAIN: usize = 100;
 
 #[derive(Clone, Debug, Default)]
-pub struct Intent {
+pub struct Classification {
     /// The role, and the fact or extension that holds it.
     pub role: Option<(String, String)>,
     /// Each class is followed by those that it includes.
-    pub classes: Vec<Intended>,
+    pub classes: Vec<IntendedClass>,
     /// The data files in the node's hierarchy.
     pub files: Vec<Arc<str>>,
-    pub remarks: Remarks,
+    pub remarks: Caveats,
 }
 
 #[derive(Clone, Debug)]
-pub struct Intended {
+pub struct IntendedClass {
     pub class: Arc<str>,
-    pub fate: Fate,
+    pub fate: Inclusion,
     /// A role has none.
-    pub place: Option<Place>,
+    pub place: Option<FileLocation>,
     /// As in `hiera classes, unique` or `node /^web/`.
     pub reason: Arc<str>,
     /// How many classes stand between the node and this one.
@@ -41,17 +41,17 @@ pub struct Intended {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum Inclusion {
     Included,
     /// Only the compiler can decide.
     Conditional,
     Dropped {
         how: &'static str,
-        by: Place,
+        by: FileLocation,
     },
 }
 
-impl fmt::Display for Fate {
+impl fmt::Display for Inclusion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Included => f.write_str("included"),
@@ -62,7 +62,7 @@ impl fmt::Display for Fate {
 }
 
 impl Classifier {
-    pub fn intent(&self, subject: &Subject) -> Result<Intent> {
+    pub fn intent(&self, subject: &NodeToClassify) -> Result<Classification> {
         let variables = self.variables(subject);
         let resolver = Resolver::new(&self.repo, &variables);
         let (intent, is_certain, keys_read) = Default::default();
@@ -70,18 +70,18 @@ impl Classifier {
             Tracer { classifier: self, variables: &variables, resolver: &resolver, intent, is_certain, keys_read };
         tracer.intent.role = self.role(&variables)?;
         tracer.add_external(subject)?;
-        if self.settings.uses(Way::Manifests) {
+        if self.settings.uses(ClassifyMethod::Manifests) {
             tracer.add_manifests()?;
         }
-        if self.settings.uses(Way::Role) {
+        if self.settings.uses(ClassifyMethod::Role) {
             tracer.add_role()?;
         }
-        if self.settings.uses(Way::Hiera) {
+        if self.settings.uses(ClassifyMethod::Hiera) {
             tracer.add_keys()?;
         }
         let Tracer { mut intent, is_certain, .. } = tracer;
         // One mention is enough for a class, and a certain one beats the others.
-        intent.classes.retain(|row| row.fate != Fate::Conditional || !is_certain[&row.class]);
+        intent.classes.retain(|row| row.fate != Inclusion::Conditional || !is_certain[&row.class]);
         let modules: BTreeSet<&str> = is_certain.keys().filter_map(|class| class.split("::").next()).collect();
         intent.files = resolver.files(modules)?;
         Ok(intent)
@@ -89,13 +89,13 @@ impl Classifier {
 
     fn role(&self, variables: &Variables) -> Result<Option<(String, String)>> {
         let usual = [&["facts", "role"][..], &["trusted", "extensions", "pp_role"]];
-        let paths: Vec<Vec<Segment>> = match &self.role_fact {
+        let paths: Vec<Vec<KeySegment>> = match &self.role_fact {
             Some(fact) => vec![super::hiera::key::split(&format!("facts.{fact}").replace('[', ".").replace(']', ""))?],
-            None => usual.map(|path| path.iter().map(|&name| Segment::Name(name.into())).collect()).into(),
+            None => usual.map(|path| path.iter().map(|&name| KeySegment::Name(name.into())).collect()).into(),
         };
         Ok(paths.iter().find_map(|path| match variables.read(path) {
-            Ok(Reading::Known(Value::String(role))) if !role.is_empty() => {
-                Some((role, path.iter().map(Segment::to_string).collect::<Vec<_>>().join(".")))
+            Ok(VariableValue::Known(Value::String(role))) if !role.is_empty() => {
+                Some((role, path.iter().map(KeySegment::to_string).collect::<Vec<_>>().join(".")))
             }
             _ => None,
         }))
@@ -106,7 +106,7 @@ struct Tracer<'a> {
     classifier: &'a Classifier,
     variables: &'a Variables<'a>,
     resolver: &'a Resolver<'a>,
-    intent: Intent,
+    intent: Classification,
     /// For each class so far, whether something includes it without a condition.
     is_certain: HashMap<Arc<str>, bool>,
     keys_read: HashSet<String>,
@@ -129,7 +129,7 @@ impl Origin {
 }
 
 impl Tracer<'_> {
-    fn add_external(&mut self, subject: &Subject) -> Result<()> {
+    fn add_external(&mut self, subject: &NodeToClassify) -> Result<()> {
         self.intent.remarks.unknown.extend(subject.verdict.withheld.clone());
         let mut classes = subject.verdict.classes.iter();
         classes.try_for_each(|(class, place)| self.include(class, Some(place), &Origin::top("external classifier")))
@@ -182,7 +182,7 @@ impl Tracer<'_> {
     /// Where neither a manifest nor `lookup_options` says how a key is merged, it is as nearly every site does it.
     fn customary_merge(&self, key: &str) -> Result<Option<Merge>> {
         let answer = self.resolver.lookup(key, None, None)?;
-        let is_hash = answer.steps.iter().filter_map(Step::found).any(|found| found.value.is_object());
+        let is_hash = answer.steps.iter().filter_map(LookupStep::found).any(|found| found.value.is_object());
         Ok(answer.merge_place.is_none().then(|| if is_hash { Strategy::Deep } else { Strategy::Unique }.into()))
     }
 
@@ -191,8 +191,8 @@ impl Tracer<'_> {
         self.intent.remarks.absorb(&answer.remarks);
         let origin = Origin { reason: format!("hiera {key}, {}", answer.merge).into(), ..origin.clone() };
         self.keys_read.insert(key);
-        for listed::Listed { class, place, fate } in listed::classes_in(&answer) {
-            if fate == Fate::Included {
+        for listed::ListedClass { class, place, fate } in listed::classes_in(&answer) {
+            if fate == Inclusion::Included {
                 self.include(&class, Some(&place), &origin)?;
             } else {
                 self.push(normal_name(&class).into(), fate, Some(&place), &origin);
@@ -203,10 +203,10 @@ impl Tracer<'_> {
 
     fn follow(&mut self, body: &[Statement], origin: &Origin) -> Result<()> {
         for Statement { place, is_conditional, action } in body {
-            let Action::Include(what) = action else { continue };
+            let StatementKind::Include(what) = action else { continue };
             let origin = Origin { is_conditional: origin.is_conditional || *is_conditional, ..origin.clone() };
-            let evaluate = |parts: &[Part]| match self.variables.evaluate(parts) {
-                Ok(Reading::Known(value)) => Some(value),
+            let evaluate = |parts: &[StringPart]| match self.variables.evaluate(parts) {
+                Ok(VariableValue::Known(value)) => Some(value),
                 _ => None,
             };
             match what {
@@ -217,7 +217,7 @@ impl Tracer<'_> {
                         .filter_map(Value::as_str)
                         .try_for_each(|name| self.include(name, Some(place), &origin))?;
                 }
-                Expression::Lookup { .. } if !self.classifier.settings.uses(Way::Hiera) => {}
+                Expression::Lookup { .. } if !self.classifier.settings.uses(ClassifyMethod::Hiera) => {}
                 Expression::Lookup { key, merge } if let Some(Value::String(key)) = evaluate(key) => {
                     self.include_key(key, merge.as_ref(), &origin)?;
                 }
@@ -231,7 +231,7 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    fn include(&mut self, written: &str, place: Option<&Place>, origin: &Origin) -> Result<()> {
+    fn include(&mut self, written: &str, place: Option<&FileLocation>, origin: &Origin) -> Result<()> {
         let class: Arc<str> = normal_name(written).into();
         if self.is_certain.get(&class).is_some_and(|&is_certain| is_certain || origin.is_conditional) {
             return Ok(());
@@ -239,7 +239,7 @@ impl Tracer<'_> {
         if !super::repo::is_class_name(&class) {
             // Under a condition, this is usually the guard against an empty fact at work.
             if !origin.is_conditional {
-                let source = place.map_or_else(|| origin.reason.to_string(), Place::to_string);
+                let source = place.map_or_else(|| origin.reason.to_string(), FileLocation::to_string);
                 self.intent.remarks.unknown.insert(format!("{source} gives {written:?}, which is not a class name"));
             }
             return Ok(());
@@ -249,7 +249,12 @@ impl Tracer<'_> {
                 .next("Shorten the chain."));
         }
         self.is_certain.insert(class.clone(), !origin.is_conditional);
-        self.push(class.clone(), if origin.is_conditional { Fate::Conditional } else { Fate::Included }, place, origin);
+        self.push(
+            class.clone(),
+            if origin.is_conditional { Inclusion::Conditional } else { Inclusion::Included },
+            place,
+            origin,
+        );
         let is_site = self.classifier.settings.is_site_class(&class);
         match self.classifier.repo.class(&class) {
             Ok(Some(definition)) => {
@@ -264,9 +269,9 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    fn push(&mut self, class: Arc<str>, fate: Fate, place: Option<&Place>, origin: &Origin) {
+    fn push(&mut self, class: Arc<str>, fate: Inclusion, place: Option<&FileLocation>, origin: &Origin) {
         let (place, reason, depth) = (place.cloned(), origin.reason.clone(), origin.depth);
-        self.intent.classes.push(Intended { class, fate, place, reason, depth });
+        self.intent.classes.push(IntendedClass { class, fate, place, reason, depth });
     }
 }
 

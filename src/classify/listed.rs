@@ -2,21 +2,21 @@
 
 use serde_json::Value;
 
-use super::hiera::Found;
-use super::intent::Fate;
-use super::{Answer, Place};
+use super::hiera::FoundValue;
+use super::intent::Inclusion;
+use super::{FileLocation, LookupAnswer};
 
-pub struct Listed {
+pub struct ListedClass {
     pub class: String,
-    pub place: Place,
-    pub fate: Fate,
+    pub place: FileLocation,
+    pub fate: Inclusion,
 }
 
 /// An item of a list, or an entry of a hash, in one data file.
 struct Mention<'a> {
     entry: Option<&'a str>,
     value: &'a Value,
-    place: Place,
+    place: FileLocation,
 }
 
 impl Mention<'_> {
@@ -49,16 +49,16 @@ fn members(value: &Value) -> Vec<(usize, Option<&str>, &Value)> {
     }
 }
 
-fn mentions(found: &Found) -> impl Iterator<Item = Mention<'_>> {
+fn mentions(found: &FoundValue) -> impl Iterator<Item = Mention<'_>> {
     members(&found.value).into_iter().map(|(at, entry, value)| {
         let line = found.inner_lines.get(at).copied().unwrap_or(found.place.line);
-        Mention { entry, value, place: Place { file: found.place.file.clone(), line } }
+        Mention { entry, value, place: FileLocation { file: found.place.file.clone(), line } }
     })
 }
 
 /// The classes of the value, in its order, and then those of weaker levels that did not survive.
-pub fn classes_in(answer: &Answer) -> Vec<Listed> {
-    let sources: Vec<&Found> = answer.steps.iter().filter_map(|step| step.found()).collect();
+pub fn classes_in(answer: &LookupAnswer) -> Vec<ListedClass> {
+    let sources: Vec<&FoundValue> = answer.steps.iter().filter_map(|step| step.found()).collect();
     let (Some(value), Some(strongest)) = (&answer.value, sources.first()) else { return Vec::new() };
     let all: Vec<Mention> = sources.iter().flat_map(|found| mentions(found)).collect();
     let is_knockout = |value: &Value| answer.merge.knocked_out(value).is_some();
@@ -68,7 +68,7 @@ pub fn classes_in(answer: &Answer) -> Vec<Listed> {
         let Some(class) = class_of(entry, value) else { continue };
         let source = all.iter().find(|mention| mention.entry == entry && mention.class() == Some(class));
         let place = source.map_or(&strongest.place, |mention| &mention.place).clone();
-        listed.push(Listed { class: class.into(), place, fate: Fate::Included });
+        listed.push(ListedClass { class: class.into(), place, fate: Inclusion::Included });
     }
     // A dotted key's sources hold more than the classes.
     if answer.key.contains('.') {
@@ -91,7 +91,11 @@ pub fn classes_in(answer: &Answer) -> Vec<Listed> {
             _ => "overridden",
         };
         let by = cause.map_or(&strongest.place, |other| &other.place).clone();
-        listed.push(Listed { class: class.into(), place: mention.place.clone(), fate: Fate::Dropped { how, by } });
+        listed.push(ListedClass {
+            class: class.into(),
+            place: mention.place.clone(),
+            fate: Inclusion::Dropped { how, by },
+        });
     }
     listed
 }

@@ -16,22 +16,22 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-pub use self::classifier::{Classifier, Subject};
-pub use self::external::{ExternalClassifier, Verdicts};
-pub use self::hiera::{Answer, Finding, Merge, Step};
-pub use self::intent::{Fate, Intended, Intent};
+pub use self::classifier::{Classifier, NodeToClassify};
+pub use self::external::{EncResults, ExternalClassifier};
+pub use self::hiera::{LevelResult, LookupAnswer, LookupStep, Merge};
+pub use self::intent::{Classification, Inclusion, IntendedClass};
 pub use self::repo::{ControlRepo, environment_setting};
-pub use self::rows::{ClassRow, Standing};
+pub use self::rows::{ClassRow, ClassStatus};
 pub use self::survey::{Agreement, NodeClasses};
 
 /// A line in a file, which is named from the control repository's root.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Place {
+pub struct FileLocation {
     pub file: Arc<str>,
     pub line: usize,
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for FileLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
     }
@@ -39,13 +39,13 @@ impl fmt::Display for Place {
 
 /// What to bear in mind about a result, as sentences.
 #[derive(Clone, Debug, Default)]
-pub struct Remarks {
+pub struct Caveats {
     /// What only Puppet could find out. With any of these, Puppet's result may differ.
     pub unknown: IndexSet<String>,
     pub notes: IndexSet<String>,
 }
 
-impl Remarks {
+impl Caveats {
     fn absorb(&mut self, other: &Self) {
         self.unknown.extend(other.unknown.iter().cloned());
         self.notes.extend(other.notes.iter().cloned());

@@ -7,9 +7,9 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use regex::Regex;
 use walkdir::WalkDir;
 
-use super::hiera::{DataFile, Format, Hierarchy, glob};
-use super::manifest::{Class, Manifest};
-use crate::problem::{Doing, Problem, Result};
+use super::hiera::{DataFile, DataFormat, Hierarchy, glob};
+use super::manifest::{ClassDefinition, Manifest};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::text::file;
 
 const USUAL_MODULEPATH: &str = "site-modules:site:modules";
@@ -25,7 +25,7 @@ pub struct ControlRepo {
     data: Cache<Result<Option<Arc<DataFile>>>>,
     globs: Cache<Result<Arc<[PathBuf]>>>,
     modules: Cache<Result<Module>>,
-    classes: Cache<Result<Option<Arc<Class>>>>,
+    classes: Cache<Result<Option<Arc<ClassDefinition>>>>,
 }
 
 #[derive(Clone)]
@@ -89,7 +89,7 @@ impl ControlRepo {
         entries.filter(|entry| is_data(entry.path())).map(|entry| self.name_of(entry.path())).collect()
     }
 
-    pub(super) fn data_file(&self, path: &Path, format: Format) -> Result<Option<Arc<DataFile>>> {
+    pub(super) fn data_file(&self, path: &Path, format: DataFormat) -> Result<Option<Arc<DataFile>>> {
         self.data.get(&path.to_string_lossy(), || {
             // A fact can make any name at all, and one that the system refuses names no file.
             if !path.is_file() {
@@ -114,7 +114,7 @@ impl ControlRepo {
     }
 
     /// The definition of a class, from the main manifests or where Puppet's autoloader would look.
-    pub(super) fn class(&self, name: &str) -> Result<Option<Arc<Class>>> {
+    pub(super) fn class(&self, name: &str) -> Result<Option<Arc<ClassDefinition>>> {
         self.classes.get(name, || {
             if let Some(class) = self.site.class(name) {
                 return Ok(Some(class));

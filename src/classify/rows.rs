@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use super::{Agreement, Fate, Intended, Intent, NodeClasses};
+use super::{Agreement, Classification, Inclusion, IntendedClass, NodeClasses};
 
 #[derive(Clone, Debug)]
 pub struct ClassRow {
     pub class: Arc<str>,
-    pub standing: Standing,
+    pub standing: ClassStatus,
     /// `None` for a class that only the catalog has.
-    pub intended: Option<Intended>,
+    pub intended: Option<IntendedClass>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Standing {
+pub enum ClassStatus {
     /// Intended, and in the catalog.
     Applied,
     /// Intended, for a node with no catalog.
@@ -30,23 +30,23 @@ pub enum Standing {
 }
 
 impl ClassRow {
-    pub fn all(intent: Intent, node: &NodeClasses) -> Vec<Self> {
+    pub fn all(intent: Classification, node: &NodeClasses) -> Vec<Self> {
         let has = |list: &[Arc<str>], class: &Arc<str>| list.binary_search(class).is_ok();
-        let row = |intended: Intended| {
+        let row = |intended: IntendedClass| {
             let standing = match intended.fate {
-                _ if has(&node.extra, &intended.class) => Standing::Extra,
-                Fate::Dropped { .. } => Standing::Dropped,
-                _ if has(&node.applied, &intended.class) => Standing::Applied,
-                Fate::Conditional => Standing::Conditional,
-                Fate::Included if node.state == Agreement::NoCatalog => Standing::Intended,
-                Fate::Included => Standing::Missing,
+                _ if has(&node.extra, &intended.class) => ClassStatus::Extra,
+                Inclusion::Dropped { .. } => ClassStatus::Dropped,
+                _ if has(&node.applied, &intended.class) => ClassStatus::Applied,
+                Inclusion::Conditional => ClassStatus::Conditional,
+                Inclusion::Included if node.state == Agreement::NoCatalog => ClassStatus::Intended,
+                Inclusion::Included => ClassStatus::Missing,
             };
             Self { class: intended.class.clone(), standing, intended: Some(intended) }
         };
         let mut rows: Vec<Self> = intent.classes.into_iter().map(row).collect();
         let unexplained = node.applied.iter().filter(|class| rows.iter().all(|row| row.class != **class));
         let (extra, indirect): (Vec<_>, Vec<_>) = unexplained.partition(|class| has(&node.extra, class));
-        for (classes, standing) in [(extra, Standing::Extra), (indirect, Standing::Indirect)] {
+        for (classes, standing) in [(extra, ClassStatus::Extra), (indirect, ClassStatus::Indirect)] {
             rows.extend(classes.into_iter().map(|class| Self { class: class.clone(), standing, intended: None }));
         }
         rows
@@ -64,9 +64,9 @@ impl ClassRow {
 
     pub fn why(&self) -> String {
         match &self.intended {
-            Some(Intended { fate: Fate::Included, reason, .. }) => reason.to_string(),
-            Some(Intended { fate, reason, .. }) => format!("{fate}; {reason}"),
-            None if self.standing == Standing::Extra => "nothing gives it now".into(),
+            Some(IntendedClass { fate: Inclusion::Included, reason, .. }) => reason.to_string(),
+            Some(IntendedClass { fate, reason, .. }) => format!("{fate}; {reason}"),
+            None if self.standing == ClassStatus::Extra => "nothing gives it now".into(),
             None => "through code that cannot be followed".into(),
         }
     }

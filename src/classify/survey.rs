@@ -7,11 +7,11 @@ use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::external::{Verdict, Verdicts};
+use super::external::{EncResult, EncResults};
 use super::intent::normal_name;
 use super::variables::{NodeFacts, Projection};
-use super::{Classifier, Fate, Intent, Subject};
-use crate::pql::{Column, Entity, Expr, Field, LONGEST_COLUMN, Path, Query, Scope};
+use super::{Classification, Classifier, Inclusion, NodeToClassify};
+use crate::pql::{Entity, Expr, Field, LONGEST_COLUMN, Path, Query, Scope, SelectedColumn};
 use crate::problem::Result;
 use crate::source::Source;
 use crate::text;
@@ -65,20 +65,21 @@ type Applied = HashMap<String, Vec<Arc<str>>>;
 impl Classifier {
     /// Worst first. A node whose data is broken has an error of its own and does not stop the others.
     pub async fn survey(self: &Arc<Self>, source: &dyn Source, scope: &Scope) -> Result<Vec<NodeClasses>> {
-        self.survey_with(source, scope, &Verdicts::default()).await
+        self.survey_with(source, scope, &EncResults::default()).await
     }
 
     pub async fn survey_with(
         self: &Arc<Self>,
         source: &dyn Source,
         scope: &Scope,
-        known: &Verdicts,
+        known: &EncResults,
     ) -> Result<Vec<NodeClasses>> {
         // Whole fact sets are large. A blank node shows which facts the repository asks for, and real nodes may then
         // turn out to need a few more.
         let nothing = Projection::of(BTreeSet::new());
         let node = NodeFacts { projection: Some(nothing.clone()), ..NodeFacts::default() };
-        self.work(|classifier| Ok(classifier.intent(&Subject { node, verdict: Verdict::default() }).ok())).await?;
+        self.work(|classifier| Ok(classifier.intent(&NodeToClassify { node, verdict: EncResult::default() }).ok()))
+            .await?;
         let mut projection = Projection::of(nothing.lacking());
         let (applied, mut nodes) = tokio::try_join!(applied_classes(source, scope), facts(source, scope, &projection))?;
         let applied = Arc::new(applied);
@@ -95,16 +96,20 @@ impl Classifier {
         }
     }
 
-    pub async fn explain(self: &Arc<Self>, source: &dyn Source, certname: &str) -> Result<(Intent, NodeClasses)> {
-        self.explain_with(source, certname, &Verdicts::default()).await
+    pub async fn explain(
+        self: &Arc<Self>,
+        source: &dyn Source,
+        certname: &str,
+    ) -> Result<(Classification, NodeClasses)> {
+        self.explain_with(source, certname, &EncResults::default()).await
     }
 
     pub async fn explain_with(
         self: &Arc<Self>,
         source: &dyn Source,
         certname: &str,
-        known: &Verdicts,
-    ) -> Result<(Intent, NodeClasses)> {
+        known: &EncResults,
+    ) -> Result<(Classification, NodeClasses)> {
         let scope = Scope::of_names([certname]);
         let (subject, applied) =
             tokio::try_join!(self.subject_with(source, certname, known), applied_classes(source, &scope))?;
@@ -113,11 +118,11 @@ impl Classifier {
         Ok((intent, compared))
     }
 
-    fn compare_all(&self, nodes: Vec<(Result<Verdict>, NodeFacts)>, applied: &Applied) -> Vec<NodeClasses> {
+    fn compare_all(&self, nodes: Vec<(Result<EncResult>, NodeFacts)>, applied: &Applied) -> Vec<NodeClasses> {
         let mut names = Names::default();
-        let compare = |(verdict, node): (Result<Verdict>, NodeFacts)| {
+        let compare = |(verdict, node): (Result<EncResult>, NodeFacts)| {
             let certname = node.certname.clone();
-            let intent = verdict.and_then(|verdict| self.intent(&Subject { node, verdict }));
+            let intent = verdict.and_then(|verdict| self.intent(&NodeToClassify { node, verdict }));
             self.compare(certname, intent.as_ref().map_err(|problem| problem.cause.clone()), applied, &mut names)
         };
         let mut rows: Vec<_> = nodes.into_iter().map(compare).collect();
@@ -128,20 +133,20 @@ impl Classifier {
     fn compare(
         &self,
         certname: String,
-        intent: Result<&Intent, String>,
+        intent: Result<&Classification, String>,
         applied: &Applied,
         names: &mut Names,
     ) -> NodeClasses {
         let catalog = applied.get(&certname);
-        let blank = Intent::default();
+        let blank = Classification::default();
         let (intent, error) = intent.map_or_else(|error| (&blank, Some(error)), |intent| (intent, None));
-        let with_fate = |test: fn(&Fate) -> bool| -> BTreeSet<&str> {
+        let with_fate = |test: fn(&Inclusion) -> bool| -> BTreeSet<&str> {
             intent.classes.iter().filter(|row| test(&row.fate)).map(|row| &*row.class).collect()
         };
-        let possible = with_fate(|fate| !matches!(fate, Fate::Dropped { .. }));
-        let dropped = with_fate(|fate| matches!(fate, Fate::Dropped { .. }));
+        let possible = with_fate(|fate| !matches!(fate, Inclusion::Dropped { .. }));
+        let dropped = with_fate(|fate| matches!(fate, Inclusion::Dropped { .. }));
         let intended: Vec<_> =
-            with_fate(|fate| *fate == Fate::Included).into_iter().map(|name| names.share(name)).collect();
+            with_fate(|fate| *fate == Inclusion::Included).into_iter().map(|name| names.share(name)).collect();
         // Component modules include classes in ways that cannot be followed, so theirs are never called extra.
         let is_extra =
             |class: &str| !possible.contains(class) && (dropped.contains(class) || self.settings.is_site_class(class));
@@ -193,16 +198,17 @@ async fn facts(source: &dyn Source, scope: &Scope, projection: &Arc<Projection>)
     let column = |name: &String| {
         let path = Path::keys([name]);
         let is_writable = name != Projection::EVERY_FACT && path.is_writable();
-        Some(Column::from(Field::fact(path))).filter(|column| is_writable && column.key().len() <= LONGEST_COLUMN)
+        Some(SelectedColumn::from(Field::fact(path)))
+            .filter(|column| is_writable && column.key().len() <= LONGEST_COLUMN)
     };
-    let query = |facts: Vec<Column>| {
-        let always = ["certname", "environment", "trusted"].map(Column::from);
+    let query = |facts: Vec<SelectedColumn>| {
+        let always = ["certname", "environment", "trusted"].map(SelectedColumn::from);
         scope.narrow(Query::of(Entity::Inventory).select(always.into_iter().chain(facts)))
     };
     let Some(columns) = projection.fetched.iter().map(column).collect::<Option<Vec<_>>>() else {
         return source.rows(&query(vec!["facts".into()])).await;
     };
-    let keys: Vec<String> = columns.iter().map(Column::key).collect();
+    let keys: Vec<String> = columns.iter().map(SelectedColumn::key).collect();
     let mut nodes = Vec::new();
     let take = |mut row: Map<String, Value>| {
         let mut cell = |key: &str| row.get_mut(key).map(Value::take).unwrap_or_default();

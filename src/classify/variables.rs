@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::hiera::key::{self, Segment};
+use super::hiera::key::{self, KeySegment};
 use super::hiera::template::ruby_text;
-use super::manifest::Part;
+use super::manifest::StringPart;
 use crate::problem::Result;
 use crate::source::mask::MASK;
 
@@ -84,7 +84,7 @@ impl NodeFacts {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Reading {
+pub enum VariableValue {
     /// Null where a hash has no such key.
     Known(Value),
     /// No fact, manifest or classifier sets this variable.
@@ -97,7 +97,7 @@ pub enum Reading {
 pub struct Variables<'a> {
     pub node: &'a NodeFacts,
     /// By manifests and the external classifier. These hide facts of the same names.
-    assigned: HashMap<String, Reading>,
+    assigned: HashMap<String, VariableValue>,
     /// Whether a classifier that could not be asked may have set others.
     pub may_lack_parameters: bool,
 }
@@ -107,36 +107,36 @@ impl<'a> Variables<'a> {
         Self { node, assigned: HashMap::new(), may_lack_parameters: false }
     }
 
-    pub fn assign(&mut self, name: &str, reading: Reading) {
+    pub fn assign(&mut self, name: &str, reading: VariableValue) {
         self.assigned.insert(name.into(), reading);
     }
 
     /// A string or a variable of a manifest.
-    pub fn evaluate(&self, parts: &[Part]) -> Result<Reading> {
+    pub fn evaluate(&self, parts: &[StringPart]) -> Result<VariableValue> {
         let mut text = String::new();
         for part in parts {
             match part {
-                Part::Text(piece) => text.push_str(piece),
-                Part::Variable(path) => match self.read(path)? {
+                StringPart::Text(piece) => text.push_str(piece),
+                StringPart::Variable(path) => match self.read(path)? {
                     reading if parts.len() == 1 => return Ok(reading),
-                    Reading::Known(value) => text.push_str(&ruby_text(&value)),
-                    Reading::Unset => {}
+                    VariableValue::Known(value) => text.push_str(&ruby_text(&value)),
+                    VariableValue::Unset => {}
                     unknown => return Ok(unknown),
                 },
             }
         }
-        Ok(Reading::Known(text.into()))
+        Ok(VariableValue::Known(text.into()))
     }
 
     /// Reads a variable, named by the first segment, and digs into it by the rest.
-    pub fn read(&self, path: &[Segment]) -> Result<Reading> {
-        let Some((Segment::Name(name), mut rest)) = path.split_first() else { return Ok(Reading::Unset) };
+    pub fn read(&self, path: &[KeySegment]) -> Result<VariableValue> {
+        let Some((KeySegment::Name(name), mut rest)) = path.split_first() else { return Ok(VariableValue::Unset) };
         let name = name.strip_prefix("::").unwrap_or(name);
         let trusted;
         let root = match (self.assigned.get(name), name, rest) {
-            (Some(Reading::Known(value)), ..) => value,
+            (Some(VariableValue::Known(value)), ..) => value,
             (Some(other), ..) => return Ok(other.clone()),
-            (_, "facts", [Segment::Name(fact), deeper @ ..]) => {
+            (_, "facts", [KeySegment::Name(fact), deeper @ ..]) => {
                 rest = deeper;
                 self.node.fact(fact).unwrap_or(&Value::Null)
             }
@@ -149,26 +149,26 @@ impl<'a> Variables<'a> {
                 &*trusted
             }
             (_, "environment", _) => &self.node.environment,
-            (_, "server_facts", [Segment::Name(key)]) if key == "environment" => {
-                return Ok(Reading::Known(self.node.environment.clone()));
+            (_, "server_facts", [KeySegment::Name(key)]) if key == "environment" => {
+                return Ok(VariableValue::Known(self.node.environment.clone()));
             }
             _ if name.contains("::") || COMPILER_VARIABLES.contains(&name) => {
-                return Ok(Reading::Unknown(format!("only the compiler knows ${name}")));
+                return Ok(VariableValue::Unknown(format!("only the compiler knows ${name}")));
             }
             _ => match self.node.fact(name) {
                 Some(value) => value,
-                None if name == "clientcert" => return Ok(Reading::Known(self.node.certname.as_str().into())),
+                None if name == "clientcert" => return Ok(VariableValue::Known(self.node.certname.as_str().into())),
                 None if self.may_lack_parameters => {
-                    return Ok(Reading::Unknown(format!(
+                    return Ok(VariableValue::Unknown(format!(
                         "the external classifier, which was not asked, may set ${name}"
                     )));
                 }
-                None => return Ok(Reading::Unset),
+                None => return Ok(VariableValue::Unset),
             },
         };
         if root == MASK {
-            return Ok(Reading::Known(root.clone()));
+            return Ok(VariableValue::Known(root.clone()));
         }
-        Ok(Reading::Known(key::dig(root, rest)?.cloned().unwrap_or_default()))
+        Ok(VariableValue::Known(key::dig(root, rest)?.cloned().unwrap_or_default()))
     }
 }

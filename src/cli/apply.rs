@@ -2,22 +2,22 @@
 
 use super::puppet::PuppetFlags;
 use super::run_options::RunOptions;
-use super::{Call, Exit, jobs};
-use crate::jobs::builder::Request;
+use super::{Exit, Invocation, jobs};
+use crate::jobs::builder::JobRequest;
 use crate::problem::{Problem, Result};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ApplyArgs {
     #[command(flatten)]
     flags: PuppetFlags,
     #[command(flatten)]
     options: RunOptions,
 }
 
-pub async fn run(Args { flags, options }: Args, call: &Call) -> Result<Exit> {
+pub async fn run(ApplyArgs { flags, options }: ApplyArgs, call: &Invocation) -> Result<Exit> {
     let repo = call.session.control_repo().ok_or_else(|| {
         Problem::usage("apply needs a control repository")
             .next("Give it with --control-repo DIR. For code that is already on the nodes, use `pupdeck puppet run`.")
     })?;
-    jobs::start(call, &options, Request::Apply { repo, run: flags.into() }).await
+    jobs::start(call, &options, JobRequest::Apply { repo, run: flags.into() }).await
 }

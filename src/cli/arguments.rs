@@ -30,40 +30,40 @@ struct Root {
 #[derive(Subcommand)]
 pub enum Command {
     /// List nodes with their status
-    Nodes(nodes::Args),
+    Nodes(nodes::NodesArgs),
     /// Group failing nodes by cause
-    Failures(failures::Args),
+    Failures(failures::FailuresArgs),
     /// Print the rows of a PQL query
-    Query(query::Args),
+    Query(query::QueryArgs),
     /// Run a shell command on nodes
     #[command(name = "command")]
-    Shell(command::Args),
+    Shell(command::CommandArgs),
     /// Run a local script on nodes
-    Script(script::Args),
+    Script(script::ScriptArgs),
     /// Show and run Bolt tasks
-    Task(task::Args),
+    Task(task::TaskArgs),
     /// Show and run YAML plans
-    Plan(plan::Args),
+    Plan(plan::PlanArgs),
     /// Copy files to and from nodes
-    File(file::Args),
+    File(file::FileArgs),
     /// Run, disable or enable Puppet on nodes
-    Puppet(puppet::Args),
+    Puppet(puppet::PuppetArgs),
     /// Ship a control repository to nodes and apply it
-    Apply(apply::Args),
+    Apply(apply::ApplyArgs),
     /// List, show and resume runs
-    Runs(runs::Args),
+    Runs(runs::RunsArgs),
     /// Show the targets that Bolt's inventory gives
-    Inventory(inventory::Args),
+    Inventory(inventory::InventoryArgs),
     /// Save and compare offline copies of the fleet
-    Snapshot(snapshot::Args),
+    Snapshot(snapshot::SnapshotArgs),
     /// Look up a Hiera key for a node
-    Lookup(lookup::Args),
+    Lookup(lookup::LookupArgs),
     /// Compare the classes that nodes should have with those applied
-    Classes(classes::Args),
+    Classes(classes::ClassesArgs),
     /// Compare Terraform state with the fleet
-    Terraform(terraform::Args),
+    Terraform(terraform::TerraformArgs),
     /// Show the settings in use and test PuppetDB and SSH
-    Doctor(doctor::Args),
+    Doctor(doctor::DoctorArgs),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, as roff
@@ -72,7 +72,7 @@ pub enum Command {
 
 #[derive(Args)]
 #[group(skip)]
-pub struct Shared {
+pub struct GlobalFlags {
     #[command(flatten, next_help_heading = "Selectors (a node must match all)")]
     pub selectors: SelectorFlags,
     #[command(flatten, next_help_heading = "Global options")]
@@ -84,7 +84,7 @@ pub struct Shared {
 
 pub struct CommandLine {
     pub command: Option<Command>,
-    pub shared: Shared,
+    pub shared: GlobalFlags,
 }
 
 impl CommandLine {
@@ -95,7 +95,7 @@ impl CommandLine {
         let levels = std::iter::successors(Some(&matches), |level| level.subcommand().map(|(_, inner)| inner));
         let shared_words: Vec<_> =
             levels.flat_map(|level| alone.get_arguments().flat_map(move |arg| spelled_out(arg, level))).collect();
-        let shared = Shared::from_arg_matches(&alone.no_binary_name(true).try_get_matches_from(shared_words)?)?;
+        let shared = GlobalFlags::from_arg_matches(&alone.no_binary_name(true).try_get_matches_from(shared_words)?)?;
         Ok(Self { command: Root::from_arg_matches(&matches)?.command, shared })
     }
 }
@@ -118,7 +118,7 @@ pub fn own_definition() -> clap::Command {
 }
 
 fn shared_alone() -> clap::Command {
-    Shared::augment_args(clap::Command::new("pupdeck"))
+    GlobalFlags::augment_args(clap::Command::new("pupdeck"))
 }
 
 /// The words that would give `arg` the values that it has at one level.

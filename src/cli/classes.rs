@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::output::{Format, note, print, print_table};
-use super::{Call, Exit, unmatched};
+use super::{Exit, Invocation, unmatched};
 use crate::classify::{Agreement, ClassRow, Classifier, ControlRepo, NodeClasses};
 use crate::model::Table;
 use crate::pql::Scope;
@@ -14,7 +14,7 @@ use crate::problem::{Problem, Result};
 use crate::text::{self, JsonArray};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ClassesArgs {
     /// Only this node
     #[arg(long, value_name = "CERTNAME")]
     node: Option<String>,
@@ -26,7 +26,7 @@ pub struct Args {
     file: Option<PathBuf>,
 }
 
-pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+pub async fn run(args: ClassesArgs, call: &Invocation) -> Result<Exit> {
     let classifier = call.classifier().await?;
     if let Some(node) = args.node.as_ref().filter(|_| args.explain) {
         return explain(&classifier, node, call).await;
@@ -94,7 +94,7 @@ fn table(nodes: &[NodeClasses], format: Format) -> Table {
     Table::new(&["certname", "role", "state", "intended", "applied", "missing", "extra"], nodes.iter().map(row))
 }
 
-async fn explain(classifier: &Arc<Classifier>, certname: &str, call: &Call) -> Result<Exit> {
+async fn explain(classifier: &Arc<Classifier>, certname: &str, call: &Invocation) -> Result<Exit> {
     let (intent, node) = classifier.explain(&*call.session.source().await?, certname).await?;
     let remarks = intent.remarks.clone();
     let row = |row: ClassRow| {

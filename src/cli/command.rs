@@ -1,14 +1,14 @@
 //! `pupdeck command`.
 
 use super::run_options::{RunOptions, parse_env_var};
-use super::{Call, Exit, launch};
+use super::{Exit, Invocation, launch};
 use crate::jobs::command::CommandStep;
 use crate::launch::Work;
 use crate::problem::{Problem, Result};
 use crate::session::text_behind;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct CommandArgs {
     #[command(subcommand)]
     verb: Verb,
 }
@@ -27,7 +27,7 @@ enum Verb {
     },
 }
 
-pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+pub async fn run(args: CommandArgs, call: &Invocation) -> Result<Exit> {
     let Verb::Run { command, env_var, options } = args.verb;
     let command = text_behind(&command)?.unwrap_or(command);
     if command.trim().is_empty() {

@@ -2,12 +2,12 @@
 
 use std::env;
 
-use super::{Call, Exit, launch};
+use super::{Exit, Invocation, launch};
 use crate::problem::Result;
-use crate::tui::runtime::{self, Ending};
+use crate::tui::runtime::{self, ConsoleExit};
 use crate::tui::{App, Display, Keymap, Theme};
 
-pub async fn run(call: &Call) -> Result<Exit> {
+pub async fn run(call: &Invocation) -> Result<Exit> {
     let session = &call.session;
     let (options, settings, folder) = (session.options(), &session.settings().console, &session.paths().config_dir);
     let theme = Theme::load(options.theme.as_ref().unwrap_or(&settings.theme), Some(folder))?;
@@ -21,13 +21,13 @@ pub async fn run(call: &Call) -> Result<Exit> {
     let session = app.session().clone();
     drop(app);
     let why = match ending {
-        Ok(Ending::Quit) => "the console was closed",
-        Ok(Ending::HungUp) => "the terminal closed",
-        Ok(Ending::Signalled) => "the console was signalled",
+        Ok(ConsoleExit::Quit) => "the console was closed",
+        Ok(ConsoleExit::HungUp) => "the terminal closed",
+        Ok(ConsoleExit::Signalled) => "the console was signalled",
         Err(_) => "the console failed",
     };
     launch::see_out(&session, why).await?;
-    Ok(if ending? == Ending::Quit { Exit::Success } else { Exit::Interrupted })
+    Ok(if ending? == ConsoleExit::Quit { Exit::Success } else { Exit::Interrupted })
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -7,24 +7,24 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::output::{self, Format};
-use super::{Call, Exit, layout, unmatched};
+use super::{Exit, Invocation, layout, unmatched};
 use crate::model::Table;
 use crate::problem::Result;
-use crate::source::queries::Lens;
-use crate::source::snapshot::History;
+use crate::source::queries::ScopedSource;
+use crate::source::snapshot::HistoryDepth;
 use crate::text;
-use crate::triage::{self, Cause, Survey};
+use crate::triage::{self, Cause, FailureSurvey};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct FailuresArgs {
     /// Also find what each cause's nodes have in common, which takes longer
     #[arg(long)]
     in_common: bool,
 }
 
-pub async fn run(args: Args, call: &Call) -> Result<Exit> {
-    let lens = Lens::new(call.session.source().await?, call.scope().await?, call.session.settings());
-    let mut causes = Survey::default().refreshed(&lens).await?.causes(lens.cutoff());
+pub async fn run(args: FailuresArgs, call: &Invocation) -> Result<Exit> {
+    let lens = ScopedSource::new(call.session.source().await?, call.scope().await?, call.session.settings());
+    let mut causes = FailureSurvey::default().refreshed(&lens).await?.causes(lens.cutoff());
     if call.format != Format::Names {
         explain(&lens, &mut causes, args.in_common).await?;
     }
@@ -42,13 +42,13 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
     }
     if causes.is_empty() {
         unmatched::check(call, &lens.scope).await;
-    } else if lens.source.is_frozen() && History::of(&*lens.source).await? == History::LatestOnly {
+    } else if lens.source.is_frozen() && HistoryDepth::of(&*lens.source).await? == HistoryDepth::LatestOnly {
         output::note("This snapshot holds only the latest reports, so a cause may be older than it says.");
     }
     Ok(Exit::Success)
 }
 
-async fn explain(lens: &Lens, causes: &mut [Cause], compares: bool) -> Result<()> {
+async fn explain(lens: &ScopedSource, causes: &mut [Cause], compares: bool) -> Result<()> {
     let compare = async { if compares { triage::in_common(lens, causes).await } else { Ok(Default::default()) } };
     let (onsets, mut traits) = tokio::try_join!(triage::onsets(lens, causes), compare)?;
     for cause in causes {

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use super::run_options::RunOptions;
-use super::{Call, Exit, jobs};
-use crate::jobs::builder::Request;
+use super::{Exit, Invocation, jobs};
+use crate::jobs::builder::JobRequest;
 use crate::problem::Result;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct FileArgs {
     #[command(subcommand)]
     verb: Verb,
 }
@@ -35,10 +35,10 @@ enum Verb {
     },
 }
 
-pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+pub async fn run(args: FileArgs, call: &Invocation) -> Result<Exit> {
     let (request, options) = match args.verb {
-        Verb::Upload { source, destination, options } => (Request::Upload { source, destination }, options),
-        Verb::Download { source, destination, options } => (Request::Download { source, destination }, options),
+        Verb::Upload { source, destination, options } => (JobRequest::Upload { source, destination }, options),
+        Verb::Download { source, destination, options } => (JobRequest::Download { source, destination }, options),
     };
     jobs::start(call, &options, request).await
 }

@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use super::run_options::TargetFlags;
-use super::{Call, Exit, Format, output, unmatched};
-use crate::launch::targets::{self, Listed, Selection};
+use super::{Exit, Format, Invocation, output, unmatched};
+use crate::launch::targets::{self, ListedTarget, Selection};
 use crate::model::Table;
 use crate::problem::Result;
 use crate::transport::Target;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct InventoryArgs {
     #[command(subcommand)]
     verb: Verb,
 }
@@ -29,7 +29,7 @@ enum Verb {
 
 const COLUMNS: [&str; 8] = ["name", "host", "port", "user", "run_as", "host_key_check", "groups", "features"];
 
-pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+pub async fn run(args: InventoryArgs, call: &Invocation) -> Result<Exit> {
     let Verb::Show { flags, .. } = args.verb;
     let selection = Selection::from_flags_if_given(&call.session, &call.selectors, &flags.targets, flags.rerun).await?;
     let (listed, notes) = targets::list(&call.session, selection.as_ref()).await?;
@@ -52,7 +52,7 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
     output::print_table(&table, call.format).map(|()| Exit::Success)
 }
 
-fn row(Listed { target: Target { name, host, login }, groups }: Listed, format: Format) -> Vec<Value> {
+fn row(ListedTarget { target: Target { name, host, login }, groups }: ListedTarget, format: Format) -> Vec<Value> {
     let list = |words: Vec<String>| if format == Format::Json { words.into() } else { words.join(",").into() };
     let (run_as, check) = (login.run_as.map(|user| user.value), login.host_key_check.map(|check| check.value));
     let features = list(login.features.unwrap_or_default());

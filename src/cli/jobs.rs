@@ -5,24 +5,24 @@ use std::io::IsTerminal;
 use serde_json::{Value, json};
 
 use super::run_options::RunOptions;
-use super::{Call, Exit, Format, launch, output};
+use super::{Exit, Format, Invocation, launch, output};
 use crate::bolt::modules::Modules;
-use crate::bolt::parameters::{Parameter, Parameters, Values};
-use crate::jobs::builder::Request;
+use crate::bolt::parameters::{Parameter, ParameterValues, Parameters};
+use crate::jobs::builder::JobRequest;
 use crate::launch::steps;
 use crate::launch::targets::Selection;
 use crate::model::Table;
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::session::text_behind;
 
-pub async fn start(call: &Call, options: &RunOptions, request: Request) -> Result<Exit> {
+pub async fn start(call: &Invocation, options: &RunOptions, request: JobRequest) -> Result<Exit> {
     start_on(call, options, request, Some(options.selection(call).await?)).await
 }
 
 pub async fn start_on(
-    call: &Call,
+    call: &Invocation,
     options: &RunOptions,
-    request: Request,
+    request: JobRequest,
     selection: Option<Selection>,
 ) -> Result<Exit> {
     if !options.conduct.consent.dry_run {
@@ -45,7 +45,7 @@ pub struct ParameterArgs {
 
 impl ParameterArgs {
     /// On a terminal, asks for each required sensitive parameter that was left out.
-    pub fn values(&self, parameters: &Parameters) -> Result<Values> {
+    pub fn values(&self, parameters: &Parameters) -> Result<ParameterValues> {
         let parse = |json: &str| serde_json::from_str(json).or_usage("--params is not JSON").and_then(as_object);
         let (mut values, is_on_command_line) = match self.params.as_deref() {
             None => (parameters.read_words(&self.words)?, true),
@@ -72,7 +72,7 @@ impl ParameterArgs {
     }
 }
 
-fn as_object(value: Value) -> Result<Values> {
+fn as_object(value: Value) -> Result<ParameterValues> {
     let Value::Object(values) = value else {
         return Err(Problem::usage("--params is not a JSON object").next(r#"Write it as {"name": "value"}."#));
     };
@@ -89,7 +89,7 @@ pub fn print_list(entries: impl Iterator<Item = (String, Result<String>)>, forma
 }
 
 /// Says where the search was that found no `things`.
-pub fn note_none_found(things: &str, modules: &Modules, call: &Call) {
+pub fn note_none_found(things: &str, modules: &Modules, call: &Invocation) {
     output::note(match modules.searched() {
         Some(folders) => format!("No {things}: looked in {folders}.\n--project or --modulepath says where to look."),
         None if call.session.is_demo() => format!("No {things}: the demo reads no Bolt project or modules."),

@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use super::output::{Format, note, print_json, print_table, print_text};
-use super::{Call, Exit};
-use crate::classify::{Answer, Merge};
+use super::{Exit, Invocation};
+use crate::classify::{LookupAnswer, Merge};
 use crate::config::classify::Strategy;
 use crate::model::Table;
 use crate::problem::{Problem, Result};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct LookupArgs {
     /// The key, which may be dotted: users.jo.groups.0
     key: String,
     /// The node whose stored facts choose the data
@@ -33,7 +33,7 @@ pub struct Args {
     merge_hash_arrays: bool,
 }
 
-impl Args {
+impl LookupArgs {
     fn merge(&self) -> Result<Option<Merge>> {
         let merge = Merge {
             strategy: self.merge.unwrap_or_default(),
@@ -48,7 +48,7 @@ impl Args {
     }
 }
 
-pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+pub async fn run(args: LookupArgs, call: &Invocation) -> Result<Exit> {
     if !call.selectors.is_empty() {
         return Err(Problem::usage("lookup is about one node, so it takes no selectors").next("Use only --node."));
     }
@@ -83,7 +83,7 @@ fn show(value: &Value, format: Format) -> Result<()> {
     }
 }
 
-fn explain(answer: &Answer, node: &str, format: Format) -> Result<()> {
+fn explain(answer: &LookupAnswer, node: &str, format: Format) -> Result<()> {
     let table = answer.table();
     match format {
         Format::Json => {

@@ -40,17 +40,17 @@ use self::arguments::{Command, CommandLine};
 pub use self::output::Format;
 use crate::classify::Classifier;
 use crate::pql::{self, Scope, Selectors};
-use crate::problem::{Doing, Kind, Problem, Result};
+use crate::problem::{Problem, ProblemKind, Result, ResultExt};
 use crate::session::Session;
 
 /// What every subcommand is given.
-pub struct Call {
+pub struct Invocation {
     pub session: Session,
     pub selectors: Selectors,
     pub format: Format,
 }
 
-impl Call {
+impl Invocation {
     /// The nodes that the selectors pick.
     pub async fn scope(&self) -> Result<Scope> {
         self.session.scope(&self.selectors).await
@@ -81,7 +81,7 @@ pub fn main() -> ExitCode {
         Ok(line) => line,
         Err(error) if error.use_stderr() => {
             output::note(error.to_string().trim_end());
-            return Kind::Usage.exit_code().into();
+            return ProblemKind::Usage.exit_code().into();
         }
         Err(help) => help.exit(),
     };
@@ -93,14 +93,14 @@ pub fn main() -> ExitCode {
     });
     match ended {
         Ok(Exit::Success) => ExitCode::SUCCESS,
-        Ok(Exit::Failed) => Kind::Failed.exit_code().into(),
-        Ok(Exit::Interrupted) => Kind::Interrupted.exit_code().into(),
+        Ok(Exit::Failed) => ProblemKind::Failed.exit_code().into(),
+        Ok(Exit::Interrupted) => ProblemKind::Interrupted.exit_code().into(),
         Err(problem) => report(&problem),
     }
 }
 
 fn report(problem: &Problem) -> ExitCode {
-    if problem.kind != Kind::OutputClosed {
+    if problem.kind != ProblemKind::OutputClosed {
         output::note(format_args!("pupdeck: {problem}"));
     }
     problem.kind.exit_code().into()
@@ -111,7 +111,7 @@ async fn dispatch(CommandLine { command, shared }: CommandLine) -> Result<Exit> 
     let call = || {
         let (selectors, format) = (Selectors::from(shared.selectors), shared.format.unwrap_or_default());
         selectors.query.iter().flat_map(|text| pql::advise_scope(text)).for_each(output::advise);
-        Session::open(shared.options).map(|session| Call { session, selectors, format })
+        Session::open(shared.options).map(|session| Invocation { session, selectors, format })
     };
     let Some(command) = command else { return console::run(&call()?).await };
     match command {
@@ -150,10 +150,10 @@ async fn interruptible(work: impl Future<Output = Result<Exit>>) -> Result<Exit>
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
         let _ = tell.send(());
         tokio::time::sleep(Duration::from_secs(1)).await;
-        std::process::exit(Kind::Interrupted.exit_code().into());
+        std::process::exit(ProblemKind::Interrupted.exit_code().into());
     });
     tokio::select! {
         ended = work => ended,
-        _ = told => Err(Problem::new(Kind::Interrupted, "interrupted")),
+        _ = told => Err(Problem::new(ProblemKind::Interrupted, "interrupted")),
     }
 }

@@ -4,17 +4,17 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Call, Exit, Format, output, unmatched};
+use super::{Exit, Format, Invocation, output, unmatched};
 use crate::model::{Node, Status, Table};
 use crate::pql::Path;
 use crate::problem::Result;
-use crate::source::queries::Lens;
+use crate::source::queries::ScopedSource;
 use crate::text;
 use crate::triage::Flag;
-use crate::views::nodes::{EventCounts, Listing, Member};
+use crate::views::nodes::{EventCounts, NodeListing, NodeRow};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct NodesArgs {
     /// Add facts: paths with commas between them, or the name of a column set
     #[arg(long, value_name = "PATHS")]
     columns: Option<String>,
@@ -26,12 +26,13 @@ pub struct Args {
     inactive: bool,
 }
 
-pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+pub async fn run(args: NodesArgs, call: &Invocation) -> Result<Exit> {
     let settings = call.session.settings();
     let paths =
         args.columns.as_deref().map(|columns| settings.console.fact_columns(columns)).transpose()?.unwrap_or_default();
     let (source, scope) = (call.session.source().await?, call.scope().await?);
-    let mut listing = Listing::new(Lens::new(source.clone(), scope.clone(), settings), paths.clone(), args.inactive);
+    let mut listing =
+        NodeListing::new(ScopedSource::new(source.clone(), scope.clone(), settings), paths.clone(), args.inactive);
     listing.load_nodes(None).await?;
     listing.load_facts().await?;
     if args.details {
@@ -69,7 +70,7 @@ struct JsonNode<'a> {
 }
 
 impl<'a> JsonNode<'a> {
-    fn of(member: &'a Member, paths: &[Path]) -> Self {
+    fn of(member: &'a NodeRow, paths: &[Path]) -> Self {
         let facts =
             paths.iter().enumerate().map(|(index, path)| (path.to_string(), member.fact(index).clone())).collect();
         Self { node: &member.node, status: member.status, flags: &member.flags, events: member.events, facts }
@@ -77,8 +78,8 @@ impl<'a> JsonNode<'a> {
 }
 
 /// With `now`, times are ages, for people.
-fn table(members: &[Member], paths: &[Path], with_events: bool, now: Option<Timestamp>) -> Table {
-    let row = |member: &Member| {
+fn table(members: &[NodeRow], paths: &[Path], with_events: bool, now: Option<Timestamp>) -> Table {
+    let row = |member: &NodeRow| {
         let node = &member.node;
         let reported =
             node.report_timestamp.map(|time| now.map_or_else(|| time.to_string(), |now| text::age(time, now)));

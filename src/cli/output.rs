@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::layout;
 use crate::model::{Table, value_text};
 use crate::pql::Advice;
-use crate::problem::{Doing, Kind, Problem, Result};
+use crate::problem::{Problem, ProblemKind, Result, ResultExt};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -28,14 +28,14 @@ pub fn stdout() -> BufWriter<Stdout> {
 /// The result of a write to stdout. A reader that has gone ends the program quietly.
 pub fn written<T>(result: io::Result<T>) -> Result<T> {
     match result {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(Problem::new(Kind::OutputClosed, error)),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(Problem::new(ProblemKind::OutputClosed, error)),
         other => other.or_failed("cannot write the output"),
     }
 }
 
 /// For a command whose exit code is a verdict: a reader that has gone must not turn a failure into a success.
 pub fn read_or_not(printed: Result<()>) -> Result<()> {
-    printed.or_else(|problem| if problem.kind == Kind::OutputClosed { Ok(()) } else { Err(problem) })
+    printed.or_else(|problem| if problem.kind == ProblemKind::OutputClosed { Ok(()) } else { Err(problem) })
 }
 
 /// Writes to stdout and flushes.

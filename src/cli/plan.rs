@@ -4,15 +4,15 @@ use serde_json::{Value, json};
 
 use super::jobs::{self, ParameterArgs};
 use super::run_options::{RunOptions, TargetFlags};
-use super::{Call, Exit, Format};
+use super::{Exit, Format, Invocation};
 use crate::bolt::plan::Plan;
-use crate::jobs::builder::{Places, Request};
+use crate::jobs::builder::{JobRequest, LocalPaths};
 use crate::launch::steps;
 use crate::launch::targets::Selection;
 use crate::problem::Result;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct PlanArgs {
     #[command(subcommand)]
     verb: Verb,
 }
@@ -32,8 +32,8 @@ enum Verb {
     },
 }
 
-pub async fn run(args: Args, call: &Call) -> Result<Exit> {
-    let Places { modules, working_dir, .. } = steps::places(&call.session)?;
+pub async fn run(args: PlanArgs, call: &Invocation) -> Result<Exit> {
+    let LocalPaths { modules, working_dir, .. } = steps::places(&call.session)?;
     match args.verb {
         Verb::Show { name: None } => {
             let plans = Plan::list(&modules);
@@ -48,7 +48,7 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
             let parameters = parameters.values(&Plan::find(&name, &modules, &working_dir)?.parameters)?;
             let TargetFlags { targets, rerun } = &options.targets;
             let selection = Selection::from_flags_if_given(&call.session, &call.selectors, targets, *rerun).await?;
-            let request = Request::Plan { name, parameters, has_selection: selection.is_some() };
+            let request = JobRequest::Plan { name, parameters, has_selection: selection.is_some() };
             jobs::start_on(call, &options, request, selection).await
         }
     }

@@ -1,13 +1,13 @@
 //! `pupdeck puppet`.
 
 use super::run_options::RunOptions;
-use super::{Call, Exit, jobs};
-use crate::jobs::builder::Request;
+use super::{Exit, Invocation, jobs};
+use crate::jobs::builder::JobRequest;
 use crate::jobs::puppet::PuppetRun;
 use crate::problem::Result;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct PuppetArgs {
     #[command(subcommand)]
     verb: Verb,
 }
@@ -62,19 +62,19 @@ impl From<PuppetFlags> for PuppetRun {
     }
 }
 
-pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+pub async fn run(args: PuppetArgs, call: &Invocation) -> Result<Exit> {
     let (request, options) = match args.verb {
         Verb::Run { manifest, agent, flags, options } => {
             let manifest = manifest.or_else(|| call.session.settings().puppet.manifest.clone()).filter(|_| !agent);
-            (Request::Puppet(PuppetRun { manifest, ..flags.into() }), options)
+            (JobRequest::Puppet(PuppetRun { manifest, ..flags.into() }), options)
         }
         Verb::Disable { message, mut options } => {
             let reason = &mut options.conduct.consent.reason;
             let message = message.or(reason.clone()).unwrap_or_default();
             reason.get_or_insert(message.clone());
-            (Request::disable(&message, call.session.policy().user())?, options)
+            (JobRequest::disable(&message, call.session.policy().user())?, options)
         }
-        Verb::Enable { options } => (Request::Enable, options),
+        Verb::Enable { options } => (JobRequest::Enable, options),
     };
     jobs::start(call, &options, request).await
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Call, Exit, Format, output, unmatched};
+use super::{Exit, Format, Invocation, output, unmatched};
 use crate::model::Table;
 use crate::pql::{self, Query};
 use crate::problem::{Problem, Result};
@@ -10,13 +10,13 @@ use crate::source::Source;
 use crate::text::JsonArray;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct QueryArgs {
     /// A whole query, such as 'inventory[certname, facts.os.name] { facts.role = "web" }'
     #[arg(value_name = "PQL")]
     pql: String,
 }
 
-pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+pub async fn run(args: QueryArgs, call: &Invocation) -> Result<Exit> {
     let query = pql::parse_checked(&args.pql)?;
     pql::advise(&query).into_iter().for_each(output::advise);
     if !call.selectors.is_empty() && !query.entity.has_certname() {

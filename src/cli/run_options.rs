@@ -3,9 +3,9 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use super::Call;
+use super::Invocation;
 use crate::launch::targets::{Rerun, Selection};
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::run::{Amount, Rollout};
 use crate::transport::{HostKeyCheck, Login, Sourced, is_variable_name};
 
@@ -15,11 +15,11 @@ pub struct RunOptions {
     #[command(flatten, next_help_heading = "Targets")]
     pub targets: TargetFlags,
     #[command(flatten)]
-    pub conduct: Conduct,
+    pub conduct: RunFlags,
 }
 
 impl RunOptions {
-    pub async fn selection(&self, call: &Call) -> Result<Selection> {
+    pub async fn selection(&self, call: &Invocation) -> Result<Selection> {
         Selection::from_flags(&call.session, &call.selectors, &self.targets.targets, self.targets.rerun).await
     }
 }
@@ -38,7 +38,7 @@ pub struct TargetFlags {
 /// Everything but the choice of targets, which a resumed run has made already.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(skip)]
-pub struct Conduct {
+pub struct RunFlags {
     #[command(flatten, next_help_heading = "Rollout")]
     pub rollout: RolloutFlags,
     #[command(flatten, next_help_heading = "Confirmation and output")]

@@ -4,20 +4,20 @@ use std::num::NonZeroUsize;
 
 use serde_json::Value;
 
-use super::launch::{self, Narrator};
-use super::run_options::Conduct;
-use super::{Call, Exit, Format, interruptible, output};
-use crate::launch::Afresh;
+use super::launch::{self, ProgressReporter};
+use super::run_options::RunFlags;
+use super::{Exit, Format, Invocation, interruptible, output};
+use crate::launch::ResumeInputs;
 use crate::model::Table;
 use crate::pql::Selectors;
 use crate::problem::{Problem, Result};
-use crate::run::audit::{self, Filter};
+use crate::run::audit::{self, AuditFilter};
 use crate::run::groups::{self, Grouper};
-use crate::run::journal::{Record, RunId, RunState};
+use crate::run::journal::{RunId, RunRecord, RunState};
 use crate::text;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct RunsArgs {
     #[command(subcommand)]
     verb: Verb,
 }
@@ -46,7 +46,7 @@ enum Verb {
         #[arg(long, value_name = "NAME=VALUE", value_parser = super::run_options::parse_env_var)]
         env_var: Vec<(String, String)>,
         #[command(flatten)]
-        conduct: Box<Conduct>,
+        conduct: Box<RunFlags>,
     },
     /// Delete your own old runs
     Prune {
@@ -78,7 +78,7 @@ struct List {
     by_node: bool,
 }
 
-pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+pub async fn run(args: RunsArgs, call: &Invocation) -> Result<Exit> {
     if call.selectors != Selectors::default() {
         return Err(Problem::usage("selectors do not apply to past runs").next("`runs list` takes --node and --user."));
     }
@@ -90,7 +90,7 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
         Verb::Resume { id, env_var, conduct } => {
             let login = conduct.login.login()?;
             let keyboard = launch::Keyboard::default();
-            let afresh = Afresh { login: &login, env: &env_var, prompter: &keyboard };
+            let afresh = ResumeInputs { login: &login, env: &env_var, prompter: &keyboard };
             launch::carry_out(call, &conduct, call.session.propose_resume(id, afresh)).await
         }
         Verb::Prune { before, yes } => prune(&before, yes, call),
@@ -98,9 +98,9 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
 }
 
 /// A run that cannot be read fails the listing, after the rest is printed: an audit must not look whole when it is not.
-fn print_list(list: &List, call: &Call) -> Result<Exit> {
+fn print_list(list: &List, call: &Invocation) -> Result<Exit> {
     let filter =
-        Filter::parse(list.since.as_deref(), list.until.as_deref(), list.node.as_deref(), list.user.as_deref())?;
+        AuditFilter::parse(list.since.as_deref(), list.until.as_deref(), list.node.as_deref(), list.user.as_deref())?;
     let history = call.session.journal().history()?;
     let runs = history.runs.iter().filter(|record| filter.keeps(record));
     match (list.by_node, call.format) {
@@ -113,8 +113,8 @@ fn print_list(list: &List, call: &Call) -> Result<Exit> {
 }
 
 /// Narrow enough for a terminal.
-fn overview<'a>(runs: impl Iterator<Item = &'a Record>) -> Table {
-    let row = |record: &Record| {
+fn overview<'a>(runs: impl Iterator<Item = &'a RunRecord>) -> Table {
+    let row = |record: &RunRecord| {
         let started =
             record.header.started.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R").to_string();
         let (job, reason) = (text::fit(&record.header.title, 50), text::fit(&record.reason().unwrap_or_default(), 30));
@@ -126,7 +126,7 @@ fn overview<'a>(runs: impl Iterator<Item = &'a Record>) -> Table {
     Table::new(&["id", "started", "user", "state", "nodes", "job", "reason"], runs.map(row))
 }
 
-async fn show(id: RunId, follows: bool, call: &Call) -> Result<Exit> {
+async fn show(id: RunId, follows: bool, call: &Invocation) -> Result<Exit> {
     let journal = call.session.journal();
     let mut follower = journal.follow(id)?;
     let header = &follower.record().header;
@@ -134,13 +134,13 @@ async fn show(id: RunId, follows: bool, call: &Call) -> Result<Exit> {
     let heading = format!("run {id} by {} at {:.0}{reason}: {}", header.user, header.started, header.title);
     output::note(text::safe_line(&heading));
     if follows {
-        Narrator::new(journal.clone(), follower.record(), true, call.format).follow(&mut follower).await?;
+        ProgressReporter::new(journal.clone(), follower.record(), true, call.format).follow(&mut follower).await?;
     }
     launch::print_results(&call.session, follower.record(), call.format, true)?;
     Ok(if matches!(follower.record().state(), RunState::Ok | RunState::Running) { Exit::Success } else { Exit::Failed })
 }
 
-fn print_group(id: RunId, number: NonZeroUsize, call: &Call) -> Result<Exit> {
+fn print_group(id: RunId, number: NonZeroUsize, call: &Invocation) -> Result<Exit> {
     let journal = call.session.journal();
     let record = journal.read(id)?;
     let groups = Grouper::default().groups(&journal, &record);
@@ -153,7 +153,7 @@ fn print_group(id: RunId, number: NonZeroUsize, call: &Call) -> Result<Exit> {
     output::print_table(&table, format).map(|()| Exit::Success)
 }
 
-fn print_diffs(id: RunId, call: &Call) -> Result<Exit> {
+fn print_diffs(id: RunId, call: &Invocation) -> Result<Exit> {
     if call.format != Format::Table {
         return Err(Problem::usage("--diff prints only text").next("Leave --format out."));
     }
@@ -162,7 +162,7 @@ fn print_diffs(id: RunId, call: &Call) -> Result<Exit> {
     output::print(|out| groups::write_diffs(&journal, &record, out)).map(|()| Exit::Success)
 }
 
-fn prune(before: &str, is_confirmed: bool, call: &Call) -> Result<Exit> {
+fn prune(before: &str, is_confirmed: bool, call: &Invocation) -> Result<Exit> {
     let (permit, before) = (call.session.policy().permit()?, audit::parse_time(before, false)?);
     let journal = call.session.journal();
     let is_root = nix::unistd::getuid().is_root();

@@ -1,12 +1,12 @@
 //! `pupdeck script`.
 
 use super::run_options::{RunOptions, parse_env_var};
-use super::{Call, Exit, jobs};
-use crate::jobs::builder::Request;
+use super::{Exit, Invocation, jobs};
+use crate::jobs::builder::JobRequest;
 use crate::problem::Result;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ScriptArgs {
     #[command(subcommand)]
     verb: Verb,
 }
@@ -27,8 +27,8 @@ enum Verb {
     },
 }
 
-pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+pub async fn run(args: ScriptArgs, call: &Invocation) -> Result<Exit> {
     let Verb::Run { script, arguments, env_var, options } = args.verb;
     let env = env_var.into_iter().map(|(name, value)| (name, value.into())).collect();
-    jobs::start(call, &options, Request::Script { path: script, arguments, env }).await
+    jobs::start(call, &options, JobRequest::Script { path: script, arguments, env }).await
 }

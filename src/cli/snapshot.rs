@@ -9,19 +9,19 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::output::{note, print_json, print_table, print_text};
-use super::{Call, Exit, Format, unmatched};
+use super::{Exit, Format, Invocation, unmatched};
 use crate::model::Table;
-use crate::pql::{Column, Entity, Query};
-use crate::problem::{Doing, Problem, Result};
+use crate::pql::{Entity, Query, SelectedColumn};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::source::mask::Masked;
 use crate::source::snapshot::Snapshot;
 use crate::source::snapshot::diff::{self, Comparison, Side, VOLATILE_FACTS};
-use crate::source::snapshot::save::{self, Progress, Request, Stage};
+use crate::source::snapshot::save::{self, SaveProgress, SaveRequest, SaveStage};
 use crate::source::{Origin, Source};
 use crate::text::{self, count_of};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct SnapshotArgs {
     #[command(subcommand)]
     command: Command,
 }
@@ -57,7 +57,7 @@ struct DiffArgs {
     ignore: Vec<String>,
 }
 
-pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+pub async fn run(args: SnapshotArgs, call: &Invocation) -> Result<Exit> {
     call.session.policy().allow_local_paths()?;
     match args.command {
         Command::Save(args) => save(args, call).await?,
@@ -88,13 +88,13 @@ impl Since {
     }
 }
 
-async fn save(SaveArgs { file, since, force }: SaveArgs, call: &Call) -> Result<()> {
+async fn save(SaveArgs { file, since, force }: SaveArgs, call: &Invocation) -> Result<()> {
     if call.format == Format::Names {
         return Err(Problem::usage("`snapshot save` has no names to print").next("Use table, csv or json."));
     }
     let (source, scope) = (call.session.source().await?, call.scope().await?);
     let since = since.map(|since| since.time(source.now()));
-    let request = Request { path: &file, scope: &scope, since, masked: !call.session.shows_secrets(), force };
+    let request = SaveRequest { path: &file, scope: &scope, since, masked: !call.session.shows_secrets(), force };
     let bar = Bar(ProgressBar::no_length().with_finish(ProgressFinish::AndClear));
     let saved = save::save(&*source, request, &bar).await?;
     drop(bar);
@@ -117,8 +117,8 @@ async fn save(SaveArgs { file, since, force }: SaveArgs, call: &Call) -> Result<
 
 struct Bar(ProgressBar);
 
-impl Progress for Bar {
-    fn begin(&self, stage: Stage, rows: Option<usize>) {
+impl SaveProgress for Bar {
+    fn begin(&self, stage: SaveStage, rows: Option<usize>) {
         if self.0.is_hidden() {
             return note(format_args!("Saving {stage}"));
         }
@@ -135,7 +135,7 @@ impl Progress for Bar {
     }
 }
 
-async fn diff(DiffArgs { before, after, volatile, ignore }: DiffArgs, call: &Call) -> Result<()> {
+async fn diff(DiffArgs { before, after, volatile, ignore }: DiffArgs, call: &Invocation) -> Result<()> {
     let unreported_after = call.session.settings().fleet.unreported_after;
     let usual = if volatile { &[] } else { VOLATILE_FACTS };
     let comparison = Comparison::new(unreported_after, usual.iter().copied().chain(ignore.iter().map(String::as_str)))?;
@@ -147,7 +147,7 @@ async fn diff(DiffArgs { before, after, volatile, ignore }: DiffArgs, call: &Cal
             .scope(&call.session.naming(), source.cutoff(unreported_after))
             .map(|scope| Side { source, scope })
     };
-    let (scope, all_nodes) = (side(&*after)?.scope, Query::of(Entity::Nodes).select([Column::count()]));
+    let (scope, all_nodes) = (side(&*after)?.scope, Query::of(Entity::Nodes).select([SelectedColumn::count()]));
     let changes = comparison.run(side(&*before)?, side(&*after)?).await?;
     let nodes = changes.iter().map(|change| &change.certname).collect::<BTreeSet<_>>().len();
     let period = format!("between {:.0} and {:.0}", before.now(), after.now());
@@ -175,7 +175,7 @@ fn warn_of_unlike_scopes(before: &Origin, after: &Origin) {
     }
 }
 
-async fn open(path: &Path, call: &Call) -> Result<Arc<dyn Source>> {
+async fn open(path: &Path, call: &Invocation) -> Result<Arc<dyn Source>> {
     let path = path.to_owned();
     let opened =
         tokio::task::spawn_blocking(move || Snapshot::open(&path)).await.or_failed("cannot open a snapshot")?;

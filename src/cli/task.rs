@@ -4,14 +4,14 @@ use serde_json::json;
 
 use super::jobs::{self, ParameterArgs};
 use super::run_options::RunOptions;
-use super::{Call, Exit};
+use super::{Exit, Invocation};
 use crate::bolt::task::Task;
-use crate::jobs::builder::Request;
+use crate::jobs::builder::JobRequest;
 use crate::launch::steps;
 use crate::problem::Result;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct TaskArgs {
     #[command(subcommand)]
     verb: Verb,
 }
@@ -34,7 +34,7 @@ enum Verb {
     },
 }
 
-pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+pub async fn run(args: TaskArgs, call: &Invocation) -> Result<Exit> {
     let modules = steps::places(&call.session)?.modules;
     match args.verb {
         Verb::Show { name: None } => {
@@ -55,7 +55,7 @@ pub async fn run(args: Args, call: &Call) -> Result<Exit> {
         }
         Verb::Run { name, parameters, noop, options } => {
             let parameters = parameters.values(&Task::find(&name, &modules)?.parameters)?;
-            jobs::start(call, &options, Request::Task { name, parameters, noop }).await
+            jobs::start(call, &options, JobRequest::Task { name, parameters, noop }).await
         }
     }
 }

@@ -6,13 +6,13 @@ use serde_json::json;
 use strum::VariantArray;
 
 use super::output::{Format, note, print_json, print_table, read_or_not};
-use super::{Call, Exit, unmatched};
+use super::{Exit, Invocation, unmatched};
 use crate::problem::{Problem, Result};
-use crate::terraform::{self, Finding, State};
+use crate::terraform::{self, MachineMatch, MatchState};
 use crate::text;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct TerraformArgs {
     #[command(subcommand)]
     command: Command,
 }
@@ -30,7 +30,10 @@ enum Command {
     },
 }
 
-pub async fn run(Args { command: Command::Check { states, workspace } }: Args, call: &Call) -> Result<Exit> {
+pub async fn run(
+    TerraformArgs { command: Command::Check { states, workspace } }: TerraformArgs,
+    call: &Invocation,
+) -> Result<Exit> {
     if call.format == Format::Names {
         return Err(Problem::usage("a missing machine has no certname").next("Use --format table, csv or json."));
     }
@@ -43,18 +46,18 @@ pub async fn run(Args { command: Command::Check { states, workspace } }: Args, c
     let names = |state| findings.iter().filter(|it| it.state == state).map(|it| &it.name).collect::<Vec<_>>();
     if call.format == Format::Json {
         read_or_not(print_json(&json!({
-            "matched": names(State::Matched),
-            "missing": names(State::Missing),
-            "orphaned": names(State::Orphaned),
-            "ambiguous": names(State::Ambiguous),
+            "matched": names(MatchState::Matched),
+            "missing": names(MatchState::Missing),
+            "orphaned": names(MatchState::Orphaned),
+            "ambiguous": names(MatchState::Ambiguous),
         })))?;
     } else {
-        read_or_not(print_table(&Finding::table(&findings), call.format))?;
-        let count = |&state: &State| format!("{} {state}", text::thousands(names(state).len()));
-        note(State::VARIANTS.iter().map(count).collect::<Vec<_>>().join(", "));
+        read_or_not(print_table(&MachineMatch::table(&findings), call.format))?;
+        let count = |&state: &MatchState| format!("{} {state}", text::thousands(names(state).len()));
+        note(MatchState::VARIANTS.iter().map(count).collect::<Vec<_>>().join(", "));
     }
-    if names(State::Orphaned).is_empty() {
+    if names(MatchState::Orphaned).is_empty() {
         unmatched::check(call, &scope).await;
     }
-    Ok(if names(State::Missing).is_empty() { Exit::Success } else { Exit::Failed })
+    Ok(if names(MatchState::Missing).is_empty() { Exit::Success } else { Exit::Failed })
 }

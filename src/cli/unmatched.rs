@@ -1,26 +1,26 @@
 //! Tells an empty answer from a selector that picks no node, since a misspelt one would read as good news.
 
-use super::{Call, output};
+use super::{Invocation, output};
 use crate::pql::{Entity, Scope};
-use crate::source::queries::Lens;
+use crate::source::queries::ScopedSource;
 use crate::text;
 
 /// For a command that found nothing: says so if no node is in the scope.
 ///
 /// It costs a query. The command has its answer already, so a failure of that query is passed over.
-pub async fn check(call: &Call, scope: &Scope) {
+pub async fn check(call: &Invocation, scope: &Scope) {
     if scope.is_everything() {
         return;
     }
     let Ok(source) = call.session.source().await else { return };
-    let count = Lens::new(source, scope.clone(), call.session.settings()).count(Entity::Nodes, None).await;
+    let count = ScopedSource::new(source, scope.clone(), call.session.settings()).count(Entity::Nodes, None).await;
     if matches!(count, Ok(0)) {
         say(call, scope, "No active node");
     }
 }
 
 /// For a command that knows that no node matched. `subject` starts the sentence.
-pub fn say(call: &Call, scope: &Scope, subject: &str) {
+pub fn say(call: &Invocation, scope: &Scope, subject: &str) {
     let selectors = &call.selectors;
     let has_list = [&selectors.role, &selectors.env, &selectors.class].into_iter().flatten().any(|it| it.contains(','));
     let next = if has_list {

@@ -11,7 +11,7 @@ pub struct ClassifySettings {
     /// Relative to the control repository.
     pub hiera_config: PathBuf,
     /// Without it, every way that the repository shows signs of.
-    pub by: Option<Vec<Way>>,
+    pub by: Option<Vec<ClassifyMethod>>,
     pub role_prefix: String,
     /// Hiera keys that hold classes, in order. Without them, the keys that the manifests include, or else `classes`.
     pub keys: Option<Vec<String>>,
@@ -19,7 +19,7 @@ pub struct ClassifySettings {
     pub merge: Option<Strategy>,
     /// The modules whose classes count as extra when a catalog has them and nothing explains them.
     pub site_modules: Vec<String>,
-    pub external: Option<External>,
+    pub external: Option<EncSettings>,
 }
 
 impl Default for ClassifySettings {
@@ -38,7 +38,7 @@ impl Default for ClassifySettings {
 }
 
 impl ClassifySettings {
-    pub fn uses(&self, way: Way) -> bool {
+    pub fn uses(&self, way: ClassifyMethod) -> bool {
         self.by.as_ref().is_none_or(|ways| ways.contains(&way))
     }
 
@@ -49,7 +49,7 @@ impl ClassifySettings {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Way {
+pub enum ClassifyMethod {
     Role,
     Hiera,
     /// Node blocks and top-level includes.
@@ -74,7 +74,7 @@ pub enum Strategy {
 /// An external node classifier.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum External {
+pub enum EncSettings {
     /// Holds `CERTNAME.yaml` for each node.
     Folder(PathBuf),
     /// A program and its first arguments. The certname follows them.

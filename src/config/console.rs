@@ -70,7 +70,7 @@ impl ConsoleSettings {
 }
 
 /// A TOML file's text, and the name that errors give it.
-pub struct Layer {
+pub struct ConsoleOverrides {
     pub name: String,
     pub text: String,
 }
@@ -83,12 +83,13 @@ pub struct Collection {
 
 impl Collection {
     /// The files that make up `name`, weakest first: the default, the embedded one and the user's.
-    pub fn layers(&self, name: &str, config_dir: Option<&Path>) -> Result<Vec<Layer>> {
+    pub fn layers(&self, name: &str, config_dir: Option<&Path>) -> Result<Vec<ConsoleOverrides>> {
         let kind = self.kind;
         let wanted = name.to_lowercase();
         let embedded = self.embedded.iter().filter(|(known, _)| *known == "default" || *known == wanted);
-        let mut layers: Vec<Layer> =
-            embedded.map(|(known, text)| Layer { name: format!("{kind} {known}"), text: (*text).into() }).collect();
+        let mut layers: Vec<ConsoleOverrides> = embedded
+            .map(|(known, text)| ConsoleOverrides { name: format!("{kind} {known}"), text: (*text).into() })
+            .collect();
         let own_name = |name: &str| format!("{kind}s/{}.toml", text::file_name(name));
         let own_files =
             config_dir.into_iter().flat_map(|folder| [name, &wanted].map(|name| folder.join(own_name(name))));
@@ -96,7 +97,7 @@ impl Collection {
         if let Some(path) = own_files.reduce(|exact, lower| if exact.exists() { exact } else { lower })
             && let Some(text) = text::file::read_if_present(&path)?
         {
-            layers.push(Layer { name: path.display().to_string(), text });
+            layers.push(ConsoleOverrides { name: path.display().to_string(), text });
         } else if !self.embedded.iter().any(|(known, _)| *known == wanted) {
             let known = self.embedded.iter().map(|(known, _)| *known).collect::<Vec<_>>().join(", ");
             return Err(Problem::usage(format!("there is no {kind} named {name:?}"))

@@ -40,7 +40,7 @@ impl Default for PuppetDbSettings {
 
 /// All that the client needs.
 #[derive(Clone, Debug, Default)]
-pub struct Connection {
+pub struct PuppetDbConnection {
     /// Never empty.
     pub urls: Vec<Url>,
     pub cacert: Option<PathBuf>,

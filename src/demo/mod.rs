@@ -11,11 +11,11 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use crate::pql::Query;
-use crate::problem::{Doing, Result};
+use crate::problem::{Result, ResultExt};
 use crate::source::snapshot::Snapshot;
 use crate::source::{Health, Origin, RowSink, Source};
-use fleet::{Flavour, Fleet};
-use site::Site;
+use fleet::{DemoFleet, Flavour};
+use site::DemoSite;
 
 pub const DEFAULT_NODES: usize = 300;
 
@@ -26,7 +26,7 @@ const FLEET: &str = "PUPDECK_DEMO_FLEET";
 
 pub struct Demo {
     snapshot: Snapshot,
-    site: Arc<Site>,
+    site: Arc<DemoSite>,
     frozen_at: Option<Timestamp>,
 }
 
@@ -35,14 +35,15 @@ impl Demo {
     pub fn start(nodes: usize) -> Result<Arc<Self>> {
         let frozen_at = std::env::var(FROZEN_CLOCK).ok().map(|time| time.parse()).transpose().or_usage(FROZEN_CLOCK)?;
         let flavour = if std::env::var(FLEET).is_ok_and(|name| name == "test") { Flavour::Test } else { Flavour::Demo };
-        let (snapshot, site) = Site::populate(Fleet::new(flavour, nodes, frozen_at.unwrap_or_else(Timestamp::now)))?;
+        let (snapshot, site) =
+            DemoSite::populate(DemoFleet::new(flavour, nodes, frozen_at.unwrap_or_else(Timestamp::now)))?;
         Ok(Arc::new(Self { snapshot, site: Arc::new(site), frozen_at }))
     }
 
     /// Writing waits for readers, so it happens off the async threads.
     async fn write<T: Send + 'static>(
         &self,
-        change: impl FnOnce(&Site, Timestamp) -> Result<T> + Send + 'static,
+        change: impl FnOnce(&DemoSite, Timestamp) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (site, now) = (self.site.clone(), self.now());
         tokio::task::spawn_blocking(move || change(&site, now)).await.or_failed("the demo's store")?

@@ -6,15 +6,15 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::fleet::{Condition, Fleet, Node, RUN_INTERVAL, Run, Transcript};
+use super::fleet::{Condition, DemoFleet, DemoNode, DemoRun, RUN_INTERVAL, Transcript};
 use crate::problem::Result;
-use crate::source::snapshot::{About, Receipt, Snapshot, Store, Unstored};
+use crate::source::snapshot::{Receipt, Snapshot, SnapshotInfo, Store, StoreError};
 
 /// Scheduled runs are stored when a query finds them this far behind.
 const SCHEDULE_LAG: SignedDuration = SignedDuration::from_mins(5);
 
-pub(super) struct Site {
-    pub fleet: Fleet,
+pub(super) struct DemoSite {
+    pub fleet: DemoFleet,
     store: Mutex<Store>,
     changes: Mutex<Changes>,
 }
@@ -24,7 +24,7 @@ struct Changes {
     scheduled_until: Timestamp,
     last_run_ended: Timestamp,
     /// Each node's latest run by hand, other than a noop one.
-    applied: HashMap<usize, Run>,
+    applied: HashMap<usize, DemoRun>,
     cleaned: HashSet<usize>,
 }
 
@@ -32,11 +32,11 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Site {
-    pub fn populate(fleet: Fleet) -> Result<(Snapshot, Self)> {
+impl DemoSite {
+    pub fn populate(fleet: DemoFleet) -> Result<(Snapshot, Self)> {
         let (snapshot, store) = Snapshot::temporary(Path::new("the demo's store"), |store| {
             fleet.nodes().try_for_each(|node| store_node(store, &fleet, &node))?;
-            Ok(About { taken: fleet.now, source: "demo".into(), scope: "all nodes".into(), masked: false })
+            Ok(SnapshotInfo { taken: fleet.now, source: "demo".into(), scope: "all nodes".into(), masked: false })
         })?;
         let (applied, cleaned) = Default::default();
         let changes = Changes { scheduled_until: fleet.now, last_run_ended: fleet.now, applied, cleaned };
@@ -44,26 +44,26 @@ impl Site {
     }
 
     /// The run that left the node as it is.
-    pub fn current_run(&self, node: &Node) -> Option<Run> {
+    pub fn current_run(&self, node: &DemoNode) -> Option<DemoRun> {
         let applied = lock(&self.changes).applied.get(&node.index).copied();
         applied.or_else(|| self.fleet.history(node).last().map(|streak| streak.last))
     }
 
     /// The node with this certname, as it is now.
-    pub fn find(&self, certname: &str) -> Option<Node> {
+    pub fn find(&self, certname: &str) -> Option<DemoNode> {
         self.fleet.find(certname).map(|node| self.as_it_is(node))
     }
 
-    fn as_it_is(&self, node: Node) -> Node {
+    fn as_it_is(&self, node: DemoNode) -> DemoNode {
         let is_cleaned = node.condition == Condition::DiskFull && lock(&self.changes).cleaned.contains(&node.index);
-        if is_cleaned { Node { condition: Condition::Healthy, ..node } } else { node }
+        if is_cleaned { DemoNode { condition: Condition::Healthy, ..node } } else { node }
     }
 
-    pub fn clean_disk(&self, node: &Node) {
+    pub fn clean_disk(&self, node: &DemoNode) {
         lock(&self.changes).cleaned.insert(node.index);
     }
 
-    pub fn run_puppet(&self, node: &Node, noop: bool, now: Timestamp) -> Result<Transcript> {
+    pub fn run_puppet(&self, node: &DemoNode, noop: bool, now: Timestamp) -> Result<Transcript> {
         let previous = self.current_run(node);
         let mut changes = lock(&self.changes);
         // Even on a clock that stands still, a later run must have the later report.
@@ -102,7 +102,7 @@ impl Site {
     }
 }
 
-fn store_node(store: &mut Store, fleet: &Fleet, node: &Node) -> Result<(), Unstored> {
+fn store_node(store: &mut Store, fleet: &DemoFleet, node: &DemoNode) -> Result<(), StoreError> {
     let history = fleet.history(node);
     match history.last() {
         Some(streak) => store_state(store, fleet, node, streak.last, streak.last.end)?,
@@ -121,7 +121,13 @@ fn store_node(store: &mut Store, fleet: &Fleet, node: &Node) -> Result<(), Unsto
     Ok(())
 }
 
-fn store_state(store: &mut Store, fleet: &Fleet, node: &Node, run: Run, time: Timestamp) -> Result<(), Unstored> {
+fn store_state(
+    store: &mut Store,
+    fleet: &DemoFleet,
+    node: &DemoNode,
+    run: DemoRun,
+    time: Timestamp,
+) -> Result<(), StoreError> {
     store.facts(&fleet.facts(node, Some(run)), &Receipt::at(time))?;
     store.catalog(&fleet.catalog(node, run), &Receipt::at(time))
 }
@@ -137,7 +143,7 @@ mod tests {
     #[tokio::test]
     async fn nodes_go_on_reporting_and_a_cure_lasts() {
         let start: Timestamp = "2026-03-02T10:30:00Z".parse().unwrap();
-        let (snapshot, site) = Site::populate(Fleet::new(Flavour::Demo, 27, start)).unwrap();
+        let (snapshot, site) = DemoSite::populate(DemoFleet::new(Flavour::Demo, 27, start)).unwrap();
         site.run_puppet(&site.find("web004.example.com").unwrap(), false, start).unwrap();
 
         assert_eq!(site.take_due_period(start + SignedDuration::from_mins(1)), None);

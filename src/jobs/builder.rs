@@ -6,14 +6,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::files::{DownloadStep, UploadStep};
-use super::puppet::{ControlRepo, PuppetRun, PuppetStep, Reports, SwitchStep};
-pub use super::request::Request;
-use super::script::{Manner, ScriptStep};
+use super::puppet::{PackedRepo, PuppetRun, PuppetStep, ReportSource, SwitchStep};
+pub use super::request::JobRequest;
+use super::script::{ExecOptions, ScriptStep};
 use super::task::TaskStep;
 use crate::bolt::modules::Modules;
-use crate::bolt::parameters::{Parameters, Values};
+use crate::bolt::parameters::{ParameterValues, Parameters};
 use crate::bolt::plan::Plan;
-use crate::bolt::task::{Source, Task};
+use crate::bolt::task::{Task, TaskSource};
 use crate::config::puppet::PuppetSettings;
 use crate::model::value_text;
 use crate::problem::{Problem, Result};
@@ -21,7 +21,7 @@ use crate::run::{OnFailure, Step};
 use crate::transport::RunAs;
 
 /// A step, and its place in the job.
-pub struct Placed {
+pub struct PlannedStep {
     pub step: Arc<dyn Step>,
     /// Values as `--targets` takes them, or `None` for the run's own selection.
     pub targets: Option<Vec<String>>,
@@ -30,7 +30,7 @@ pub struct Placed {
     pub messages_after: Vec<String>,
 }
 
-impl Placed {
+impl PlannedStep {
     pub fn new(step: Arc<dyn Step>) -> Self {
         Self {
             step,
@@ -43,15 +43,15 @@ impl Placed {
 }
 
 #[derive(Default)]
-pub struct Made {
-    pub steps: Vec<Placed>,
+pub struct BuiltSteps {
+    pub steps: Vec<PlannedStep>,
     /// For the confirmation.
     pub notes: Vec<String>,
 }
 
 /// Where a job's local files are looked for. It is recorded, so that a run can be resumed from anywhere.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Places {
+pub struct LocalPaths {
     pub modules: Modules,
     pub working_dir: PathBuf,
     /// Where plans put what they download.
@@ -59,38 +59,38 @@ pub struct Places {
 }
 
 /// Makes steps. That reads and copies local files, so it blocks.
-pub struct Workshop {
-    pub places: Places,
+pub struct StepBuilder {
+    pub places: LocalPaths,
     pub puppet: PuppetSettings,
-    pub reports: Reports,
+    pub reports: ReportSource,
 }
 
-impl Workshop {
-    pub fn make(&self, request: &Request) -> Result<Made> {
-        let (manner, mut notes) = (Manner::default(), Vec::new());
+impl StepBuilder {
+    pub fn make(&self, request: &JobRequest) -> Result<BuiltSteps> {
+        let (manner, mut notes) = (ExecOptions::default(), Vec::new());
         let puppet = |run: &PuppetRun| PuppetStep::new(run.clone(), &self.puppet, self.reports.clone(), RunAs::Target);
         let step: Arc<dyn Step> = match request {
-            Request::Puppet(run) => Arc::new(puppet(run)?),
-            Request::Apply { repo, run } => {
-                let repo = ControlRepo::pack(&self.places.working_dir.join(repo), &self.puppet.exclude)?;
+            JobRequest::Puppet(run) => Arc::new(puppet(run)?),
+            JobRequest::Apply { repo, run } => {
+                let repo = PackedRepo::pack(&self.places.working_dir.join(repo), &self.puppet.exclude)?;
                 notes.extend(repo.note());
                 Arc::new(puppet(run)?.of_repo(repo))
             }
-            Request::Disable { message } => Arc::new(SwitchStep::new(Some(message.clone()), &self.puppet)),
-            Request::Enable => Arc::new(SwitchStep::new(None, &self.puppet)),
-            Request::Script { path, arguments, env } => {
+            JobRequest::Disable { message } => Arc::new(SwitchStep::new(Some(message.clone()), &self.puppet)),
+            JobRequest::Enable => Arc::new(SwitchStep::new(None, &self.puppet)),
+            JobRequest::Script { path, arguments, env } => {
                 let env = env.iter().map(|(name, value)| (name.clone(), value_text(value).into())).collect();
-                self.script(path, arguments.clone(), Manner { env, ..manner })?
+                self.script(path, arguments.clone(), ExecOptions { env, ..manner })?
             }
-            Request::Upload { source, destination } => self.upload(source, destination, manner)?,
-            Request::Download { source, destination } => {
+            JobRequest::Upload { source, destination } => self.upload(source, destination, manner)?,
+            JobRequest::Download { source, destination } => {
                 Arc::new(DownloadStep::new(source, self.places.working_dir.join(destination), manner)?)
             }
-            Request::Task { name, parameters, noop } => {
+            JobRequest::Task { name, parameters, noop } => {
                 let task = self.find_task(name)?;
                 self.task(&task, parameters.clone(), *noop, manner)?
             }
-            Request::Plan { name, parameters, has_selection } => {
+            JobRequest::Plan { name, parameters, has_selection } => {
                 let plan = self.find_plan(name)?;
                 let steps = plan.steps(&plan.bind(parameters.clone(), *has_selection)?, *has_selection, self)?;
                 // The confirmation lists steps only where there are several.
@@ -100,17 +100,17 @@ impl Workshop {
                         .filter(|_| steps.len() == 1)
                         .map(|only| format!("its one step: {}", only.step.spec().object)),
                 );
-                return Ok(Made { steps, notes });
+                return Ok(BuiltSteps { steps, notes });
             }
         };
-        Ok(Made { steps: vec![Placed::new(step)], notes })
+        Ok(BuiltSteps { steps: vec![PlannedStep::new(step)], notes })
     }
 
     /// What the request's task or plan declares.
-    pub fn parameters(&self, request: &Request) -> Result<Parameters> {
+    pub fn parameters(&self, request: &JobRequest) -> Result<Parameters> {
         Ok(match request {
-            Request::Task { name, .. } => self.find_task(name)?.parameters,
-            Request::Plan { name, .. } => self.find_plan(name)?.parameters,
+            JobRequest::Task { name, .. } => self.find_task(name)?.parameters,
+            JobRequest::Plan { name, .. } => self.find_plan(name)?.parameters,
             _ => Parameters::Undeclared,
         })
     }
@@ -123,17 +123,22 @@ impl Workshop {
         Plan::find(name, &self.places.modules, &self.places.working_dir)
     }
 
-    pub(super) fn script(&self, written: &str, arguments: Vec<String>, manner: Manner) -> Result<Arc<dyn Step>> {
+    pub(super) fn script(&self, written: &str, arguments: Vec<String>, manner: ExecOptions) -> Result<Arc<dyn Step>> {
         let path = self.places.modules.file(written, &self.places.working_dir)?;
         Ok(Arc::new(ScriptStep::new(written, &path, arguments, manner)?))
     }
 
-    pub(super) fn upload(&self, written: &str, destination: &str, manner: Manner) -> Result<Arc<dyn Step>> {
+    pub(super) fn upload(&self, written: &str, destination: &str, manner: ExecOptions) -> Result<Arc<dyn Step>> {
         let path = self.places.modules.file(written, &self.places.working_dir)?;
         Ok(Arc::new(UploadStep::new(written, &path, destination, manner)?))
     }
 
-    pub(super) fn download_in_project(&self, source: &str, destination: &str, manner: Manner) -> Result<Arc<dyn Step>> {
+    pub(super) fn download_in_project(
+        &self,
+        source: &str,
+        destination: &str,
+        manner: ExecOptions,
+    ) -> Result<Arc<dyn Step>> {
         let stays =
             Path::new(destination).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         if !stays || destination.trim().is_empty() {
@@ -146,7 +151,13 @@ impl Workshop {
         Ok(Arc::new(DownloadStep::new(source, self.places.downloads.join(destination), manner)?))
     }
 
-    pub(super) fn task(&self, task: &Task, given: Values, noop: bool, mut manner: Manner) -> Result<Arc<dyn Step>> {
+    pub(super) fn task(
+        &self,
+        task: &Task,
+        given: ParameterValues,
+        noop: bool,
+        mut manner: ExecOptions,
+    ) -> Result<Arc<dyn Step>> {
         let see = format!("See `pupdeck task show {}`.", task.name);
         if noop && !task.supports_noop() {
             return Err(Problem::usage(format!("the task {} does not support noop", task.name)).next(see));
@@ -157,8 +168,8 @@ impl Workshop {
         let values = task.parameters.bind(given).map_err(hide)?;
         manner.secrets = manner.secrets.and(&task.parameters.secrets(&values, &self.places.modules.secret_names));
         match &task.source {
-            Source::Builtin(builtin) => builtin.step(values, noop, manner, &self.puppet, &self.reports),
-            Source::Folder(folder) => {
+            TaskSource::Builtin(builtin) => builtin.step(values, noop, manner, &self.puppet, &self.reports),
+            TaskSource::Folder(folder) => {
                 Ok(Arc::new(TaskStep::new(task, folder, values, noop, manner, &self.places.modules)?))
             }
         }

@@ -3,12 +3,12 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::bolt::parameters::Values;
+use crate::bolt::parameters::ParameterValues;
 use crate::bolt::plan::template::{Template, as_text};
-use crate::bolt::plan::{Action, Plan, TASK_OPTIONS, WrittenStep};
+use crate::bolt::plan::{Plan, StepAction, TASK_OPTIONS, WrittenStep};
 use crate::bolt::secrets::Secrets;
-use crate::jobs::builder::{Placed, Workshop};
-use crate::jobs::script::{Manner, PlanCommandStep};
+use crate::jobs::builder::{PlannedStep, StepBuilder};
+use crate::jobs::script::{ExecOptions, PlanCommandStep};
 use crate::problem::{Problem, Result};
 use crate::run::OnFailure;
 use crate::transport::RunAs;
@@ -17,7 +17,7 @@ use crate::transport::RunAs;
 const SELECTION: &str = "the selected targets";
 
 /// A step's keys, once its parameters are filled in.
-struct Filled(Values);
+struct Filled(ParameterValues);
 
 impl Filled {
     fn text(&self, key: &str) -> String {
@@ -40,17 +40,17 @@ impl Filled {
         }
     }
 
-    fn manner(&self, secrets: Secrets) -> Result<Manner> {
+    fn manner(&self, secrets: Secrets) -> Result<ExecOptions> {
         let run_as = self.typed::<Option<String>>("run_as", "a user's name")?.map_or(RunAs::Target, RunAs::User);
-        let env = self.typed::<Values>("env_vars", "a map")?.into_iter();
+        let env = self.typed::<ParameterValues>("env_vars", "a map")?.into_iter();
         let env = env.map(|(name, value)| (name, crate::model::value_text(&value).into())).collect();
-        Ok(Manner { run_as, env, secrets })
+        Ok(ExecOptions { run_as, env, secrets })
     }
 }
 
 impl Plan {
     /// Checks the given values and fills in the defaults. `has_selection` says that the run chooses its own targets.
-    pub fn bind(&self, mut given: Values, has_selection: bool) -> Result<Values> {
+    pub fn bind(&self, mut given: ParameterValues, has_selection: bool) -> Result<ParameterValues> {
         if has_selection {
             let parameter = self.targets_parameter().ok_or_else(|| {
                 Problem::usage(format!("the plan {} names its own targets", self.name))
@@ -71,13 +71,18 @@ impl Plan {
     }
 
     /// A message is said in the pane of the step that follows it, or else after the last one.
-    pub fn steps(&self, values: &Values, has_selection: bool, workshop: &Workshop) -> Result<Vec<Placed>> {
-        let (mut placed, mut messages) = (Vec::<Placed>::new(), Vec::new());
+    pub fn steps(
+        &self,
+        values: &ParameterValues,
+        has_selection: bool,
+        workshop: &StepBuilder,
+    ) -> Result<Vec<PlannedStep>> {
+        let (mut placed, mut messages) = (Vec::<PlannedStep>::new(), Vec::new());
         let selection = self.targets_parameter().filter(|_| has_selection).map(|it| it.name.as_str());
         for step in &self.steps {
             let mut filled = Filled(step.fields.iter().map(|(key, value)| (key.clone(), value.fill(values))).collect());
             filled.lift_options();
-            if matches!(step.action, Action::Message | Action::Verbose) {
+            if matches!(step.action, StepAction::Message | StepAction::Verbose) {
                 messages.push(filled.text(&step.action.to_string()).trim_end().into());
                 continue;
             }
@@ -94,33 +99,39 @@ impl Plan {
         Ok(placed)
     }
 
-    fn step(&self, step: &WrittenStep, filled: &Filled, values: &Values, workshop: &Workshop) -> Result<Placed> {
+    fn step(
+        &self,
+        step: &WrittenStep,
+        filled: &Filled,
+        values: &ParameterValues,
+        workshop: &StepBuilder,
+    ) -> Result<PlannedStep> {
         let secrets = self.parameters.secrets(values, &workshop.places.modules.secret_names);
         let (object, manner) = (filled.text(&step.action.to_string()), filled.manner(secrets)?);
         if object.trim().is_empty() {
             return Err(Problem::usage(format!("`{}` is empty", step.action)));
         }
         let made = match step.action {
-            Action::Script => {
+            StepAction::Script => {
                 let arguments = filled.typed::<Vec<Value>>("arguments", "a list")?.iter().map(as_text).collect();
                 workshop.script(&object, arguments, manner)?
             }
-            Action::Task => {
+            StepAction::Task => {
                 let (given, noop) = (filled.typed("parameters", "a map")?, filled.typed("noop", "true or false")?);
                 workshop.task(&workshop.find_task(&object)?, given, noop, manner)?
             }
-            Action::Upload => workshop.upload(&object, &filled.text("destination"), manner)?,
-            Action::Download => workshop.download_in_project(&object, &filled.text("destination"), manner)?,
+            StepAction::Upload => workshop.upload(&object, &filled.text("destination"), manner)?,
+            StepAction::Download => workshop.download_in_project(&object, &filled.text("destination"), manner)?,
             _ => std::sync::Arc::new(PlanCommandStep { command: object.trim_end().into(), manner }),
         };
         let on_failure =
             if filled.typed("catch_errors", "true or false")? { OnFailure::Continue } else { OnFailure::EndRun };
-        Ok(Placed { on_failure, ..Placed::new(made) })
+        Ok(PlannedStep { on_failure, ..PlannedStep::new(made) })
     }
 }
 
 /// `None` for the run's own selection, whose parameter is called `selection`.
-fn target_words(step: &WrittenStep, selection: Option<&str>, values: &Values) -> Result<Option<Vec<String>>> {
+fn target_words(step: &WrittenStep, selection: Option<&str>, values: &ParameterValues) -> Result<Option<Vec<String>>> {
     let targets = &step.fields["targets"];
     let is_selection = matches!(targets, Template::Variable(name) if Some(name.as_str()) == selection);
     let others = step.fields.iter().filter(|(key, _)| !is_selection || *key != "targets");

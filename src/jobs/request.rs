@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::puppet::PuppetRun;
-use crate::bolt::parameters::Values;
+use crate::bolt::parameters::ParameterValues;
 use crate::model::value_text;
 use crate::problem::{Problem, Result};
 use crate::text;
@@ -15,7 +15,7 @@ const LONGEST_TITLE_VALUE: usize = 200;
 /// The journal records this, without its secrets, to rebuild the job's steps from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Request {
+pub enum JobRequest {
     Puppet(PuppetRun),
     Apply {
         repo: PathBuf,
@@ -28,7 +28,7 @@ pub enum Request {
     Script {
         path: String,
         arguments: Vec<String>,
-        env: Values,
+        env: ParameterValues,
     },
     Upload {
         source: String,
@@ -40,18 +40,18 @@ pub enum Request {
     },
     Task {
         name: String,
-        parameters: Values,
+        parameters: ParameterValues,
         noop: bool,
     },
     /// With `has_selection`, the run's own targets fill the plan's `targets` parameter.
     Plan {
         name: String,
-        parameters: Values,
+        parameters: ParameterValues,
         has_selection: bool,
     },
 }
 
-impl Request {
+impl JobRequest {
     /// The message names `user`, so that whoever finds Puppet disabled knows whom to ask.
     pub fn disable(reason: &str, user: &str) -> Result<Self> {
         if reason.trim().is_empty() {
@@ -63,7 +63,7 @@ impl Request {
     }
 
     /// The values that may hold secrets.
-    pub fn values_mut(&mut self) -> Option<&mut Values> {
+    pub fn values_mut(&mut self) -> Option<&mut ParameterValues> {
         match self {
             Self::Script { env: values, .. }
             | Self::Task { parameters: values, .. }
@@ -77,7 +77,7 @@ impl Request {
         let quoted = |word: &str| {
             if word.contains(char::is_whitespace) || word.is_empty() { format!("'{word}'") } else { word.into() }
         };
-        let pairs = |values: &Values| -> String {
+        let pairs = |values: &ParameterValues| -> String {
             values
                 .iter()
                 .map(|(name, value)| format!(" {name}={}", quoted(&text::fit(&value_text(value), LONGEST_TITLE_VALUE))))

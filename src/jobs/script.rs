@@ -8,19 +8,19 @@ use serde_json::json;
 
 use super::remote::{self, Bundle, Script};
 use crate::bolt::secrets::Secrets;
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::run::{Abort, NodeRun, Pane, Step, StepResult, StepSpec};
 use crate::transport::{Exec, RunAs, Stream};
 
 /// How a step runs, apart from what it runs.
 #[derive(Clone, Debug, Default)]
-pub struct Manner {
+pub struct ExecOptions {
     pub run_as: RunAs,
     pub env: Vec<(String, String)>,
     pub secrets: Secrets,
 }
 
-impl Manner {
+impl ExecOptions {
     pub fn spec(&self, action: &str, object: impl Into<String>) -> StepSpec {
         StepSpec { run_as: self.run_as.user(&Default::default()).map(Into::into), ..StepSpec::new(action, object) }
     }
@@ -31,11 +31,11 @@ pub struct ScriptStep {
     name: String,
     bundle: Bundle,
     arguments: Vec<String>,
-    manner: Manner,
+    manner: ExecOptions,
 }
 
 impl ScriptStep {
-    pub fn new(shown: &str, path: &Path, arguments: Vec<String>, manner: Manner) -> Result<Self> {
+    pub fn new(shown: &str, path: &Path, arguments: Vec<String>, manner: ExecOptions) -> Result<Self> {
         let bundle = Bundle::of_file(path, 0o700)?;
         check_first_line(path)?;
         Ok(Self { shown: shown.into(), name: base_name(path), bundle, arguments, manner })
@@ -62,7 +62,7 @@ impl Step for ScriptStep {
 
 pub struct PlanCommandStep {
     pub command: String,
-    pub manner: Manner,
+    pub manner: ExecOptions,
 }
 
 #[async_trait]
@@ -72,7 +72,7 @@ impl Step for PlanCommandStep {
     }
 
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
-        let Manner { run_as, env, secrets } = &self.manner;
+        let ExecOptions { run_as, env, secrets } = &self.manner;
         let exec = Exec { env: env.clone(), ..Exec::new(&self.command).run_as(run_as.clone()) };
         let mut output = Redactor::new(secrets);
         let ended = node.exec_with(exec, |stream, bytes, pane| output.take(stream, bytes, pane)).await;

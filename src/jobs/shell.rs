@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use tokio::sync::{Mutex, oneshot};
 
 use crate::policy::Permit;
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::run::{Abort, NodeRun, Outcome, Step, StepResult, StepSpec};
 use crate::transport::{Target, Transport};
 
@@ -17,7 +17,7 @@ const SSH_FAILED: i32 = 255;
 pub struct ShellStep(Mutex<oneshot::Receiver<std::io::Result<ExitStatus>>>);
 
 /// For whoever holds the terminal: to be run once the step's run has started.
-pub struct Shell {
+pub struct InteractiveShell {
     pub command: Command,
     pub closed: oneshot::Sender<std::io::Result<ExitStatus>>,
 }
@@ -25,13 +25,13 @@ pub struct Shell {
 impl ShellStep {
     pub const ACTION: &str = "shell";
 
-    pub async fn new(permit: &Permit, transport: &dyn Transport, target: &Target) -> Result<(Self, Shell)> {
+    pub async fn new(permit: &Permit, transport: &dyn Transport, target: &Target) -> Result<(Self, InteractiveShell)> {
         let words = transport.shell_command(permit, target).await?;
         let (program, arguments) = words.split_first().ok_or_else(|| Problem::failed("no program opens a shell"))?;
         let mut command = Command::new(program);
         command.args(arguments);
         let (closed, has_closed) = oneshot::channel();
-        Ok((Self(Mutex::new(has_closed)), Shell { command, closed }))
+        Ok((Self(Mutex::new(has_closed)), InteractiveShell { command, closed }))
     }
 }
 

@@ -7,12 +7,12 @@ pub mod targets;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-pub use self::resume::Afresh;
+pub use self::resume::ResumeInputs;
 use self::targets::Selection;
 use crate::jobs::command::CommandStep;
-use crate::jobs::shell::{Shell, ShellStep};
+use crate::jobs::shell::{InteractiveShell, ShellStep};
 use crate::problem::{Problem, Result};
-use crate::run::journal::{Record, RunId};
+use crate::run::journal::{RunId, RunRecord};
 use crate::run::{Engine, Job, Rollout, Run, Step};
 use crate::session::Session;
 use crate::text;
@@ -80,7 +80,7 @@ impl Session {
     }
 
     /// An interactive shell on one node.
-    pub async fn propose_shell(&self, node: &Selection) -> Result<(Proposal, Shell)> {
+    pub async fn propose_shell(&self, node: &Selection) -> Result<(Proposal, InteractiveShell)> {
         let permit = self.policy().permit()?;
         let work = Work { title: "interactive ssh".into(), steps: Vec::new(), notes: Vec::new() };
         let mut proposal = self.propose(work, node, &Login::default()).await?;
@@ -158,7 +158,7 @@ impl Session {
     }
 
     /// Keeps a finished run's outcomes for `--rerun`.
-    pub fn remember(&self, record: &Record) -> Result<()> {
+    pub fn remember(&self, record: &RunRecord) -> Result<()> {
         let is_shell = record.header.steps.iter().any(|step| step.action == ShellStep::ACTION);
         if is_shell || record.header.context != self.context().name {
             return Ok(());

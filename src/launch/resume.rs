@@ -5,21 +5,21 @@ use jiff::Timestamp;
 use super::Proposal;
 use crate::launch::steps;
 use crate::problem::{Problem, Result};
-use crate::run::journal::{Record, RunId, RunState};
+use crate::run::journal::{RunId, RunRecord, RunState};
 use crate::run::{Job, Outcome};
 use crate::session::Session;
 use crate::text;
 use crate::transport::{Login, Prompter, Target};
 
 /// What the journal does not hold, or the operator wants otherwise this time.
-pub struct Afresh<'a> {
+pub struct ResumeInputs<'a> {
     pub login: &'a Login,
     pub env: &'a [(String, String)],
     pub prompter: &'a dyn Prompter,
 }
 
 impl Session {
-    pub async fn propose_resume(&self, id: RunId, afresh: Afresh<'_>) -> Result<Proposal> {
+    pub async fn propose_resume(&self, id: RunId, afresh: ResumeInputs<'_>) -> Result<Proposal> {
         let record = self.own_run(id)?;
         if record.is_live() {
             return Err(Problem::refused(format!("run {id} is still going")).next("Wait for it to end."));
@@ -40,14 +40,14 @@ impl Session {
     }
 
     /// A new run of the same steps, on some of the same targets.
-    pub async fn propose_retry(&self, id: RunId, nodes: &[usize], afresh: Afresh<'_>) -> Result<Proposal> {
+    pub async fn propose_retry(&self, id: RunId, nodes: &[usize], afresh: ResumeInputs<'_>) -> Result<Proposal> {
         let record = self.own_run(id)?;
         let job = Job { query: Some(format!("retry of run {id}")), ..self.job_again(&record, nodes, afresh).await? };
         self.proposal(job, None, vec![age_of_targets(&record)])
     }
 
     /// Another person's journal must never decide what this one runs, or with which ssh settings.
-    fn own_run(&self, id: RunId) -> Result<Record> {
+    fn own_run(&self, id: RunId) -> Result<RunRecord> {
         self.policy().permit()?;
         let record = self.journal().read(id)?;
         if !self.journal().is_own(id) {
@@ -62,7 +62,7 @@ impl Session {
         }
     }
 
-    async fn job_again(&self, record: &Record, nodes: &[usize], afresh: Afresh<'_>) -> Result<Job> {
+    async fn job_again(&self, record: &RunRecord, nodes: &[usize], afresh: ResumeInputs<'_>) -> Result<Job> {
         let header = &record.header;
         let target = |target: &Target| Target { login: afresh.login.clone().or(&target.login), ..target.clone() };
         Ok(Job {
@@ -76,6 +76,6 @@ impl Session {
     }
 }
 
-fn age_of_targets(record: &Record) -> String {
+fn age_of_targets(record: &RunRecord) -> String {
     format!("these targets were chosen {}", text::age(record.header.started, Timestamp::now()))
 }

@@ -11,10 +11,10 @@ use serde_json::Value;
 use super::Work;
 use super::targets::{self, Selection};
 use crate::bolt::modules::Modules;
-use crate::jobs::builder::{Made, Placed, Places, Request, Workshop};
+use crate::jobs::builder::{BuiltSteps, JobRequest, LocalPaths, PlannedStep, StepBuilder};
 use crate::jobs::command::CommandStep;
-use crate::jobs::puppet::Reports;
-use crate::problem::{Doing, Problem, Result};
+use crate::jobs::puppet::ReportSource;
+use crate::problem::{Problem, Result, ResultExt};
 use crate::run::{Abort, NodeRun, OnFailure, Outcome, Step, StepResult, StepSpec};
 use crate::session::Session;
 use crate::transport::{Login, Prompter};
@@ -24,37 +24,41 @@ const JOB_KEY: &str = "job";
 
 #[derive(Serialize, Deserialize)]
 struct Recipe {
-    request: Request,
+    request: JobRequest,
     /// The names of the values that were taken out of the request.
     withheld: Vec<String>,
-    places: Places,
+    places: LocalPaths,
 }
 
 /// Where tasks, plans and their files are looked for.
-pub fn places(session: &Session) -> Result<Places> {
+pub fn places(session: &Session) -> Result<LocalPaths> {
     session.policy().allow_local_paths()?;
     let project = targets::project(session)?;
     let working_dir = std::env::current_dir().or_usage("cannot find the working folder")?;
     let downloads = project.dir().filter(|dir| dir.is_dir()).unwrap_or(&working_dir).join("downloads");
     let modules = Modules::of(&project, session.options().modulepath.as_deref())?;
-    with_secret_names(session, Places { modules, working_dir, downloads })
+    with_secret_names(session, LocalPaths { modules, working_dir, downloads })
 }
 
-fn with_secret_names(session: &Session, mut places: Places) -> Result<Places> {
+fn with_secret_names(session: &Session, mut places: LocalPaths) -> Result<LocalPaths> {
     places.modules.secret_names = session.settings().secrets.names().or_usage("the secret patterns")?;
     Ok(places)
 }
 
 /// The work, and every target of every step. Only a plan that names its own targets can do without a selection.
-pub async fn prepare(session: &Session, request: Request, selection: Option<Selection>) -> Result<(Selection, Work)> {
+pub async fn prepare(
+    session: &Session,
+    request: JobRequest,
+    selection: Option<Selection>,
+) -> Result<(Selection, Work)> {
     let workshop = workshop(session, places(session)?).await;
-    let (Made { steps, notes }, recipe) =
+    let (BuiltSteps { steps, notes }, recipe) =
         blocking(move || Ok((workshop.make(&request)?, recipe(request, workshop)?))).await?;
     let unrecorded: String = recipe.withheld.iter().map(|name| format!(" {name}=…")).collect();
     let title = recipe.request.title() + &unrecorded;
     let selections = step_selections(session, &steps, selection).await?;
     let mut recipe = Some(serde_json::to_value(recipe).or_usage("cannot record the job")?);
-    let record = |placed: Placed| -> Arc<dyn Step> {
+    let record = |placed: PlannedStep| -> Arc<dyn Step> {
         let only = selections.get(&placed.targets).and_then(|(_, names)| names.clone());
         let mut spec = StepSpec { only, on_failure: placed.on_failure, ..placed.step.spec() };
         recipe.take().into_iter().for_each(|recipe| spec.recipe[JOB_KEY] = recipe);
@@ -85,8 +89,8 @@ pub async fn rebuild(
         let value = parameters.get(&name).map_or_else(|| typed.as_str().into(), |parameter| parameter.value_of(&typed));
         request.values_mut().map(|values| values.insert(name, value));
     }
-    let Made { steps, .. } = blocking(move || workshop.make(&request)).await?;
-    let is_same = |(placed, recorded): (&Placed, &StepSpec)| {
+    let BuiltSteps { steps, .. } = blocking(move || workshop.make(&request)).await?;
+    let is_same = |(placed, recorded): (&PlannedStep, &StepSpec)| {
         let spec = placed.step.spec();
         spec.object == recorded.object && spec.recipe["sha256"] == recorded.recipe["sha256"]
     };
@@ -96,8 +100,9 @@ pub async fn rebuild(
         )
         .next("Put the files back, or start a new run on the nodes that are left."));
     }
-    let record =
-        |(placed, spec): (Placed, &StepSpec)| -> Arc<dyn Step> { Arc::new(Recorded { spec: spec.clone(), placed }) };
+    let record = |(placed, spec): (PlannedStep, &StepSpec)| -> Arc<dyn Step> {
+        Arc::new(Recorded { spec: spec.clone(), placed })
+    };
     Ok(steps.into_iter().zip(specs).map(record).collect())
 }
 
@@ -119,11 +124,11 @@ async fn secret_again(name: &str, given: &[(String, String)], prompter: &dyn Pro
     })
 }
 
-async fn workshop(session: &Session, places: Places) -> Workshop {
-    Workshop { places, puppet: session.settings().puppet.clone(), reports: reports(session).await }
+async fn workshop(session: &Session, places: LocalPaths) -> StepBuilder {
+    StepBuilder { places, puppet: session.settings().puppet.clone(), reports: reports(session).await }
 }
 
-async fn reports(session: &Session) -> Reports {
+async fn reports(session: &Session) -> ReportSource {
     match session.source().await {
         Ok(source) if source.is_frozen() => Err("a snapshot receives no reports".into()),
         Ok(source) => Ok(source),
@@ -137,7 +142,7 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send
 }
 
 /// A value that nothing declares may be a secret too, as may one whose name looks like it.
-fn recipe(mut request: Request, workshop: Workshop) -> Result<Recipe> {
+fn recipe(mut request: JobRequest, workshop: StepBuilder) -> Result<Recipe> {
     let (parameters, mut withheld) = (workshop.parameters(&request)?, Vec::new());
     let is_secret = |name: &str| {
         let looks_secret = workshop.places.modules.secret_names.is_match(name);
@@ -153,9 +158,9 @@ fn recipe(mut request: Request, workshop: Workshop) -> Result<Recipe> {
 /// By a step's `targets`: its selection and, unless all the steps share that, the names that it picks.
 type StepSelections = IndexMap<Option<Vec<String>>, (Selection, Option<BTreeSet<String>>)>;
 
-async fn step_selections(session: &Session, steps: &[Placed], own: Option<Selection>) -> Result<StepSelections> {
+async fn step_selections(session: &Session, steps: &[PlannedStep], own: Option<Selection>) -> Result<StepSelections> {
     let mut selections = StepSelections::new();
-    for Placed { targets, .. } in steps {
+    for PlannedStep { targets, .. } in steps {
         let selection = match targets {
             Some(values) => Selection::Names(values.iter().flat_map(|value| targets::split_words(value)).collect()),
             None => own.clone().ok_or_else(Selection::none_given)?,
@@ -178,7 +183,7 @@ async fn step_selections(session: &Session, steps: &[Placed], own: Option<Select
 /// A step with its place in the job, as the journal has it.
 struct Recorded {
     spec: StepSpec,
-    placed: Placed,
+    placed: PlannedStep,
 }
 
 #[async_trait]

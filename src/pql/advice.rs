@@ -1,6 +1,6 @@
 //! PQL that PuppetDB accepts but that seldom means what its author thinks.
 
-use super::{Column, Entity, Expr, Field, Function, Literal, Op, Query, Segment, Span};
+use super::{Entity, Expr, Field, Function, Literal, Op, PathSegment, Query, SelectedColumn, Span};
 
 /// PuppetDB before 7.14 runs out of memory not far above this.
 const SAFE_CHAIN: usize = 12;
@@ -45,7 +45,7 @@ impl Adviser {
 
     fn query(&mut self, query: &Query, is_subquery: bool) {
         for column in &query.projection {
-            let Column::Call(call) = column else { continue };
+            let SelectedColumn::Call(call) = column else { continue };
             match &call.field {
                 Some(field) if field.is_dotted() => self.say(
                     call.span,
@@ -86,7 +86,7 @@ impl Adviser {
         let Some(field) = terms.get(SAFE_CHAIN).and_then(Expr::field) else { return };
         let instead = match &field.path.segments[..] {
             [] => format!("{field} in [...]"),
-            [Segment::Key(name)] if field.name == "facts" => {
+            [PathSegment::Key(name)] if field.name == "facts" => {
                 format!("certname in facts[certname] {{ name = {} and value in [...] }}", super::quote(name))
             }
             _ => format!("{field} ~ \"^(a|b|c)$\""),
@@ -124,7 +124,7 @@ impl Adviser {
     fn operand(&mut self, field: &Field, op: Op, value: &Literal, span: Span) {
         let is_anchored = |pattern: &str| pattern.starts_with('^') || pattern.ends_with('$');
         const WHOLE_KEYS: &str = "These patterns cover whole keys already, and ^ or $ breaks them. Take it out.";
-        if field.path.segments.iter().any(|segment| matches!(segment, Segment::Match(key) if is_anchored(key))) {
+        if field.path.segments.iter().any(|segment| matches!(segment, PathSegment::Match(key) if is_anchored(key))) {
             self.say(field.span, WHOLE_KEYS);
         }
         match (op, value) {

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use strum::VariantArray;
 
-use super::lexer::{Kind, Token, tokens};
+use super::lexer::{Token, TokenKind, tokens};
 use super::parser::{is_query, parse_literal};
-use super::schema::{FieldInfo, Type};
+use super::schema::{FieldInfo, FieldType};
 use super::scope::STATUS;
 use super::{Entity, Expr, Field, Function, Op, parse_filter, quote};
 use crate::model::Status;
@@ -81,13 +81,15 @@ impl<'a> Walk<'a> {
         let mut replace = cursor..cursor;
         for token in tokens(text).take_while(|token| token.span.start < cursor) {
             let is_being_typed = match token.kind {
-                Kind::Word | Kind::Dotted | Kind::Number | Kind::OpenString => cursor <= token.span.end,
-                Kind::String => cursor < token.span.end,
+                TokenKind::Word | TokenKind::Dotted | TokenKind::Number | TokenKind::OpenString => {
+                    cursor <= token.span.end
+                }
+                TokenKind::String => cursor < token.span.end,
                 _ => false,
             };
             if !is_being_typed {
                 self.step(token);
-            } else if token.kind == Kind::OpenString {
+            } else if token.kind == TokenKind::OpenString {
                 replace = token.span.start..cursor;
             } else {
                 replace = token.span.range();
@@ -104,25 +106,27 @@ impl<'a> Walk<'a> {
     fn step(&mut self, token: Token<'a>) {
         let after_entity = self.back(0).and_then(|last| last.text.parse::<Entity>().ok());
         match (token.kind, after_entity) {
-            (Kind::Mark('['), Some(entity)) => self.open.push(Open::Columns(entity)),
-            (Kind::Mark('['), None) => self.open.push(Open::List { field: self.back(1).unwrap_or(token) }),
-            (Kind::Mark('{'), _) => self.open.push(Open::Filter { entity: after_entity.or(self.named), within: None }),
-            (Kind::Mark(']' | '}'), _) => {
+            (TokenKind::Mark('['), Some(entity)) => self.open.push(Open::Columns(entity)),
+            (TokenKind::Mark('['), None) => self.open.push(Open::List { field: self.back(1).unwrap_or(token) }),
+            (TokenKind::Mark('{'), _) => {
+                self.open.push(Open::Filter { entity: after_entity.or(self.named), within: None })
+            }
+            (TokenKind::Mark(']' | '}'), _) => {
                 self.named = if let Some(Open::Columns(entity)) = self.open.pop() { Some(entity) } else { None };
             }
-            (Kind::Word, _) if token.text == "by" => {
+            (TokenKind::Word, _) if token.text == "by" => {
                 let entity = self.entity();
                 self.open.pop();
                 self.open.push(Open::Keys(entity));
             }
-            (Kind::String, _) => self.settle(token),
+            (TokenKind::String, _) => self.settle(token),
             _ => {}
         }
         self.seen.push(token);
     }
 
     fn settle(&mut self, value: Token) {
-        let is_equality = self.back(0).is_some_and(|op| op.kind == Kind::Op(Op::Eq));
+        let is_equality = self.back(0).is_some_and(|op| op.kind == TokenKind::Op(Op::Eq));
         let names = ["name", "type", "resource_type"].into_iter();
         let field = names.filter(|_| is_equality).find(|name| self.back(1).is_some_and(|field| field.is_word(name)));
         if let (Some(field), Some(Open::Filter { within, .. })) = (field, self.open.last_mut()) {
@@ -142,7 +146,7 @@ impl<'a> Walk<'a> {
     fn choices(&self) -> Choices {
         let last = self.back(0);
         let wants_item =
-            last.is_some_and(|last| matches!(last.kind, Kind::Mark('[' | ',' | '(')) || last.is_word("by"));
+            last.is_some_and(|last| matches!(last.kind, TokenKind::Mark('[' | ',' | '(')) || last.is_word("by"));
         match self.open.last() {
             None if last.is_none() => (entities(|_| true), None),
             Some(Open::Columns(_)) if wants_item => {
@@ -162,14 +166,14 @@ impl<'a> Walk<'a> {
     fn in_filter(&self, last: Option<Token>) -> Choices {
         let Some(last) = last else { return self.start_of_test() };
         let words = match (last.kind, last.text) {
-            (Kind::Mark('{' | '(' | '!'), _) | (Kind::Word, "and" | "or") => return self.start_of_test(),
-            (Kind::Op(_), _) => return self.back(1).map(|field| self.values(field)).unwrap_or_default(),
-            (Kind::Word, "in") => entities(Entity::has_certname),
-            (Kind::Word, "is") => keywords(&["null", "not null"]),
-            (Kind::Word, "not") => keywords(&["null"]),
-            (Kind::Word, "order" | "group") => keywords(&["by "]),
-            (Kind::Word, "limit" | "offset") => Vec::new(),
-            (Kind::Word | Kind::Dotted, text) if !["true", "false", "null"].contains(&text) => {
+            (TokenKind::Mark('{' | '(' | '!'), _) | (TokenKind::Word, "and" | "or") => return self.start_of_test(),
+            (TokenKind::Op(_), _) => return self.back(1).map(|field| self.values(field)).unwrap_or_default(),
+            (TokenKind::Word, "in") => entities(Entity::has_certname),
+            (TokenKind::Word, "is") => keywords(&["null", "not null"]),
+            (TokenKind::Word, "not") => keywords(&["null"]),
+            (TokenKind::Word, "order" | "group") => keywords(&["by "]),
+            (TokenKind::Word, "limit" | "offset") => Vec::new(),
+            (TokenKind::Word | TokenKind::Dotted, text) if !["true", "false", "null"].contains(&text) => {
                 keywords(&["= ", "!= ", "~ ", "!~ ", "< ", "<= ", "> ", ">= ", "in ", "is null", "is not null"])
             }
             _ if self.entity().is_none() => keywords(&["and ", "or "]),
@@ -183,7 +187,7 @@ impl<'a> Walk<'a> {
         let entity = self.entity().unwrap_or(Entity::Nodes);
         let related = Entity::VARIANTS.iter().filter(|other| **other != entity && entity.join(**other).is_some());
         words.extend(related.map(|other| word(format!("{other} {{ "), "subquery")));
-        if self.entity().is_some() && self.back(0).is_some_and(|last| last.kind == Kind::Mark('{')) {
+        if self.entity().is_some() && self.back(0).is_some_and(|last| last.kind == TokenKind::Mark('{')) {
             words.extend(keywords(&["order by ", "limit ", "group by "]));
         }
         (words, lookup)
@@ -205,7 +209,7 @@ impl<'a> Walk<'a> {
         let fixed: Vec<String> = match (field.name.as_str(), entity.field(&field.name)) {
             (STATUS, _) if self.entity().is_none() => Status::VARIANTS.iter().map(|name| quote(name.into())).collect(),
             ("node_state", _) => ["active", "inactive", "any"].map(quote).into(),
-            (_, Some(FieldInfo { kind: Type::Boolean, .. })) => vec!["true".into(), "false".into()],
+            (_, Some(FieldInfo { kind: FieldType::Boolean, .. })) => vec!["true".into(), "false".into()],
             (_, None) => Vec::new(),
             _ => {
                 let filters = self.open.iter().rev().filter_map(|open| match open {
@@ -238,11 +242,11 @@ pub fn closers(text: &str) -> String {
     let mut open = Vec::new();
     for token in tokens(text) {
         match token.kind {
-            Kind::Mark('{') => open.push(" }"),
-            Kind::Mark('[') => open.push(" ]"),
-            Kind::Mark('(') => open.push(" )"),
-            Kind::Mark('}' | ']' | ')') => _ = open.pop(),
-            Kind::OpenString => return String::new(),
+            TokenKind::Mark('{') => open.push(" }"),
+            TokenKind::Mark('[') => open.push(" ]"),
+            TokenKind::Mark('(') => open.push(" )"),
+            TokenKind::Mark('}' | ']' | ')') => _ = open.pop(),
+            TokenKind::OpenString => return String::new(),
             _ => {}
         }
     }

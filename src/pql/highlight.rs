@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::lexer::{Kind, is_keyword, token_at, tokens};
+use super::lexer::{TokenKind, is_keyword, token_at, tokens};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum SyntaxClass {
     Entity,
     Keyword,
     Field,
@@ -15,19 +15,19 @@ pub enum Part {
 }
 
 /// Byte ranges in order. What lies between them is white space.
-pub fn highlight(text: &str) -> impl Iterator<Item = (Range<usize>, Part)> {
+pub fn highlight(text: &str) -> impl Iterator<Item = (Range<usize>, SyntaxClass)> {
     tokens(text).map(|token| {
         let part = match token.kind {
-            Kind::Word if is_keyword(token.text) => Part::Keyword,
-            Kind::Word => match token_at(text, token.span.end).kind {
-                Kind::Mark('[' | '{') => Part::Entity,
-                Kind::Mark('(') => Part::Keyword,
-                _ => Part::Field,
+            TokenKind::Word if is_keyword(token.text) => SyntaxClass::Keyword,
+            TokenKind::Word => match token_at(text, token.span.end).kind {
+                TokenKind::Mark('[' | '{') => SyntaxClass::Entity,
+                TokenKind::Mark('(') => SyntaxClass::Keyword,
+                _ => SyntaxClass::Field,
             },
-            Kind::Dotted => Part::Field,
-            Kind::String | Kind::OpenString => Part::String,
-            Kind::Number => Part::Number,
-            Kind::Op(_) | Kind::Mark(_) | Kind::Stray | Kind::End => Part::Punctuation,
+            TokenKind::Dotted => SyntaxClass::Field,
+            TokenKind::String | TokenKind::OpenString => SyntaxClass::String,
+            TokenKind::Number => SyntaxClass::Number,
+            TokenKind::Op(_) | TokenKind::Mark(_) | TokenKind::Stray | TokenKind::End => SyntaxClass::Punctuation,
         };
         (token.span.range(), part)
     })

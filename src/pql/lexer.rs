@@ -3,7 +3,7 @@
 use super::{Op, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum TokenKind {
     /// A keyword, entity, function or plain field.
     Word,
     /// A word with a path after it.
@@ -21,14 +21,14 @@ pub(super) enum Kind {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Token<'a> {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub text: &'a str,
     pub span: Span,
 }
 
 impl Token<'_> {
     pub fn is_word(&self, word: &str) -> bool {
-        self.kind == Kind::Word && self.text == word
+        self.kind == TokenKind::Word && self.text == word
     }
 }
 
@@ -42,7 +42,7 @@ pub(super) fn is_keyword(word: &str) -> bool {
 
 pub(super) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
     std::iter::successors(Some(token_at(text, 0)), |token| Some(token_at(text, token.span.end)))
-        .take_while(|token| token.kind != Kind::End)
+        .take_while(|token| token.kind != TokenKind::End)
 }
 
 /// The first token at or after a byte offset.
@@ -53,32 +53,34 @@ pub(super) fn token_at(text: &str, offset: usize) -> Token<'_> {
     Token { kind, text: &rest[..length], span: (start..start + length).into() }
 }
 
-fn classify(rest: &str) -> (Kind, usize) {
-    let Some(first) = rest.chars().next() else { return (Kind::End, 0) };
+fn classify(rest: &str) -> (TokenKind, usize) {
+    let Some(first) = rest.chars().next() else { return (TokenKind::End, 0) };
     match first {
         '"' | '\'' => string(rest),
-        '{' | '}' | '[' | ']' | '(' | ')' | ',' => (Kind::Mark(first), 1),
-        '0'..='9' => (Kind::Number, number_length(rest)),
-        '-' if rest[1..].starts_with(|c: char| c.is_ascii_digit()) => (Kind::Number, 1 + number_length(&rest[1..])),
+        '{' | '}' | '[' | ']' | '(' | ')' | ',' => (TokenKind::Mark(first), 1),
+        '0'..='9' => (TokenKind::Number, number_length(rest)),
+        '-' if rest[1..].starts_with(|c: char| c.is_ascii_digit()) => {
+            (TokenKind::Number, 1 + number_length(&rest[1..]))
+        }
         'a'..='z' | 'A'..='Z' | '_' => word(rest),
         _ => match OPERATORS.into_iter().find(|op| rest.starts_with(<&str>::from(op))) {
-            Some(op) => (Kind::Op(op), <&str>::from(op).len()),
-            None if first == '!' => (Kind::Mark('!'), 1),
-            None => (Kind::Stray, first.len_utf8()),
+            Some(op) => (TokenKind::Op(op), <&str>::from(op).len()),
+            None if first == '!' => (TokenKind::Mark('!'), 1),
+            None => (TokenKind::Stray, first.len_utf8()),
         },
     }
 }
 
-fn string(rest: &str) -> (Kind, usize) {
+fn string(rest: &str) -> (TokenKind, usize) {
     let bytes = rest.as_bytes();
     let mut at = 1;
     while let Some(&byte) = bytes.get(at) {
         if byte == bytes[0] {
-            return (Kind::String, at + 1);
+            return (TokenKind::String, at + 1);
         }
         at += if byte == b'\\' { 2 } else { 1 };
     }
-    (Kind::OpenString, rest.len())
+    (TokenKind::OpenString, rest.len())
 }
 
 /// Takes `10.0.0.1` and `2024-01-01` whole, so that the error can be about all of it.
@@ -86,14 +88,14 @@ fn number_length(rest: &str) -> usize {
     rest.find(|c: char| !(c.is_ascii_alphanumeric() || "._+-:".contains(c))).unwrap_or(rest.len())
 }
 
-fn word(rest: &str) -> (Kind, usize) {
+fn word(rest: &str) -> (TokenKind, usize) {
     let mut length = rest.find(|c: char| !(c.is_ascii_alphanumeric() || c == '_')).unwrap_or(rest.len());
     if rest[length..].starts_with('?') {
-        return (Kind::Word, length + 1);
+        return (TokenKind::Word, length + 1);
     }
-    let mut kind = Kind::Word;
+    let mut kind = TokenKind::Word;
     while rest[length..].starts_with('.') {
-        kind = Kind::Dotted;
+        kind = TokenKind::Dotted;
         length += 1 + segment_length(&rest[length + 1..]);
     }
     (kind, length)

@@ -18,11 +18,13 @@ pub mod schema;
 mod scope;
 
 pub use advice::{Advice, advise, advise_scope};
-pub use ast::{Call, Column, Entity, Expr, Field, Function, Literal, Op, Path, Query, Segment, SortKey, Span};
+pub use ast::{
+    Entity, Expr, Field, Function, FunctionCall, Literal, Op, Path, PathSegment, Query, SelectedColumn, SortKey, Span,
+};
 pub use check::{LONGEST_COLUMN, check, parse_checked};
 pub use complete::{Completion, Lookup, Word, closers, complete, complete_scope};
 pub use error::SyntaxError;
-pub use highlight::{Part, highlight};
+pub use highlight::{SyntaxClass, highlight};
 pub use json_form::{from_json_form, request_form, to_json_form};
 pub use parser::{MAX_LENGTH, parse, parse_filter};
 pub use pattern::escape_pattern;

@@ -5,20 +5,20 @@ use std::fmt::{self, Write};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Path, Segment};
+use super::{Path, PathSegment};
 use crate::problem::{Problem, Result};
 
 impl Path {
     pub fn keys(keys: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { segments: keys.into_iter().map(|key| Segment::Key(key.into())).collect() }
+        Self { segments: keys.into_iter().map(|key| PathSegment::Key(key.into())).collect() }
     }
 
     /// From the `path` of a `fact_paths` or `fact_contents` row.
     pub fn from_json(parts: &[Value]) -> Self {
         let segment = |part: &Value| match (part.as_str(), part.as_u64().map(u32::try_from)) {
-            (Some(key), _) => Segment::Key(key.into()),
-            (_, Some(Ok(index))) => Segment::Index(index),
-            _ => Segment::Key(part.to_string()),
+            (Some(key), _) => PathSegment::Key(key.into()),
+            (_, Some(Ok(index))) => PathSegment::Index(index),
+            _ => PathSegment::Key(part.to_string()),
         };
         Self { segments: parts.iter().map(segment).collect() }
     }
@@ -48,7 +48,7 @@ impl Path {
     pub(super) fn push_written(&mut self, written: &str) -> Result<(), &'static str> {
         if let Some(inside) = written.strip_prefix("match(\"") {
             let pattern = inside.strip_suffix("\")").ok_or("this match(\"...\") is not closed")?;
-            self.segments.push(Segment::Match(pattern.into()));
+            self.segments.push(PathSegment::Match(pattern.into()));
             return Ok(());
         }
         let key = match written.strip_prefix('"') {
@@ -59,24 +59,24 @@ impl Path {
         if key.is_empty() {
             return Err("a key is missing");
         }
-        self.segments.push(Segment::Key(key.into()));
-        self.segments.extend(index.map(Segment::Index));
+        self.segments.push(PathSegment::Key(key.into()));
+        self.segments.extend(index.map(PathSegment::Index));
         Ok(())
     }
 
     /// Whether PQL's dotted form can name it. That form has no escapes, so a few keys are out of its reach.
     pub fn is_writable(&self) -> bool {
-        let follows_key = |at: usize| at > 0 && matches!(self.segments[at - 1], Segment::Key(_));
+        let follows_key = |at: usize| at > 0 && matches!(self.segments[at - 1], PathSegment::Key(_));
         self.segments.iter().enumerate().all(|(at, segment)| match segment {
-            Segment::Key(key) => is_writable(key) && split_index(key).is_none(),
-            Segment::Index(index) => follows_key(at) && i32::try_from(*index).is_ok(),
-            Segment::Match(pattern) => is_writable(pattern) && !pattern.contains(')'),
+            PathSegment::Key(key) => is_writable(key) && split_index(key).is_none(),
+            PathSegment::Index(index) => follows_key(at) && i32::try_from(*index).is_ok(),
+            PathSegment::Match(pattern) => is_writable(pattern) && !pattern.contains(')'),
         })
     }
 
     /// Whether it has neither index nor pattern, as a column needs.
     pub fn is_plain(&self) -> bool {
-        self.segments.iter().all(|segment| matches!(segment, Segment::Key(_)))
+        self.segments.iter().all(|segment| matches!(segment, PathSegment::Key(_)))
     }
 
     /// PuppetDB mangles these characters in a `group by` and then fails. Project such a path and count the rows.
@@ -90,19 +90,19 @@ impl Path {
     }
 
     fn has_any(&self, characters: &[char]) -> bool {
-        self.segments.iter().any(|segment| matches!(segment, Segment::Key(key) if key.contains(characters)))
+        self.segments.iter().any(|segment| matches!(segment, PathSegment::Key(key) if key.contains(characters)))
     }
 
     pub fn has_pattern(&self) -> bool {
-        self.segments.iter().any(|segment| matches!(segment, Segment::Match(_)))
+        self.segments.iter().any(|segment| matches!(segment, PathSegment::Match(_)))
     }
 
     /// The value at this path. A pattern finds nothing.
     pub fn find<'v>(&self, root: &'v Value) -> Option<&'v Value> {
         self.segments.iter().try_fold(root, |value, segment| match segment {
-            Segment::Key(key) => value.get(key),
-            Segment::Index(index) => value.get(*index as usize),
-            Segment::Match(_) => None,
+            PathSegment::Key(key) => value.get(key),
+            PathSegment::Index(index) => value.get(*index as usize),
+            PathSegment::Match(_) => None,
         })
     }
 }
@@ -146,19 +146,21 @@ impl fmt::Display for Path {
         while let Some(segment) = segments.next() {
             f.write_str(std::mem::replace(&mut separator, "."))?;
             match segment {
-                Segment::Key(key) => {
+                PathSegment::Key(key) => {
                     let bare = !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-/:@".contains(c));
                     let quote = if bare { "" } else { "\"" };
                     f.write_str(quote)?;
                     write_inside_quotes(f, key)?;
                     // PuppetDB reads an index only inside the quotes.
-                    if let Some(Segment::Index(index)) = segments.next_if(|next| matches!(next, Segment::Index(_))) {
+                    if let Some(PathSegment::Index(index)) =
+                        segments.next_if(|next| matches!(next, PathSegment::Index(_)))
+                    {
                         write!(f, "[{index}]")?;
                     }
                     f.write_str(quote)?;
                 }
-                Segment::Index(index) => write!(f, "{index}")?,
-                Segment::Match(pattern) => {
+                PathSegment::Index(index) => write!(f, "{index}")?,
+                PathSegment::Match(pattern) => {
                     f.write_str("match(\"")?;
                     write_inside_quotes(f, pattern)?;
                     f.write_str("\")")?;

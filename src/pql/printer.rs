@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter, Write};
 
-use super::{Call, Column, Expr, Field, Literal, Query, SortKey};
+use super::{Expr, Field, FunctionCall, Literal, Query, SelectedColumn, SortKey};
 
 /// Before 7.14, PuppetDB's parser takes time and memory exponential in the length of an `and` or `or` chain.
 /// Longer chains are printed as bracketed groups, which mean the same.
@@ -50,11 +50,11 @@ impl Display for Query {
 }
 
 /// A closing quote in a path needs a space before whatever comes next.
-struct Columns<'a>(&'a [Column]);
+struct Columns<'a>(&'a [SelectedColumn]);
 
 impl Display for Columns<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let spaced = |column: &Column| {
+        let spaced = |column: &SelectedColumn| {
             let text = column.to_string();
             if text.ends_with('"') { text + " " } else { text }
         };
@@ -62,7 +62,7 @@ impl Display for Columns<'_> {
     }
 }
 
-impl Display for Column {
+impl Display for SelectedColumn {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::Field(field) => field.fmt(f),
@@ -71,7 +71,7 @@ impl Display for Column {
     }
 }
 
-impl Display for Call {
+impl Display for FunctionCall {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         // A path would swallow the closing bracket.
         let field = self.field.iter().map(|field| format!("{field}{}", if field.is_dotted() { " " } else { "" }));

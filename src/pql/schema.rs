@@ -1,13 +1,13 @@
 //! PuppetDB's entities: their fields, the fields' types, and how the entities join.
 
 use Access::{Both, ColumnOnly, FilterOnly};
-use Type::{Boolean, Children, FactPath, Json, Number, Serialised, Strings, Text, Timestamp, Tree};
+use FieldType::{Boolean, Children, FactPath, Json, Number, Serialised, Strings, Text, Timestamp, Tree};
 
 use super::Entity;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-pub enum Type {
+pub enum FieldType {
     Text,
     Number,
     Boolean,
@@ -38,7 +38,7 @@ pub enum Access {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FieldInfo {
     pub name: &'static str,
-    pub kind: Type,
+    pub kind: FieldType,
     pub access: Access,
 }
 

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use tokio::sync::{Mutex, mpsc, oneshot, watch};
 
 use super::journal::RunId;
-use super::{Run, Stage};
+use super::{Run, StopLevel};
 use crate::transport::{Prompter, Secret, UnknownHostKey};
 
 /// Shared by every context. As a [`Prompter`], it queues questions for whichever screen is there to show them.
@@ -65,7 +65,7 @@ impl ActiveRuns {
     }
 
     /// Stops them all, declines their questions, and waits until their ends are recorded.
-    pub async fn wind_down(&self, stage: Stage, why: &str) {
+    pub async fn wind_down(&self, stage: StopLevel, why: &str) {
         let runs = self.0.runs.borrow().clone();
         runs.iter().for_each(|run| run.stop(stage, why));
         self.0.is_unattended.send_replace(true);

@@ -6,13 +6,13 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
 use serde_json::{Value, json};
 
-use super::journal::Record;
+use super::journal::RunRecord;
 use crate::model::Table;
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::text;
 
 #[derive(Clone, Debug, Default)]
-pub struct Filter {
+pub struct AuditFilter {
     pub since: Option<Timestamp>,
     /// Exclusive.
     pub until: Option<Timestamp>,
@@ -20,7 +20,7 @@ pub struct Filter {
     pub user: Option<String>,
 }
 
-impl Filter {
+impl AuditFilter {
     /// A day given as `until` is included whole.
     pub fn parse(since: Option<&str>, until: Option<&str>, node: Option<&str>, user: Option<&str>) -> Result<Self> {
         let glob = |pattern: &str| GlobBuilder::new(pattern.trim()).case_insensitive(true).build();
@@ -33,7 +33,7 @@ impl Filter {
     }
 
     /// A run counts for every moment from its start to its last event.
-    pub fn keeps(&self, record: &Record) -> bool {
+    pub fn keeps(&self, record: &RunRecord) -> bool {
         self.since.is_none_or(|since| record.updated >= since)
             && self.until.is_none_or(|until| record.header.started < until)
             && self.user.as_ref().is_none_or(|user| *user == record.header.user)
@@ -41,7 +41,7 @@ impl Filter {
     }
 
     /// The nodes of a run that the filter keeps.
-    pub fn nodes<'a>(&self, record: &'a Record) -> impl Iterator<Item = (&'a Record, usize)> {
+    pub fn nodes<'a>(&self, record: &'a RunRecord) -> impl Iterator<Item = (&'a RunRecord, usize)> {
         (0..record.nodes.len()).filter(|&node| self.keeps_node(record.name(node))).map(move |node| (record, node))
     }
 
@@ -72,12 +72,12 @@ fn whole_seconds(time: Timestamp) -> Value {
     format!("{time:.0}").into()
 }
 
-pub fn folded_targets(record: &Record) -> String {
+pub fn folded_targets(record: &RunRecord) -> String {
     text::fold_names(record.header.targets.iter().map(|target| target.name.as_str())).join(", ")
 }
 
 /// One row for each run.
-pub fn runs_table<'a>(records: impl IntoIterator<Item = &'a Record>) -> Table {
+pub fn runs_table<'a>(records: impl IntoIterator<Item = &'a RunRecord>) -> Table {
     let columns = [
         "id",
         "started",
@@ -92,7 +92,7 @@ pub fn runs_table<'a>(records: impl IntoIterator<Item = &'a Record>) -> Table {
         "targets",
         "ended",
     ];
-    let row = |record: &Record| {
+    let row = |record: &RunRecord| {
         let header = &record.header;
         vec![
             json!(record.id),
@@ -113,10 +113,10 @@ pub fn runs_table<'a>(records: impl IntoIterator<Item = &'a Record>) -> Table {
 }
 
 /// One row for each of these nodes.
-pub fn nodes_table<'a>(nodes: impl IntoIterator<Item = (&'a Record, usize)>) -> Table {
+pub fn nodes_table<'a>(nodes: impl IntoIterator<Item = (&'a RunRecord, usize)>) -> Table {
     let columns =
         ["id", "started", "ended", "user", "target", "run_as", "job", "outcome", "detail", "reason", "context"];
-    let row = |(record, node): (&Record, usize)| {
+    let row = |(record, node): (&RunRecord, usize)| {
         let (header, state) = (&record.header, &record.nodes[node]);
         let target = &header.targets[node];
         let run_as = target.login.run_as.as_ref().map(|user| &user.value);

@@ -5,20 +5,20 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, watch};
 
-use super::journal::{Event, Record, RunId, Writer};
+use super::journal::{JournalEvent, RunId, RunRecord, Writer};
 use crate::problem::Problem;
 
 /// How hard a run is being stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stage {
+pub enum StopLevel {
     /// No new node starts.
     Drain,
     Term,
     Kill,
 }
 
-impl Stage {
+impl StopLevel {
     /// The stage that one more request to stop leads to.
     pub fn after(current: Option<Self>) -> Self {
         match current {
@@ -38,8 +38,8 @@ impl Stage {
 }
 
 #[derive(Clone, Debug)]
-pub struct Finished {
-    pub record: Record,
+pub struct FinishedRun {
+    pub record: RunRecord,
     /// Set if the journal on disk lacks something that `record` has.
     pub journal_fault: Option<Problem>,
 }
@@ -50,9 +50,9 @@ pub struct Run(Arc<Shared>);
 
 struct Shared {
     writer: Arc<Writer>,
-    stage: watch::Sender<Option<Stage>>,
+    stage: watch::Sender<Option<StopLevel>>,
     gate: Notify,
-    finished: watch::Sender<Option<Finished>>,
+    finished: watch::Sender<Option<FinishedRun>>,
 }
 
 impl Run {
@@ -66,21 +66,21 @@ impl Run {
     }
 
     /// The run so far, even where the disk has refused some of it.
-    pub fn record(&self) -> Record {
+    pub fn record(&self) -> RunRecord {
         self.0.writer.record()
     }
 
-    pub fn stage(&self) -> Option<Stage> {
+    pub fn stage(&self) -> Option<StopLevel> {
         *self.0.stage.borrow()
     }
 
     /// A stop can only get harder.
-    pub fn stop(&self, stage: Stage, why: &str) {
+    pub fn stop(&self, stage: StopLevel, why: &str) {
         // Under the stage's lock, so that no node starts once the stop can be read in the journal.
         self.0.stage.send_if_modified(|current| {
             let is_harder = *current < Some(stage) && self.is_live();
             if is_harder {
-                self.0.writer.note(Event::Stopping { stage, why: why.into() });
+                self.0.writer.note(JournalEvent::Stopping { stage, why: why.into() });
                 *current = Some(stage);
             }
             is_harder
@@ -102,7 +102,7 @@ impl Run {
         self.0.finished.borrow().is_some()
     }
 
-    pub async fn finished(&self) -> Finished {
+    pub async fn finished(&self) -> FinishedRun {
         let mut finished = self.0.finished.subscribe();
         loop {
             if let Some(finished) = finished.borrow_and_update().clone() {
@@ -121,11 +121,11 @@ impl Run {
         &self.0.gate
     }
 
-    pub(super) async fn reaches(&self, stage: Stage) {
+    pub(super) async fn reaches(&self, stage: StopLevel) {
         let _ = self.0.stage.subscribe().wait_for(|current| *current >= Some(stage)).await;
     }
 
-    pub(super) fn announce(&self, finished: Finished) {
+    pub(super) fn announce(&self, finished: FinishedRun) {
         self.0.finished.send_replace(Some(finished));
     }
 }

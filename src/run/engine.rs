@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::journal::{Event, Header, Journal, RunId, VERSION, Writer};
+use super::journal::{Header, Journal, JournalEvent, RunId, VERSION, Writer};
 use super::scheduler::Scheduler;
-use super::{Finished, Job, Run, syslog};
+use super::{FinishedRun, Job, Run, syslog};
 use crate::config::run::RunSettings;
 use crate::policy::Permit;
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::transport::{Prompter, Transport};
 
 /// Bounds what a power cut can lose, at a cost that does not grow with the nodes.
@@ -54,7 +54,7 @@ impl Engine {
             return Err(Problem::refused(format!("run {id} has moved on since it was confirmed"))
                 .next("Look at it again, and resume what is left."));
         }
-        writer.intend(Event::Resumed { reason: job.reason.clone(), rollout: job.rollout.clone() })?;
+        writer.intend(JournalEvent::Resumed { reason: job.reason.clone(), rollout: job.rollout.clone() })?;
         writer.sync()?;
         Ok(self.spawn(writer, job, positions, prompter, "resumed"))
     }
@@ -83,7 +83,7 @@ impl Engine {
                 syslog::ended(&record);
             }
             let journal_fault = written.and(sync(writer).await).err();
-            scheduler.run.announce(Finished { record, journal_fault });
+            scheduler.run.announce(FinishedRun { record, journal_fault });
         });
         run
     }

@@ -12,17 +12,17 @@ use regex::Regex;
 use similar::{ChangeTag, TextDiff};
 
 use super::journal::output::{Frame, OutputReader};
-use super::journal::{Journal, Record, RunId};
-use super::scrollback::{Line, Printer};
+use super::journal::{Journal, RunId, RunRecord};
+use super::scrollback::{OutputLine, Printer};
 use super::{Ending, results};
-use crate::problem::{Doing, Result};
+use crate::problem::{Result, ResultExt};
 use crate::text;
 
 /// Only this much of each output is compared.
 const LONGEST_COMPARED: usize = 1 << 20;
 
 /// Passes on every line of a node's output.
-pub fn each_line(journal: &Journal, id: RunId, node: usize, mut each: impl FnMut(Line)) -> Result<()> {
+pub fn each_line(journal: &Journal, id: RunId, node: usize, mut each: impl FnMut(OutputLine)) -> Result<()> {
     let mut printer = Printer::default();
     OutputReader::new(journal, id, node).read(|kind, bytes| printer.feed(kind, bytes, &mut each))?;
     printer.finish(&mut each);
@@ -37,7 +37,7 @@ pub struct Grouper {
 
 impl Grouper {
     /// The ended nodes, largest group first. Those that never started have no output to compare, so they come last.
-    pub fn groups(&mut self, journal: &Journal, record: &Record) -> Vec<Vec<usize>> {
+    pub fn groups(&mut self, journal: &Journal, record: &RunRecord) -> Vec<Vec<usize>> {
         self.fingerprints.resize(record.nodes.len(), None);
         let mut groups: IndexMap<_, Vec<usize>> = IndexMap::new();
         for (node, (state, known)) in record.nodes.iter().zip(&mut self.fingerprints).enumerate() {
@@ -83,7 +83,7 @@ pub enum DiffLine {
 pub fn diff(journal: &Journal, id: RunId, majority: usize, node: usize) -> Result<Vec<DiffLine>> {
     let head = |node| {
         let mut head = String::new();
-        let keep = |line: Line| {
+        let keep = |line: OutputLine| {
             if head.len() < LONGEST_COMPARED {
                 head.extend([&line.text, "\n"]);
             }
@@ -120,14 +120,14 @@ impl Matcher {
     }
 
     pub fn count(&mut self, pattern: &Regex) -> usize {
-        let mut tally = |line: Line| self.count += usize::from(pattern.is_match(&line.text));
+        let mut tally = |line: OutputLine| self.count += usize::from(pattern.is_match(&line.text));
         let _ = self.reader.read(|kind, bytes| self.printer.feed(kind, bytes, &mut tally));
         self.count + self.printer.unfinished().filter(|line| pattern.is_match(&line.text)).count()
     }
 }
 
 /// All output as safe text, with equal output shown once. Failures come last, where a terminal leaves them in view.
-pub fn write_text(journal: &Journal, record: &Record, with_output: bool, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_text(journal: &Journal, record: &RunRecord, with_output: bool, out: &mut dyn Write) -> io::Result<()> {
     let mut groups = Grouper::default().groups(journal, record);
     groups.extend(record.positions(|node| node.is_running()).into_iter().map(|node| vec![node]));
     groups.sort_by_key(|nodes| record.nodes[nodes[0]].outcome().is_some_and(super::Outcome::is_failure));
@@ -146,7 +146,7 @@ pub fn write_text(journal: &Journal, record: &Record, with_output: bool, out: &m
 }
 
 /// The groups, numbered from the largest: its output, and then how each other one differs from it.
-pub fn write_diffs(journal: &Journal, record: &Record, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_diffs(journal: &Journal, record: &RunRecord, out: &mut dyn Write) -> io::Result<()> {
     let groups = Grouper::default().groups(journal, record);
     for (index, nodes) in groups.iter().enumerate() {
         writeln!(out, "group {}: {}", index + 1, heading(record, nodes))?;
@@ -161,7 +161,7 @@ pub fn write_diffs(journal: &Journal, record: &Record, out: &mut dyn Write) -> i
     Ok(())
 }
 
-fn heading(record: &Record, nodes: &[usize]) -> String {
+fn heading(record: &RunRecord, nodes: &[usize]) -> String {
     let names = text::fold_names(nodes.iter().map(|&node| record.name(node))).join(", ");
     let count = if nodes.len() > 1 { format!(" ({})", text::thousands(nodes.len())) } else { String::new() };
     let ending = results::describe(record.nodes[nodes[0]].ending.as_deref());
@@ -180,7 +180,7 @@ fn write_output(journal: &Journal, id: RunId, node: usize, out: &mut dyn Write) 
 }
 
 /// Writes [`write_text`] to a new file that only its owner can read.
-pub fn save(journal: &Journal, record: &Record, path: &Path) -> Result<()> {
+pub fn save(journal: &Journal, record: &RunRecord, path: &Path) -> Result<()> {
     let file = File::options().write(true).create_new(true).mode(0o600).open(path);
     let written = file.and_then(|file| write_text(journal, record, true, &mut io::BufWriter::new(file)));
     written.or_failed(format!("cannot save {}", path.display()))

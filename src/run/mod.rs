@@ -15,8 +15,8 @@ mod step;
 mod syslog;
 
 pub use active::{ActiveRuns, Question};
-pub use control::{Finished, Run, Stage};
+pub use control::{FinishedRun, Run, StopLevel};
 pub use engine::Engine;
 pub use job::{Amount, Job, Rollout};
-pub use node::{Captured, NodeRun, Pane, Progress};
+pub use node::{Captured, NodeProgress, NodeRun, Pane};
 pub use step::{Abort, Ending, OnFailure, Outcome, Step, StepResult, StepSpec};

@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 use tokio::sync::watch;
 
-use super::journal::output::{Frame, Recorder, Stored};
-use super::journal::{Event, Writer};
+use super::journal::output::{Frame, Recorder, StoredOutput};
+use super::journal::{JournalEvent, Writer};
 use super::{Abort, Ending, Outcome, StepResult};
 use crate::text;
-use crate::transport::{Connection, Dialer, End, Exec, Failure, Stop, Stream, Target};
+use crate::transport::{Connection, Dialer, Exec, ExecEnd, Failure, Stop, Stream, Target};
 
 const CAPTURE_LIMIT: usize = 16 << 20;
 const CLEAN_UP_WITHIN: Duration = Duration::from_secs(10);
@@ -23,7 +23,7 @@ pub struct NodeRun {
     connection: Option<Arc<dyn Connection>>,
     stop: watch::Sender<Stop>,
     pane: Pane,
-    progress: Progress,
+    progress: NodeProgress,
 }
 
 /// The node's recorded output.
@@ -31,7 +31,7 @@ pub struct Pane(Recorder);
 
 /// Says what a node is busy with. Everybody who can read the journal sees it.
 #[derive(Clone)]
-pub struct Progress {
+pub struct NodeProgress {
     writer: Arc<Writer>,
     node: usize,
     last_shown: Arc<Mutex<Option<Instant>>>,
@@ -55,9 +55,9 @@ impl Pane {
     }
 }
 
-impl Progress {
+impl NodeProgress {
     pub fn phase(&self, text: impl Into<String>) {
-        self.writer.note(Event::Phase { node: self.node, text: text.into() });
+        self.writer.note(JournalEvent::Phase { node: self.node, text: text.into() });
     }
 
     /// As `uploading 40% of 2.00 MiB`. It may be called for every chunk.
@@ -76,7 +76,7 @@ impl Progress {
 
 impl NodeRun {
     pub(super) fn new(target: Target, node: usize, dialer: Arc<dyn Dialer>, writer: &Arc<Writer>, limit: u64) -> Self {
-        let progress = Progress { writer: writer.clone(), node, last_shown: Arc::default() };
+        let progress = NodeProgress { writer: writer.clone(), node, last_shown: Arc::default() };
         let pane = Pane(writer.recorder(node, limit));
         Self { target, dialer, connection: None, stop: watch::Sender::default(), pane, progress }
     }
@@ -89,7 +89,7 @@ impl NodeRun {
         &mut self.pane
     }
 
-    pub fn progress(&self) -> &Progress {
+    pub fn progress(&self) -> &NodeProgress {
         &self.progress
     }
 
@@ -111,14 +111,16 @@ impl NodeRun {
         let connection = self.connection().await?;
         let mut sink = |stream, bytes: &[u8]| filter(stream, bytes, &mut self.pane);
         let result = match connection.exec(exec, &mut sink, self.stop.subscribe()).await {
-            End::Exited(code) => return Ok(code),
-            End::Stopped { confirmed: true } => StepResult::new(Outcome::Cancelled, "stopped"),
-            End::Stopped { confirmed: false } => {
+            ExecEnd::Exited(code) => return Ok(code),
+            ExecEnd::Stopped { confirmed: true } => StepResult::new(Outcome::Cancelled, "stopped"),
+            ExecEnd::Stopped { confirmed: false } => {
                 StepResult::new(Outcome::Cancelled, "could not confirm that the command ended")
             }
-            End::LinkLost => StepResult::new(Outcome::Unknown, "the link was lost; the command may still be running"),
-            End::NotStarted(failure) => not_started(&failure),
-            End::InputFailed(error) => StepResult::failed(format!("cannot read the command's input: {error}")),
+            ExecEnd::LinkLost => {
+                StepResult::new(Outcome::Unknown, "the link was lost; the command may still be running")
+            }
+            ExecEnd::NotStarted(failure) => not_started(&failure),
+            ExecEnd::InputFailed(error) => StepResult::failed(format!("cannot read the command's input: {error}")),
         };
         self.disconnect();
         Err(result.into())
@@ -151,7 +153,7 @@ impl NodeRun {
             };
             Some(connection.exec(exec, &mut |_, _| {}, never.subscribe()).await)
         };
-        tokio::time::timeout(CLEAN_UP_WITHIN, attempt).await == Ok(Some(End::Exited(0)))
+        tokio::time::timeout(CLEAN_UP_WITHIN, attempt).await == Ok(Some(ExecEnd::Exited(0)))
     }
 
     /// The next command dials again.
@@ -206,7 +208,7 @@ impl NodeRun {
 
     /// Stores the private part of a result, and gives back the public part.
     pub(super) fn end_step(&mut self, StepResult { mut ending, value, with_output }: StepResult) -> Ending {
-        self.pane.0.result(&Stored { value, with_output });
+        self.pane.0.result(&StoredOutput { value, with_output });
         ending.reason.truncate(ending.reason.floor_char_boundary(LONGEST_REASON));
         if let Some(fault) = self.pane.0.fault() {
             ending.reason = format!("{} (output lost: {fault})", ending.reason);

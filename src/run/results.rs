@@ -5,13 +5,13 @@ use std::io::{self, Write};
 
 use serde_json::{Map, Value, json};
 
-use super::journal::output::{Frame, OutputReader, Stored};
-use super::journal::{Journal, Record};
+use super::journal::output::{Frame, OutputReader, StoredOutput};
+use super::journal::{Journal, RunRecord};
 use super::{Ending, Outcome, StepSpec};
 use crate::text;
 
 /// Bolt's object, written one node at a time so that memory does not grow with the fleet's output.
-pub fn write_json(journal: &Journal, record: &Record, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_json(journal: &Journal, record: &RunRecord, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(b"{\"items\": ")?;
     let mut items = text::JsonArray::new(&mut *out);
     completion_order(record).into_iter().try_for_each(|node| items.push(&item(journal, record, node)))?;
@@ -26,14 +26,14 @@ pub fn write_json(journal: &Journal, record: &Record, out: &mut dyn Write) -> io
 }
 
 /// Nodes that never ended come last.
-pub fn completion_order(record: &Record) -> Vec<usize> {
+pub fn completion_order(record: &RunRecord) -> Vec<usize> {
     let mut order: Vec<usize> = (0..record.nodes.len()).collect();
     order.sort_by_key(|&node| (record.nodes[node].ended.is_none(), record.nodes[node].ended));
     order
 }
 
 /// Bolt's result for a node's last step, with `outcome` and `reason` added. They are null until the node ends.
-pub fn item(journal: &Journal, record: &Record, node: usize) -> Value {
+pub fn item(journal: &Journal, record: &RunRecord, node: usize) -> Value {
     let state = &record.nodes[node];
     let step = record.header.steps.get(state.step).cloned().unwrap_or_default();
     let value = if state.started.is_some() { last_value(journal, record, node) } else { Map::new() };
@@ -76,10 +76,10 @@ struct StepOutput {
     stderr: Vec<u8>,
     merged: Vec<u8>,
     is_cut: bool,
-    stored: Option<Stored>,
+    stored: Option<StoredOutput>,
 }
 
-fn last_value(journal: &Journal, record: &Record, node: usize) -> Map<String, Value> {
+fn last_value(journal: &Journal, record: &RunRecord, node: usize) -> Map<String, Value> {
     let mut step = StepOutput::default();
     let read = OutputReader::new(journal, record.id, node).read(|kind, bytes| match kind {
         Frame::Stdout | Frame::Stderr => {
@@ -97,7 +97,8 @@ fn last_value(journal: &Journal, record: &Record, node: usize) -> Map<String, Va
         Frame::Note => {}
     });
     // With no result, the step was cut short, and its output is all that there is.
-    let Stored { value: own, with_output } = step.stored.unwrap_or(Stored { value: Map::new(), with_output: true });
+    let StoredOutput { value: own, with_output } =
+        step.stored.unwrap_or(StoredOutput { value: Map::new(), with_output: true });
     let mut value = Map::new();
     if let Err(problem) = read {
         value.insert("output_unavailable".into(), problem.cause.into());

@@ -12,8 +12,8 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
-use super::journal::{Batch, Event, Wait};
-use super::{Ending, Job, NodeRun, OnFailure, Outcome, Run, Stage, Step, StepResult, StepSpec};
+use super::journal::{Batch, BatchWait, JournalEvent};
+use super::{Ending, Job, NodeRun, OnFailure, Outcome, Run, Step, StepResult, StepSpec, StopLevel};
 use crate::text::count_of;
 use crate::transport::{Dialer, Stop};
 
@@ -67,7 +67,7 @@ impl Scheduler {
             if index > 0 && !self.may_begin_batch(&mut tally, index == canaries).await {
                 return;
             }
-            self.note(Event::Batch(batch));
+            self.note(JournalEvent::Batch(batch));
             let mut wave = Wave {
                 is_canary: batch.number == 0,
                 unstarted: range.clone().collect(),
@@ -96,19 +96,19 @@ impl Scheduler {
         let pause = Duration::from_secs(self.job.rollout.pause_seconds);
         if !pause.is_zero() {
             let until = Timestamp::now().checked_add(pause).unwrap_or(Timestamp::MAX);
-            self.wait(Wait::Until(until), sleep(pause)).await;
+            self.wait(BatchWait::Until(until), sleep(pause)).await;
         }
         if self.job.rollout.gate {
-            self.wait(Wait::Gate, pending()).await;
+            self.wait(BatchWait::Gate, pending()).await;
         }
         self.run.stage().is_none()
     }
 
-    async fn wait(&self, wait: Wait, over: impl Future<Output = ()>) {
+    async fn wait(&self, wait: BatchWait, over: impl Future<Output = ()>) {
         // Listening before the wait is announced, so that a quick answer is not lost.
         let opened = self.run.gate().notified();
-        self.note(Event::Waiting(wait));
-        tokio::select! { () = opened => {}, () = over => {}, () = self.run.reaches(Stage::Drain) => {} }
+        self.note(JournalEvent::Waiting(wait));
+        tokio::select! { () = opened => {}, () = over => {}, () = self.run.reaches(StopLevel::Drain) => {} }
     }
 
     fn may_start_node(&self, tally: &mut Tally, is_canary: bool) -> bool {
@@ -129,7 +129,7 @@ impl Scheduler {
 
     fn halt(&self, tally: &mut Tally, why: String) {
         if !std::mem::replace(&mut tally.is_closed, true) {
-            self.note(Event::Halted { why });
+            self.note(JournalEvent::Halted { why });
         }
     }
 
@@ -175,11 +175,11 @@ impl Scheduler {
         tally: &mut Tally,
     ) -> Option<Active> {
         let position = self.positions[index];
-        let is_cancelled = self.run.stage() >= Some(Stage::Term);
+        let is_cancelled = self.run.stage() >= Some(StopLevel::Term);
         let refusal = if is_cancelled {
             Some("stopped".to_owned())
         } else {
-            let intended = self.run.writer().intend(Event::StepStarted { node: position, step });
+            let intended = self.run.writer().intend(JournalEvent::StepStarted { node: position, step });
             intended.err().map(|problem| problem.cause).inspect(|cause| self.halt(tally, cause.clone()))
         };
         if let Some(why) = refusal {
@@ -206,9 +206,9 @@ impl Scheduler {
         tally.failed += usize::from(has_failed);
         tally.unconfirmed += usize::from(ending.confirmed == Some(false));
         if has_failed || !specs[step + 1..].iter().any(|spec| spec.is_for(&active.node.target().name)) {
-            return self.note(Event::NodeEnded { node, ending });
+            return self.note(JournalEvent::NodeEnded { node, ending });
         }
-        self.note(Event::StepEnded { node, ending });
+        self.note(JournalEvent::StepEnded { node, ending });
         if !wave.keeps_connections {
             active.node.disconnect();
         }
@@ -217,10 +217,10 @@ impl Scheduler {
 
     fn cancel(&self, mut active: Active, why: String) {
         let ending = active.node.end_step(StepResult::new(Outcome::Cancelled, why));
-        self.note(Event::NodeEnded { node: self.positions[active.index], ending });
+        self.note(JournalEvent::NodeEnded { node: self.positions[active.index], ending });
     }
 
-    fn note(&self, event: Event) {
+    fn note(&self, event: JournalEvent) {
         self.run.writer().note(event);
     }
 }
@@ -268,9 +268,9 @@ async fn escalate(
         sleep(grace).await;
     };
     let cancel = async {
-        run.reaches(Stage::Term).await;
+        run.reaches(StopLevel::Term).await;
         stop.send_replace(Stop::Term);
-        run.reaches(Stage::Kill).await;
+        run.reaches(StopLevel::Kill).await;
     };
     tokio::select! { () = timeout => {}, () = cancel => {} }
     stop.send_replace(Stop::Kill);

@@ -36,7 +36,7 @@ pub struct Pen {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Line {
+pub struct OutputLine {
     pub source: Frame,
     pub text: String,
     /// Each pen applies from its byte offset to the next. Plain text has none.
@@ -61,13 +61,13 @@ struct Carriage {
 struct Printing<'a> {
     carriage: &'a mut Carriage,
     source: Frame,
-    done: &'a mut dyn FnMut(Line),
+    done: &'a mut dyn FnMut(OutputLine),
 }
 
 const SOURCES: [Frame; 2] = [Frame::Stdout, Frame::Stderr];
 
 impl Printer {
-    pub fn feed(&mut self, source: Frame, bytes: &[u8], done: &mut dyn FnMut(Line)) {
+    pub fn feed(&mut self, source: Frame, bytes: &[u8], done: &mut dyn FnMut(OutputLine)) {
         match source {
             Frame::Stdout | Frame::Stderr => {
                 self.streams[usize::from(source == Frame::Stderr)].feed(source, bytes, done)
@@ -76,14 +76,14 @@ impl Printer {
             Frame::Note | Frame::Cut | Frame::Step => {
                 self.finish(done);
                 for line in String::from_utf8_lossy(bytes).lines() {
-                    done(Line { source, text: text::fit(line, LONGEST_LINE), pens: Vec::new() });
+                    done(OutputLine { source, text: text::fit(line, LONGEST_LINE), pens: Vec::new() });
                 }
             }
         }
     }
 
     /// The lines that have no line feed yet, such as a progress bar.
-    pub fn unfinished(&self) -> impl Iterator<Item = Line> {
+    pub fn unfinished(&self) -> impl Iterator<Item = OutputLine> {
         self.streams
             .iter()
             .zip(SOURCES)
@@ -91,22 +91,22 @@ impl Printer {
             .map(|(s, source)| s.line(source))
     }
 
-    pub fn finish(&mut self, done: &mut dyn FnMut(Line)) {
+    pub fn finish(&mut self, done: &mut dyn FnMut(OutputLine)) {
         self.unfinished().for_each(done);
         *self = Self::default();
     }
 }
 
 impl Carriage {
-    fn feed(&mut self, source: Frame, bytes: &[u8], done: &mut dyn FnMut(Line)) {
+    fn feed(&mut self, source: Frame, bytes: &[u8], done: &mut dyn FnMut(OutputLine)) {
         let mut parser = self.parser.take().unwrap_or_default();
         self.silence += bytes.len();
         parser.advance(&mut Printing { carriage: self, source, done }, bytes);
         self.parser = (self.silence <= LONGEST_SILENCE).then_some(parser);
     }
 
-    fn line(&self, source: Frame) -> Line {
-        let mut line = Line { source, text: String::with_capacity(self.cells.len()), pens: Vec::new() };
+    fn line(&self, source: Frame) -> OutputLine {
+        let mut line = OutputLine { source, text: String::with_capacity(self.cells.len()), pens: Vec::new() };
         for &(c, pen) in &self.cells {
             if pen != line.pens.last().map(|last| last.1).unwrap_or_default() {
                 line.pens.push((line.text.len(), pen));
@@ -225,7 +225,7 @@ fn extended_colour(mut numbers: impl Iterator<Item = u16>) -> Option<Colour> {
 /// The latest lines of a node, within a memory budget.
 pub struct Scrollback {
     printer: Printer,
-    lines: VecDeque<Arc<Line>>,
+    lines: VecDeque<Arc<OutputLine>>,
     dropped: usize,
     size: usize,
     budget: usize,
@@ -237,7 +237,7 @@ impl Scrollback {
     }
 
     pub fn feed(&mut self, source: Frame, bytes: &[u8]) {
-        let cost = |line: &Line| LINE_OVERHEAD + line.text.len() + size_of_val(&line.pens[..]);
+        let cost = |line: &OutputLine| LINE_OVERHEAD + line.text.len() + size_of_val(&line.pens[..]);
         self.printer.feed(source, bytes, &mut |line| {
             self.size += cost(&line);
             self.lines.push_back(Arc::new(line));
@@ -253,7 +253,7 @@ impl Scrollback {
         self.dropped
     }
 
-    pub fn lines(&self) -> Vec<Arc<Line>> {
+    pub fn lines(&self) -> Vec<Arc<OutputLine>> {
         self.lines.iter().cloned().chain(self.printer.unfinished().map(Arc::new)).collect()
     }
 }

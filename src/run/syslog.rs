@@ -4,7 +4,7 @@ use std::os::unix::net::UnixDatagram;
 use std::time::Duration;
 
 use super::Job;
-use super::journal::Record;
+use super::journal::RunRecord;
 use crate::text;
 
 const SOCKETS: [&str; 2] = ["/dev/log", "/var/run/syslog"];
@@ -12,7 +12,7 @@ const SOCKETS: [&str; 2] = ["/dev/log", "/var/run/syslog"];
 const PRIORITY: u8 = 10 * 8 + 5;
 const LONGEST_FIELD: usize = 400;
 
-pub(super) fn began(verb: &str, record: &Record, job: &Job) {
+pub(super) fn began(verb: &str, record: &RunRecord, job: &Job) {
     let names = text::fold_names(job.targets.iter().map(|target| target.name.as_str())).join(",");
     let fields = [
         ("context", record.header.context.as_ref()),
@@ -27,13 +27,13 @@ pub(super) fn began(verb: &str, record: &Record, job: &Job) {
     send(record, &format!("{verb} nodes={}{fields}", job.targets.len()));
 }
 
-pub(super) fn ended(record: &Record) {
+pub(super) fn ended(record: &RunRecord) {
     let counts: String = record.counts().into_iter().map(|(outcome, count)| format!(" {outcome}={count}")).collect();
     send(record, &format!("ended state={}{counts}", record.state()));
 }
 
 /// The journal is the record that a run depends on; a machine with no logger, or a stuck one, must not stop it.
-fn send(record: &Record, message: &str) {
+fn send(record: &RunRecord, message: &str) {
     let (pid, user) = (std::process::id(), &record.header.user);
     let line = format!("<{PRIORITY}>pupdeck[{pid}]: run={} user={user} {message}", record.id);
     if let Ok(socket) = UnixDatagram::unbound() {

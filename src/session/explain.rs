@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::Session;
 use crate::classify::{Classifier, ControlRepo, ExternalClassifier};
-use crate::config::classify::External;
+use crate::config::classify::EncSettings;
 use crate::demo::infrastructure;
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::terraform::{self, Machine};
 
 impl Session {
@@ -46,10 +46,10 @@ impl Session {
         })
     }
 
-    fn external(&self, external: &External) -> Result<ExternalClassifier> {
+    fn external(&self, external: &EncSettings) -> Result<ExternalClassifier> {
         let command = match external {
-            External::Folder(folder) => return Ok(ExternalClassifier::Folder(self.settings().path(folder))),
-            External::Command(command) => command,
+            EncSettings::Folder(folder) => return Ok(ExternalClassifier::Folder(self.settings().path(folder))),
+            EncSettings::Command(command) => command,
         };
         let (program, arguments) = command.split_first().ok_or_else(|| {
             Problem::usage("classify.external.command is empty").next("List the program and its arguments.")

@@ -16,7 +16,7 @@ use crate::config::{Context, Paths, Settings, SettingsFile};
 use crate::demo::Demo;
 use crate::policy::Policy;
 use crate::pql::{Cutoff, Naming, Scope, Selectors};
-use crate::problem::{Doing, Result};
+use crate::problem::{Result, ResultExt};
 use crate::run::ActiveRuns;
 use crate::session::discovery::Discovery;
 use crate::source::Source;

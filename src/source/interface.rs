@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::pql::{Cutoff, Query, Scope};
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 
 /// Takes each row's JSON text. An error ends the query and becomes its result.
 pub type RowSink<'a> = dyn for<'r> FnMut(&'r str) -> Result<()> + Send + 'a;

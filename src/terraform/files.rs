@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::Machine;
 use super::state::{HOW_TO_GET_ONE, machines_in};
 use crate::config::terraform::TerraformSettings;
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::text::file;
 
 const LARGEST_STATE: u64 = 512 << 20;

@@ -13,7 +13,7 @@ use crate::text;
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
-pub enum State {
+pub enum MatchState {
     /// Provisioned, but no node.
     Missing,
     /// Several nodes fit the machine, or several machines fit its node.
@@ -35,8 +35,8 @@ pub enum Evidence {
 }
 
 #[derive(Clone, Debug)]
-pub struct Finding {
-    pub state: State,
+pub struct MachineMatch {
+    pub state: MatchState,
     /// The certname of a matched or orphaned node, or else the machine's name.
     pub name: String,
     /// One certname, none for a missing machine, or every candidate for an ambiguous one.
@@ -45,7 +45,7 @@ pub struct Finding {
     pub machine: Option<Machine>,
 }
 
-impl Finding {
+impl MachineMatch {
     pub fn table(findings: &[Self]) -> Table {
         let row = |finding: &Self| {
             let machine = finding.machine.as_ref();
@@ -69,7 +69,7 @@ impl Finding {
 
     pub fn match_text(&self) -> Option<String> {
         let evidence = self.evidence?;
-        Some(if self.state == State::Ambiguous {
+        Some(if self.state == MatchState::Ambiguous {
             format!("{evidence}: {}", self.nodes.join(", "))
         } else {
             evidence.to_string()
@@ -129,7 +129,7 @@ struct Candidates {
 }
 
 /// Worst first. Weaker evidence can choose among the candidates of stronger evidence, but never go against it.
-pub fn findings(machines: Vec<Machine>, nodes: &[Identity]) -> Vec<Finding> {
+pub fn findings(machines: Vec<Machine>, nodes: &[Identity]) -> Vec<MachineMatch> {
     let mut candidates = vec![Candidates::default(); machines.len()];
     let mut is_taken = vec![false; nodes.len()];
     for &evidence in <Evidence as strum::VariantArray>::VARIANTS {
@@ -161,8 +161,8 @@ pub fn findings(machines: Vec<Machine>, nodes: &[Identity]) -> Vec<Finding> {
     }
     let spoken_for: BTreeSet<usize> = candidates.iter().flat_map(|known| &known.nodes).copied().collect();
     let orphans = nodes.iter().enumerate().filter(|(index, node)| node.is_in_scope && !spoken_for.contains(index));
-    let orphans = orphans.map(|(_, Identity { certname, .. })| Finding {
-        state: State::Orphaned,
+    let orphans = orphans.map(|(_, Identity { certname, .. })| MachineMatch {
+        state: MatchState::Orphaned,
         name: certname.clone(),
         nodes: vec![certname.clone()],
         evidence: None,
@@ -174,15 +174,15 @@ pub fn findings(machines: Vec<Machine>, nodes: &[Identity]) -> Vec<Finding> {
     findings
 }
 
-fn finding(machine: Machine, known: &Candidates, nodes: &[Identity]) -> Finding {
+fn finding(machine: Machine, known: &Candidates, nodes: &[Identity]) -> MachineMatch {
     let mut certnames: Vec<String> = known.nodes.iter().map(|&node| nodes[node].certname.clone()).collect();
     certnames.sort();
     let own_name = || machine.names.first().cloned().unwrap_or_else(|| machine.full_address());
     let (state, name) = match certnames.first() {
-        Some(certname) if known.is_settled => (State::Matched, certname.clone()),
-        Some(_) => (State::Ambiguous, own_name()),
-        None => (State::Missing, own_name()),
+        Some(certname) if known.is_settled => (MatchState::Matched, certname.clone()),
+        Some(_) => (MatchState::Ambiguous, own_name()),
+        None => (MatchState::Missing, own_name()),
     };
-    let evidence = known.evidence.filter(|_| state != State::Missing);
-    Finding { state, name, nodes: certnames, evidence, machine: Some(machine) }
+    let evidence = known.evidence.filter(|_| state != MatchState::Missing);
+    MachineMatch { state, name, nodes: certnames, evidence, machine: Some(machine) }
 }

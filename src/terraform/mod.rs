@@ -8,7 +8,7 @@ mod state;
 use std::net::IpAddr;
 
 pub use self::files::read_states;
-pub use self::matching::{Evidence, Finding, State};
+pub use self::matching::{Evidence, MachineMatch, MatchState};
 use crate::config::terraform::TerraformSettings;
 use crate::pql::Scope;
 use crate::problem::Result;
@@ -42,6 +42,6 @@ pub async fn check(
     source: &dyn Source,
     scope: &Scope,
     settings: &TerraformSettings,
-) -> Result<Vec<Finding>> {
+) -> Result<Vec<MachineMatch>> {
     Ok(matching::findings(machines, &nodes::identities(source, scope, &settings.id_facts).await?))
 }

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use serde_json::Value;
 
 use crate::model::{Node, value_text};
-use crate::pql::{Column, Entity, Field, Path, Query, Scope};
+use crate::pql::{Entity, Field, Path, Query, Scope, SelectedColumn};
 use crate::problem::Result;
 use crate::source::Source;
 use crate::source::mask::MASK;
@@ -29,7 +29,7 @@ pub struct Identity {
 }
 
 pub async fn identities(source: &dyn Source, scope: &Scope, more_id_facts: &[Path]) -> Result<Vec<Identity>> {
-    let column = |path: Path| Column::from(Field::fact(path));
+    let column = |path: Path| SelectedColumn::from(Field::fact(path));
     let columns = |facts: &[&str]| facts.iter().map(|fact| column(Path::keys(fact.split('.')))).collect::<Vec<_>>();
     let mut ids = columns(&ID_FACTS);
     for more in more_id_facts.iter().cloned().map(column) {
@@ -38,7 +38,7 @@ pub async fn identities(source: &dyn Source, scope: &Scope, more_id_facts: &[Pat
         }
     }
     let groups = [ids, columns(&NAME_FACTS), columns(&ADDRESS_FACTS)];
-    let keys = groups.each_ref().map(|group| group.iter().map(Column::key).collect::<Vec<_>>());
+    let keys = groups.each_ref().map(|group| group.iter().map(SelectedColumn::key).collect::<Vec<_>>());
     let query = Query::of(Entity::Inventory).select([vec!["certname".into()], groups.concat()].concat());
 
     let in_scope: Vec<Node> = source.rows(&scope.certnames()).await?;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::Path;
 
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 
 /// Far above any settings, inventory or data file in real use.
 pub const USUAL_LIMIT: u64 = 16 << 20;

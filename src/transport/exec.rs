@@ -80,7 +80,7 @@ impl RunAs {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum End {
+pub enum ExecEnd {
     /// Death by a signal is 128 plus its number, as in a shell.
     Exited(i32),
     /// Ended through `stop`. It is confirmed only if the node showed that none of its processes is left.

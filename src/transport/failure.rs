@@ -7,7 +7,7 @@ use crate::problem::Problem;
 /// Why a node could not be reached, or a command could not start.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Failure {
-    pub issue: Issue,
+    pub issue: FailureKind,
     /// May quote the node, so whoever shows it sanitises it.
     pub reason: String,
     /// What to do about it, as a sentence.
@@ -15,7 +15,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    pub fn new(issue: Issue, reason: impl fmt::Display) -> Self {
+    pub fn new(issue: FailureKind, reason: impl fmt::Display) -> Self {
         Self { issue, reason: reason.to_string(), cure: None }
     }
 
@@ -41,7 +41,7 @@ impl From<Failure> for Problem {
 /// Displays as Bolt's issue code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
-pub enum Issue {
+pub enum FailureKind {
     ConnectError,
     AuthError,
     HostKeyError,
@@ -52,7 +52,7 @@ pub enum Issue {
     CommandError,
 }
 
-impl Issue {
+impl FailureKind {
     /// Bolt's `_error.kind`.
     pub fn kind(self) -> &'static str {
         match self {

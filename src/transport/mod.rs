@@ -11,8 +11,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio::sync::watch;
 
-pub use self::exec::{End, Exec, RunAs, Sink, Stdin, Stop, Stream, is_variable_name};
-pub use self::failure::{Failure, Issue};
+pub use self::exec::{Exec, ExecEnd, RunAs, Sink, Stdin, Stop, Stream, is_variable_name};
+pub use self::failure::{Failure, FailureKind};
 pub use self::prompter::{Prompter, Unattended, UnknownHostKey};
 pub use self::target::{Login, Secret, Sourced, Target};
 pub use crate::config::ssh::HostKeyCheck;
@@ -58,5 +58,5 @@ pub trait Connection: Send + Sync {
     ///
     /// To end it early, change `stop` and keep awaiting: it returns within seconds of [`Stop::Kill`]. After
     /// [`Stop::Term`] it waits for as long as the command or any of its children lives.
-    async fn exec(&self, exec: Exec, output: Sink<'_>, stop: watch::Receiver<Stop>) -> End;
+    async fn exec(&self, exec: Exec, output: Sink<'_>, stop: watch::Receiver<Stop>) -> ExecEnd;
 }

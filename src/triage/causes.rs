@@ -6,54 +6,54 @@ use std::collections::{BTreeMap, HashMap};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::survey::Troubled;
-use super::wording::{Reading, Shape};
-use super::{Fault, Flag, Survey, Trait};
+use super::survey::TroubledNode;
+use super::wording::{Fingerprint, ParsedMessage};
+use super::{CommonAttribute, FailureSurvey, Flag, PuppetError};
 use crate::model::{Status, Table};
 use crate::source::queries::tally;
 
 #[derive(Clone, Debug)]
 pub struct Cause {
     /// Stays the same from one refresh to the next, although the text may not.
-    pub shape: Shape,
+    pub shape: Fingerprint,
     pub text: String,
     /// In order of name, each once, and never empty.
-    pub nodes: Vec<Sufferer>,
+    pub nodes: Vec<AffectedNode>,
     /// Filled in from [`onsets`](super::onsets).
     pub since: Option<Timestamp>,
     /// Filled in from [`in_common`](super::in_common).
-    pub in_common: Option<Vec<Trait>>,
+    pub in_common: Option<Vec<CommonAttribute>>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Sufferer {
+pub struct AffectedNode {
     pub certname: String,
     pub role: Option<String>,
     pub report: String,
     pub reported: Timestamp,
     pub status: Status,
     pub flags: Vec<Flag>,
-    pub fault: Fault,
+    pub fault: PuppetError,
 }
 
-impl Survey {
+impl FailureSurvey {
     /// Largest first. A node with several faults is under each. Reports older than `cutoff` are from silent nodes.
     pub fn causes(&self, cutoff: Timestamp) -> Vec<Cause> {
-        let faults: Vec<(&Troubled, &Fault)> =
+        let faults: Vec<(&TroubledNode, &PuppetError)> =
             self.troubled.values().flat_map(|node| node.run.faults.iter().map(move |fault| (&**node, fault))).collect();
         let wordings: Vec<_> =
             faults.iter().map(|(node, fault)| fault.wording(&node.run.certname, node.role.as_deref())).collect();
         let readings = best_readings(wordings.iter().map(|wording| wording.readings()).collect());
 
-        let mut groups: BTreeMap<Shape, (Vec<Sufferer>, Vec<Vec<&str>>)> = BTreeMap::new();
+        let mut groups: BTreeMap<Fingerprint, (Vec<AffectedNode>, Vec<Vec<&str>>)> = BTreeMap::new();
         for ((node, fault), reading) in faults.into_iter().zip(readings) {
             let (nodes, values) = groups.entry(reading.shape).or_default();
             values.push(reading.values);
             if nodes.last().is_none_or(|last| last.certname != node.run.certname) {
-                nodes.push(Sufferer::new(node, fault, cutoff));
+                nodes.push(AffectedNode::new(node, fault, cutoff));
             }
         }
-        let cause = |(shape, (nodes, values)): (Shape, (_, Vec<_>))| Cause {
+        let cause = |(shape, (nodes, values)): (Fingerprint, (_, Vec<_>))| Cause {
             text: shape.describe(&values),
             shape,
             nodes,
@@ -66,18 +66,19 @@ impl Survey {
     }
 
     /// The nodes that have a cause which was found earlier.
-    pub fn sufferers(&self, shape: &Shape, cutoff: Timestamp) -> Vec<Sufferer> {
-        let sufferer = |node: &Troubled| {
-            let has_shape = |fault: &&Fault| fault.wording(&node.run.certname, node.role.as_deref()).can_read_as(shape);
-            Some(Sufferer::new(node, node.run.faults.iter().find(has_shape)?, cutoff))
+    pub fn sufferers(&self, shape: &Fingerprint, cutoff: Timestamp) -> Vec<AffectedNode> {
+        let sufferer = |node: &TroubledNode| {
+            let has_shape =
+                |fault: &&PuppetError| fault.wording(&node.run.certname, node.role.as_deref()).can_read_as(shape);
+            Some(AffectedNode::new(node, node.run.faults.iter().find(has_shape)?, cutoff))
         };
         self.troubled.values().filter_map(|node| sufferer(node)).collect()
     }
 }
 
 /// Whether a word is the node's role or only looks like it is settled by which reading more faults share.
-fn best_readings(choices: Vec<Vec<Reading<'_>>>) -> Vec<Reading<'_>> {
-    let mut support: HashMap<Shape, usize> = HashMap::new();
+fn best_readings(choices: Vec<Vec<ParsedMessage<'_>>>) -> Vec<ParsedMessage<'_>> {
+    let mut support: HashMap<Fingerprint, usize> = HashMap::new();
     for reading in choices.iter().flatten() {
         *support.entry(reading.shape.clone()).or_default() += 1;
     }
@@ -85,8 +86,8 @@ fn best_readings(choices: Vec<Vec<Reading<'_>>>) -> Vec<Reading<'_>> {
     best.flatten().collect()
 }
 
-impl Sufferer {
-    fn new(node: &Troubled, fault: &Fault, cutoff: Timestamp) -> Self {
+impl AffectedNode {
+    fn new(node: &TroubledNode, fault: &PuppetError, cutoff: Timestamp) -> Self {
         Self {
             certname: node.run.certname.clone(),
             role: node.role.clone(),
@@ -119,7 +120,7 @@ impl Cause {
     }
 
     pub fn in_common_summary(&self) -> Option<String> {
-        Some(self.in_common.as_ref()?.iter().map(Trait::to_string).collect::<Vec<_>>().join(", "))
+        Some(self.in_common.as_ref()?.iter().map(CommonAttribute::to_string).collect::<Vec<_>>().join(", "))
     }
 
     pub fn places(&self) -> Vec<(String, usize)> {
@@ -131,7 +132,7 @@ impl Cause {
     }
 
     /// The fault of a node on which it struck the commonest resource.
-    pub fn example(&self) -> &Sufferer {
+    pub fn example(&self) -> &AffectedNode {
         let commonest = self.resources().first().map(|&(resource, _)| resource);
         self.nodes.iter().find(|node| node.fault.resource.as_deref() == commonest).unwrap_or(&self.nodes[0])
     }
@@ -139,7 +140,7 @@ impl Cause {
     /// What `failures` prints as JSON and the overview exports.
     pub fn table<'a>(causes: impl IntoIterator<Item = &'a Self>) -> Table {
         let row = |cause: &Self| {
-            let Fault { resource, place, .. } = &cause.example().fault;
+            let PuppetError { resource, place, .. } = &cause.example().fault;
             let flags: BTreeMap<_, _> = cause.flags().into_iter().collect();
             vec![
                 json!(cause.text),

@@ -12,12 +12,12 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::contrast::{Contrast, Population, Values};
-use super::{Cause, Shape};
+use super::contrast::{AttributeValues, Contrast, Population};
+use super::{Cause, Fingerprint};
 use crate::model::value_text;
-use crate::pql::{Field, Path, Segment};
+use crate::pql::{Field, Path, PathSegment};
 use crate::problem::Result;
-use crate::source::queries::{Lens, is_projectable, leaves, name_lists};
+use crate::source::queries::{ScopedSource, is_projectable, leaves, name_lists};
 
 /// Smaller causes are compared only on the paths that these nominate.
 const NOMINATING_CAUSES: usize = 8;
@@ -31,7 +31,7 @@ const DEEPEST_PATH: usize = 4;
 const UNTELLING: [&str; 8] = ["role", "trusted", "ssh", "path", "load_averages", "system_uptime", "identity", "uptime"];
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Trait {
+pub struct CommonAttribute {
     /// A fact's path, `role`, `os`, `environment` or `code version`.
     pub name: String,
     pub value: Value,
@@ -40,14 +40,14 @@ pub struct Trait {
     pub percent_of_rest: usize,
 }
 
-impl fmt::Display for Trait {
+impl fmt::Display for CommonAttribute {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {} {}%", self.name, value_text(&self.value), self.percent)
     }
 }
 
 /// The rest are the other nodes of the scope that have reported, or of the fleet if the scope has few others.
-pub async fn in_common(lens: &Lens, causes: &[Cause]) -> Result<HashMap<Shape, Vec<Trait>>> {
+pub async fn in_common(lens: &ScopedSource, causes: &[Cause]) -> Result<HashMap<Fingerprint, Vec<CommonAttribute>>> {
     let largest = causes.iter().map(|cause| cause.nodes.len()).max().unwrap_or(0);
     if largest < 2 {
         return Ok(causes.iter().map(|cause| (cause.shape.clone(), Vec::new())).collect());
@@ -59,7 +59,8 @@ pub async fn in_common(lens: &Lens, causes: &[Cause]) -> Result<HashMap<Shape, V
         runs = latest_runs(&lens).await?;
     }
     let nodes: Population = Arc::new(runs.iter().map(|run| run.certname.clone()).collect());
-    let (mut roles, mut versions, mut environments) = (Values::new(&nodes), Values::new(&nodes), Values::new(&nodes));
+    let (mut roles, mut versions, mut environments) =
+        (AttributeValues::new(&nodes), AttributeValues::new(&nodes), AttributeValues::new(&nodes));
     for run in runs {
         versions.set(&run.certname, run.configuration_version.into());
         environments.set(&run.certname, run.environment.into());
@@ -74,11 +75,16 @@ pub async fn in_common(lens: &Lens, causes: &[Cause]) -> Result<HashMap<Shape, V
 }
 
 /// The operating system, without and with its release, and then each of `paths`.
-async fn fact_properties(lens: &Lens, nodes: &Population, paths: &[Path]) -> Result<Vec<(String, Values)>> {
+async fn fact_properties(
+    lens: &ScopedSource,
+    nodes: &Population,
+    paths: &[Path],
+) -> Result<Vec<(String, AttributeValues)>> {
     let os = [Path::keys(["os", "name"]), Path::keys(["os", "release", "major"])];
     let fields: Vec<Field> = os.iter().chain(paths).map(|path| Field::fact(path.clone())).collect();
     let names = ["os".into(), "os".into()].into_iter().chain(paths.iter().map(Path::to_string));
-    let mut properties: Vec<(String, Values)> = names.map(|name| (name, Values::new(nodes))).collect();
+    let mut properties: Vec<(String, AttributeValues)> =
+        names.map(|name| (name, AttributeValues::new(nodes))).collect();
     let take = |certname: String, mut facts: Vec<Value>| {
         facts[1] = facts[0].as_str().map(|name| format!("{name} {}", value_text(&facts[1]))).into();
         properties.iter_mut().zip(facts).for_each(|((_, values), fact)| values.set(&certname, fact));
@@ -94,11 +100,11 @@ struct LatestRun {
     environment: Option<String>,
 }
 
-async fn latest_runs(lens: &Lens) -> Result<Vec<LatestRun>> {
+async fn latest_runs(lens: &ScopedSource) -> Result<Vec<LatestRun>> {
     lens.rows("reports[certname, configuration_version, environment] { latest_report? = true }", None).await
 }
 
-fn traits(cause: &Cause, population: &[&str], properties: &[(String, Values)]) -> Vec<Trait> {
+fn traits(cause: &Cause, population: &[&str], properties: &[(String, AttributeValues)]) -> Vec<CommonAttribute> {
     let inside: Vec<&str> = cause.names().collect();
     let rest: Vec<&str> = population.iter().copied().filter(|name| inside.binary_search(name).is_err()).collect();
     let mut found: Vec<(Contrast, &String)> = properties
@@ -109,7 +115,7 @@ fn traits(cause: &Cause, population: &[&str], properties: &[(String, Values)]) -
     let (mut said, mut named) = (HashSet::new(), HashSet::new());
     found.retain(|(contrast, name)| said.insert(contrast.counts()) && named.insert(*name));
     let percent = |share: f64| (share * 100.0).round() as usize;
-    let described = found.into_iter().take(MOST_TRAITS).map(|(contrast, name)| Trait {
+    let described = found.into_iter().take(MOST_TRAITS).map(|(contrast, name)| CommonAttribute {
         name: name.clone(),
         percent: percent(contrast.inside.ratio()),
         percent_of_rest: percent(contrast.rest.ratio()),
@@ -119,7 +125,7 @@ fn traits(cause: &Cause, population: &[&str], properties: &[(String, Values)]) -
 }
 
 /// The fact paths that best set the causes apart in a sample.
-async fn nominate(lens: &Lens, causes: &[Cause], population: &[&str]) -> Result<Vec<Path>> {
+async fn nominate(lens: &ScopedSource, causes: &[Cause], population: &[&str]) -> Result<Vec<Path>> {
     let samples: Vec<Vec<&str>> =
         causes.iter().take(NOMINATING_CAUSES).map(|cause| sample(cause.names(), SAMPLE_PER_CAUSE)).collect();
     let others = sample(population.iter().copied(), SAMPLE_OF_THE_REST);
@@ -147,7 +153,7 @@ fn sample<'a>(names: impl Iterator<Item = &'a str>, size: usize) -> Vec<&'a str>
     names
 }
 
-async fn sampled_facts(lens: &Lens, names: IndexSet<&str>) -> Result<HashMap<Path, Values>> {
+async fn sampled_facts(lens: &ScopedSource, names: IndexSet<&str>) -> Result<HashMap<Path, AttributeValues>> {
     #[derive(Deserialize)]
     struct Row {
         certname: String,
@@ -155,15 +161,15 @@ async fn sampled_facts(lens: &Lens, names: IndexSet<&str>) -> Result<HashMap<Pat
     }
     let is_candidate = |path: &Path| {
         path.segments.len() <= DEEPEST_PATH
-            && !matches!(path.segments.first(), Some(Segment::Key(root)) if UNTELLING.contains(&root.as_str()))
+            && !matches!(path.segments.first(), Some(PathSegment::Key(root)) if UNTELLING.contains(&root.as_str()))
             && is_projectable(path)
     };
     let sample: Population = Arc::new(names.iter().map(|&name| name.to_owned()).collect());
-    let mut facts: HashMap<Path, Values> = HashMap::new();
+    let mut facts: HashMap<Path, AttributeValues> = HashMap::new();
     for named in name_lists("certname", names) {
         let take = |row: Row| {
             for (path, value) in leaves(&row.facts).into_iter().filter(|(path, _)| is_candidate(path)) {
-                facts.entry(path).or_insert_with(|| Values::new(&sample)).set(&row.certname, value.clone());
+                facts.entry(path).or_insert_with(|| AttributeValues::new(&sample)).set(&row.certname, value.clone());
             }
         };
         lens.source.each(&lens.unscoped().query("inventory[certname, facts] {}", named)?, take).await?;

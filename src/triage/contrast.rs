@@ -11,14 +11,14 @@ use crate::source::queries::tally;
 pub type Population = Arc<IndexSet<String>>;
 
 /// One property, by node. Each distinct value is kept once, since a large fleet has few.
-pub struct Values {
+pub struct AttributeValues {
     nodes: Population,
     distinct: IndexSet<Value>,
     /// For each node, a position in `distinct`.
     positions: Vec<usize>,
 }
 
-impl Values {
+impl AttributeValues {
     /// Null for every node.
     pub fn new(nodes: &Population) -> Self {
         Self { nodes: nodes.clone(), distinct: [Value::Null].into(), positions: vec![0; nodes.len()] }
@@ -57,7 +57,7 @@ pub struct Contrast<'a> {
 
 impl<'a> Contrast<'a> {
     /// For the value that best sets the group apart, if any is promising.
-    pub fn of(values: &'a Values, inside: &[&str], rest: &[&str]) -> Option<Self> {
+    pub fn of(values: &'a AttributeValues, inside: &[&str], rest: &[&str]) -> Option<Self> {
         let known = inside.iter().filter_map(|&name| values.get(name)).filter(|value| !value.is_null());
         let contrast = |(value, some)| {
             let elsewhere = rest.iter().filter(|&&name| values.get(name) == Some(value)).count();
@@ -96,7 +96,7 @@ mod tests {
     #[test]
     fn the_telling_value_need_not_be_the_commonest() {
         let names: Population = Arc::new((0..200).map(|number| number.to_string()).collect());
-        let mut values = Values::new(&names);
+        let mut values = AttributeValues::new(&names);
         (0..200).for_each(|n| values.set(&n.to_string(), if n < 45 { "staging" } else { "production" }.into()));
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
         let contrast = Contrast::of(&values, &names[..100], &names[100..]).unwrap();

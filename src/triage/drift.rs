@@ -7,12 +7,12 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::problem::Result;
-use crate::source::queries::{Event, EventFilter, Lens, Place};
+use crate::source::queries::{EventFilter, ManifestLocation, ResourceEvent, ScopedSource};
 
 #[derive(Clone, Debug)]
 pub struct Drift {
     pub resource: String,
-    pub place: Place,
+    pub place: ManifestLocation,
     /// Picks the events behind it.
     pub events: EventFilter,
     pub nodes: BTreeSet<String>,
@@ -29,9 +29,9 @@ pub struct PendingChange {
 }
 
 /// Most widespread first.
-pub async fn drift(lens: &Lens) -> Result<Vec<Drift>> {
-    let events = Event::list(lens, &held_back(None)).await?;
-    let mut by_resource: BTreeMap<String, Vec<Event>> = BTreeMap::new();
+pub async fn drift(lens: &ScopedSource) -> Result<Vec<Drift>> {
+    let events = ResourceEvent::list(lens, &held_back(None)).await?;
+    let mut by_resource: BTreeMap<String, Vec<ResourceEvent>> = BTreeMap::new();
     // A container "would have triggered refresh" only because of a resource in it.
     for event in events.into_iter().filter(|event| !matches!(event.resource_type.as_str(), "Class" | "Stage")) {
         by_resource.entry(event.resource()).or_default().push(event);
@@ -45,12 +45,12 @@ fn held_back(resource: Option<(String, String)>) -> EventFilter {
     EventFilter { status: Some("noop"), resource, ..EventFilter::default() }
 }
 
-fn gather(resource: String, events: Vec<Event>) -> Drift {
+fn gather(resource: String, events: Vec<ResourceEvent>) -> Drift {
     let place = events[0].place();
     let filter = held_back(Some((events[0].resource_type.clone(), events[0].resource_title.clone())));
     let nodes = events.iter().map(|event| event.certname.clone()).collect();
     let mut alike: IndexMap<(String, Value, Value), BTreeSet<String>> = IndexMap::new();
-    for Event { property, old_value, new_value, certname, .. } in events {
+    for ResourceEvent { property, old_value, new_value, certname, .. } in events {
         let property = property.unwrap_or_else(|| "refresh".into());
         alike.entry((property, old_value, new_value)).or_default().insert(certname);
     }

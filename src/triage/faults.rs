@@ -7,12 +7,12 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::error_summary;
-use super::wording::Wording;
+use super::wording::MessagePattern;
 use crate::config::triage::ErrorPatterns;
 use crate::model::{CacheUse, ReportStatus, Status};
 use crate::pql::Expr;
-use crate::problem::{Doing, Result};
-use crate::source::queries::{Lens, Place, reference};
+use crate::problem::{Result, ResultExt};
+use crate::source::queries::{ManifestLocation, ScopedSource, reference};
 
 /// A run with more has one trouble repeated, and would bury every other node's.
 const MOST_FAULTS: usize = 25;
@@ -21,23 +21,23 @@ const LONGEST_EXAMPLE: usize = 4_000;
 const ERROR_LEVELS: [&str; 4] = ["err", "alert", "emerg", "crit"];
 
 #[derive(Clone, Debug)]
-pub struct Fault {
+pub struct PuppetError {
     pub message: String,
     pub resource: Option<String>,
-    pub place: Place,
+    pub place: ManifestLocation,
     pub(super) gist: String,
 }
 
 /// A report, reduced to what triage needs.
 #[derive(Clone, Debug)]
-pub(super) struct Run {
+pub(super) struct FailedRun {
     pub certname: String,
     pub hash: String,
     pub ended: Timestamp,
     pub status: Status,
     pub noop: bool,
     pub cached: bool,
-    pub faults: Vec<Fault>,
+    pub faults: Vec<PuppetError>,
 }
 
 #[derive(Deserialize)]
@@ -83,7 +83,7 @@ fn may_hold_error(row: &str) -> bool {
 
 impl Logs {
     /// Without Facter's errors, which leave the catalog whole, and those that the site ignores.
-    fn into_errors(self, ignored: &ErrorPatterns) -> impl Iterator<Item = Fault> {
+    fn into_errors(self, ignored: &ErrorPatterns) -> impl Iterator<Item = PuppetError> {
         self.data.into_iter().flatten().filter_map(|line| {
             let (source, message) = (line.source.unwrap_or_default(), line.message.unwrap_or_default());
             let is_error = ERROR_LEVELS.contains(&line.level.as_deref()?);
@@ -94,7 +94,7 @@ impl Logs {
             let gist = resource
                 .as_ref()
                 .map_or_else(|| error_summary::of_log(&message), |name| error_summary::of_event(&message, name));
-            Some(Fault::new(&message, gist, resource, Place { file: line.file, line: line.line }))
+            Some(PuppetError::new(&message, gist, resource, ManifestLocation { file: line.file, line: line.line }))
         })
     }
 }
@@ -111,37 +111,37 @@ fn resource_of(source: &str) -> Option<String> {
     Some(error_summary::clip(&path[start..]).into())
 }
 
-impl Fault {
-    fn new(message: &str, gist: String, resource: Option<String>, place: Place) -> Self {
+impl PuppetError {
+    fn new(message: &str, gist: String, resource: Option<String>, place: ManifestLocation) -> Self {
         Self { message: message[..message.floor_char_boundary(LONGEST_EXAMPLE)].into(), resource, place, gist }
     }
 
     fn unexplained(what: &str) -> Self {
-        Self::new(what, what.into(), None, Place::default())
+        Self::new(what, what.into(), None, ManifestLocation::default())
     }
 
     fn is_about_the_catalog(&self) -> bool {
         ["Could not retrieve catalog", "Failed to apply catalog"].iter().any(|start| self.gist.starts_with(start))
     }
 
-    pub(super) fn wording(&self, certname: &str, role: Option<&str>) -> Wording {
-        Wording::new(self.gist.clone(), certname, role)
+    pub(super) fn wording(&self, certname: &str, role: Option<&str>) -> MessagePattern {
+        MessagePattern::new(self.gist.clone(), certname, role)
     }
 }
 
-impl From<FailedEvent> for Fault {
+impl From<FailedEvent> for PuppetError {
     fn from(event: FailedEvent) -> Self {
         let resource = error_summary::clip(&reference(&event.resource_type, &event.resource_title)).to_owned();
         let message = event.message.unwrap_or_default();
         let gist = error_summary::of_event(&message, &resource);
-        Self::new(&message, gist, Some(resource), Place { file: event.file, line: event.line })
+        Self::new(&message, gist, Some(resource), ManifestLocation { file: event.file, line: event.line })
     }
 }
 
 /// Puppet logs a failed resource several times over, so beside events only errors about something else count.
-fn root_faults(events: Vec<Fault>, errors: impl Iterator<Item = Fault>) -> Vec<Fault> {
+fn root_faults(events: Vec<PuppetError>, errors: impl Iterator<Item = PuppetError>) -> Vec<PuppetError> {
     let failed: HashSet<String> = events.iter().filter_map(|event| event.resource.clone()).collect();
-    let is_news = |error: &Fault| match &error.resource {
+    let is_news = |error: &PuppetError| match &error.resource {
         Some(resource) => !failed.contains(resource),
         None => failed.is_empty() || error.is_about_the_catalog(),
     };
@@ -155,41 +155,45 @@ fn root_faults(events: Vec<Fault>, errors: impl Iterator<Item = Fault>) -> Vec<F
 }
 
 /// The runs that pass a test on `reports`, whose events pass the other.
-pub(super) async fn runs(lens: &Lens, of_reports: Expr, of_events: Expr) -> Result<Vec<Run>> {
+pub(super) async fn runs(lens: &ScopedSource, of_reports: Expr, of_events: Expr) -> Result<Vec<FailedRun>> {
     let reports = "reports[certname, hash, end_time, status, noop, noop_pending, cached_catalog_status, logs] {}";
     let events = r#"events[report, resource_type, resource_title, message, file, line] { status = "failure" }"#;
     // Only the errors of a log are kept, as the logs of a large incident would fill the memory.
     let (query, mut reports) = (lens.query(reports, of_reports)?, Vec::new());
     let take = |mut report: ReportRow| {
-        let errors: Vec<Fault> =
+        let errors: Vec<PuppetError> =
             report.logs.take().into_iter().flat_map(|logs| logs.into_errors(&lens.ignored_errors)).collect();
         reports.push((report, errors));
     };
     let ((), events) = tokio::try_join!(lens.source.each(&query, take), lens.rows::<FailedEvent>(events, of_events))?;
-    let mut by_report: HashMap<String, Vec<Fault>> = HashMap::new();
+    let mut by_report: HashMap<String, Vec<PuppetError>> = HashMap::new();
     for event in events {
         by_report.entry(event.report.clone()).or_default().push(event.into());
     }
-    let run = |(report, errors): (ReportRow, Vec<Fault>)| {
+    let run = |(report, errors): (ReportRow, Vec<PuppetError>)| {
         let mut events = by_report.remove(&report.hash).unwrap_or_default();
         events.sort_by(|a, b| a.resource.cmp(&b.resource));
         let mut faults = root_faults(events, errors.into_iter());
         let status = Status::of_run(report.status, report.noop, report.noop_pending);
         let cached = report.cached_catalog_status == Some(CacheUse::OnFailure);
         if faults.is_empty() && status == Status::Failed {
-            faults.push(Fault::unexplained("The run failed without saying why"));
+            faults.push(PuppetError::unexplained("The run failed without saying why"));
         } else if faults.is_empty() && cached {
-            faults.push(Fault::unexplained("Fell back to a cached catalog without saying why"));
+            faults.push(PuppetError::unexplained("Fell back to a cached catalog without saying why"));
         }
         let ReportRow { certname, hash, end_time, noop, .. } = report;
-        Run { certname, hash, ended: end_time, status, noop: noop == Some(true), cached, faults }
+        FailedRun { certname, hash, ended: end_time, status, noop: noop == Some(true), cached, faults }
     };
     Ok(reports.into_iter().map(run).collect())
 }
 
 /// Says of each node whether its latest log holds an error. The server cannot filter on log levels, so every log
 /// passes through here. None is kept.
-pub async fn scan_logs(lens: &Lens, filter: Option<Expr>, mut found: impl FnMut(Arc<str>, bool) + Send) -> Result<()> {
+pub async fn scan_logs(
+    lens: &ScopedSource,
+    filter: Option<Expr>,
+    mut found: impl FnMut(Arc<str>, bool) + Send,
+) -> Result<()> {
     #[derive(Deserialize)]
     struct Named {
         certname: Arc<str>,

@@ -23,7 +23,7 @@ impl Flag {
         if node.report_timestamp.is_none() {
             return vec![Self::Never];
         }
-        let signs = Signs {
+        let signs = FlagInputs {
             failed: node.latest_report_status == Some(ReportStatus::Failed),
             noop: node.latest_report_noop == Some(true),
             cached: node.cached_catalog_status == Some(CacheUse::OnFailure),
@@ -45,7 +45,7 @@ impl Flag {
     }
 }
 
-pub(super) struct Signs {
+pub(super) struct FlagInputs {
     pub failed: bool,
     pub noop: bool,
     pub cached: bool,
@@ -53,7 +53,7 @@ pub(super) struct Signs {
     pub silent: bool,
 }
 
-impl Signs {
+impl FlagInputs {
     pub fn flags(self) -> Vec<Flag> {
         let Self { failed, noop, cached, has_faults, silent } = self;
         let tests = [

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::pql::{Expr, Op};
 use crate::problem::Result;
-use crate::source::queries::{Lens, Place, reference};
+use crate::source::queries::{ManifestLocation, ScopedSource, reference};
 
 /// Two changes in a row are an ordinary day.
 const FEWEST_CHANGES: usize = 3;
@@ -16,21 +16,21 @@ const FEWEST_CHANGES: usize = 3;
 #[derive(Clone, Debug)]
 pub struct Flapping {
     pub resource: String,
-    pub place: Place,
-    pub nodes: BTreeMap<String, Flapper>,
+    pub place: ManifestLocation,
+    pub nodes: BTreeMap<String, FlappingResource>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Flapper {
+pub struct FlappingResource {
     pub changes: usize,
     pub runs: usize,
 }
 
 impl Flapping {
     /// Over all its nodes.
-    pub fn total(&self) -> Flapper {
-        let sum = |part: fn(&Flapper) -> usize| self.nodes.values().map(part).sum::<usize>();
-        Flapper { changes: sum(|node| node.changes), runs: sum(|node| node.runs) }
+    pub fn total(&self) -> FlappingResource {
+        let sum = |part: fn(&FlappingResource) -> usize| self.nodes.values().map(part).sum::<usize>();
+        FlappingResource { changes: sum(|node| node.changes), runs: sum(|node| node.runs) }
     }
 }
 
@@ -51,7 +51,7 @@ struct Runs {
 }
 
 /// Most widespread first. Noop runs change nothing, so they are not counted.
-pub async fn flapping(lens: &Lens, window: SignedDuration) -> Result<Vec<Flapping>> {
+pub async fn flapping(lens: &ScopedSource, window: SignedDuration) -> Result<Vec<Flapping>> {
     // A run has one event for each property, so grouping by it counts runs.
     const KEYS: &str = "certname, resource_type, resource_title, property, file, line";
     let changes = format!(r#"events[{KEYS}, count()] {{ status = "success" group by {KEYS} }}"#);
@@ -66,10 +66,10 @@ pub async fn flapping(lens: &Lens, window: SignedDuration) -> Result<Vec<Flappin
         let runs = runs.get(&row.certname).copied().unwrap_or(0).max(row.count);
         if row.count >= FEWEST_CHANGES && row.count * 2 > runs {
             let resource = reference(&row.resource_type, &row.resource_title);
-            let place = Place { file: row.file, line: row.line };
+            let place = ManifestLocation { file: row.file, line: row.line };
             let found = by_resource.entry(resource.clone()).or_insert(Flapping { resource, place, nodes: [].into() });
             let node = found.nodes.entry(row.certname).or_default();
-            *node = Flapper { changes: node.changes.max(row.count), runs };
+            *node = FlappingResource { changes: node.changes.max(row.count), runs };
         }
     }
     let mut found: Vec<Flapping> = by_resource.into_values().collect();

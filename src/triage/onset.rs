@@ -8,12 +8,12 @@ use std::collections::{BTreeSet, HashMap};
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::faults::{self, Run};
-use super::{Cause, Flag, Shape, Sufferer};
+use super::faults::{self, FailedRun};
+use super::{AffectedNode, Cause, Fingerprint, Flag};
 use crate::model::{CacheUse, ReportStatus};
 use crate::pql::{Entity, Expr, Op};
 use crate::problem::Result;
-use crate::source::queries::{Lens, name_lists};
+use crate::source::queries::{ScopedSource, name_lists};
 
 const WITNESSES_PER_CAUSE: usize = 5;
 /// Smaller causes than these go without a start.
@@ -29,12 +29,12 @@ struct PastRun {
 /// One node's runs since it was last well, oldest first, of which the last is known to have the cause.
 struct Search<'a> {
     cause: &'a Cause,
-    node: &'a Sufferer,
+    node: &'a AffectedNode,
     runs: Vec<PastRun>,
     is_fresh: bool,
 }
 
-pub async fn onsets(lens: &Lens, causes: &[Cause]) -> Result<HashMap<Shape, Timestamp>> {
+pub async fn onsets(lens: &ScopedSource, causes: &[Cause]) -> Result<HashMap<Fingerprint, Timestamp>> {
     let causes = &causes[..causes.len().min(MOST_CAUSES)];
     if causes.is_empty() {
         return Ok(HashMap::new());
@@ -44,7 +44,7 @@ pub async fn onsets(lens: &Lens, causes: &[Cause]) -> Result<HashMap<Shape, Time
     let records = records(lens).await?;
     let mut searches = Vec::new();
     for cause in causes {
-        let mut nodes: Vec<&Sufferer> = cause.nodes.iter().collect();
+        let mut nodes: Vec<&AffectedNode> = cause.nodes.iter().collect();
         nodes.sort_by_key(|node| records.get(&node.certname).map_or(Some(node.reported), Record::troubled_since));
         let search = |node| Search { cause, node, runs: Vec::new(), is_fresh: true };
         searches.extend(nodes.into_iter().take(WITNESSES_PER_CAUSE).map(search));
@@ -79,7 +79,7 @@ impl Record {
     }
 }
 
-async fn records(lens: &Lens) -> Result<HashMap<String, Record>> {
+async fn records(lens: &ScopedSource) -> Result<HashMap<String, Record>> {
     #[derive(Deserialize)]
     struct Group {
         certname: String,
@@ -102,8 +102,12 @@ async fn records(lens: &Lens) -> Result<HashMap<String, Record>> {
     Ok(records)
 }
 
-async fn fill_histories(lens: &Lens, searches: &mut [Search<'_>], records: &HashMap<String, Record>) -> Result<()> {
-    let start = |node: &Sufferer| records.get(&node.certname)?.last_well;
+async fn fill_histories(
+    lens: &ScopedSource,
+    searches: &mut [Search<'_>],
+    records: &HashMap<String, Record>,
+) -> Result<()> {
+    let start = |node: &AffectedNode| records.get(&node.certname)?.last_well;
     let earliest = searches.iter().map(|search| start(search.node)).min().flatten();
     let names: BTreeSet<&String> = searches.iter().map(|search| &search.node.certname).collect();
     let mut history: Vec<PastRun> = Vec::new();
@@ -128,9 +132,9 @@ impl Search<'_> {
         Some(if self.is_fresh && !self.node.flags.contains(&Flag::Errors) { 0 } else { unknown / 2 })
     }
 
-    fn narrow(&mut self, fetched: &[Run]) {
+    fn narrow(&mut self, fetched: &[FailedRun]) {
         let Some(probe) = self.probe() else { return };
-        let has_cause = |fault: &faults::Fault| {
+        let has_cause = |fault: &faults::PuppetError| {
             fault.wording(&self.node.certname, self.node.role.as_deref()).can_read_as(&self.cause.shape)
         };
         if fetched.iter().any(|run| run.hash == self.runs[probe].hash && run.faults.iter().any(has_cause)) {

@@ -10,11 +10,11 @@ use serde_json::Value;
 use crate::model::value_text;
 use crate::pql::{Expr, Path};
 use crate::problem::Result;
-use crate::source::queries::{Event, EventFilter, Lens, fact_values, tally};
+use crate::source::queries::{EventFilter, ResourceEvent, ScopedSource, fact_values, tally};
 use crate::text::natural_order;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Subject {
+pub enum VersionSource {
     /// The `configuration_version` of the latest report.
     CodeVersion,
     /// The `ensure` of the package resource with this title.
@@ -22,7 +22,7 @@ pub enum Subject {
     Fact(Path),
 }
 
-impl fmt::Display for Subject {
+impl fmt::Display for VersionSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::CodeVersion => f.write_str("code version"),
@@ -34,7 +34,7 @@ impl fmt::Display for Subject {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
-pub enum Standing {
+pub enum VersionStatus {
     Current,
     /// Past a target that is not the newest version.
     Ahead,
@@ -54,14 +54,14 @@ pub struct RolloutNode {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Rollout {
+pub struct VersionReport {
     pub nodes: Vec<RolloutNode>,
     /// The value that the fleet seems to be moving to.
     pub likely_target: Option<String>,
 }
 
-impl Rollout {
-    pub async fn load(lens: &Lens, subject: &Subject) -> Result<Self> {
+impl VersionReport {
+    pub async fn load(lens: &ScopedSource, subject: &VersionSource) -> Result<Self> {
         #[derive(Deserialize)]
         struct Row {
             certname: String,
@@ -82,15 +82,15 @@ impl Rollout {
 }
 
 impl RolloutNode {
-    pub fn standing(&self, target: Option<&str>) -> Standing {
+    pub fn standing(&self, target: Option<&str>) -> VersionStatus {
         match (self.value.as_deref(), target) {
-            (None, _) => Standing::Unknown,
-            _ if !self.is_reporting => Standing::Stale,
-            (Some(value), Some(target)) if value == target => Standing::Current,
+            (None, _) => VersionStatus::Unknown,
+            _ if !self.is_reporting => VersionStatus::Stale,
+            (Some(value), Some(target)) if value == target => VersionStatus::Current,
             (Some(value), Some(target)) if is_version(value) && is_version(target) && is_newer(value, target) => {
-                Standing::Ahead
+                VersionStatus::Ahead
             }
-            _ => Standing::Behind,
+            _ => VersionStatus::Behind,
         }
     }
 }
@@ -106,12 +106,12 @@ fn is_newer(value: &str, than: &str) -> bool {
 }
 
 /// The highest version. Without an order: the code version that appeared last, or else the commonest value.
-fn likely_target(nodes: &[RolloutNode], subject: &Subject) -> Option<String> {
+fn likely_target(nodes: &[RolloutNode], subject: &VersionSource) -> Option<String> {
     let anyone_reports = nodes.iter().any(|node| node.is_reporting && node.value.is_some());
     let voters = || nodes.iter().filter(|node| node.is_reporting || !anyone_reports);
     let counted = tally(voters().filter_map(|node| node.value.as_deref()));
     let values = || counted.iter().map(|&(value, _)| value);
-    let target = if *subject == Subject::CodeVersion && !values().all(is_version) {
+    let target = if *subject == VersionSource::CodeVersion && !values().all(is_version) {
         let mut first_seen: HashMap<&str, Option<Timestamp>> = HashMap::new();
         for (value, reported) in voters().filter_map(|node| Some((node.value.as_deref()?, node.reported))) {
             first_seen.entry(value).and_modify(|first| *first = reported.min(*first)).or_insert(reported);
@@ -123,7 +123,7 @@ fn likely_target(nodes: &[RolloutNode], subject: &Subject) -> Option<String> {
     target.map(Into::into)
 }
 
-async fn values(lens: &Lens, subject: &Subject) -> Result<HashMap<String, Value>> {
+async fn values(lens: &ScopedSource, subject: &VersionSource) -> Result<HashMap<String, Value>> {
     #[derive(Deserialize)]
     struct Row {
         certname: String,
@@ -132,17 +132,18 @@ async fn values(lens: &Lens, subject: &Subject) -> Result<HashMap<String, Value>
     }
     let by_node = |rows: Vec<Row>| rows.into_iter().map(|row| (row.certname, row.value)).collect::<HashMap<_, _>>();
     match subject {
-        Subject::Fact(path) => Ok(fact_values(lens, path).await?.into_iter().collect()),
-        Subject::CodeVersion => {
+        VersionSource::Fact(path) => Ok(fact_values(lens, path).await?.into_iter().collect()),
+        VersionSource::CodeVersion => {
             lens.rows("reports[certname, configuration_version] { latest_report? = true }", None).await.map(by_node)
         }
-        Subject::Package(title) => {
+        VersionSource::Package(title) => {
             let wanted = r#"resources[certname, parameters.ensure ] { type = "Package" and exported = false }"#;
             let filter = EventFilter { resource: Some(("Package".into(), title.clone())), ..EventFilter::default() };
             let (wanted, events) =
-                tokio::try_join!(lens.rows(wanted, Expr::equals("title", title)), Event::list(lens, &filter))?;
+                tokio::try_join!(lens.rows(wanted, Expr::equals("title", title)), ResourceEvent::list(lens, &filter))?;
             // The catalog says what should be there. A change that failed or was held back says what still is.
-            let is_unmade = |event: &Event| event.status != "success" && event.property.as_deref() == Some("ensure");
+            let is_unmade =
+                |event: &ResourceEvent| event.status != "success" && event.property.as_deref() == Some("ensure");
             let mut values = by_node(wanted);
             values.extend(events.into_iter().filter(is_unmade).map(|event| (event.certname, event.old_value)));
             Ok(values)

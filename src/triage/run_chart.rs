@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::model::{ReportStatus, Status};
 use crate::pql::{Expr, Op};
 use crate::problem::Result;
-use crate::source::queries::Lens;
+use crate::source::queries::ScopedSource;
 
 const HOUR: i64 = 3_600;
 
@@ -99,7 +99,7 @@ impl RunChart {
     }
 
     /// Counts again only the hours that may still be gaining reports.
-    pub async fn refreshed(mut self, lens: &Lens) -> Result<Self> {
+    pub async fn refreshed(mut self, lens: &ScopedSource) -> Result<Self> {
         const KEYS: &str = r#"to_string(end_time, "YYYY-MM-DD HH24"), status, noop, noop_pending"#;
         let now = lens.source.now();
         let oldest = hour_of(now) - self.period.hours() + 1;

@@ -6,18 +6,18 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::Flag;
-use super::faults::{self, Run};
-use super::flag::Signs;
+use super::faults::{self, FailedRun};
+use super::flag::FlagInputs;
 use crate::model::Status;
 use crate::pql::{Entity, Expr, Op, Query};
 use crate::problem::Result;
-use crate::source::queries::{Lens, latest, name_lists};
+use crate::source::queries::{ScopedSource, latest, name_lists};
 use crate::source::watermark::Watermark;
 
 /// The default has seen nothing yet.
 #[derive(Clone, Debug, Default)]
-pub struct Survey {
-    pub(super) troubled: BTreeMap<String, Arc<Troubled>>,
+pub struct FailureSurvey {
+    pub(super) troubled: BTreeMap<String, Arc<TroubledNode>>,
     progress: Progress,
 }
 
@@ -31,8 +31,8 @@ enum Progress {
 }
 
 #[derive(Debug)]
-pub(super) struct Troubled {
-    pub run: Run,
+pub(super) struct TroubledNode {
+    pub run: FailedRun,
     pub role: Option<String>,
 }
 
@@ -49,9 +49,9 @@ struct LogsRead {
     with_errors: Vec<String>,
 }
 
-impl Survey {
+impl FailureSurvey {
     /// Failed runs and cached catalogs, which the server can pick out. [`refreshed`](Self::refreshed) adds the rest.
-    pub async fn quick(lens: &Lens) -> Result<Self> {
+    pub async fn quick(lens: &ScopedSource) -> Result<Self> {
         let (now, plain) = tokio::try_join!(lens.source.server_time(), plainly_troubled(lens, None))?;
         let mut survey = Self { progress: Progress::Quick(Watermark::new(now)), ..Self::default() };
         survey.add(plain);
@@ -64,7 +64,7 @@ impl Survey {
     }
 
     /// Reads every latest log the first time, and afterwards only the new ones. The lens must keep its scope.
-    pub async fn refreshed(mut self, lens: &Lens) -> Result<Self> {
+    pub async fn refreshed(mut self, lens: &ScopedSource) -> Result<Self> {
         let earlier = match std::mem::take(&mut self.progress) {
             Progress::Nothing => None,
             Progress::Scanned(scan) => Some(scan),
@@ -92,7 +92,7 @@ impl Survey {
         Ok(Self { progress: Progress::Scanned(scan), ..self })
     }
 
-    async fn take_in(&mut self, lens: &Lens, scan: &mut Scan, read: LogsRead) -> Result<()> {
+    async fn take_in(&mut self, lens: &ScopedSource, scan: &mut Scan, read: LogsRead) -> Result<()> {
         scan.nodes.extend(read.nodes);
         for named in name_lists("certname", read.with_errors.iter().filter(|name| !self.troubled.contains_key(*name))) {
             self.add(troubled(lens, named.clone(), Some(named)).await?);
@@ -101,7 +101,7 @@ impl Survey {
     }
 
     /// Nodes also leave and join a scope without reporting: they are deactivated, or time changes their status.
-    async fn follow_the_scope(&mut self, lens: &Lens, scan: &mut Scan) -> Result<()> {
+    async fn follow_the_scope(&mut self, lens: &ScopedSource, scan: &mut Scan) -> Result<()> {
         let reporting = Expr::is_not_null("report_timestamp");
         if lens.count(Entity::Nodes, reporting.clone()).await? == scan.nodes.len() {
             return Ok(());
@@ -116,19 +116,19 @@ impl Survey {
         Ok(())
     }
 
-    fn add(&mut self, found: Vec<Troubled>) {
+    fn add(&mut self, found: Vec<TroubledNode>) {
         self.troubled.extend(found.into_iter().map(|node| (node.run.certname.clone(), Arc::new(node))));
     }
 }
 
-impl Troubled {
+impl TroubledNode {
     pub fn flags(&self, cutoff: Timestamp) -> Vec<Flag> {
-        let Run { status, noop, cached, ended, .. } = self.run;
-        Signs { failed: status == Status::Failed, noop, cached, has_faults: true, silent: ended < cutoff }.flags()
+        let FailedRun { status, noop, cached, ended, .. } = self.run;
+        FlagInputs { failed: status == Status::Failed, noop, cached, has_faults: true, silent: ended < cutoff }.flags()
     }
 }
 
-async fn plainly_troubled(lens: &Lens, since: Option<Timestamp>) -> Result<Vec<Troubled>> {
+async fn plainly_troubled(lens: &ScopedSource, since: Option<Timestamp>) -> Result<Vec<TroubledNode>> {
     let recent = |field: &'static str| since.map(|since| Expr::compare(field, Op::Gt, since));
     let reported = recent("receive_time").map(|received| Expr::certname_in(Entity::Reports, received));
     troubled(lens, reported.into_iter().fold(faults::plainly_troubled(), Expr::and), recent("report_receive_time"))
@@ -136,7 +136,7 @@ async fn plainly_troubled(lens: &Lens, since: Option<Timestamp>) -> Result<Vec<T
 }
 
 /// Those that pass a test on `nodes`. The other test only spares fetching the events of the rest.
-async fn troubled(lens: &Lens, of_nodes: Expr, of_events: Option<Expr>) -> Result<Vec<Troubled>> {
+async fn troubled(lens: &ScopedSource, of_nodes: Expr, of_events: Option<Expr>) -> Result<Vec<TroubledNode>> {
     // PuppetDB answers this in half the time of the same test on `reports` with `latest_report?`.
     let hashes = Query::of(Entity::Nodes).select(["latest_report_hash"]).and(of_nodes.clone());
     let of_reports = Expr::InQuery { fields: vec!["hash".into()], query: Box::new(hashes) };
@@ -144,10 +144,10 @@ async fn troubled(lens: &Lens, of_nodes: Expr, of_events: Option<Expr>) -> Resul
     let roles = lens.roles(Expr::certname_in(Entity::Nodes, of_nodes));
     let (mut roles, runs): (HashMap<_, _>, _) = tokio::try_join!(roles, faults::runs(lens, of_reports, of_events))?;
     let runs = runs.into_iter().filter(|run| !run.faults.is_empty());
-    Ok(runs.map(|run| Troubled { role: roles.remove(&run.certname), run }).collect())
+    Ok(runs.map(|run| TroubledNode { role: roles.remove(&run.certname), run }).collect())
 }
 
-async fn read_logs(lens: &Lens, filter: Option<Expr>) -> Result<LogsRead> {
+async fn read_logs(lens: &ScopedSource, filter: Option<Expr>) -> Result<LogsRead> {
     let mut read = LogsRead::default();
     let take = |certname: Arc<str>, has_errors: bool| {
         read.with_errors.extend(has_errors.then(|| certname.to_string()));

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::model::{ReportStatus, Status};
 use crate::pql::{Entity, Expr, Op};
 use crate::problem::Result;
-use crate::source::queries::Lens;
+use crate::source::queries::ScopedSource;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tiles {
@@ -25,7 +25,7 @@ struct Group {
 }
 
 impl Tiles {
-    pub async fn load(lens: &Lens) -> Result<Self> {
+    pub async fn load(lens: &ScopedSource) -> Result<Self> {
         const KEYS: &str = "latest_report_status, latest_report_noop, latest_report_noop_pending";
         let (text, cutoff) = (format!("nodes[{KEYS}, count()] {{ group by {KEYS} }}"), lens.cutoff());
         let (recent, silent, never_reported) = tokio::try_join!(

@@ -12,7 +12,7 @@ const MOST_DOUBTFUL_WORDS: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub(super) enum Slot {
+pub(super) enum Placeholder {
     Node,
     Role,
     Address,
@@ -49,38 +49,38 @@ static UNIT: LazyLock<Regex> =
 #[derive(Clone, Debug)]
 struct Particular {
     at: Range<usize>,
-    slot: Slot,
+    slot: Placeholder,
     /// A role such as `cache` may be in the message by chance, as in "apt cache".
     doubtful: bool,
 }
 
 /// A message with its particulars marked.
 #[derive(Clone, Debug)]
-pub(super) struct Wording {
+pub(super) struct MessagePattern {
     text: String,
     particulars: Vec<Particular>,
 }
 
 /// One way to read a wording. Messages with equal shapes are one fault.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Shape {
+pub struct Fingerprint {
     /// One more than there are slots.
     texts: Vec<String>,
-    slots: Vec<Slot>,
+    slots: Vec<Placeholder>,
 }
 
-pub(super) struct Reading<'a> {
-    pub shape: Shape,
+pub(super) struct ParsedMessage<'a> {
+    pub shape: Fingerprint,
     pub values: Vec<&'a str>,
 }
 
-impl Wording {
+impl MessagePattern {
     pub fn new(text: String, certname: &str, role: Option<&str>) -> Self {
         let host = certname.split('.').next().unwrap_or(certname);
         let is_plain_word = |name: &str| name.chars().all(char::is_alphabetic);
-        let mut found: Vec<Particular> = words(&text, certname, Slot::Node, is_plain_word(certname))
-            .chain(words(&text, host, Slot::Node, is_plain_word(host)))
-            .chain(words(&text, role.unwrap_or_default(), Slot::Role, true))
+        let mut found: Vec<Particular> = words(&text, certname, Placeholder::Node, is_plain_word(certname))
+            .chain(words(&text, host, Placeholder::Node, is_plain_word(host)))
+            .chain(words(&text, role.unwrap_or_default(), Placeholder::Role, true))
             .chain(PARTICULARS.captures_iter(&text).filter_map(|found| particular(&text, &found)))
             .collect();
         found.sort_by_key(|particular| (particular.at.start, std::cmp::Reverse(particular.at.end)));
@@ -97,19 +97,20 @@ impl Wording {
     }
 
     /// Every choice of which doubtful words are particulars, the most literal first.
-    pub fn readings(&self) -> Vec<Reading<'_>> {
+    pub fn readings(&self) -> Vec<ParsedMessage<'_>> {
         let doubts = self.particulars.iter().filter(|particular| particular.doubtful).count();
         let mut choices: Vec<u32> = (0..1 << doubts).collect();
         choices.sort_by_key(|choice| choice.count_ones());
         choices.into_iter().map(|choice| self.reading(choice)).collect()
     }
 
-    pub fn can_read_as(&self, shape: &Shape) -> bool {
+    pub fn can_read_as(&self, shape: &Fingerprint) -> bool {
         self.readings().iter().any(|reading| reading.shape == *shape)
     }
 
-    fn reading(&self, mut choice: u32) -> Reading<'_> {
-        let mut reading = Reading { shape: Shape { texts: Vec::new(), slots: Vec::new() }, values: Vec::new() };
+    fn reading(&self, mut choice: u32) -> ParsedMessage<'_> {
+        let mut reading =
+            ParsedMessage { shape: Fingerprint { texts: Vec::new(), slots: Vec::new() }, values: Vec::new() };
         let mut end = 0;
         for particular in &self.particulars {
             let is_taken = !particular.doubtful || choice & 1 == 1;
@@ -126,16 +127,17 @@ impl Wording {
     }
 }
 
-impl Shape {
+impl Fingerprint {
     /// The text, with a placeholder only where the nodes' values differ: an address that they all fail to reach is
     /// worth reading.
     pub(super) fn describe(&self, values: &[Vec<&str>]) -> String {
         let mut text = self.texts[0].clone();
         for (index, (slot, after)) in self.slots.iter().zip(&self.texts[1..]).enumerate() {
             let first = values[0][index];
-            if *slot != Slot::Node && values.iter().all(|values| values[index] == first) {
+            if *slot != Placeholder::Node && values.iter().all(|values| values[index] == first) {
                 text.push_str(first);
-            } else if *slot == Slot::N && values.iter().any(|values| values[index].contains(char::is_alphabetic)) {
+            } else if *slot == Placeholder::N && values.iter().any(|values| values[index].contains(char::is_alphabetic))
+            {
                 text.push_str("<id>");
             } else {
                 text.push_str(&format!("<{slot}>"));
@@ -147,7 +149,7 @@ impl Shape {
 }
 
 /// Where `word` stands alone in `text`, in any letter case.
-fn words(text: &str, word: &str, slot: Slot, doubtful: bool) -> impl Iterator<Item = Particular> + use<> {
+fn words(text: &str, word: &str, slot: Placeholder, doubtful: bool) -> impl Iterator<Item = Particular> + use<> {
     let (lower, word) = (text.to_ascii_lowercase(), word.to_ascii_lowercase());
     let stands_alone = |at: &Range<usize>| {
         !at.is_empty()
@@ -164,15 +166,15 @@ fn particular(text: &str, found: &Captures) -> Option<Particular> {
     // Words such as `face::cafe` and `effaced` are hexadecimal too.
     let has_digit = whole.as_str().contains(|c: char| c.is_ascii_digit());
     let (slot, length) = if is("tmp") {
-        (Slot::Tmp, random_prefix(whole.as_str())?)
+        (Placeholder::Tmp, random_prefix(whole.as_str())?)
     } else if is("time") {
-        (Slot::Time, whole.as_str().trim_end_matches(|c: char| !c.is_ascii_alphanumeric()).len())
+        (Placeholder::Time, whole.as_str().trim_end_matches(|c: char| !c.is_ascii_alphanumeric()).len())
     } else if is("address") && has_digit {
-        (Slot::Address, whole.len())
+        (Placeholder::Address, whole.len())
     } else if (is("id") && has_digit)
         || (is("n") && is_quantity(&text[..whole.start()], whole.as_str(), &text[whole.end()..]))
     {
-        (Slot::N, whole.len())
+        (Placeholder::N, whole.len())
     } else {
         return None;
     };
@@ -211,8 +213,8 @@ fn is_quantity(before: &str, number: &str, after: &str) -> bool {
 mod tests {
     use super::*;
 
-    fn shape(text: &str) -> Shape {
-        Wording::new(text.into(), "web-01.example.com", None).reading(0).shape
+    fn shape(text: &str) -> Fingerprint {
+        MessagePattern::new(text.into(), "web-01.example.com", None).reading(0).shape
     }
 
     #[test]
@@ -266,7 +268,7 @@ mod tests {
         for _ in 0..3_000 {
             let text: String = (0..random.usize(..14)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             super::super::error_summary::of_event(&text, "File[x]");
-            for reading in Wording::new(text.clone(), "web-01.example.com", Some("web")).readings() {
+            for reading in MessagePattern::new(text.clone(), "web-01.example.com", Some("web")).readings() {
                 let values = reading.values.iter().chain(&[""]);
                 let whole: String = reading.shape.texts.iter().zip(values).map(|(a, b)| format!("{a}{b}")).collect();
                 assert_eq!(whole, text);

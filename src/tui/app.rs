@@ -9,11 +9,11 @@ use ratatui::layout::Position;
 use tokio::sync::mpsc;
 
 use super::chrome::Chrome;
-use super::cx::{Address, ScreenId, Wish};
+use super::cx::{Address, ScreenId, UiCommand};
 use super::screen::AnyScreen;
 use super::stack::{Stack, next_serial};
 use super::{
-    Action, Canvas, Console, Destination, Effect, Input, Key, Keymap, Load, Message, Shared, Tab, Theme, banner,
+    Action, Canvas, Console, Destination, Effect, Input, Key, Keymap, Load, Message, SharedState, Tab, Theme, banner,
     screens,
 };
 use crate::pql::Scope;
@@ -22,17 +22,17 @@ use crate::session::Session;
 const LINES_PER_WHEEL_STEP: usize = 3;
 
 /// A scope that the user has left.
-pub(super) struct Earlier {
+pub(super) struct PreviousScope {
     pub narrowing: Scope,
     /// Set if it was left by opening a row's nodes, which Back undoes.
     pub drilled_from: Option<Tab>,
 }
 
 pub struct App {
-    pub(super) shared: Shared,
+    pub(super) shared: SharedState,
     pub(super) stack: Stack,
     pub(super) chrome: Chrome,
-    pub(super) earlier_scopes: Vec<Earlier>,
+    pub(super) earlier_scopes: Vec<PreviousScope>,
     pub(super) effects: Vec<Effect>,
     outbox: mpsc::UnboundedSender<Message>,
 }
@@ -49,7 +49,8 @@ impl App {
         let settings = &session.settings().console;
         let zone = if settings.utc { TimeZone::UTC } else { TimeZone::system() };
         let (chrome, effects) = (Chrome::new(theme, settings.mouse), vec![Effect::Mouse(settings.mouse)]);
-        let shared = Shared { session, narrowing: scope, environment: None, keymap, zone, source: None, history: None };
+        let shared =
+            SharedState { session, narrowing: scope, environment: None, keymap, zone, source: None, history: None };
         (Self { shared, stack: Stack::new(Tab::Overview), chrome, earlier_scopes: Vec::new(), effects, outbox }, inbox)
     }
 
@@ -156,50 +157,50 @@ impl App {
         Some(result)
     }
 
-    fn apply(&mut self, id: ScreenId, command: Wish) {
+    fn apply(&mut self, id: ScreenId, command: UiCommand) {
         match command {
-            Wish::Effect(effect) => self.effects.push(effect),
-            Wish::Request(slot, start) => {
+            UiCommand::Effect(effect) => self.effects.push(effect),
+            UiCommand::Request(slot, start) => {
                 let Some(entry) = self.stack.find(id) else { return };
                 let ticket = next_serial();
                 let work = start(Address { screen: id, ticket: Some((slot, ticket)), outbox: self.outbox.clone() });
                 self.effects.push(Effect::Spawn(entry.track(slot, ticket, work)));
             }
-            Wish::Cancel(slot) => self.stack.find(id).into_iter().for_each(|entry| entry.cancel(slot)),
-            Wish::Open(screen) => self.stack.push(screen),
-            Wish::Follow(link) => self.stack.push(screens::linked_page(link)),
-            Wish::Close => _ = self.stack.close(id),
-            Wish::Go(tab) => self.stack.go_to_first_page(tab),
-            Wish::Do(action) => self.perform(action),
-            Wish::Visit(destination) => self.visit(&destination),
-            Wish::Scope(scope) => self.change_scope(scope, None),
-            Wish::Drill(scope) => {
+            UiCommand::Cancel(slot) => self.stack.find(id).into_iter().for_each(|entry| entry.cancel(slot)),
+            UiCommand::Open(screen) => self.stack.push(screen),
+            UiCommand::Follow(link) => self.stack.push(screens::linked_page(link)),
+            UiCommand::Close => _ = self.stack.close(id),
+            UiCommand::Go(tab) => self.stack.go_to_first_page(tab),
+            UiCommand::Do(action) => self.perform(action),
+            UiCommand::Visit(destination) => self.visit(&destination),
+            UiCommand::Scope(scope) => self.change_scope(scope, None),
+            UiCommand::Drill(scope) => {
                 self.change_scope(scope, Some(self.stack.tab));
                 self.stack.go_to_first_page(Tab::Nodes);
             }
-            Wish::Environment(environment) => {
+            UiCommand::Environment(environment) => {
                 self.shared.environment = environment;
                 self.reload_all(Load::Fresh);
             }
-            Wish::Source(source) => {
+            UiCommand::Source(source) => {
                 if self.shared.source.replace(source).is_none() && self.shared.is_snapshot() {
                     self.as_census(banner::load_history);
                 }
             }
-            Wish::History(history) => self.shared.history = Some(history),
-            Wish::Session(session) => {
+            UiCommand::History(history) => self.shared.history = Some(history),
+            UiCommand::Session(session) => {
                 (self.shared.session, self.shared.source, self.shared.environment) = (session, None, None);
                 (self.shared.narrowing, self.shared.history, self.earlier_scopes) = Default::default();
                 self.stack = Stack::new(self.stack.tab);
             }
-            Wish::Say(news) => self.chrome.news = Some(news),
-            Wish::FleetChanged => self.reload_all(Load::Refresh),
+            UiCommand::Say(news) => self.chrome.news = Some(news),
+            UiCommand::FleetChanged => self.reload_all(Load::Refresh),
         }
     }
 
     pub(super) fn change_scope(&mut self, scope: Scope, drilled_from: Option<Tab>) {
         let narrowing = std::mem::replace(&mut self.shared.narrowing, scope);
-        self.earlier_scopes.push(Earlier { narrowing, drilled_from });
+        self.earlier_scopes.push(PreviousScope { narrowing, drilled_from });
         self.reload_all(Load::Fresh);
     }
 

@@ -2,28 +2,28 @@
 
 use ratatui::layout::{Margin, Rect};
 
-use super::cx::Wish;
-use super::{Ask, Canvas, Cx, Rich, Screen, Shared, Tone, take_rows};
+use super::cx::UiCommand;
+use super::{Canvas, Cx, QueryContext, Rich, Screen, SharedState, Tone, take_rows};
 use crate::source::Origin;
-use crate::source::snapshot::History;
+use crate::source::snapshot::HistoryDepth;
 use crate::text;
 
 /// Keeps the banner to two lines of 80 columns. The health screen has the scope whole.
 const WIDEST_SCOPE: usize = 60;
 
 pub fn load_history<S: Screen>(cx: &mut Cx<S>) {
-    let find = async |ask: Ask| History::of(&*ask.source).await;
-    cx.query("history", find, |_, history, cx| cx.commands.extend(history.map(Wish::History)));
+    let find = async |ask: QueryContext| HistoryDepth::of(&*ask.source).await;
+    cx.query("history", find, |_, history, cx| cx.commands.extend(history.map(UiCommand::History)));
 }
 
-pub fn draw(body: &mut Rect, shared: &Shared, canvas: &mut Canvas) {
+pub fn draw(body: &mut Rect, shared: &SharedState, canvas: &mut Canvas) {
     let Some(origin) = shared.source.as_ref().map(|source| source.origin()) else { return };
     let Origin::Snapshot { taken, source, .. } = &origin else { return };
     let clock = &canvas.clock;
     let part = origin.part().map(|scope| format!("; only {}", text::fit(scope, WIDEST_SCOPE)));
     let history = shared.history.map(|history| match history {
-        History::LatestOnly => "; only latest reports (--since saves more)".into(),
-        History::Since(start) => format!("; reports since {} (--since saves more)", clock.short(start)),
+        HistoryDepth::LatestOnly => "; only latest reports (--since saves more)".into(),
+        HistoryDepth::Since(start) => format!("; reports since {} (--since saves more)", clock.short(start)),
     });
     let limits: String = part.into_iter().chain(history).collect();
     let times = [

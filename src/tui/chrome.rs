@@ -6,8 +6,10 @@ use ratatui::layout::{Margin, Position, Rect};
 use ratatui::style::{Modifier, Style};
 use strum::VariantArray;
 
-use super::stack::{Entry, Stack};
-use super::{Action, Canvas, Layer, Offer, Rich, Shared, Tab, Theme, Tone, banner, offer, take_last_rows, take_rows};
+use super::stack::{Stack, StackEntry};
+use super::{
+    Action, Canvas, Layer, Offer, Rich, SharedState, Tab, Theme, Tone, banner, offer, take_last_rows, take_rows,
+};
 use crate::text;
 
 const GUTTER: Margin = Margin::new(1, 0);
@@ -31,7 +33,7 @@ impl Chrome {
         self.buttons.iter().find(|(area, _)| area.contains(position)).map(|&(_, action)| action)
     }
 
-    pub fn draw(&mut self, stack: &mut Stack, shared: &Shared, widening: Option<Offer>, canvas: &mut Canvas) {
+    pub fn draw(&mut self, stack: &mut Stack, shared: &SharedState, widening: Option<Offer>, canvas: &mut Canvas) {
         let whole = canvas.buffer.area;
         let mut body = whole;
         self.buttons.clear();
@@ -55,7 +57,7 @@ impl Chrome {
         }
     }
 
-    fn draw_header(&mut self, row: Rect, stack: &mut Stack, shared: &Shared, canvas: &mut Canvas) {
+    fn draw_header(&mut self, row: Rect, stack: &mut Stack, shared: &SharedState, canvas: &mut Canvas) {
         canvas.tint(row, Tone::Bar);
         let state = session_state(stack.page(), shared, canvas);
         let context = shared.session.context();
@@ -75,7 +77,7 @@ impl Chrome {
         }
     }
 
-    fn draw_scope(&mut self, row: Rect, stack: &mut Stack, shared: &Shared, canvas: &mut Canvas) {
+    fn draw_scope(&mut self, row: Rect, stack: &mut Stack, shared: &SharedState, canvas: &mut Canvas) {
         let row = row.inner(GUTTER);
         let mut rest = row;
         for service in [&mut stack.census, &mut stack.run_watcher] {
@@ -140,7 +142,7 @@ impl Chrome {
     }
 }
 
-fn site_name(shared: &Shared) -> String {
+fn site_name(shared: &SharedState) -> String {
     match &shared.session.context().name {
         _ if shared.session.is_demo() => "demo".into(),
         _ if shared.is_snapshot() => "snapshot".into(),
@@ -149,7 +151,7 @@ fn site_name(shared: &Shared) -> String {
 }
 
 /// Every tab by name if there is room, else only the current one.
-fn tab_labels(current: Tab, room: usize, shared: &Shared) -> Vec<(Tab, Rich)> {
+fn tab_labels(current: Tab, room: usize, shared: &SharedState) -> Vec<(Tab, Rich)> {
     let labels = |gap: &str, names_all: bool| -> Vec<(Tab, Rich)> {
         let label = |&tab: &Tab| {
             let key = Rich::from(gap)
@@ -166,7 +168,7 @@ fn tab_labels(current: Tab, room: usize, shared: &Shared) -> Vec<(Tab, Rich)> {
     [labels("  ", true), labels(" ", true)].into_iter().find(fits).unwrap_or_else(|| labels("  ", false))
 }
 
-fn session_state(page: &Entry, shared: &Shared, canvas: &Canvas) -> Rich {
+fn session_state(page: &StackEntry, shared: &SharedState, canvas: &Canvas) -> Rich {
     let session = &shared.session;
     let is_still = shared.is_snapshot();
     let age = page.screen.view().freshness.and_then(|freshness| match canvas.clock.age(freshness.loaded) {
@@ -183,7 +185,7 @@ fn session_state(page: &Entry, shared: &Shared, canvas: &Canvas) -> Rich {
     Rich::join(parts.into_iter().flatten(), "  ")
 }
 
-fn draw_trail(body: &mut Rect, trail: &[Entry], canvas: &mut Canvas) {
+fn draw_trail(body: &mut Rect, trail: &[StackEntry], canvas: &mut Canvas) {
     let titles: Vec<String> = trail.iter().map(|page| page.screen.view().title).collect();
     let mut line = Rich::default();
     if let [earlier @ .., current] = titles.as_slice()
@@ -196,7 +198,7 @@ fn draw_trail(body: &mut Rect, trail: &[Entry], canvas: &mut Canvas) {
     *body = canvas.rule(*body, &line);
 }
 
-fn draw_dialog(room: Rect, dialog: &mut Entry, canvas: &mut Canvas) {
+fn draw_dialog(room: Rect, dialog: &mut StackEntry, canvas: &mut Canvas) {
     let view = dialog.screen.view();
     let Layer::Dialog { width, height } = view.layer else { return };
     let (width, height) = (width.saturating_add(4).min(room.width), height.saturating_add(2).min(room.height));

@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 use strum::VariantArray;
 
-use super::screens::fleet::Census;
+use super::screens::fleet::ScopeCounter;
 use super::{Action, App, Cx, Effect, Load, Offer, Rich, Tab, Tone, dialogs, offer, palette, screens};
 use crate::text;
 
@@ -168,7 +168,7 @@ impl App {
         }
     }
 
-    pub(super) fn as_census(&mut self, work: impl FnOnce(&mut Cx<Census>)) {
+    pub(super) fn as_census(&mut self, work: impl FnOnce(&mut Cx<ScopeCounter>)) {
         self.with_screen(self.stack.census.id, |_, console| work(&mut Cx::new(console)));
     }
 }

@@ -15,15 +15,15 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Action, BoxedScreen, Clock, Destination, Keymap, Link, Remote, Rich, Screen, Tab, Tone};
+use super::{Action, BoxedScreen, Clock, Destination, Keymap, Link, Loadable, Rich, Screen, Tab, Tone};
 use crate::pql::{Cutoff, Scope};
 use crate::problem::{Problem, Result};
 use crate::session::Session;
 use crate::source::Source;
-use crate::source::snapshot::History;
+use crate::source::snapshot::HistoryDepth;
 
 /// What every screen may read.
-pub struct Shared {
+pub struct SharedState {
     pub session: Session,
     /// What the user has narrowed the fleet to, without the environment.
     pub narrowing: Scope,
@@ -34,10 +34,10 @@ pub struct Shared {
     /// `None` until it has opened.
     pub(super) source: Option<Arc<dyn Source>>,
     /// Of a snapshot, once it is known.
-    pub(super) history: Option<History>,
+    pub(super) history: Option<HistoryDepth>,
 }
 
-impl Shared {
+impl SharedState {
     /// The nodes that every view is about.
     pub fn scope(&self) -> Scope {
         self.environment.iter().fold(self.narrowing.clone(), |scope, (_, nodes)| scope.and(nodes.clone()))
@@ -60,7 +60,7 @@ impl Shared {
 
 /// What a query needs.
 #[derive(Clone)]
-pub struct Ask {
+pub struct QueryContext {
     pub session: Session,
     pub source: Arc<dyn Source>,
     pub scope: Scope,
@@ -89,13 +89,13 @@ pub enum Effect {
 
 pub(super) type ScreenId = u64;
 /// A request's name within its screen. A new request replaces the running one of that name.
-pub(super) type Slot = &'static str;
+pub(super) type RequestSlot = &'static str;
 type Update = Box<dyn FnOnce(&mut dyn Any, &mut Console) + Send>;
 
 /// News for a screen. It is dropped if the screen has closed or the request was replaced.
 pub struct Message {
     pub(super) screen: ScreenId,
-    pub(super) ticket: Option<(Slot, u64)>,
+    pub(super) ticket: Option<(RequestSlot, u64)>,
     pub(super) update: Update,
 }
 
@@ -103,14 +103,14 @@ pub struct Message {
 #[derive(Clone)]
 pub(super) struct Address {
     pub screen: ScreenId,
-    pub ticket: Option<(Slot, u64)>,
+    pub ticket: Option<(RequestSlot, u64)>,
     pub outbox: mpsc::UnboundedSender<Message>,
 }
 
-pub(super) enum Wish {
+pub(super) enum UiCommand {
     Effect(Effect),
-    Request(Slot, Box<dyn FnOnce(Address) -> BoxFuture<'static, ()>>),
-    Cancel(Slot),
+    Request(RequestSlot, Box<dyn FnOnce(Address) -> BoxFuture<'static, ()>>),
+    Cancel(RequestSlot),
     Open(BoxedScreen),
     Follow(Link),
     Close,
@@ -121,7 +121,7 @@ pub(super) enum Wish {
     Drill(Scope),
     Environment(Option<(String, Scope)>),
     Source(Arc<dyn Source>),
-    History(History),
+    History(HistoryDepth),
     Session(Session),
     Say(Rich),
     FleetChanged,
@@ -129,15 +129,15 @@ pub(super) enum Wish {
 
 /// The part of [`Cx`] that does not depend on the screen's type.
 pub struct Console<'a> {
-    pub(super) shared: &'a Shared,
+    pub(super) shared: &'a SharedState,
     pub(super) address: Address,
-    pub(super) commands: Vec<Wish>,
+    pub(super) commands: Vec<UiCommand>,
 }
 
 impl Deref for Console<'_> {
-    type Target = Shared;
+    type Target = SharedState;
 
-    fn deref(&self) -> &Shared {
+    fn deref(&self) -> &SharedState {
         self.shared
     }
 }
@@ -145,42 +145,42 @@ impl Deref for Console<'_> {
 impl Console<'_> {
     /// Opens a page or a dialog above whatever is showing.
     pub fn open(&mut self, screen: BoxedScreen) {
-        self.commands.push(Wish::Open(screen));
+        self.commands.push(UiCommand::Open(screen));
     }
 
     /// Opens the page of a node, a report or a run.
     pub fn follow(&mut self, link: Link) {
-        self.commands.push(Wish::Follow(link));
+        self.commands.push(UiCommand::Follow(link));
     }
 
     /// Closes the calling screen and ends its requests.
     pub fn close(&mut self) {
-        self.commands.push(Wish::Close);
+        self.commands.push(UiCommand::Close);
     }
 
     /// Shows the first page of a tab.
     pub fn go(&mut self, tab: Tab) {
-        self.commands.push(Wish::Go(tab));
+        self.commands.push(UiCommand::Go(tab));
     }
 
     /// Does an action as if its key had been pressed.
     pub fn trigger(&mut self, action: Action) {
-        self.commands.push(Wish::Do(action));
+        self.commands.push(UiCommand::Do(action));
     }
 
-    /// Replaces [`Shared::narrowing`]. The user can undo it.
+    /// Replaces [`SharedState::narrowing`]. The user can undo it.
     pub fn set_scope(&mut self, scope: Scope) {
-        self.commands.push(Wish::Scope(scope));
+        self.commands.push(UiCommand::Scope(scope));
     }
 
     /// Narrows the scope further and shows the nodes. Going back from there undoes both.
     pub fn show_nodes(&mut self, nodes: Scope) {
-        self.commands.push(Wish::Drill(self.narrowing.clone().and(nodes)));
+        self.commands.push(UiCommand::Drill(self.narrowing.clone().and(nodes)));
     }
 
     /// A line in the footer, until the next key.
     pub fn say(&mut self, news: impl Into<String>) {
-        self.commands.push(Wish::Say(Rich::new(news, Tone::Accent)));
+        self.commands.push(UiCommand::Say(Rich::new(news, Tone::Accent)));
     }
 
     /// Shows a problem that belongs to no pane.
@@ -190,16 +190,16 @@ impl Console<'_> {
 
     /// Makes every view refresh, as soon as it shows.
     pub fn fleet_changed(&mut self) {
-        self.commands.push(Wish::FleetChanged);
+        self.commands.push(UiCommand::FleetChanged);
     }
 
     /// Ends the request in `slot`, if one is running.
-    pub fn cancel(&mut self, slot: Slot) {
-        self.commands.push(Wish::Cancel(slot));
+    pub fn cancel(&mut self, slot: RequestSlot) {
+        self.commands.push(UiCommand::Cancel(slot));
     }
 
     pub fn effect(&mut self, effect: Effect) {
-        self.commands.push(Wish::Effect(effect));
+        self.commands.push(UiCommand::Effect(effect));
     }
 }
 
@@ -230,19 +230,19 @@ impl<'a, 'c, S: Screen> Cx<'a, 'c, S> {
 
     /// Runs `work` in the background. It may update the screen any number of times, and is dropped when the screen
     /// closes or makes another request in the same slot.
-    pub fn stream<F>(&mut self, slot: Slot, work: impl FnOnce(Session, Updates<S>) -> F + 'static)
+    pub fn stream<F>(&mut self, slot: RequestSlot, work: impl FnOnce(Session, Updates<S>) -> F + 'static)
     where
         F: Future<Output = ()> + Send + 'static,
     {
         let session = self.session.clone();
         let start = move |address| work(session, Updates { address, screen: PhantomData }).boxed();
-        self.commands.push(Wish::Request(slot, Box::new(start)));
+        self.commands.push(UiCommand::Request(slot, Box::new(start)));
     }
 
     /// As [`stream`](Self::stream), for work with one result.
     pub fn request<T, F>(
         &mut self,
-        slot: Slot,
+        slot: RequestSlot,
         work: impl FnOnce(Session) -> F + 'static,
         done: impl FnOnce(&mut S, T, &mut Cx<S>) + Send + 'static,
     ) where
@@ -257,24 +257,26 @@ impl<'a, 'c, S: Screen> Cx<'a, 'c, S> {
     /// As [`request`](Self::request), for work on the source within the scope.
     pub fn query<T, F>(
         &mut self,
-        slot: Slot,
-        work: impl FnOnce(Ask) -> F + Send + 'static,
+        slot: RequestSlot,
+        work: impl FnOnce(QueryContext) -> F + Send + 'static,
         done: impl FnOnce(&mut S, Result<T>, &mut Cx<S>) + Send + 'static,
     ) where
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
         let scope = self.scope();
-        let ask = |session: Session| async move { work(Ask { source: session.source().await?, session, scope }).await };
+        let ask = |session: Session| async move {
+            work(QueryContext { source: session.source().await?, session, scope }).await
+        };
         self.request(slot, ask, done);
     }
 
-    /// As [`query`](Self::query), with the result kept in one of the screen's [`Remote`]s.
+    /// As [`query`](Self::query), with the result kept in one of the screen's [`Loadable`]s.
     pub fn fetch<T, F>(
         &mut self,
-        slot: Slot,
-        remote: fn(&mut S) -> &mut Remote<T>,
-        work: impl FnOnce(Ask) -> F + Send + 'static,
+        slot: RequestSlot,
+        remote: fn(&mut S) -> &mut Loadable<T>,
+        work: impl FnOnce(QueryContext) -> F + Send + 'static,
     ) where
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,

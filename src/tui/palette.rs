@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::cx::Wish;
+use super::cx::UiCommand;
 use super::dialogs::Picker;
 use super::widgets::{Cell, Column};
-use super::{Action, Cx, Destination, Offer, Rich, Screen, Shared, Tone, screens};
+use super::{Action, Cx, Destination, Offer, Rich, Screen, SharedState, Tone, screens};
 use crate::text;
 
 /// What 80 columns leave beside the longest name.
@@ -20,7 +20,7 @@ enum Target {
 }
 
 #[derive(Clone)]
-pub struct Entry {
+pub struct PaletteEntry {
     name: String,
     help: String,
     keys: String,
@@ -28,7 +28,7 @@ pub struct Entry {
 }
 
 /// The palette leads with places to go, and the help with this screen's keys.
-pub fn entries(list: Action, available: &[Action], offers: &[Offer], shared: &Shared) -> Vec<Entry> {
+pub fn entries(list: Action, available: &[Action], offers: &[Offer], shared: &SharedState) -> Vec<PaletteEntry> {
     let mut seen = HashSet::new();
     let actions =
         available.iter().filter(|&&action| seen.insert(action) && (list == Action::Help || !action.is_movement()));
@@ -40,9 +40,9 @@ pub fn entries(list: Action, available: &[Action], offers: &[Offer], shared: &Sh
             .map(|label| format!("{} ({label})", action.help()))
             .filter(|help| text::width(help) <= room_beside(&keys))
             .unwrap_or_else(|| action.help().into());
-        Entry { name: action.name().into(), help, keys, target: Target::Action(action) }
+        PaletteEntry { name: action.name().into(), help, keys, target: Target::Action(action) }
     });
-    let destinations = screens::destinations(shared).into_iter().map(|destination| Entry {
+    let destinations = screens::destinations(shared).into_iter().map(|destination| PaletteEntry {
         name: destination.name.clone(),
         help: destination.help.clone(),
         keys: destination.key.map(|key| key.to_string()).unwrap_or_default(),
@@ -59,7 +59,7 @@ fn room_beside(keys: &str) -> usize {
 }
 
 /// One cell for the description and the keys: as a column, the longest list of keys would cut every description.
-fn about(Entry { help, keys, .. }: &Entry) -> Rich {
+fn about(PaletteEntry { help, keys, .. }: &PaletteEntry) -> Rich {
     if keys.is_empty() {
         return Rich::new(help, Tone::Dim);
     }
@@ -68,14 +68,14 @@ fn about(Entry { help, keys, .. }: &Entry) -> Rich {
     Rich::new(format!("{help:width$}  "), Tone::Dim).and(keys, Tone::Key)
 }
 
-pub fn open<S: Screen>(list: Action, entries: Vec<Entry>, cx: &mut Cx<S>) {
-    let name = Column::new("", |entry: &Entry| Cell::text(&entry.name));
-    let about = Column::new("", |entry: &Entry| Cell::Rich(about(entry))).grow();
+pub fn open<S: Screen>(list: Action, entries: Vec<PaletteEntry>, cx: &mut Cx<S>) {
+    let name = Column::new("", |entry: &PaletteEntry| Cell::text(&entry.name));
+    let about = Column::new("", |entry: &PaletteEntry| Cell::Rich(about(entry))).grow();
     let title = if list == Action::Help { "Help: type to search" } else { "Go to, or do" };
     Picker::new(title, entries, |entry| entry.name.as_str().into(), vec![name, about]).open(cx, |_, entry, cx| {
         cx.commands.push(match entry.target {
-            Target::Action(action) => Wish::Do(action),
-            Target::Destination(destination) => Wish::Visit(destination),
+            Target::Action(action) => UiCommand::Do(action),
+            Target::Destination(destination) => UiCommand::Visit(destination),
         });
     });
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use ratatui::layout::Rect;
 
-use super::{Canvas, Load, Shared, take_rows};
+use super::{Canvas, Load, SharedState, take_rows};
 use crate::problem::{Problem, Result};
 
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +14,7 @@ pub struct Freshness {
 }
 
 #[derive(Clone, Debug, Default)]
-pub enum Remote<T> {
+pub enum Loadable<T> {
     #[default]
     Loading,
     Failed(Problem),
@@ -25,7 +25,7 @@ pub enum Remote<T> {
     },
 }
 
-impl<T> Remote<T> {
+impl<T> Loadable<T> {
     /// Forgets the value if it no longer applies.
     pub fn start(&mut self, why: Load) {
         if why == Load::Fresh {
@@ -34,7 +34,7 @@ impl<T> Remote<T> {
     }
 
     /// A failed refresh keeps the old value, marked stale.
-    pub fn finish(&mut self, result: Result<T>, shared: &Shared) {
+    pub fn finish(&mut self, result: Result<T>, shared: &SharedState) {
         match (result, self) {
             (Ok(value), this) => *this = Self::Ready { value, loaded: shared.clock().now, failed_refresh: None },
             (Err(problem), Self::Ready { failed_refresh, .. }) => *failed_refresh = Some(problem),

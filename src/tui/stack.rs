@@ -8,7 +8,7 @@ use futures::FutureExt;
 use futures::future::{AbortHandle, BoxFuture, abortable};
 use strum::EnumCount;
 
-use super::cx::{ScreenId, Slot};
+use super::cx::{RequestSlot, ScreenId};
 use super::{BoxedScreen, Layer, Load, Tab, screens};
 
 struct Request {
@@ -23,29 +23,29 @@ impl Drop for Request {
     }
 }
 
-pub struct Entry {
+pub struct StackEntry {
     pub id: ScreenId,
     pub screen: BoxedScreen,
-    requests: HashMap<Slot, Request>,
+    requests: HashMap<RequestSlot, Request>,
     /// What to load when the screen next shows.
     owed: Option<Load>,
     loaded: Instant,
 }
 
-impl Entry {
+impl StackEntry {
     /// Makes `work` the slot's request, and returns it ready to spawn.
-    pub fn track(&mut self, slot: Slot, ticket: u64, work: BoxFuture<'static, ()>) -> BoxFuture<'static, ()> {
+    pub fn track(&mut self, slot: RequestSlot, ticket: u64, work: BoxFuture<'static, ()>) -> BoxFuture<'static, ()> {
         let (work, abort) = abortable(work);
         let running = Arc::new(());
         self.requests.insert(slot, Request { ticket, abort, is_running: Arc::downgrade(&running) });
         work.map(move |_| drop(running)).boxed()
     }
 
-    pub fn cancel(&mut self, slot: Slot) {
+    pub fn cancel(&mut self, slot: RequestSlot) {
         self.requests.remove(slot);
     }
 
-    pub fn awaits(&self, slot: Slot, ticket: u64) -> bool {
+    pub fn awaits(&self, slot: RequestSlot, ticket: u64) -> bool {
         self.requests.get(slot).is_some_and(|request| request.ticket == ticket)
     }
 
@@ -70,16 +70,16 @@ impl Entry {
 
 pub struct Stack {
     pub tab: Tab,
-    pages: [Vec<Entry>; Tab::COUNT],
-    pub dialogs: Vec<Entry>,
+    pages: [Vec<StackEntry>; Tab::COUNT],
+    pub dialogs: Vec<StackEntry>,
     /// Counts the scope's nodes, and owns the dialogs of global actions.
-    pub census: Entry,
+    pub census: StackEntry,
     /// Keeps an eye on live runs from every screen.
-    pub run_watcher: Entry,
+    pub run_watcher: StackEntry,
 }
 
-fn entry(screen: BoxedScreen) -> Entry {
-    Entry { id: next_serial(), screen, requests: HashMap::new(), owed: Some(Load::Fresh), loaded: Instant::now() }
+fn entry(screen: BoxedScreen) -> StackEntry {
+    StackEntry { id: next_serial(), screen, requests: HashMap::new(), owed: Some(Load::Fresh), loaded: Instant::now() }
 }
 
 /// Never the same twice, so that a late message cannot reach the wrong screen or request.
@@ -110,16 +110,16 @@ impl Stack {
     }
 
     /// The current tab's pages, never none.
-    pub fn trail(&self) -> &[Entry] {
+    pub fn trail(&self) -> &[StackEntry] {
         &self.pages[self.tab as usize]
     }
 
-    pub fn page(&mut self) -> &mut Entry {
+    pub fn page(&mut self) -> &mut StackEntry {
         self.pages[self.tab as usize].last_mut().expect("a tab keeps its first page")
     }
 
     /// The screen that gets the keys.
-    pub fn top(&mut self) -> &mut Entry {
+    pub fn top(&mut self) -> &mut StackEntry {
         match self.dialogs.len() {
             0 => self.page(),
             count => &mut self.dialogs[count - 1],
@@ -144,15 +144,15 @@ impl Stack {
         self.all().count() < before
     }
 
-    pub fn find(&mut self, id: ScreenId) -> Option<&mut Entry> {
+    pub fn find(&mut self, id: ScreenId) -> Option<&mut StackEntry> {
         self.all().find(|entry| entry.id == id)
     }
 
-    pub fn all(&mut self) -> impl Iterator<Item = &mut Entry> {
+    pub fn all(&mut self) -> impl Iterator<Item = &mut StackEntry> {
         self.pages.iter_mut().flatten().chain(&mut self.dialogs).chain([&mut self.census, &mut self.run_watcher])
     }
 
-    pub fn visible(&mut self) -> impl Iterator<Item = &mut Entry> {
+    pub fn visible(&mut self) -> impl Iterator<Item = &mut StackEntry> {
         let page = self.pages[self.tab as usize].last_mut();
         page.into_iter().chain(&mut self.dialogs).chain([&mut self.census, &mut self.run_watcher])
     }

@@ -17,17 +17,17 @@ const MOST_COPIED: usize = 32 << 20;
 const VALUE_COST: usize = 32;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Node {
+pub struct YamlNode {
     /// Counted from 1. A map's entry has the line of its key.
     pub line: usize,
-    pub content: Content,
+    pub content: YamlContent,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Content {
+pub enum YamlContent {
     Scalar(String, Style),
-    List(Vec<Node>),
-    Map(IndexMap<String, Node>),
+    List(Vec<YamlNode>),
+    Map(IndexMap<String, YamlNode>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,13 +42,13 @@ pub enum Style {
     Folded,
 }
 
-impl Node {
+impl YamlNode {
     pub fn to_json(&self) -> Value {
         match &self.content {
-            Content::Scalar(text, Style::Plain) => scalar::plain(text),
-            Content::Scalar(text, _) => text.as_str().into(),
-            Content::List(items) => items.iter().map(Self::to_json).collect(),
-            Content::Map(entries) => entries.iter().map(|(key, node)| (key.clone(), node.to_json())).collect(),
+            YamlContent::Scalar(text, Style::Plain) => scalar::plain(text),
+            YamlContent::Scalar(text, _) => text.as_str().into(),
+            YamlContent::List(items) => items.iter().map(Self::to_json).collect(),
+            YamlContent::Map(entries) => entries.iter().map(|(key, node)| (key.clone(), node.to_json())).collect(),
         }
     }
 
@@ -57,20 +57,20 @@ impl Node {
     }
 
     pub fn as_map(&self) -> Option<&IndexMap<String, Self>> {
-        if let Content::Map(entries) = &self.content { Some(entries) } else { None }
+        if let YamlContent::Map(entries) = &self.content { Some(entries) } else { None }
     }
 
     pub fn as_list(&self) -> Option<&[Self]> {
-        if let Content::List(items) = &self.content { Some(items) } else { None }
+        if let YamlContent::List(items) = &self.content { Some(items) } else { None }
     }
 
     /// A scalar as it was written, whatever its type.
     pub fn as_text(&self) -> Option<&str> {
-        if let Content::Scalar(text, _) = &self.content { Some(text) } else { None }
+        if let YamlContent::Scalar(text, _) = &self.content { Some(text) } else { None }
     }
 
     pub fn is_null(&self) -> bool {
-        matches!(&self.content, Content::Scalar(text, Style::Plain) if scalar::plain(text).is_null())
+        matches!(&self.content, YamlContent::Scalar(text, Style::Plain) if scalar::plain(text).is_null())
     }
 
     /// Its cost against [`MOST_COPIED`], and its depth.
@@ -80,15 +80,15 @@ impl Node {
             (cost + key.len() + child_cost, depth.max(child_depth + 1))
         };
         match &self.content {
-            Content::Scalar(text, _) => (VALUE_COST + text.len(), 0),
-            Content::List(items) => items.iter().map(|item| ("", item)).fold((VALUE_COST, 1), add),
-            Content::Map(entries) => entries.iter().map(|(key, node)| (&**key, node)).fold((VALUE_COST, 1), add),
+            YamlContent::Scalar(text, _) => (VALUE_COST + text.len(), 0),
+            YamlContent::List(items) => items.iter().map(|item| ("", item)).fold((VALUE_COST, 1), add),
+            YamlContent::Map(entries) => entries.iter().map(|(key, node)| (&**key, node)).fold((VALUE_COST, 1), add),
         }
     }
 }
 
 /// The first document of `text`, which is null if there is none. Errors call the text `name`.
-pub fn parse(text: &str, name: &str) -> Result<Node> {
+pub fn parse(text: &str, name: &str) -> Result<YamlNode> {
     let bad = |line, cause: String| {
         Problem::usage(cause).within(format!("{name}, line {line}")).next("Correct the YAML there and try again.")
     };
@@ -100,29 +100,33 @@ pub fn parse(text: &str, name: &str) -> Result<Node> {
             return Ok(root);
         }
     }
-    Ok(Node { line: 1, content: Content::Scalar(String::new(), Style::Plain) })
+    Ok(YamlNode { line: 1, content: YamlContent::Scalar(String::new(), Style::Plain) })
 }
 
 /// A list or map whose end has not been read.
 struct Open {
-    node: Node,
+    node: YamlNode,
     anchor: usize,
-    key: Option<Node>,
+    key: Option<YamlNode>,
 }
 
 #[derive(Default)]
 struct Tree {
     open: Vec<Open>,
-    anchors: HashMap<usize, Node>,
+    anchors: HashMap<usize, YamlNode>,
     copied: usize,
 }
 
 impl Tree {
     /// Returns the root once it is whole.
-    fn take(&mut self, event: Event, line: usize) -> Result<Option<Node>, String> {
+    fn take(&mut self, event: Event, line: usize) -> Result<Option<YamlNode>, String> {
         let (node, anchor) = match event {
-            Event::SequenceStart { anchor_id, .. } => return self.begin(Content::List(Vec::new()), anchor_id, line),
-            Event::MappingStart { anchor_id, .. } => return self.begin(Content::Map(IndexMap::new()), anchor_id, line),
+            Event::SequenceStart { anchor_id, .. } => {
+                return self.begin(YamlContent::List(Vec::new()), anchor_id, line);
+            }
+            Event::MappingStart { anchor_id, .. } => {
+                return self.begin(YamlContent::Map(IndexMap::new()), anchor_id, line);
+            }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 self.open.pop().map(|open| (open.node, open.anchor)).ok_or("an end without a start")?
             }
@@ -135,7 +139,7 @@ impl Tree {
                     _ if tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str")) => Style::SingleQuoted,
                     _ => Style::Plain,
                 };
-                (Node { line, content: Content::Scalar(value.into_owned(), style) }, anchor_id)
+                (YamlNode { line, content: YamlContent::Scalar(value.into_owned(), style) }, anchor_id)
             }
             Event::Alias { anchor_id, .. } => {
                 let node = self.anchors.get(&anchor_id).ok_or("an alias refers to a value that holds it")?.clone();
@@ -154,12 +158,12 @@ impl Tree {
         }
     }
 
-    fn begin(&mut self, content: Content, anchor: usize, line: usize) -> Result<Option<Node>, String> {
-        self.open.push(Open { node: Node { line, content }, anchor, key: None });
+    fn begin(&mut self, content: YamlContent, anchor: usize, line: usize) -> Result<Option<YamlNode>, String> {
+        self.open.push(Open { node: YamlNode { line, content }, anchor, key: None });
         self.allow_depth(0).map(|()| None)
     }
 
-    fn charge(&mut self, copy: &Node) -> Result<(), String> {
+    fn charge(&mut self, copy: &YamlNode) -> Result<(), String> {
         let (cost, depth) = copy.measure();
         self.copied += cost;
         if self.copied > MOST_COPIED {
@@ -177,12 +181,12 @@ impl Tree {
 }
 
 impl Open {
-    fn add(&mut self, node: Node) -> Result<(), String> {
+    fn add(&mut self, node: YamlNode) -> Result<(), String> {
         match (&mut self.node.content, self.key.take()) {
-            (Content::List(items), _) => items.push(node),
-            (Content::Map(entries), Some(key)) => match key.content {
-                Content::Scalar(name, Style::Plain) if name == "<<" => merge_into(entries, node)?,
-                Content::Scalar(name, _) => drop(entries.insert(name, Node { line: key.line, ..node })),
+            (YamlContent::List(items), _) => items.push(node),
+            (YamlContent::Map(entries), Some(key)) => match key.content {
+                YamlContent::Scalar(name, Style::Plain) if name == "<<" => merge_into(entries, node)?,
+                YamlContent::Scalar(name, _) => drop(entries.insert(name, YamlNode { line: key.line, ..node })),
                 _ => return Err("a key is a list or a map".into()),
             },
             _ => self.key = Some(node),
@@ -192,11 +196,11 @@ impl Open {
 }
 
 /// As in Ruby, `<<` overwrites the keys above it, and the earlier of several maps wins.
-fn merge_into(entries: &mut IndexMap<String, Node>, merged: Node) -> Result<(), String> {
+fn merge_into(entries: &mut IndexMap<String, YamlNode>, merged: YamlNode) -> Result<(), String> {
     match merged.content {
-        Content::Map(more) => entries.extend(more),
-        Content::List(maps) => maps.into_iter().rev().try_for_each(|map| merge_into(entries, map))?,
-        Content::Scalar(..) => return Err("`<<` needs a map or a list of maps".into()),
+        YamlContent::Map(more) => entries.extend(more),
+        YamlContent::List(maps) => maps.into_iter().rev().try_for_each(|map| merge_into(entries, map))?,
+        YamlContent::Scalar(..) => return Err("`<<` needs a map or a list of maps".into()),
     }
     Ok(())
 }
@@ -215,7 +219,7 @@ mod tests {
             json!({"base": {"x": 1, "y": false}, "other": {"x": "2", "y": false}, "empty": null})
         );
         let x = root.get("other").and_then(|other| other.get("x")).unwrap();
-        assert_eq!(x, &Node { line: 4, content: Content::Scalar("2".into(), Style::SingleQuoted) });
+        assert_eq!(x, &YamlNode { line: 4, content: YamlContent::Scalar("2".into(), Style::SingleQuoted) });
         assert!(parse("# nothing\n", "f").unwrap().is_null());
     }
 

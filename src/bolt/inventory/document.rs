@@ -3,30 +3,30 @@
 use serde_json::{Map, Value};
 
 use crate::problem::{Problem, Result};
-use crate::yaml::{self, Content, Node};
+use crate::yaml::{self, YamlContent, YamlNode};
 
 const DATA_KEYS: [&str; 5] = ["config", "facts", "vars", "features", "plugin_hooks"];
 
 /// What a group or a target says about how to reach it.
 #[derive(Clone, Debug, Default)]
-pub struct Data {
+pub struct GroupData {
     pub config: Map<String, Value>,
     pub features: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Definition {
+pub struct TargetDefinition {
     pub name: String,
     pub uri: Option<String>,
     pub aliases: Vec<String>,
-    pub data: Data,
+    pub data: GroupData,
 }
 
 #[derive(Debug)]
-pub enum Entry {
+pub enum TargetEntry {
     /// The name or alias of a target that is defined elsewhere, or else a URI.
     Word(String),
-    Defined(Definition),
+    Defined(TargetDefinition),
     /// A `_plugin` that stands for targets or groups.
     Reference {
         place: String,
@@ -37,8 +37,8 @@ pub enum Entry {
 #[derive(Debug, Default)]
 pub struct Group {
     pub name: String,
-    pub data: Data,
-    pub entries: Vec<Entry>,
+    pub data: GroupData,
+    pub entries: Vec<TargetEntry>,
     /// Positions in [`Document::groups`].
     pub children: Vec<usize>,
 }
@@ -62,7 +62,7 @@ impl Document {
         Ok(document)
     }
 
-    fn add_group(&mut self, node: &Node, name: &str) -> Result<usize> {
+    fn add_group(&mut self, node: &YamlNode, name: &str) -> Result<usize> {
         if let Some(nodes) = node.get("nodes") {
             return Err(self.bad(nodes, "`nodes` is version 1 of the inventory").next("Rename it to `targets`."));
         }
@@ -71,7 +71,8 @@ impl Document {
             group.entries.push(reference);
         } else if !node.is_null() {
             self.check_keys(node, &["name", "groups", "targets", "version"])?;
-            group.data = Data::read(&fields(node, &["config", "features"])).map_err(|cause| self.bad(node, cause))?;
+            group.data =
+                GroupData::read(&fields(node, &["config", "features"])).map_err(|cause| self.bad(node, cause))?;
             for target in items(node.get("targets")) {
                 group.entries.push(self.entry(target)?);
             }
@@ -86,8 +87,9 @@ impl Document {
         Ok(self.groups.len() - 1)
     }
 
-    fn add_child(&mut self, node: &Node) -> Result<usize> {
-        let name = node.get("name").and_then(Node::as_text).ok_or_else(|| self.bad(node, "a group has no `name`"))?;
+    fn add_child(&mut self, node: &YamlNode) -> Result<usize> {
+        let name =
+            node.get("name").and_then(YamlNode::as_text).ok_or_else(|| self.bad(node, "a group has no `name`"))?;
         check_name(name).map_err(|cause| self.bad(node, cause))?;
         let position = self.add_group(node, name)?;
         if name == "all" || self.groups[..position].iter().any(|other| other.name == name) {
@@ -96,9 +98,9 @@ impl Document {
         Ok(position)
     }
 
-    fn entry(&mut self, node: &Node) -> Result<Entry> {
+    fn entry(&mut self, node: &YamlNode) -> Result<TargetEntry> {
         if let Some(word) = node.as_text() {
-            return Ok(Entry::Word(word.trim().into()));
+            return Ok(TargetEntry::Word(word.trim().into()));
         }
         if let Some(reference) = self.reference(node) {
             return Ok(reference);
@@ -106,16 +108,16 @@ impl Document {
         self.check_keys(node, &["name", "uri", "alias"])?;
         let fields = fields(node, &["name", "uri", "alias", "config", "features"]);
         if let Some(options) = ["name", "uri"].iter().map(|&key| &fields[key]).find(|it| it.get("_plugin").is_some()) {
-            return Ok(Entry::Reference { place: self.place(node), options: options.clone() });
+            return Ok(TargetEntry::Reference { place: self.place(node), options: options.clone() });
         }
-        Definition::read(&fields).map(Entry::Defined).map_err(|cause| self.bad(node, cause))
+        TargetDefinition::read(&fields).map(TargetEntry::Defined).map_err(|cause| self.bad(node, cause))
     }
 
-    fn reference(&self, node: &Node) -> Option<Entry> {
-        node.get("_plugin").map(|_| Entry::Reference { place: self.place(node), options: node.to_json() })
+    fn reference(&self, node: &YamlNode) -> Option<TargetEntry> {
+        node.get("_plugin").map(|_| TargetEntry::Reference { place: self.place(node), options: node.to_json() })
     }
 
-    fn check_keys(&mut self, node: &Node, own_keys: &[&str]) -> Result<()> {
+    fn check_keys(&mut self, node: &YamlNode, own_keys: &[&str]) -> Result<()> {
         let entries = node.as_map().ok_or_else(|| self.bad(node, "expected a map of keys and values"))?;
         let is_known = |key: &str| own_keys.contains(&key) || DATA_KEYS.contains(&key);
         for (key, value) in entries.iter().filter(|(key, _)| !is_known(key)) {
@@ -128,29 +130,31 @@ impl Document {
         Ok(())
     }
 
-    fn place(&self, node: &Node) -> String {
+    fn place(&self, node: &YamlNode) -> String {
         format!("{}, line {}", self.source, node.line)
     }
 
-    fn bad(&self, node: &Node, cause: impl std::fmt::Display) -> Problem {
+    fn bad(&self, node: &YamlNode, cause: impl std::fmt::Display) -> Problem {
         Problem::usage(cause).within(self.place(node)).next("Correct the inventory and try again.")
     }
 }
 
 /// Lists may nest, one item may stand for a list of itself, and empty items are passed over.
-fn items(node: Option<&Node>) -> Vec<&Node> {
+fn items(node: Option<&YamlNode>) -> Vec<&YamlNode> {
     match node {
-        Some(Node { content: Content::List(list), .. }) => list.iter().flat_map(|item| items(Some(item))).collect(),
+        Some(YamlNode { content: YamlContent::List(list), .. }) => {
+            list.iter().flat_map(|item| items(Some(item))).collect()
+        }
         other => other.into_iter().filter(|node| !node.is_null()).collect(),
     }
 }
 
 /// Only these keys of a map, since `facts` and `vars` can be large and are not used.
-fn fields(node: &Node, keys: &[&str]) -> Value {
+fn fields(node: &YamlNode, keys: &[&str]) -> Value {
     keys.iter().filter_map(|&key| Some((key, node.get(key)?.to_json()))).collect()
 }
 
-impl Data {
+impl GroupData {
     fn read(fields: &Value) -> Result<Self, String> {
         let config = match &fields["config"] {
             Value::Object(config) => config.clone(),
@@ -161,13 +165,13 @@ impl Data {
     }
 }
 
-impl Definition {
+impl TargetDefinition {
     pub fn read(fields: &Value) -> Result<Self, String> {
         let uri = words(fields, "uri")?.pop();
         let name = words(fields, "name")?.pop().or_else(|| uri.clone()).ok_or("a target has no `name` or `uri`")?;
         let aliases = words(fields, "alias")?;
         aliases.iter().chain([&name]).try_for_each(|name| check_name(name))?;
-        Ok(Self { name, uri, aliases, data: Data::read(fields)? })
+        Ok(Self { name, uri, aliases, data: GroupData::read(fields)? })
     }
 }
 

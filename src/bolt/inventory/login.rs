@@ -32,12 +32,12 @@ const HONOURED_KEYS: [&str; 17] = [
 
 /// A `config` map, and the file that holds it.
 #[derive(Clone, Copy)]
-pub struct Layer<'a> {
+pub struct LoginLayer<'a> {
     pub config: &'a Map<String, Value>,
     pub source: &'a str,
 }
 
-impl<'a> Layer<'a> {
+impl<'a> LoginLayer<'a> {
     pub fn ignored_settings(self) -> impl Iterator<Item = String> {
         let keys = self.config.get("ssh").and_then(Value::as_object).into_iter().flat_map(Map::keys);
         let ignored = keys.filter(|key| !HONOURED_KEYS.contains(&key.as_str()) && !key.starts_with('_'));
@@ -111,9 +111,9 @@ impl Setting<'_> {
 }
 
 /// Strongest first.
-pub struct Layers<'a>(pub Vec<Layer<'a>>);
+pub struct LoginLayers<'a>(pub Vec<LoginLayer<'a>>);
 
-impl<'a> Layers<'a> {
+impl<'a> LoginLayers<'a> {
     fn get(&self, path: &[&str]) -> Result<Option<Setting<'a>>> {
         self.0.iter().find_map(|layer| layer.get(path).transpose()).transpose()
     }

@@ -12,11 +12,11 @@ use std::path::Path;
 use globset::GlobBuilder;
 use indexmap::{IndexMap, IndexSet};
 
-use self::document::{Data, Definition, Document, Entry};
-pub use self::plugin::Fleet;
-pub use self::targets::{Name, TargetMaker};
+use self::document::{Document, GroupData, TargetDefinition, TargetEntry};
+pub use self::plugin::FleetQueries;
+pub use self::targets::{TargetBuilder, TargetName};
 use crate::bolt::project::BoltProject;
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::text::{self, Folded, file};
 
 /// Of all the folded names in one list, so that a slip of the finger cannot fill the memory.
@@ -24,7 +24,7 @@ const MOST_UNFOLDED: usize = 100_000;
 
 struct Group {
     name: String,
-    data: Data,
+    data: GroupData,
     /// Its own targets, then its children's.
     members: IndexSet<String>,
     /// Why `members` may be incomplete: a plugin here or below failed, or is not supported.
@@ -38,7 +38,7 @@ pub struct Inventory {
     /// In order of precedence, with `all` last.
     groups: Vec<Group>,
     /// Each target's definitions, in order of precedence.
-    targets: IndexMap<String, Vec<Definition>>,
+    targets: IndexMap<String, Vec<TargetDefinition>>,
     aliases: IndexMap<String, String>,
     /// Host names have no letter case, so a target keeps its settings however it is typed.
     by_lower_case: HashMap<String, String>,
@@ -47,7 +47,7 @@ pub struct Inventory {
 
 impl Inventory {
     /// From `BOLT_INVENTORY`, else the `--inventoryfile` flag, else the project. Without a project it is empty.
-    pub async fn load(project: &BoltProject, flag: Option<&Path>, fleet: &dyn Fleet) -> Result<Self> {
+    pub async fn load(project: &BoltProject, flag: Option<&Path>, fleet: &dyn FleetQueries) -> Result<Self> {
         let Some(dir) = project.dir() else { return Ok(Self::default()) };
         if let Some(text) = std::env::var("BOLT_INVENTORY").ok().filter(|text| !text.is_empty()) {
             return Self::parse(&text, "BOLT_INVENTORY", fleet).await;
@@ -61,12 +61,12 @@ impl Inventory {
         Self::parse(&text, &path.display().to_string(), fleet).await
     }
 
-    async fn parse(text: &str, source: &str, fleet: &dyn Fleet) -> Result<Self> {
+    async fn parse(text: &str, source: &str, fleet: &dyn FleetQueries) -> Result<Self> {
         let Document { mut groups, warnings, .. } = Document::parse(text, source)?;
         let mut inventory = Self { source: Some(source.into()), warnings, ..Self::default() };
         let bad = |cause| Problem::usage(cause).within(source).next("Give each group, target and alias its own name.");
         for entry in groups.iter().flat_map(|group| &group.entries) {
-            if let Entry::Defined(Definition { name, .. }) = entry
+            if let TargetEntry::Defined(TargetDefinition { name, .. }) = entry
                 && let known = inventory.enrol(name.clone())
                 && known != *name
             {
@@ -76,7 +76,7 @@ impl Inventory {
         // A plugin's names come from the nodes, so another spelling there is the same target and no error.
         let gaps = futures::future::join_all(groups.iter_mut().map(|group| run_plugins(group, fleet))).await;
         for entry in groups.iter_mut().flat_map(|group| &mut group.entries) {
-            if let Entry::Defined(definition) = entry {
+            if let TargetEntry::Defined(definition) = entry {
                 definition.name = inventory.enrol(definition.name.clone());
                 inventory.define(definition.clone()).map_err(bad)?;
             }
@@ -88,7 +88,7 @@ impl Inventory {
         Ok(inventory)
     }
 
-    fn define(&mut self, definition: Definition) -> Result<(), String> {
+    fn define(&mut self, definition: TargetDefinition) -> Result<(), String> {
         for alias in &definition.aliases {
             let earlier = self.aliases.insert(alias.clone(), definition.name.clone());
             if let Some(other) = earlier.filter(|other| *other != definition.name) {
@@ -103,9 +103,9 @@ impl Inventory {
         let mut members = IndexSet::new();
         for entry in group.entries {
             members.insert(match entry {
-                Entry::Defined(definition) => definition.name,
-                Entry::Word(word) => self.aliases.get(&word).cloned().unwrap_or_else(|| self.define_uri(word)),
-                Entry::Reference { .. } => continue,
+                TargetEntry::Defined(definition) => definition.name,
+                TargetEntry::Word(word) => self.aliases.get(&word).cloned().unwrap_or_else(|| self.define_uri(word)),
+                TargetEntry::Reference { .. } => continue,
             });
         }
         for child in group.children.iter().map(|&child| &self.groups[child]) {
@@ -128,7 +128,7 @@ impl Inventory {
     fn define_uri(&mut self, word: String) -> String {
         let word = self.enrol(word);
         let (name, uri) = (word.clone(), Some(word.clone()));
-        let definition = Definition { name, uri, aliases: Vec::new(), data: Data::default() };
+        let definition = TargetDefinition { name, uri, aliases: Vec::new(), data: GroupData::default() };
         self.targets.entry(word.clone()).or_insert_with(|| vec![definition]);
         word
     }
@@ -145,7 +145,7 @@ impl Inventory {
     }
 
     /// What the words of `--targets` mean.
-    pub fn expand(&self, words: &[String]) -> Result<Vec<Name>> {
+    pub fn expand(&self, words: &[String]) -> Result<Vec<TargetName>> {
         let unfolded = words.iter().filter_map(|word| Folded::parse(word)).map(|folded| folded.count());
         if unfolded.fold(0, u64::saturating_add) > MOST_UNFOLDED as u64 {
             let limit = text::thousands(MOST_UNFOLDED);
@@ -156,8 +156,8 @@ impl Inventory {
     }
 
     /// A group, a target, an alias, a folded name, a glob, or else a URI.
-    fn expand_word(&self, word: &str) -> Result<Vec<Name>> {
-        let listed = |names: Vec<&String>| names.into_iter().cloned().map(Name::Uri).collect();
+    fn expand_word(&self, word: &str) -> Result<Vec<TargetName>> {
+        let listed = |names: Vec<&String>| names.into_iter().cloned().map(TargetName::Uri).collect();
         if let Some(group) = self.groups.iter().find(|group| group.name == word) {
             return group.complete().map(|members| listed(members.iter().collect()));
         }
@@ -187,7 +187,7 @@ impl Inventory {
             }
             return Ok(listed(found));
         }
-        Ok(vec![Name::Uri(word.into())])
+        Ok(vec![TargetName::Uri(word.into())])
     }
 
     fn glob(&self, pattern: &str) -> Result<Vec<&String>> {
@@ -213,8 +213,8 @@ impl Inventory {
     }
 
     /// Every target, apart from those of plugins that failed.
-    pub fn known_names(&self) -> Vec<Name> {
-        self.groups.last().iter().flat_map(|all| &all.members).cloned().map(Name::Uri).collect()
+    pub fn known_names(&self) -> Vec<TargetName> {
+        self.groups.last().iter().flat_map(|all| &all.members).cloned().map(TargetName::Uri).collect()
     }
 }
 
@@ -225,12 +225,12 @@ impl Group {
 }
 
 /// Replaces references with their targets. One that fails is only an error for whoever needs the group.
-async fn run_plugins(group: &mut document::Group, fleet: &dyn Fleet) -> Option<Problem> {
+async fn run_plugins(group: &mut document::Group, fleet: &dyn FleetQueries) -> Option<Problem> {
     let mut gap = None;
     for entry in std::mem::take(&mut group.entries) {
         match entry {
-            Entry::Reference { place, options } => match plugin::targets(&options, fleet).await {
-                Ok(definitions) => group.entries.extend(definitions.into_iter().map(Entry::Defined)),
+            TargetEntry::Reference { place, options } => match plugin::targets(&options, fleet).await {
+                Ok(definitions) => group.entries.extend(definitions.into_iter().map(TargetEntry::Defined)),
                 Err(problem) => gap = gap.or(Some(problem.within(format!("{place}, group {}", group.name)))),
             },
             other => group.entries.push(other),

@@ -6,13 +6,13 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::document::Definition;
+use super::document::TargetDefinition;
 use super::uri;
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 
 /// What the plugin asks about the fleet.
 #[async_trait]
-pub trait Fleet: Sync {
+pub trait FleetQueries: Sync {
     /// The active nodes that a PQL query picks.
     async fn certnames(&self, query: &str) -> Result<Vec<String>>;
 
@@ -31,7 +31,7 @@ struct Options {
     instance: Option<String>,
 }
 
-pub async fn targets(options: &Value, fleet: &dyn Fleet) -> Result<Vec<Definition>> {
+pub async fn targets(options: &Value, fleet: &dyn FleetQueries) -> Result<Vec<TargetDefinition>> {
     let plugin = &options["_plugin"];
     if plugin != "puppetdb" {
         return Err(Problem::usage(format!("the plugin {plugin} is not supported for targets"))
@@ -58,7 +58,7 @@ pub async fn targets(options: &Value, fleet: &dyn Fleet) -> Result<Vec<Definitio
     fleet.certnames(&query).await?.into_iter().map(define).collect()
 }
 
-fn define(certname: &str, mut fields: Value) -> Result<Definition, String> {
+fn define(certname: &str, mut fields: Value) -> Result<TargetDefinition, String> {
     if fields["name"].is_null() && fields["uri"].is_null() {
         fields["name"] = certname.into();
     }
@@ -66,7 +66,7 @@ fn define(certname: &str, mut fields: Value) -> Result<Definition, String> {
     if names_a_plugin(&fields) {
         return Err("a fact holds `_plugin`".into());
     }
-    let definition = Definition::read(&fields)?;
+    let definition = TargetDefinition::read(&fields)?;
     match &definition.uri {
         Some(address) if !uri::is_host(address) => Err(format!("`{address}` is not a host name or an address")),
         _ => Ok(definition),

@@ -3,8 +3,8 @@
 use indexmap::IndexSet;
 
 use super::Inventory;
-use super::document::{Data, Definition};
-use super::login::{Layer, Layers};
+use super::document::{GroupData, TargetDefinition};
+use super::login::{LoginLayer, LoginLayers};
 use super::uri::{self, Uri};
 use crate::bolt::project::BoltProject;
 use crate::problem::{Problem, Result};
@@ -12,14 +12,14 @@ use crate::transport::{Login, Target};
 
 /// The name of one target. Unless the inventory defines it, its kind says how it is dialled.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Name {
+pub enum TargetName {
     /// From a user, who may give a login and a port with the host.
     Uri(String),
     /// A certname or an address, which is only ever a host.
     Literal(String),
 }
 
-pub struct TargetMaker<'a> {
+pub struct TargetBuilder<'a> {
     inventory: &'a Inventory,
     project: &'a BoltProject,
     flags: &'a Login,
@@ -27,16 +27,16 @@ pub struct TargetMaker<'a> {
     file_names: Vec<String>,
 }
 
-impl<'a> TargetMaker<'a> {
+impl<'a> TargetBuilder<'a> {
     pub fn new(inventory: &'a Inventory, project: &'a BoltProject, flags: &'a Login) -> Self {
         let file_names = project.files().iter().map(|file| file.path.display().to_string()).collect();
         Self { inventory, project, flags, file_names }
     }
 
     /// In order, each once.
-    pub fn each_target(&self, names: &[Name]) -> impl Iterator<Item = Result<Target>> {
+    pub fn each_target(&self, names: &[TargetName]) -> impl Iterator<Item = Result<Target>> {
         let mut seen = IndexSet::new();
-        let is_new = move |name: &&Name| seen.insert(uri::without_password(name.text()).to_lowercase());
+        let is_new = move |name: &&TargetName| seen.insert(uri::without_password(name.text()).to_lowercase());
         names.iter().filter(is_new).map(|name| self.target(name))
     }
 
@@ -53,15 +53,15 @@ impl<'a> TargetMaker<'a> {
         let gaps = groups.iter().filter_map(|group| group.gap.as_ref());
         let gaps =
             gaps.map(|gap| format!("a group's targets are not known, so its settings may be missing: {}", gap.cause));
-        let notes = gaps.chain(warnings.iter().cloned()).chain(layers.flat_map(Layer::ignored_settings));
+        let notes = gaps.chain(warnings.iter().cloned()).chain(layers.flat_map(LoginLayer::ignored_settings));
         notes.collect::<IndexSet<_>>().into_iter().collect()
     }
 
-    fn target(&self, name: &Name) -> Result<Target> {
+    fn target(&self, name: &TargetName) -> Result<Target> {
         let definitions = self.inventory.spelling(name.text()).and_then(|name| self.inventory.targets.get(name));
         let definitions = definitions.map_or(&[][..], Vec::as_slice);
         let groups = self.inventory.groups_of(name.text()).map(|group| &group.data);
-        let data: Vec<&Data> = definitions.iter().map(|definition| &definition.data).chain(groups).collect();
+        let data: Vec<&GroupData> = definitions.iter().map(|definition| &definition.data).chain(groups).collect();
         let (own, files) = (self.inventory_layers(data.iter().copied()), self.file_layers());
         let uri = address(name, definitions, &own, &files)?;
         let name = uri::without_password(name.text());
@@ -78,28 +78,34 @@ impl<'a> TargetMaker<'a> {
         Ok(Target { name, host: uri.host, login })
     }
 
-    fn inventory_layers<'b>(&'b self, data: impl Iterator<Item = &'b Data>) -> Layers<'b> {
+    fn inventory_layers<'b>(&'b self, data: impl Iterator<Item = &'b GroupData>) -> LoginLayers<'b> {
         let source = self.inventory.source.as_deref().unwrap_or_default();
-        Layers(data.filter(|data| !data.config.is_empty()).map(|data| Layer { config: &data.config, source }).collect())
+        LoginLayers(
+            data.filter(|data| !data.config.is_empty())
+                .map(|data| LoginLayer { config: &data.config, source })
+                .collect(),
+        )
     }
 
-    fn file_layers(&self) -> Layers<'_> {
+    fn file_layers(&self) -> LoginLayers<'_> {
         let files = self.project.files().iter().zip(&self.file_names).rev();
-        Layers(files.filter_map(|(file, source)| Some(Layer { config: file.transport_config()?, source })).collect())
+        LoginLayers(
+            files.filter_map(|(file, source)| Some(LoginLayer { config: file.transport_config()?, source })).collect(),
+        )
     }
 }
 
-fn address(name: &Name, definitions: &[Definition], own: &Layers, files: &Layers) -> Result<Uri> {
+fn address(name: &TargetName, definitions: &[TargetDefinition], own: &LoginLayers, files: &LoginLayers) -> Result<Uri> {
     let host = |host: String| Uri { host, ..Uri::default() };
     match (name, definitions.iter().find_map(|definition| definition.uri.as_ref())) {
         (_, Some(uri)) => Uri::parse(uri),
         _ if !definitions.is_empty() => Ok(host(own.host()?.or(files.host()?).unwrap_or_else(|| name.text().into()))),
-        (Name::Uri(uri), None) => Uri::parse(uri),
-        (Name::Literal(certname), None) => Ok(host(certname.clone())),
+        (TargetName::Uri(uri), None) => Uri::parse(uri),
+        (TargetName::Literal(certname), None) => Ok(host(certname.clone())),
     }
 }
 
-impl Name {
+impl TargetName {
     fn text(&self) -> &str {
         let (Self::Uri(text) | Self::Literal(text)) = self;
         text

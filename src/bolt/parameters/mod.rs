@@ -7,12 +7,12 @@ use regex::RegexSet;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use self::types::{Aliases, Type};
+use self::types::{PuppetType, TypeAliases};
 use crate::bolt::secrets::{REDACTED, Secrets};
 use crate::problem::{Problem, Result};
 use crate::text;
 
-pub type Values = Map<String, Value>;
+pub type ParameterValues = Map<String, Value>;
 
 /// A parameter as a task's metadata or a plan writes it.
 #[derive(Debug, Default, Deserialize)]
@@ -32,17 +32,17 @@ pub struct Parameter {
     pub description: String,
     pub default: Option<Value>,
     pub sensitive: bool,
-    kind: Type,
+    kind: PuppetType,
 }
 
 impl Parameter {
-    pub fn read(name: &str, written: Value, aliases: Aliases) -> Result<Self> {
+    pub fn read(name: &str, written: Value, aliases: TypeAliases) -> Result<Self> {
         let bad = |cause: String| Problem::usage(cause).within(format!("parameter `{name}`"));
         check_name(name)?;
         let written: Option<Written> = serde_json::from_value(written).map_err(|error| bad(error.to_string()))?;
         let Written { type_text, description, default, sensitive } = written.unwrap_or_default();
         let type_text = type_text.unwrap_or_else(|| "Any".into());
-        let kind = Type::parse(&type_text, aliases)
+        let kind = PuppetType::parse(&type_text, aliases)
             .map_err(|cause| bad(format!("cannot read the type `{}`: {cause}", text::fit(&type_text, 80))))?;
         let (sensitive, description) = (sensitive || kind.is_sensitive(), description.unwrap_or_default());
         Ok(Self { name: name.into(), type_text, description, default, sensitive, kind })
@@ -126,7 +126,7 @@ impl Parameters {
     }
 
     /// The values of `NAME=VALUE` words.
-    pub fn read_words(&self, words: &[String]) -> Result<Values> {
+    pub fn read_words(&self, words: &[String]) -> Result<ParameterValues> {
         let read = |(index, word): (usize, &String)| {
             // The word is not repeated in the message, since it may be half of a secret.
             let (name, typed) = word.split_once('=').ok_or_else(|| {
@@ -140,7 +140,7 @@ impl Parameters {
     }
 
     /// Checks the given values and fills in the defaults.
-    pub fn bind(&self, mut given: Values) -> Result<Values> {
+    pub fn bind(&self, mut given: ParameterValues) -> Result<ParameterValues> {
         let Self::Declared(parameters) = self else {
             return given.keys().try_for_each(|name| check_name(name)).map(|()| given);
         };
@@ -149,7 +149,7 @@ impl Parameters {
             let known = if known.is_empty() { "none".into() } else { known.join(", ") };
             return Err(Problem::usage(format!("there is no parameter `{unknown}` (it takes {known})")));
         }
-        let mut bound = Values::new();
+        let mut bound = ParameterValues::new();
         for parameter in parameters {
             bound.extend(parameter.bind(given.remove(&parameter.name))?.map(|value| (parameter.name.clone(), value)));
         }
@@ -165,7 +165,7 @@ impl Parameters {
     }
 
     /// The sensitive ones among `values`. Where nothing is declared, only a name can tell.
-    pub fn secrets(&self, values: &Values, secret_names: &RegexSet) -> Secrets {
+    pub fn secrets(&self, values: &ParameterValues, secret_names: &RegexSet) -> Secrets {
         let is_secret = |name: &str| self.get(name).map_or_else(|| secret_names.is_match(name), |it| it.sensitive);
         values.iter().filter(|(name, _)| is_secret(name)).map(|(_, value)| value).collect()
     }

@@ -3,17 +3,17 @@
 const DEEPEST_NESTING: usize = 32;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Term {
+pub enum TypeTerm {
     /// A capitalised name and its arguments.
-    Type(String, Vec<Term>),
+    Type(String, Vec<TypeTerm>),
     /// A quoted string or a bare word.
     Text(String),
     Number(f64),
     Regex(String),
-    Hash(Vec<(Term, Term)>),
+    Hash(Vec<(TypeTerm, TypeTerm)>),
 }
 
-pub fn parse(text: &str) -> Result<Term, String> {
+pub fn parse(text: &str) -> Result<TypeTerm, String> {
     let mut reader = Reader { rest: text };
     let term = reader.term(0)?;
     reader.skip_blanks();
@@ -25,18 +25,18 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn term(&mut self, depth: usize) -> Result<Term, String> {
+    fn term(&mut self, depth: usize) -> Result<TypeTerm, String> {
         if depth > DEEPEST_NESTING {
             return Err(format!("it is nested more deeply than the limit of {DEEPEST_NESTING}"));
         }
         if self.eat("/") {
-            return self.until('/').map(Term::Regex);
+            return self.until('/').map(TypeTerm::Regex);
         }
         if let Some(quote) = ["'", "\""].into_iter().position(|quote| self.eat(quote)) {
-            return self.until(['\'', '"'][quote]).map(|text| Term::Text(text.replace(r"\\", r"\")));
+            return self.until(['\'', '"'][quote]).map(|text| TypeTerm::Text(text.replace(r"\\", r"\")));
         }
         if self.eat("{") {
-            return self.list("}", |reader| reader.entry(depth + 1)).map(Term::Hash);
+            return self.list("}", |reader| reader.entry(depth + 1)).map(TypeTerm::Hash);
         }
         let end = self.rest.find(|c: char| !c.is_ascii_alphanumeric() && !"_:.-".contains(c));
         let (word, rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
@@ -47,14 +47,14 @@ impl Reader<'_> {
         let name = word.trim_start_matches("::");
         if name.starts_with(|c: char| c.is_ascii_uppercase()) {
             let arguments = if self.eat("[") { self.arguments(depth + 1)? } else { Vec::new() };
-            return Ok(Term::Type(name.into(), arguments));
+            return Ok(TypeTerm::Type(name.into(), arguments));
         }
         let number = word.parse().ok().filter(|number: &f64| number.is_finite());
-        Ok(number.map_or_else(|| Term::Text(word.into()), Term::Number))
+        Ok(number.map_or_else(|| TypeTerm::Text(word.into()), TypeTerm::Number))
     }
 
     /// A hash may be written without its braces here, as in `Struct[name => String]`.
-    fn arguments(&mut self, depth: usize) -> Result<Vec<Term>, String> {
+    fn arguments(&mut self, depth: usize) -> Result<Vec<TypeTerm>, String> {
         let argument = |reader: &mut Self| {
             let term = reader.term(depth)?;
             Ok((term, reader.eat("=>").then(|| reader.term(depth)).transpose()?))
@@ -66,11 +66,11 @@ impl Reader<'_> {
                 None => terms.push(term),
             }
         }
-        terms.extend((!entries.is_empty()).then_some(Term::Hash(entries)));
+        terms.extend((!entries.is_empty()).then_some(TypeTerm::Hash(entries)));
         Ok(terms)
     }
 
-    fn entry(&mut self, depth: usize) -> Result<(Term, Term), String> {
+    fn entry(&mut self, depth: usize) -> Result<(TypeTerm, TypeTerm), String> {
         let key = self.term(depth)?;
         if self.eat("=>") { Ok((key, self.term(depth)?)) } else { Err(self.unexpected()) }
     }

@@ -6,14 +6,14 @@ use std::ops::RangeInclusive;
 use fancy_regex::Regex;
 use serde_json::Value;
 
-use super::syntax::{self, Term};
+use super::syntax::{self, TypeTerm};
 
 const MOST_ALIASES: usize = 50;
 
 type Bounds = RangeInclusive<f64>;
 
 #[derive(Clone, Debug)]
-pub enum Type {
+pub enum PuppetType {
     Any,
     Undef,
     Boolean,
@@ -22,21 +22,21 @@ pub enum Type {
     String(Bounds),
     Enum(Vec<String>),
     Pattern(Regex),
-    Array(Box<Type>, Bounds),
+    Array(Box<PuppetType>, Bounds),
     /// The last type repeats.
-    Tuple(Vec<Type>, Bounds),
-    Hash(Box<Type>, Box<Type>, Bounds),
-    Struct(Vec<(String, Type)>),
-    Variant(Vec<Type>),
-    NotUndef(Box<Type>),
-    Sensitive(Box<Type>),
+    Tuple(Vec<PuppetType>, Bounds),
+    Hash(Box<PuppetType>, Box<PuppetType>, Bounds),
+    Struct(Vec<(String, PuppetType)>),
+    Variant(Vec<PuppetType>),
+    NotUndef(Box<PuppetType>),
+    Sensitive(Box<PuppetType>),
 }
 
 /// Gives the definition of a type alias, such as `Stdlib::Port`.
-pub type Aliases<'a> = &'a dyn Fn(&str) -> Option<String>;
+pub type TypeAliases<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-impl Type {
-    pub fn parse(text: &str, aliases: Aliases) -> Result<Self, String> {
+impl PuppetType {
+    pub fn parse(text: &str, aliases: TypeAliases) -> Result<Self, String> {
         Compiler { aliases, followed: Cell::new(0), open: RefCell::default() }.compile(&syntax::parse(text)?)
     }
 
@@ -99,43 +99,45 @@ impl Type {
 }
 
 struct Compiler<'a> {
-    aliases: Aliases<'a>,
+    aliases: TypeAliases<'a>,
     followed: Cell<usize>,
     /// The aliases whose definitions are being compiled.
     open: RefCell<Vec<String>>,
 }
 
 impl Compiler<'_> {
-    fn compile(&self, term: &Term) -> Result<Type, String> {
+    fn compile(&self, term: &TypeTerm) -> Result<PuppetType, String> {
         let (name, arguments) = match term {
-            Term::Type(name, arguments) => (name.as_str(), arguments.as_slice()),
-            Term::Text(word) => return Ok(Type::Enum(vec![word.clone()])),
+            TypeTerm::Type(name, arguments) => (name.as_str(), arguments.as_slice()),
+            TypeTerm::Text(word) => return Ok(PuppetType::Enum(vec![word.clone()])),
             _ => return Err("a type's name is missing".into()),
         };
-        let (types, sizes) = arguments.split_at(arguments.iter().take_while(|it| matches!(it, Term::Type(..))).count());
-        let all = |terms: &[Term]| terms.iter().map(|term| self.compile(term)).collect::<Result<Vec<_>, _>>();
-        let nth =
-            |terms: &[Term], n: usize| terms.get(n).map_or(Ok(Type::Any), |term| self.compile(term)).map(Box::new);
+        let (types, sizes) =
+            arguments.split_at(arguments.iter().take_while(|it| matches!(it, TypeTerm::Type(..))).count());
+        let all = |terms: &[TypeTerm]| terms.iter().map(|term| self.compile(term)).collect::<Result<Vec<_>, _>>();
+        let nth = |terms: &[TypeTerm], n: usize| {
+            terms.get(n).map_or(Ok(PuppetType::Any), |term| self.compile(term)).map(Box::new)
+        };
         Ok(match (name, arguments) {
-            ("Any" | "Data" | "RichData", _) => Type::Any,
-            ("Undef", _) => Type::Undef,
-            ("Boolean", _) => Type::Boolean,
-            ("Integer", _) => Type::Integer(bounds(arguments)),
-            ("Float" | "Numeric", _) => Type::Numeric(bounds(arguments)),
-            ("String", _) | ("Enum" | "Pattern", []) => Type::String(bounds(arguments)),
-            ("Enum", _) => Type::Enum(arguments.iter().map(text).collect::<Result<_, _>>()?),
-            ("Pattern", _) => Type::Variant(arguments.iter().map(pattern).collect::<Result<_, _>>()?),
-            ("Array", _) | ("Tuple", []) => Type::Array(nth(types, 0)?, bounds(sizes)),
-            ("Tuple", _) if sizes.is_empty() => Type::Tuple(all(types)?, types.len() as f64..=types.len() as f64),
-            ("Tuple", _) => Type::Tuple(all(types)?, bounds(sizes)),
-            ("Hash", _) | ("Struct", []) => Type::Hash(nth(types, 0)?, nth(types, 1)?, bounds(sizes)),
-            ("Struct", [Term::Hash(fields)]) => {
-                Type::Struct(fields.iter().map(|(key, kind)| self.field(key, kind)).collect::<Result<_, _>>()?)
+            ("Any" | "Data" | "RichData", _) => PuppetType::Any,
+            ("Undef", _) => PuppetType::Undef,
+            ("Boolean", _) => PuppetType::Boolean,
+            ("Integer", _) => PuppetType::Integer(bounds(arguments)),
+            ("Float" | "Numeric", _) => PuppetType::Numeric(bounds(arguments)),
+            ("String", _) | ("Enum" | "Pattern", []) => PuppetType::String(bounds(arguments)),
+            ("Enum", _) => PuppetType::Enum(arguments.iter().map(text).collect::<Result<_, _>>()?),
+            ("Pattern", _) => PuppetType::Variant(arguments.iter().map(pattern).collect::<Result<_, _>>()?),
+            ("Array", _) | ("Tuple", []) => PuppetType::Array(nth(types, 0)?, bounds(sizes)),
+            ("Tuple", _) if sizes.is_empty() => PuppetType::Tuple(all(types)?, types.len() as f64..=types.len() as f64),
+            ("Tuple", _) => PuppetType::Tuple(all(types)?, bounds(sizes)),
+            ("Hash", _) | ("Struct", []) => PuppetType::Hash(nth(types, 0)?, nth(types, 1)?, bounds(sizes)),
+            ("Struct", [TypeTerm::Hash(fields)]) => {
+                PuppetType::Struct(fields.iter().map(|(key, kind)| self.field(key, kind)).collect::<Result<_, _>>()?)
             }
-            ("Variant", _) => Type::Variant(all(arguments)?),
+            ("Variant", _) => PuppetType::Variant(all(arguments)?),
             ("Optional", _) => nth(arguments, 0)?.optional(),
-            ("NotUndef", _) => Type::NotUndef(nth(arguments, 0)?),
-            ("Sensitive", _) => Type::Sensitive(nth(arguments, 0)?),
+            ("NotUndef", _) => PuppetType::NotUndef(nth(arguments, 0)?),
+            ("Sensitive", _) => PuppetType::Sensitive(nth(arguments, 0)?),
             ("Scalar" | "ScalarData", _) => self.alias("Variant[String, Numeric, Boolean]")?,
             ("Collection", _) => self.alias("Variant[Array, Hash]")?,
             ("Target", _) => self.alias("String[1]")?,
@@ -145,9 +147,9 @@ impl Compiler<'_> {
     }
 
     /// Within itself an alias takes anything, so only its outermost level is checked.
-    fn module_alias(&self, name: &str) -> Result<Type, String> {
+    fn module_alias(&self, name: &str) -> Result<PuppetType, String> {
         if self.open.borrow().iter().any(|open| open == name) {
-            return Ok(Type::Any);
+            return Ok(PuppetType::Any);
         }
         let definition = (self.aliases)(name).ok_or_else(|| format!("the type {name} is not known"))?;
         self.open.borrow_mut().push(name.into());
@@ -156,17 +158,17 @@ impl Compiler<'_> {
         compiled
     }
 
-    fn alias(&self, definition: &str) -> Result<Type, String> {
+    fn alias(&self, definition: &str) -> Result<PuppetType, String> {
         if self.followed.replace(self.followed.get() + 1) >= MOST_ALIASES {
             return Err(format!("it uses more than the limit of {MOST_ALIASES} type aliases"));
         }
         self.compile(&syntax::parse(definition)?)
     }
 
-    fn field(&self, key: &Term, kind: &Term) -> Result<(String, Type), String> {
+    fn field(&self, key: &TypeTerm, kind: &TypeTerm) -> Result<(String, PuppetType), String> {
         let kind = self.compile(kind)?;
         match key {
-            Term::Type(wrapper, inner) if inner.len() == 1 => {
+            TypeTerm::Type(wrapper, inner) if inner.len() == 1 => {
                 Ok((text(&inner[0])?, if wrapper == "Optional" { kind.optional() } else { kind }))
             }
             plain => Ok((text(plain)?, kind)),
@@ -175,22 +177,22 @@ impl Compiler<'_> {
 }
 
 /// Anything but a number, such as the word `default`, leaves that end open.
-fn bounds(terms: &[Term]) -> Bounds {
-    let nth = |n, open| if let Some(Term::Number(number)) = terms.get(n) { *number } else { open };
+fn bounds(terms: &[TypeTerm]) -> Bounds {
+    let nth = |n, open| if let Some(TypeTerm::Number(number)) = terms.get(n) { *number } else { open };
     nth(0, f64::NEG_INFINITY)..=nth(1, f64::INFINITY)
 }
 
-fn text(term: &Term) -> Result<String, String> {
+fn text(term: &TypeTerm) -> Result<String, String> {
     match term {
-        Term::Text(text) | Term::Regex(text) => Ok(text.clone()),
+        TypeTerm::Text(text) | TypeTerm::Regex(text) => Ok(text.clone()),
         _ => Err("a string is missing".into()),
     }
 }
 
 /// In Ruby, `^` and `$` always match at each line, and `\0` is the NUL character.
-fn pattern(term: &Term) -> Result<Type, String> {
+fn pattern(term: &TypeTerm) -> Result<PuppetType, String> {
     let pieces: Vec<String> = text(term)?.split(r"\\").map(|piece| piece.replace(r"\0", r"\x00")).collect();
-    Regex::new(&format!("(?m){}", pieces.join(r"\\"))).map(Type::Pattern).map_err(|error| error.to_string())
+    Regex::new(&format!("(?m){}", pieces.join(r"\\"))).map(PuppetType::Pattern).map_err(|error| error.to_string())
 }
 
 #[cfg(test)]
@@ -199,8 +201,8 @@ mod tests {
 
     use super::*;
 
-    fn parse(text: &str) -> Result<Type, String> {
-        Type::parse(text, &|name| match name {
+    fn parse(text: &str) -> Result<PuppetType, String> {
+        PuppetType::parse(text, &|name| match name {
             "Site::Port" => Some("Integer[1, # no zero\n 65535]".into()),
             "Site::Loop" => Some("Array[Site::Loop]".into()),
             _ => None,
@@ -245,7 +247,7 @@ mod tests {
             ["Struct", "Tuple", "Enum", "Optional", "[", "]", "{", "}", "=>", ",", "'", "/", "\\", "1", "é", "#"];
         let mut random = fastrand::Rng::with_seed(6);
         let mut text = || (0..random.usize(..9)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
-        let types: Vec<Type> = (0..20_000).filter_map(|_| parse(&text()).ok()).collect();
+        let types: Vec<PuppetType> = (0..20_000).filter_map(|_| parse(&text()).ok()).collect();
         assert!(types.iter().any(|kind| kind.accepts(&json!([1]))));
     }
 }

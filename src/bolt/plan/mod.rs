@@ -20,7 +20,7 @@ pub const TASK_OPTIONS: [&str; 3] = ["run_as", "catch_errors", "noop"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
-pub enum Action {
+pub enum StepAction {
     Command,
     Script,
     Task,
@@ -30,7 +30,7 @@ pub enum Action {
     Verbose,
 }
 
-impl Action {
+impl StepAction {
     /// The other keys of such a step: those that it needs, and those that it may have.
     fn keys(self) -> (&'static [&'static str], &'static [&'static str]) {
         match self {
@@ -46,7 +46,7 @@ impl Action {
 #[derive(Clone, Debug)]
 pub struct WrittenStep {
     pub line: usize,
-    pub action: Action,
+    pub action: StepAction,
     /// With the action's own key.
     pub fields: IndexMap<String, Template>,
 }

@@ -2,26 +2,26 @@
 
 use indexmap::IndexMap;
 
-use super::template::{Fault, Template};
-use super::{Action, TASK_OPTIONS, WrittenStep};
+use super::template::{Template, TemplateError};
+use super::{StepAction, TASK_OPTIONS, WrittenStep};
 use crate::bolt::modules::Modules;
 use crate::bolt::parameters::{Parameter, Parameters};
 use crate::bolt::task::Builtin;
-use crate::yaml::Node;
+use crate::yaml::YamlNode;
 
 const TOP_KEYS: [&str; 7] = ["description", "summary", "parameters", "private", "steps", "return", "version"];
 const EVALUATED_ACTIONS: [&str; 3] = ["eval", "resources", "plan"];
 /// Their values travel in a command's environment or input, and so may be sensitive.
 const PRIVATE_KEYS: [&str; 2] = ["env_vars", "parameters"];
 
-pub fn parameters(root: &Node, modules: &Modules) -> Result<Parameters, Fault> {
+pub fn parameters(root: &YamlNode, modules: &Modules) -> Result<Parameters, TemplateError> {
     let top = map(root, "a plan")?;
     if let Some((key, node)) = top.iter().find(|(key, _)| !TOP_KEYS.contains(&key.as_str())) {
         return Err((node.line, format!("a plan has no key `{key}`")));
     }
     let written =
         root.get("parameters").filter(|node| !node.is_null()).map(|node| map(node, "`parameters`")).transpose()?;
-    let read = |(name, node): (&String, &Node)| {
+    let read = |(name, node): (&String, &YamlNode)| {
         // Bolt takes a default as it is written, however it is quoted.
         Parameter::read(name, node.to_json(), &|alias| modules.type_alias(alias))
             .map_err(|problem| (node.line, problem.cause))
@@ -29,9 +29,11 @@ pub fn parameters(root: &Node, modules: &Modules) -> Result<Parameters, Fault> {
     written.into_iter().flatten().map(read).collect::<Result<_, _>>().map(Parameters::Declared)
 }
 
-pub fn steps(root: &Node, parameters: &Parameters) -> Result<Vec<WrittenStep>, Fault> {
-    let nodes =
-        root.get("steps").and_then(Node::as_list).ok_or((root.line, "a plan needs a list of `steps`".to_owned()))?;
+pub fn steps(root: &YamlNode, parameters: &Parameters) -> Result<Vec<WrittenStep>, TemplateError> {
+    let nodes = root
+        .get("steps")
+        .and_then(YamlNode::as_list)
+        .ok_or((root.line, "a plan needs a list of `steps`".to_owned()))?;
     let results: Vec<&str> = nodes.iter().filter_map(|step| step.get("name")?.as_text()).collect();
     let reader = Reader { parameters, results };
     let steps = nodes.iter().map(|node| reader.step(node)).collect::<Result<_, _>>()?;
@@ -40,7 +42,7 @@ pub fn steps(root: &Node, parameters: &Parameters) -> Result<Vec<WrittenStep>, F
     Ok(steps)
 }
 
-fn map<'a>(node: &'a Node, what: &str) -> Result<&'a IndexMap<String, Node>, Fault> {
+fn map<'a>(node: &'a YamlNode, what: &str) -> Result<&'a IndexMap<String, YamlNode>, TemplateError> {
     node.as_map().ok_or_else(|| (node.line, format!("{what} must be a map of keys and values")))
 }
 
@@ -51,12 +53,12 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn step(&self, node: &Node) -> Result<WrittenStep, Fault> {
+    fn step(&self, node: &YamlNode) -> Result<WrittenStep, TemplateError> {
         let entries = map(node, "a step")?;
         if let Some((key, value)) = entries.iter().find(|(key, _)| EVALUATED_ACTIONS.contains(&key.as_str())) {
             return Err((value.line, format!("`{key}` steps need Puppet's evaluator")));
         }
-        let actions: Vec<Action> = entries.keys().filter_map(|key| key.parse().ok()).collect();
+        let actions: Vec<StepAction> = entries.keys().filter_map(|key| key.parse().ok()).collect();
         let [action] = actions[..] else {
             return Err((
                 node.line,
@@ -75,10 +77,11 @@ impl Reader<'_> {
             return Err((node.line, format!("this step has both `{key}` and the parameter `_{key}`")));
         }
         // The built-in tasks put their parameters on command lines.
-        let is_builtin = node.get("task").and_then(Node::as_text).is_some_and(|name| name.parse::<Builtin>().is_ok());
+        let is_builtin =
+            node.get("task").and_then(YamlNode::as_text).is_some_and(|name| name.parse::<Builtin>().is_ok());
         let mut fields = IndexMap::new();
         for (key, value) in entries.iter().filter(|(key, _)| *key != "name" && *key != "description") {
-            if key.parse::<Action>().is_err() && !required.iter().chain(optional).any(|known| known == key) {
+            if key.parse::<StepAction>().is_err() && !required.iter().chain(optional).any(|known| known == key) {
                 return Err((value.line, format!("a {action} step has no key `{key}`")));
             }
             fields.insert(key.clone(), self.value(value, !is_builtin && PRIVATE_KEYS.contains(&key.as_str()))?);
@@ -86,7 +89,7 @@ impl Reader<'_> {
         Ok(WrittenStep { line: node.line, action, fields })
     }
 
-    fn value(&self, node: &Node, may_be_sensitive: bool) -> Result<Template, Fault> {
+    fn value(&self, node: &YamlNode, may_be_sensitive: bool) -> Result<Template, TemplateError> {
         // Children first, so that a fault is named at its own line.
         let children = node.as_list().into_iter().flatten().chain(node.as_map().into_iter().flat_map(IndexMap::values));
         for child in children {

@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use crate::bolt::parameters::Values;
+use crate::bolt::parameters::ParameterValues;
 use crate::text;
-use crate::yaml::{Content, Node, Style};
+use crate::yaml::{Style, YamlContent, YamlNode};
 
 /// A line of the plan, and what is wrong there.
-pub type Fault = (usize, String);
+pub type TemplateError = (usize, String);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Template {
@@ -22,23 +22,23 @@ pub enum Template {
 
 impl Template {
     /// Quoting carries meaning: `'` and `>` are literal, `"` interpolates, and `|` or a bare `$` is Puppet code.
-    pub fn read(node: &Node) -> Result<Self, Fault> {
+    pub fn read(node: &YamlNode) -> Result<Self, TemplateError> {
         let at_line = |cause| (node.line, cause);
         match &node.content {
-            Content::Scalar(text, Style::DoubleQuoted) => interpolated(text).map_err(at_line),
-            Content::Scalar(text, Style::Literal) => variable(text).ok_or_else(|| {
+            YamlContent::Scalar(text, Style::DoubleQuoted) => interpolated(text).map_err(at_line),
+            YamlContent::Scalar(text, Style::Literal) => variable(text).ok_or_else(|| {
                 at_line(
                     "a `|` block is Puppet code, which needs Puppet's evaluator (for plain text, use `>` or quotes)"
                         .into(),
                 )
             }),
-            Content::Scalar(text, Style::Plain) if text.starts_with('$') => {
+            YamlContent::Scalar(text, Style::Plain) if text.starts_with('$') => {
                 variable(text).ok_or_else(|| at_line(needs_evaluator(text)))
             }
-            Content::Scalar(..) => Ok(Self::Literal(node.to_json())),
-            Content::List(items) => items.iter().map(Self::read).collect::<Result<_, _>>().map(Self::List),
-            Content::Map(entries) => {
-                let entry = |(key, value): (&String, &Node)| {
+            YamlContent::Scalar(..) => Ok(Self::Literal(node.to_json())),
+            YamlContent::List(items) => items.iter().map(Self::read).collect::<Result<_, _>>().map(Self::List),
+            YamlContent::Map(entries) => {
+                let entry = |(key, value): (&String, &YamlNode)| {
                     if key.starts_with('$') {
                         Err((value.line, needs_evaluator(key)))
                     } else {
@@ -59,7 +59,7 @@ impl Template {
         }
     }
 
-    pub fn fill(&self, values: &Values) -> Value {
+    pub fn fill(&self, values: &ParameterValues) -> Value {
         match self {
             Self::Literal(value) => value.clone(),
             Self::Variable(name) => values.get(name).cloned().unwrap_or_default(),
@@ -123,7 +123,7 @@ mod tests {
 
     use super::*;
 
-    fn filled(yaml: &str) -> Result<Value, Fault> {
+    fn filled(yaml: &str) -> Result<Value, TemplateError> {
         let values = json!({"n": 8, "list": ["a", "b"]});
         let node = crate::yaml::parse(yaml, "f").map_err(|problem| (0, problem.cause))?;
         Ok(Template::read(&node)?.fill(values.as_object().unwrap()))

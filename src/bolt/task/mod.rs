@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 pub use self::builtin::Builtin;
 use super::modules::{self, Modules};
 use super::parameters::{Parameter, Parameters};
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::text::file;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -48,7 +48,7 @@ pub enum InputMethod {
 }
 
 #[derive(Clone, Debug)]
-pub enum Source {
+pub enum TaskSource {
     Builtin(Builtin),
     /// The module's `tasks` folder.
     Folder(PathBuf),
@@ -58,20 +58,20 @@ pub enum Source {
 pub struct Task {
     pub name: String,
     pub parameters: Parameters,
-    pub source: Source,
+    pub source: TaskSource,
     pub metadata: Metadata,
 }
 
 impl Task {
     pub fn find(name: &str, modules: &Modules) -> Result<Self> {
         if let Ok(builtin) = name.parse::<Builtin>() {
-            return Self::read(name, builtin.metadata(), Source::Builtin(builtin), modules);
+            return Self::read(name, builtin.metadata(), TaskSource::Builtin(builtin), modules);
         }
         let stem = modules.stem(name, "tasks").filter(|_| name.matches("::").count() < 2);
         let stem = stem.ok_or_else(|| modules.not_found("task", name))?;
         let (folder, json_path) = (stem.parent().unwrap_or(&stem), stem.with_extension("json"));
         let json = file::read_if_present(&json_path)?;
-        let task = Self::read(name, json.as_deref().unwrap_or("{}"), Source::Folder(folder.into()), modules);
+        let task = Self::read(name, json.as_deref().unwrap_or("{}"), TaskSource::Folder(folder.into()), modules);
         let mut task =
             task.map_err(|problem| problem.within(json_path.display()).next("Correct the task's metadata."))?;
         if task.metadata.implementations.is_empty() {
@@ -87,7 +87,7 @@ impl Task {
         Ok(task)
     }
 
-    fn read(name: &str, json: &str, source: Source, modules: &Modules) -> Result<Self> {
+    fn read(name: &str, json: &str, source: TaskSource, modules: &Modules) -> Result<Self> {
         let mut metadata: Metadata = serde_json::from_str(json).or_usage("not task metadata")?;
         let read =
             |(name, written): (String, Value)| Parameter::read(&name, written, &|alias| modules.type_alias(alias));

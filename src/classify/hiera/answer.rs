@@ -5,53 +5,53 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::Merge;
-use crate::classify::{Place, Remarks};
+use crate::classify::{Caveats, FileLocation};
 use crate::config::classify::Strategy;
 use crate::model::Table;
 
 #[derive(Clone, Debug)]
-pub struct Answer {
+pub struct LookupAnswer {
     pub key: String,
     pub value: Option<Value>,
     pub merge: Merge,
     /// The `lookup_options` entry that chose the merge.
-    pub merge_place: Option<Place>,
+    pub merge_place: Option<FileLocation>,
     /// Strongest first.
-    pub steps: Vec<Step>,
-    pub remarks: Remarks,
+    pub steps: Vec<LookupStep>,
+    pub remarks: Caveats,
 }
 
 #[derive(Clone, Debug)]
-pub struct Step {
+pub struct LookupStep {
     pub level: Arc<str>,
     pub file: Arc<str>,
-    pub finding: Finding,
+    pub finding: LevelResult,
 }
 
 #[derive(Clone, Debug)]
-pub enum Finding {
+pub enum LevelResult {
     NoFile,
     NoKey,
     Unknown,
-    Used(Found),
+    Used(FoundValue),
     /// Left as written, since Puppet never interpolates it.
-    Overridden(Found),
+    Overridden(FoundValue),
 }
 
 #[derive(Clone, Debug)]
-pub struct Found {
-    pub place: Place,
+pub struct FoundValue {
+    pub place: FileLocation,
     pub value: Value,
     pub inner_lines: Arc<[usize]>,
 }
 
-impl Step {
-    pub fn found(&self) -> Option<&Found> {
-        if let Finding::Used(found) | Finding::Overridden(found) = &self.finding { Some(found) } else { None }
+impl LookupStep {
+    pub fn found(&self) -> Option<&FoundValue> {
+        if let LevelResult::Used(found) | LevelResult::Overridden(found) = &self.finding { Some(found) } else { None }
     }
 }
 
-impl Answer {
+impl LookupAnswer {
     /// As in `deep, from data/common.yaml:4`.
     pub fn merge_text(&self) -> String {
         self.merge_place
@@ -59,19 +59,19 @@ impl Answer {
             .map_or_else(|| self.merge.to_string(), |place| format!("{}, from {place}", self.merge))
     }
 
-    pub fn result_of(&self, step: &Step) -> &'static str {
+    pub fn result_of(&self, step: &LookupStep) -> &'static str {
         match step.finding {
-            Finding::NoFile => "no file",
-            Finding::NoKey => "no key",
-            Finding::Unknown => "unknown",
-            Finding::Used(_) if self.merge.strategy == Strategy::First => "used",
-            Finding::Used(_) => "merged",
-            Finding::Overridden(_) => "overridden",
+            LevelResult::NoFile => "no file",
+            LevelResult::NoKey => "no key",
+            LevelResult::Unknown => "unknown",
+            LevelResult::Used(_) if self.merge.strategy == Strategy::First => "used",
+            LevelResult::Used(_) => "merged",
+            LevelResult::Overridden(_) => "overridden",
         }
     }
 
     pub fn table(&self) -> Table {
-        let row = |step: &Step| {
+        let row = |step: &LookupStep| {
             let (line, value) = step.found().map(|found| (found.place.line, found.value.clone())).unzip();
             vec![json!(step.level), json!(step.file), json!(line), self.result_of(step).into(), value.into()]
         };

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Format;
-use crate::classify::Place;
+use super::DataFormat;
+use crate::classify::FileLocation;
 use crate::problem::{Problem, Result};
-use crate::yaml::{self, Node};
+use crate::yaml::{self, YamlNode};
 
 const FUNCTION_KEYS: [&str; 4] = ["data_hash", "lookup_key", "data_dig", "hiera3_backend"];
 const LOCATION_KEYS: [&str; 7] = ["path", "paths", "glob", "globs", "mapped_paths", "uri", "uris"];
@@ -22,13 +22,13 @@ pub struct Hierarchy {
 
 pub struct Level {
     pub name: Arc<str>,
-    pub place: Place,
+    pub place: FileLocation,
     pub datadir: String,
-    pub source: Source,
+    pub source: LevelSource,
 }
 
-pub enum Source {
-    Files(Format, Files),
+pub enum LevelSource {
+    Files(DataFormat, Files),
     /// The name of a function that only Puppet can call.
     Function(String),
 }
@@ -47,7 +47,7 @@ pub enum Files {
 impl Hierarchy {
     pub fn parse(text: &str, file: Arc<str>, folder: &Path) -> Result<Self> {
         let root = yaml::parse(text, &file)?;
-        if root.get("version").map(Node::to_json) != Some(5.into()) {
+        if root.get("version").map(YamlNode::to_json) != Some(5.into()) {
             return Err(Problem::usage(format!("{file} does not say `version: 5`"))
                 .next("Only Hiera 5 is read. Convert the file, or name another with classify.hiera_config."));
         }
@@ -72,17 +72,17 @@ impl Hierarchy {
 
 struct Reader<'a> {
     file: Arc<str>,
-    defaults: Option<&'a Node>,
+    defaults: Option<&'a YamlNode>,
 }
 
 impl Reader<'_> {
-    fn levels(&self, list: Option<&Node>) -> Result<Vec<Level>> {
+    fn levels(&self, list: Option<&YamlNode>) -> Result<Vec<Level>> {
         let Some(list) = list else { return Ok(Vec::new()) };
         let levels = list.as_list().ok_or_else(|| self.bad(list, "a hierarchy must be a list of levels"))?;
         levels.iter().map(|level| self.level(level)).collect()
     }
 
-    fn level(&self, level: &Node) -> Result<Level> {
+    fn level(&self, level: &YamlNode) -> Result<Level> {
         let name = level.get("name").ok_or_else(|| self.bad(level, "a level needs a name"))?;
         let is_known = |key: &str| FUNCTION_KEYS.iter().chain(&LOCATION_KEYS).chain(&OTHER_KEYS).any(|k| *k == key);
         if let Some((key, node)) = level.as_map().into_iter().flatten().find(|(key, _)| !is_known(key)) {
@@ -91,20 +91,20 @@ impl Reader<'_> {
         let datadir = level.get("datadir").or(self.defaults.and_then(|defaults| defaults.get("datadir")));
         Ok(Level {
             name: self.text(name)?.into(),
-            place: Place { file: self.file.clone(), line: level.line },
+            place: FileLocation { file: self.file.clone(), line: level.line },
             datadir: datadir.map_or(Ok("data".into()), |node| self.text(node))?,
             source: self.source(level)?,
         })
     }
 
-    fn source(&self, level: &Node) -> Result<Source> {
+    fn source(&self, level: &YamlNode) -> Result<LevelSource> {
         let by_default = self.defaults.map(|defaults| self.one_of(defaults, &FUNCTION_KEYS)).transpose()?.flatten();
         let (_, function) = (self.one_of(level, &FUNCTION_KEYS)?.or(by_default))
             .ok_or_else(|| self.bad(level, "neither this level nor `defaults` has a data_hash or lookup_key"))?;
         let format = match self.text(function)?.as_str() {
-            "yaml_data" | "eyaml_lookup_key" => Format::Yaml,
-            "json_data" => Format::Json,
-            other => return Ok(Source::Function(other.into())),
+            "yaml_data" | "eyaml_lookup_key" => DataFormat::Yaml,
+            "json_data" => DataFormat::Json,
+            other => return Ok(LevelSource::Function(other.into())),
         };
         let files = match self.one_of(level, &LOCATION_KEYS)? {
             Some(("path", node)) => Files::Paths(vec![self.text(node)?]),
@@ -117,10 +117,10 @@ impl Reader<'_> {
             },
             _ => return Err(self.bad(level, "this level needs path, paths, glob, globs or mapped_paths")),
         };
-        Ok(Source::Files(format, files))
+        Ok(LevelSource::Files(format, files))
     }
 
-    fn one_of<'n>(&self, node: &'n Node, keys: &[&'static str]) -> Result<Option<(&'static str, &'n Node)>> {
+    fn one_of<'n>(&self, node: &'n YamlNode, keys: &[&'static str]) -> Result<Option<(&'static str, &'n YamlNode)>> {
         let mut present = keys.iter().filter_map(|&key| Some((key, node.get(key)?)));
         match (present.next(), present.next()) {
             (Some((one, _)), Some((other, at))) => {
@@ -130,16 +130,16 @@ impl Reader<'_> {
         }
     }
 
-    fn text(&self, node: &Node) -> Result<String> {
+    fn text(&self, node: &YamlNode) -> Result<String> {
         let text = node.as_text().filter(|text| !text.is_empty());
         text.map(String::from).ok_or_else(|| self.bad(node, "expected a string"))
     }
 
-    fn texts(&self, node: &Node) -> Result<Vec<String>> {
+    fn texts(&self, node: &YamlNode) -> Result<Vec<String>> {
         node.as_list().ok_or_else(|| self.bad(node, "expected a list"))?.iter().map(|item| self.text(item)).collect()
     }
 
-    fn bad(&self, node: &Node, cause: impl std::fmt::Display) -> Problem {
+    fn bad(&self, node: &YamlNode, cause: impl std::fmt::Display) -> Problem {
         Problem::usage(cause)
             .within(format!("{}, line {}", self.file, node.line))
             .next("Correct that line and try again.")

@@ -6,13 +6,13 @@ use indexmap::IndexMap;
 use regex::Regex;
 use serde_json::Value;
 
-use super::options::{LOOKUP_OPTIONS, Rule};
-use crate::classify::Place;
+use super::options::{LOOKUP_OPTIONS, LookupOption};
+use crate::classify::FileLocation;
 use crate::problem::{Problem, Result};
-use crate::yaml::{self, Content, Node, Style};
+use crate::yaml::{self, Style, YamlContent, YamlNode};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
+pub enum DataFormat {
     Yaml,
     Json,
 }
@@ -20,14 +20,14 @@ pub enum Format {
 #[derive(Debug)]
 pub struct DataFile {
     pub name: Arc<str>,
-    pub entries: IndexMap<String, Entry>,
+    pub entries: IndexMap<String, DataEntry>,
     /// From `lookup_options`.
-    pub rules: Vec<Rule>,
+    pub rules: Vec<LookupOption>,
 }
 
 #[derive(Debug)]
-pub struct Entry {
-    pub place: Place,
+pub struct DataEntry {
+    pub place: FileLocation,
     /// Puppet objects to some values only when they are looked up.
     pub value: Result<Value>,
     /// For each item of a list or entry of a hash.
@@ -35,28 +35,28 @@ pub struct Entry {
 }
 
 impl DataFile {
-    pub fn parse(text: &str, name: Arc<str>, format: Format) -> Result<Self> {
+    pub fn parse(text: &str, name: Arc<str>, format: DataFormat) -> Result<Self> {
         let entries = match format {
-            Format::Yaml => yaml_entries(text, &name)?,
-            Format::Json => json_entries(text, &name)?,
+            DataFormat::Yaml => yaml_entries(text, &name)?,
+            DataFormat::Json => json_entries(text, &name)?,
         };
-        let rules = entries.get(LOOKUP_OPTIONS).map(Rule::all_in).transpose()?.unwrap_or_default();
+        let rules = entries.get(LOOKUP_OPTIONS).map(LookupOption::all_in).transpose()?.unwrap_or_default();
         Ok(Self { name, entries, rules })
     }
 }
 
-impl Entry {
-    fn new(file: &Arc<str>, node: Option<&Node>, value: Result<Value>) -> Self {
+impl DataEntry {
+    fn new(file: &Arc<str>, node: Option<&YamlNode>, value: Result<Value>) -> Self {
         let inner_lines = match node.map(|node| &node.content) {
-            Some(Content::List(items)) => items.iter().map(|item| item.line).collect(),
-            Some(Content::Map(entries)) => entries.values().map(|entry| entry.line).collect(),
+            Some(YamlContent::List(items)) => items.iter().map(|item| item.line).collect(),
+            Some(YamlContent::Map(entries)) => entries.values().map(|entry| entry.line).collect(),
             _ => Arc::default(),
         };
-        Self { place: Place { file: file.clone(), line: node.map_or(1, |node| node.line) }, value, inner_lines }
+        Self { place: FileLocation { file: file.clone(), line: node.map_or(1, |node| node.line) }, value, inner_lines }
     }
 }
 
-fn yaml_entries(text: &str, name: &Arc<str>) -> Result<IndexMap<String, Entry>> {
+fn yaml_entries(text: &str, name: &Arc<str>) -> Result<IndexMap<String, DataEntry>> {
     let root = yaml::parse(text, name)?;
     if let Some(date) = find_unquoted(&root, &is_date) {
         return Err(needs_quotes(name, date, "a date, and then refuses the whole file"));
@@ -64,35 +64,35 @@ fn yaml_entries(text: &str, name: &Arc<str>) -> Result<IndexMap<String, Entry>> 
     if root.as_map().is_none() && !root.is_null() {
         return Err(not_a_hash(name));
     }
-    let entry = |(key, node): (&String, &Node)| {
+    let entry = |(key, node): (&String, &YamlNode)| {
         let value = match find_unquoted(node, &|text| symbol(text).is_some()) {
             Some(symbol) => Err(needs_quotes(name, symbol, "a Ruby symbol, which Hiera cannot return")),
             None => Ok(to_value(node)),
         };
-        (symbol(key).unwrap_or(key).into(), Entry::new(name, Some(node), value))
+        (symbol(key).unwrap_or(key).into(), DataEntry::new(name, Some(node), value))
     };
     Ok(root.as_map().into_iter().flatten().map(entry).collect())
 }
 
-fn json_entries(text: &str, name: &Arc<str>) -> Result<IndexMap<String, Entry>> {
+fn json_entries(text: &str, name: &Arc<str>) -> Result<IndexMap<String, DataEntry>> {
     let parsed = serde_json::from_str(text)
         .map_err(|error| Problem::usage(error).within(name).next("Correct the JSON there and try again."))?;
     let Value::Object(values) = parsed else { return Err(not_a_hash(name)) };
     // JSON is YAML, near enough to give the lines.
     let lines = yaml::parse(text, name).ok();
     let entry = |(key, value): (String, Value)| {
-        let entry = Entry::new(name, lines.as_ref().and_then(|root| root.get(&key)), Ok(value));
+        let entry = DataEntry::new(name, lines.as_ref().and_then(|root| root.get(&key)), Ok(value));
         (key, entry)
     };
     Ok(values.into_iter().map(entry).collect())
 }
 
 /// Hiera turns keys that are symbols into strings.
-fn to_value(node: &Node) -> Value {
+fn to_value(node: &YamlNode) -> Value {
     match &node.content {
-        Content::Scalar(..) => node.to_json(),
-        Content::List(items) => items.iter().map(to_value).collect(),
-        Content::Map(entries) => {
+        YamlContent::Scalar(..) => node.to_json(),
+        YamlContent::List(items) => items.iter().map(to_value).collect(),
+        YamlContent::Map(entries) => {
             entries.iter().map(|(key, node)| (symbol(key).unwrap_or(key), to_value(node))).collect()
         }
     }
@@ -111,15 +111,15 @@ fn is_date(text: &str) -> bool {
     text.as_bytes().get(4) == Some(&b'-') && DATE.is_match(text)
 }
 
-fn find_unquoted<'n>(node: &'n Node, test: &impl Fn(&str) -> bool) -> Option<&'n Node> {
+fn find_unquoted<'n>(node: &'n YamlNode, test: &impl Fn(&str) -> bool) -> Option<&'n YamlNode> {
     match &node.content {
-        Content::Scalar(text, style) => (*style == Style::Plain && test(text)).then_some(node),
-        Content::List(items) => items.iter().find_map(|item| find_unquoted(item, test)),
-        Content::Map(entries) => entries.values().find_map(|entry| find_unquoted(entry, test)),
+        YamlContent::Scalar(text, style) => (*style == Style::Plain && test(text)).then_some(node),
+        YamlContent::List(items) => items.iter().find_map(|item| find_unquoted(item, test)),
+        YamlContent::Map(entries) => entries.values().find_map(|entry| find_unquoted(entry, test)),
     }
 }
 
-fn needs_quotes(file: &str, node: &Node, reading: &str) -> Problem {
+fn needs_quotes(file: &str, node: &YamlNode, reading: &str) -> Problem {
     Problem::usage(format!("{file}, line {}: Puppet reads this unquoted value as {reading}", node.line))
         .next("Put the value in quotes.")
 }

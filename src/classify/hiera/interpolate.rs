@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value};
 
-use super::template::{self, Piece};
+use super::template::{self, TemplatePart};
 use super::{Walk, key};
-use crate::classify::variables::Reading;
+use crate::classify::variables::VariableValue;
 use crate::problem::{Problem, Result};
 use crate::text;
 
@@ -47,11 +47,11 @@ impl Walk<'_> {
         let mut filled = String::new();
         for piece in template::pieces(text) {
             let (written, function, argument) = match piece {
-                Piece::Text(text) => {
+                TemplatePart::Text(text) => {
                     filled.push_str(text);
                     continue;
                 }
-                Piece::Hole { written, function, argument } => (written, function, argument),
+                TemplatePart::Hole { written, function, argument } => (written, function, argument),
             };
             self.spend(HOLE_COST)?;
             let bad = |cause: &str, next: &str| Err(Problem::usage(format!("{written} {cause}")).next(next));
@@ -79,12 +79,12 @@ impl Walk<'_> {
     fn variable(&mut self, name: &str) -> Result<Option<Value>> {
         let path = key::split(name)?;
         Ok(match self.resolver.variables.read(&path)? {
-            Reading::Known(value) => Some(value),
-            Reading::Unset => {
+            VariableValue::Known(value) => Some(value),
+            VariableValue::Unset => {
                 self.remarks.notes.insert(format!("no fact or manifest sets ${}, so it is empty", path[0]));
                 Some(Value::Null)
             }
-            Reading::Unknown(why) => {
+            VariableValue::Unknown(why) => {
                 self.remarks.unknown.insert(why);
                 None
             }

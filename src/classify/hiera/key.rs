@@ -7,12 +7,12 @@ use serde_json::Value;
 use crate::problem::{Problem, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Segment {
+pub enum KeySegment {
     Name(String),
     Index(i64),
 }
 
-impl fmt::Display for Segment {
+impl fmt::Display for KeySegment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Name(name) => f.write_str(name),
@@ -22,9 +22,9 @@ impl fmt::Display for Segment {
 }
 
 /// One segment or more.
-pub fn split(key: &str) -> Result<Vec<Segment>> {
+pub fn split(key: &str) -> Result<Vec<KeySegment>> {
     if !key.contains(['.', '"', '\'']) {
-        return Ok(vec![Segment::Name(key.into())]);
+        return Ok(vec![KeySegment::Name(key.into())]);
     }
     let bad = || {
         Problem::usage(format!("{key:?} is not a valid dotted key"))
@@ -41,25 +41,27 @@ pub fn split(key: &str) -> Result<Vec<Segment>> {
     }
 }
 
-fn first_segment(text: &str) -> Option<(Segment, &str)> {
+fn first_segment(text: &str) -> Option<(KeySegment, &str)> {
     let trimmed = text.trim_start();
     if let Some(quote) = trimmed.chars().next().filter(|c| matches!(c, '"' | '\'')) {
         let (name, after) = trimmed[1..].split_once(quote).filter(|(name, _)| !name.is_empty())?;
-        return Some((Segment::Name(name.into()), after.trim_start()));
+        return Some((KeySegment::Name(name.into()), after.trim_start()));
     }
     let (word, after) = text.split_at(text.find(['.', '"', '\'']).unwrap_or(text.len()));
-    let segment = word.trim().parse().map_or_else(|_| Segment::Name(word.trim().into()), Segment::Index);
+    let segment = word.trim().parse().map_or_else(|_| KeySegment::Name(word.trim().into()), KeySegment::Index);
     (!word.is_empty()).then_some((segment, after))
 }
 
 /// `None` where a key or an index is absent. As in Puppet, asking a string or a list for a name is an error.
-pub fn dig<'v>(mut value: &'v Value, segments: &[Segment]) -> Result<Option<&'v Value>> {
+pub fn dig<'v>(mut value: &'v Value, segments: &[KeySegment]) -> Result<Option<&'v Value>> {
     for segment in segments {
         let inner = match (value, segment) {
             (Value::Null, _) => None,
-            (Value::Object(entries), Segment::Name(name)) => entries.get(name),
-            (Value::Object(entries), Segment::Index(index)) => entries.get(&index.to_string()),
-            (Value::Array(items), Segment::Index(index)) => usize::try_from(*index).ok().and_then(|at| items.get(at)),
+            (Value::Object(entries), KeySegment::Name(name)) => entries.get(name),
+            (Value::Object(entries), KeySegment::Index(index)) => entries.get(&index.to_string()),
+            (Value::Array(items), KeySegment::Index(index)) => {
+                usize::try_from(*index).ok().and_then(|at| items.get(at))
+            }
             _ => {
                 return Err(Problem::usage(format!("cannot take `{segment}` from {}", kind_of(value)))
                     .next("Shorten the dotted key, or make that value a hash."));

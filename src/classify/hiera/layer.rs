@@ -5,19 +5,19 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::config::{Files, Hierarchy, Level, Source};
-use super::template::{Piece, pieces, ruby_text};
-use super::{DataFile, Format, Resolver, key};
-use crate::classify::Remarks;
-use crate::classify::variables::Reading;
+use super::config::{Files, Hierarchy, Level, LevelSource};
+use super::template::{TemplatePart, pieces, ruby_text};
+use super::{DataFile, DataFormat, Resolver, key};
+use crate::classify::Caveats;
+use crate::classify::variables::VariableValue;
 use crate::problem::{Problem, Result};
 use crate::source::mask::MASK;
 
 #[derive(Default)]
-pub struct Layer {
+pub struct HieraLayer {
     pub levels: Vec<(Arc<str>, Vec<Location>)>,
     /// Only notes: what is unknown stays with its location, since it matters only to lookups that get that far.
-    pub remarks: Remarks,
+    pub remarks: Caveats,
 }
 
 pub enum Location {
@@ -27,7 +27,7 @@ pub enum Location {
     Unknown(Arc<str>, String),
 }
 
-impl Layer {
+impl HieraLayer {
     pub fn files(&self) -> impl Iterator<Item = &DataFile> {
         let locations = self.levels.iter().flat_map(|(_, locations)| locations);
         locations.filter_map(|location| if let Location::File(file) = location { Some(&**file) } else { None })
@@ -48,7 +48,7 @@ struct Finder<'a> {
     resolver: &'a Resolver<'a>,
     hierarchy: &'a Hierarchy,
     level: &'a Level,
-    remarks: &'a mut Remarks,
+    remarks: &'a mut Caveats,
     found: Vec<Location>,
 }
 
@@ -56,8 +56,8 @@ impl Finder<'_> {
     fn find(&mut self) -> Result<()> {
         let resolver = self.resolver;
         let (format, files) = match &self.level.source {
-            Source::Files(format, files) => (*format, files),
-            Source::Function(name) => {
+            LevelSource::Files(format, files) => (*format, files),
+            LevelSource::Function(name) => {
                 self.unknown(&format!("only Puppet can call the back end {name}"));
                 return Ok(());
             }
@@ -69,19 +69,20 @@ impl Finder<'_> {
             Files::Globs(globs) => globs.iter().try_for_each(|glob| self.add_glob(&folder, glob, format)),
             Files::Mapped { list, item, template } => self.items_of(list)?.into_iter().try_for_each(|value| {
                 let mut variables = resolver.variables.clone();
-                variables.assign(item, Reading::Known(value));
+                variables.assign(item, VariableValue::Known(value));
                 self.add_path(&Resolver::new(resolver.repo, &variables), &folder, template, format)
             }),
         }
     }
 
-    fn add_path(&mut self, resolver: &Resolver, folder: &Path, template: &str, format: Format) -> Result<()> {
+    fn add_path(&mut self, resolver: &Resolver, folder: &Path, template: &str, format: DataFormat) -> Result<()> {
         self.fill(resolver, template)?.map_or(Ok(()), |path| self.add_file(&folder.join(path), format))
     }
 
-    fn add_glob(&mut self, folder: &Path, template: &str, format: Format) -> Result<()> {
+    fn add_glob(&mut self, folder: &Path, template: &str, format: DataFormat) -> Result<()> {
         let Some(pattern) = self.fill(self.resolver, template)? else { return Ok(()) };
-        let written = pieces(template).map(|piece| if let Piece::Text(text) = piece { wildcards(text) } else { 0 });
+        let written =
+            pieces(template).map(|piece| if let TemplatePart::Text(text) = piece { wildcards(text) } else { 0 });
         if wildcards(&pattern) > written.sum() {
             self.unknown("a variable adds wildcards to its glob, which could lead out of the data folder");
             return Ok(());
@@ -90,7 +91,7 @@ impl Finder<'_> {
         paths.iter().try_for_each(|path| self.add_file(path, format))
     }
 
-    fn add_file(&mut self, path: &Path, format: Format) -> Result<()> {
+    fn add_file(&mut self, path: &Path, format: DataFormat) -> Result<()> {
         let repo = self.resolver.repo;
         self.found
             .push(repo.data_file(path, format)?.map_or_else(|| Location::Absent(repo.name_of(path)), Location::File));
@@ -100,17 +101,17 @@ impl Finder<'_> {
     fn items_of(&mut self, variable: &str) -> Result<Vec<Value>> {
         let reading = key::split(variable).and_then(|path| self.resolver.variables.read(&path));
         Ok(match reading.map_err(|problem| problem.within(&self.level.place))? {
-            Reading::Known(Value::Array(items)) => items,
-            Reading::Known(Value::Object(entries)) => {
+            VariableValue::Known(Value::Array(items)) => items,
+            VariableValue::Known(Value::Object(entries)) => {
                 entries.into_iter().map(|(k, v)| vec![k.into(), v].into()).collect()
             }
-            Reading::Known(Value::String(text)) => (!text.is_empty()).then(|| text.into()).into_iter().collect(),
-            Reading::Known(Value::Null) | Reading::Unset => Vec::new(),
-            Reading::Known(other) => {
+            VariableValue::Known(Value::String(text)) => (!text.is_empty()).then(|| text.into()).into_iter().collect(),
+            VariableValue::Known(Value::Null) | VariableValue::Unset => Vec::new(),
+            VariableValue::Known(other) => {
                 let cause = format!("mapped_paths needs a list, but {variable} is {}", key::kind_of(&other));
                 return Err(Problem::usage(cause).within(&self.level.place).next("Map over another variable."));
             }
-            Reading::Unknown(why) => {
+            VariableValue::Unknown(why) => {
                 self.unknown(&why);
                 Vec::new()
             }

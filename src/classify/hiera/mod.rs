@@ -20,22 +20,22 @@ use std::sync::Arc;
 use regex::RegexSet;
 use serde_json::Value;
 
-pub use self::answer::{Answer, Finding, Found, Step};
+pub use self::answer::{FoundValue, LevelResult, LookupAnswer, LookupStep};
 pub use self::config::Hierarchy;
-pub use self::data::{DataFile, Format};
-use self::key::Segment;
-use self::layer::{Layer, Location};
+pub use self::data::{DataFile, DataFormat};
+use self::key::KeySegment;
+use self::layer::{HieraLayer, Location};
 pub use self::merge::Merge;
 use super::repo::{ControlRepo, Module};
 use super::variables::Variables;
-use super::{Place, Remarks};
+use super::{Caveats, FileLocation};
 use crate::config::classify::Strategy;
 use crate::problem::{Problem, Result};
 
 pub struct Resolver<'a> {
     repo: &'a ControlRepo,
     variables: &'a Variables<'a>,
-    layers: RefCell<HashMap<LayerName, Rc<Layer>>>,
+    layers: RefCell<HashMap<LayerName, Rc<HieraLayer>>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -51,14 +51,14 @@ impl<'a> Resolver<'a> {
     }
 
     /// `merge` overrides `lookup_options`. With `secrets`, what they name is hidden, wherever it is interpolated.
-    pub fn lookup(&self, key: &str, merge: Option<&Merge>, secrets: Option<&RegexSet>) -> Result<Answer> {
+    pub fn lookup(&self, key: &str, merge: Option<&Merge>, secrets: Option<&RegexSet>) -> Result<LookupAnswer> {
         let mut walk = Walk { secrets, ..Walk::new(self) };
         let answer = walk.guarded(key, |walk| walk.lookup(key, merge))?;
-        Ok(Answer { remarks: walk.remarks, ..answer })
+        Ok(LookupAnswer { remarks: walk.remarks, ..answer })
     }
 
     /// Interpolates as `hiera.yaml` does, with no functions.
-    pub fn fill_from_variables(&self, template: &str) -> Result<(Value, Remarks)> {
+    pub fn fill_from_variables(&self, template: &str) -> Result<(Value, Caveats)> {
         let mut walk = Walk { allows_functions: false, ..Walk::new(self) };
         Ok((walk.fill(template)?, walk.remarks))
     }
@@ -80,7 +80,7 @@ impl<'a> Resolver<'a> {
         Ok(keys.into_iter().filter(|key| *key != options::LOOKUP_OPTIONS).cloned().collect())
     }
 
-    fn layer(&self, name: LayerName) -> Result<Rc<Layer>> {
+    fn layer(&self, name: LayerName) -> Result<Rc<HieraLayer>> {
         if let Some(layer) = self.layers.borrow().get(&name) {
             return Ok(layer.clone());
         }
@@ -89,13 +89,18 @@ impl<'a> Resolver<'a> {
             LayerName::Module(module) | LayerName::ModuleDefaults(module) => self.repo.module(module)?,
         };
         let layer = Rc::new(match (module, &name) {
-            (Module::WithData(data), LayerName::ModuleDefaults(_)) => Layer::locate(self, &data, &data.default_levels)?,
-            (Module::WithData(data), _) => Layer::locate(self, &data, &data.levels)?,
+            (Module::WithData(data), LayerName::ModuleDefaults(_)) => {
+                HieraLayer::locate(self, &data, &data.default_levels)?
+            }
+            (Module::WithData(data), _) => HieraLayer::locate(self, &data, &data.levels)?,
             (Module::NotInstalled, LayerName::Module(module)) => {
                 let location = Location::Unknown("Puppetfile".into(), "it is not installed in this checkout".into());
-                Layer { levels: vec![(format!("module {module}").into(), vec![location])], ..Layer::default() }
+                HieraLayer {
+                    levels: vec![(format!("module {module}").into(), vec![location])],
+                    ..HieraLayer::default()
+                }
             }
-            _ => Layer::default(),
+            _ => HieraLayer::default(),
         });
         self.layers.borrow_mut().insert(name, layer.clone());
         Ok(layer)
@@ -110,13 +115,13 @@ struct Walk<'a> {
     in_progress: Vec<String>,
     depth: usize,
     produced: usize,
-    remarks: Remarks,
+    remarks: Caveats,
 }
 
 /// What `lookup_options` say about a key.
 #[derive(Default)]
 struct KeyOptions {
-    merge: Option<(Merge, Place)>,
+    merge: Option<(Merge, FileLocation)>,
     is_sensitive: bool,
 }
 
@@ -131,7 +136,7 @@ impl<'a> Walk<'a> {
         Ok(self.guarded(key, |walk| walk.lookup(key, None))?.value.unwrap_or_else(|| "".into()))
     }
 
-    fn lookup(&mut self, key: &str, merge: Option<&Merge>) -> Result<Answer> {
+    fn lookup(&mut self, key: &str, merge: Option<&Merge>) -> Result<LookupAnswer> {
         let path = key::split(key)?;
         let (root, inner) = (path[0].to_string(), &path[1..]);
         let module = root.split_once("::").map(|(module, _)| module.to_owned());
@@ -140,7 +145,7 @@ impl<'a> Walk<'a> {
             names.into_iter().flatten().map(|name| self.resolver.layer(name)).collect::<Result<_>>()?;
 
         let options = self.options(&root, &layers)?;
-        let mut answer = Answer::pending(key, merge, options.merge);
+        let mut answer = LookupAnswer::pending(key, merge, options.merge);
         if root == options::LOOKUP_OPTIONS {
             self.remarks.notes.insert(format!("Puppet keeps {root} to itself: it cannot be looked up"));
             return Ok(answer);
@@ -157,10 +162,10 @@ impl<'a> Walk<'a> {
         }
         if let Some(names) = self.secrets {
             let is_secret =
-                |path: &[Segment]| options.is_sensitive || path.iter().any(|s| names.is_match(&s.to_string()));
+                |path: &[KeySegment]| options.is_sensitive || path.iter().any(|s| names.is_match(&s.to_string()));
             answer.value.iter_mut().for_each(|value| secrets::hide(value, is_secret(&path), names));
             for step in &mut answer.steps {
-                if let Finding::Used(found) | Finding::Overridden(found) = &mut step.finding {
+                if let LevelResult::Used(found) | LevelResult::Overridden(found) = &mut step.finding {
                     secrets::hide(&mut found.value, is_secret(&path[..1]), names);
                 }
             }
@@ -173,11 +178,12 @@ impl<'a> Walk<'a> {
         &mut self,
         module: String,
         root: &str,
-        inner: &[Segment],
-        answer: &mut Answer,
+        inner: &[KeySegment],
+        answer: &mut LookupAnswer,
     ) -> Result<()> {
         let layer = self.resolver.layer(LayerName::ModuleDefaults(module))?;
-        let mut defaults = Answer::pending(&answer.key, None, self.options(root, std::slice::from_ref(&layer))?.merge);
+        let mut defaults =
+            LookupAnswer::pending(&answer.key, None, self.options(root, std::slice::from_ref(&layer))?.merge);
         answer.value = dig(self.search(&layer, root, &mut defaults)?, inner)?;
         if answer.value.is_some() {
             (answer.merge, answer.merge_place) = (defaults.merge, defaults.merge_place);
@@ -186,7 +192,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn options(&mut self, key: &str, layers: &[Rc<Layer>]) -> Result<KeyOptions> {
+    fn options(&mut self, key: &str, layers: &[Rc<HieraLayer>]) -> Result<KeyOptions> {
         let files: Vec<&DataFile> = layers.iter().flat_map(|layer| layer.files()).collect();
         let Some(rule) = options::rule_for(key, &files) else { return Ok(KeyOptions::default()) };
         let placed = |problem: Problem| problem.within(&rule.place);
@@ -202,7 +208,7 @@ impl<'a> Walk<'a> {
         Ok(KeyOptions { merge: merge.map(|merge| (merge, rule.place.clone())), is_sensitive })
     }
 
-    fn search(&mut self, layer: &Layer, key: &str, answer: &mut Answer) -> Result<Option<Value>> {
+    fn search(&mut self, layer: &HieraLayer, key: &str, answer: &mut LookupAnswer) -> Result<Option<Value>> {
         self.remarks.absorb(&layer.remarks);
         let mut is_settled = answer.is_settled();
         let mut by_level = Vec::new();
@@ -210,10 +216,10 @@ impl<'a> Walk<'a> {
             let mut by_file = Vec::new();
             for location in locations {
                 let (file, finding) = self.consult(level, location, key, is_settled)?;
-                let value = if let Finding::Used(found) = &finding { Some(found.value.clone()) } else { None };
+                let value = if let LevelResult::Used(found) = &finding { Some(found.value.clone()) } else { None };
                 is_settled |= value.is_some() && answer.merge.strategy == Strategy::First;
                 by_file.push(value);
-                answer.steps.push(Step { level: level.clone(), file, finding });
+                answer.steps.push(LookupStep { level: level.clone(), file, finding });
             }
             by_level.push(answer.combine(by_file)?);
         }
@@ -226,25 +232,25 @@ impl<'a> Walk<'a> {
         location: &Location,
         key: &str,
         is_settled: bool,
-    ) -> Result<(Arc<str>, Finding)> {
+    ) -> Result<(Arc<str>, LevelResult)> {
         let file = match location {
             Location::File(file) => file,
-            Location::Absent(name) => return Ok((name.clone(), Finding::NoFile)),
+            Location::Absent(name) => return Ok((name.clone(), LevelResult::NoFile)),
             Location::Unknown(place, why) => {
                 if !is_settled {
                     self.remarks.unknown.insert(format!("{level} ({place}) may hold {key}: {why}"));
                 }
-                return Ok((place.clone(), Finding::Unknown));
+                return Ok((place.clone(), LevelResult::Unknown));
             }
         };
-        let Some(entry) = file.entries.get(key) else { return Ok((file.name.clone(), Finding::NoKey)) };
-        let found = |value| Found { place: entry.place.clone(), value, inner_lines: entry.inner_lines.clone() };
+        let Some(entry) = file.entries.get(key) else { return Ok((file.name.clone(), LevelResult::NoKey)) };
+        let found = |value| FoundValue { place: entry.place.clone(), value, inner_lines: entry.inner_lines.clone() };
         let finding = match &entry.value {
             // Only the outermost lookup shows what it overrode.
-            _ if is_settled && self.depth > 0 => Finding::Overridden(found(Value::Null)),
-            value if is_settled => Finding::Overridden(found(value.clone().unwrap_or_default())),
+            _ if is_settled && self.depth > 0 => LevelResult::Overridden(found(Value::Null)),
+            value if is_settled => LevelResult::Overridden(found(value.clone().unwrap_or_default())),
             Ok(value) => {
-                Finding::Used(found(self.interpolate(value).map_err(|problem| self.placed(problem, &entry.place))?))
+                LevelResult::Used(found(self.interpolate(value).map_err(|problem| self.placed(problem, &entry.place))?))
             }
             Err(problem) => return Err(problem.clone()),
         };
@@ -252,16 +258,16 @@ impl<'a> Walk<'a> {
     }
 
     /// Names the first few places of a chain of lookups, which is enough to follow it.
-    fn placed(&self, problem: Problem, place: &Place) -> Problem {
+    fn placed(&self, problem: Problem, place: &FileLocation) -> Problem {
         if self.in_progress.len() > 4 { problem } else { problem.within(place) }
     }
 }
 
-impl Answer {
-    fn pending(key: &str, asked: Option<&Merge>, by_options: Option<(Merge, Place)>) -> Self {
+impl LookupAnswer {
+    fn pending(key: &str, asked: Option<&Merge>, by_options: Option<(Merge, FileLocation)>) -> Self {
         let (merge, merge_place) = by_options.filter(|_| asked.is_none()).unzip();
         let merge = asked.cloned().or(merge).unwrap_or_default();
-        Self { key: key.into(), value: None, merge, merge_place, steps: Vec::new(), remarks: Remarks::default() }
+        Self { key: key.into(), value: None, merge, merge_place, steps: Vec::new(), remarks: Caveats::default() }
     }
 
     fn is_settled(&self) -> bool {
@@ -271,13 +277,13 @@ impl Answer {
     fn combine(&self, places: Vec<Option<Value>>) -> Result<Option<Value>> {
         self.merge.combine(places).map_err(|problem| {
             let places: Vec<_> =
-                self.steps.iter().filter_map(Step::found).map(|found| found.place.to_string()).collect();
+                self.steps.iter().filter_map(LookupStep::found).map(|found| found.place.to_string()).collect();
             problem.within(format!("{} in {}", self.key, places.join(", ")))
         })
     }
 }
 
-fn dig(value: Option<Value>, path: &[Segment]) -> Result<Option<Value>> {
+fn dig(value: Option<Value>, path: &[KeySegment]) -> Result<Option<Value>> {
     match value {
         Some(value) if !path.is_empty() => Ok(key::dig(&value, path)?.cloned()),
         whole => Ok(whole),

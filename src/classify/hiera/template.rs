@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Piece<'a> {
+pub enum TemplatePart<'a> {
     Text(&'a str),
     /// `written` is the whole `%{...}`. A bare variable has no function.
     Hole {
@@ -15,7 +15,7 @@ pub enum Piece<'a> {
     },
 }
 
-pub fn pieces(mut rest: &str) -> impl Iterator<Item = Piece<'_>> {
+pub fn pieces(mut rest: &str) -> impl Iterator<Item = TemplatePart<'_>> {
     std::iter::from_fn(move || {
         let hole = rest.find("%{").and_then(|start| Some((start, start + rest[start..].find('}')? + 1)));
         let (written, after) = rest.split_at(match hole {
@@ -26,19 +26,19 @@ pub fn pieces(mut rest: &str) -> impl Iterator<Item = Piece<'_>> {
         rest = after;
         match hole {
             Some((0, _)) => Some(read_hole(written)),
-            _ => (!written.is_empty()).then_some(Piece::Text(written)),
+            _ => (!written.is_empty()).then_some(TemplatePart::Text(written)),
         }
     })
 }
 
-fn read_hole(written: &str) -> Piece<'_> {
+fn read_hole(written: &str) -> TemplatePart<'_> {
     let inside = written[2..written.len() - 1].trim();
     if ["", "::", "''", "\"\"", "'::'", "\"::\""].contains(&inside) {
-        return Piece::Text("");
+        return TemplatePart::Text("");
     }
     match call(inside) {
-        Some((function, argument)) => Piece::Hole { written, function: Some(function), argument },
-        None => Piece::Hole { written, function: None, argument: inside },
+        Some((function, argument)) => TemplatePart::Hole { written, function: Some(function), argument },
+        None => TemplatePart::Hole { written, function: None, argument: inside },
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::lexer::Token;
-use super::{Action, Cursor, Expression, Part, Statement};
-use crate::classify::Place;
-use crate::classify::hiera::key::Segment;
+use super::lexer::ManifestToken;
+use super::{Cursor, Expression, Statement, StatementKind, StringPart};
+use crate::classify::FileLocation;
+use crate::classify::hiera::key::KeySegment;
 
 pub struct Body<'a> {
     file: &'a Arc<str>,
@@ -31,25 +31,27 @@ impl<'a> Body<'a> {
     pub fn step(&mut self, cursor: &mut Cursor) {
         let line = cursor.line();
         match (cursor.peek(), cursor.peek_at(1)) {
-            (Some(Token::Word(word)), Some(next)) if is_include(word) && starts_arguments(next) => {
+            (Some(ManifestToken::Word(word)), Some(next)) if is_include(word) && starts_arguments(next) => {
                 cursor.advance();
                 self.include_list(cursor);
             }
-            (Some(Token::Word("class")), Some(Token::Mark("{"))) => {
+            (Some(ManifestToken::Word("class")), Some(ManifestToken::Mark("{"))) => {
                 cursor.advance();
                 self.include_list(&mut cursor.group());
             }
-            (Some(Token::Variable(name)), Some(Token::Mark("="))) => {
+            (Some(ManifestToken::Variable(name)), Some(ManifestToken::Mark("="))) => {
                 cursor.at += 2;
                 // Looks ahead only: the right-hand side may hold blocks with includes in them.
-                self.push(line, Action::Assign(name.into(), cursor.clone().expression()));
+                self.push(line, StatementKind::Assign(name.into(), cursor.clone().expression()));
             }
-            (Some(Token::Word("hiera_include")), Some(Token::Mark("("))) => self.include(line, cursor.operand()),
-            (Some(Token::Mark(".")), Some(Token::Word(word))) if is_include(word) => {
+            (Some(ManifestToken::Word("hiera_include")), Some(ManifestToken::Mark("("))) => {
+                self.include(line, cursor.operand())
+            }
+            (Some(ManifestToken::Mark(".")), Some(ManifestToken::Word(word))) if is_include(word) => {
                 cursor.at += 2;
                 self.include(line, Expression::Other);
             }
-            (Some(Token::Word("lookup" | "hiera" | "hiera_array") | Token::Variable(_)), _) => {
+            (Some(ManifestToken::Word("lookup" | "hiera" | "hiera_array") | ManifestToken::Variable(_)), _) => {
                 let mut ahead = cursor.clone();
                 let receiver = ahead.operand();
                 if ahead.take(".") && takes_including_call(&mut ahead) {
@@ -60,8 +62,8 @@ impl<'a> Body<'a> {
                 }
             }
             _ => match cursor.advance() {
-                Some(Token::Mark("{" | "(" | "[")) => self.depth += 1,
-                Some(Token::Mark("}" | ")" | "]")) => self.depth = self.depth.saturating_sub(1),
+                Some(ManifestToken::Mark("{" | "(" | "[")) => self.depth += 1,
+                Some(ManifestToken::Mark("}" | ")" | "]")) => self.depth = self.depth.saturating_sub(1),
                 _ => {}
             },
         }
@@ -74,7 +76,7 @@ impl<'a> Body<'a> {
             while cursor.take("(") || cursor.take("[") {
                 open += 1;
             }
-            if !matches!(cursor.peek(), Some(Token::Mark("]" | ")"))) {
+            if !matches!(cursor.peek(), Some(ManifestToken::Mark("]" | ")"))) {
                 self.include(cursor.line(), cursor.expression());
             }
             while open > 0 && (cursor.take(")") || cursor.take("]")) {
@@ -89,15 +91,15 @@ impl<'a> Body<'a> {
 
     fn include(&mut self, line: usize, what: Expression) {
         let what = match &what {
-            Expression::Text(parts) if let [Part::Variable(path)] = parts.as_slice() => {
+            Expression::Text(parts) if let [StringPart::Variable(path)] = parts.as_slice() => {
                 self.lookup_in(path).unwrap_or(what)
             }
             _ => what,
         };
         // A class's own variables may come from its parameters.
-        let is_local = |part: &Part| match part {
-            Part::Variable(path) => !matches!(&path[0], Segment::Name(name) if is_global(name)),
-            Part::Text(_) => false,
+        let is_local = |part: &StringPart| match part {
+            StringPart::Variable(path) => !matches!(&path[0], KeySegment::Name(name) if is_global(name)),
+            StringPart::Text(_) => false,
         };
         let what = match what {
             Expression::Text(parts) | Expression::Lookup { key: parts, .. }
@@ -107,21 +109,21 @@ impl<'a> Body<'a> {
             }
             other => other,
         };
-        self.push(line, Action::Include(what));
+        self.push(line, StatementKind::Include(what));
     }
 
     /// The lookup that a variable holds, so that its classes keep their own files and lines.
-    fn lookup_in(&self, variable: &[Segment]) -> Option<Expression> {
-        let [Segment::Name(variable)] = variable else { return None };
+    fn lookup_in(&self, variable: &[KeySegment]) -> Option<Expression> {
+        let [KeySegment::Name(variable)] = variable else { return None };
         let mut recent = self.statements.iter().rev().filter(|statement| !statement.is_conditional).take(100);
         recent.find_map(|statement| match &statement.action {
-            Action::Assign(name, lookup @ Expression::Lookup { .. }) if name == variable => Some(lookup.clone()),
+            StatementKind::Assign(name, lookup @ Expression::Lookup { .. }) if name == variable => Some(lookup.clone()),
             _ => None,
         })
     }
 
-    pub fn push(&mut self, line: usize, action: Action) {
-        let place = Place { file: self.file.clone(), line };
+    pub fn push(&mut self, line: usize, action: StatementKind) {
+        let place = FileLocation { file: self.file.clone(), line };
         self.statements.push(Statement { place, is_conditional: self.depth > 0, action });
     }
 }
@@ -133,22 +135,22 @@ fn is_include(word: &str) -> bool {
 /// Moves past `include`, or `each |$class| { include $class }`, which does the same.
 fn takes_including_call(cursor: &mut Cursor) -> bool {
     match cursor.advance() {
-        Some(Token::Word("each")) if cursor.take("|") => {}
-        call => return matches!(call, Some(Token::Word(word)) if is_include(word)),
+        Some(ManifestToken::Word("each")) if cursor.take("|") => {}
+        call => return matches!(call, Some(ManifestToken::Word(word)) if is_include(word)),
     }
-    if matches!(cursor.peek(), Some(Token::Word(_))) {
+    if matches!(cursor.peek(), Some(ManifestToken::Word(_))) {
         cursor.advance();
-        if cursor.peek() == Some(Token::Mark("[")) {
+        if cursor.peek() == Some(ManifestToken::Mark("[")) {
             cursor.group();
         }
     }
-    let Some(item @ Token::Variable(_)) = cursor.advance() else { return false };
-    if !cursor.take("|") || cursor.peek() != Some(Token::Mark("{")) {
+    let Some(item @ ManifestToken::Variable(_)) = cursor.advance() else { return false };
+    if !cursor.take("|") || cursor.peek() != Some(ManifestToken::Mark("{")) {
         return false;
     }
     let mut block = cursor.group();
-    let code = std::iter::from_fn(|| block.advance()).filter(|token| !matches!(token, Token::Mark("(" | ")")));
-    matches!(code.take(3).collect::<Vec<_>>()[..], [Token::Word(word), only] if is_include(word) && only == item)
+    let code = std::iter::from_fn(|| block.advance()).filter(|token| !matches!(token, ManifestToken::Mark("(" | ")")));
+    matches!(code.take(3).collect::<Vec<_>>()[..], [ManifestToken::Word(word), only] if is_include(word) && only == item)
 }
 
 fn is_global(variable: &str) -> bool {
@@ -156,6 +158,6 @@ fn is_global(variable: &str) -> bool {
 }
 
 /// Tells `require foo` from `require => Foo[bar]`.
-fn starts_arguments(token: Token) -> bool {
-    !matches!(token, Token::Mark(mark) if mark != "(" && mark != "[")
+fn starts_arguments(token: ManifestToken) -> bool {
+    !matches!(token, ManifestToken::Mark(mark) if mark != "(" && mark != "[")
 }

@@ -1,8 +1,8 @@
 //! A position in a run of tokens.
 
-use super::lexer::Token;
+use super::lexer::ManifestToken;
 
-type Tokens<'t, 'a> = &'t [(Token<'a>, usize)];
+type Tokens<'t, 'a> = &'t [(ManifestToken<'a>, usize)];
 
 #[derive(Clone)]
 pub struct Cursor<'t, 'a> {
@@ -15,11 +15,11 @@ impl<'t, 'a> Cursor<'t, 'a> {
         Self { tokens, at: 0 }
     }
 
-    pub fn peek(&self) -> Option<Token<'a>> {
+    pub fn peek(&self) -> Option<ManifestToken<'a>> {
         self.peek_at(0)
     }
 
-    pub fn peek_at(&self, ahead: usize) -> Option<Token<'a>> {
+    pub fn peek_at(&self, ahead: usize) -> Option<ManifestToken<'a>> {
         self.tokens.get(self.at + ahead).map(|(token, _)| *token)
     }
 
@@ -27,12 +27,12 @@ impl<'t, 'a> Cursor<'t, 'a> {
         self.tokens.get(self.at).or(self.tokens.last()).map_or(1, |(_, line)| *line)
     }
 
-    pub fn advance(&mut self) -> Option<Token<'a>> {
+    pub fn advance(&mut self) -> Option<ManifestToken<'a>> {
         self.peek().inspect(|_| self.at += 1)
     }
 
     pub fn take(&mut self, mark: &str) -> bool {
-        self.peek() == Some(Token::Mark(mark)) && self.advance().is_some()
+        self.peek() == Some(ManifestToken::Mark(mark)) && self.advance().is_some()
     }
 
     /// Moves past the bracket here and its partner, and returns what is between them.
@@ -41,9 +41,11 @@ impl<'t, 'a> Cursor<'t, 'a> {
         let (start, mut depth) = (self.at, 1);
         while let Some(token) = self.advance() {
             match token {
-                Token::Mark("(" | "[" | "{") => depth += 1,
-                Token::Mark(")" | "]" | "}") if depth == 1 => return Self::over(&self.tokens[start..self.at - 1]),
-                Token::Mark(")" | "]" | "}") => depth -= 1,
+                ManifestToken::Mark("(" | "[" | "{") => depth += 1,
+                ManifestToken::Mark(")" | "]" | "}") if depth == 1 => {
+                    return Self::over(&self.tokens[start..self.at - 1]);
+                }
+                ManifestToken::Mark(")" | "]" | "}") => depth -= 1,
                 _ => {}
             }
         }
@@ -54,8 +56,8 @@ impl<'t, 'a> Cursor<'t, 'a> {
     pub fn definition(&mut self) -> (Tokens<'t, 'a>, Self) {
         self.advance();
         let start = self.at;
-        while let Some(token) = self.peek().filter(|token| *token != Token::Mark("{")) {
-            if matches!(token, Token::Mark("(" | "[")) {
+        while let Some(token) = self.peek().filter(|token| *token != ManifestToken::Mark("{")) {
+            if matches!(token, ManifestToken::Mark("(" | "[")) {
                 self.group();
             } else {
                 self.advance();

@@ -2,26 +2,26 @@
 
 use serde_json::{Map, Value};
 
-use super::lexer::{self, Token};
+use super::lexer::{self, ManifestToken};
 use super::{Cursor, Merge};
-use crate::classify::hiera::key::Segment;
+use crate::classify::hiera::key::KeySegment;
 use crate::config::classify::Strategy;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Expression {
     /// A lone variable keeps its type; anything else makes a string.
-    Text(Vec<Part>),
+    Text(Vec<StringPart>),
     Lookup {
-        key: Vec<Part>,
+        key: Vec<StringPart>,
         merge: Option<Merge>,
     },
     Other,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Part {
+pub enum StringPart {
     Text(String),
-    Variable(Vec<Segment>),
+    Variable(Vec<KeySegment>),
 }
 
 /// What makes the value before it only a part of a larger expression.
@@ -31,30 +31,34 @@ impl Cursor<'_, '_> {
     pub(super) fn expression(&mut self) -> Expression {
         let expression = self.operand();
         match self.peek() {
-            Some(Token::Mark(mark) | Token::Word(mark)) if OPERATORS.contains(&mark) => Expression::Other,
+            Some(ManifestToken::Mark(mark) | ManifestToken::Word(mark)) if OPERATORS.contains(&mark) => {
+                Expression::Other
+            }
             _ => expression,
         }
     }
 
     pub(super) fn operand(&mut self) -> Expression {
         match (self.peek(), self.peek_at(1)) {
-            (Some(Token::Word(function)), Some(Token::Mark("("))) => self.call(function),
+            (Some(ManifestToken::Word(function)), Some(ManifestToken::Mark("("))) => self.call(function),
             _ => self.text().map_or(Expression::Other, Expression::Text),
         }
     }
 
     /// Moves on only over a string, a bare word or a variable.
-    fn text(&mut self) -> Option<Vec<Part>> {
+    fn text(&mut self) -> Option<Vec<StringPart>> {
         let parts = match self.peek()? {
-            Token::Variable(name) => {
+            ManifestToken::Variable(name) => {
                 self.advance();
                 return Some(vec![self.variable(name)?]);
             }
-            Token::SingleQuoted(text) => Some(vec![Part::Text(text.replace("\\'", "'").replace("\\\\", "\\"))]),
-            Token::DoubleQuoted(text) => interpolated(text),
-            Token::Word("undef") => Some(Vec::new()),
-            Token::Word("if" | "unless" | "case") => None,
-            Token::Word(word) => Some(vec![Part::Text(word.into())]),
+            ManifestToken::SingleQuoted(text) => {
+                Some(vec![StringPart::Text(text.replace("\\'", "'").replace("\\\\", "\\"))])
+            }
+            ManifestToken::DoubleQuoted(text) => interpolated(text),
+            ManifestToken::Word("undef") => Some(Vec::new()),
+            ManifestToken::Word("if" | "unless" | "case") => None,
+            ManifestToken::Word(word) => Some(vec![StringPart::Text(word.into())]),
             _ => return None,
         };
         self.advance();
@@ -62,19 +66,21 @@ impl Cursor<'_, '_> {
     }
 
     /// The `['key'][0]` after a variable's name.
-    fn variable(&mut self, name: &str) -> Option<Part> {
-        let mut path = vec![Segment::Name(name.into())];
+    fn variable(&mut self, name: &str) -> Option<StringPart> {
+        let mut path = vec![KeySegment::Name(name.into())];
         while self.take("[") {
             path.push(match self.advance()? {
-                Token::Word(word) => word.parse().map_or_else(|_| Segment::Name(word.into()), Segment::Index),
-                Token::SingleQuoted(key) | Token::DoubleQuoted(key) if !key.contains(['$', '\\']) => {
-                    Segment::Name(key.into())
+                ManifestToken::Word(word) => {
+                    word.parse().map_or_else(|_| KeySegment::Name(word.into()), KeySegment::Index)
+                }
+                ManifestToken::SingleQuoted(key) | ManifestToken::DoubleQuoted(key) if !key.contains(['$', '\\']) => {
+                    KeySegment::Name(key.into())
                 }
                 _ => return None,
             });
             self.take("]").then_some(())?;
         }
-        Some(Part::Variable(path))
+        Some(StringPart::Variable(path))
     }
 
     fn call(&mut self, function: &str) -> Expression {
@@ -88,11 +94,11 @@ impl Cursor<'_, '_> {
             _ => return Expression::Other,
         };
         // These leave the set of classes as it is.
-        while let (Some(Token::Mark(".")), Some(Token::Word("unique" | "flatten" | "sort"))) =
+        while let (Some(ManifestToken::Mark(".")), Some(ManifestToken::Word("unique" | "flatten" | "sort"))) =
             (self.peek(), self.peek_at(1))
         {
             self.at += 2;
-            if self.peek() == Some(Token::Mark("(")) {
+            if self.peek() == Some(ManifestToken::Mark("(")) {
                 self.group();
             }
         }
@@ -123,7 +129,7 @@ impl Cursor<'_, '_> {
 
     fn literal(&mut self) -> Option<String> {
         match self.text()?.as_slice() {
-            [Part::Text(text)] => Some(text.clone()),
+            [StringPart::Text(text)] => Some(text.clone()),
             _ => None,
         }
     }
@@ -131,8 +137,7 @@ impl Cursor<'_, '_> {
     /// Moves past `name =>`, at any depth.
     fn seek_option(&mut self, name: &str) -> bool {
         while let Some(token) = self.advance() {
-            let is_name =
-                matches!(token, Token::Word(key) | Token::SingleQuoted(key) | Token::DoubleQuoted(key) if key == name);
+            let is_name = matches!(token, ManifestToken::Word(key) | ManifestToken::SingleQuoted(key) | ManifestToken::DoubleQuoted(key) if key == name);
             if is_name && self.take("=>") {
                 return true;
             }
@@ -143,9 +148,9 @@ impl Cursor<'_, '_> {
     /// Moves past the next comma that is outside brackets.
     fn skip_argument(&mut self) -> bool {
         while let Some(token) = self.peek() {
-            if matches!(token, Token::Mark("(" | "[" | "{")) {
+            if matches!(token, ManifestToken::Mark("(" | "[" | "{")) {
                 self.group();
-            } else if self.advance() == Some(Token::Mark(",")) {
+            } else if self.advance() == Some(ManifestToken::Mark(",")) {
                 return true;
             }
         }
@@ -154,23 +159,23 @@ impl Cursor<'_, '_> {
 }
 
 /// A double-quoted string whose holes are all plain variables.
-fn interpolated(mut text: &str) -> Option<Vec<Part>> {
+fn interpolated(mut text: &str) -> Option<Vec<StringPart>> {
     let mut parts = Vec::new();
     if text.contains('\\') {
         return None;
     }
     while let Some((before, hole)) = text.split_once('$') {
-        parts.push(Part::Text(before.into()));
+        parts.push(StringPart::Text(before.into()));
         let (code, after) = match hole.strip_prefix('{') {
             Some(braced) => braced.split_once('}')?,
             None => hole.split_at(lexer::name_length(hole)),
         };
         let tokens = lexer::tokens(code).ok()?;
         let mut cursor = Cursor::over(&tokens);
-        let (Token::Word(name) | Token::Variable(name)) = cursor.advance()? else { return None };
+        let (ManifestToken::Word(name) | ManifestToken::Variable(name)) = cursor.advance()? else { return None };
         parts.push(cursor.variable(name).filter(|_| cursor.peek().is_none())?);
         text = after;
     }
-    parts.push(Part::Text(text.into()));
+    parts.push(StringPart::Text(text.into()));
     Some(parts)
 }

@@ -1,7 +1,7 @@
 //! Splits Puppet code into tokens, so that nothing in a string, comment, regex or heredoc is taken for code.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Token<'a> {
+pub enum ManifestToken<'a> {
     /// A name, a keyword, a type or a number.
     Word(&'a str),
     /// Without its `$`.
@@ -14,7 +14,7 @@ pub enum Token<'a> {
 }
 
 /// The tokens with their lines, or else the line and the name of something that never ends.
-pub fn tokens(text: &str) -> Result<Vec<(Token<'_>, usize)>, (usize, &'static str)> {
+pub fn tokens(text: &str) -> Result<Vec<(ManifestToken<'_>, usize)>, (usize, &'static str)> {
     let mut lexer = Lexer { rest: text, heredoc_tags: Vec::new(), tokens: Vec::new() };
     let mut line = 1;
     while !lexer.rest.is_empty() {
@@ -30,12 +30,12 @@ struct Lexer<'a> {
     rest: &'a str,
     /// Of heredocs that were opened on this line, whose text starts on the next.
     heredoc_tags: Vec<&'a str>,
-    tokens: Vec<(Token<'a>, usize)>,
+    tokens: Vec<(ManifestToken<'a>, usize)>,
 }
 
 impl<'a> Lexer<'a> {
     /// The next token, if the text starts with one, and how many bytes to move on.
-    fn next(&mut self) -> Result<(Option<Token<'a>>, usize), &'static str> {
+    fn next(&mut self) -> Result<(Option<ManifestToken<'a>>, usize), &'static str> {
         let rest = self.rest;
         let first = rest.chars().next().unwrap_or_default();
         let token = |token, length| Ok((Some(token), length));
@@ -44,33 +44,31 @@ impl<'a> Lexer<'a> {
             _ if first.is_whitespace() => Ok((None, first.len_utf8())),
             '#' => Ok((None, rest.find('\n').unwrap_or(rest.len()))),
             '/' if rest.starts_with("/*") => Ok((None, 4 + rest[2..].find("*/").ok_or("a comment")?)),
-            '\'' => {
-                closing(rest, b'\'').map_or(Err("a string"), |end| token(Token::SingleQuoted(&rest[1..end]), end + 1))
-            }
-            '"' => {
-                closing_double(rest).map_or(Err("a string"), |end| token(Token::DoubleQuoted(&rest[1..end]), end + 1))
-            }
+            '\'' => closing(rest, b'\'')
+                .map_or(Err("a string"), |end| token(ManifestToken::SingleQuoted(&rest[1..end]), end + 1)),
+            '"' => closing_double(rest)
+                .map_or(Err("a string"), |end| token(ManifestToken::DoubleQuoted(&rest[1..end]), end + 1)),
             '/' if self.expects_value() => match closing(rest, b'/').filter(|&end| !rest[..end].contains('\n')) {
-                Some(end) => token(Token::Regex(&rest[1..end]), end + 1),
-                None => token(Token::Mark("/"), 1),
+                Some(end) => token(ManifestToken::Regex(&rest[1..end]), end + 1),
+                None => token(ManifestToken::Mark("/"), 1),
             },
             '@' if rest.starts_with("@(") => {
                 let end = rest.find(')').ok_or("a heredoc")?;
                 let tag = rest[2..end].split([':', '/']).next().unwrap_or_default();
                 self.heredoc_tags.push(tag.trim().trim_matches('"'));
-                token(Token::Heredoc, end + 1)
+                token(ManifestToken::Heredoc, end + 1)
             }
             '$' => {
                 let length = 1 + name_length(&rest[1..]);
-                token(Token::Variable(&rest[1..length]), length)
+                token(ManifestToken::Variable(&rest[1..length]), length)
             }
             _ => match name_length(rest) {
                 0 => {
                     let is_pair = ["=>", "==", "=~", "->", "~>", "+>"].iter().any(|pair| rest.starts_with(pair));
                     let length = if is_pair { 2 } else { first.len_utf8() };
-                    token(Token::Mark(&rest[..length]), length)
+                    token(ManifestToken::Mark(&rest[..length]), length)
                 }
-                length => token(Token::Word(&rest[..length]), length),
+                length => token(ManifestToken::Word(&rest[..length]), length),
             },
         }
     }
@@ -78,8 +76,10 @@ impl<'a> Lexer<'a> {
     /// After a value, a slash divides.
     fn expects_value(&self) -> bool {
         match self.tokens.last().map(|(token, _)| *token) {
-            Some(Token::Word(word)) => ["node", "and", "or", "in", "if", "elsif", "unless", "case"].contains(&word),
-            Some(Token::Mark(mark)) => ![")", "]"].contains(&mark),
+            Some(ManifestToken::Word(word)) => {
+                ["node", "and", "or", "in", "if", "elsif", "unless", "case"].contains(&word)
+            }
+            Some(ManifestToken::Mark(mark)) => ![")", "]"].contains(&mark),
             last => last.is_none(),
         }
     }

@@ -11,16 +11,16 @@ use fancy_regex::Regex;
 
 use self::body::Body;
 use self::cursor::Cursor;
-pub use self::expression::{Expression, Part};
-use self::lexer::Token;
-use super::{Merge, Place};
+pub use self::expression::{Expression, StringPart};
+use self::lexer::ManifestToken;
+use super::{FileLocation, Merge};
 use crate::problem::{Problem, Result};
 
 #[derive(Debug, Default)]
 pub struct Manifest {
     pub top: Vec<Statement>,
     nodes: Vec<NodeBlock>,
-    classes: Vec<Arc<Class>>,
+    classes: Vec<Arc<ClassDefinition>>,
 }
 
 #[derive(Debug)]
@@ -33,21 +33,21 @@ pub struct NodeBlock {
 }
 
 #[derive(Debug)]
-pub struct Class {
+pub struct ClassDefinition {
     name: String,
     pub body: Vec<Statement>,
 }
 
 #[derive(Debug, PartialEq)]
 pub struct Statement {
-    pub place: Place,
+    pub place: FileLocation,
     /// Inside an `if`, a `case` or a loop, which only the compiler can decide.
     pub is_conditional: bool,
-    pub action: Action,
+    pub action: StatementKind,
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Action {
+pub enum StatementKind {
     Include(Expression),
     Assign(String, Expression),
 }
@@ -60,13 +60,13 @@ impl Manifest {
         let mut top = Body::new(file, false);
         while let Some(token) = cursor.peek() {
             match (token, cursor.peek_at(1)) {
-                (_, None | Some(Token::Mark(_))) => top.step(&mut cursor),
+                (_, None | Some(ManifestToken::Mark(_))) => top.step(&mut cursor),
                 _ if top.depth > 0 => top.step(&mut cursor),
-                (Token::Word("node"), _) => manifest.nodes.push(NodeBlock::read(&mut cursor, file)?),
-                (Token::Word("class"), Some(Token::Word(name))) => {
-                    manifest.classes.push(Class::read(name, &mut cursor, file).into())
+                (ManifestToken::Word("node"), _) => manifest.nodes.push(NodeBlock::read(&mut cursor, file)?),
+                (ManifestToken::Word("class"), Some(ManifestToken::Word(name))) => {
+                    manifest.classes.push(ClassDefinition::read(name, &mut cursor, file).into())
                 }
-                (Token::Word("define" | "function" | "plan"), _) => drop(cursor.definition()),
+                (ManifestToken::Word("define" | "function" | "plan"), _) => drop(cursor.definition()),
                 _ => top.step(&mut cursor),
             }
         }
@@ -79,7 +79,7 @@ impl Manifest {
         self.classes.append(&mut other.classes);
     }
 
-    pub fn class(&self, name: &str) -> Option<Arc<Class>> {
+    pub fn class(&self, name: &str) -> Option<Arc<ClassDefinition>> {
         self.classes.iter().find(|class| class.name == name).cloned()
     }
 
@@ -102,16 +102,20 @@ impl NodeBlock {
         let line = cursor.line();
         let (heading, body) = cursor.definition();
         let (mut names, mut patterns, mut written) = (Vec::new(), Vec::new(), Vec::new());
-        for matcher in heading.split(|(token, _)| *token == Token::Mark(",")).filter(|tokens| !tokens.is_empty()) {
-            if let [(Token::Regex(pattern), line)] = matcher {
+        for matcher in
+            heading.split(|(token, _)| *token == ManifestToken::Mark(",")).filter(|tokens| !tokens.is_empty())
+        {
+            if let [(ManifestToken::Regex(pattern), line)] = matcher {
                 patterns.push(Regex::new(pattern).map_err(|error| bad(file, *line, format!("/{pattern}/: {error}")))?);
                 written.push(format!("/{pattern}/"));
                 continue;
             }
-            let piece = |(token, _): &(Token<'_>, usize)| match *token {
-                Token::Word("inherits") => Err(bad(file, line, "Puppet no longer has node inheritance")),
-                Token::Word(text) | Token::SingleQuoted(text) | Token::DoubleQuoted(text) => Ok(text.to_lowercase()),
-                Token::Mark(text @ ("." | "-")) => Ok(text.into()),
+            let piece = |(token, _): &(ManifestToken<'_>, usize)| match *token {
+                ManifestToken::Word("inherits") => Err(bad(file, line, "Puppet no longer has node inheritance")),
+                ManifestToken::Word(text) | ManifestToken::SingleQuoted(text) | ManifestToken::DoubleQuoted(text) => {
+                    Ok(text.to_lowercase())
+                }
+                ManifestToken::Mark(text @ ("." | "-")) => Ok(text.into()),
                 _ => Err(bad(file, line, "a node block takes names, regular expressions or `default`")),
             };
             let name: String = matcher.iter().map(piece).collect::<Result<_>>()?;
@@ -126,12 +130,12 @@ impl NodeBlock {
     }
 }
 
-impl Class {
+impl ClassDefinition {
     fn read(name: &str, cursor: &mut Cursor, file: &Arc<str>) -> Self {
         let (heading, code) = cursor.definition();
         let mut body = Body::new(file, true);
-        if let [.., (Token::Word("inherits"), _), (Token::Word(parent), line)] = heading {
-            body.push(*line, Action::Include(Expression::Text(vec![Part::Text((*parent).into())])));
+        if let [.., (ManifestToken::Word("inherits"), _), (ManifestToken::Word(parent), line)] = heading {
+            body.push(*line, StatementKind::Include(Expression::Text(vec![StringPart::Text((*parent).into())])));
         }
         Self { name: name.trim_start_matches("::").into(), body: body.read(code) }
     }
@@ -140,15 +144,15 @@ impl Class {
 /// Deeper than any real code, and shallow enough that looking ahead inside brackets stays cheap.
 const DEEPEST_BRACKETS: usize = 100;
 
-fn check_brackets(tokens: &[(Token, usize)], file: &str) -> Result<()> {
+fn check_brackets(tokens: &[(ManifestToken, usize)], file: &str) -> Result<()> {
     let mut open = Vec::new();
     for &(token, line) in tokens {
         match token {
-            Token::Mark("(" | "[" | "{") if open.len() == DEEPEST_BRACKETS => {
+            ManifestToken::Mark("(" | "[" | "{") if open.len() == DEEPEST_BRACKETS => {
                 return Err(bad(file, line, format!("nested more deeply than the limit of {DEEPEST_BRACKETS}")));
             }
-            Token::Mark(mark @ ("(" | "[" | "{")) => open.push((mark, line)),
-            Token::Mark(mark @ (")" | "]" | "}")) => match (open.pop(), mark) {
+            ManifestToken::Mark(mark @ ("(" | "[" | "{")) => open.push((mark, line)),
+            ManifestToken::Mark(mark @ (")" | "]" | "}")) => match (open.pop(), mark) {
                 (Some(("(", _)), ")") | (Some(("[", _)), "]") | (Some(("{", _)), "}") => {}
                 _ => return Err(bad(file, line, format!("this `{mark}` closes nothing"))),
             },

@@ -9,17 +9,17 @@ use serde_json::json;
 
 use super::launch::Keyboard;
 use super::run_options::LoginFlags;
-use super::{Call, Exit, Format, output};
+use super::{Exit, Format, Invocation, output};
 use crate::launch::targets::{self, Selection};
 use crate::model::Table;
 use crate::policy::POLICY_FILE;
 use crate::problem::{Problem, Result};
 use crate::session::Session;
-use crate::session::discovery::{Finding, Place};
+use crate::session::discovery::{PlaceResult, SearchedPlace};
 use crate::transport::ssh::probe;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct DoctorArgs {
     /// Also test SSH and sudo on this node
     #[arg(value_name = "NODE")]
     node: Option<String>,
@@ -50,7 +50,7 @@ struct Report {
     checks: Vec<Check>,
 }
 
-pub async fn run(args: Args, call: &Call) -> Result<Exit> {
+pub async fn run(args: DoctorArgs, call: &Invocation) -> Result<Exit> {
     if !call.selectors.is_empty() {
         return Err(Problem::usage("doctor takes no selectors").next("Name one node: pupdeck doctor NODE"));
     }
@@ -95,12 +95,12 @@ fn check_settings(session: &Session, report: &mut Report) -> Result<()> {
     }
 }
 
-fn show_place(Place { name, finding }: &Place, report: &mut Report) -> Result<()> {
+fn show_place(SearchedPlace { name, finding }: &SearchedPlace, report: &mut Report) -> Result<()> {
     let (status, said) = match finding {
-        Finding::Nothing => (Status::Note, format!("nothing in {name}")),
-        Finding::Gave(keys) if keys.is_empty() => (Status::Note, format!("nothing needed from {name}")),
-        Finding::Gave(keys) => (Status::Ok, format!("{} from {name}", keys.join(", "))),
-        Finding::Skipped(why) => (Status::Warning, format!("skipped {why}")),
+        PlaceResult::Nothing => (Status::Note, format!("nothing in {name}")),
+        PlaceResult::Gave(keys) if keys.is_empty() => (Status::Note, format!("nothing needed from {name}")),
+        PlaceResult::Gave(keys) => (Status::Ok, format!("{} from {name}", keys.join(", "))),
+        PlaceResult::Skipped(why) => (Status::Warning, format!("skipped {why}")),
     };
     report.add("search", status, said)
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Report, Status};
-use crate::config::puppetdb::Connection;
-use crate::pql::{Column, Entity, Query};
+use crate::config::puppetdb::PuppetDbConnection;
+use crate::pql::{Entity, Query, SelectedColumn};
 use crate::problem::{Problem, Result};
 use crate::session::Session;
 use crate::source::puppetdb::{PuppetDb, shown_url};
@@ -25,18 +25,18 @@ pub(super) async fn check_local_source(session: &Session, report: &mut Report) -
     report.outcome("source", described.await)
 }
 
-pub(super) async fn check_all(connection: Result<Connection>, report: &mut Report) -> Result<()> {
+pub(super) async fn check_all(connection: Result<PuppetDbConnection>, report: &mut Report) -> Result<()> {
     let connection = match connection {
         Ok(connection) => connection,
         Err(problem) => return report.outcome("server", Err(problem)),
     };
     for url in &connection.urls {
-        check_one(&Connection { urls: vec![url.clone()], ..connection.clone() }, report).await?;
+        check_one(&PuppetDbConnection { urls: vec![url.clone()], ..connection.clone() }, report).await?;
     }
     Ok(())
 }
 
-async fn check_one(connection: &Connection, report: &mut Report) -> Result<()> {
+async fn check_one(connection: &PuppetDbConnection, report: &mut Report) -> Result<()> {
     let reached = async {
         let db = PuppetDb::new(connection)?;
         db.health().await.map(|health| (db, health))
@@ -58,7 +58,7 @@ async fn check_one(connection: &Connection, report: &mut Report) -> Result<()> {
     report.outcome("clock", db.server_time().await.and_then(|time| clock(time, asked, Timestamp::now())))
 }
 
-fn credentials(connection: &Connection) -> String {
+fn credentials(connection: &PuppetDbConnection) -> String {
     let shown = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
     let system = connection.trusts_system_roots.then(|| "the system's authorities".to_owned());
     let trusted: Vec<_> = shown(&connection.cacert).into_iter().chain(system).collect();
@@ -79,7 +79,7 @@ fn version(Health { version, .. }: &Health) -> Result<String> {
 }
 
 async fn active_nodes(source: &dyn Source) -> Result<String> {
-    let count = source.count(&Query::of(Entity::Nodes).select([Column::count()])).await?;
+    let count = source.count(&Query::of(Entity::Nodes).select([SelectedColumn::count()])).await?;
     Ok(text::count_of(count, "active node"))
 }
 

@@ -12,7 +12,7 @@ use nix::sys::termios::{FlushArg, tcflush};
 use tokio::sync::Mutex;
 
 use crate::cli::output;
-use crate::problem::{Doing, Kind, Problem, Result};
+use crate::problem::{Problem, ProblemKind, Result, ResultExt};
 use crate::text;
 use crate::transport::{Prompter, Secret, UnknownHostKey};
 
@@ -72,7 +72,7 @@ impl Keyboard {
                     (KeyCode::Char('c'), true) => {
                         // Raw mode kept the terminal from sending it.
                         let _ = raise(Signal::SIGINT);
-                        return Err(Problem::new(Kind::Interrupted, "interrupted"));
+                        return Err(Problem::new(ProblemKind::Interrupted, "interrupted"));
                     }
                     (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => {
                         let erased = answer.pop().filter(|_| typing != Typing::Secret).map(String::from);

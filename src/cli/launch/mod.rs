@@ -10,34 +10,34 @@ use std::sync::Arc;
 use serde_json::json;
 
 pub use self::keyboard::Keyboard;
-pub use self::progress::Narrator;
+pub use self::progress::ProgressReporter;
 use self::signals::Signals;
-use super::run_options::{Conduct, LoginFlags, RunOptions};
-use super::{Call, Exit, Format, output};
+use super::run_options::{LoginFlags, RunFlags, RunOptions};
+use super::{Exit, Format, Invocation, output};
 use crate::launch::targets::Selection;
 use crate::launch::{Proposal, Work};
 use crate::model::Table;
-use crate::problem::{Doing, Kind, Problem, Result};
-use crate::run::journal::{NodeRecord, Record, RunState, Wait};
-use crate::run::{Finished, Outcome, Run, Stage, audit, groups, results};
+use crate::problem::{Problem, ProblemKind, Result, ResultExt};
+use crate::run::journal::{BatchWait, NodeRecord, RunRecord, RunState};
+use crate::run::{FinishedRun, Outcome, Run, StopLevel, audit, groups, results};
 use crate::session::Session;
 use crate::text;
 use crate::transport::{Secret, Target};
 
 /// Picks the targets that the flags name, confirms, runs and prints the results.
-pub async fn launch(call: &Call, options: &RunOptions, work: Work) -> Result<Exit> {
+pub async fn launch(call: &Invocation, options: &RunOptions, work: Work) -> Result<Exit> {
     launch_on(call, options, &options.selection(call).await?, work).await
 }
 
 /// As [`launch`], for work that names its own targets.
-pub async fn launch_on(call: &Call, options: &RunOptions, selection: &Selection, work: Work) -> Result<Exit> {
+pub async fn launch_on(call: &Invocation, options: &RunOptions, selection: &Selection, work: Work) -> Result<Exit> {
     let login = options.conduct.login.login()?;
     carry_out(call, &options.conduct, call.session.propose(work, selection, &login)).await
 }
 
 pub async fn carry_out(
-    call: &Call,
-    conduct: &Conduct,
+    call: &Invocation,
+    conduct: &RunFlags,
     propose: impl Future<Output = Result<Proposal>>,
 ) -> Result<Exit> {
     if call.format == Format::Names {
@@ -50,7 +50,7 @@ pub async fn carry_out(
     let keyboard = Arc::new(Keyboard::default());
     let proposal = tokio::select! {
         confirmed = prepare(call, conduct, propose, &keyboard) => confirmed?,
-        _ = signals.next() => return Err(Problem::new(Kind::Interrupted, "interrupted; nothing was run")),
+        _ = signals.next() => return Err(Problem::new(ProblemKind::Interrupted, "interrupted; nothing was run")),
     };
     if conduct.consent.dry_run {
         return print_dry_run(&proposal, call.format).map(|()| Exit::Success);
@@ -79,8 +79,8 @@ pub async fn carry_out(
 }
 
 async fn prepare(
-    call: &Call,
-    conduct: &Conduct,
+    call: &Invocation,
+    conduct: &RunFlags,
     propose: impl Future<Output = Result<Proposal>>,
     keyboard: &Keyboard,
 ) -> Result<Proposal> {
@@ -110,13 +110,14 @@ async fn ask_passwords(flags: &LoginFlags, targets: &mut [Target], keyboard: &Ke
 
 /// Narrates the run on a thread of its own, so that a blocked terminal never keeps a signal from being heard.
 async fn attend(
-    call: &Call,
-    conduct: &Conduct,
+    call: &Invocation,
+    conduct: &RunFlags,
     run: &Run,
     keyboard: &Arc<Keyboard>,
     signals: &mut Signals,
-) -> Finished {
-    let mut narrator = Narrator::new(call.session.journal(), &run.record(), conduct.consent.stream, call.format);
+) -> FinishedRun {
+    let mut narrator =
+        ProgressReporter::new(call.session.journal(), &run.record(), conduct.consent.stream, call.format);
     let (hurry, pause) = std::sync::mpsc::channel::<()>();
     let (watched, floor, runtime) = (run.clone(), keyboard.clone(), tokio::runtime::Handle::current());
     let narration = tokio::task::spawn_blocking(move || {
@@ -127,7 +128,7 @@ async fn attend(
             if !record.is_live() {
                 return;
             }
-            if record.waiting == Some(Wait::Gate) && asked_after != record.batch {
+            if record.waiting == Some(BatchWait::Gate) && asked_after != record.batch {
                 asked_after = record.batch;
                 runtime.block_on(ask_at_gate(&watched, &record, &floor));
             }
@@ -153,7 +154,7 @@ pub async fn see_out(session: &Session, why: &str) -> Result<()> {
         let running = text::count_of(run.record().positions(NodeRecord::is_running).len(), "running node");
         output::note(format_args!("run {}: waiting for {running}. Ctrl-C sends them TERM, and again KILL.", run.id()));
     }
-    let mut wound_down = std::pin::pin!(active.wind_down(Stage::Drain, why));
+    let mut wound_down = std::pin::pin!(active.wind_down(StopLevel::Drain, why));
     loop {
         tokio::select! {
             biased;
@@ -169,39 +170,39 @@ pub async fn see_out(session: &Session, why: &str) -> Result<()> {
 }
 
 /// The run has happened, so failing to keep it for `--rerun` must not hide its results.
-fn remember(session: &Session, record: &Record) {
+fn remember(session: &Session, record: &RunRecord) {
     if let Err(problem) = session.remember(record) {
         output::note(format_args!("warning: {problem}"));
     }
 }
 
-async fn ask_at_gate(run: &Run, record: &Record, keyboard: &Keyboard) {
+async fn ask_at_gate(run: &Run, record: &RunRecord, keyboard: &Keyboard) {
     let left = text::count_of(record.unstarted().len(), "node");
     let question = format!("So far {}; {left} to go. Start the next batch?", record.tally());
     tokio::select! {
         agrees = keyboard.agrees(&question) => match agrees {
             Ok(true) => run.proceed(),
-            _ => run.stop(Stage::Drain, "declined at the gate"),
+            _ => run.stop(StopLevel::Drain, "declined at the gate"),
         },
         _ = run.finished() => {}
     }
 }
 
 /// The results on stdout, then the tally and what can be done next on stderr.
-pub fn print_results(session: &Session, record: &Record, format: Format, with_output: bool) -> Result<()> {
+pub fn print_results(session: &Session, record: &RunRecord, format: Format, with_output: bool) -> Result<()> {
     let journal = &session.journal();
     let printed = match format {
         Format::Json => output::print(|out| results::write_json(journal, record, out)),
         Format::Table => output::print(|out| groups::write_text(journal, record, with_output, out)),
         Format::Csv | Format::Names => {
-            output::print_table(&audit::nodes_table(audit::Filter::default().nodes(record)), format)
+            output::print_table(&audit::nodes_table(audit::AuditFilter::default().nodes(record)), format)
         }
     };
     conclude(session, record);
     output::read_or_not(printed)
 }
 
-fn conclude(session: &Session, record: &Record) {
+fn conclude(session: &Session, record: &RunRecord) {
     let (id, seconds) = (record.id, text::duration(record.elapsed_seconds()));
     output::note(format_args!("run {id} {} after {seconds}: {}", record.state(), record.tally()));
     if record.counts().contains_key(&Outcome::Unknown) {

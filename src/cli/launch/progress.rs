@@ -7,23 +7,23 @@ use std::time::{Duration, Instant};
 use crate::cli::{Format, output};
 use crate::problem::Result;
 use crate::run::journal::output::{Frame, OutputReader};
-use crate::run::journal::{Batch, Follower, Journal, Record, RunId, Wait};
-use crate::run::scrollback::{Line, Printer};
-use crate::run::{Outcome, Stage, results};
+use crate::run::journal::{Batch, BatchWait, Follower, Journal, RunId, RunRecord};
+use crate::run::scrollback::{OutputLine, Printer};
+use crate::run::{Outcome, StopLevel, results};
 use crate::text;
 
 pub const INTERVAL: Duration = Duration::from_millis(100);
 const OVERLAP_INTERVAL: Duration = Duration::from_secs(2);
 
-pub struct Narrator {
+pub struct ProgressReporter {
     journal: Journal,
     /// Where lines of output go, if they are wanted as they come.
     stream_to: Option<Box<dyn Write + Send>>,
     streams: HashMap<usize, (OutputReader, Printer)>,
     is_told: Vec<bool>,
     batch: Option<Batch>,
-    waiting: Option<Wait>,
-    stage: Option<Stage>,
+    waiting: Option<BatchWait>,
+    stage: Option<StopLevel>,
     is_halted: bool,
     overlaps: HashSet<RunId>,
     overlaps_checked: Instant,
@@ -33,9 +33,9 @@ pub struct Narrator {
     held_failures: Option<Vec<String>>,
 }
 
-impl Narrator {
+impl ProgressReporter {
     /// Nodes that have ended in `so_far` are not told of again.
-    pub fn new(journal: Journal, so_far: &Record, streams: bool, format: Format) -> Self {
+    pub fn new(journal: Journal, so_far: &RunRecord, streams: bool, format: Format) -> Self {
         let out: Box<dyn Write + Send> = if format == Format::Table {
             Box::new(output::stdout())
         } else {
@@ -58,13 +58,13 @@ impl Narrator {
         }
     }
 
-    pub fn tell(&mut self, record: &Record) {
+    pub fn tell(&mut self, record: &RunRecord) {
         for node in results::completion_order(record) {
             if record.nodes[node].started.is_some() && !self.is_told[node] {
                 self.tell_node(record, node);
             }
         }
-        if record.waiting == Some(Wait::Gate) {
+        if record.waiting == Some(BatchWait::Gate) {
             for failure in self.held_failures.as_mut().map(std::mem::take).unwrap_or_default() {
                 self.say(&format!("so far: {failure}"));
             }
@@ -78,7 +78,7 @@ impl Narrator {
                 }
             }
         }
-        self.show_status(if record.is_live() && record.waiting != Some(Wait::Gate) {
+        self.show_status(if record.is_live() && record.waiting != Some(BatchWait::Gate) {
             status(record)
         } else {
             String::new()
@@ -97,7 +97,7 @@ impl Narrator {
         }
     }
 
-    fn tell_node(&mut self, record: &Record, node: usize) {
+    fn tell_node(&mut self, record: &RunRecord, node: usize) {
         let ending = record.nodes[node].ending.as_deref();
         if self.stream_to.is_some() {
             self.stream(record, node, ending.is_some());
@@ -112,11 +112,11 @@ impl Narrator {
         }
     }
 
-    fn stream(&mut self, record: &Record, node: usize, has_ended: bool) {
+    fn stream(&mut self, record: &RunRecord, node: usize, has_ended: bool) {
         let fresh = || (OutputReader::new(&self.journal, record.id, node), Printer::default());
         let (mut reader, mut printer) = self.streams.remove(&node).unwrap_or_else(fresh);
         let name = text::safe_line(record.name(node));
-        let mut print = |line: Line| {
+        let mut print = |line: OutputLine| {
             let label = match line.source {
                 Frame::Stdout => "out",
                 Frame::Stderr => "err",
@@ -135,14 +135,14 @@ impl Narrator {
         let _ = self.stream_to.as_mut().map(Write::flush);
     }
 
-    fn tell_run(&mut self, record: &Record) {
+    fn tell_run(&mut self, record: &RunRecord) {
         if std::mem::replace(&mut self.batch, record.batch) != record.batch
             && let Some(batch) = record.batch.filter(|batch| batch.of > 1 || record.rollout.canary > 0)
         {
             self.say(&format!("starting {batch}"));
         }
         if std::mem::replace(&mut self.waiting, record.waiting) != record.waiting
-            && let Some(Wait::Until(_)) = record.waiting
+            && let Some(BatchWait::Until(_)) = record.waiting
         {
             self.say(&format!("pausing for {}", text::duration(record.rollout.pause_seconds)));
         }
@@ -155,8 +155,8 @@ impl Narrator {
             && self.stage.replace(*stage) != Some(*stage)
         {
             let next = match stage {
-                Stage::Drain if record.is_live() => ". Ctrl-C again sends TERM to running commands.",
-                Stage::Term if record.is_live() => ". Ctrl-C again sends KILL.",
+                StopLevel::Drain if record.is_live() => ". Ctrl-C again sends TERM to running commands.",
+                StopLevel::Term if record.is_live() => ". Ctrl-C again sends KILL.",
                 _ => "",
             };
             self.say(&format!("{why}: {}{next}", stage.effect()));
@@ -177,7 +177,7 @@ impl Narrator {
     }
 }
 
-fn status(record: &Record) -> String {
+fn status(record: &RunRecord) -> String {
     let running = record.positions(|node| node.is_running());
     let done = record.nodes.iter().filter(|node| node.ending.is_some()).count();
     let failed = record.positions(|node| node.outcome().is_some_and(Outcome::is_failure));

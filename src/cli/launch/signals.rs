@@ -2,8 +2,8 @@
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::problem::{Doing, Result};
-use crate::run::{Run, Stage};
+use crate::problem::{Result, ResultExt};
+use crate::run::{Run, StopLevel};
 
 pub struct Signals {
     interrupt: Signal,
@@ -12,7 +12,7 @@ pub struct Signals {
 }
 
 #[derive(Clone, Copy)]
-pub enum Request {
+pub enum Interruption {
     Interrupt,
     Terminate,
     Hangup,
@@ -25,23 +25,23 @@ impl Signals {
         Ok(Self { interrupt: listen(SignalKind::interrupt())?, terminate: listen(SignalKind::terminate())?, hangup })
     }
 
-    pub async fn next(&mut self) -> Request {
+    pub async fn next(&mut self) -> Interruption {
         tokio::select! {
-            _ = self.interrupt.recv() => Request::Interrupt,
-            _ = self.terminate.recv() => Request::Terminate,
-            Some(()) = async { self.hangup.as_mut()?.recv().await } => Request::Hangup,
+            _ = self.interrupt.recv() => Interruption::Interrupt,
+            _ = self.terminate.recv() => Interruption::Terminate,
+            Some(()) = async { self.hangup.as_mut()?.recv().await } => Interruption::Hangup,
         }
     }
 }
 
-impl Request {
+impl Interruption {
     pub fn apply(self, run: &Run) {
-        let next = Stage::after(run.stage());
+        let next = StopLevel::after(run.stage());
         match self {
             Self::Interrupt => run.stop(next, "interrupted"),
             // Whoever sends TERM rarely waits long, so it reaches the nodes at once.
-            Self::Terminate => run.stop(next.max(Stage::Term), "terminated"),
-            Self::Hangup => run.stop(Stage::Drain, "the terminal closed"),
+            Self::Terminate => run.stop(next.max(StopLevel::Term), "terminated"),
+            Self::Hangup => run.stop(StopLevel::Drain, "the terminal closed"),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::file::{VERSION, load, parse, rewrite};
-use crate::problem::{Doing, Result};
+use crate::problem::{Result, ResultExt};
 
 const KEPT: usize = 200;
 
@@ -21,11 +21,11 @@ struct HistoryFile {
 }
 
 #[derive(Clone, Debug)]
-pub struct History {
+pub struct QueryHistory {
     path: PathBuf,
 }
 
-impl History {
+impl QueryHistory {
     pub fn in_folder(folder: &Path) -> Self {
         Self { path: folder.join("query-history.toml") }
     }

@@ -5,6 +5,6 @@ mod history;
 mod named;
 mod presets;
 
-pub use history::History;
-pub use named::{Saved, SavedQuery};
+pub use history::QueryHistory;
+pub use named::{SavedQueries, SavedQuery};
 pub use presets::read_presets;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, RawString, Table, Value};
 
 use super::file::{VERSION, load, parse, rewrite};
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -35,11 +35,11 @@ pub(super) struct SavedFile {
 }
 
 #[derive(Clone, Debug)]
-pub struct Saved {
+pub struct SavedQueries {
     path: PathBuf,
 }
 
-impl Saved {
+impl SavedQueries {
     pub fn in_folder(folder: &Path) -> Self {
         Self { path: folder.join("queries.toml") }
     }

@@ -7,7 +7,7 @@ use super::named::{SavedFile, SavedQuery};
 use crate::pql::{Entity, from_json_form};
 use crate::problem::{Problem, Result};
 use crate::text::file;
-use crate::yaml::{self, Content, Node};
+use crate::yaml::{self, YamlContent, YamlNode};
 
 /// Each entry, or why it cannot be used: one bad entry does not hide the others.
 pub fn read_presets(path: &Path) -> Result<Vec<Result<SavedQuery>>> {
@@ -21,21 +21,22 @@ pub fn read_presets(path: &Path) -> Result<Vec<Result<SavedQuery>>> {
         return Err(Problem::usage(format!("{name} is not a list"))
             .next("Write a YAML list whose entries have a name and a query."));
     };
-    let read =
-        |preset: &Node| read_preset(preset).map_err(|problem| problem.within(format!("{name}, line {}", preset.line)));
+    let read = |preset: &YamlNode| {
+        read_preset(preset).map_err(|problem| problem.within(format!("{name}, line {}", preset.line)))
+    };
     Ok(presets.iter().filter(|preset| !preset.is_null()).map(read).collect())
 }
 
-fn read_preset(preset: &Node) -> Result<SavedQuery> {
+fn read_preset(preset: &YamlNode) -> Result<SavedQuery> {
     let field = |wanted: &str| {
         let (_, value) = preset.as_map()?.iter().find(|(key, _)| key.eq_ignore_ascii_case(wanted))?;
         Some(value).filter(|value| !value.is_null())
     };
-    let text = |wanted| field(wanted).and_then(Node::as_text);
+    let text = |wanted| field(wanted).and_then(YamlNode::as_text);
     let name = text("name").ok_or_else(|| Problem::usage("it has no name").next("Give it one."))?;
     // To YAML, a JSON query without quotes around it is a list.
     let written = field("query").map_or_else(String::new, |query| match &query.content {
-        Content::Scalar(text, _) => text.trim().into(),
+        YamlContent::Scalar(text, _) => text.trim().into(),
         _ => query.to_json().to_string(),
     });
     let query = match text("endpoint").unwrap_or("pql").trim().to_lowercase().replace('-', "_").as_str() {

@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use jiff::tz::Offset;
 use serde_json::json;
 
-use super::{Node, json};
-use crate::source::snapshot::wire::{Catalog, Event, Json, Report, ReportedResource};
+use super::{DemoNode, json};
+use crate::source::snapshot::wire::{Json, ReportedResource, WireCatalog, WireEvent, WireReport};
 
 /// `app001`
 const ODD_VALUES: usize = 1;
@@ -39,7 +39,7 @@ const ODD_FACTS: [(&str, &str); 18] = [
     ("licence", r#""ENC[PKCS7,dGVzdC1vbmx5]""#),
 ];
 
-pub(super) fn add_facts(node: &Node, values: &mut IndexMap<String, Json>) {
+pub(super) fn add_facts(node: &DemoNode, values: &mut IndexMap<String, Json>) {
     match node.index {
         ODD_VALUES => values.extend(ODD_FACTS.map(|(name, text)| (name.to_owned(), json(text.into())))),
         THREE_ENVIRONMENTS => drop(values.insert("eight".into(), json("8".into()))),
@@ -54,13 +54,13 @@ pub(super) fn add_facts(node: &Node, values: &mut IndexMap<String, Json>) {
     }
 }
 
-pub(super) fn alter_catalog(node: &Node, catalog: &mut Catalog) {
+pub(super) fn alter_catalog(node: &DemoNode, catalog: &mut WireCatalog) {
     if node.index == THREE_ENVIRONMENTS {
         catalog.environment = Some("staging".into());
     }
 }
 
-pub(super) fn alter_latest_report(node: &Node, report: &mut Report) {
+pub(super) fn alter_latest_report(node: &DemoNode, report: &mut WireReport) {
     let time = format!("{}.123456789+05:30", Offset::constant(5).to_datetime(report.end_time) + HALF_HOUR);
     let line = |message: &str| {
         json!({"level": "notice", "source": "Puppet", "message": message, "tags": ["notice"], "time": time,
@@ -85,8 +85,8 @@ pub(super) fn alter_latest_report(node: &Node, report: &mut Report) {
 
 const HALF_HOUR: jiff::SignedDuration = jiff::SignedDuration::from_mins(30);
 
-fn notification(title: String, report: &Report) -> ReportedResource {
-    let event = Event {
+fn notification(title: String, report: &WireReport) -> ReportedResource {
+    let event = WireEvent {
         status: "success".into(),
         timestamp: report.end_time,
         name: None,

@@ -4,30 +4,30 @@ use std::sync::PoisonError;
 
 use serde_json::{Value, json};
 
-use super::{Flavour, Fleet, Node, Release, Role, Run, awkward, uuid};
-use crate::source::snapshot::wire::{Catalog, Json};
+use super::{DemoFleet, DemoNode, DemoRun, Flavour, NodeRole, Release, awkward, uuid};
+use crate::source::snapshot::wire::{Json, WireCatalog};
 
 /// All that a catalog depends on.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Kind {
-    role: Role,
+pub(super) struct ResourceKind {
+    role: NodeRole,
     release: Release,
     is_debian: bool,
 }
 
-pub(super) fn service_version(role: Role) -> &'static str {
+pub(super) fn service_version(role: NodeRole) -> &'static str {
     match role {
-        Role::Web => "1.26.2",
-        Role::App => "5.8.1",
-        Role::Db => "16.6",
-        Role::Cache => "7.2.6",
-        Role::Queue => "3.13.7",
-        Role::Jenkins => "2.479.2",
+        NodeRole::Web => "1.26.2",
+        NodeRole::App => "5.8.1",
+        NodeRole::Db => "16.6",
+        NodeRole::Cache => "7.2.6",
+        NodeRole::Queue => "3.13.7",
+        NodeRole::Jenkins => "2.479.2",
     }
 }
 
 /// The class that manages the role's own service.
-pub(super) fn service_profile(role: Role) -> String {
+pub(super) fn service_profile(role: NodeRole) -> String {
     format!("Profile::{}", capitalised(role.service()))
 }
 
@@ -40,13 +40,13 @@ fn capitalised(word: &str) -> String {
     word[..1].to_uppercase() + &word[1..]
 }
 
-impl Fleet {
-    pub fn catalog(&self, node: &Node, run: Run) -> Catalog {
-        let kind = Kind { role: node.role, release: run.release, is_debian: node.os.family == "Debian" };
+impl DemoFleet {
+    pub fn catalog(&self, node: &DemoNode, run: DemoRun) -> WireCatalog {
+        let kind = ResourceKind { role: node.role, release: run.release, is_debian: node.os.family == "Debian" };
         let mut built = self.catalogs.lock().unwrap_or_else(PoisonError::into_inner);
         let (resources, edges) = built.entry(kind).or_insert_with(|| compile(kind)).clone();
         let mut dice = self.dice(node.index, run.end.as_millisecond());
-        let mut catalog = Catalog {
+        let mut catalog = WireCatalog {
             certname: node.certname.clone(),
             environment: Some(node.environment.into()),
             producer: Some(node.certname.clone()),
@@ -96,7 +96,7 @@ impl Compiler {
         self.edges.push(json!({"source": end(source), "relationship": relationship, "target": end(target)}));
     }
 
-    fn base(&mut self, Kind { release, is_debian, .. }: Kind) {
+    fn base(&mut self, ResourceKind { release, is_debian, .. }: ResourceKind) {
         self.class("Profile::Base");
         self.declare(9, "Package", "puppet-code", json!({"ensure": release.to_string()}));
         self.declare(14, "File", "/etc/motd", json!({"content": "Managed by Puppet.\n", "mode": "0644"}));
@@ -113,7 +113,7 @@ impl Compiler {
         self.edge(("File", "/etc/ssh/sshd_config"), "notifies", ("Service", "sshd"));
     }
 
-    fn monitoring(&mut self, Kind { role, release, .. }: Kind) {
+    fn monitoring(&mut self, ResourceKind { role, release, .. }: ResourceKind) {
         self.class("Profile::Monitoring");
         self.declare(12, "File", "/etc/monitoring/agent.yaml", json!({"mode": "0640", "show_diff": true}));
         if release >= Release::Faulty {
@@ -124,7 +124,7 @@ impl Compiler {
         self.declare(18, "File", "/var/lib/geoip/city.mmdb", json!({"source": "puppet:///modules/profile/city.mmdb"}));
     }
 
-    fn service(&mut self, role: Role) {
+    fn service(&mut self, role: NodeRole) {
         let (name, config) = (role.service(), format!("/etc/{0}/{0}.conf", role.service()));
         self.class(&service_profile(role));
         self.declare(8, "Package", name, json!({"ensure": service_version(role)}));
@@ -133,13 +133,13 @@ impl Compiler {
         self.declare(30, "Firewall", &format!("100 allow {name}"), json!({"dport": role.port(), "jump": "accept"}));
         self.edge(("Package", name), "before", ("File", &config));
         self.edge(("File", &config), "notifies", ("Service", name));
-        if role == Role::Db {
+        if role == NodeRole::Db {
             self.declare(41, "Postgresql::Role", "storefront", json!({"password": "not-a-real-password-77"}));
         }
     }
 }
 
-fn compile(kind: Kind) -> (Json, Json) {
+fn compile(kind: ResourceKind) -> (Json, Json) {
     let mut compiler = Compiler::default();
     let stage = json!({"type": "Stage", "title": "main", "exported": false, "tags": ["stage"], "parameters": {}});
     compiler.resources.push(stage);

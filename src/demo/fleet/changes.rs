@@ -1,10 +1,10 @@
 //! The resources that a run touched, in Puppet's words.
 
 use super::catalog::service_profile;
-use super::{Activity, Condition, Node, Release, Run};
+use super::{Activity, Condition, DemoNode, DemoRun, Release};
 
 /// One property of one resource that was out of sync.
-pub(super) struct Change {
+pub(super) struct ResourceChange {
     pub class: String,
     pub line: i64,
     pub kind: &'static str,
@@ -16,7 +16,7 @@ pub(super) struct Change {
     pub error: Option<String>,
 }
 
-impl Change {
+impl ResourceChange {
     fn of(class: &str, line: i64, kind: &'static str, title: &str) -> Self {
         let (class, title, old, new) = (class.into(), title.into(), String::new(), String::new());
         Self { class, line, kind, title, property: "ensure", old, new, diff: None, error: None }
@@ -51,13 +51,13 @@ fn checksum(content: &str) -> String {
     format!("{{sha256}}{}", hex::encode(digest))
 }
 
-pub(super) fn of(node: &Node, run: Run, dice: &mut fastrand::Rng) -> Vec<Change> {
-    let refresh = || Change::of("Profile::Base", 27, "Exec", "refresh-package-index").executes();
+pub(super) fn of(node: &DemoNode, run: DemoRun, dice: &mut fastrand::Rng) -> Vec<ResourceChange> {
+    let refresh = || ResourceChange::of("Profile::Base", 27, "Exec", "refresh-package-index").executes();
     match run.activity {
         Activity::Nothing | Activity::UseCachedCatalog | Activity::LogError => Vec::new(),
         Activity::Upgrade { from } => vec![upgrade(from, run.release)],
         Activity::RestartService => {
-            vec![Change::of(&service_profile(node.role), 24, "Service", node.role.service()).starts()]
+            vec![ResourceChange::of(&service_profile(node.role), 24, "Service", node.role.service()).starts()]
         }
         Activity::Flap => vec![monitoring_config().edits("scrape:", "  interval: 60s", "  interval: 15s")],
         Activity::Drift => drift(node),
@@ -76,7 +76,7 @@ pub(super) fn of(node: &Node, run: Run, dice: &mut fastrand::Rng) -> Vec<Change>
             vec![refresh().fails(format!("Connection to mirror.example.com timed out after {seconds} seconds"))]
         }
         Activity::FailSource => vec![
-            Change::of("Profile::Base", 14, "File", "/etc/motd")
+            ResourceChange::of("Profile::Base", 14, "File", "/etc/motd")
                 .sets("ensure", "absent", "file")
                 .fails("Could not retrieve information from source(s) puppet:///modules/profile/motd".into()),
         ],
@@ -84,23 +84,27 @@ pub(super) fn of(node: &Node, run: Run, dice: &mut fastrand::Rng) -> Vec<Change>
     }
 }
 
-fn upgrade(from: Release, to: Release) -> Change {
-    Change::of("Profile::Base", 9, "Package", "puppet-code").sets("ensure", from, to)
+fn upgrade(from: Release, to: Release) -> ResourceChange {
+    ResourceChange::of("Profile::Base", 9, "Package", "puppet-code").sets("ensure", from, to)
 }
 
-fn monitoring_config() -> Change {
-    Change::of("Profile::Monitoring", 12, "File", "/etc/monitoring/agent.yaml")
+fn monitoring_config() -> ResourceChange {
+    ResourceChange::of("Profile::Monitoring", 12, "File", "/etc/monitoring/agent.yaml")
 }
 
-fn exporter(node: &Node) -> Change {
-    Change::of("Profile::Monitoring::Exporter", 31, "Service", &format!("{}-exporter", node.role)).starts()
+fn exporter(node: &DemoNode) -> ResourceChange {
+    ResourceChange::of("Profile::Monitoring::Exporter", 31, "Service", &format!("{}-exporter", node.role)).starts()
 }
 
-fn geoip() -> Change {
-    Change::of("Profile::Geoip", 18, "File", "/var/lib/geoip/city.mmdb").sets("content", checksum("49"), checksum("50"))
+fn geoip() -> ResourceChange {
+    ResourceChange::of("Profile::Geoip", 18, "File", "/var/lib/geoip/city.mmdb").sets(
+        "content",
+        checksum("49"),
+        checksum("50"),
+    )
 }
 
-fn exporter_error(node: &Node, run: Run, dice: &mut fastrand::Rng) -> String {
+fn exporter_error(node: &DemoNode, run: DemoRun, dice: &mut fastrand::Rng) -> String {
     let (unit, process) = (format!("{}-exporter", node.role), dice.u32(900..90_000));
     let stamp = format!("{} {}", run.end.strftime("%b %d %H:%M:%S"), node.hostname());
     format!(
@@ -111,8 +115,8 @@ fn exporter_error(node: &Node, run: Run, dice: &mut fastrand::Rng) -> String {
     )
 }
 
-fn drift(node: &Node) -> Vec<Change> {
-    let sshd = Change::of("Profile::Ssh", 6, "File", "/etc/ssh/sshd_config");
+fn drift(node: &DemoNode) -> Vec<ResourceChange> {
+    let sshd = ResourceChange::of("Profile::Ssh", 6, "File", "/etc/ssh/sshd_config");
     let mut changes = vec![sshd.edits("PermitRootLogin no", "PasswordAuthentication yes", "PasswordAuthentication no")];
     if node.index.is_multiple_of(3) {
         changes.push(monitoring_config().sets("mode", "0666", "0640"));
@@ -120,7 +124,7 @@ fn drift(node: &Node) -> Vec<Change> {
     changes
 }
 
-fn recovery(node: &Node, from: Release) -> Vec<Change> {
+fn recovery(node: &DemoNode, from: Release) -> Vec<ResourceChange> {
     let mut changes = vec![upgrade(from, Release::Fixed)];
     match node.condition {
         Condition::BadRelease => {
@@ -128,7 +132,7 @@ fn recovery(node: &Node, from: Release) -> Vec<Change> {
         }
         Condition::Drifted => changes.extend(drift(node)),
         _ if node.has_full_disk() => {
-            changes.extend([Change::of("Profile::Base", 42, "Exec", "vacuum-journal").executes(), geoip()]);
+            changes.extend([ResourceChange::of("Profile::Base", 42, "Exec", "vacuum-journal").executes(), geoip()]);
         }
         _ => {}
     }

@@ -2,15 +2,15 @@
 
 use indexmap::IndexMap;
 
-use super::{Flavour, Fleet, Node, Release, Role, Run, awkward, json, quoted, uuid};
-use crate::source::snapshot::wire::{Facts, Json};
+use super::{DemoFleet, DemoNode, DemoRun, Flavour, NodeRole, Release, awkward, json, quoted, uuid};
+use crate::source::snapshot::wire::{Json, WireFacts};
 use crate::text;
 
 const GIB: u64 = 1 << 30;
 
-impl Fleet {
+impl DemoFleet {
     /// The facts that the node sent with `run`, or on its first boot if it has never run.
-    pub fn facts(&self, node: &Node, run: Option<Run>) -> Facts {
+    pub fn facts(&self, node: &DemoNode, run: Option<DemoRun>) -> WireFacts {
         let release = run.map(|run| run.release);
         let mut dice = self.dice(node.index, 2);
         let var_percent = if node.has_full_disk() && release != Some(Release::Fixed) { 100 } else { dice.u64(18..70) };
@@ -24,7 +24,7 @@ impl Fleet {
             ("load_averages", load_averages(&mut dice)),
             ("dmi", format!(r#"{{"manufacturer":"QEMU","product":{{"uuid":"{}"}}}}"#, uuid(&mut dice))),
             ("trusted", trusted(node)),
-            ("is_virtual", (node.role != Role::Db).to_string()),
+            ("is_virtual", (node.role != NodeRole::Db).to_string()),
             ("patch_wave", node.patch_wave.to_string()),
             ("reboot_required", (dice.u8(..12) == 0).to_string()),
         ];
@@ -32,12 +32,12 @@ impl Fleet {
             ("clientcert", node.certname.as_str()),
             ("role", &node.role.to_string()),
             ("datacenter", node.datacenter),
-            ("team", if matches!(node.role, Role::Web | Role::App) { "storefront" } else { "platform" }),
+            ("team", if matches!(node.role, NodeRole::Web | NodeRole::App) { "storefront" } else { "platform" }),
             ("kernel", "Linux"),
             ("kernelrelease", node.os.kernel),
             ("puppetversion", node.os.puppet),
             ("timezone", "UTC"),
-            ("virtual", if node.role == Role::Db { "physical" } else { "kvm" }),
+            ("virtual", if node.role == NodeRole::Db { "physical" } else { "kvm" }),
             ("monitoring_api_token", "not-a-real-token-5f1c"),
         ];
         let plain = plain.map(|(name, text)| (name, quoted(text)));
@@ -47,7 +47,7 @@ impl Fleet {
         if self.flavour == Flavour::Test {
             awkward::add_facts(node, &mut values);
         }
-        Facts {
+        WireFacts {
             certname: node.certname.clone(),
             environment: Some(node.environment.into()),
             producer: Some(node.certname.clone()),
@@ -58,7 +58,7 @@ impl Fleet {
     }
 }
 
-fn os(node: &Node) -> String {
+fn os(node: &DemoNode) -> String {
     let super::Os { name, family, major, release, codename, .. } = node.os;
     let (architecture, selinux) = if *family == "Debian" { ("amd64", false) } else { ("x86_64", true) };
     let version = format!(r#"{{"full":"{release}","major":"{major}"}}"#);
@@ -68,8 +68,8 @@ fn os(node: &Node) -> String {
     )
 }
 
-fn networking(node: &Node) -> String {
-    let Node { certname, address, index, .. } = node;
+fn networking(node: &DemoNode) -> String {
+    let DemoNode { certname, address, index, .. } = node;
     let (host, domain) = certname.split_once('.').unwrap_or_default();
     let mac = format!("52:54:00:{:02x}:{:02x}:{:02x}", index >> 16 & 255, index >> 8 & 255, index & 255);
     let bindings = format!(r#"[{{"address":"{address}","netmask":"255.255.0.0"}}]"#);
@@ -80,7 +80,7 @@ fn networking(node: &Node) -> String {
     )
 }
 
-fn processors(node: &Node) -> String {
+fn processors(node: &DemoNode) -> String {
     let model = if node.datacenter == "iad2" { "Intel(R) Xeon(R) Gold 6338" } else { "AMD EPYC 7543P" };
     format!(r#"{{"count":{},"isa":"x86_64","physicalcount":1,"models":["{model}"]}}"#, node.processors)
 }
@@ -111,15 +111,15 @@ fn load_averages(dice: &mut fastrand::Rng) -> String {
     format!(r#"{{"1m":{one},"5m":{five},"15m":{fifteen}}}"#)
 }
 
-fn trusted(node: &Node) -> String {
-    let Node { certname, role, .. } = node;
+fn trusted(node: &DemoNode) -> String {
+    let DemoNode { certname, role, .. } = node;
     let (host, domain) = certname.split_once('.').unwrap_or_default();
     format!(
         r#"{{"authenticated":"local","certname":"{certname}","hostname":"{host}","domain":"{domain}","extensions":{{"pp_role":"{role}"}}}}"#
     )
 }
 
-fn packages(node: &Node, release: Option<Release>) -> Json {
+fn packages(node: &DemoNode, release: Option<Release>) -> Json {
     let provider = if node.os.family == "Debian" { "apt" } else { "dnf" };
     let code = release.map(|release| release.to_string());
     let installed = [

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Condition, Flavour, Fleet, Node};
+use super::{Condition, DemoFleet, DemoNode, Flavour};
 
 pub const RUN_INTERVAL: SignedDuration = SignedDuration::from_hours(1);
 
@@ -48,16 +48,16 @@ pub enum Activity {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Run {
+pub struct DemoRun {
     pub end: Timestamp,
     pub release: Release,
     pub activity: Activity,
     pub noop: bool,
 }
 
-impl Run {
+impl DemoRun {
     /// The scheduled run after this one: faults and drift stay, and what was put right needs no second change.
-    pub fn repeated(self, node: &Node, end: Timestamp) -> Self {
+    pub fn repeated(self, node: &DemoNode, end: Timestamp) -> Self {
         let activity = match self.activity {
             _ if node.condition == Condition::Flapping => Activity::Flap,
             Activity::FailDisk if !node.has_full_disk() => Activity::Nothing,
@@ -71,19 +71,19 @@ impl Run {
 /// A run, and how many like it came just before, one every [`RUN_INTERVAL`].
 #[derive(Clone, Copy, Debug)]
 pub struct Streak {
-    pub last: Run,
+    pub last: DemoRun,
     pub earlier: u32,
 }
 
 impl Streak {
     /// Oldest first.
-    pub fn runs(self) -> impl Iterator<Item = Run> {
-        let before = move |steps: u32| Run { end: self.last.end - RUN_INTERVAL * steps.cast_signed(), ..self.last };
+    pub fn runs(self) -> impl Iterator<Item = DemoRun> {
+        let before = move |steps: u32| DemoRun { end: self.last.end - RUN_INTERVAL * steps.cast_signed(), ..self.last };
         (0..=self.earlier).rev().map(before)
     }
 }
 
-impl Node {
+impl DemoNode {
     /// How many hours ago the node stopped reporting.
     fn silent_for(&self) -> usize {
         match self.condition {
@@ -127,9 +127,9 @@ impl Node {
     }
 }
 
-impl Fleet {
+impl DemoFleet {
     /// Oldest first; empty for a node that never reported.
-    pub fn history(&self, node: &Node) -> Vec<Streak> {
+    pub fn history(&self, node: &DemoNode) -> Vec<Streak> {
         let mut streaks: Vec<Streak> = Vec::new();
         if node.condition == Condition::NeverReported {
             return streaks;
@@ -141,7 +141,8 @@ impl Fleet {
             let continues =
                 previous.replace((hours_ago, release, activity)) == Some((hours_ago + 1, release, activity));
             let end = latest - RUN_INTERVAL * i32::try_from(hours_ago).unwrap_or_default();
-            let last = Run { end, release, activity, noop: matches!(activity, Activity::Drift | Activity::FailSource) };
+            let last =
+                DemoRun { end, release, activity, noop: matches!(activity, Activity::Drift | Activity::FailSource) };
             match streaks.last_mut() {
                 Some(streak) if continues => *streak = Streak { last, earlier: streak.earlier + 1 },
                 _ => streaks.push(Streak { last, earlier: 0 }),
@@ -151,7 +152,7 @@ impl Fleet {
     }
 
     /// The run that follows `previous` when someone starts Puppet, which fetches the newest release.
-    pub fn run_by_hand(&self, node: &Node, previous: Option<Run>, noop: bool, end: Timestamp) -> Run {
+    pub fn run_by_hand(&self, node: &DemoNode, previous: Option<DemoRun>, noop: bool, end: Timestamp) -> DemoRun {
         let from = previous.map_or(Release::Stable, |run| run.release);
         let activity = match node.condition {
             Condition::ExpiredKey if !noop => Activity::FailKey,
@@ -160,18 +161,18 @@ impl Fleet {
             _ => Activity::Nothing,
         };
         let installs = !noop && activity != Activity::FailKey;
-        Run { end, release: if installs { Release::Fixed } else { from }, activity, noop }
+        DemoRun { end, release: if installs { Release::Fixed } else { from }, activity, noop }
     }
 
     /// When the last of the node's scheduled runs up to `now` ends, if it still has any.
-    pub fn scheduled_end(&self, node: &Node, now: Timestamp) -> Option<Timestamp> {
+    pub fn scheduled_end(&self, node: &DemoNode, now: Timestamp) -> Option<Timestamp> {
         let slot = self.latest_slot(node);
         let passed = i32::try_from(now.duration_since(slot).as_secs() / RUN_INTERVAL.as_secs()).ok()?;
         (node.silent_for() == 0).then(|| slot + RUN_INTERVAL * passed)
     }
 
     /// When the node's latest scheduled run ended, or would have.
-    pub(super) fn latest_slot(&self, node: &Node) -> Timestamp {
+    pub(super) fn latest_slot(&self, node: &DemoNode) -> Timestamp {
         // A test fleet stays loaded for a while, and must not turn unreported.
         let spread = if self.flavour == Flavour::Test { 120 } else { RUN_INTERVAL.as_secs() };
         self.now - SignedDuration::from_secs(self.dice(node.index, 1).i64(5..spread))

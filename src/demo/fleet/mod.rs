@@ -18,9 +18,9 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::source::snapshot::wire::Json;
-pub use history::{Activity, RUN_INTERVAL, Release, Run, Streak};
-pub use node::{Condition, Node, Os, Role};
-pub use report::{Line, Transcript};
+pub use history::{Activity, DemoRun, RUN_INTERVAL, Release, Streak};
+pub use node::{Condition, DemoNode, NodeRole, Os};
+pub use report::{Transcript, TranscriptLine};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flavour {
@@ -30,23 +30,23 @@ pub enum Flavour {
     Test,
 }
 
-pub struct Fleet {
+pub struct DemoFleet {
     pub flavour: Flavour,
     pub size: usize,
     /// The moment that the fleet's history leads up to.
     pub now: Timestamp,
     seed: u64,
     /// Nodes of one kind share a catalog, which is slow to build.
-    catalogs: Mutex<HashMap<catalog::Kind, (Json, Json)>>,
+    catalogs: Mutex<HashMap<catalog::ResourceKind, (Json, Json)>>,
 }
 
-impl Fleet {
+impl DemoFleet {
     pub fn new(flavour: Flavour, size: usize, now: Timestamp) -> Self {
         let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
         Self { flavour, size, now, seed: 0x7075_7064, catalogs: Mutex::default() }
     }
 
-    pub fn nodes(&self) -> impl Iterator<Item = Node> {
+    pub fn nodes(&self) -> impl Iterator<Item = DemoNode> {
         (0..self.size).map(|index| self.node(index))
     }
 

@@ -1,10 +1,10 @@
 //! Who each node is, and what is wrong with it.
 
-use super::{Flavour, Fleet};
+use super::{DemoFleet, Flavour};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
-pub enum Role {
+pub enum NodeRole {
     Web,
     App,
     Db,
@@ -14,12 +14,12 @@ pub enum Role {
     Jenkins,
 }
 
-const ROLES: [Role; 10] = {
-    use Role::*;
+const ROLES: [NodeRole; 10] = {
+    use NodeRole::*;
     [Web, App, Db, Web, Cache, App, Web, Jenkins, App, Queue]
 };
 
-impl Role {
+impl NodeRole {
     /// The package and service that the role exists to run.
     pub fn service(self) -> &'static str {
         match self {
@@ -122,11 +122,11 @@ impl Condition {
 }
 
 #[derive(Clone, Debug)]
-pub struct Node {
+pub struct DemoNode {
     pub index: usize,
     pub certname: String,
     pub address: String,
-    pub role: Role,
+    pub role: NodeRole,
     pub environment: &'static str,
     pub datacenter: &'static str,
     pub os: &'static Os,
@@ -138,7 +138,7 @@ pub struct Node {
     pub condition: Condition,
 }
 
-impl Node {
+impl DemoNode {
     pub fn hostname(&self) -> &str {
         self.certname.split('.').next().unwrap_or_default()
     }
@@ -148,8 +148,8 @@ impl Node {
     }
 }
 
-impl Fleet {
-    pub fn node(&self, index: usize) -> Node {
+impl DemoFleet {
+    pub fn node(&self, index: usize) -> DemoNode {
         let mut dice = self.dice(index, 0);
         let (role, condition) = (ROLES[index % ROLES.len()], Condition::of(index));
         let os = match (condition, dice.u8(..100)) {
@@ -159,9 +159,9 @@ impl Fleet {
             (_, 70..92) => &ROCKY,
             _ => &ALMA,
         };
-        let processors = if role == Role::Db { 16 } else { 2 << dice.u8(..3) };
+        let processors = if role == NodeRole::Db { 16 } else { 2 << dice.u8(..3) };
         let site = dice.u8(..3);
-        Node {
+        DemoNode {
             index,
             certname: self.certname(index),
             address: match self.flavour {
@@ -190,10 +190,10 @@ impl Fleet {
     }
 
     /// The node with this certname.
-    pub fn find(&self, certname: &str) -> Option<Node> {
+    pub fn find(&self, certname: &str) -> Option<DemoNode> {
         let host = certname.split('.').next()?;
         let (role, number) = host.split_at(host.find(|c: char| c.is_ascii_digit())?);
-        let places = role.parse::<Role>().ok()?.places();
+        let places = role.parse::<NodeRole>().ok()?.places();
         let earlier = usize::try_from(number.parse::<u32>().ok()?.checked_sub(1)?).ok()?;
         let index = earlier / places.len() * ROLES.len() + places[earlier % places.len()];
         (index < self.size).then(|| self.node(index)).filter(|node| node.certname == certname)
@@ -206,7 +206,7 @@ impl Fleet {
         let number = round * places.len() + places.partition_point(|&other| other <= place);
         let domain = match (self.flavour, role) {
             (Flavour::Demo, _) => "example.com",
-            (Flavour::Test, Role::Jenkins) => "dmz.test",
+            (Flavour::Test, NodeRole::Jenkins) => "dmz.test",
             (Flavour::Test, _) => "lab.test",
         };
         format!("{role}{number:03}.{domain}")

@@ -5,17 +5,17 @@ use std::fmt::Write;
 use jiff::{SignedDuration, Timestamp};
 
 use super::catalog::manifest_of;
-use super::changes::{self, Change};
-use super::{Activity, Flavour, Fleet, Node, Run, awkward, json, quoted, uuid};
-use crate::source::snapshot::wire::{Event, Json, Report, ReportedResource};
+use super::changes::{self, ResourceChange};
+use super::{Activity, DemoFleet, DemoNode, DemoRun, Flavour, awkward, json, quoted, uuid};
+use crate::source::snapshot::wire::{Json, ReportedResource, WireEvent, WireReport};
 
 /// A run's report, and its log as a terminal would show it.
 pub struct Transcript {
-    pub lines: Vec<Line>,
-    pub report: Report,
+    pub lines: Vec<TranscriptLine>,
+    pub report: WireReport,
 }
 
-pub struct Line {
+pub struct TranscriptLine {
     /// Puppet's name for it: `notice`, `warning` or `err`.
     pub level: &'static str,
     /// `Puppet`, or the path of a resource's property.
@@ -24,13 +24,13 @@ pub struct Line {
     place: Option<(String, i64)>,
 }
 
-impl Line {
+impl TranscriptLine {
     fn general(level: &'static str, message: String) -> Self {
         Self { level, source: "Puppet".into(), message, place: None }
     }
 
-    fn about(change: &Change, level: &'static str, message: String) -> Self {
-        let Change { class, kind, title, property, line, .. } = change;
+    fn about(change: &ResourceChange, level: &'static str, message: String) -> Self {
+        let ResourceChange { class, kind, title, property, line, .. } = change;
         let source = format!("/Stage[main]/{class}/{kind}[{title}]/{property}");
         Self { level, source, message, place: Some((manifest_of(class), *line)) }
     }
@@ -47,12 +47,12 @@ impl Line {
     }
 }
 
-impl Fleet {
-    pub(super) fn start_of(&self, node: &Node, run: Run) -> Timestamp {
+impl DemoFleet {
+    pub(super) fn start_of(&self, node: &DemoNode, run: DemoRun) -> Timestamp {
         run.end - SignedDuration::from_millis(self.dice(node.index, -run.end.as_millisecond()).i64(6_000..28_000))
     }
 
-    pub fn transcript(&self, node: &Node, run: Run) -> Transcript {
+    pub fn transcript(&self, node: &DemoNode, run: DemoRun) -> Transcript {
         let mut dice = self.dice(node.index, run.end.as_millisecond());
         let (transaction_uuid, catalog_uuid) = (Some(uuid(&mut dice)), Some(uuid(&mut dice)));
         let start = self.start_of(node, run);
@@ -69,7 +69,7 @@ impl Fleet {
             _ => "failed",
         };
         let is_cached = run.activity == Activity::UseCachedCatalog;
-        let mut report = Report {
+        let mut report = WireReport {
             certname: node.certname.clone(),
             environment: Some(node.environment.into()),
             producer: Some(node.certname.clone()),
@@ -100,7 +100,7 @@ impl Fleet {
     }
 }
 
-fn event_status(change: &Change, run: Run) -> &'static str {
+fn event_status(change: &ResourceChange, run: DemoRun) -> &'static str {
     match change.error {
         Some(_) => "failure",
         None if run.noop => "noop",
@@ -108,8 +108,8 @@ fn event_status(change: &Change, run: Run) -> &'static str {
     }
 }
 
-fn message(change: &Change, run: Run) -> String {
-    let Change { property, old, new, .. } = change;
+fn message(change: &ResourceChange, run: DemoRun) -> String {
+    let ResourceChange { property, old, new, .. } = change;
     match &change.error {
         Some(error) if run.noop => format!("Could not evaluate: {error}"),
         Some(error) => format!("change from '{old}' to '{new}' failed: {error}"),
@@ -119,37 +119,41 @@ fn message(change: &Change, run: Run) -> String {
     }
 }
 
-fn log(node: &Node, run: Run, changes: &[Change], seconds: f64) -> Vec<Line> {
-    let Node { certname, environment, .. } = node;
+fn log(node: &DemoNode, run: DemoRun, changes: &[ResourceChange], seconds: f64) -> Vec<TranscriptLine> {
+    let DemoNode { certname, environment, .. } = node;
     let mut lines = if run.activity == Activity::UseCachedCatalog {
         let cause = format!("Could not find class ::profile::legacy_ntp for {certname}");
         vec![
-            Line::general(
+            TranscriptLine::general(
                 "err",
                 format!("Could not retrieve catalog from remote server: Error 500 on SERVER: {cause}"),
             ),
-            Line::general("notice", format!("Using cached catalog from environment '{environment}'")),
+            TranscriptLine::general("notice", format!("Using cached catalog from environment '{environment}'")),
         ]
     } else {
         let took = seconds * 0.2;
         let compiled = format!("Compiled catalog for {certname} in environment {environment} in {took:.2} seconds");
-        vec![Line::general("notice", compiled)]
+        vec![TranscriptLine::general("notice", compiled)]
     };
     if run.activity == Activity::LogError {
         let cause = "iptables-save: table 'nat' is incompatible, use the 'nft' tool";
-        lines.push(Line::general("err", format!("Could not prefetch firewall provider 'iptables': {cause}")));
+        lines.push(TranscriptLine::general("err", format!("Could not prefetch firewall provider 'iptables': {cause}")));
     }
     for change in changes {
-        lines.extend(change.diff.clone().map(|diff| Line::about(change, "notice", diff)));
-        lines.push(Line::about(change, if change.error.is_some() { "err" } else { "notice" }, message(change, run)));
+        lines.extend(change.diff.clone().map(|diff| TranscriptLine::about(change, "notice", diff)));
+        lines.push(TranscriptLine::about(
+            change,
+            if change.error.is_some() { "err" } else { "notice" },
+            message(change, run),
+        ));
     }
-    lines.push(Line::general("notice", format!("Applied catalog in {:.2} seconds", seconds * 0.7)));
+    lines.push(TranscriptLine::general("notice", format!("Applied catalog in {:.2} seconds", seconds * 0.7)));
     lines
 }
 
-fn resource(change: &Change, run: Run) -> ReportedResource {
-    let Change { class, kind, title, property, .. } = change;
-    let event = Event {
+fn resource(change: &ResourceChange, run: DemoRun) -> ReportedResource {
+    let ResourceChange { class, kind, title, property, .. } = change;
+    let event = WireEvent {
         status: event_status(change, run).into(),
         timestamp: run.end,
         name: Some(format!("{property}_changed")),

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::fleet::{Condition, Flavour, Fleet, Node, Role};
-use crate::problem::{Doing, Result};
+use super::fleet::{Condition, DemoFleet, DemoNode, Flavour, NodeRole};
+use crate::problem::{Result, ResultExt};
 use crate::terraform::Machine;
 
 /// Files, each after a line of `--- PATH`. It holds the newest release, so nodes on the one before lack a class.
@@ -33,18 +33,18 @@ pub fn control_repo(scratch: &Path) -> Result<PathBuf> {
 
 /// The database servers are physical, and two machines were made whose first boot failed.
 pub fn machines(fleet_size: usize) -> Vec<Machine> {
-    let fleet = Fleet::new(Flavour::Demo, fleet_size, Timestamp::UNIX_EPOCH);
-    let living = fleet.nodes().filter(|node| node.role != Role::Db && node.condition != Condition::Deactivated);
+    let fleet = DemoFleet::new(Flavour::Demo, fleet_size, Timestamp::UNIX_EPOCH);
+    let living = fleet.nodes().filter(|node| node.role != NodeRole::Db && node.condition != Condition::Deactivated);
     living.chain(unborn(&fleet)).map(|node| machine(&node)).collect()
 }
 
 /// The machines whose first boot failed. They are beyond the fleet, so its store has nothing of them.
-pub(super) fn unborn(fleet: &Fleet) -> impl Iterator<Item = Node> {
-    let next = (fleet.size..).map(|index| fleet.node(index)).filter(|node| node.role == Role::Web);
-    next.take(2).map(|node| Node { condition: Condition::NeverReported, ..node })
+pub(super) fn unborn(fleet: &DemoFleet) -> impl Iterator<Item = DemoNode> {
+    let next = (fleet.size..).map(|index| fleet.node(index)).filter(|node| node.role == NodeRole::Web);
+    next.take(2).map(|node| DemoNode { condition: Condition::NeverReported, ..node })
 }
 
-fn machine(node: &Node) -> Machine {
+fn machine(node: &DemoNode) -> Machine {
     Machine {
         resource: format!("openstack_compute_instance_v2.node[\"{}\"]", node.hostname()),
         module: Some(format!("module.{}_{}", node.role, node.datacenter)),

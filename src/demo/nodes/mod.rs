@@ -14,12 +14,12 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::fleet::{Activity, Condition, Node};
+use super::fleet::{Activity, Condition, DemoNode};
 use super::{Demo, infrastructure};
 use crate::jobs::puppet::protocol::{self, HEADER};
 use crate::problem::Result;
-use crate::transport::ssh::simulated::{Request, Screen, Simulated, Simulation};
-use crate::transport::{Failure, Issue, Stream, Transport};
+use crate::transport::ssh::simulated::{Simulated, SimulatedCommand, SimulatedOutput, Simulation};
+use crate::transport::{Failure, FailureKind, Stream, Transport};
 
 const RED: &str = "\x1b[1;31m";
 const GREEN: &str = "\x1b[32m";
@@ -44,9 +44,9 @@ struct Nodes {
 
 impl Nodes {
     /// A machine that never checked in is known by its address, as Terraform gives it, or by its name.
-    fn find(&self, host: &str) -> Option<Node> {
+    fn find(&self, host: &str) -> Option<DemoNode> {
         let site = &self.demo.site;
-        let is_host = |node: &Node| node.address == host || node.certname == host;
+        let is_host = |node: &DemoNode| node.address == host || node.certname == host;
         site.find(host).or_else(|| infrastructure::unborn(&site.fleet).find(is_host))
     }
 }
@@ -54,7 +54,8 @@ impl Nodes {
 #[async_trait]
 impl Simulation for Nodes {
     async fn reach(&self, host: &str) -> Result<(), Failure> {
-        let unreachable = |why| Failure::new(Issue::ConnectError, format!("cannot connect to {host} port 22: {why}"));
+        let unreachable =
+            |why| Failure::new(FailureKind::ConnectError, format!("cannot connect to {host} port 22: {why}"));
         let Some(node) = self.find(host) else {
             return Err(unreachable("the demo has no such node").cure("The demo never dials a real host."));
         };
@@ -69,14 +70,14 @@ impl Simulation for Nodes {
         if is_down { Err(unreachable("No route to host (simulated)")) } else { Ok(()) }
     }
 
-    async fn run(&self, host: &str, request: Request, screen: &Screen) -> u8 {
+    async fn run(&self, host: &str, request: SimulatedCommand, screen: &SimulatedOutput) -> u8 {
         let Some(node) = self.find(host) else { return NOT_FOUND };
         let mut machine = Machine { nodes: self, node, user: request.user, screen };
         if request.command.starts_with(&format!("{HEADER}clean")) {
             return 0;
         }
         machine.complain(paint(DIM, "(simulated node)")).await;
-        match protocol::Request::recognise(&request.command, &request.env) {
+        match protocol::RunnerRequest::recognise(&request.command, &request.env) {
             Some(_) if machine.is_unborn() => machine.lacks("puppet").await,
             Some(request) => machine.answer(request).await,
             None if request.command.starts_with(HEADER) => {
@@ -90,9 +91,9 @@ impl Simulation for Nodes {
 /// One node, for the length of one command line.
 struct Machine<'a> {
     nodes: &'a Nodes,
-    node: Node,
+    node: DemoNode,
     user: String,
-    screen: &'a Screen,
+    screen: &'a SimulatedOutput,
 }
 
 impl Machine<'_> {

@@ -1,26 +1,26 @@
 //! Puppet, started by pupdeck's own scripts or typed as a command. Each run stores its report.
 
 use super::{GREEN, Machine, RED, YELLOW, paint};
-use crate::demo::fleet::Line;
-use crate::jobs::puppet::protocol::{ReportHead, Request, disabled_reply};
+use crate::demo::fleet::TranscriptLine;
+use crate::jobs::puppet::protocol::{ReportHead, RunnerRequest, disabled_reply};
 use crate::model::ReportStatus;
 use crate::transport::Stream;
 
 impl Machine<'_> {
-    pub(super) async fn answer(&self, request: Request) -> u8 {
+    pub(super) async fn answer(&self, request: RunnerRequest) -> u8 {
         let why_disabled = self.disabled().get(&self.node.index).cloned();
         if let Some(message) = &why_disabled {
             self.screen.print(Stream::Stdout, disabled_reply(message)).await;
         }
         match request {
-            Request::Run { .. } if why_disabled.is_some() => return 1,
-            Request::Run { noop } => {
+            RunnerRequest::Run { .. } if why_disabled.is_some() => return 1,
+            RunnerRequest::Run { noop } => {
                 let Some(head) = self.apply_catalog(noop).await else { return 1 };
                 self.screen.print(Stream::Stdout, head.to_reply()).await;
                 return detailed_exit_code(&head);
             }
-            Request::Disable { message } => drop(self.disabled().entry(self.node.index).or_insert(message)),
-            Request::Enable => drop(self.disabled().remove(&self.node.index)),
+            RunnerRequest::Disable { message } => drop(self.disabled().entry(self.node.index).or_insert(message)),
+            RunnerRequest::Enable => drop(self.disabled().remove(&self.node.index)),
         }
         0
     }
@@ -69,7 +69,7 @@ impl Machine<'_> {
         })
     }
 
-    async fn log(&self, Line { level, source, message, .. }: &Line) {
+    async fn log(&self, TranscriptLine { level, source, message, .. }: &TranscriptLine) {
         let text = if source == "Puppet" { message.clone() } else { format!("{source}: {message}") };
         match *level {
             "err" => self.complain(paint(RED, &format!("Error: {text}"))).await,

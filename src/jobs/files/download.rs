@@ -12,8 +12,8 @@ use tempfile::NamedTempFile;
 
 use super::{Complaint, failure};
 use crate::jobs::remote::Script;
-use crate::jobs::script::Manner;
-use crate::problem::{Doing, Result};
+use crate::jobs::script::ExecOptions;
+use crate::problem::{Result, ResultExt};
 use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
 use crate::text;
 use crate::transport::Stream;
@@ -21,11 +21,11 @@ use crate::transport::Stream;
 pub struct DownloadStep {
     source: String,
     destination: PathBuf,
-    manner: Manner,
+    manner: ExecOptions,
 }
 
 impl DownloadStep {
-    pub fn new(source: &str, destination: PathBuf, manner: Manner) -> Result<Self> {
+    pub fn new(source: &str, destination: PathBuf, manner: ExecOptions) -> Result<Self> {
         super::check_remote_path(source)?;
         Ok(Self { source: source.into(), destination, manner })
     }

@@ -7,9 +7,9 @@ use async_trait::async_trait;
 use serde_json::json;
 
 use super::Complaint;
-use crate::jobs::remote::{Bundle, Member, Script};
-use crate::jobs::script::{Manner, base_name};
-use crate::problem::{Doing, Result};
+use crate::jobs::remote::{Bundle, BundleEntry, Script};
+use crate::jobs::script::{ExecOptions, base_name};
+use crate::problem::{Result, ResultExt};
 use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
 use crate::text;
 
@@ -18,16 +18,16 @@ pub struct UploadStep {
     name: String,
     bundle: Bundle,
     destination: String,
-    manner: Manner,
+    manner: ExecOptions,
 }
 
 impl UploadStep {
-    pub fn new(shown: &str, source: &Path, destination: &str, manner: Manner) -> Result<Self> {
+    pub fn new(shown: &str, source: &Path, destination: &str, manner: ExecOptions) -> Result<Self> {
         super::check_remote_path(destination)?;
         let unreadable = format!("cannot read {}", source.display());
         let metadata = source.metadata().or_usage(&unreadable)?;
         let bundle = if metadata.is_dir() {
-            Bundle::of_members(&Member::walk(source, Path::new(""), false, |_| true)?)?
+            Bundle::of_members(&BundleEntry::walk(source, Path::new(""), false, |_| true)?)?
         } else {
             Bundle::of_file(source, metadata.mode())?
         };

@@ -17,10 +17,10 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 const MOST_ERRORS: u32 = 5;
 
 /// Where reports arrive, or why there is no such place.
-pub type Reports = Result<Arc<dyn Source>, String>;
+pub type ReportSource = Result<Arc<dyn Source>, String>;
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Confirmation {
+pub enum ReportConfirmation {
     Stored {
         hash: String,
         previous: Option<ReportStatus>,
@@ -38,8 +38,8 @@ struct Row {
     producer_timestamp: String,
 }
 
-impl Confirmation {
-    pub async fn await_report(reports: &Reports, head: &ReportHead, patience: Duration) -> Self {
+impl ReportConfirmation {
+    pub async fn await_report(reports: &ReportSource, head: &ReportHead, patience: Duration) -> Self {
         let source = match reports {
             _ if patience.is_zero() => return Self::NotAwaited("report_timeout is 0".into()),
             Err(why) => return Self::NotAwaited(why.clone()),
@@ -105,7 +105,7 @@ mod tests {
     #[test]
     fn the_verdict_compares_with_the_run_before() {
         let verdict =
-            |previous, status, noop| Confirmation::Stored { hash: String::new(), previous }.verdict(status, noop);
+            |previous, status, noop| ReportConfirmation::Stored { hash: String::new(), previous }.verdict(status, noop);
         let failed = Some(ReportStatus::Failed);
         assert_eq!(verdict(failed, Status::Changed, false), "recovered");
         assert_eq!(verdict(failed, Status::Noop, true), "confirmed");

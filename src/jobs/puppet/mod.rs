@@ -8,9 +8,9 @@ mod switch;
 
 use serde_json::json;
 
-pub use self::confirm::Reports;
-use self::protocol::Replies;
-pub use self::repo::ControlRepo;
+pub use self::confirm::ReportSource;
+use self::protocol::RunnerReplies;
+pub use self::repo::PackedRepo;
 pub use self::run::{PuppetRun, PuppetStep};
 pub use self::switch::SwitchStep;
 use super::remote::Script;
@@ -37,8 +37,8 @@ fn script(
     script.set("PROGRAM", &settings.program).set_words("SETTINGS", &[&settings.options(), options].concat())
 }
 
-async fn converse(script: Script, node: &mut NodeRun) -> Result<(i32, Replies), Abort> {
-    let (mut replies, progress) = (Replies::default(), node.progress().clone());
+async fn converse(script: Script, node: &mut NodeRun) -> Result<(i32, RunnerReplies), Abort> {
+    let (mut replies, progress) = (RunnerReplies::default(), node.progress().clone());
     let ended = script.run(node, |stream, bytes, pane| match replies.take(stream, bytes, pane) {
         Some("waiting") => progress.phase("waiting for another Puppet run"),
         Some("started") => progress.phase("running Puppet"),

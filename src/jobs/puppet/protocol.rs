@@ -29,13 +29,13 @@ pub(super) const SWITCH: &str = "puppet-switch";
 
 /// What one of the scripts asks of a node.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Request {
+pub enum RunnerRequest {
     Run { noop: bool },
     Disable { message: String },
     Enable,
 }
 
-impl Request {
+impl RunnerRequest {
     pub fn recognise(command: &str, env: &[(String, String)]) -> Option<Self> {
         let variable = |wanted| env.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str());
         match command.lines().next()?.strip_prefix(HEADER)? {
@@ -86,12 +86,12 @@ pub fn disabled_reply(message: &str) -> String {
 
 /// Takes the replies out of a script's output, and passes the rest on.
 #[derive(Default)]
-pub(super) struct Replies {
+pub(super) struct RunnerReplies {
     values: HashMap<&'static str, String>,
     line: Vec<u8>,
 }
 
-impl Replies {
+impl RunnerReplies {
     /// Gives the key of the last reply among these bytes.
     pub fn take(&mut self, stream: Stream, bytes: &[u8], pane: &mut Pane) -> Option<&'static str> {
         if stream == Stream::Stderr {

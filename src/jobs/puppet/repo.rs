@@ -9,8 +9,8 @@ use globset::{Glob, GlobSetBuilder};
 use regex::bytes::Regex;
 
 use crate::classify::environment_setting;
-use crate::jobs::remote::{Bundle, Member};
-use crate::problem::{Doing, Problem, Result};
+use crate::jobs::remote::{Bundle, BundleEntry};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::text;
 
 /// History, and the operator's own files, which hold passwords and are of no use to Puppet.
@@ -34,7 +34,7 @@ static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-pub struct ControlRepo {
+pub struct PackedRepo {
     pub(super) dir: PathBuf,
     /// The main manifest or its folder, below the repository.
     pub(super) manifest: String,
@@ -42,7 +42,7 @@ pub struct ControlRepo {
     keys_left_out: Vec<String>,
 }
 
-impl ControlRepo {
+impl PackedRepo {
     /// `exclude` holds globs over paths below `dir`.
     pub fn pack(dir: &Path, exclude: &[String]) -> Result<Self> {
         let manifest = main_manifest(dir)?;
@@ -52,7 +52,7 @@ impl ControlRepo {
         }
         let excluded = globs.build().or_usage("`exclude` under [puppet]")?;
         let (mut members, mut keys_left_out) = (Vec::new(), Vec::new());
-        for member in Member::walk(dir, Path::new(""), false, |path| !excluded.is_match(path))? {
+        for member in BundleEntry::walk(dir, Path::new(""), false, |path| !excluded.is_match(path))? {
             if is_private_key(&member)? {
                 keys_left_out.push(member.name.display().to_string());
             } else {
@@ -79,7 +79,7 @@ fn main_manifest(dir: &Path) -> Result<String> {
     })
 }
 
-fn is_private_key(member: &Member) -> Result<bool> {
+fn is_private_key(member: &BundleEntry) -> Result<bool> {
     if !member.metadata.is_file() {
         return Ok(false);
     }

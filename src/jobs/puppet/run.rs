@@ -6,11 +6,11 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::confirm::{Confirmation, Reports};
-use super::protocol::{self, Replies, ReportHead};
-use super::{ControlRepo, refusal};
+use super::confirm::{ReportConfirmation, ReportSource};
+use super::protocol::{self, ReportHead, RunnerReplies};
+use super::{PackedRepo, refusal};
 use crate::config::puppet::PuppetSettings;
-use crate::jobs::script::Manner;
+use crate::jobs::script::ExecOptions;
 use crate::model::Status;
 use crate::problem::{Problem, Result};
 use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
@@ -60,22 +60,22 @@ impl PuppetRun {
 
 pub struct PuppetStep {
     run: PuppetRun,
-    repo: Option<ControlRepo>,
+    repo: Option<PackedRepo>,
     settings: PuppetSettings,
-    reports: Reports,
-    manner: Manner,
+    reports: ReportSource,
+    manner: ExecOptions,
 }
 
 impl PuppetStep {
-    pub fn new(run: PuppetRun, settings: &PuppetSettings, reports: Reports, run_as: RunAs) -> Result<Self> {
+    pub fn new(run: PuppetRun, settings: &PuppetSettings, reports: ReportSource, run_as: RunAs) -> Result<Self> {
         run.check()?;
-        let manner = Manner { run_as: super::or_root(run_as), ..Manner::default() };
+        let manner = ExecOptions { run_as: super::or_root(run_as), ..ExecOptions::default() };
         Ok(Self { run, repo: None, settings: settings.clone(), reports, manner })
     }
 
     /// Ships this code and applies it, in place of any manifest on the node.
     #[must_use]
-    pub fn of_repo(mut self, repo: ControlRepo) -> Self {
+    pub fn of_repo(mut self, repo: PackedRepo) -> Self {
         (self.run.manifest, self.repo) = (None, Some(repo));
         self
     }
@@ -95,29 +95,37 @@ impl PuppetStep {
         self.run.environment.iter().map(|name| format!("--environment={name}")).collect()
     }
 
-    async fn confirm(&self, head: Option<&ReportHead>, replies: &Replies, node: &mut NodeRun) -> Confirmation {
-        let Some(head) = head else { return Confirmation::Missing("Puppet wrote none".into()) };
+    async fn confirm(
+        &self,
+        head: Option<&ReportHead>,
+        replies: &RunnerReplies,
+        node: &mut NodeRun,
+    ) -> ReportConfirmation {
+        let Some(head) = head else { return ReportConfirmation::Missing("Puppet wrote none".into()) };
         if replies.get("unsent").is_some() && self.reports.is_ok() {
-            return Confirmation::Missing("the node's `reports` setting does not send it to PuppetDB".into());
+            return ReportConfirmation::Missing("the node's `reports` setting does not send it to PuppetDB".into());
         }
         node.progress().phase("waiting for the report");
-        let wait = Confirmation::await_report(&self.reports, head, Duration::from_secs(self.settings.report_timeout));
+        let wait =
+            ReportConfirmation::await_report(&self.reports, head, Duration::from_secs(self.settings.report_timeout));
         // Puppet has ended, so a stop only ends the wait: the run's own result stands.
-        node.unless_stopped(wait).await.unwrap_or_else(|_| Confirmation::NotAwaited("the wait was stopped".into()))
+        node.unless_stopped(wait)
+            .await
+            .unwrap_or_else(|_| ReportConfirmation::NotAwaited("the wait was stopped".into()))
     }
 
     fn result(
         &self,
         code: i32,
         head: Option<&ReportHead>,
-        confirmation: Confirmation,
+        confirmation: ReportConfirmation,
         node: &mut NodeRun,
     ) -> StepResult {
         let status = status_of(code, head);
         let verdict = confirmation.verdict(status, head.is_some_and(|head| head.noop));
         let hash = match confirmation {
-            Confirmation::Stored { hash, .. } => Some(hash),
-            Confirmation::Missing(why) | Confirmation::NotAwaited(why) => {
+            ReportConfirmation::Stored { hash, .. } => Some(hash),
+            ReportConfirmation::Missing(why) | ReportConfirmation::NotAwaited(why) => {
                 node.pane().say(&format!("{verdict}: {why}"));
                 None
             }

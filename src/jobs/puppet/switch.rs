@@ -4,7 +4,7 @@ use async_trait::async_trait;
 
 use super::protocol;
 use crate::config::puppet::PuppetSettings;
-use crate::jobs::script::Manner;
+use crate::jobs::script::ExecOptions;
 use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
 use crate::transport::RunAs;
 
@@ -12,12 +12,12 @@ pub struct SwitchStep {
     /// `None` enables.
     disable_message: Option<String>,
     settings: PuppetSettings,
-    manner: Manner,
+    manner: ExecOptions,
 }
 
 impl SwitchStep {
     pub fn new(disable_message: Option<String>, settings: &PuppetSettings) -> Self {
-        let manner = Manner { run_as: super::or_root(RunAs::Target), ..Manner::default() };
+        let manner = ExecOptions { run_as: super::or_root(RunAs::Target), ..ExecOptions::default() };
         Self { disable_message, settings: settings.clone(), manner }
     }
 

@@ -13,15 +13,15 @@ use tar::{EntryType, Header};
 use tokio::io::AsyncRead;
 use tokio_util::io::StreamReader;
 
-use crate::problem::{Doing, Problem, Result};
-use crate::run::Progress;
+use crate::problem::{Problem, Result, ResultExt};
+use crate::run::NodeProgress;
 
 const CHUNK: u64 = 64 << 10;
 /// Below this a transfer is over before anybody could read about it.
 const SIZE_WORTH_PROGRESS: u64 = 256 << 10;
 
 /// A file, a folder without its contents, or a symbolic link.
-pub struct Member {
+pub struct BundleEntry {
     pub path: PathBuf,
     /// Where it goes, below the folder that the bundle is unpacked in.
     pub name: PathBuf,
@@ -29,7 +29,7 @@ pub struct Member {
     pub is_program: bool,
 }
 
-impl Member {
+impl BundleEntry {
     /// `root` and all below it, in a fixed order, as far as `keep` lets in. `name` stands for `root`.
     pub fn walk(
         root: &Path,
@@ -92,7 +92,7 @@ impl Bundle {
         })
     }
 
-    pub fn of_members(members: &[Member]) -> Result<Self> {
+    pub fn of_members(members: &[BundleEntry]) -> Result<Self> {
         Self::freeze(None, |copy| {
             let mut archive = tar::Builder::new(copy);
             for member in members {
@@ -126,7 +126,7 @@ impl Bundle {
         self.mode.map_or("tar".into(), |mode| format!("{:o}", mode & 0o777))
     }
 
-    pub(super) fn reader(&self, head: String, progress: Progress) -> Box<dyn AsyncRead + Send + Unpin> {
+    pub(super) fn reader(&self, head: String, progress: NodeProgress) -> Box<dyn AsyncRead + Send + Unpin> {
         let (copy, size) = (self.copy.clone(), self.size);
         let chunks = (0..size).step_by(CHUNK as usize).map(move |offset| {
             if size >= SIZE_WORTH_PROGRESS {

@@ -4,8 +4,8 @@
 
 mod bundle;
 
-pub use self::bundle::{Bundle, Member};
-use crate::problem::{Doing, Result};
+pub use self::bundle::{Bundle, BundleEntry};
+use crate::problem::{Result, ResultExt};
 use crate::run::{Abort, NodeRun, Outcome, Pane};
 use crate::transport::{Exec, RunAs, Stdin, Stream};
 

@@ -8,23 +8,23 @@ use std::sync::Arc;
 
 pub use self::step::TaskStep;
 use self::wait::WaitStep;
-use super::puppet::{PuppetRun, PuppetStep, Reports};
-use super::script::Manner;
-use crate::bolt::parameters::Values;
+use super::puppet::{PuppetRun, PuppetStep, ReportSource};
+use super::script::ExecOptions;
+use crate::bolt::parameters::ParameterValues;
 use crate::bolt::task::Builtin;
 use crate::config::puppet::PuppetSettings;
-use crate::problem::{Doing, Result};
+use crate::problem::{Result, ResultExt};
 use crate::run::Step;
 
 impl Builtin {
     /// `values` have been bound to the task's parameters.
     pub fn step(
         self,
-        values: Values,
+        values: ParameterValues,
         noop: bool,
-        manner: Manner,
+        manner: ExecOptions,
         settings: &PuppetSettings,
-        reports: &Reports,
+        reports: &ReportSource,
     ) -> Result<Arc<dyn Step>> {
         Ok(match self {
             Self::Wait => Arc::new(WaitStep::new(serde_json::from_value(values.into()).or_usage(self)?, manner)),

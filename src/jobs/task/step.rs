@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::result;
 use crate::bolt::modules::Modules;
-use crate::bolt::parameters::Values;
+use crate::bolt::parameters::ParameterValues;
 use crate::bolt::task::{Implementation, InputMethod, Task};
-use crate::jobs::remote::{self, Bundle, Member, Script};
-use crate::jobs::script::{Manner, check_first_line, program_words};
+use crate::jobs::remote::{self, Bundle, BundleEntry, Script};
+use crate::jobs::script::{ExecOptions, check_first_line, program_words};
 use crate::model::value_text;
 use crate::problem::{Problem, Result};
 use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
@@ -33,8 +33,8 @@ struct Packed {
 pub struct TaskStep {
     name: String,
     implementations: Vec<Packed>,
-    values: Values,
-    manner: Manner,
+    values: ParameterValues,
+    manner: ExecOptions,
 }
 
 impl TaskStep {
@@ -42,9 +42,9 @@ impl TaskStep {
     pub fn new(
         task: &Task,
         folder: &Path,
-        mut values: Values,
+        mut values: ParameterValues,
         noop: bool,
-        manner: Manner,
+        manner: ExecOptions,
         modules: &Modules,
     ) -> Result<Self> {
         let usable = task.metadata.implementations.iter().filter(|implementation| {
@@ -121,15 +121,15 @@ fn pack(task: &Task, implementation: &Implementation, folder: &Path, modules: &M
     for file in task.metadata.files.iter().chain(&implementation.files) {
         let is_shared = matches!(file.split('/').nth(1), Some("files" | "lib" | "scripts" | "tasks"));
         let source = modules.inside(file).filter(|_| is_shared).ok_or_else(|| missing(file))?;
-        members.extend(Member::walk(&source, Path::new(file), true, |_| true)?);
+        members.extend(BundleEntry::walk(&source, Path::new(file), true, |_| true)?);
     }
     let module = task.name.split("::").next().unwrap_or_default();
     let program = (!members.is_empty()).then(|| Path::new(module).join("tasks").join(&file_name));
     let bundle = match &program {
         None => Bundle::of_file(&path, 0o700)?,
         Some(name) => {
-            let program = Member::walk(&path, name, true, |_| true)?.into_iter();
-            members.extend(program.map(|member| Member { is_program: true, ..member }));
+            let program = BundleEntry::walk(&path, name, true, |_| true)?.into_iter();
+            members.extend(program.map(|member| BundleEntry { is_program: true, ..member }));
             Bundle::of_members(&members)?
         }
     };

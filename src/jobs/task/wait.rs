@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::jobs::remote::HEADER;
-use crate::jobs::script::Manner;
+use crate::jobs::script::ExecOptions;
 use crate::problem::Result;
 use crate::run::{Abort, Captured, NodeRun, Outcome, Step, StepResult, StepSpec};
 use crate::text;
@@ -20,7 +20,7 @@ const TERM_GRACE: Duration = Duration::from_secs(5);
 const READ_BOOT: &str = "cat /proc/sys/kernel/random/boot_id /proc/uptime";
 
 #[derive(Debug, Deserialize)]
-pub struct Wait {
+pub struct WaitFor {
     command: Option<String>,
     reboot: bool,
     start: Option<String>,
@@ -29,8 +29,8 @@ pub struct Wait {
 }
 
 pub struct WaitStep {
-    wait: Wait,
-    manner: Manner,
+    wait: WaitFor,
+    manner: ExecOptions,
     made: SystemTime,
 }
 
@@ -40,7 +40,7 @@ struct Boot {
 }
 
 impl WaitStep {
-    pub fn new(wait: Wait, manner: Manner) -> Self {
+    pub fn new(wait: WaitFor, manner: ExecOptions) -> Self {
         Self { wait, manner, made: SystemTime::now() }
     }
 
@@ -130,7 +130,7 @@ fn may_pass(result: &StepResult) -> bool {
 #[async_trait]
 impl Step for WaitStep {
     fn spec(&self) -> StepSpec {
-        let Wait { start, reboot, command, .. } = &self.wait;
+        let WaitFor { start, reboot, command, .. } = &self.wait;
         let start = start.iter().map(|command| format!("run `{command}`"));
         let command = command.iter().map(|command| format!("until `{command}`"));
         let parts: Vec<String> = start.chain(reboot.then(|| "await a reboot".into())).chain(command).collect();

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::bolt::inventory::Fleet;
+use crate::bolt::inventory::FleetQueries;
 use crate::model::{Node, value_text};
 use crate::pql::{Entity, Expr, Field, LONGEST_COLUMN, Path, Query, Scope};
 use crate::problem::{Problem, Result};
@@ -67,7 +67,7 @@ impl SessionFleet<'_> {
 }
 
 #[async_trait]
-impl Fleet for SessionFleet<'_> {
+impl FleetQueries for SessionFleet<'_> {
     async fn certnames(&self, query: &str) -> Result<Vec<String>> {
         self.active_nodes(&plugin_scope(query)?).await
     }

@@ -7,12 +7,12 @@ use std::num::NonZeroUsize;
 
 use self::fleet::SessionFleet;
 pub use self::selection::{Selection, split_words};
-use crate::bolt::inventory::{Inventory, Name, TargetMaker};
+use crate::bolt::inventory::{Inventory, TargetBuilder, TargetName};
 use crate::bolt::project::BoltProject;
 pub use crate::bolt::rerun::Rerun;
 use crate::bolt::rerun::RerunFile;
 use crate::pql::Scope;
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::run::Outcome;
 use crate::session::Session;
 use crate::source::Origin;
@@ -20,7 +20,7 @@ use crate::text;
 use crate::transport::{Login, Target};
 
 #[derive(Clone, Debug)]
-pub struct Resolved {
+pub struct ResolvedTargets {
     /// Never empty.
     pub targets: Vec<Target>,
     /// How they were chosen, for the journal.
@@ -32,26 +32,26 @@ pub struct Resolved {
 }
 
 /// A target and the inventory groups that hold it, strongest first.
-pub struct Listed {
+pub struct ListedTarget {
     pub target: Target,
     pub groups: Vec<String>,
 }
 
 /// Asks PuppetDB afresh. `flags` are the login options of the command line, which the inventory beats, as in Bolt.
-pub async fn resolve(session: &Session, selection: &Selection, flags: &Login) -> Result<Resolved> {
+pub async fn resolve(session: &Session, selection: &Selection, flags: &Login) -> Result<ResolvedTargets> {
     if session.options().snapshot.is_some() {
         session.policy().permit()?;
     }
     let mut chooser = Chooser::new(session).await?;
     let names = chooser.names(selection).await?;
-    let maker = TargetMaker::new(&chooser.inventory, &chooser.project, flags);
+    let maker = TargetBuilder::new(&chooser.inventory, &chooser.project, flags);
     let targets = maker.each_target(&names).collect::<Result<Vec<_>>>()?;
     let query = chooser.described.join("; ");
     if targets.is_empty() {
         return Err(nothing_matched(selection));
     }
     let notes = snapshot_age(session).await?.into_iter().chain(chooser.notes.clone()).chain(maker.notes()).collect();
-    Ok(Resolved { targets, query: Some(query), notes, concurrency: chooser.project.setting("concurrency")? })
+    Ok(ResolvedTargets { targets, query: Some(query), notes, concurrency: chooser.project.setting("concurrency")? })
 }
 
 fn nothing_matched(selection: &Selection) -> Problem {
@@ -63,17 +63,17 @@ fn nothing_matched(selection: &Selection) -> Problem {
 }
 
 /// The selection's targets, or else the whole inventory's, and what was ignored on the way.
-pub async fn list(session: &Session, selection: Option<&Selection>) -> Result<(Vec<Listed>, Vec<String>)> {
+pub async fn list(session: &Session, selection: Option<&Selection>) -> Result<(Vec<ListedTarget>, Vec<String>)> {
     let (mut chooser, flags) = (Chooser::new(session).await?, Login::default());
     let names = match selection {
         Some(selection) => chooser.names(selection).await?,
         None => chooser.inventory.known_names(),
     };
-    let maker = TargetMaker::new(&chooser.inventory, &chooser.project, &flags);
+    let maker = TargetBuilder::new(&chooser.inventory, &chooser.project, &flags);
     let (mut listed, mut notes) = (Vec::new(), maker.notes());
     for target in maker.each_target(&names) {
         match target {
-            Ok(target) => listed.push(Listed { groups: maker.groups(&target.name), target }),
+            Ok(target) => listed.push(ListedTarget { groups: maker.groups(&target.name), target }),
             Err(problem) if selection.is_none() => notes.push(problem.cause),
             Err(problem) => return Err(problem),
         }
@@ -85,7 +85,7 @@ pub async fn list(session: &Session, selection: Option<&Selection>) -> Result<(V
 }
 
 /// A role or a misspelt group passes for a host, and would be listed as if it were known.
-fn unlisted(inventory: &Inventory, listed: &[Listed]) -> Option<String> {
+fn unlisted(inventory: &Inventory, listed: &[ListedTarget]) -> Option<String> {
     let names = listed.iter().map(|it| it.target.name.as_str()).filter(|name| !inventory.has_target(name));
     let names = text::fit(&text::fold_names(names).join(", "), 200);
     let place = inventory.source.as_ref().map_or("in no inventory".into(), |source| format!("not in {source}"));
@@ -144,7 +144,7 @@ impl<'a> Chooser<'a> {
         Ok(Self { session, project, inventory, described: Vec::new(), notes: Vec::new() })
     }
 
-    async fn names(&mut self, selection: &Selection) -> Result<Vec<Name>> {
+    async fn names(&mut self, selection: &Selection) -> Result<Vec<TargetName>> {
         match selection {
             Selection::Scope(scope) => self.active(scope).await,
             Selection::Environment { scope, name } => {
@@ -165,7 +165,7 @@ impl<'a> Chooser<'a> {
             }
             Selection::Addresses(addresses) => {
                 self.described.push(selection.to_string());
-                Ok(addresses.iter().cloned().map(Name::Literal).collect())
+                Ok(addresses.iter().cloned().map(TargetName::Literal).collect())
             }
             Selection::Rerun(which) => {
                 self.described.push(selection.to_string());
@@ -181,8 +181,8 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    async fn active(&mut self, scope: &Scope) -> Result<Vec<Name>> {
+    async fn active(&mut self, scope: &Scope) -> Result<Vec<TargetName>> {
         self.described.push(scope.certnames().to_string());
-        Ok(SessionFleet(self.session).active_nodes(scope).await?.into_iter().map(Name::Literal).collect())
+        Ok(SessionFleet(self.session).active_nodes(scope).await?.into_iter().map(TargetName::Literal).collect())
     }
 }

@@ -70,10 +70,10 @@ pub enum Entity {
 pub struct Query {
     pub entity: Entity,
     /// Empty for every field.
-    pub projection: Vec<Column>,
+    pub projection: Vec<SelectedColumn>,
     pub filter: Option<Expr>,
     /// PQL allows no paging beside it.
-    pub group_by: Vec<Column>,
+    pub group_by: Vec<SelectedColumn>,
     pub order_by: Vec<SortKey>,
     pub limit: Option<u64>,
     pub offset: Option<u64>,
@@ -81,14 +81,14 @@ pub struct Query {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Column {
+pub enum SelectedColumn {
     Field(Field),
-    Call(Call),
+    Call(FunctionCall),
 }
 
 /// `count()`, `max(value)` or `to_string(end_time, "DAY")`
 #[derive(Clone, Debug, PartialEq)]
-pub struct Call {
+pub struct FunctionCall {
     pub function: Function,
     pub field: Option<Field>,
     /// The string arguments after the field.
@@ -129,11 +129,11 @@ pub struct Field {
 /// The way into a structured value.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Path {
-    pub segments: Vec<Segment>,
+    pub segments: Vec<PathSegment>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Segment {
+pub enum PathSegment {
     Key(String),
     /// `[0]`, after a key.
     Index(u32),
@@ -158,7 +158,7 @@ impl Query {
 
     /// Replaces the projection.
     #[must_use]
-    pub fn select(mut self, columns: impl IntoIterator<Item = impl Into<Column>>) -> Self {
+    pub fn select(mut self, columns: impl IntoIterator<Item = impl Into<SelectedColumn>>) -> Self {
         self.projection = columns.into_iter().map(Into::into).collect();
         self
     }
@@ -176,18 +176,23 @@ impl Query {
 
     /// Whether each row stands for many: there is a `group by`, or a function other than `to_string`.
     pub fn is_aggregate(&self) -> bool {
-        let aggregates = |column: &Column| matches!(column, Column::Call(call) if call.function != Function::ToString);
+        let aggregates = |column: &SelectedColumn| matches!(column, SelectedColumn::Call(call) if call.function != Function::ToString);
         !self.group_by.is_empty() || self.projection.iter().any(aggregates)
     }
 
     pub fn projects(&self, name: &str) -> bool {
-        self.projection.iter().any(|column| matches!(column, Column::Field(field) if field.is(name)))
+        self.projection.iter().any(|column| matches!(column, SelectedColumn::Field(field) if field.is(name)))
     }
 }
 
-impl Column {
+impl SelectedColumn {
     pub fn count() -> Self {
-        Self::Call(Call { function: Function::Count, field: None, arguments: Vec::new(), span: Span::default() })
+        Self::Call(FunctionCall {
+            function: Function::Count,
+            field: None,
+            arguments: Vec::new(),
+            span: Span::default(),
+        })
     }
 
     pub fn span(&self) -> Span {
@@ -206,7 +211,7 @@ impl Column {
     }
 }
 
-impl<F: Into<Field>> From<F> for Column {
+impl<F: Into<Field>> From<F> for SelectedColumn {
     fn from(field: F) -> Self {
         Self::Field(field.into())
     }

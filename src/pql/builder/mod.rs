@@ -4,50 +4,50 @@ mod recognise;
 mod rule;
 mod values;
 
-pub use rule::{Operator, Rule, Subject};
+pub use rule::{FilterRule, Operator, RuleSubject};
 
 use super::scope::complement;
 use super::{Cutoff, Entity, Expr, Naming, Scope, SyntaxError};
 
 /// What `role` and `status` mean at this site.
 #[derive(Clone, Debug)]
-pub struct Site {
+pub struct SiteConventions {
     pub naming: Naming,
     pub cutoff: Cutoff,
 }
 
 /// Rows joined by `or` form a group, and a node must pass every group.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Builder {
-    pub rows: Vec<Row>,
+pub struct FilterBuilder {
+    pub rows: Vec<BuilderRow>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Row {
+pub struct BuilderRow {
     /// Joined to the row above by `or`, not `and`.
     pub is_alternative: bool,
     /// Keeps exactly the nodes that the test drops, those without the fact included.
     pub is_negated: bool,
-    pub test: Test,
+    pub test: BuilderTest,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Test {
-    Rule(Rule),
+pub enum BuilderTest {
+    Rule(FilterRule),
     /// What no rule can show.
     Raw(Scope),
 }
 
-impl Builder {
-    pub fn of(scope: &Scope, site: &Site) -> Self {
+impl FilterBuilder {
+    pub fn of(scope: &Scope, site: &SiteConventions) -> Self {
         Self { rows: scope.parts().into_iter().flat_map(|part| recognise::rows(part, site)).collect() }
     }
 
-    pub fn groups(&self) -> impl Iterator<Item = &[Row]> {
+    pub fn groups(&self) -> impl Iterator<Item = &[BuilderRow]> {
         self.rows.chunk_by(|_, next| next.is_alternative)
     }
 
-    pub fn scope(&self, site: &Site) -> Result<Scope, SyntaxError> {
+    pub fn scope(&self, site: &SiteConventions) -> Result<Scope, SyntaxError> {
         self.groups().try_fold(Scope::default(), |scope, group| Ok(scope.and(group_scope(group, site)?)))
     }
 
@@ -60,8 +60,8 @@ impl Builder {
     }
 }
 
-fn group_scope(group: &[Row], site: &Site) -> Result<Scope, SyntaxError> {
-    if let [Row { is_negated: false, test: Test::Raw(scope), .. }] = group {
+fn group_scope(group: &[BuilderRow], site: &SiteConventions) -> Result<Scope, SyntaxError> {
+    if let [BuilderRow { is_negated: false, test: BuilderTest::Raw(scope), .. }] = group {
         return Ok(scope.clone());
     }
     let filters = group.iter().map(|row| row.filter(site)).collect::<Result<Vec<_>, _>>()?;
@@ -75,15 +75,15 @@ fn group_scope(group: &[Row], site: &Site) -> Result<Scope, SyntaxError> {
     })
 }
 
-impl Row {
-    pub fn new(test: Test) -> Self {
+impl BuilderRow {
+    pub fn new(test: BuilderTest) -> Self {
         Self { is_alternative: false, is_negated: false, test }
     }
 
-    fn filter(&self, site: &Site) -> Result<Expr, SyntaxError> {
+    fn filter(&self, site: &SiteConventions) -> Result<Expr, SyntaxError> {
         let filter = match &self.test {
-            Test::Rule(rule) => rule.filter(site)?,
-            Test::Raw(scope) => scope.filter().unwrap_or_else(|| Expr::is_not_null("certname")),
+            BuilderTest::Rule(rule) => rule.filter(site)?,
+            BuilderTest::Raw(scope) => scope.filter().unwrap_or_else(|| Expr::is_not_null("certname")),
         };
         // PuppetDB deletes `node_state = "any"` where it stands, which is wrong beside `or` or under `!`.
         let is_state = filter.field().is_some_and(|field| field.is("node_state"));
@@ -96,8 +96,8 @@ impl Row {
         let not = if self.is_negated { "not " } else { "" };
         match (&self.test, filter) {
             (_, Expr::Compare { .. } | Expr::InList { .. }) => filter.to_string(),
-            (Test::Rule(rule), _) => format!("{not}{rule}"),
-            (Test::Raw(scope), _) => format!("{not}({scope})"),
+            (BuilderTest::Rule(rule), _) => format!("{not}{rule}"),
+            (BuilderTest::Raw(scope), _) => format!("{not}({scope})"),
         }
     }
 }

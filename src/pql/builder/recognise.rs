@@ -3,7 +3,7 @@
 use strum::VariantArray;
 
 use super::rule::ANY_CASE;
-use super::{Operator, Row, Rule, Site, Subject, Test};
+use super::{BuilderRow, BuilderTest, FilterRule, Operator, RuleSubject, SiteConventions};
 use crate::pql::{Expr, Field, Literal, Op, Path, Scope};
 
 /// A longer list is easier to read as its label than in a row.
@@ -13,13 +13,13 @@ const LONGEST_LIST: usize = 50;
 const ROLE_TERMS: usize = 3;
 
 /// The rows of one group.
-pub(super) fn rows(part: Scope, site: &Site) -> Vec<Row> {
+pub(super) fn rows(part: Scope, site: &SiteConventions) -> Vec<BuilderRow> {
     let Some(filter) = part.filter() else { return Vec::new() };
     if let Some(row) = row_for(&filter, site) {
         return vec![row];
     }
     if filter.mentions_node_state() {
-        return vec![Row::new(Test::Raw(part))];
+        return vec![BuilderRow::new(BuilderTest::Raw(part))];
     }
     let terms = filter.into_disjuncts();
     let (mut rest, mut rows) = (&terms[..], Vec::new());
@@ -28,26 +28,31 @@ pub(super) fn rows(part: Scope, site: &Site) -> Vec<Row> {
         let lengths = (1..=ROLE_TERMS.max(same_field).min(rest.len())).rev();
         let mut found =
             lengths.filter_map(|length| Some((length, row_for(&Expr::any(rest[..length].to_vec())?, site)?)));
-        let raw = || Some((1, Row::new(Test::Raw(Scope::of(first.clone(), Some(site.cutoff)).ok()?))));
+        let raw = || Some((1, BuilderRow::new(BuilderTest::Raw(Scope::of(first.clone(), Some(site.cutoff)).ok()?))));
         let Some((length, row)) = found.next().or_else(raw) else { break };
-        rows.push(Row { is_alternative: !rows.is_empty(), ..row });
+        rows.push(BuilderRow { is_alternative: !rows.is_empty(), ..row });
         rest = &rest[length..];
     }
-    let shows_a_rule = rows.iter().any(|row| matches!(row.test, Test::Rule(_)));
-    if rest.is_empty() && shows_a_rule { rows } else { vec![Row::new(Test::Raw(part))] }
+    let shows_a_rule = rows.iter().any(|row| matches!(row.test, BuilderTest::Rule(_)));
+    if rest.is_empty() && shows_a_rule { rows } else { vec![BuilderRow::new(BuilderTest::Raw(part))] }
 }
 
-fn row_for(filter: &Expr, site: &Site) -> Option<Row> {
+fn row_for(filter: &Expr, site: &SiteConventions) -> Option<BuilderRow> {
     let mut found = Found::default();
     found.gather(filter);
-    let subjects = [Subject::Role, Subject::Class].into_iter().chain(found.subjects());
-    let rules: Vec<Rule> = subjects.flat_map(|subject| found.rules(subject)).collect();
+    let subjects = [RuleSubject::Role, RuleSubject::Class].into_iter().chain(found.subjects());
+    let rules: Vec<FilterRule> = subjects.flat_map(|subject| found.rules(subject)).collect();
     let rows = [false, true].into_iter().flat_map(|is_negated| {
-        rules.iter().map(move |rule| Row { is_alternative: false, is_negated, test: Test::Rule(rule.clone()) })
+        rules.iter().map(move |rule| BuilderRow {
+            is_alternative: false,
+            is_negated,
+            test: BuilderTest::Rule(rule.clone()),
+        })
     });
     // A site's role fact reads better as the fact that it is.
-    let is_own_fact = |row: &Row| !matches!(&row.test, Test::Rule(Rule { subject: Subject::Role, .. }));
-    let mut same: Vec<Row> = rows.filter(|row| row.filter(site).as_ref() == Ok(filter)).collect();
+    let is_own_fact =
+        |row: &BuilderRow| !matches!(&row.test, BuilderTest::Rule(FilterRule { subject: RuleSubject::Role, .. }));
+    let mut same: Vec<BuilderRow> = rows.filter(|row| row.filter(site).as_ref() == Ok(filter)).collect();
     let best = same.iter().position(is_own_fact).unwrap_or(0);
     (best < same.len()).then(|| same.swap_remove(best))
 }
@@ -88,20 +93,22 @@ impl Found {
         }
     }
 
-    fn subjects(&self) -> Option<Subject> {
-        self.first_field.as_ref().and_then(Subject::of_field)
+    fn subjects(&self) -> Option<RuleSubject> {
+        self.first_field.as_ref().and_then(RuleSubject::of_field)
     }
 
-    fn rules(&self, subject: Subject) -> Vec<Rule> {
+    fn rules(&self, subject: RuleSubject) -> Vec<FilterRule> {
         let rule = |&operator: &Operator| {
             let values = match (&subject, operator, &self.values[..]) {
                 (_, _, values) if values.len() > LONGEST_LIST => return None,
                 (_, Operator::Missing | Operator::Present, _) => Vec::new(),
-                (Subject::Role, ..) => self.values.iter().filter(|value| value.as_str().is_some()).cloned().collect(),
+                (RuleSubject::Role, ..) => {
+                    self.values.iter().filter(|value| value.as_str().is_some()).cloned().collect()
+                }
                 (_, Operator::Contains, [Literal::String(pattern)]) => vec![unescape(pattern.strip_prefix(ANY_CASE)?)],
                 _ => self.values.clone(),
             };
-            (values.len() <= 1 || operator == Operator::OneOf).then(|| Rule {
+            (values.len() <= 1 || operator == Operator::OneOf).then(|| FilterRule {
                 subject: subject.clone(),
                 operator,
                 values,

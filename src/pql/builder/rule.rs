@@ -2,20 +2,20 @@
 
 use std::fmt;
 
-use super::Site;
-use crate::pql::schema::Type;
+use super::SiteConventions;
+use crate::pql::schema::FieldType;
 use crate::pql::scope::{STATUS, complement, fact_in, fact_present, has_class, has_value};
 use crate::pql::{Entity, Expr, Field, Literal, Op, Path, Scope, Span, SyntaxError, escape_pattern};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Rule {
-    pub subject: Subject,
+pub struct FilterRule {
+    pub subject: RuleSubject,
     pub operator: Operator,
     pub values: Vec<Literal>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Subject {
+pub enum RuleSubject {
     Status,
     Role,
     Class,
@@ -64,7 +64,7 @@ const NODE_FIELDS: [(&str, &str); 11] = [
     ("catalog_timestamp", "when its catalog arrived"),
 ];
 
-impl Subject {
+impl RuleSubject {
     /// Every subject that is not a fact, with a few words on it.
     pub fn built_in() -> Vec<(Self, &'static str)> {
         let own = [
@@ -98,15 +98,15 @@ impl Subject {
         is_sure.then(|| Self::Field(field.clone()))
     }
 
-    pub(super) fn kind(&self) -> Type {
+    pub(super) fn kind(&self) -> FieldType {
         match self {
-            Self::Field(field) => Entity::Nodes.field(&field.name).map_or(Type::Json, |info| info.kind),
-            _ => Type::Text,
+            Self::Field(field) => Entity::Nodes.field(&field.name).map_or(FieldType::Json, |info| info.kind),
+            _ => FieldType::Text,
         }
     }
 
     pub fn is_time(&self) -> bool {
-        self.kind() == Type::Timestamp
+        self.kind() == FieldType::Timestamp
     }
 
     pub fn operators(&self) -> &'static [Operator] {
@@ -114,9 +114,9 @@ impl Subject {
         match (self, self.kind()) {
             (Self::Status | Self::Role | Self::Class, _) => &[Is, IsNot, OneOf],
             (Self::Field(field), _) if field.is("certname") => &[Contains, Is, IsNot, OneOf, Matches],
-            (_, Type::Text) => &[Is, IsNot, OneOf, Contains, Matches, Missing, Present],
-            (_, Type::Boolean) => &[Is, IsNot, Missing, Present],
-            (_, Type::Timestamp) => &[Below, Above, Missing, Present],
+            (_, FieldType::Text) => &[Is, IsNot, OneOf, Contains, Matches, Missing, Present],
+            (_, FieldType::Boolean) => &[Is, IsNot, Missing, Present],
+            (_, FieldType::Timestamp) => &[Below, Above, Missing, Present],
             _ => <Operator as strum::VariantArray>::VARIANTS,
         }
     }
@@ -145,7 +145,7 @@ impl Operator {
         }
     }
 
-    pub fn about(self, subject: &Subject) -> &'static str {
+    pub fn about(self, subject: &RuleSubject) -> &'static str {
         match self {
             Self::Is => "=",
             Self::IsNot => "!=  keeps nodes that have no value",
@@ -164,22 +164,22 @@ impl Operator {
     }
 }
 
-impl Rule {
+impl FilterRule {
     /// A node filter that PuppetDB accepts, or else why there is none.
-    pub fn filter(&self, site: &Site) -> Result<Expr, SyntaxError> {
+    pub fn filter(&self, site: &SiteConventions) -> Result<Expr, SyntaxError> {
         let filter = self.subject.operators().contains(&self.operator).then(|| self.unchecked(site)).flatten();
         let filter = filter.ok_or_else(|| SyntaxError::new(0..0, format!("`{self}` is not a whole test")))?;
         Scope::of(filter.clone(), Some(site.cutoff))?;
         Ok(filter)
     }
 
-    fn unchecked(&self, site: &Site) -> Option<Expr> {
+    fn unchecked(&self, site: &SiteConventions) -> Option<Expr> {
         let names = self.values.iter().map(Literal::as_str).collect::<Option<Vec<_>>>();
         let any = match &self.subject {
-            Subject::Field(field) => return self.on_field(field),
-            Subject::Status => return self.on_field(&STATUS.into()),
-            Subject::Role => Expr::any(names?.into_iter().map(|role| site.naming.has_role(role)))?,
-            Subject::Class => Expr::any(names?.into_iter().map(has_class))?,
+            RuleSubject::Field(field) => return self.on_field(field),
+            RuleSubject::Status => return self.on_field(&STATUS.into()),
+            RuleSubject::Role => Expr::any(names?.into_iter().map(|role| site.naming.has_role(role)))?,
+            RuleSubject::Class => Expr::any(names?.into_iter().map(has_class))?,
         };
         Some(if self.operator == Operator::IsNot { complement(any) } else { any })
     }
@@ -210,7 +210,7 @@ impl Rule {
 
 pub(super) const ANY_CASE: &str = "(?i)";
 
-impl fmt::Display for Subject {
+impl fmt::Display for RuleSubject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Status => f.write_str(STATUS),
@@ -221,7 +221,7 @@ impl fmt::Display for Subject {
     }
 }
 
-impl fmt::Display for Rule {
+impl fmt::Display for FilterRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(format!("{} {} {}", self.subject, self.operator, self.values_text()).trim_end())
     }

@@ -2,15 +2,20 @@
 
 use jiff::Timestamp;
 
-use super::{Operator, Rule, Site, Subject};
+use super::{FilterRule, Operator, RuleSubject, SiteConventions};
 use crate::pql::parser::parse_literal;
-use crate::pql::schema::Type;
+use crate::pql::schema::FieldType;
 use crate::pql::{Literal, SyntaxError};
 use crate::text::parse_ago;
 
-impl Rule {
+impl FilterRule {
     /// A checked rule. On a fact, `8` is a number, `true` a boolean, and `"8"` or any other word a string.
-    pub fn typed(subject: Subject, operator: Operator, text: &str, site: &Site) -> Result<Self, SyntaxError> {
+    pub fn typed(
+        subject: RuleSubject,
+        operator: Operator,
+        text: &str,
+        site: &SiteConventions,
+    ) -> Result<Self, SyntaxError> {
         let pieces = match operator {
             Operator::Missing | Operator::Present => Vec::new(),
             Operator::OneOf => Self::list_items(text).into_iter().filter(|item| !item.trim().is_empty()).collect(),
@@ -45,7 +50,7 @@ impl Rule {
     }
 }
 
-impl Subject {
+impl RuleSubject {
     /// One value as it would be typed. A fact's strings are always quoted, so that their type shows.
     pub fn spell(&self, operator: Operator, value: &Literal) -> String {
         let is_plain = |text: &str| {
@@ -53,17 +58,17 @@ impl Subject {
             !text.is_empty() && text.trim() == text && !text.starts_with('\'') && !text.contains(is_special)
         };
         match value {
-            Literal::String(text) if value_kind(self, operator) != Type::Json && is_plain(text) => text.clone(),
+            Literal::String(text) if value_kind(self, operator) != FieldType::Json && is_plain(text) => text.clone(),
             _ => value.to_string(),
         }
     }
 }
 
-fn value_kind(subject: &Subject, operator: Operator) -> Type {
-    if matches!(operator, Operator::Contains | Operator::Matches) { Type::Text } else { subject.kind() }
+fn value_kind(subject: &RuleSubject, operator: Operator) -> FieldType {
+    if matches!(operator, Operator::Contains | Operator::Matches) { FieldType::Text } else { subject.kind() }
 }
 
-fn read(text: &str, kind: Type, now: Timestamp) -> Result<Literal, SyntaxError> {
+fn read(text: &str, kind: FieldType, now: Timestamp) -> Result<Literal, SyntaxError> {
     if text.is_empty() {
         return Err(SyntaxError::new(0..0, "the value is missing").instead("Write \"\" for an empty string."));
     }
@@ -71,10 +76,12 @@ fn read(text: &str, kind: Type, now: Timestamp) -> Result<Literal, SyntaxError> 
         return parse_literal(text);
     }
     Ok(match kind {
-        Type::Timestamp => parse_ago(text, now).map_or_else(|| text.into(), Literal::from),
-        Type::Boolean => text.to_lowercase().parse().map_or_else(|_| text.into(), Literal::Bool),
+        FieldType::Timestamp => parse_ago(text, now).map_or_else(|| text.into(), Literal::from),
+        FieldType::Boolean => text.to_lowercase().parse().map_or_else(|_| text.into(), Literal::Bool),
         // `007` and `8.10` would not print as they were typed, so they are text.
-        Type::Json => parse_literal(text).ok().filter(|value| value.to_string() == text).unwrap_or_else(|| text.into()),
+        FieldType::Json => {
+            parse_literal(text).ok().filter(|value| value.to_string() == text).unwrap_or_else(|| text.into())
+        }
         _ => text.into(),
     })
 }

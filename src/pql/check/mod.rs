@@ -5,8 +5,8 @@ mod test;
 use strum::VariantArray;
 
 use super::error::did_you_mean;
-use super::schema::{FieldInfo, Type};
-use super::{Call, Column, Entity, Expr, Field, Function, Query, SortKey, Span, SyntaxError};
+use super::schema::{FieldInfo, FieldType};
+use super::{Entity, Expr, Field, Function, FunctionCall, Query, SelectedColumn, SortKey, Span, SyntaxError};
 
 type Checked<T = ()> = Result<T, SyntaxError>;
 
@@ -24,8 +24,8 @@ pub fn parse_checked(text: &str) -> Checked<Query> {
 pub fn check(query: &Query) -> Checked {
     for column in query.projection.iter().chain(&query.group_by) {
         match column {
-            Column::Field(field) => check_column(query.entity, field)?,
-            Column::Call(call) => check_call(query.entity, call)?,
+            SelectedColumn::Field(field) => check_column(query.entity, field)?,
+            SelectedColumn::Call(call) => check_call(query.entity, call)?,
         }
     }
     query.filter.iter().try_for_each(|filter| check_filter(query.entity, filter))?;
@@ -45,7 +45,7 @@ fn refuse<T>(span: Span, message: impl Into<String>, advice: impl Into<String>) 
 fn look_up(entity: Entity, field: &Field) -> Checked<&'static FieldInfo> {
     let name = &field.name;
     match entity.field(name) {
-        Some(info) if info.kind == Type::Tree || !field.is_dotted() => {
+        Some(info) if info.kind == FieldType::Tree || !field.is_dotted() => {
             if !field.path.is_writable() {
                 let advice = "Filter fact_contents by its path instead, as in path = [\"a\", \"b\"].";
                 return refuse(field.span, "a dotted path cannot hold this key or pattern", advice);
@@ -78,21 +78,22 @@ fn check_column(entity: Entity, field: &Field) -> Checked {
     Ok(())
 }
 
-fn check_call(entity: Entity, call: &Call) -> Checked {
+fn check_call(entity: Entity, call: &FunctionCall) -> Checked {
     let function = call.function;
     let kind = call.field.as_ref().map(|field| check_column(entity, field).and_then(|()| look_up(entity, field)));
     let kind = kind.transpose()?.map(|info| info.kind);
     let (fits, usage) = match (function, kind, call.arguments.len()) {
         (Function::Count, _, arguments) => (arguments == 0, "count() or count(field)"),
         (Function::ToString, kind, arguments) => (
-            arguments == 1 && matches!(kind, Some(Type::Number | Type::Timestamp | Type::Json)),
+            arguments == 1 && matches!(kind, Some(FieldType::Number | FieldType::Timestamp | FieldType::Json)),
             "to_string(field, \"format\"), for a number or a timestamp",
         ),
-        (Function::Min | Function::Max, kind, arguments) => {
-            (arguments == 0 && !matches!(kind, None | Some(Type::Boolean | Type::Children)), "it with one field")
-        }
+        (Function::Min | Function::Max, kind, arguments) => (
+            arguments == 0 && !matches!(kind, None | Some(FieldType::Boolean | FieldType::Children)),
+            "it with one field",
+        ),
         (_, kind, arguments) => (
-            arguments == 0 && matches!(kind, Some(Type::Number | Type::Json | Type::Tree)),
+            arguments == 0 && matches!(kind, Some(FieldType::Number | FieldType::Json | FieldType::Tree)),
             "it with one numeric field",
         ),
     };
@@ -103,24 +104,24 @@ fn check_grouping(query: &Query) -> Checked {
     if !query.is_aggregate() {
         return Ok(());
     }
-    let is_mangled = |key: &&Column| matches!(key, Column::Field(field) if !field.path.is_groupable());
+    let is_mangled = |key: &&SelectedColumn| matches!(key, SelectedColumn::Field(field) if !field.path.is_groupable());
     if let Some(key) = query.group_by.iter().find(is_mangled) {
         return refuse(key.span(), "PuppetDB cannot group by a key with / - or ;", "Project it, and count the result.");
     }
-    let grouped = |column: &Column| query.group_by.iter().any(|key| key.key() == column.key());
-    let projected = |key: &Column| query.projection.iter().any(|column| key.key() == column.key());
-    let needs_projecting = |key: &&Column| match key {
-        Column::Field(field) => field.is_dotted() || query.projection.is_empty(),
-        Column::Call(_) => true,
+    let grouped = |column: &SelectedColumn| query.group_by.iter().any(|key| key.key() == column.key());
+    let projected = |key: &SelectedColumn| query.projection.iter().any(|column| key.key() == column.key());
+    let needs_projecting = |key: &&SelectedColumn| match key {
+        SelectedColumn::Field(field) => field.is_dotted() || query.projection.is_empty(),
+        SelectedColumn::Call(_) => true,
     };
     if let Some(key) = query.group_by.iter().filter(needs_projecting).find(|key| !projected(key)) {
         let advice = format!("Write {}[{key}, count()].", query.entity);
         return refuse(key.span(), format!("`{key}` is grouped but not projected"), advice);
     }
     // PostgreSQL lets a column pass that a grouped key determines, so only the sure case is refused.
-    let loose = |column: &&Column| match column {
-        Column::Field(_) => !grouped(column) && !query.group_by.iter().any(is_row_key),
-        Column::Call(_) => false,
+    let loose = |column: &&SelectedColumn| match column {
+        SelectedColumn::Field(_) => !grouped(column) && !query.group_by.iter().any(is_row_key),
+        SelectedColumn::Call(_) => false,
     };
     match query.projection.iter().find(loose) {
         Some(column) => {
@@ -135,10 +136,10 @@ fn check_grouping(query: &Query) -> Checked {
 fn check_event_columns(query: &Query) -> Checked {
     let is_value = |field: &Field| field.is("new_value") || field.is("old_value");
     match (&query.projection[..], &query.group_by[..]) {
-        (_, [Column::Field(field), _]) if is_value(field) => {
+        (_, [SelectedColumn::Field(field), _]) if is_value(field) => {
             refuse(field.span, format!("PuppetDB fails on `{field}` as the first of two groups"), "Put it second.")
         }
-        ([_, Column::Field(field), _], _) if is_value(field) => {
+        ([_, SelectedColumn::Field(field), _], _) if is_value(field) => {
             let message = format!("PuppetDB fails on `{field}` as the second of three columns");
             refuse(field.span, message, "Put it first or last, or add a fourth column.")
         }
@@ -146,15 +147,15 @@ fn check_event_columns(query: &Query) -> Checked {
     }
 }
 
-fn is_row_key(column: &Column) -> bool {
-    matches!(column, Column::Field(field) if field.is("certname"))
+fn is_row_key(column: &SelectedColumn) -> bool {
+    matches!(column, SelectedColumn::Field(field) if field.is("certname"))
 }
 
 fn check_sort_key(query: &Query, SortKey { field, .. }: &SortKey) -> Checked {
     if field.is_dotted() {
         return refuse(field.span, "PuppetDB cannot sort by a dotted path", "Project it, and sort the result.");
     }
-    if query.projection.iter().any(|column| matches!(column, Column::Call(_)) && column.key() == field.name) {
+    if query.projection.iter().any(|column| matches!(column, SelectedColumn::Call(_)) && column.key() == field.name) {
         return Ok(());
     }
     check_column(query.entity, field)?;
@@ -179,7 +180,7 @@ pub(super) fn check_filter(entity: Entity, filter: &Expr) -> Checked {
     }
 }
 
-fn filtered(entity: Entity, field: &Field) -> Checked<Type> {
+fn filtered(entity: Entity, field: &Field) -> Checked<FieldType> {
     let info = look_up(entity, field)?;
     if !info.filters() {
         return refuse(
@@ -203,7 +204,7 @@ fn check_subquery(entity: Entity, fields: &[Field], query: &Query) -> Checked {
     if query.is_aggregate() {
         return refuse(query.span, "a subquery cannot group or aggregate", BY_NAME);
     }
-    let plain = |column: &Column| matches!(column, Column::Field(field) if !field.is_dotted());
+    let plain = |column: &SelectedColumn| matches!(column, SelectedColumn::Field(field) if !field.is_dotted());
     if query.projection.len() < fields.len() || !query.projection.iter().all(plain) {
         return refuse(query.span, "a subquery must project a plain field for each one before `in`", BY_NAME);
     }

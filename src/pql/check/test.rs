@@ -2,12 +2,12 @@
 
 use super::{Checked, refuse};
 use crate::pql::pattern::check_pattern;
-use crate::pql::schema::Type;
+use crate::pql::schema::FieldType;
 use crate::pql::scope::fact_in;
 use crate::pql::{Expr, Field, Literal, Op, Span};
 use crate::text::fit;
 
-pub(super) fn compare(field: &Field, kind: Type, op: Op, value: &Literal, span: Span) -> Checked {
+pub(super) fn compare(field: &Field, kind: FieldType, op: Op, value: &Literal, span: Span) -> Checked {
     if field.is("deactivated") {
         let advice = "Write node_state = \"inactive\", with `deactivated is not null` to leave out expired nodes.";
         return refuse(field.span, "PuppetDB cannot compare `deactivated`", advice);
@@ -20,9 +20,9 @@ pub(super) fn compare(field: &Field, kind: Type, op: Op, value: &Literal, span: 
     }
     let operator_fits = match op {
         Op::Eq | Op::Ne => true,
-        Op::Matches | Op::NotMatches => !matches!(kind, Type::Number | Type::Boolean | Type::Timestamp),
-        Op::PathMatches => kind == Type::FactPath,
-        _ => field.is_dotted() || matches!(kind, Type::Number | Type::Timestamp | Type::Json),
+        Op::Matches | Op::NotMatches => !matches!(kind, FieldType::Number | FieldType::Boolean | FieldType::Timestamp),
+        Op::PathMatches => kind == FieldType::FactPath,
+        _ => field.is_dotted() || matches!(kind, FieldType::Number | FieldType::Timestamp | FieldType::Json),
     };
     if !operator_fits {
         return refuse(field.span, format!("`{op}` does not work on `{field}`"), operators_for(kind));
@@ -30,18 +30,21 @@ pub(super) fn compare(field: &Field, kind: Type, op: Op, value: &Literal, span: 
     match (op, value) {
         (Op::Matches | Op::NotMatches, _) => pattern(value, span),
         (Op::PathMatches, Literal::List(patterns)) => patterns.iter().try_for_each(|one| pattern(one, span)),
-        (Op::Lt | Op::Le | Op::Gt | Op::Ge, Literal::String(_)) if kind == Type::Json => {
+        (Op::Lt | Op::Le | Op::Gt | Op::Ge, Literal::String(_)) if kind == FieldType::Json => {
             refuse(span, format!("`{op}` on `{field}` takes a number"), "To compare text, use a path on inventory.")
         }
         _ => fits(field, kind, value, span),
     }
 }
 
-pub(super) fn in_list(field: &Field, kind: Type, values: &[Literal], span: Span) -> Checked {
-    let listable = matches!(kind, Type::Text | Type::Timestamp | Type::Json | Type::FactPath | Type::Serialised);
+pub(super) fn in_list(field: &Field, kind: FieldType, values: &[Literal], span: Span) -> Checked {
+    let listable = matches!(
+        kind,
+        FieldType::Text | FieldType::Timestamp | FieldType::Json | FieldType::FactPath | FieldType::Serialised
+    );
     if listable && !field.is("node_state") && !field.is("deactivated") {
         // PuppetDB turns every member into text for a text field.
-        let kind = if kind == Type::Text { Type::Json } else { kind };
+        let kind = if kind == FieldType::Text { FieldType::Json } else { kind };
         return values.iter().try_for_each(|value| fits(field, kind, value, span));
     }
     let instead = match field.name.as_str() {
@@ -53,7 +56,7 @@ pub(super) fn in_list(field: &Field, kind: Type, values: &[Literal], span: Span)
     refuse(whole, format!("PuppetDB fails on `{field} in [...]`"), format!("Write {}", fit(&instead, 200)))
 }
 
-pub(super) fn is_null(field: &Field, kind: Type) -> Checked {
+pub(super) fn is_null(field: &Field, kind: FieldType) -> Checked {
     if !field.path.takes_null_test() {
         let advice = "To test that it has a value, write ~ \"\".";
         return refuse(field.span, "PuppetDB fails on `is null` after a slash or match()", advice);
@@ -64,11 +67,11 @@ pub(super) fn is_null(field: &Field, kind: Type) -> Checked {
     Ok(())
 }
 
-fn operators_for(kind: Type) -> &'static str {
+fn operators_for(kind: FieldType) -> &'static str {
     match kind {
-        Type::Number | Type::Timestamp => "Use = != < <= > or >=.",
-        Type::Boolean => "Use = true or = false.",
-        Type::FactPath => "Use = or ~>, with a list.",
+        FieldType::Number | FieldType::Timestamp => "Use = != < <= > or >=.",
+        FieldType::Boolean => "Use = true or = false.",
+        FieldType::FactPath => "Use = or ~>, with a list.",
         _ => "Use = != ~ or !~.",
     }
 }
@@ -94,22 +97,24 @@ fn without_nul(value: &Literal, span: Span) -> Checked {
     }
 }
 
-fn fits(field: &Field, kind: Type, value: &Literal, span: Span) -> Checked {
+fn fits(field: &Field, kind: FieldType, value: &Literal, span: Span) -> Checked {
     without_nul(value, span)?;
     let is_key = |item: &Literal| matches!(item, Literal::String(_) | Literal::Integer(_));
     let wanted = match (kind, value) {
-        (Type::Text | Type::Strings, Literal::String(_))
-        | (Type::Number, Literal::Integer(_) | Literal::Real(_))
-        | (Type::Boolean, Literal::Bool(_)) => return Ok(()),
-        (Type::Timestamp, Literal::String(text)) if is_timestamp(text) => return Ok(()),
-        (Type::FactPath | Type::Tree | Type::Json, Literal::List(items)) if items.iter().all(is_key) => return Ok(()),
-        (Type::FactPath, _) => "a list of keys, as in [\"os\", \"name\"]",
-        (Type::Tree | Type::Json, Literal::List(_)) => "a list of strings and integers only",
-        (Type::Tree | Type::Json | Type::Serialised | Type::Children, _) => return Ok(()),
-        (Type::Text | Type::Strings, _) => "text in quotes",
-        (Type::Number, _) => "a number, without quotes",
-        (Type::Boolean, _) => "true or false, without quotes",
-        (Type::Timestamp, _) => "a time, as in \"2026-01-31T09:00:00Z\" or \"2026-01-31\"",
+        (FieldType::Text | FieldType::Strings, Literal::String(_))
+        | (FieldType::Number, Literal::Integer(_) | Literal::Real(_))
+        | (FieldType::Boolean, Literal::Bool(_)) => return Ok(()),
+        (FieldType::Timestamp, Literal::String(text)) if is_timestamp(text) => return Ok(()),
+        (FieldType::FactPath | FieldType::Tree | FieldType::Json, Literal::List(items)) if items.iter().all(is_key) => {
+            return Ok(());
+        }
+        (FieldType::FactPath, _) => "a list of keys, as in [\"os\", \"name\"]",
+        (FieldType::Tree | FieldType::Json, Literal::List(_)) => "a list of strings and integers only",
+        (FieldType::Tree | FieldType::Json | FieldType::Serialised | FieldType::Children, _) => return Ok(()),
+        (FieldType::Text | FieldType::Strings, _) => "text in quotes",
+        (FieldType::Number, _) => "a number, without quotes",
+        (FieldType::Boolean, _) => "true or false, without quotes",
+        (FieldType::Timestamp, _) => "a time, as in \"2026-01-31T09:00:00Z\" or \"2026-01-31\"",
     };
     refuse(span, format!("`{field}` cannot be compared with this"), format!("Write {wanted}."))
 }

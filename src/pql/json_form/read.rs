@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use crate::pql::scope::fact_in;
-use crate::pql::{Call, Column, Entity, Expr, Field, Literal, Op, Path, Query, SortKey, Span, parse_filter};
+use crate::pql::{
+    Entity, Expr, Field, FunctionCall, Literal, Op, Path, Query, SelectedColumn, SortKey, Span, parse_filter,
+};
 
 /// The query for an entity's endpoint, or `None` if PQL has no such form.
 pub fn from_json_form(entity: Entity, form: &Value) -> Option<Query> {
@@ -56,9 +58,11 @@ fn field(form: &Value) -> Option<Field> {
     }
 }
 
-fn column(form: &Value) -> Option<Column> {
-    let Some(("function", [function, arguments @ ..])) = parts(form) else { return field(form).map(Column::Field) };
-    Some(Column::Call(Call {
+fn column(form: &Value) -> Option<SelectedColumn> {
+    let Some(("function", [function, arguments @ ..])) = parts(form) else {
+        return field(form).map(SelectedColumn::Field);
+    };
+    Some(SelectedColumn::Call(FunctionCall {
         function: function.as_str()?.parse().ok()?,
         field: arguments.first().map_or(Some(None), |first| field(first).map(Some))?,
         arguments: arguments.iter().skip(1).map(|text| text.as_str().map(String::from)).collect::<Option<_>>()?,

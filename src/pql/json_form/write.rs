@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::pql::lexer::tokens;
-use crate::pql::{Column, Expr, Literal, Op, Query};
+use crate::pql::{Expr, Literal, Op, Query, SelectedColumn};
 
 /// PuppetDB's PQL parser needs over 400 MB for a list of 10,000 names, and seconds for a tenth of that.
 const LONGEST_TEXT: usize = 4_000;
@@ -46,10 +46,10 @@ fn form(operator: &str, operands: impl Iterator<Item = Value>) -> Value {
     [operator.into()].into_iter().chain(operands).collect()
 }
 
-fn column(column: &Column) -> Value {
+fn column(column: &SelectedColumn) -> Value {
     match column {
-        Column::Field(field) => field.to_string().into(),
-        Column::Call(call) => {
+        SelectedColumn::Field(field) => field.to_string().into(),
+        SelectedColumn::Call(call) => {
             let named = [call.function.to_string()].into_iter().chain(call.field.as_ref().map(ToString::to_string));
             form("function", named.chain(call.arguments.clone()).map(Value::from))
         }

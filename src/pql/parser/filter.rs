@@ -1,7 +1,7 @@
 //! The filter between a query's braces.
 
 use super::{Parsed, Parser, slip};
-use crate::pql::lexer::Kind;
+use crate::pql::lexer::TokenKind;
 use crate::pql::{Expr, Field, Literal, Op, SyntaxError};
 
 impl Parser<'_> {
@@ -30,7 +30,7 @@ impl Parser<'_> {
         if !self.eat_word(word) {
             return Ok(false);
         }
-        if before == span.start || (self.next.span.start == span.end && self.next.kind != Kind::End) {
+        if before == span.start || (self.next.span.start == span.end && self.next.kind != TokenKind::End) {
             return Err(SyntaxError::new(span, format!("`{word}` needs a space on each side")).instead("Add them."));
         }
         Ok(true)
@@ -54,7 +54,7 @@ impl Parser<'_> {
         if self.next.text.eq_ignore_ascii_case("not") {
             return Err(self.expected("a field"));
         }
-        if self.next.kind == Kind::Word && self.after_next().kind == Kind::Mark('{') {
+        if self.next.kind == TokenKind::Word && self.after_next().kind == TokenKind::Mark('{') {
             return Ok(Expr::Related(Box::new(self.nested(Self::query)?)));
         }
         let field = self.field()?;
@@ -70,7 +70,7 @@ impl Parser<'_> {
         if self.eat_word("in") {
             return if self.at('[') { self.in_list(field) } else { self.in_query(vec![field]) };
         }
-        let Kind::Op(op) = self.next.kind else {
+        let TokenKind::Op(op) = self.next.kind else {
             let advice = slip(self.next.text).unwrap_or("Use = != < <= > >= ~ !~, `in` or `is null`.".into());
             return Err(self.expected("an operator").advise(advice));
         };
@@ -91,7 +91,7 @@ impl Parser<'_> {
     }
 
     fn in_query(&mut self, fields: Vec<Field>) -> Parsed<Expr> {
-        if self.next.kind != Kind::Word {
+        if self.next.kind != TokenKind::Word {
             return Err(self.expected("a list or a subquery").instead("Write a list as [\"a\", \"b\"]."));
         }
         Ok(Expr::InQuery { fields, query: Box::new(self.nested(Self::query)?) })

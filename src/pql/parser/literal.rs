@@ -3,21 +3,21 @@
 use std::fmt::Write;
 
 use super::{Parsed, Parser};
-use crate::pql::lexer::{Kind, Token};
+use crate::pql::lexer::{Token, TokenKind};
 use crate::pql::{Literal, SyntaxError, quote};
 use crate::text::fit;
 
 impl Parser<'_> {
     pub(super) fn literal(&mut self) -> Parsed<Literal> {
         match (self.next.kind, self.next.text) {
-            (Kind::String | Kind::OpenString, _) => self.string().map(Literal::String),
-            (Kind::Number, _) => number(self.take()),
-            (Kind::Mark('['), _) => self.nested(Self::list).map(Literal::List),
-            (Kind::Word, "true" | "false") => Ok(Literal::Bool(self.take().text == "true")),
-            (Kind::Word, "null" | "nil" | "undef") => {
+            (TokenKind::String | TokenKind::OpenString, _) => self.string().map(Literal::String),
+            (TokenKind::Number, _) => number(self.take()),
+            (TokenKind::Mark('['), _) => self.nested(Self::list).map(Literal::List),
+            (TokenKind::Word, "true" | "false") => Ok(Literal::Bool(self.take().text == "true")),
+            (TokenKind::Word, "null" | "nil" | "undef") => {
                 Err(self.expected("a value").instead("PQL has no null value: write `is null` or `is not null`."))
             }
-            (Kind::Word | Kind::Dotted, word) => {
+            (TokenKind::Word | TokenKind::Dotted, word) => {
                 let error = self.expected("a value");
                 let advice = error.advice.clone().unwrap_or_else(|| in_quotes(word));
                 Err(error.advise(advice))
@@ -39,8 +39,8 @@ impl Parser<'_> {
 
     pub(super) fn string(&mut self) -> Parsed<String> {
         match self.next.kind {
-            Kind::String => decode(self.take()),
-            Kind::OpenString => {
+            TokenKind::String => decode(self.take()),
+            TokenKind::OpenString => {
                 let mut error = SyntaxError::new(self.next.span, "this string is not closed")
                     .instead("Close it. A backslash before a quote keeps it open.");
                 error.unfinished = true;

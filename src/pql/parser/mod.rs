@@ -6,8 +6,8 @@ mod literal;
 use strum::VariantArray;
 
 use super::error::did_you_mean;
-use super::lexer::{self, Kind, Token};
-use super::{Call, Column, Entity, Expr, Field, Function, Path, Query, SortKey, Span, SyntaxError};
+use super::lexer::{self, Token, TokenKind};
+use super::{Entity, Expr, Field, Function, FunctionCall, Path, Query, SelectedColumn, SortKey, Span, SyntaxError};
 use crate::text::{bytes, fit};
 
 /// In bytes. A list of 100,000 long host names fits.
@@ -35,7 +35,7 @@ pub(super) fn parse_literal(text: &str) -> Parsed<super::Literal> {
 /// Whether the text starts as a whole query does, with a word and then `[` or `{`.
 pub(super) fn is_query(text: &str) -> bool {
     let first = lexer::token_at(text, 0);
-    first.kind == Kind::Word && matches!(lexer::token_at(text, first.span.end).kind, Kind::Mark('[' | '{'))
+    first.kind == TokenKind::Word && matches!(lexer::token_at(text, first.span.end).kind, TokenKind::Mark('[' | '{'))
 }
 
 struct Parser<'a> {
@@ -54,7 +54,7 @@ impl<'a> Parser<'a> {
         }
         let mut parser = Self { text, next: lexer::token_at(text, 0), end: 0, depth: 0 };
         let whole = rule(&mut parser).and_then(|tree| match parser.next.kind {
-            Kind::End => Ok(tree),
+            TokenKind::End => Ok(tree),
             _ => Err(parser.expected("nothing more")),
         });
         whole.map_err(|error| error.in_text(text))
@@ -70,7 +70,7 @@ impl<'a> Parser<'a> {
     }
 
     fn at(&self, mark: char) -> bool {
-        self.next.kind == Kind::Mark(mark)
+        self.next.kind == TokenKind::Mark(mark)
     }
 
     fn eat(&mut self, mark: char) -> bool {
@@ -96,11 +96,12 @@ impl<'a> Parser<'a> {
     fn expected(&self, wanted: &str) -> SyntaxError {
         let Token { kind, text, span } = self.next;
         let message = match kind {
-            Kind::End => format!("expected {wanted}, but the text ends"),
+            TokenKind::End => format!("expected {wanted}, but the text ends"),
             _ => format!("expected {wanted}, found `{}`", fit(text, 30)),
         };
         let mut error = SyntaxError::new(span, message).advise(slip(text));
-        error.unfinished = span.end == self.text.len() && matches!(kind, Kind::End | Kind::Word | Kind::OpenString);
+        error.unfinished =
+            span.end == self.text.len() && matches!(kind, TokenKind::End | TokenKind::Word | TokenKind::OpenString);
         error
     }
 
@@ -148,9 +149,9 @@ impl<'a> Parser<'a> {
 
     fn entity(&mut self) -> Parsed<Entity> {
         let Ok(entity) = self.next.text.parse() else {
-            let is_filter = matches!(self.after_next().kind, Kind::Op(_)) || self.next.kind == Kind::Dotted;
+            let is_filter = matches!(self.after_next().kind, TokenKind::Op(_)) || self.next.kind == TokenKind::Dotted;
             let advice = match self.next.kind {
-                Kind::Mark('[') => "Write PQL, as in nodes[certname] {}, not its JSON form.".into(),
+                TokenKind::Mark('[') => "Write PQL, as in nodes[certname] {}, not its JSON form.".into(),
                 _ if is_filter => "Put the filter in a query, as in inventory[certname] { ... }.".into(),
                 _ => did_you_mean(self.next.text, Entity::VARIANTS.iter().map(<&str>::from)),
             };
@@ -202,24 +203,24 @@ impl<'a> Parser<'a> {
         Ok(SortKey { field, descending })
     }
 
-    fn column(&mut self) -> Parsed<Column> {
-        if self.next.kind == Kind::Word && self.after_next().kind == Kind::Mark('(') {
-            return self.call().map(Column::Call);
+    fn column(&mut self) -> Parsed<SelectedColumn> {
+        if self.next.kind == TokenKind::Word && self.after_next().kind == TokenKind::Mark('(') {
+            return self.call().map(SelectedColumn::Call);
         }
         let typed = self.next.text;
         let mut field = self.field()?;
         field.spelling = (field.to_string() != typed).then(|| typed.to_owned());
-        Ok(Column::Field(field))
+        Ok(SelectedColumn::Field(field))
     }
 
-    fn call(&mut self) -> Parsed<Call> {
+    fn call(&mut self) -> Parsed<FunctionCall> {
         let name = self.next;
         let function = name.text.parse().map_err(|_| {
             self.expected("a function").advise(did_you_mean(name.text, Function::VARIANTS.iter().map(<&str>::from)))
         })?;
         self.take();
         self.take();
-        let mut call = Call { function, field: None, arguments: Vec::new(), span: name.span };
+        let mut call = FunctionCall { function, field: None, arguments: Vec::new(), span: name.span };
         if !self.at(')') {
             call.field = Some(self.field()?);
             if self.eat(',') {
@@ -232,7 +233,7 @@ impl<'a> Parser<'a> {
     }
 
     fn field(&mut self) -> Parsed<Field> {
-        if !matches!(self.next.kind, Kind::Word | Kind::Dotted) {
+        if !matches!(self.next.kind, TokenKind::Word | TokenKind::Dotted) {
             return Err(self.expected("a field"));
         }
         let Token { text, span, .. } = self.take();
@@ -256,8 +257,8 @@ impl<'a> Parser<'a> {
     }
 
     fn require_space_after_path(&self, path: &str) -> Parsed<()> {
-        let touching = self.next.span.start == self.end && self.next.kind != Kind::End;
-        let swallowed = matches!(self.next.kind, Kind::Mark(')' | '}')) && !path.ends_with([']', ')']);
+        let touching = self.next.span.start == self.end && self.next.kind != TokenKind::End;
+        let swallowed = matches!(self.next.kind, TokenKind::Mark(')' | '}')) && !path.ends_with([']', ')']);
         if touching && (swallowed || path.ends_with('"')) {
             let mark = fit(self.next.text, 10);
             return Err(SyntaxError::new(self.next.span, format!("PuppetDB reads this `{mark}` as part of the path"))

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::pql::{Entity, Expr, Field, Literal, Op, Path, Segment, Span, escape_pattern, jsonb};
+use crate::pql::{Entity, Expr, Field, Literal, Op, Path, PathSegment, Span, escape_pattern, jsonb};
 use crate::problem::{Problem, Result};
 
 /// Up to this many values are tested one by one, which uses the index on facts.
@@ -55,7 +55,7 @@ pub(super) fn path_present(path: &Path) -> Expr {
 /// What `facts.x in [values]` would mean, if PuppetDB did not fail on it.
 pub(in crate::pql) fn fact_in(field: &Field, values: Vec<Literal>) -> Expr {
     match &field.path.segments[..] {
-        [Segment::Key(name)] if field.name == "facts" && values.len() > FEW_VALUES => {
+        [PathSegment::Key(name)] if field.name == "facts" && values.len() > FEW_VALUES => {
             let listed = Expr::InList { field: "value".into(), values, span: Span::default() };
             Expr::certname_in(Entity::Facts, Expr::equals("name", name).and(listed))
         }
@@ -66,9 +66,9 @@ pub(in crate::pql) fn fact_in(field: &Field, values: Vec<Literal>) -> Expr {
 
 /// Slow, but the only way to a key that a dotted path cannot hold.
 fn leaf(path: &Path, test: Expr) -> Expr {
-    let part = |segment: &Segment| match segment {
-        Segment::Key(key) | Segment::Match(key) => key.into(),
-        Segment::Index(index) => Literal::Integer((*index).into()),
+    let part = |segment: &PathSegment| match segment {
+        PathSegment::Key(key) | PathSegment::Match(key) => key.into(),
+        PathSegment::Index(index) => Literal::Integer((*index).into()),
     };
     let at_path = Expr::equals("path", Literal::List(path.segments.iter().map(part).collect()));
     Expr::certname_in(Entity::FactContents, at_path.and(test))

@@ -2,7 +2,7 @@
 
 use super::status;
 use crate::pql::check::check_filter;
-use crate::pql::{Column, Entity, Expr, Field, Op, Query, Segment, SyntaxError};
+use crate::pql::{Entity, Expr, Field, Op, PathSegment, Query, SelectedColumn, SyntaxError};
 
 /// Where a node filter can be tested.
 #[derive(Clone, Copy, PartialEq)]
@@ -66,7 +66,8 @@ fn is_never_unknown(filter: &Expr) -> bool {
         Expr::Not(term) => is_never_unknown(term),
         Expr::Compare { field, op: Op::Eq | Op::Ne, .. } if field.is_dotted() => {
             // PuppetDB tests containment, unless a key could be an index.
-            let is_name = |segment: &Segment| matches!(segment, Segment::Key(key) if key.parse::<u64>().is_err());
+            let is_name =
+                |segment: &PathSegment| matches!(segment, PathSegment::Key(key) if key.parse::<u64>().is_err());
             field.path.segments.iter().all(is_name)
         }
         Expr::IsNull { field, .. } => !field.is_dotted(),
@@ -122,7 +123,7 @@ fn paged(query: Query) -> Expr {
     let chooses_state = query.filter.as_ref().is_some_and(Expr::mentions_node_state);
     // A sort key may exist only once it is projected. PuppetDB matches the first column and ignores the others.
     let keys = query.order_by.iter().filter(|key| !key.field.is("certname")).map(|key| key.field.clone().into());
-    let columns: Vec<Column> = ["certname".into()].into_iter().chain(keys).collect();
+    let columns: Vec<SelectedColumn> = ["certname".into()].into_iter().chain(keys).collect();
     let query = query.select(columns).and((!chooses_state).then(is_active));
     Expr::InQuery { fields: vec!["certname".into()], query: Box::new(query) }
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::run::{Ending, Rollout, Stage, StepSpec};
+use crate::run::{Ending, Rollout, StepSpec, StopLevel};
 use crate::transport::Target;
 
 pub const VERSION: u32 = 1;
@@ -23,17 +23,17 @@ pub struct Header {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Entry {
+pub struct JournalEntry {
     pub at: Timestamp,
-    pub event: Event,
+    pub event: JournalEvent,
 }
 
 /// `node` and `step` are positions in the header's lists.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Event {
+pub enum JournalEvent {
     Batch(Batch),
-    Waiting(Wait),
+    Waiting(BatchWait),
     /// Written before anything is sent to the node.
     StepStarted {
         node: usize,
@@ -53,7 +53,7 @@ pub enum Event {
         ending: Ending,
     },
     Stopping {
-        stage: Stage,
+        stage: StopLevel,
         why: String,
     },
     Halted {
@@ -75,7 +75,7 @@ pub struct Batch {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Wait {
+pub enum BatchWait {
     Gate,
     Until(Timestamp),
 }

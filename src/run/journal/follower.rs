@@ -8,9 +8,9 @@ use nix::unistd::Uid;
 use serde::Deserialize;
 
 use super::event::{Header, VERSION};
-use super::{Journal, Record, RunId, has_writer, no_such_run, open_regular};
+use super::{Journal, RunId, RunRecord, has_writer, no_such_run, open_regular};
 use crate::policy;
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 
 /// A header of 100,000 targets is about a third of this.
 const LONGEST_LINE: u64 = 128 << 20;
@@ -19,7 +19,7 @@ pub struct Follower {
     events: BufReader<File>,
     /// The end of the last whole line. What follows is still being written, or was torn by a crash.
     offset: u64,
-    record: Record,
+    record: RunRecord,
 }
 
 impl Follower {
@@ -43,7 +43,7 @@ impl Follower {
         if owner != 0 && nix::unistd::getuid().as_raw() != owner {
             header.user = policy::user_name(Uid::from_raw(owner));
         }
-        Ok(Self { events, offset: line.len() as u64, record: Record::new(id, header) })
+        Ok(Self { events, offset: line.len() as u64, record: RunRecord::new(id, header) })
     }
 
     /// Takes in new events, and says whether there were any.
@@ -66,11 +66,11 @@ impl Follower {
         Ok(has_died || self.offset != before)
     }
 
-    pub fn record(&self) -> &Record {
+    pub fn record(&self) -> &RunRecord {
         &self.record
     }
 
-    pub fn into_record(self) -> Record {
+    pub fn into_record(self) -> RunRecord {
         self.record
     }
 

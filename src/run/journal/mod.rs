@@ -14,14 +14,14 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-pub use event::{Batch, Event, Header, VERSION, Wait};
+pub use event::{Batch, BatchWait, Header, JournalEvent, VERSION};
 pub use follower::Follower;
 use nix::fcntl::OFlag;
-pub use record::{NodeRecord, Record, RunState};
+pub use record::{NodeRecord, RunRecord, RunState};
 pub use writer::Writer;
 
 use crate::policy::{Permit, Policy};
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 
 pub type RunId = u64;
 
@@ -43,8 +43,8 @@ enum Sharing {
 
 /// The runs that could be read, newest first, and why any others could not.
 #[derive(Clone, Debug, Default)]
-pub struct History {
-    pub runs: Vec<Record>,
+pub struct RunHistory {
+    pub runs: Vec<RunRecord>,
     pub unreadable: Vec<Problem>,
 }
 
@@ -64,12 +64,12 @@ impl Journal {
         Follower::open(self, id)
     }
 
-    pub fn read(&self, id: RunId) -> Result<Record> {
+    pub fn read(&self, id: RunId) -> Result<RunRecord> {
         self.follow(id).map(Follower::into_record)
     }
 
-    pub fn history(&self) -> Result<History> {
-        let mut history = History::default();
+    pub fn history(&self) -> Result<RunHistory> {
+        let mut history = RunHistory::default();
         for id in self.ids()?.into_iter().filter(|&id| !self.is_blank(id)) {
             match self.read(id) {
                 Ok(record) => history.runs.push(record),
@@ -80,10 +80,10 @@ impl Journal {
     }
 
     /// The runs that are going on now, newest first.
-    pub fn live(&self) -> Vec<Record> {
+    pub fn live(&self) -> Vec<RunRecord> {
         let is_locked = |id: &RunId| open_regular(&self.events_path(*id)).is_ok_and(|file| has_writer(&file));
         let ids = self.ids().unwrap_or_default().into_iter().filter(is_locked);
-        ids.filter_map(|id| self.read(id).ok()).filter(Record::is_live).collect()
+        ids.filter_map(|id| self.read(id).ok()).filter(RunRecord::is_live).collect()
     }
 
     /// Whether this process may change the run's files.

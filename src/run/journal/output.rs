@@ -29,12 +29,12 @@ pub enum Frame {
     Cut = b'c',
     /// A line that names the step whose output follows.
     Step = b's',
-    /// A step's [`Stored`] result.
+    /// A step's [`StoredOutput`] result.
     Result = b'r',
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Stored {
+pub struct StoredOutput {
     pub value: Map<String, Value>,
     pub with_output: bool,
 }
@@ -86,7 +86,7 @@ impl Recorder {
     }
 
     /// Ends a step, and frees the file's descriptor while the node waits for the next.
-    pub fn result(&mut self, result: &Stored) {
+    pub fn result(&mut self, result: &StoredOutput) {
         self.line(Frame::Result, &serde_json::to_string(result).unwrap_or_default());
         self.file = None;
     }

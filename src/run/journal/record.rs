@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::event::{Batch, Entry, Event, Header, Wait};
+use super::event::{Batch, BatchWait, Header, JournalEntry, JournalEvent};
 use super::{Journal, RunId};
-use crate::run::{Ending, Outcome, Rollout, Stage};
+use crate::run::{Ending, Outcome, Rollout, StopLevel};
 use crate::text;
 
 #[derive(Clone, Debug)]
-pub struct Record {
+pub struct RunRecord {
     pub id: RunId,
     pub header: Arc<Header>,
     /// In the order of the header's targets.
@@ -21,8 +21,8 @@ pub struct Record {
     /// Every reason given, at the start and on resuming.
     pub reasons: Vec<String>,
     pub batch: Option<Batch>,
-    pub waiting: Option<Wait>,
-    pub stopping: Option<(Stage, String)>,
+    pub waiting: Option<BatchWait>,
+    pub stopping: Option<(StopLevel, String)>,
     pub halted: Option<String>,
     /// The time of the latest event.
     pub updated: Timestamp,
@@ -71,7 +71,7 @@ impl NodeRecord {
     }
 }
 
-impl Record {
+impl RunRecord {
     pub(super) fn new(id: RunId, header: Header) -> Self {
         Self {
             id,
@@ -89,22 +89,24 @@ impl Record {
         }
     }
 
-    pub(super) fn apply(&mut self, Entry { at, event }: Entry) {
+    pub(super) fn apply(&mut self, JournalEntry { at, event }: JournalEntry) {
         match event {
-            Event::Batch(batch) => (self.batch, self.waiting) = (Some(batch), None),
-            Event::Waiting(wait) => self.waiting = Some(wait),
-            Event::StepStarted { node, step } => self.change(node, |node| {
+            JournalEvent::Batch(batch) => (self.batch, self.waiting) = (Some(batch), None),
+            JournalEvent::Waiting(wait) => self.waiting = Some(wait),
+            JournalEvent::StepStarted { node, step } => self.change(node, |node| {
                 (node.started, node.step, node.phase) = (node.started.or(Some(at)), step, None);
             }),
-            Event::Phase { node, text } => self.change(node, |node| node.phase = Some(text.into())),
-            Event::StepEnded { node, .. } => self.change(node, |node| node.phase = Some("waits for its batch".into())),
-            Event::NodeEnded { node, ending } => self.change(node, |node| {
+            JournalEvent::Phase { node, text } => self.change(node, |node| node.phase = Some(text.into())),
+            JournalEvent::StepEnded { node, .. } => {
+                self.change(node, |node| node.phase = Some("waits for its batch".into()))
+            }
+            JournalEvent::NodeEnded { node, ending } => self.change(node, |node| {
                 (node.ended, node.ending, node.phase) = (Some(at), Some(Arc::new(ending)), None);
             }),
-            Event::Stopping { stage, why } => self.stopping = Some((stage, why)),
-            Event::Halted { why } => self.halted = Some(why),
-            Event::Finished => self.close(End::Recorded),
-            Event::Resumed { reason, rollout } => self.reopen(at, reason, rollout),
+            JournalEvent::Stopping { stage, why } => self.stopping = Some((stage, why)),
+            JournalEvent::Halted { why } => self.halted = Some(why),
+            JournalEvent::Finished => self.close(End::Recorded),
+            JournalEvent::Resumed { reason, rollout } => self.reopen(at, reason, rollout),
         }
         self.updated = at;
     }

@@ -10,10 +10,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::event::{Entry, Event, Header};
+use super::event::{Header, JournalEntry, JournalEvent};
 use super::output::Recorder;
-use super::{EVENTS, Journal, OUTPUT, Record, RunId, Sharing};
-use crate::problem::{Doing, Problem, Result};
+use super::{EVENTS, Journal, OUTPUT, RunId, RunRecord, Sharing};
+use crate::problem::{Problem, Result, ResultExt};
 
 pub struct Writer {
     journal: Journal,
@@ -30,7 +30,7 @@ struct State {
     length: u64,
     /// Lines that the disk has refused so far. They go first, if it ever has room again.
     unwritten: Vec<u8>,
-    record: Record,
+    record: RunRecord,
 }
 
 impl Writer {
@@ -46,7 +46,7 @@ impl Writer {
             let _ = fs::remove_dir_all(&folder);
             refusal(error)
         })?;
-        Ok(Self::of(journal, file, line.len() as u64, Record::new(id, header)))
+        Ok(Self::of(journal, file, line.len() as u64, RunRecord::new(id, header)))
     }
 
     /// Takes over a run that nobody is writing.
@@ -65,7 +65,7 @@ impl Writer {
         Ok(Self::of(journal, file, length, follower.into_record()))
     }
 
-    fn of(journal: &Journal, file: File, length: u64, record: Record) -> Self {
+    fn of(journal: &Journal, file: File, length: u64, record: RunRecord) -> Self {
         let (id, state) = (record.id, Mutex::new(State { length, unwritten: Vec::new(), record }));
         Self { journal: journal.clone(), id, file, state, synced: length.into(), sync_fault: OnceLock::new() }
     }
@@ -75,16 +75,16 @@ impl Writer {
     }
 
     /// Records what is about to be done. If that fails it must not be done, so the event is forgotten.
-    pub fn intend(&self, event: Event) -> Result<()> {
+    pub fn intend(&self, event: JournalEvent) -> Result<()> {
         self.state().append(&self.file, event, false)
     }
 
     /// Records what has happened. It is remembered even if the disk refuses it.
-    pub fn note(&self, event: Event) {
+    pub fn note(&self, event: JournalEvent) {
         let _ = self.state().append(&self.file, event, true);
     }
 
-    pub fn record(&self) -> Record {
+    pub fn record(&self) -> RunRecord {
         self.state().record.clone()
     }
 
@@ -99,7 +99,7 @@ impl Writer {
     /// Records the end and lets go of the run. Fails if any event is missing from the disk.
     pub fn finish(&self) -> Result<()> {
         let mut state = self.state();
-        let written = state.append(&self.file, Event::Finished, true);
+        let written = state.append(&self.file, JournalEvent::Finished, true);
         let _ = self.file.unlock();
         written
     }
@@ -129,8 +129,8 @@ impl Drop for Writer {
 }
 
 impl State {
-    fn append(&mut self, file: &File, event: Event, has_happened: bool) -> Result<()> {
-        let entry = Entry { at: Timestamp::now(), event };
+    fn append(&mut self, file: &File, event: JournalEvent, has_happened: bool) -> Result<()> {
+        let entry = JournalEntry { at: Timestamp::now(), event };
         let backlog = self.unwritten.len();
         self.unwritten.extend(json_line(&entry)?);
         // A failed write is overwritten by the next, which begins with the same whole lines.

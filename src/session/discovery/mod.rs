@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use url::Url;
 
-use crate::config::puppetdb::{Connection, PuppetDbFlags, PuppetDbSettings};
+use crate::config::puppetdb::{PuppetDbConnection, PuppetDbFlags, PuppetDbSettings};
 use crate::config::{Settings, home_dir, system_root};
 use crate::problem::{Problem, Result};
 
@@ -22,13 +22,13 @@ struct Layer {
 }
 
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct SearchedPlace {
     pub name: String,
-    pub finding: Finding,
+    pub finding: PlaceResult,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Finding {
+pub enum PlaceResult {
     Nothing,
     /// The keys that came from here: none if stronger places had them all.
     Gave(Vec<&'static str>),
@@ -38,8 +38,8 @@ pub enum Finding {
 
 pub struct Discovery {
     /// Strongest first.
-    pub places: Vec<Place>,
-    pub connection: Result<Connection>,
+    pub places: Vec<SearchedPlace>,
+    pub connection: Result<PuppetDbConnection>,
 }
 
 type Reading = (String, Result<Option<Layer>>);
@@ -71,13 +71,13 @@ impl Discovery {
             let has_server = !merged.layer.urls.is_empty();
             let finding = match reading {
                 _ if is_last_resort && has_server => break,
-                Ok(Some(layer)) => Finding::Gave(merged.absorb(layer)),
-                Ok(None) => Finding::Nothing,
-                Err(problem) if has_server => Finding::Skipped(problem.cause),
+                Ok(Some(layer)) => PlaceResult::Gave(merged.absorb(layer)),
+                Ok(None) => PlaceResult::Nothing,
+                Err(problem) if has_server => PlaceResult::Skipped(problem.cause),
                 // Going on to a weaker place could quietly pick another fleet.
                 Err(problem) => return Self { places, connection: Err(problem) },
             };
-            places.push(Place { name, finding });
+            places.push(SearchedPlace { name, finding });
         }
         let connection = merged.finish(home, settings).ok_or_else(|| not_found(&places));
         Self { places, connection }
@@ -124,12 +124,12 @@ impl Merged {
         gave
     }
 
-    fn finish(self, home: &Path, settings: &PuppetDbSettings) -> Option<Connection> {
+    fn finish(self, home: &Path, settings: &PuppetDbSettings) -> Option<PuppetDbConnection> {
         let Layer { urls, cacert, cert, key, token_file } = self.layer;
         let may_use_default_token = cert.is_none() && urls.iter().all(|url| url.scheme() == "https");
         let default_token =
             || Some(home.join(".puppetlabs/token")).filter(|path| may_use_default_token && path.exists());
-        (!urls.is_empty()).then(|| Connection {
+        (!urls.is_empty()).then(|| PuppetDbConnection {
             trusts_system_roots: cacert.is_none() || self.is_cacert_borrowed,
             token_file: token_file.unwrap_or_else(default_token),
             connect_timeout: settings.connect_timeout.unsigned_abs(),
@@ -167,7 +167,7 @@ fn from_settings(settings: &Settings) -> Option<Layer> {
     .unless_empty()
 }
 
-fn not_found(places: &[Place]) -> Problem {
+fn not_found(places: &[SearchedPlace]) -> Problem {
     let looked: Vec<_> = places.iter().map(|place| place.name.as_str()).collect();
     Problem::usage(format!("no PuppetDB server is set. Looked in:\n  {}", looked.join("\n  "))).next(
         "Give --url https://HOST:8081, or set server_urls under [puppetdb] in the settings file.\n\
@@ -183,7 +183,7 @@ mod tests {
         Layer { urls: vec![url.parse().unwrap()], ..Layer::default() }
     }
 
-    fn merge(readings: Vec<Result<Option<Layer>>>, last_resort: Layer) -> Result<Connection> {
+    fn merge(readings: Vec<Result<Option<Layer>>>, last_resort: Layer) -> Result<PuppetDbConnection> {
         let named = |reading| (String::new(), reading);
         let last_resorts = [named(Ok(Some(last_resort)))].into_iter();
         Discovery::merge(readings.into_iter().map(named), last_resorts, Path::new("/-"), &Default::default()).connection

@@ -11,7 +11,7 @@ use super::{Layer, Reading};
 use crate::bolt::project::BoltProject;
 use crate::config::puppetdb::{ServerUrls, server_url};
 use crate::config::resolve_path;
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::text::file;
 
 const BOLT_DEFAULT_PORT: u16 = 8081;

@@ -14,10 +14,10 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use regex::{Regex, RegexSet};
 
-use self::plan::Plan;
+use self::plan::MaskPlan;
 use super::{Health, Origin, RowSink, Source};
 use crate::pql::Query;
-use crate::problem::{Doing, Result};
+use crate::problem::{Result, ResultExt};
 
 /// The string that stands in for a secret.
 pub const MASK: &str = "[masked]";
@@ -53,7 +53,7 @@ impl Source for Masked {
     }
 
     async fn stream(&self, query: &Query, row: &mut RowSink<'_>) -> Result<()> {
-        let plan = Plan::make(query, &self.names, &*self.inner).await?;
+        let plan = MaskPlan::make(query, &self.names, &*self.inner).await?;
         let mut mask = |text: &str| {
             let text = row::mask(text, &plan, &self.names).or_failed("cannot mask a row of the answer")?;
             row(&without_encrypted(&text))

@@ -5,19 +5,19 @@ use std::collections::{HashMap, HashSet};
 use regex::RegexSet;
 use serde_json::Value;
 
-use crate::pql::{Column, Entity, Expr, Field, Function, Op, Query, Segment};
+use crate::pql::{Entity, Expr, Field, Function, Op, PathSegment, Query, SelectedColumn};
 use crate::problem::Result;
 use crate::source::Source;
 
 /// What a column holds. Of two columns under one key, the later kind here wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Content {
+pub(super) enum FieldContent {
     #[default]
     Plain,
     /// Structured data, in which a key may be secret.
     Tree,
     /// `{href, data: [rows]}`
-    Children(Child),
+    Children(ChildEntity),
     /// A value whose name is in another field of its row.
     Named,
     /// A function of such values.
@@ -26,16 +26,16 @@ pub(super) enum Content {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Child {
+pub(super) enum ChildEntity {
     Facts,
     Resources,
     Events,
     Logs,
 }
 
-/// How to tell whether a row's [`Content::Named`] values are secret.
+/// How to tell whether a row's [`FieldContent::Named`] values are secret.
 #[derive(Debug)]
-pub(super) enum Verdict {
+pub(super) enum MaskVerdict {
     Never,
     ByField {
         name: &'static str,
@@ -46,25 +46,25 @@ pub(super) enum Verdict {
 }
 
 #[derive(Debug)]
-pub(super) struct Plan {
+pub(super) struct MaskPlan {
     /// What to send.
     pub query: Query,
-    pub verdict: Verdict,
-    columns: HashMap<String, Content>,
+    pub verdict: MaskVerdict,
+    columns: HashMap<String, FieldContent>,
     /// For a key that was not foreseen, such as the `value_2` of a column projected twice.
-    strictest: Content,
+    strictest: FieldContent,
 }
 
-pub(super) fn content_of(entity: Entity, field: &str) -> Content {
+pub(super) fn content_of(entity: Entity, field: &str) -> FieldContent {
     match (entity, field) {
-        (Entity::Inventory, "facts" | "trusted") | (Entity::Resources, "parameters") => Content::Tree,
-        (Entity::Facts | Entity::FactContents, "value") => Content::Named,
-        (Entity::Events, "old_value" | "new_value" | "message") => Content::Named,
-        (Entity::Factsets, "facts") => Content::Children(Child::Facts),
-        (Entity::Catalogs, "resources") => Content::Children(Child::Resources),
-        (Entity::Reports, "resource_events") => Content::Children(Child::Events),
-        (Entity::Reports, "logs") => Content::Children(Child::Logs),
-        _ => Content::Plain,
+        (Entity::Inventory, "facts" | "trusted") | (Entity::Resources, "parameters") => FieldContent::Tree,
+        (Entity::Facts | Entity::FactContents, "value") => FieldContent::Named,
+        (Entity::Events, "old_value" | "new_value" | "message") => FieldContent::Named,
+        (Entity::Factsets, "facts") => FieldContent::Children(ChildEntity::Facts),
+        (Entity::Catalogs, "resources") => FieldContent::Children(ChildEntity::Resources),
+        (Entity::Reports, "resource_events") => FieldContent::Children(ChildEntity::Events),
+        (Entity::Reports, "logs") => FieldContent::Children(ChildEntity::Logs),
+        _ => FieldContent::Plain,
     }
 }
 
@@ -87,31 +87,31 @@ pub(super) fn is_secret(name: &Value, names: &RegexSet) -> bool {
     }
 }
 
-impl Plan {
+impl MaskPlan {
     pub async fn make(query: &Query, names: &RegexSet, source: &dyn Source) -> Result<Self> {
         let mut columns = HashMap::new();
         for column in &query.projection {
-            let content: &mut Content = columns.entry(column.key()).or_default();
+            let content: &mut FieldContent = columns.entry(column.key()).or_default();
             *content = column_content(query.entity, column, names).max(*content);
         }
         let strictest = columns.values().copied().max().unwrap_or_default();
-        let mut plan = Self { query: query.clone(), verdict: Verdict::Never, columns, strictest };
+        let mut plan = Self { query: query.clone(), verdict: MaskVerdict::Never, columns, strictest };
 
         let Some(name) = naming_field(query.entity) else { return Ok(plan) };
         plan.verdict = if query.projection.is_empty() || query.projects(name) {
-            Verdict::ByField { name, is_added: false }
-        } else if strictest == Content::Plain || allows_only_plain_names(query, name, names) {
-            Verdict::Never
+            MaskVerdict::ByField { name, is_added: false }
+        } else if strictest == FieldContent::Plain || allows_only_plain_names(query, name, names) {
+            MaskVerdict::Never
         } else if !query.is_aggregate() || query.group_by.contains(&name.into()) {
             add_column(&mut plan.query.projection, name);
-            Verdict::ByField { name, is_added: true }
+            MaskVerdict::ByField { name, is_added: true }
         } else {
-            Verdict::ByValue(secret_values(query, name, names, source).await?)
+            MaskVerdict::ByValue(secret_values(query, name, names, source).await?)
         };
         Ok(plan)
     }
 
-    pub fn content(&self, key: &str) -> Content {
+    pub fn content(&self, key: &str) -> FieldContent {
         if self.query.projection.is_empty() {
             return content_of(self.query.entity, key);
         }
@@ -123,25 +123,25 @@ impl Plan {
         use Entity::{Edges, Environments, FactPaths, Nodes, PackageInventory, Packages};
         match self.query.entity {
             Nodes | FactPaths | Edges | Environments | Packages | PackageInventory => true,
-            _ => !self.query.projection.is_empty() && self.strictest == Content::Plain,
+            _ => !self.query.projection.is_empty() && self.strictest == FieldContent::Plain,
         }
     }
 }
 
-fn column_content(entity: Entity, column: &Column, names: &RegexSet) -> Content {
+fn column_content(entity: Entity, column: &SelectedColumn, names: &RegexSet) -> FieldContent {
     let of_field = |field: &Field| {
-        let is_secret = |segment: &Segment| match segment {
-            Segment::Key(key) => names.is_match(key),
-            Segment::Index(_) => false,
-            Segment::Match(_) => true,
+        let is_secret = |segment: &PathSegment| match segment {
+            PathSegment::Key(key) => names.is_match(key),
+            PathSegment::Index(_) => false,
+            PathSegment::Match(_) => true,
         };
-        if field.path.segments.iter().any(is_secret) { Content::Secret } else { content_of(entity, &field.name) }
+        if field.path.segments.iter().any(is_secret) { FieldContent::Secret } else { content_of(entity, &field.name) }
     };
     match column {
-        Column::Field(field) => of_field(field),
-        Column::Call(call) if call.function == Function::Count => Content::Plain,
-        Column::Call(call) => match call.field.as_ref().map_or(Content::Plain, of_field) {
-            Content::Named => Content::Derived,
+        SelectedColumn::Field(field) => of_field(field),
+        SelectedColumn::Call(call) if call.function == Function::Count => FieldContent::Plain,
+        SelectedColumn::Call(call) => match call.field.as_ref().map_or(FieldContent::Plain, of_field) {
+            FieldContent::Named => FieldContent::Derived,
             other => other,
         },
     }
@@ -159,7 +159,7 @@ fn allows_only_plain_names(query: &Query, name: &str, names: &RegexSet) -> bool 
 }
 
 /// In second place, because PuppetDB fails on three event fields of which the second is a value.
-fn add_column(columns: &mut Vec<Column>, name: &'static str) {
+fn add_column(columns: &mut Vec<SelectedColumn>, name: &'static str) {
     columns.insert(columns.len().min(1), name.into());
 }
 
@@ -172,8 +172,8 @@ async fn secret_values(
 ) -> Result<HashSet<String>> {
     let is_used = |wanted: &&str| {
         query.projection.iter().any(|column| match column {
-            Column::Field(field) => field.is(wanted),
-            Column::Call(call) => call.field.as_ref().is_some_and(|field| field.is(wanted)),
+            SelectedColumn::Field(field) => field.is(wanted),
+            SelectedColumn::Call(call) => call.field.as_ref().is_some_and(|field| field.is(wanted)),
         })
     };
     let fields: Vec<_> = ["value", "old_value", "new_value", "message"].into_iter().filter(is_used).collect();
@@ -181,7 +181,7 @@ async fn secret_values(
     add_column(&mut probe.projection, name);
     // PuppetDB cannot group by a path, nor by two event fields of which the first is a value.
     if query.entity != Entity::FactContents {
-        probe.group_by = [name].into_iter().chain(fields.clone()).map(Column::from).collect();
+        probe.group_by = [name].into_iter().chain(fields.clone()).map(SelectedColumn::from).collect();
     }
     let mut values = HashSet::new();
     let note = |row: Value| {

@@ -9,18 +9,18 @@ use serde_json::value::RawValue;
 use serde_json::{Deserializer, Result, Value, from_str};
 
 use super::MASK;
-use super::plan::{Child, Content, Plan, Verdict, is_secret};
+use super::plan::{ChildEntity, FieldContent, MaskPlan, MaskVerdict, is_secret};
 
 type Object<'a> = IndexMap<String, &'a RawValue>;
 
-pub(super) fn mask<'a>(row: &'a str, plan: &Plan, names: &RegexSet) -> Result<Cow<'a, str>> {
+pub(super) fn mask<'a>(row: &'a str, plan: &MaskPlan, names: &RegexSet) -> Result<Cow<'a, str>> {
     if plan.is_plain() {
         return Ok(row.into());
     }
     let mut search = Search { names, found: Vec::new() };
     search.row(&from_str(row)?, plan)?;
     let masked = overwrite(row, search.found);
-    let Verdict::ByField { name, is_added: true } = plan.verdict else { return Ok(masked) };
+    let MaskVerdict::ByField { name, is_added: true } = plan.verdict else { return Ok(masked) };
     let mut fields: Object = from_str(&masked)?;
     fields.shift_remove(name);
     serde_json::to_string(&fields).map(Cow::Owned)
@@ -47,10 +47,10 @@ struct ChildRow<'a> {
 }
 
 impl<'a> Search<'a, '_> {
-    fn row(&mut self, row: &Object<'a>, plan: &Plan) -> Result<()> {
+    fn row(&mut self, row: &Object<'a>, plan: &MaskPlan) -> Result<()> {
         let has_secret_name = match plan.verdict {
             // Without its name, a value cannot be shown to be harmless.
-            Verdict::ByField { name, .. } => match row.get(name) {
+            MaskVerdict::ByField { name, .. } => match row.get(name) {
                 Some(name) => is_secret(&from_str(name.get())?, self.names),
                 None => true,
             },
@@ -58,21 +58,21 @@ impl<'a> Search<'a, '_> {
         };
         for (key, value) in row {
             match (plan.content(key), &plan.verdict) {
-                (Content::Plain, _) => {}
-                (Content::Secret, _) => self.value(value, true)?,
-                (Content::Tree, _) => self.value(value, false)?,
-                (Content::Children(kind), _) => self.children(value, kind)?,
-                (Content::Named, Verdict::ByValue(secrets)) => {
+                (FieldContent::Plain, _) => {}
+                (FieldContent::Secret, _) => self.value(value, true)?,
+                (FieldContent::Tree, _) => self.value(value, false)?,
+                (FieldContent::Children(kind), _) => self.children(value, kind)?,
+                (FieldContent::Named, MaskVerdict::ByValue(secrets)) => {
                     self.value(value, secrets.contains(&from_str::<Value>(value.get())?.to_string()))?;
                 }
-                (Content::Derived, Verdict::ByValue(secrets)) => self.value(value, !secrets.is_empty())?,
-                (Content::Named | Content::Derived, _) => self.value(value, has_secret_name)?,
+                (FieldContent::Derived, MaskVerdict::ByValue(secrets)) => self.value(value, !secrets.is_empty())?,
+                (FieldContent::Named | FieldContent::Derived, _) => self.value(value, has_secret_name)?,
             }
         }
         Ok(())
     }
 
-    fn children(&mut self, children: &'a RawValue, kind: Child) -> Result<()> {
+    fn children(&mut self, children: &'a RawValue, kind: ChildEntity) -> Result<()> {
         #[derive(Deserialize)]
         struct Children<'a> {
             #[serde(borrow)]
@@ -81,10 +81,10 @@ impl<'a> Search<'a, '_> {
         let rows = from_str::<Option<Children>>(children.get())?.and_then(|children| children.data);
         for row in rows.unwrap_or_default() {
             let name = match kind {
-                Child::Facts => row.name,
-                Child::Events => row.property,
-                Child::Logs => row.source.as_ref().and_then(property_of_source).map(Value::from),
-                Child::Resources => None,
+                ChildEntity::Facts => row.name,
+                ChildEntity::Events => row.property,
+                ChildEntity::Logs => row.source.as_ref().and_then(property_of_source).map(Value::from),
+                ChildEntity::Resources => None,
             };
             let has_secret_name = name.is_some_and(|name| is_secret(&name, self.names));
             for value in [row.value, row.parameters, row.old_value, row.new_value, row.message].into_iter().flatten() {

@@ -15,7 +15,7 @@ const CHECK_ADDRESS: &str = "Check the address: PuppetDB usually has plain HTTP 
 const TRY_LATER: &str = "Try again in a moment. Meanwhile, --snapshot FILE reads a saved copy.";
 
 #[derive(Debug)]
-pub(super) enum Failure {
+pub(super) enum RequestFailure {
     Network(reqwest::Error),
     Status(StatusCode, String),
     /// A success with some other body.
@@ -27,13 +27,13 @@ pub(super) enum Failure {
     Reader(Problem),
 }
 
-impl From<reqwest::Error> for Failure {
+impl From<reqwest::Error> for RequestFailure {
     fn from(error: reqwest::Error) -> Self {
         Self::Network(error)
     }
 }
 
-impl Failure {
+impl RequestFailure {
     pub fn while_reading(error: reqwest::Error) -> Self {
         if error.is_timeout() { Self::Network(error) } else { Self::Cut(None) }
     }
@@ -59,7 +59,7 @@ impl Failure {
 }
 
 /// One line for each server that was tried, and the first one's cure.
-pub(super) fn explain(failures: Vec<(&Url, Failure)>, stall_timeout: Duration) -> Problem {
+pub(super) fn explain(failures: Vec<(&Url, RequestFailure)>, stall_timeout: Duration) -> Problem {
     let problems = failures
         .into_iter()
         .map(|(url, failure)| failure.into_problem(stall_timeout).within(format!("PuppetDB at {}", shown_url(url))));

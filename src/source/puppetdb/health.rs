@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Failure, PuppetDb};
+use super::{PuppetDb, RequestFailure};
 use crate::problem::Result;
 use crate::source::Health;
 
@@ -49,7 +49,7 @@ pub(super) async fn read(db: &PuppetDb) -> Result<Health> {
     );
 
     let mut health = Health { version, ..Health::default() };
-    let why = |failure: Failure| failure.into_problem(db.stall_timeout).cause;
+    let why = |failure: RequestFailure| failure.into_problem(db.stall_timeout).cause;
     match status {
         Ok(status) => {
             health.state = status["state"].as_str().map(String::from);
@@ -59,7 +59,7 @@ pub(super) async fn read(db: &PuppetDb) -> Result<Health> {
     }
     match beans {
         Ok(beans) => health.metrics = METRICS.iter().zip(&beans).filter_map(reading).collect(),
-        Err(Failure::Status(status, _)) if status.is_client_error() => {
+        Err(RequestFailure::Status(status, _)) if status.is_client_error() => {
             health.notes.push("Metrics need a client certificate that the server allows.".into());
         }
         Err(failure) => health.notes.push(format!("Metrics are not available ({}).", why(failure))),

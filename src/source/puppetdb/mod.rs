@@ -17,12 +17,12 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use url::{Host, Url};
 
-use self::failure::Failure;
+use self::failure::RequestFailure;
 use self::rows::RowSplitter;
 use super::{Health, Origin, RowSink, Source};
-use crate::config::puppetdb::Connection;
+use crate::config::puppetdb::PuppetDbConnection;
 use crate::pql::{self, Query};
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::text::file;
 
 /// For error pages and the small documents about the server.
@@ -38,7 +38,7 @@ pub struct PuppetDb {
 
 impl PuppetDb {
     /// Reads the certificates and the token. Nothing is sent yet.
-    pub fn new(connection: &Connection) -> Result<Self> {
+    pub fn new(connection: &PuppetDbConnection) -> Result<Self> {
         let mut headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("application/json"))]);
         if let Some(path) = &connection.token_file {
             headers.insert("X-Authentication", read_token(path)?);
@@ -65,13 +65,13 @@ impl PuppetDb {
     }
 
     /// A GET, or with a body a POST.
-    async fn send(&self, server: &Url, path: &str, body: Option<&Value>) -> Result<Response, Failure> {
+    async fn send(&self, server: &Url, path: &str, body: Option<&Value>) -> Result<Response, RequestFailure> {
         let url = format!("{server}{path}");
         let request = body.map_or_else(|| self.client.get(&url), |body| self.client.post(&url).json(body));
         let response = request.send().await?;
         match response.status() {
             StatusCode::OK => Ok(response),
-            status => Err(Failure::Status(status, short_reply(response).await.unwrap_or_default())),
+            status => Err(RequestFailure::Status(status, short_reply(response).await.unwrap_or_default())),
         }
     }
 
@@ -80,9 +80,9 @@ impl PuppetDb {
         server: &Url,
         path: &str,
         body: Option<&Value>,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, RequestFailure> {
         let text = short_reply(self.send(server, path, body).await?).await?;
-        serde_json::from_str(&text).map_err(|_| Failure::NotPuppetDb(text))
+        serde_json::from_str(&text).map_err(|_| RequestFailure::NotPuppetDb(text))
     }
 
     /// A small document from the first server that gives it.
@@ -100,11 +100,11 @@ impl PuppetDb {
         Err(failure::explain(failures, self.stall_timeout))
     }
 
-    async fn ask(&self, server: &Url, query: &Value) -> Result<Response, Failure> {
+    async fn ask(&self, server: &Url, query: &Value) -> Result<Response, RequestFailure> {
         const PATH: &str = "pdb/query/v4";
         match self.send(server, PATH, Some(&json!({"query": query}))).await {
             // Some releases of PuppetDB 8 and OpenVoxDB optimise away a join that the query needs.
-            Err(Failure::Status(StatusCode::INTERNAL_SERVER_ERROR, message))
+            Err(RequestFailure::Status(StatusCode::INTERNAL_SERVER_ERROR, message))
                 if message.contains("missing FROM-clause") || query.to_string().contains("report_environment") =>
             {
                 self.send(server, PATH, Some(&json!({"query": query, "optimize_drop_unused_joins": false}))).await
@@ -119,9 +119,9 @@ impl PuppetDb {
         query: &Value,
         splitter: &mut RowSplitter,
         row: &mut RowSink<'_>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), RequestFailure> {
         let mut response = self.ask(server, query).await?;
-        while let Some(chunk) = response.chunk().await.map_err(Failure::while_reading)? {
+        while let Some(chunk) = response.chunk().await.map_err(RequestFailure::while_reading)? {
             splitter.feed(&chunk, row)?;
         }
         splitter.finish(row)
@@ -148,8 +148,8 @@ impl Source for PuppetDb {
                 return Ok(());
             };
             match failure {
-                Failure::Reader(problem) => return Err(problem),
-                Failure::Status(StatusCode::BAD_REQUEST, ref message) if !failure::is_html(message) => {
+                RequestFailure::Reader(problem) => return Err(problem),
+                RequestFailure::Status(StatusCode::BAD_REQUEST, ref message) if !failure::is_html(message) => {
                     return Err(failure::refused_query(message));
                 }
                 _ => failures.push((server, failure)),
@@ -205,10 +205,10 @@ fn read_token(path: &std::path::Path) -> Result<HeaderValue> {
     Ok(token)
 }
 
-async fn short_reply(mut response: Response) -> Result<String, Failure> {
+async fn short_reply(mut response: Response) -> Result<String, RequestFailure> {
     let mut bytes = Vec::new();
     while bytes.len() < LONGEST_SHORT_REPLY
-        && let Some(chunk) = response.chunk().await.map_err(Failure::while_reading)?
+        && let Some(chunk) = response.chunk().await.map_err(RequestFailure::while_reading)?
     {
         bytes.extend_from_slice(&chunk);
     }

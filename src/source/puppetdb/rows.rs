@@ -6,7 +6,7 @@
 use serde_json::Deserializer;
 use serde_json::value::RawValue;
 
-use super::failure::Failure;
+use super::failure::RequestFailure;
 use crate::source::RowSink;
 
 /// A report of 50,000 log lines takes about 15 MB.
@@ -31,15 +31,15 @@ pub(super) struct RowSplitter {
 }
 
 impl RowSplitter {
-    pub fn feed(&mut self, bytes: &[u8], row: &mut RowSink<'_>) -> Result<(), Failure> {
+    pub fn feed(&mut self, bytes: &[u8], row: &mut RowSink<'_>) -> Result<(), RequestFailure> {
         self.unread.extend_from_slice(bytes);
         if self.unread.len() >= self.retry_at {
             self.split(row)?;
         }
-        if self.unread.len() > LONGEST_ROW { Err(Failure::RowTooLong) } else { Ok(()) }
+        if self.unread.len() > LONGEST_ROW { Err(RequestFailure::RowTooLong) } else { Ok(()) }
     }
 
-    pub fn finish(&mut self, row: &mut RowSink<'_>) -> Result<(), Failure> {
+    pub fn finish(&mut self, row: &mut RowSink<'_>) -> Result<(), RequestFailure> {
         self.split(row)?;
         if self.expecting == Expecting::Nothing { Ok(()) } else { Err(self.broken_at(0)) }
     }
@@ -48,7 +48,7 @@ impl RowSplitter {
         !matches!(self.expecting, Expecting::Array | Expecting::FirstRow)
     }
 
-    fn split(&mut self, row: &mut RowSink<'_>) -> Result<(), Failure> {
+    fn split(&mut self, row: &mut RowSink<'_>) -> Result<(), RequestFailure> {
         use Expecting::{Array, FirstRow, Nothing, Row, Separator};
         let mut at = 0;
         while let Some(&byte) = self.unread.get(at) {
@@ -59,7 +59,7 @@ impl RowSplitter {
                 (FirstRow | Separator, b']') => (1, Nothing),
                 (FirstRow | Row, b'{') => match Deserializer::from_slice(&self.unread[at..]).into_iter().next() {
                     Some(Ok::<&RawValue, _>(object)) => {
-                        row(object.get()).map_err(Failure::Reader)?;
+                        row(object.get()).map_err(RequestFailure::Reader)?;
                         (object.get().len(), Separator)
                     }
                     Some(Err(error)) if !is_unfinished(&error, &self.unread) => return Err(self.broken_at(at)),
@@ -74,13 +74,13 @@ impl RowSplitter {
         Ok(())
     }
 
-    fn broken_at(&self, at: usize) -> Failure {
+    fn broken_at(&self, at: usize) -> RequestFailure {
         let rest = String::from_utf8_lossy(&self.unread[at..]);
         if self.expecting == Expecting::Array {
-            return Failure::NotPuppetDb(rest.into());
+            return RequestFailure::NotPuppetDb(rest.into());
         }
         // Only the message that PuppetDB 8 appends is quoted: the half row before it has not been masked.
-        Failure::Cut(rest.rfind("PDBQuery:").map(|start| rest[start..].into()))
+        RequestFailure::Cut(rest.rfind("PDBQuery:").map(|start| rest[start..].into()))
     }
 }
 
@@ -100,7 +100,7 @@ mod tests {
         format!("[ {} ]\n", ROWS.join(",\n")).into()
     }
 
-    fn split(bytes: &[u8], chunk: usize) -> Result<Vec<String>, Failure> {
+    fn split(bytes: &[u8], chunk: usize) -> Result<Vec<String>, RequestFailure> {
         let (mut splitter, mut rows) = (RowSplitter::default(), Vec::new());
         let mut take = |row: &str| {
             rows.push(row.to_owned());
@@ -129,7 +129,7 @@ mod tests {
     #[test]
     fn a_late_message_is_quoted_without_the_row_before_it() {
         let failure = split(br#"[{"a":1},{"password":"hunPDBQuery:7: timed out"#, 9).unwrap_err();
-        assert!(matches!(failure, Failure::Cut(Some(message)) if message == "PDBQuery:7: timed out"));
+        assert!(matches!(failure, RequestFailure::Cut(Some(message)) if message == "PDBQuery:7: timed out"));
     }
 
     #[test]

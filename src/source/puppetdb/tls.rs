@@ -14,13 +14,13 @@ use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootC
 use x509_cert::der::Decode;
 use x509_cert::ext::pkix::SubjectAltName;
 
-use crate::config::puppetdb::Connection;
-use crate::problem::{Doing, Problem, Result};
+use crate::config::puppetdb::PuppetDbConnection;
+use crate::problem::{Problem, Result, ResultExt};
 use crate::text::file;
 
-pub(super) fn config(connection: &Connection) -> Result<ClientConfig> {
+pub(super) fn config(connection: &PuppetDbConnection) -> Result<ClientConfig> {
     // Reading certificates takes time, and plain HTTP must work where they cannot be read.
-    let none = Connection::default();
+    let none = PuppetDbConnection::default();
     let connection = if connection.urls.iter().any(|url| url.scheme() == "https") { connection } else { &none };
 
     let provider = Arc::new(crypto::aws_lc_rs::default_provider());
@@ -45,7 +45,7 @@ pub(super) fn config(connection: &Connection) -> Result<ClientConfig> {
     }
 }
 
-fn roots(connection: &Connection) -> Result<RootCertStore> {
+fn roots(connection: &PuppetDbConnection) -> Result<RootCertStore> {
     let mut roots = RootCertStore::empty();
     if connection.trusts_system_roots {
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Difference, Lens, Resource, reference};
+use super::{Difference, Resource, ScopedSource, reference};
 use crate::pql::Expr;
 use crate::problem::{Problem, Result};
 
@@ -44,7 +44,7 @@ impl From<EdgeRow> for Edge {
 
 impl Catalog {
     /// The scope does not apply to a node that is asked for by name.
-    pub async fn of(lens: &Lens, certname: &str) -> Result<Self> {
+    pub async fn of(lens: &ScopedSource, certname: &str) -> Result<Self> {
         let (lens, node) = (lens.unscoped(), Expr::equals("certname", certname));
         let (resources, mut edges) =
             tokio::try_join!(Resource::list(&lens, node.clone()), lens.rows("edges {}", node))?;

@@ -6,13 +6,13 @@ use futures::future::try_join_all;
 use serde::Deserialize;
 use strum::VariantArray;
 
-use super::Lens;
+use super::ScopedSource;
 use crate::model::Status;
 use crate::pql::Scope;
 use crate::problem::Result;
 
 #[derive(Clone, Debug)]
-pub struct Class {
+pub struct CatalogClass {
     pub name: String,
     pub nodes: BTreeMap<Status, usize>,
 }
@@ -40,9 +40,9 @@ impl ClassKind {
     }
 }
 
-impl Class {
+impl CatalogClass {
     /// In order of name.
-    pub async fn list(lens: &Lens, kind: ClassKind) -> Result<Vec<Self>> {
+    pub async fn list(lens: &ScopedSource, kind: ClassKind) -> Result<Vec<Self>> {
         #[derive(Deserialize)]
         struct Row {
             title: String,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use serde::Deserialize;
 
-use super::{Event, Lens};
+use super::{ResourceEvent, ScopedSource};
 use crate::pql::Expr;
 use crate::problem::Result;
 
@@ -35,19 +35,19 @@ pub fn is_checksum(text: &str) -> bool {
 }
 
 /// Equal checksums mean an equal diff, so one node's log serves them all.
-fn checksums(event: &Event) -> Option<(String, String)> {
+fn checksums(event: &ResourceEvent) -> Option<(String, String)> {
     let (old, new) = (event.old_value.as_str()?, event.new_value.as_str()?);
     (is_checksum(old) && is_checksum(new)).then(|| (old.into(), new.into()))
 }
 
-fn diff_of(event: &Event, lines: &[Line]) -> Option<Arc<str>> {
+fn diff_of(event: &ResourceEvent, lines: &[Line]) -> Option<Arc<str>> {
     let ending = format!("/{}/{}", event.resource(), event.property.as_deref()?);
     let about_it = lines.iter().filter(|line| line.source.as_ref().is_some_and(|source| source.ends_with(&ending)));
     about_it.filter_map(|line| line.message.as_deref()).find_map(|text| Some(text[text.find("\n@@ ")? + 1..].into()))
 }
 
-impl Event {
-    pub async fn add_diffs(lens: &Lens, events: &mut [Self]) -> Result<()> {
+impl ResourceEvent {
+    pub async fn add_diffs(lens: &ScopedSource, events: &mut [Self]) -> Result<()> {
         let mut seen = HashSet::new();
         let changes = events.iter().filter_map(|event| Some((event, checksums(event)?)));
         let (unlike, alike): (Vec<_>, Vec<_>) = changes.partition(|(_, sums)| seen.insert(sums.clone()));

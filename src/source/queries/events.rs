@@ -8,12 +8,12 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Lens, Place, latest, reference};
+use super::{ManifestLocation, ScopedSource, latest, reference};
 use crate::pql::Expr;
 use crate::problem::Result;
 
 #[derive(Clone, Debug, Deserialize)]
-pub struct Event {
+pub struct ResourceEvent {
     pub certname: String,
     pub report: String,
     pub timestamp: Timestamp,
@@ -65,8 +65,8 @@ impl EventFilter {
     }
 }
 
-impl Event {
-    pub async fn list(lens: &Lens, filter: &EventFilter) -> Result<Vec<Self>> {
+impl ResourceEvent {
+    pub async fn list(lens: &ScopedSource, filter: &EventFilter) -> Result<Vec<Self>> {
         let text = "events[certname, report, timestamp, status, resource_type, resource_title, property, old_value, \
             new_value, message, containing_class, file, line] {}";
         let mut events: Vec<Self> = lens.rows(text, filter.test()).await?;
@@ -78,8 +78,8 @@ impl Event {
         reference(&self.resource_type, &self.resource_title)
     }
 
-    pub fn place(&self) -> Place {
-        Place { file: self.file.clone(), line: self.line }
+    pub fn place(&self) -> ManifestLocation {
+        ManifestLocation { file: self.file.clone(), line: self.line }
     }
 }
 
@@ -138,7 +138,7 @@ impl EventGrouping {
     }
 
     /// Worst first.
-    pub async fn count(self, lens: &Lens) -> Result<Vec<EventGroup>> {
+    pub async fn count(self, lens: &ScopedSource) -> Result<Vec<EventGroup>> {
         let text = format!("events[{keys}, status, count()] {{ group by {keys}, status }}", keys = self.keys());
         let mut groups: BTreeMap<EventFilter, EventGroup> = BTreeMap::new();
         for row in lens.rows::<Counted>(&text, latest()).await? {

@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Difference, Lens};
-use crate::pql::{Entity, Expr, Field, LONGEST_COLUMN, Path, Query, Segment};
+use super::{Difference, ScopedSource};
+use crate::pql::{Entity, Expr, Field, LONGEST_COLUMN, Path, PathSegment, Query};
 use crate::problem::{Problem, Result};
 use crate::text::natural_order;
 
@@ -23,7 +23,7 @@ pub struct FactPath {
 
 impl FactPath {
     /// In natural order. The server does not know which nodes have a path, so the scope narrows by its first key.
-    pub async fn list(lens: &Lens) -> Result<Vec<Self>> {
+    pub async fn list(lens: &ScopedSource) -> Result<Vec<Self>> {
         #[derive(Deserialize)]
         struct Row {
             path: Vec<Value>,
@@ -58,7 +58,7 @@ pub struct FactValue {
 
 impl FactValue {
     /// Commonest first, and the nodes without a value last.
-    pub async fn distribution(lens: &Lens, path: &Path) -> Result<Vec<Self>> {
+    pub async fn distribution(lens: &ScopedSource, path: &Path) -> Result<Vec<Self>> {
         let mut nodes: IndexMap<Value, Vec<String>> = IndexMap::new();
         for (certname, value) in fact_values(lens, path).await? {
             nodes.entry(value).or_default().push(certname);
@@ -73,15 +73,17 @@ impl FactValue {
 
 /// Whether `inventory` can return the path as a column under its own name.
 pub fn is_projectable(path: &Path) -> bool {
-    let is_plain = |segment: &Segment| match segment {
-        Segment::Key(key) => !key.is_empty() && key.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b)),
+    let is_plain = |segment: &PathSegment| match segment {
+        PathSegment::Key(key) => {
+            !key.is_empty() && key.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b))
+        }
         _ => false,
     };
     path.segments.iter().all(is_plain) && "facts.".len() + path.to_string().len() <= LONGEST_COLUMN
 }
 
 /// Each node of the scope that has facts, with null where it lacks this one.
-pub async fn fact_values(lens: &Lens, path: &Path) -> Result<Vec<(String, Value)>> {
+pub async fn fact_values(lens: &ScopedSource, path: &Path) -> Result<Vec<(String, Value)>> {
     #[derive(Deserialize)]
     struct Row {
         certname: String,
@@ -94,7 +96,7 @@ pub async fn fact_values(lens: &Lens, path: &Path) -> Result<Vec<(String, Value)
         return Ok(nodes);
     }
     // `fact_contents` would answer too, but takes seconds on a large fleet.
-    let Some((Segment::Key(name), inner)) = path.segments.split_first() else {
+    let Some((PathSegment::Key(name), inner)) = path.segments.split_first() else {
         return Err(Problem::usage(format!("{path} does not start with a fact's name")));
     };
     let query = lens.query("facts[certname, name, value] {}", Expr::equals("name", name))?;
@@ -112,7 +114,7 @@ pub fn leaves(facts: &Value) -> Vec<(Path, &Value)> {
     while let Some((path, value)) = waiting.pop() {
         match value {
             Value::Object(entries) if !entries.is_empty() => waiting.extend(entries.iter().map(|(key, inner)| {
-                let segments = path.segments.iter().cloned().chain([Segment::Key(key.clone())]).collect();
+                let segments = path.segments.iter().cloned().chain([PathSegment::Key(key.clone())]).collect();
                 (Path { segments }, inner)
             })),
             _ if path.segments.is_empty() => {}
@@ -123,13 +125,13 @@ pub fn leaves(facts: &Value) -> Vec<(Path, &Value)> {
 }
 
 /// The scope does not apply: either node may be outside it.
-pub async fn compare_facts(lens: &Lens, left: &str, right: &str) -> Result<Vec<Difference>> {
+pub async fn compare_facts(lens: &ScopedSource, left: &str, right: &str) -> Result<Vec<Difference>> {
     let lens = lens.unscoped();
     let (left, right) = tokio::try_join!(facts_of(&lens, left), facts_of(&lens, right))?;
     Ok(Difference::between(left, right))
 }
 
-async fn facts_of(lens: &Lens, certname: &str) -> Result<BTreeMap<String, Value>> {
+async fn facts_of(lens: &ScopedSource, certname: &str) -> Result<BTreeMap<String, Value>> {
     #[derive(Deserialize)]
     struct Row {
         facts: Value,

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::Lens;
+use super::ScopedSource;
 use crate::pql::Expr;
 use crate::problem::Result;
 use crate::text::natural_order;
@@ -20,7 +20,7 @@ pub struct Package {
 
 impl Package {
     /// In order of name, newest version first.
-    pub async fn list(lens: &Lens) -> Result<Vec<Self>> {
+    pub async fn list(lens: &ScopedSource) -> Result<Vec<Self>> {
         const KEYS: &str = "package_name, version, provider";
         let text = format!("package_inventory[{KEYS}, count()] {{ group by {KEYS} }}");
         let mut packages: Vec<Self> = lens.rows(&text, None).await?;

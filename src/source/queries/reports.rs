@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::Lens;
+use super::ScopedSource;
 use crate::model::{CacheUse, ReportStatus, Status};
 use crate::pql::{Entity, Expr, Op, Query};
 use crate::problem::Result;
@@ -34,7 +34,7 @@ impl ReportFilter {
     }
 }
 
-fn newest_first(lens: &Lens, filter: &ReportFilter, most: usize) -> Result<Query> {
+fn newest_first(lens: &ScopedSource, filter: &ReportFilter, most: usize) -> Result<Query> {
     let text = format!("reports[{}] {{ order by end_time desc, certname, hash }}", ReportSummary::FIELDS);
     Ok(Query { limit: Some(most as u64), ..lens.query(&text, filter.test())? })
 }
@@ -84,7 +84,12 @@ impl ReportSummary {
         end_time, status, noop, noop_pending, cached_catalog_status, metrics";
 
     /// Hands over the newest `most` that match, one at a time, since their metrics are large.
-    pub async fn each(lens: &Lens, filter: &ReportFilter, most: usize, take: impl FnMut(Self) + Send) -> Result<()> {
+    pub async fn each(
+        lens: &ScopedSource,
+        filter: &ReportFilter,
+        most: usize,
+        take: impl FnMut(Self) + Send,
+    ) -> Result<()> {
         lens.source.each(&newest_first(lens, filter, most)?, take).await
     }
 
@@ -122,7 +127,7 @@ impl ReportPage {
     pub const SIZE: usize = 200;
 
     /// Pages count from 0. New reports push old ones along, so pin `filter.until` before going past the first.
-    pub async fn load(lens: &Lens, filter: &ReportFilter, page: usize) -> Result<Self> {
+    pub async fn load(lens: &ScopedSource, filter: &ReportFilter, page: usize) -> Result<Self> {
         let query = Query { offset: Some((page * Self::SIZE) as u64), ..newest_first(lens, filter, Self::SIZE + 1)? };
         let mut reports: Vec<ReportSummary> = lens.source.rows(&query).await?;
         let has_more = reports.len() > Self::SIZE;
@@ -131,7 +136,7 @@ impl ReportPage {
     }
 
     /// Slower than a page, so it is asked for apart.
-    pub async fn count(lens: &Lens, filter: &ReportFilter) -> Result<usize> {
+    pub async fn count(lens: &ScopedSource, filter: &ReportFilter) -> Result<usize> {
         lens.count(Entity::Reports, filter.test()).await
     }
 }

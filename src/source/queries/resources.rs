@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Lens;
+use super::ScopedSource;
 use crate::pql::{Expr, Op, capitalised, escape_pattern};
 use crate::problem::{Problem, Result};
 use crate::text::natural_order;
@@ -18,12 +18,12 @@ pub fn reference(kind: &str, title: &str) -> String {
 
 /// Where in the manifests something is declared.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Place {
+pub struct ManifestLocation {
     pub file: Option<String>,
     pub line: Option<i64>,
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for ManifestLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(file) = &self.file else { return Ok(()) };
         f.write_str(file)?;
@@ -47,7 +47,7 @@ pub struct Resource {
 
 impl Resource {
     /// Those that pass a test on `resources`.
-    pub async fn list(lens: &Lens, test: Expr) -> Result<Vec<Self>> {
+    pub async fn list(lens: &ScopedSource, test: Expr) -> Result<Vec<Self>> {
         let text = "resources[certname, type, title, exported, tags, parameters, file, line] {}";
         let mut resources: Vec<Self> = lens.rows(text, test).await?;
         resources.sort_by(|a, b| {
@@ -65,8 +65,8 @@ impl Resource {
         self.parameters.as_object().into_iter().flatten()
     }
 
-    pub fn place(&self) -> Place {
-        Place { file: self.file.clone(), line: self.line }
+    pub fn place(&self) -> ManifestLocation {
+        ManifestLocation { file: self.file.clone(), line: self.line }
     }
 }
 
@@ -106,7 +106,7 @@ impl ResourceSearch {
     }
 
     /// Most widespread first.
-    pub async fn groups(&self, lens: &Lens) -> Result<Vec<ResourceGroup>> {
+    pub async fn groups(&self, lens: &ScopedSource) -> Result<Vec<ResourceGroup>> {
         let text = "resources[type, title, count()] { group by type, title }";
         let mut groups: Vec<ResourceGroup> = lens.rows(text, self.0.clone()).await?;
         groups.sort_by(|a, b| a.kind.cmp(&b.kind).then_with(|| natural_order(&a.title, &b.title)));

@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 
 use crate::config::Settings;
 use crate::config::triage::ErrorPatterns;
-use crate::pql::{Column, Cutoff, Entity, Expr, Field, Literal, Path, Query, Scope};
+use crate::pql::{Cutoff, Entity, Expr, Field, Literal, Path, Query, Scope, SelectedColumn};
 use crate::problem::Result;
 use crate::source::Source;
 
@@ -22,7 +22,7 @@ const LONGEST_LIST: usize = 250;
 
 /// Every query made through it is narrowed to the scope.
 #[derive(Clone)]
-pub struct Lens {
+pub struct ScopedSource {
     pub source: Arc<dyn Source>,
     pub scope: Scope,
     role_fact: Option<Path>,
@@ -30,7 +30,7 @@ pub struct Lens {
     pub(crate) ignored_errors: ErrorPatterns,
 }
 
-impl Lens {
+impl ScopedSource {
     pub fn new(source: Arc<dyn Source>, scope: Scope, settings: &Settings) -> Self {
         Self {
             source,
@@ -69,7 +69,7 @@ impl Lens {
     }
 
     pub async fn count(&self, entity: Entity, filter: impl Into<Option<Expr>>) -> Result<usize> {
-        self.source.count(&self.scope.narrow(Query::of(entity).select([Column::count()]).and(filter))).await
+        self.source.count(&self.scope.narrow(Query::of(entity).select([SelectedColumn::count()]).and(filter))).await
     }
 
     /// The `certname` of each row.

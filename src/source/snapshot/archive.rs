@@ -13,9 +13,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::from_str;
 
-use super::wire::{Catalog, Facts, Report};
-use super::{About, Receipt, Store, Unstored, WHAT_OPENS, damaged};
-use crate::problem::{Doing, Problem, Result};
+use super::wire::{WireCatalog, WireFacts, WireReport};
+use super::{Receipt, SnapshotInfo, Store, StoreError, WHAT_OPENS, damaged};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::text;
 
 /// Several times the largest real catalog or report.
@@ -51,7 +51,7 @@ impl Holds {
     }
 }
 
-pub(super) fn import(path: &Path, store: &mut Store) -> Result<About> {
+pub(super) fn import(path: &Path, store: &mut Store) -> Result<SnapshotInfo> {
     let file = File::open(path).or_usage(format!("cannot read {}", path.display()))?;
     let mut archive = tar::Archive::new(MultiGzDecoder::new(BufReader::new(file)));
     let broken = |error: io::Error| damaged(path, error);
@@ -69,7 +69,7 @@ pub(super) fn import(path: &Path, store: &mut Store) -> Result<About> {
         match store_entry(store, holds, &json) {
             Ok(None) => {}
             Ok(Some(metadata)) => taken = Some(check_versions(metadata).map_err(|problem| problem.within(place))?),
-            Err(Unstored::Payload(error)) => return Err(damaged(path, format!("{}: {error}", name.display()))),
+            Err(StoreError::Payload(error)) => return Err(damaged(path, format!("{}: {error}", name.display()))),
             Err(unstored) => return Err(unstored.into()),
         }
         has_nodes |= holds != Holds::Metadata;
@@ -83,23 +83,23 @@ pub(super) fn import(path: &Path, store: &mut Store) -> Result<About> {
         return Err(Problem::usage(format!("{} holds no facts, catalogs or reports", path.display()))
             .next("PuppetDB writes such an archive when its export fails. Use `pupdeck snapshot save` instead."));
     }
-    Ok(About { taken, source: "a PuppetDB export".into(), scope: "all nodes".into(), masked: false })
+    Ok(SnapshotInfo { taken, source: "a PuppetDB export".into(), scope: "all nodes".into(), masked: false })
 }
 
 /// Gives the metadata, if this entry holds it. An archive keeps no times of receipt.
-fn store_entry(store: &mut Store, holds: Holds, json: &str) -> Result<Option<Metadata>, Unstored> {
+fn store_entry(store: &mut Store, holds: Holds, json: &str) -> Result<Option<Metadata>, StoreError> {
     match holds {
         Holds::Metadata => return Ok(Some(from_str(json)?)),
         Holds::Facts => {
-            let facts: Facts = from_str(json)?;
+            let facts: WireFacts = from_str(json)?;
             store.facts(&facts, &Receipt::at(facts.producer_timestamp))?;
         }
         Holds::Catalog => {
-            let catalog: Catalog = from_str(json)?;
+            let catalog: WireCatalog = from_str(json)?;
             store.catalog(&catalog, &Receipt::at(catalog.producer_timestamp))?;
         }
         Holds::Report => {
-            let report: Report = from_str(json)?;
+            let report: WireReport = from_str(json)?;
             store.report(&report, &Receipt::at(report.producer_timestamp))?;
         }
     }

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::wire::Json;
 use crate::model::{Node, Status, Table};
-use crate::pql::{self, Entity, Expr, Path, Query, Scope, Segment};
-use crate::problem::{Doing, Result};
+use crate::pql::{self, Entity, Expr, Path, PathSegment, Query, Scope};
+use crate::problem::{Result, ResultExt};
 use crate::source::Source;
 use crate::source::mask::MASK;
 
@@ -32,7 +32,7 @@ pub const VOLATILE_FACTS: &[&str] = &[
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum Kind {
+pub enum ChangeKind {
     NodeAdded,
     NodeRemoved,
     StatusChanged,
@@ -44,17 +44,17 @@ pub enum Kind {
 }
 
 #[derive(Debug)]
-pub struct Change {
+pub struct SnapshotChange {
     pub certname: String,
-    pub kind: Kind,
+    pub kind: ChangeKind,
     /// The class, or the fact's path.
     name: Option<String>,
     before: Value,
     after: Value,
 }
 
-pub fn table(changes: Vec<Change>) -> Table {
-    let row = |change: Change| {
+pub fn table(changes: Vec<SnapshotChange>) -> Table {
+    let row = |change: SnapshotChange| {
         let kind: &str = change.kind.into();
         vec![change.certname.into(), kind.into(), change.name.into(), change.before, change.after]
     };
@@ -70,7 +70,7 @@ pub struct Side<'a> {
 pub struct Comparison {
     unreported_after: SignedDuration,
     ignored: GlobSet,
-    changes: Vec<Change>,
+    changes: Vec<SnapshotChange>,
 }
 
 impl Comparison {
@@ -81,7 +81,7 @@ impl Comparison {
     }
 
     /// Compares the active nodes that are in scope on either side. Changes come in order of certname.
-    pub async fn run(mut self, before: Side<'_>, after: Side<'_>) -> Result<Vec<Change>> {
+    pub async fn run(mut self, before: Side<'_>, after: Side<'_>) -> Result<Vec<SnapshotChange>> {
         let (old, new) = tokio::try_join!(self.statuses(before.source), self.statuses(after.source))?;
         let mut in_scope = BTreeSet::new();
         for Side { source, scope } in [&before, &after] {
@@ -91,11 +91,11 @@ impl Comparison {
         for certname in &in_scope {
             let (old, new) = (old.get(certname), new.get(certname));
             let kind = match (old, new) {
-                (None, _) => Kind::NodeAdded,
-                (_, None) => Kind::NodeRemoved,
+                (None, _) => ChangeKind::NodeAdded,
+                (_, None) => ChangeKind::NodeRemoved,
                 _ => {
                     kept.push(certname);
-                    Kind::StatusChanged
+                    ChangeKind::StatusChanged
                 }
             };
             if old != new {
@@ -120,7 +120,7 @@ impl Comparison {
     }
 
     fn compare_node(&mut self, certname: &str, old: &Details, new: &Details) -> Result<()> {
-        for (kind, these, others) in [(Kind::ClassAdded, new, old), (Kind::ClassRemoved, old, new)] {
+        for (kind, these, others) in [(ChangeKind::ClassAdded, new, old), (ChangeKind::ClassRemoved, old, new)] {
             for class in these.classes.difference(&others.classes) {
                 self.note(certname, kind, Some(class.clone()), Value::Null, Value::Null);
             }
@@ -140,7 +140,7 @@ impl Comparison {
         if old == new {
             return;
         }
-        path.segments.push(Segment::Key(key.into()));
+        path.segments.push(PathSegment::Key(key.into()));
         match (old, new) {
             _ if self.ignored.is_match(path.to_string()) => {}
             // One side was saved with its secrets and the other without.
@@ -152,9 +152,9 @@ impl Comparison {
             }
             _ => {
                 let kind = match (old, new) {
-                    (None, _) => Kind::FactAdded,
-                    (_, None) => Kind::FactRemoved,
-                    _ => Kind::FactChanged,
+                    (None, _) => ChangeKind::FactAdded,
+                    (_, None) => ChangeKind::FactRemoved,
+                    _ => ChangeKind::FactChanged,
                 };
                 let [old, new] = [old, new].map(|value| value.cloned().unwrap_or_default());
                 self.note(certname, kind, Some(path.to_string()), old, new);
@@ -163,8 +163,8 @@ impl Comparison {
         path.segments.pop();
     }
 
-    fn note(&mut self, certname: &str, kind: Kind, name: Option<String>, before: Value, after: Value) {
-        self.changes.push(Change { certname: certname.into(), kind, name, before, after });
+    fn note(&mut self, certname: &str, kind: ChangeKind, name: Option<String>, before: Value, after: Value) {
+        self.changes.push(SnapshotChange { certname: certname.into(), kind, name, before, after });
     }
 }
 

@@ -8,12 +8,12 @@ use crate::problem::Result;
 use crate::source::Source;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum History {
+pub enum HistoryDepth {
     LatestOnly,
     Since(Timestamp),
 }
 
-impl History {
+impl HistoryDepth {
     /// This passes over every report, so opening a snapshot does not wait for it.
     pub async fn of(source: &dyn Source) -> Result<Self> {
         #[derive(Deserialize)]

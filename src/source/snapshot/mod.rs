@@ -20,11 +20,11 @@ use rusqlite::{Connection, ErrorCode};
 
 use super::{Health, Origin, RowSink, Source};
 use crate::pql::Query;
-use crate::problem::{Doing, Problem, Result};
-use engine::Unanswered;
-pub use history::History;
+use crate::problem::{Problem, Result, ResultExt};
+use engine::QueryError;
+pub use history::HistoryDepth;
 use readers::Readers;
-pub use store::{About, Receipt, Store, Unstored};
+pub use store::{Receipt, SnapshotInfo, Store, StoreError};
 
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
@@ -33,7 +33,7 @@ const WHAT_OPENS: &str = "Give a file made by `pupdeck snapshot save` or by `pup
 pub struct Snapshot {
     readers: Readers,
     path: PathBuf,
-    about: About,
+    about: SnapshotInfo,
 }
 
 impl Snapshot {
@@ -61,9 +61,9 @@ impl Snapshot {
     /// A snapshot that `fill` writes, and the store through which it can still change.
     ///
     /// Its file has no name from the start, so nothing is left behind however the program ends.
-    pub fn temporary(name: &Path, fill: impl FnOnce(&mut Store) -> Result<About>) -> Result<(Self, Store)> {
+    pub fn temporary(name: &Path, fill: impl FnOnce(&mut Store) -> Result<SnapshotInfo>) -> Result<(Self, Store)> {
         let file = tempfile::NamedTempFile::new().or_failed("cannot make a temporary file")?.into_temp_path();
-        let readers = Readers::open(&file).map_err(Unstored::from)?;
+        let readers = Readers::open(&file).map_err(StoreError::from)?;
         let mut store = Store::create(&file)?;
         drop(file);
         let about = fill(&mut store)?;
@@ -81,7 +81,7 @@ fn is_snapshot(path: &Path) -> bool {
         && header.ends_with(&store::APPLICATION_ID.to_be_bytes())
 }
 
-fn read_about(db: &Connection, path: &Path) -> Result<About> {
+fn read_about(db: &Connection, path: &Path) -> Result<SnapshotInfo> {
     let number = |sql| db.query_row(sql, [], |row| row.get::<_, i32>(0)).map_err(|error| damaged(path, error));
     // A view or a trigger could make a query run anything.
     let has_code = number("select count(*) from sqlite_schema where type in ('view', 'trigger')")? > 0;
@@ -101,7 +101,7 @@ fn read_about(db: &Connection, path: &Path) -> Result<About> {
     }
     let row = db.query_row("select taken, source, scope, masked from about", [], |row| row.try_into());
     let (taken, source, scope, masked): (String, _, _, _) = row.map_err(|error| damaged(path, error))?;
-    Ok(About { taken: taken.parse().map_err(|error| damaged(path, error))?, source, scope, masked })
+    Ok(SnapshotInfo { taken: taken.parse().map_err(|error| damaged(path, error))?, source, scope, masked })
 }
 
 fn damaged(path: &Path, error: impl Display) -> Problem {
@@ -112,7 +112,7 @@ fn damaged(path: &Path, error: impl Display) -> Problem {
 #[async_trait]
 impl Source for Snapshot {
     fn origin(&self) -> Origin {
-        let About { taken, source, scope, masked } = self.about.clone();
+        let SnapshotInfo { taken, source, scope, masked } = self.about.clone();
         Origin::Snapshot { path: self.path.clone(), taken, source, scope, masked }
     }
 
@@ -122,8 +122,8 @@ impl Source for Snapshot {
 
     async fn stream(&self, query: &Query, row: &mut RowSink<'_>) -> Result<()> {
         self.readers.stream(query, row).await.map_err(|error| match error {
-            Unanswered::Query(problem) => problem,
-            Unanswered::Database(error) if !suggests_damage(&error) => {
+            QueryError::Query(problem) => problem,
+            QueryError::Database(error) if !suggests_damage(&error) => {
                 Problem::failed(error).within(format!("cannot answer from {}", self.path.display()))
             }
             other => damaged(&self.path, other),
@@ -135,7 +135,7 @@ impl Source for Snapshot {
     }
 
     async fn health(&self) -> Result<Health> {
-        let About { taken, source, scope, masked } = &self.about;
+        let SnapshotInfo { taken, source, scope, masked } = &self.about;
         let metrics = [
             ("taken", format!("{taken:.0}")),
             ("saved from", source.clone()),

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use rusqlite::{Connection, InterruptHandle, OpenFlags};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
-use super::engine::{self, Unanswered};
+use super::engine::{self, QueryError};
 use super::store::LOCK_WAIT;
 use crate::pql::Query;
 use crate::problem::Problem;
@@ -44,7 +44,7 @@ impl Readers {
         look(&lock(&self.idle)[0])
     }
 
-    pub(super) async fn stream(&self, query: &Query, row: &mut RowSink<'_>) -> Result<(), Unanswered> {
+    pub(super) async fn stream(&self, query: &Query, row: &mut RowSink<'_>) -> Result<(), QueryError> {
         let turn = self.turns.clone().acquire_owned().await.map_err(Problem::failed)?;
         let db = lock(&self.idle).pop().ok_or_else(|| Problem::failed("the snapshot has no reader left"))?;
         let interrupt = db.get_interrupt_handle();
@@ -66,7 +66,7 @@ impl Readers {
 }
 
 /// Each row ends with a zero byte, which JSON text cannot hold.
-fn send_rows(db: &Connection, query: &Query, sender: &mpsc::Sender<String>) -> Result<(), Unanswered> {
+fn send_rows(db: &Connection, query: &Query, sender: &mpsc::Sender<String>) -> Result<(), QueryError> {
     let mut batch = String::new();
     engine::answer(db, query, |row| {
         batch.extend([row, "\0"]);

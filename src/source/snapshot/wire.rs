@@ -12,7 +12,7 @@ pub type Json = Box<RawValue>;
 
 /// `replace_facts`, version 5.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Facts {
+pub struct WireFacts {
     pub certname: String,
     pub environment: Option<String>,
     pub producer: Option<String>,
@@ -25,7 +25,7 @@ pub struct Facts {
 
 /// `replace_catalog`, version 9.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Catalog {
+pub struct WireCatalog {
     pub certname: String,
     pub environment: Option<String>,
     pub producer: Option<String>,
@@ -41,7 +41,7 @@ pub struct Catalog {
 
 /// `store_report`, version 8.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Report {
+pub struct WireReport {
     pub certname: String,
     pub environment: Option<String>,
     pub producer: Option<String>,
@@ -80,11 +80,11 @@ pub struct ReportedResource {
     pub containment_path: Option<Vec<String>>,
     pub corrective_change: Option<bool>,
     #[serde(default)]
-    pub events: Vec<Event>,
+    pub events: Vec<WireEvent>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Event {
+pub struct WireEvent {
     pub status: String,
     pub timestamp: Timestamp,
     pub name: Option<String>,

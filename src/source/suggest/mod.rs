@@ -3,8 +3,8 @@
 mod paths;
 mod values;
 
-pub use paths::{FactPath, FactPaths};
-pub use values::{Counted, subject_values, values};
+pub use paths::{FactPaths, SuggestedPath};
+pub use values::{CountedValue, subject_values, values};
 
 /// The best `most` of the items whose lower-case `key` matches what was typed. Equally good ones keep their order.
 ///

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::pql::{self, Entity, Expr, Path, Query, Segment};
+use crate::pql::{self, Entity, Expr, Path, PathSegment, Query};
 use crate::problem::Result;
 use crate::source::Source;
 
@@ -15,7 +15,7 @@ const HUGE_FACT: usize = 2_000;
 const MOST_INSIDE_HUGE_FACTS: u64 = 100_000;
 
 #[derive(Debug)]
-pub struct FactPath {
+pub struct SuggestedPath {
     /// As PQL writes it: `facts.os.name` or `trusted.certname`.
     pub text: Box<str>,
     /// `string`, `number`, `boolean`, `null`, `map`, `list`, or `mixed` where nodes differ.
@@ -24,7 +24,7 @@ pub struct FactPath {
     lower_case: Option<Box<str>>,
 }
 
-impl FactPath {
+impl SuggestedPath {
     fn key(&self) -> &str {
         without_root(self.lower_case.as_deref().unwrap_or(&self.text))
     }
@@ -33,7 +33,7 @@ impl FactPath {
 /// Shallow paths first. Those that PQL cannot write are left out.
 #[derive(Debug, Default)]
 pub struct FactPaths {
-    paths: Vec<FactPath>,
+    paths: Vec<SuggestedPath>,
     /// The keys of the facts whose insides are not listed.
     unlisted: Vec<String>,
 }
@@ -59,7 +59,7 @@ impl FactPaths {
         self.unlisted.iter().any(|fact| typed.strip_prefix(fact).is_some_and(|rest| rest.starts_with(['.', ' ', '['])))
     }
 
-    pub fn matching(&self, typed: &str, most: usize) -> Vec<&FactPath> {
+    pub fn matching(&self, typed: &str, most: usize) -> Vec<&SuggestedPath> {
         let typed = if "facts".starts_with(typed) && typed.len() > 3 { "" } else { without_root(typed) };
         super::best(&self.paths, |path| path.key(), typed, most)
     }
@@ -115,7 +115,7 @@ impl Found {
             if path.is_writable() && self.was_known(&path, kind) {
                 return;
             }
-            kind = if matches!(path.segments.pop(), Some(Segment::Index(_))) { "list" } else { "map" };
+            kind = if matches!(path.segments.pop(), Some(PathSegment::Index(_))) { "list" } else { "map" };
         }
     }
 
@@ -138,7 +138,7 @@ impl Found {
         paths.sort_unstable();
         let path = |(_, text, kind): (_, Box<str>, _)| {
             let lower_case = text.contains(char::is_uppercase).then(|| text.to_lowercase().into());
-            FactPath { text, kind, lower_case }
+            SuggestedPath { text, kind, lower_case }
         };
         FactPaths { paths: paths.into_iter().map(path).collect(), unlisted: Vec::new() }
     }

@@ -6,9 +6,11 @@ use serde_json::Value;
 use strum::VariantArray;
 
 use crate::model::Status;
-use crate::pql::builder::Subject;
-use crate::pql::schema::Type;
-use crate::pql::{Column, Entity, Expr, Field, LONGEST_COLUMN, Literal, Naming, Path, Query, Scope, Segment};
+use crate::pql::builder::RuleSubject;
+use crate::pql::schema::FieldType;
+use crate::pql::{
+    Entity, Expr, Field, LONGEST_COLUMN, Literal, Naming, Path, PathSegment, Query, Scope, SelectedColumn,
+};
 use crate::problem::Result;
 use crate::source::Source;
 use crate::source::mask::MASK;
@@ -23,7 +25,7 @@ const FEW_VALUED: &str = "environment status type resource_type relationship sou
     catalog_environment report_environment";
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Counted {
+pub struct CountedValue {
     pub value: Literal,
     /// Rows that have it, where that says something.
     pub count: Option<usize>,
@@ -33,23 +35,23 @@ pub struct Counted {
 pub async fn subject_values(
     source: &dyn Source,
     scope: &Scope,
-    subject: &Subject,
+    subject: &RuleSubject,
     naming: &Naming,
-) -> Result<Vec<Counted>> {
+) -> Result<Vec<CountedValue>> {
     let of_fact = async |path: Path| values(source, scope, Entity::Inventory, &Field::fact(path), None).await;
     match subject {
-        Subject::Status => Ok(uncounted(Status::VARIANTS.iter().map(|status| status.to_string().into()))),
-        Subject::Role => {
+        RuleSubject::Status => Ok(uncounted(Status::VARIANTS.iter().map(|status| status.to_string().into()))),
+        RuleSubject::Role => {
             match (&naming.role_fact, of_fact(naming.role_fact.clone().unwrap_or(Path::keys(["role"]))).await?) {
                 (None, roles) if roles.is_empty() => of_fact(Path::keys(["trusted", "extensions", "pp_role"])).await,
                 (_, roles) => Ok(roles),
             }
         }
-        Subject::Class => {
+        RuleSubject::Class => {
             values(source, scope, Entity::Resources, &"title".into(), Some(Expr::equals("type", "Class"))).await
         }
-        Subject::Field(field) if field.is_dotted() => values(source, scope, Entity::Inventory, field, None).await,
-        Subject::Field(field) => values(source, scope, Entity::Nodes, field, None).await,
+        RuleSubject::Field(field) if field.is_dotted() => values(source, scope, Entity::Inventory, field, None).await,
+        RuleSubject::Field(field) => values(source, scope, Entity::Nodes, field, None).await,
     }
 }
 
@@ -61,8 +63,8 @@ pub async fn values(
     entity: Entity,
     field: &Field,
     within: Option<Expr>,
-) -> Result<Vec<Counted>> {
-    let is_boolean = entity.field(&field.name).is_some_and(|info| info.kind == Type::Boolean);
+) -> Result<Vec<CountedValue>> {
+    let is_boolean = entity.field(&field.name).is_some_and(|info| info.kind == FieldType::Boolean);
     let (entity, is_counted) = match (entity, field.name.as_str()) {
         (_, "certname") => (Entity::Nodes, false),
         (Entity::Facts | Entity::FactContents | Entity::FactPaths, "name") => (Entity::FactPaths, false),
@@ -80,7 +82,7 @@ pub async fn values(
     let Some((column, inside)) = projectable(field) else { return Ok(Vec::new()) };
     let mut query = Query::of(entity).select([column.clone()]).and(within.filter(|_| is_counted));
     if column.path.is_groupable() {
-        query.projection.push(Column::count());
+        query.projection.push(SelectedColumn::count());
         query.group_by.push(column.clone().into());
     }
 
@@ -96,11 +98,11 @@ pub async fn values(
     let mut counts: Vec<_> =
         counts.into_iter().map(|(text, (value, rows))| (text, value, is_counted.then_some(rows))).collect();
     counts.sort_by(|a, b| b.2.cmp(&a.2).then_with(|| natural_order(&a.0, &b.0)));
-    Ok(counts.into_iter().map(|(_, value, count)| Counted { value, count }).collect())
+    Ok(counts.into_iter().map(|(_, value, count)| CountedValue { value, count }).collect())
 }
 
-fn uncounted(values: impl Iterator<Item = Literal>) -> Vec<Counted> {
-    values.map(|value| Counted { value, count: None }).collect()
+fn uncounted(values: impl Iterator<Item = Literal>) -> Vec<CountedValue> {
+    values.map(|value| CountedValue { value, count: None }).collect()
 }
 
 fn is_worth_offering(value: &Literal) -> bool {
@@ -113,7 +115,7 @@ fn projectable(field: &Field) -> Option<(Field, Path)> {
         return Some((field.clone(), Path::default()));
     }
     let segments = &field.path.segments;
-    let keys = segments.iter().take_while(|segment| matches!(segment, Segment::Key(_))).count();
+    let keys = segments.iter().take_while(|segment| matches!(segment, PathSegment::Key(_))).count();
     let split = |depth: usize| {
         let column = Field::dotted(&field.name, Path { segments: segments[..depth].to_vec() });
         let fits = column.to_string().len() <= LONGEST_COLUMN && column.path.is_writable();

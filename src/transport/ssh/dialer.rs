@@ -12,29 +12,29 @@ use russh::keys::ssh_key::public::KeyData;
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
-use super::known_hosts::Records;
-use super::link::{Link, Stranger};
+use super::known_hosts::KnownKeys;
+use super::link::{SshLink, UnverifiedConnection};
 use super::locked;
-use super::login::{Attempt, Keyring, Outcome, Questions};
+use super::login::{Keyring, LoginAttempt, LoginOutcome, Questions};
 use super::opaque::{Opaque, opaque};
 use super::pool::Pool;
-use super::remote::Node;
+use super::remote::SshConnection;
 use super::route::{Route, Via};
 use super::router::Router;
-use super::trust::{self, Standing, Trust};
+use super::trust::{self, HostKeyVerifier, KeyTrust};
 use super::wire::{Carrier, Tether, Wire};
-use crate::transport::{Connection, Dialer, Failure, HostKeyCheck, Issue, Login, Prompter, Target};
+use crate::transport::{Connection, Dialer, Failure, FailureKind, HostKeyCheck, Login, Prompter, Target};
 
 /// For this long after a jump host could not be reached, its nodes fail without another try.
 const JUMP_HOST_REST: Duration = Duration::from_secs(3);
 const MOST_KEYS_FETCHED_AT_ONCE: usize = 32;
 
-pub struct Run {
+pub struct SshDialer {
     router: Router,
     pub pool: Arc<Pool>,
     pub questions: Questions,
     keyring: Opaque<Keyring>,
-    trust: Opaque<Trust>,
+    trust: Opaque<HostKeyVerifier>,
     targets: Vec<Target>,
     most_concurrent: usize,
     asked_about_all_keys: OnceCell<()>,
@@ -45,23 +45,23 @@ pub struct Run {
 type JumpSlot = Arc<tokio::sync::Mutex<Option<Jump>>>;
 
 enum Jump {
-    Up(Arc<Link>),
+    Up(Arc<SshLink>),
     Down { failure: Failure, since: Instant },
 }
 
 #[async_trait]
-impl Dialer for Arc<Run> {
+impl Dialer for Arc<SshDialer> {
     async fn connect(&self, target: &Target) -> Result<Arc<dyn Connection>, Failure> {
         let route = self.router.route(target).await?;
         let link = match self.pool.take(&route) {
             Some(link) => link,
             None => self.dial(&route, &target.login).await?,
         };
-        Ok(Arc::new(Node::new(self.clone(), route, target.login.clone(), link)))
+        Ok(Arc::new(SshConnection::new(self.clone(), route, target.login.clone(), link)))
     }
 }
 
-impl Run {
+impl SshDialer {
     pub fn new(
         router: Router,
         pool: Arc<Pool>,
@@ -74,7 +74,7 @@ impl Run {
             pool,
             questions: Questions::new(prompter),
             keyring: opaque(Keyring::default()),
-            trust: opaque(Trust::default()),
+            trust: opaque(HostKeyVerifier::default()),
             targets,
             most_concurrent,
             asked_about_all_keys: OnceCell::new(),
@@ -83,12 +83,12 @@ impl Run {
     }
 
     /// A new connection, logged in. `login` supplies the secrets, which a route does not hold.
-    pub fn dial<'a>(&'a self, route: &'a Arc<Route>, login: &'a Login) -> BoxFuture<'a, Result<Arc<Link>, Failure>> {
+    pub fn dial<'a>(&'a self, route: &'a Arc<Route>, login: &'a Login) -> BoxFuture<'a, Result<Arc<SshLink>, Failure>> {
         Box::pin(self.log_in(route, login))
     }
 
-    async fn log_in(&self, route: &Arc<Route>, login: &Login) -> Result<Arc<Link>, Failure> {
-        let begin = || Attempt::new(route, login, &self.keyring, &self.questions);
+    async fn log_in(&self, route: &Arc<Route>, login: &Login) -> Result<Arc<SshLink>, Failure> {
+        let begin = || LoginAttempt::new(route, login, &self.keyring, &self.questions);
         let (mut attempt, mut may_start_again) = (begin().await?, true);
         loop {
             let mut link = self.trusted_link(route).await?;
@@ -97,21 +97,21 @@ impl Run {
             // The server's `LoginGraceTime` may have run out while the user was typing.
             let was_too_slow = link.was_dropped_silently() && self.questions.answers_so_far() > answers_before;
             match outcome {
-                Ok(Outcome::LoggedIn) => return Ok(Arc::new(link)),
+                Ok(LoginOutcome::LoggedIn) => return Ok(Arc::new(link)),
                 _ if was_too_slow && std::mem::take(&mut may_start_again) => attempt = begin().await?,
-                Ok(Outcome::NeedsAnotherConnection) => {}
+                Ok(LoginOutcome::NeedsAnotherConnection) => {}
                 Err(failure) => return Err(failure),
             }
         }
     }
 
-    async fn trusted_link(&self, route: &Arc<Route>) -> Result<Link, Failure> {
+    async fn trusted_link(&self, route: &Arc<Route>) -> Result<SshLink, Failure> {
         let host = &route.host_keys;
         loop {
             let was_asked_about = self.trust.was_asked_about(host);
             let records = self.trust.records(host)?;
             let stranger = self.greet(route, &records).await?;
-            let Standing::Unknown(key) = self.trust.judge(host, &records, &stranger.key)? else {
+            let KeyTrust::Unknown(key) = self.trust.judge(host, &records, &stranger.key)? else {
                 return Ok(stranger.trusted());
             };
             // The server would not wait for as long as a person may think.
@@ -143,14 +143,16 @@ impl Run {
         }
         let stranger = self.greet(&route, &records).await.ok()?;
         match self.trust.judge(host, &records, &stranger.key).ok()? {
-            Standing::Unknown(key) => Some((route, key)),
-            Standing::Trusted => None,
+            KeyTrust::Unknown(key) => Some((route, key)),
+            KeyTrust::Trusted => None,
         }
     }
 
-    async fn greet(&self, route: &Route, records: &Records) -> Result<Stranger, Failure> {
+    async fn greet(&self, route: &Route, records: &KnownKeys) -> Result<UnverifiedConnection, Failure> {
         let wire = self.wire(route).await?;
-        match timeout(route.timing.connect, Stranger::greet(wire, records, route.timing, route.is_jump)).await {
+        match timeout(route.timing.connect, UnverifiedConnection::greet(wire, records, route.timing, route.is_jump))
+            .await
+        {
             Ok(greeted) => greeted.map_err(|why| cannot_connect(route, why)),
             Err(_) => Err(timed_out(route, "it accepted the connection but did not speak SSH")),
         }
@@ -194,14 +196,14 @@ impl Run {
     }
 
     /// One login serves every node. So does one refusal: a bastion blocks an address that keeps failing.
-    fn jump_link<'a>(&'a self, route: &'a Arc<Route>) -> BoxFuture<'a, Result<Arc<Link>, Failure>> {
+    fn jump_link<'a>(&'a self, route: &'a Arc<Route>) -> BoxFuture<'a, Result<Arc<SshLink>, Failure>> {
         Box::pin(async move {
             let slot = locked(&self.jumps).entry(route.clone()).or_default().clone();
             let mut slot = slot.lock().await;
             match &*slot {
                 Some(Jump::Up(link)) if link.is_open() => return Ok(link.clone()),
                 Some(Jump::Down { failure, since })
-                    if failure.issue != Issue::ConnectError || since.elapsed() < JUMP_HOST_REST =>
+                    if failure.issue != FailureKind::ConnectError || since.elapsed() < JUMP_HOST_REST =>
                 {
                     return Err(failure.clone());
                 }
@@ -220,7 +222,7 @@ impl Run {
 }
 
 pub fn cannot_connect(route: &Route, why: impl std::fmt::Display) -> Failure {
-    Failure::new(Issue::ConnectError, format!("cannot connect to {route}: {why}"))
+    Failure::new(FailureKind::ConnectError, format!("cannot connect to {route}: {why}"))
 }
 
 pub fn timed_out(route: &Route, what: &str) -> Failure {

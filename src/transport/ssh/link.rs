@@ -7,7 +7,7 @@ use russh::client::{self, DisconnectReason, Handle};
 use russh::keys::{Algorithm, EcdsaCurve, HashAlg, PublicKeyOrCertificate};
 use russh::{Preferred, SshId, cipher, kex};
 
-use super::known_hosts::Records;
+use super::known_hosts::KnownKeys;
 use super::opaque::{Opaque, opaque};
 use super::route::Timing;
 use super::wire::{Carrier, Tether, Wire};
@@ -51,16 +51,16 @@ const HOST_KEY_TYPES: [Algorithm; 6] = [
 ];
 
 /// Dropping it closes the connection.
-pub struct Link {
+pub struct SshLink {
     pub handle: Opaque<Handle<Listener>>,
     farewell: Arc<OnceLock<String>>,
     tether: Tether,
 }
 
 /// A connection whose host has proved that it holds `key`. Nobody has yet asked whether that is the right key.
-pub struct Stranger {
+pub struct UnverifiedConnection {
     pub key: PublicKeyOrCertificate,
-    link: Link,
+    link: SshLink,
 }
 
 pub struct Listener {
@@ -84,11 +84,11 @@ impl client::Handler for Listener {
     }
 }
 
-impl Stranger {
+impl UnverifiedConnection {
     /// Exchanges keys, asking first for the types that are on record. An error is a reason for people.
     pub async fn greet(
         (wire, tether): (Wire, Tether),
-        records: &Records,
+        records: &KnownKeys,
         timing: Timing,
         is_jump: bool,
     ) -> Result<Self, String> {
@@ -106,7 +106,7 @@ impl Stranger {
         let listener = Listener { key: Some(sender), farewell: farewell.clone() };
         let error = match client::connect_stream(Arc::new(config), wire, listener).await {
             Ok(handle) => match key.try_recv() {
-                Ok(key) => return Ok(Self { key, link: Link { handle: opaque(handle), farewell, tether } }),
+                Ok(key) => return Ok(Self { key, link: SshLink { handle: opaque(handle), farewell, tether } }),
                 Err(_) => russh::Error::UnknownKey,
             },
             Err(error) => error,
@@ -121,12 +121,12 @@ impl Stranger {
     }
 
     /// To be called only once the key has been judged.
-    pub fn trusted(self) -> Link {
+    pub fn trusted(self) -> SshLink {
         self.link
     }
 }
 
-fn preferences(records: &Records) -> Preferred {
+fn preferences(records: &KnownKeys) -> Preferred {
     let recorded = records.key_types();
     let is_recorded = |offered: &Algorithm| {
         recorded.iter().any(|known| known == offered || (known.clone().is_rsa() && offered.clone().is_rsa()))
@@ -142,7 +142,7 @@ fn preferences(records: &Records) -> Preferred {
     }
 }
 
-impl Link {
+impl SshLink {
     pub fn is_open(&self) -> bool {
         let is_carried = match &self.tether.carrier {
             Carrier::Jump(jump) => jump.is_open(),

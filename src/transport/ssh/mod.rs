@@ -26,11 +26,11 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::future::join_all;
 
-use self::dialer::Run;
-use self::openssh::Configs;
+use self::dialer::SshDialer;
+use self::openssh::SshConfigs;
 use self::pool::{Descriptors, Pool};
 use self::router::Router;
-use self::trust::Trust;
+use self::trust::HostKeyVerifier;
 use crate::config::ssh::SshSettings;
 use crate::policy::Permit;
 use crate::problem::Result;
@@ -39,7 +39,7 @@ use crate::transport::{Dialer, Failure, Login, Preview, Prompter, Sourced, Targe
 /// One context's way to its nodes.
 pub struct Ssh {
     defaults: Login,
-    configs: Arc<Configs>,
+    configs: Arc<SshConfigs>,
     pool: Arc<Pool>,
     descriptors: Descriptors,
 }
@@ -68,7 +68,7 @@ impl Ssh {
 impl Transport for Ssh {
     async fn preview(&self, permit: &Permit, targets: &[Target]) -> Vec<Result<Preview, Failure>> {
         let router = self.router(permit);
-        let trust = opaque::opaque(Trust::default());
+        let trust = opaque::opaque(HostKeyVerifier::default());
         let previews = targets.iter().map(|target| async {
             let route = router.route(target).await?;
             Ok(route.preview(trust.damage(&route.host_keys)?))
@@ -77,7 +77,13 @@ impl Transport for Ssh {
     }
 
     fn begin(&self, permit: &Permit, targets: &[Target], prompter: Arc<dyn Prompter>) -> Arc<dyn Dialer> {
-        Arc::new(Run::new(self.router(permit), self.pool.clone(), targets.to_vec(), prompter, self.most_concurrent()))
+        Arc::new(SshDialer::new(
+            self.router(permit),
+            self.pool.clone(),
+            targets.to_vec(),
+            prompter,
+            self.most_concurrent(),
+        ))
     }
 
     fn most_concurrent(&self) -> usize {

@@ -9,7 +9,7 @@ use super::login::agent;
 use crate::policy::Permit;
 use crate::problem::{Problem, Result};
 use crate::text::count_of;
-use crate::transport::{Connection, End, Exec, Prompter, RunAs, Stop, Target, Transport};
+use crate::transport::{Connection, Exec, ExecEnd, Prompter, RunAs, Stop, Target, Transport};
 
 pub async fn agent() -> Result<String> {
     let Some(socket) = std::env::var_os("SSH_AUTH_SOCK").filter(|socket| !socket.is_empty()) else {
@@ -56,10 +56,10 @@ async fn user_name(connection: &dyn Connection, run_as: RunAs) -> Result<String>
     let end = connection.exec(Exec::new("id -un").run_as(run_as), &mut keep, watch::channel(Stop::None).1).await;
     let said = String::from_utf8_lossy(&said).trim().to_owned();
     match end {
-        End::Exited(0) => Ok(said),
-        End::Exited(status) => Err(Problem::failed(format!("`id -un` ended with status {status}: {said}"))
+        ExecEnd::Exited(0) => Ok(said),
+        ExecEnd::Exited(status) => Err(Problem::failed(format!("`id -un` ended with status {status}: {said}"))
             .next("Try it by hand, and look at the account's PATH and start-up files.")),
-        End::NotStarted(failure) => Err(failure.into()),
+        ExecEnd::NotStarted(failure) => Err(failure.into()),
         _ => Err(Problem::failed("the connection was lost").next("Look at the node's sshd log.")),
     }
 }

@@ -8,10 +8,10 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 
 use super::locked;
-use super::openssh::{Config, Configs, Destination, Home, HostConfig};
+use super::openssh::{Home, HostConfig, SshConfig, SshConfigs, SshDestination};
 use super::route::{AddressFamily, HostKeys, KeySources, Methods, Route, Timing, Via};
 use crate::policy::Permit;
-use crate::transport::{Failure, HostKeyCheck, Issue, Login, Sourced, Target};
+use crate::transport::{Failure, FailureKind, HostKeyCheck, Login, Sourced, Target};
 
 const MOST_HOPS: usize = 8;
 const CONNECT_TIMEOUT: u64 = 10;
@@ -24,12 +24,12 @@ pub struct Router {
     permit: Permit,
     defaults: Login,
     home: Home,
-    configs: Arc<Configs>,
-    in_use: Mutex<HashMap<Option<PathBuf>, Arc<Config>>>,
+    configs: Arc<SshConfigs>,
+    in_use: Mutex<HashMap<Option<PathBuf>, Arc<SshConfig>>>,
 }
 
 impl Router {
-    pub fn new(permit: Permit, defaults: Login, configs: Arc<Configs>) -> Self {
+    pub fn new(permit: Permit, defaults: Login, configs: Arc<SshConfigs>) -> Self {
         Self { permit, defaults, home: Home::find(), configs, in_use: Mutex::default() }
     }
 
@@ -39,14 +39,14 @@ impl Router {
 
     pub async fn route(&self, target: &Target) -> Result<Arc<Route>, Failure> {
         let login = target.login.clone().or(&self.defaults);
-        let destination = Destination::new(&target.host, login.user.as_deref(), login.port)?;
+        let destination = SshDestination::new(&target.host, login.user.as_deref(), login.port)?;
         self.route_to(&destination, &login, 0).await
     }
 
     /// `depth` counts the hops between this host and the node.
     fn route_to<'a>(
         &'a self,
-        destination: &'a Destination,
+        destination: &'a SshDestination,
         login: &'a Login,
         depth: usize,
     ) -> BoxFuture<'a, Result<Arc<Route>, Failure>> {
@@ -61,7 +61,7 @@ impl Router {
                 self.permit.allow_unchecked_host_keys().map_err(|refusal| Failure {
                     cure: refusal.next_step,
                     ..Failure::new(
-                        Issue::HostKeyError,
+                        FailureKind::HostKeyError,
                         format!("{}, as {} does", refusal.cause, host_keys.check_source),
                     )
                 })?;
@@ -79,8 +79,11 @@ impl Router {
     /// As with `ssh -J`, a jump host does not take the node's user or port, nor leave its key unchecked.
     async fn last_hop(&self, hops: &str, node: &Login, depth: usize) -> Result<Arc<Route>, Failure> {
         if depth > MOST_HOPS {
-            return Err(Failure::new(Issue::ConnectError, format!("more than {MOST_HOPS} jump hosts lead to {hops}"))
-                .cure("Look for a loop of ProxyJump lines."));
+            return Err(Failure::new(
+                FailureKind::ConnectError,
+                format!("more than {MOST_HOPS} jump hosts lead to {hops}"),
+            )
+            .cure("Look for a loop of ProxyJump lines."));
         }
         let (earlier, last) = hops.rsplit_once(',').map_or((None, hops), |(earlier, last)| (Some(earlier), last));
         let login = Login {
@@ -92,10 +95,10 @@ impl Router {
             load_config: node.load_config,
             ..Login::default()
         };
-        self.route_to(&Destination::of_hop(last)?, &login, depth).await
+        self.route_to(&SshDestination::of_hop(last)?, &login, depth).await
     }
 
-    fn config(&self, login: &Login) -> Arc<Config> {
+    fn config(&self, login: &Login) -> Arc<SshConfig> {
         let current = || self.configs.current(&self.home, login.ssh_config.as_deref());
         locked(&self.in_use).entry(login.ssh_config.clone()).or_insert_with(current).clone()
     }
@@ -112,7 +115,7 @@ struct Host<'a> {
 }
 
 impl<'a> Host<'a> {
-    fn new(destination: &'a Destination, config: &'a HostConfig, login: &'a Login, home: &'a Home) -> Self {
+    fn new(destination: &'a SshDestination, config: &'a HostConfig, login: &'a Login, home: &'a Home) -> Self {
         let (user, port) = (config.text("user").unwrap_or(&home.user), config.number("port").unwrap_or(22));
         Self { alias: destination.host(), user, port, config, login, home }
     }
@@ -227,7 +230,7 @@ fn as_jump(command: &str) -> Option<&str> {
     let words: Vec<_> = command.split_whitespace().filter(|word| *word != "-q").collect();
     match words[..] {
         ["ssh", "-W", "%h:%p" | "[%h]:%p", host] | ["ssh", host, "-W", "%h:%p" | "[%h]:%p"] => {
-            Some(host).filter(|host| Destination::of_hop(host).is_ok())
+            Some(host).filter(|host| SshDestination::of_hop(host).is_ok())
         }
         _ => None,
     }

@@ -8,43 +8,44 @@ use std::sync::{Arc, Mutex};
 use russh::keys::ssh_key::public::KeyData;
 use russh::keys::{HashAlg, PublicKeyOrCertificate};
 
-use super::known_hosts::{self, KnownHosts, Record, Records, Verdict};
+use super::known_hosts::{self, KeyVerdict, KnownHost, KnownHosts, KnownKeys};
 use super::locked;
 use super::login::Questions;
 use super::route::{HostKeys, Route};
-use crate::transport::{Failure, HostKeyCheck, Issue, UnknownHostKey};
+use crate::transport::{Failure, FailureKind, HostKeyCheck, UnknownHostKey};
 
 #[derive(Default)]
-pub struct Trust {
+pub struct HostKeyVerifier {
     files: Mutex<HashMap<PathBuf, Result<Arc<KnownHosts>, Failure>>>,
     /// By name. These hold for the run even if they could not be written down.
     accepted: Mutex<HashMap<String, KeyData>>,
     asked_about: Mutex<HashSet<String>>,
 }
 
-pub enum Standing {
+pub enum KeyTrust {
     Trusted,
     Unknown(KeyData),
 }
 
-impl Trust {
-    pub fn records(&self, host: &HostKeys) -> Result<Records, Failure> {
+impl HostKeyVerifier {
+    pub fn records(&self, host: &HostKeys) -> Result<KnownKeys, Failure> {
         let name = &host.name;
         if host.check == HostKeyCheck::Off {
-            return Ok(Records::default());
+            return Ok(KnownKeys::default());
         }
-        let mut records: Vec<_> = locked(&self.accepted).get(name).cloned().map(Record::accepted).into_iter().collect();
+        let mut records: Vec<_> =
+            locked(&self.accepted).get(name).cloned().map(KnownHost::accepted).into_iter().collect();
         for path in host.user_files.iter().chain(&host.system_files) {
             let file = self.file(path, KnownHosts::read)?;
             records.extend(file.about(name));
             if *name != host.bare_name {
-                records.extend(file.about(&host.bare_name).map(Record::for_another_port));
+                records.extend(file.about(&host.bare_name).map(KnownHost::for_another_port));
             }
         }
         if let Some(path) = &host.revoked_file {
             records.extend(self.file(path, KnownHosts::read_revoked)?.about(name));
         }
-        Ok(Records(records))
+        Ok(KnownKeys(records))
     }
 
     /// The lines that are passed over in the host's files. It fails as [`Self::records`] would, but matches no names.
@@ -59,7 +60,7 @@ impl Trust {
 
     fn file(&self, path: &Path, read: fn(&Path) -> io::Result<KnownHosts>) -> Result<Arc<KnownHosts>, Failure> {
         let unreadable = |error| {
-            Failure::new(Issue::HostKeyError, format!("cannot read {}: {error}", path.display()))
+            Failure::new(FailureKind::HostKeyError, format!("cannot read {}: {error}", path.display()))
                 .cure("Host keys cannot be checked until that is put right.")
         };
         let read = || read(path).map(Arc::new).map_err(unreadable);
@@ -69,30 +70,30 @@ impl Trust {
     pub fn judge(
         &self,
         host: &HostKeys,
-        records: &Records,
+        records: &KnownKeys,
         presented: &PublicKeyOrCertificate,
-    ) -> Result<Standing, Failure> {
+    ) -> Result<KeyTrust, Failure> {
         if host.check == HostKeyCheck::Off {
-            return Ok(Standing::Trusted);
+            return Ok(KeyTrust::Trusted);
         }
         let now = jiff::Timestamp::now().as_second().unsigned_abs();
         let (name, key) = (&host.name, presented.public_key().key_data().clone());
-        let refuse = |reason: String, cure: &str| Err(Failure::new(Issue::HostKeyError, reason).cure(cure));
+        let refuse = |reason: String, cure: &str| Err(Failure::new(FailureKind::HostKeyError, reason).cure(cure));
         match records.judge(presented, &host.bare_name, now) {
-            Verdict::Trusted => Ok(Standing::Trusted),
-            Verdict::Unknown if host.check == HostKeyCheck::AcceptNew => {
+            KeyVerdict::Trusted => Ok(KeyTrust::Trusted),
+            KeyVerdict::Unknown if host.check == HostKeyCheck::AcceptNew => {
                 self.accept(host, key);
-                Ok(Standing::Trusted)
+                Ok(KeyTrust::Trusted)
             }
-            Verdict::Unknown => Ok(Standing::Unknown(key)),
-            Verdict::Changed { place } => refuse(
+            KeyVerdict::Unknown => Ok(KeyTrust::Unknown(key)),
+            KeyVerdict::Changed { place } => refuse(
                 format!("the host key of {name} has changed: {} is not the one on record ({place})", describe(&key)),
                 &format!("If the node was rebuilt, remove the old key with `ssh-keygen -R '{name}'`."),
             ),
-            Verdict::Revoked { place } => {
+            KeyVerdict::Revoked { place } => {
                 refuse(format!("the host key of {name} is revoked ({place})"), "Give the node a new host key.")
             }
-            Verdict::BadCertificate(fault) => {
+            KeyVerdict::BadCertificate(fault) => {
                 refuse(format!("the host certificate of {name} {fault}"), "Issue the node a new certificate.")
             }
         }
@@ -133,7 +134,7 @@ impl Trust {
 }
 
 pub fn unknown(host: &HostKeys, key: &KeyData) -> Failure {
-    Failure::new(Issue::HostKeyError, format!("the host key of {} is not known: {}", host.name, describe(key)))
+    Failure::new(FailureKind::HostKeyError, format!("the host key of {} is not known: {}", host.name, describe(key)))
         .cure("Add it to known_hosts, accept it at the prompt in a terminal, or pass --accept-new-host-keys.")
 }
 

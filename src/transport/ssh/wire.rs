@@ -14,7 +14,7 @@ use tokio::net::TcpStream;
 use tokio::process::{Child, Command};
 use tokio::sync::oneshot;
 
-use super::link::Link;
+use super::link::SshLink;
 use super::locked;
 use super::route::AddressFamily;
 use crate::policy::Permit;
@@ -38,7 +38,7 @@ pub struct Tether {
 
 pub enum Carrier {
     Socket,
-    Jump(Arc<Link>),
+    Jump(Arc<SshLink>),
     Program { _killed_on_drop: Child, complaints: Arc<Mutex<Vec<u8>>> },
 }
 

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::Prompt;
 use crate::model::Table;
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::text;
-use crate::tui::widgets::Field;
-use crate::tui::{Ask, Cx, Effect, Screen};
+use crate::tui::widgets::TextField;
+use crate::tui::{Cx, Effect, QueryContext, Screen};
 
 pub fn export<S: Screen>(cx: &mut Cx<S>, title: &str, table: Table) {
     ask_for_path(cx, title, &text::count_of(table.rows.len(), "row"), move |path, cx| {
@@ -20,7 +20,7 @@ pub fn export_fetched<S: Screen, F>(
     cx: &mut Cx<S>,
     title: &str,
     what: &str,
-    fetch: impl FnOnce(Ask) -> F + Clone + Send + 'static,
+    fetch: impl FnOnce(QueryContext) -> F + Clone + Send + 'static,
 ) where
     F: Future<Output = Result<Table>> + Send + 'static,
 {
@@ -50,7 +50,7 @@ fn ask_for_path<S: Screen>(
     let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let suggested = format!("{}.csv", words.take(6).collect::<Vec<_>>().join("-").to_lowercase());
     let help = format!("{what}. A name that ends in .json gives JSON; any other gives CSV.");
-    let prompt = Prompt::new("Save as", &help, Field::new(suggested), move |name, cx| {
+    let prompt = Prompt::new("Save as", &help, TextField::new(suggested), move |name, cx| {
         if name.trim().is_empty() {
             return Err(Problem::usage("the file has no name").next("Type one, such as rows.csv."));
         }

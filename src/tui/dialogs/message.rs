@@ -3,7 +3,7 @@
 use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
-use crate::problem::{Kind, Problem};
+use crate::problem::{Problem, ProblemKind};
 use crate::tui::widgets::TextView;
 use crate::tui::{Action, BoxedScreen, Canvas, Cx, Input, Layer, Offer, Reply, Rich, Screen, Tone, offer};
 
@@ -21,7 +21,7 @@ struct Message {
 }
 
 pub fn problem(problem: Problem) -> BoxedScreen {
-    let title = if problem.kind == Kind::Refused { "Refused" } else { "That did not work" };
+    let title = if problem.kind == ProblemKind::Refused { "Refused" } else { "That did not work" };
     let mut lines = Rich::lines(&problem.cause, Tone::Error);
     lines.extend(Rich::lines(problem.next_step.as_deref().unwrap_or_default(), Tone::Text));
     Message { title: title.into(), lines, yes: None }.boxed()

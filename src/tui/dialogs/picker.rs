@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 use ratatui::layout::Rect;
 
 use crate::problem::Result;
-use crate::tui::widgets::{Cell, Column, Table};
-use crate::tui::{Action, BoxedScreen, Canvas, Console, Cx, Input, Layer, Load, Offer, Remote, Screen, offer};
+use crate::tui::widgets::{Cell, Column, TableView};
+use crate::tui::{Action, BoxedScreen, Canvas, Console, Cx, Input, Layer, Load, Loadable, Offer, Screen, offer};
 
 type Fetch<T> = fn(&mut Picker<T>, &mut Cx<Picker<T>>);
 type Chosen<T> = dyn FnMut(T, &mut Console);
@@ -18,8 +18,8 @@ pub struct Picker<T> {
     /// The fewest and the most rows that it makes room for.
     rows: RangeInclusive<usize>,
     items: Vec<T>,
-    table: Table<T>,
-    state: Remote<()>,
+    table: TableView<T>,
+    state: Loadable<()>,
     fetch: Fetch<T>,
     chosen: Box<Chosen<T>>,
 }
@@ -37,18 +37,18 @@ pub fn choose<S: Screen>(
 
 impl<T: Clone + Send + Sync + 'static> Picker<T> {
     pub fn new(title: &str, items: Vec<T>, key: for<'a> fn(&'a T) -> Cow<'a, str>, columns: Vec<Column<T>>) -> Self {
-        Self { items, ..Self::fetching(title, Table::new(key, columns), |_, _| {}) }
+        Self { items, ..Self::fetching(title, TableView::new(key, columns), |_, _| {}) }
     }
 
     /// For items that are not at hand. `fetch` runs on opening, and hands them to [`show`](Self::show).
-    pub fn fetching(title: &str, table: Table<T>, fetch: Fetch<T>) -> Self {
+    pub fn fetching(title: &str, table: TableView<T>, fetch: Fetch<T>) -> Self {
         Self {
             title: title.into(),
             width: 84,
             rows: 1..=22,
             items: Vec::new(),
             table: table.always_filtering(),
-            state: Remote::Loading,
+            state: Loadable::Loading,
             fetch,
             chosen: Box::new(|_, _| {}),
         }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use ratatui::layout::Rect;
 
 use crate::problem::{Problem, Result};
-use crate::tui::widgets::Field;
-use crate::tui::{Action, Canvas, Cx, Input, Layer, Offer, Rich, Screen, Shared, Tone, offer, take_last_rows};
+use crate::tui::widgets::TextField;
+use crate::tui::{Action, Canvas, Cx, Input, Layer, Offer, Rich, Screen, SharedState, Tone, offer, take_last_rows};
 
 const WIDTH: u16 = 70;
 
@@ -15,7 +15,7 @@ type Accept = dyn FnMut(&str, &mut Cx<Prompt>) -> Result<()>;
 pub struct Prompt {
     title: String,
     help: Vec<Rich>,
-    field: Field,
+    field: TextField,
     accept: Box<Accept>,
     refusal: Vec<Rich>,
     /// The answer has started work that may yet refuse it.
@@ -27,7 +27,7 @@ pub fn prompt<S: Screen>(
     cx: &mut Cx<S>,
     title: &str,
     help: &str,
-    field: Field,
+    field: TextField,
     done: impl FnOnce(&mut S, String, &mut Cx<S>) + Send + 'static,
 ) {
     parsed_prompt(cx, title, help, field, |typed, _| Ok(typed.to_owned()), done);
@@ -38,8 +38,8 @@ pub fn parsed_prompt<S: Screen, T: Send + 'static>(
     cx: &mut Cx<S>,
     title: &str,
     help: &str,
-    field: Field,
-    parse: fn(&str, &Shared) -> Result<T>,
+    field: TextField,
+    parse: fn(&str, &SharedState) -> Result<T>,
     done: impl FnOnce(&mut S, T, &mut Cx<S>) + Send + 'static,
 ) {
     let mut reply = Some(cx.reply(done));
@@ -59,7 +59,7 @@ impl Prompt {
     pub fn new(
         title: &str,
         help: &str,
-        field: Field,
+        field: TextField,
         accept: impl FnMut(&str, &mut Cx<Self>) -> Result<()> + 'static,
     ) -> Self {
         let help = Rich::lines(help, Tone::Dim);

@@ -13,7 +13,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio::time::{Instant, sleep_until};
 
 use self::terminal::Terminal;
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::tui::{App, Display, Effect, Message};
 
 /// Background news is drawn at most this often. A key is always drawn at once.
@@ -23,7 +23,7 @@ const ANIMATION_FRAME: Duration = Duration::from_millis(125);
 const IDLE_FRAME: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum ConsoleExit {
     Quit,
     /// The terminal died.
     HungUp,
@@ -31,7 +31,7 @@ pub enum Ending {
 }
 
 /// Runs the console. However it ends, the terminal is as it was found.
-pub async fn run(app: &mut App, inbox: mpsc::UnboundedReceiver<Message>, display: Display) -> Result<Ending> {
+pub async fn run(app: &mut App, inbox: mpsc::UnboundedReceiver<Message>, display: Display) -> Result<ConsoleExit> {
     let signals = Signals::listen()?;
     let terminal = Terminal::take_over(display)?;
     let mut console = EventLoop { app, inbox, terminal, signals, computed: Arc::default() };
@@ -72,7 +72,7 @@ struct EventLoop<'a> {
 }
 
 impl EventLoop<'_> {
-    async fn run(&mut self) -> Result<Ending> {
+    async fn run(&mut self) -> Result<ConsoleExit> {
         let (mut next_frame, mut last_frame) = (Instant::now(), Instant::now());
         loop {
             if !self.inbox.is_empty() {
@@ -83,7 +83,7 @@ impl EventLoop<'_> {
             }
             if Instant::now() >= next_frame {
                 if !terminal::is_there() {
-                    return Ok(Ending::HungUp);
+                    return Ok(ConsoleExit::HungUp);
                 }
                 self.terminal.draw(self.app);
                 last_frame = Instant::now();
@@ -94,12 +94,12 @@ impl EventLoop<'_> {
             next_frame = tokio::select! {
                 biased;
                 () = terminal::panicked() => return Err(crashed()),
-                _ = hangup.recv() => return Ok(Ending::HungUp),
-                _ = terminate.recv() => return Ok(Ending::Signalled),
-                _ = interrupt.recv() => return Ok(Ending::Signalled),
-                _ = quit.recv() => return Ok(Ending::Signalled),
+                _ = hangup.recv() => return Ok(ConsoleExit::HungUp),
+                _ = terminate.recv() => return Ok(ConsoleExit::Signalled),
+                _ = interrupt.recv() => return Ok(ConsoleExit::Signalled),
+                _ = quit.recv() => return Ok(ConsoleExit::Signalled),
                 event = self.terminal.next_event() => {
-                    let Some(event) = event else { return Ok(Ending::HungUp) };
+                    let Some(event) = event else { return Ok(ConsoleExit::HungUp) };
                     self.app.handle(event);
                     last_frame
                 }
@@ -119,14 +119,14 @@ impl EventLoop<'_> {
 
     /// Delivers waiting messages and carries out the effects that follow, so that each key meets the screen that the
     /// keys before it have led to.
-    async fn settle(&mut self) -> Result<Option<Ending>> {
+    async fn settle(&mut self) -> Result<Option<ConsoleExit>> {
         // Only those that are here now, so that a flood of them cannot keep keys waiting.
         for _ in 0..self.inbox.len() {
             self.inbox.try_recv().into_iter().for_each(|message| self.app.receive(message));
         }
         for effect in self.app.take_effects() {
             match effect {
-                Effect::Quit => return Ok(Some(Ending::Quit)),
+                Effect::Quit => return Ok(Some(ConsoleExit::Quit)),
                 Effect::Spawn(work) => _ = tokio::spawn(work),
                 Effect::Compute(work) => {
                     let computed = self.computed.clone();

@@ -16,7 +16,7 @@ use nix::unistd::Pid;
 use ratatui::backend::CrosstermBackend;
 use tokio::sync::Notify;
 
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::tui::{App, Display};
 
 /// Clicks and the wheel only. crossterm's command also reports every movement, which floods a slow link.

@@ -14,7 +14,7 @@ pub mod query;
 
 pub mod triage;
 
-use super::{BoxedScreen, Destination, Link, Shared, Tab};
+use super::{BoxedScreen, Destination, Link, SharedState, Tab};
 
 pub(super) fn first_page(tab: Tab) -> BoxedScreen {
     match tab {
@@ -36,7 +36,7 @@ pub(super) fn linked_page(link: Link) -> BoxedScreen {
 }
 
 /// What the palette reaches besides actions.
-pub(super) fn destinations(shared: &Shared) -> Vec<Destination> {
+pub(super) fn destinations(shared: &SharedState) -> Vec<Destination> {
     let subjects = [triage::destinations, browse::destinations, explain::destinations, launch::destinations];
     subjects.into_iter().flat_map(|destinations| destinations(shared)).collect()
 }

@@ -8,14 +8,14 @@ use crate::text;
 use crate::tui::{Canvas, Input, Tone};
 
 #[derive(Clone, Default)]
-pub struct Field {
+pub struct TextField {
     line: tui_input::Input,
     placeholder: String,
     is_secret: bool,
     was_pasted_into: bool,
 }
 
-impl Field {
+impl TextField {
     pub fn new(value: impl Into<String>) -> Self {
         Self { line: tui_input::Input::new(value.into()), ..Self::default() }
     }

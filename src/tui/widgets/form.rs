@@ -4,12 +4,12 @@ use std::cell::Cell;
 
 use ratatui::layout::Rect;
 
-use super::Field;
+use super::TextField;
 use crate::text;
 use crate::tui::{Action, Canvas, Input, Offer, Rich, Tone, offer, take_rows};
 
 enum Control {
-    Text(Field),
+    Text(TextField),
     Choice { options: Vec<String>, chosen: usize },
     Switch(bool),
 }
@@ -21,7 +21,7 @@ pub struct FormRow {
 }
 
 impl FormRow {
-    pub fn text(label: impl Into<String>, field: Field) -> Self {
+    pub fn text(label: impl Into<String>, field: TextField) -> Self {
         Self { label: label.into(), help: String::new(), control: Control::Text(field) }
     }
 

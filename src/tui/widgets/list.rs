@@ -6,16 +6,16 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use ratatui::layout::Rect;
 
-use super::Table;
+use super::TableView;
 use crate::pql::Scope;
 use crate::problem::Result;
 use crate::tui::{
-    Action, Ask, Canvas, Clock, Console, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, offer,
-    take_last_rows,
+    Action, Canvas, Clock, Console, Cx, Freshness, Input, Load, Loadable, Offer, QueryContext, Rich, Screen, Tone,
+    offer, take_last_rows,
 };
 
-type Fetch<T> = dyn Fn(Ask) -> BoxFuture<'static, Result<Vec<T>>> + Send + Sync;
-type Caveat = dyn Fn(Ask, Clock) -> BoxFuture<'static, Result<Option<String>>> + Send + Sync;
+type Fetch<T> = dyn Fn(QueryContext) -> BoxFuture<'static, Result<Vec<T>>> + Send + Sync;
+type Caveat = dyn Fn(QueryContext, Clock) -> BoxFuture<'static, Result<Option<String>>> + Send + Sync;
 type OnRow<T> = dyn Fn(&T, &mut Console);
 type OnList = dyn Fn(&mut Console);
 type NodesOf<T> = dyn Fn(&[&T]) -> Result<Scope>;
@@ -28,9 +28,9 @@ enum Handler<T> {
 
 pub struct List<T> {
     title: String,
-    table: Table<T>,
+    table: TableView<T>,
     /// Holds the caveat, if one applies.
-    state: Remote<Option<String>>,
+    state: Loadable<Option<String>>,
     fetch: Arc<Fetch<T>>,
     caveat: Option<Arc<Caveat>>,
     handlers: Vec<(Offer, Handler<T>)>,
@@ -41,12 +41,16 @@ pub struct List<T> {
 
 impl<T: Send + Sync + 'static> List<T> {
     /// `fetch` runs on opening, on each change of scope and on each refresh.
-    pub fn new<F>(title: impl Into<String>, table: Table<T>, fetch: impl Fn(Ask) -> F + Send + Sync + 'static) -> Self
+    pub fn new<F>(
+        title: impl Into<String>,
+        table: TableView<T>,
+        fetch: impl Fn(QueryContext) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<Vec<T>>> + Send + 'static,
     {
         let fetch = Arc::new(move |ask| fetch(ask).boxed());
-        let (title, state) = (title.into(), Remote::Loading);
+        let (title, state) = (title.into(), Loadable::Loading);
         Self {
             title,
             table,
@@ -89,7 +93,7 @@ impl<T: Send + Sync + 'static> List<T> {
 
     /// Finds why the rows may not be the whole truth. That shows above them, or in place of the words for no rows.
     #[must_use]
-    pub fn caveat<F>(self, caveat: impl Fn(Ask, Clock) -> F + Send + Sync + 'static) -> Self
+    pub fn caveat<F>(self, caveat: impl Fn(QueryContext, Clock) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<Option<String>>> + Send + 'static,
     {
@@ -119,7 +123,7 @@ impl<T: Send + Sync + 'static> Screen for List<T> {
             self.table.clear(cx);
         }
         let (fetch, caveat, clock) = (self.fetch.clone(), self.caveat.clone(), cx.clock());
-        let load = move |ask: Ask| async move {
+        let load = move |ask: QueryContext| async move {
             let caveat = if let Some(caveat) = caveat { caveat(ask.clone(), clock).await? } else { None };
             Ok((fetch(ask).await?, caveat))
         };

@@ -9,11 +9,11 @@ mod text_view;
 mod tiles;
 mod tree;
 
-pub use field::Field;
+pub use field::TextField;
 pub use form::{Form, FormRow};
 pub use list::List;
-pub use search::Search;
-pub use table::{Cell, Column, Table};
+pub use search::SearchBox;
+pub use table::{Cell, Column, TableView};
 pub use text_view::TextView;
 pub use tiles::status_tiles;
 pub use tree::Tree;

@@ -3,16 +3,16 @@
 use ratatui::layout::Rect;
 use regex::{Regex, RegexBuilder};
 
-use super::Field;
+use super::TextField;
 use crate::tui::{Action, Canvas, Input, Offer, Tone, offer};
 
 #[derive(Clone, Default)]
-pub struct Search {
-    field: Field,
+pub struct SearchBox {
+    field: TextField,
     is_typing: bool,
 }
 
-impl Search {
+impl SearchBox {
     /// Finds `text` as it stands, in any letter case. `None` for no text, or for far too much.
     pub fn pattern(text: &str) -> Option<Regex> {
         RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build().ok().filter(|_| !text.is_empty())

@@ -3,7 +3,7 @@
 use ratatui::layout::{Margin, Rect};
 use regex::Regex;
 
-use super::Search;
+use super::SearchBox;
 use crate::text;
 use crate::tui::{Action, Canvas, Input, Offer, Rich, Tone, offer, take_last_rows, take_rows};
 
@@ -18,7 +18,7 @@ pub struct TextView {
     /// How many parts of each line its later rows are indented past.
     label_parts: usize,
     body: Rect,
-    search: Search,
+    search: SearchBox,
     pattern: Option<Regex>,
     matches: Vec<usize>,
     current_match: usize,
@@ -119,7 +119,7 @@ impl TextView {
     }
 
     fn find_matches(&mut self) {
-        self.pattern = Search::pattern(self.search.text());
+        self.pattern = SearchBox::pattern(self.search.text());
         let is_match =
             |line: &Rich| self.pattern.iter().any(|pattern| line.0.iter().any(|(part, _)| pattern.is_match(part)));
         self.matches = (0..self.lines.len()).filter(|&line| is_match(&self.lines[line])).collect();

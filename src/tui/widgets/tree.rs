@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ratatui::layout::Rect;
 use serde_json::Value;
 
-use super::{Cell, Column, Table};
+use super::{Cell, Column, TableView};
 use crate::text;
 use crate::tui::{Action, Canvas, Console, Input, Offer, Rich, Tone};
 
@@ -56,7 +56,7 @@ fn dotted(path: &[Value]) -> String {
 pub struct Tree {
     root: Arc<Value>,
     open: HashSet<String>,
-    table: Table<Branch>,
+    table: TableView<Branch>,
     is_flat: bool,
 }
 
@@ -71,7 +71,7 @@ impl Default for Tree {
             })
             .grow(),
         ];
-        let table = Table::new(|branch: &Branch| branch.key.as_str().into(), columns);
+        let table = TableView::new(|branch: &Branch| branch.key.as_str().into(), columns);
         Self { root: Arc::default(), open: HashSet::new(), table, is_flat: false }
     }
 }

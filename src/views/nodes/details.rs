@@ -8,7 +8,7 @@ use crate::model::Node;
 use crate::pql::{self, Expr, Query};
 use crate::problem::{Problem, Result};
 use crate::source::Source;
-use crate::source::queries::{Event, Place, ReportPage, ReportSummary};
+use crate::source::queries::{ManifestLocation, ReportPage, ReportSummary, ResourceEvent};
 
 fn about(text: &str, field: &'static str, value: &str) -> Result<Query> {
     Ok(pql::parse(text)?.and(Expr::equals(field, value)).and(Expr::equals("node_state", "any")))
@@ -47,13 +47,13 @@ impl NodeDetails {
     }
 }
 
-pub struct Report {
+pub struct ReportDetails {
     pub summary: ReportSummary,
     pub logs: Vec<Log>,
-    pub events: Vec<Event>,
+    pub events: Vec<ResourceEvent>,
 }
 
-impl Report {
+impl ReportDetails {
     pub async fn load(source: &dyn Source, hash: &str) -> Result<Self> {
         #[derive(Deserialize)]
         struct Row {
@@ -100,8 +100,8 @@ impl Log {
         self.time.as_ref()?.parse().ok()
     }
 
-    pub fn place(&self) -> Place {
-        Place { file: self.file.clone(), line: self.line }
+    pub fn place(&self) -> ManifestLocation {
+        ManifestLocation { file: self.file.clone(), line: self.line }
     }
 
     pub fn severity(&self) -> LogLevel {

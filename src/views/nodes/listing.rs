@@ -8,11 +8,11 @@ use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::roster::Roster;
+use super::roster::NodeCache;
 use crate::model::{Node, Status};
-use crate::pql::{self, Entity, Expr, Field, Path, Segment};
+use crate::pql::{self, Entity, Expr, Field, Path, PathSegment};
 use crate::problem::Result;
-use crate::source::queries::{Lens, is_projectable, latest};
+use crate::source::queries::{ScopedSource, is_projectable, latest};
 use crate::triage::{Flag, scan_logs};
 
 /// PostgreSQL unpacks a node's facts again for each column, on one core, so many columns come sooner in several queries.
@@ -33,7 +33,7 @@ type FactsByNode = HashMap<String, FactValues>;
 
 /// One row of the list.
 #[derive(Clone)]
-pub struct Member {
+pub struct NodeRow {
     pub node: Arc<Node>,
     pub status: Status,
     pub flags: Vec<Flag>,
@@ -43,7 +43,7 @@ pub struct Member {
     pub facts: Option<FactValues>,
 }
 
-impl Member {
+impl NodeRow {
     /// Null for a fact that is missing or not loaded.
     pub fn fact(&self, index: usize) -> &Value {
         self.facts.as_ref().and_then(|facts| facts.get(index)).map_or(&Value::Null, Arc::as_ref)
@@ -56,11 +56,11 @@ impl Member {
 
 /// Cloning is cheap enough to refresh a copy, so that a failed refresh leaves the original whole.
 #[derive(Clone)]
-pub struct Listing {
-    lens: Lens,
+pub struct NodeListing {
+    lens: ScopedSource,
     /// A test that lets inactive nodes in.
     state: Option<Expr>,
-    roster: Roster,
+    roster: NodeCache,
     /// A test for the nodes whose events and facts are out of date; `None` for all.
     changed: Option<Expr>,
     paths: Vec<Path>,
@@ -71,12 +71,12 @@ pub struct Listing {
     with_errors: Option<HashSet<Arc<str>>>,
 }
 
-impl Listing {
-    pub fn new(lens: Lens, paths: Vec<Path>, with_inactive: bool) -> Self {
+impl NodeListing {
+    pub fn new(lens: ScopedSource, paths: Vec<Path>, with_inactive: bool) -> Self {
         Self {
             state: (with_inactive || lens.scope.mentions_node_state()).then(|| Expr::equals("node_state", "any")),
             lens,
-            roster: Roster::default(),
+            roster: NodeCache::default(),
             changed: None,
             paths,
             events: None,
@@ -92,7 +92,7 @@ impl Listing {
     }
 
     /// `progress` sees the rows of the first load as they arrive.
-    pub async fn load_nodes(&mut self, mut progress: Option<&mut (dyn FnMut(Vec<Member>) + Send)>) -> Result<()> {
+    pub async fn load_nodes(&mut self, mut progress: Option<&mut (dyn FnMut(Vec<NodeRow>) + Send)>) -> Result<()> {
         let mut roster = self.roster.clone();
         let grown = |nodes: &[Arc<Node>]| progress.iter_mut().for_each(|progress| progress(self.members_of(nodes)));
         let changed = roster.refresh(&self.lens, self.state.clone(), grown).await?;
@@ -142,7 +142,7 @@ impl Listing {
 
     async fn load_columns(&self, range: Range<usize>, only_changed: bool, facts: &Mutex<FactsByNode>) -> Result<()> {
         let (fields, rests): (Vec<Field>, Vec<Path>) = self.paths[range.clone()].iter().map(projectable_part).unzip();
-        let keys: Vec<String> = fields.iter().map(|field| pql::Column::from(field.clone()).key()).collect();
+        let keys: Vec<String> = fields.iter().map(|field| pql::SelectedColumn::from(field.clone()).key()).collect();
         let distinct = fields.iter().enumerate().filter(|(index, field)| !fields[..*index].contains(field));
         let columns = std::iter::once("certname".into()).chain(distinct.map(|(_, field)| field.clone()));
         let query =
@@ -176,17 +176,17 @@ impl Listing {
         Ok(())
     }
 
-    pub fn members(&self) -> Vec<Member> {
+    pub fn members(&self) -> Vec<NodeRow> {
         self.members_of(&self.roster.nodes)
     }
 
-    fn members_of(&self, nodes: &[Arc<Node>]) -> Vec<Member> {
+    fn members_of(&self, nodes: &[Arc<Node>]) -> Vec<NodeRow> {
         let now = self.lens.source.now();
         let unreported_after = now.duration_since(self.lens.cutoff());
         let member = |node: &Arc<Node>| {
             let status = node.status(now, unreported_after);
             let events = self.events.as_ref().zip(node.latest_report_hash.as_ref());
-            Member {
+            NodeRow {
                 node: node.clone(),
                 status,
                 flags: Flag::of(
@@ -212,7 +212,7 @@ impl Listing {
 
 /// The longest start of a fact's path that PuppetDB can project, and the rest, which is looked up here.
 fn projectable_part(path: &Path) -> (Field, Path) {
-    let part = |segments: &[Segment]| Path { segments: segments.to_vec() };
+    let part = |segments: &[PathSegment]| Path { segments: segments.to_vec() };
     let length =
         (1..=path.segments.len()).rfind(|&length| is_projectable(&part(&path.segments[..length]))).unwrap_or(0);
     (Field::fact(part(&path.segments[..length])), part(&path.segments[length..]))

@@ -4,5 +4,5 @@ mod details;
 mod listing;
 mod roster;
 
-pub use details::{Log, LogLevel, NodeDetails, Report};
-pub use listing::{EventCounts, Listing, Member};
+pub use details::{Log, LogLevel, NodeDetails, ReportDetails};
+pub use listing::{EventCounts, NodeListing, NodeRow};

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use crate::model::Node;
 use crate::pql::{Entity, Expr, Op};
 use crate::problem::Result;
-use crate::source::queries::Lens;
+use crate::source::queries::ScopedSource;
 use crate::source::watermark::Watermark;
 use crate::text;
 
@@ -18,18 +18,18 @@ const FIRST_ROWS: usize = 100;
 const PROGRESS_EVERY: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Default)]
-pub struct Roster {
+pub struct NodeCache {
     /// In natural order.
     pub nodes: Vec<Arc<Node>>,
     asked: Option<Watermark>,
 }
 
-impl Roster {
+impl NodeCache {
     /// Returns a test for the nodes that changed, or `None` after loading them all. `state` may let inactive nodes
     /// in. `progress` sees the first load grow.
     pub async fn refresh(
         &mut self,
-        lens: &Lens,
+        lens: &ScopedSource,
         state: Option<Expr>,
         progress: impl FnMut(&[Arc<Node>]) + Send,
     ) -> Result<Option<Expr>> {
@@ -53,7 +53,7 @@ impl Roster {
     }
 
     /// `None` if the changes do not add up to the scope's count: a node was deactivated, or time changed its status.
-    async fn merged(&self, lens: &Lens, changed: &Expr) -> Result<Option<Vec<Arc<Node>>>> {
+    async fn merged(&self, lens: &ScopedSource, changed: &Expr) -> Result<Option<Vec<Arc<Node>>>> {
         let may_have_left = async {
             if lens.scope.is_everything() {
                 Ok(Vec::new())
@@ -88,7 +88,7 @@ fn changed_since(time: Timestamp) -> Expr {
 }
 
 async fn fetch(
-    lens: &Lens,
+    lens: &ScopedSource,
     state: Option<Expr>,
     mut progress: impl FnMut(&[Arc<Node>]) + Send,
 ) -> Result<Vec<Arc<Node>>> {

@@ -7,7 +7,7 @@ use pupdeck::cli::arguments::CommandLine;
 use pupdeck::config::SettingsFile;
 use pupdeck::policy::{POLICY_FILE, Policy};
 use pupdeck::pql::{self, Naming, Selectors};
-use pupdeck::problem::{Doing, Problem, Result};
+use pupdeck::problem::{Problem, Result, ResultExt};
 use walkdir::WalkDir;
 
 /// Each fenced block of a language, with the page that it is on.

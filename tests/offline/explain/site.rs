@@ -5,7 +5,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pupdeck::classify::{Classifier, ControlRepo, Subject};
+use pupdeck::classify::{Classifier, ControlRepo, NodeToClassify};
 use pupdeck::config::classify::ClassifySettings;
 use pupdeck::problem::Result;
 use pupdeck::source::snapshot::Snapshot;
@@ -110,7 +110,7 @@ impl Site {
         Ok(Arc::new(Classifier { repo, settings, role_fact: None, secrets: None, external: None }))
     }
 
-    pub fn subject(&self, certname: &str) -> Subject {
+    pub fn subject(&self, certname: &str) -> NodeToClassify {
         let (source, classifier) =
             (Snapshot::open(&self.home.path().join("fleet.tar.gz")).unwrap(), self.classifier().unwrap());
         tokio::runtime::Runtime::new().unwrap().block_on(classifier.subject(&source, certname)).unwrap()

@@ -1,17 +1,17 @@
-use pupdeck::pql::builder::{Builder, Operator, Row, Rule, Subject, Test};
+use pupdeck::pql::builder::{BuilderRow, BuilderTest, FilterBuilder, FilterRule, Operator, RuleSubject};
 use pupdeck::pql::{self, Literal, Scope};
 
 use super::generated::{self, site};
 
 fn rows(scope: &Scope) -> Vec<String> {
-    let words = |row: &Row| {
+    let words = |row: &BuilderRow| {
         let (or, not) = (if row.is_alternative { "or " } else { "" }, if row.is_negated { "not " } else { "" });
         match &row.test {
-            Test::Rule(rule) => format!("{or}{not}{rule}"),
-            Test::Raw(scope) => format!("{or}{not}raw {scope}"),
+            BuilderTest::Rule(rule) => format!("{or}{not}{rule}"),
+            BuilderTest::Raw(scope) => format!("{or}{not}raw {scope}"),
         }
     };
-    Builder::of(scope, &site()).rows.iter().map(words).collect()
+    FilterBuilder::of(scope, &site()).rows.iter().map(words).collect()
 }
 
 #[test]
@@ -45,7 +45,7 @@ fn scopes_from_other_screens_become_rows_or_keep_their_words() {
 #[test]
 fn typed_values_keep_their_types_apart() {
     let values = |field: &str, text: &str| {
-        Rule::typed(Subject::parse(field).unwrap(), Operator::OneOf, text, &site()).unwrap().values
+        FilterRule::typed(RuleSubject::parse(field).unwrap(), Operator::OneOf, text, &site()).unwrap().values
     };
     let expected: [Literal; 7] =
         [8.into(), "8".into(), true.into(), "8.10".into(), "007".into(), "a, b".into(), "web".into()];
@@ -56,7 +56,7 @@ fn typed_values_keep_their_types_apart() {
 #[test]
 fn deleting_a_groups_first_row_keeps_the_group_apart() {
     let scope = Scope::parse("facts.a = 1 and (facts.b = 2 or facts.c = 3)").unwrap();
-    let mut builder = Builder::of(&scope, &site());
+    let mut builder = FilterBuilder::of(&scope, &site());
     builder.remove(1);
     assert_eq!(builder.scope(&site()).unwrap().to_string(), "facts.a = 1 and facts.c = 3");
 }
@@ -68,12 +68,12 @@ fn any_rows_survive_the_trip_through_text() {
         let builder = generated::builder(&mut rng, &site);
         let filter = builder.scope(&site).unwrap().filter().unwrap();
         let read = Scope::read(&filter.to_string(), Some(site.cutoff)).unwrap();
-        assert_eq!(Builder::of(&read, &site).scope(&site).unwrap().filter(), Some(filter));
+        assert_eq!(FilterBuilder::of(&read, &site).scope(&site).unwrap().filter(), Some(filter));
         pql::parse_checked(&read.certnames().to_string()).unwrap();
         for row in &builder.rows {
-            if let Test::Rule(rule) = &row.test {
+            if let BuilderTest::Rule(rule) = &row.test {
                 assert_eq!(
-                    Rule::typed(rule.subject.clone(), rule.operator, &rule.values_text(), &site).as_ref(),
+                    FilterRule::typed(rule.subject.clone(), rule.operator, &rule.values_text(), &site).as_ref(),
                     Ok(rule)
                 );
             }

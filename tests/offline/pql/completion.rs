@@ -1,4 +1,4 @@
-use pupdeck::pql::{self, Entity, Expr, Lookup, Part};
+use pupdeck::pql::{self, Entity, Expr, Lookup, SyntaxClass};
 use pupdeck::source::snapshot::Snapshot;
 use pupdeck::source::suggest::FactPaths;
 use serde_json::{Value, json};
@@ -69,8 +69,18 @@ async fn the_insides_of_a_huge_fact_wait_until_asked_for_and_are_bounded() {
 
 #[test]
 fn unfinished_text_is_coloured_and_can_be_closed() {
-    let parts: Vec<Part> = pql::highlight("facts[count()] { facts.a in [1, \"x").map(|(_, part)| part).collect();
-    let words: Vec<Part> = parts.into_iter().filter(|part| *part != Part::Punctuation).collect();
-    assert_eq!(words, [Part::Entity, Part::Keyword, Part::Field, Part::Keyword, Part::Number, Part::String]);
+    let parts: Vec<SyntaxClass> = pql::highlight("facts[count()] { facts.a in [1, \"x").map(|(_, part)| part).collect();
+    let words: Vec<SyntaxClass> = parts.into_iter().filter(|part| *part != SyntaxClass::Punctuation).collect();
+    assert_eq!(
+        words,
+        [
+            SyntaxClass::Entity,
+            SyntaxClass::Keyword,
+            SyntaxClass::Field,
+            SyntaxClass::Keyword,
+            SyntaxClass::Number,
+            SyntaxClass::String
+        ]
+    );
     assert_eq!(pql::closers("nodes[a] { (a = \"{\" or b in [1"), " ] ) }");
 }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
-use pupdeck::pql::builder::{Builder, Row, Rule, Site, Subject, Test};
+use pupdeck::pql::builder::{BuilderRow, BuilderTest, FilterBuilder, FilterRule, RuleSubject, SiteConventions};
 use pupdeck::pql::{Cutoff, Naming, Scope};
 
 #[derive(serde::Deserialize)]
@@ -15,8 +15,8 @@ pub fn cases() -> Cases {
     toml::from_str(include_str!("../../fixtures/pql/cases.toml")).unwrap()
 }
 
-pub fn site() -> Site {
-    Site { naming: Naming::default(), cutoff: Cutoff::at(Timestamp::now(), SignedDuration::from_hours(2)) }
+pub fn site() -> SiteConventions {
+    SiteConventions { naming: Naming::default(), cutoff: Cutoff::at(Timestamp::now(), SignedDuration::from_hours(2)) }
 }
 
 const FACTS: [&str; 14] = [
@@ -74,28 +74,28 @@ const RAW: [&str; 4] = [
 ];
 
 /// A row that the builder accepts, from whatever it is offered.
-pub fn row(rng: &mut Rng, site: &Site) -> Row {
+pub fn row(rng: &mut Rng, site: &SiteConventions) -> BuilderRow {
     let test = loop {
         if rng.u8(..12) == 0 {
-            break Test::Raw(Scope::parse(rng.choice(RAW).unwrap()).unwrap());
+            break BuilderTest::Raw(Scope::parse(rng.choice(RAW).unwrap()).unwrap());
         }
         let subject = match rng.bool() {
-            true => Subject::parse(rng.choice(FACTS).unwrap()).unwrap(),
-            false => rng.choice(Subject::built_in()).unwrap().0,
+            true => RuleSubject::parse(rng.choice(FACTS).unwrap()).unwrap(),
+            false => rng.choice(RuleSubject::built_in()).unwrap().0,
         };
         let operator = *rng.choice(subject.operators()).unwrap();
         let count =
             if operator == pupdeck::pql::builder::Operator::OneOf { rng.choice([1, 2, 3, 9]).unwrap() } else { 1 };
         let values: Vec<&str> = (0..count).map(|_| rng.choice(VALUES).unwrap()).collect();
-        if let Ok(rule) = Rule::typed(subject, operator, &values.join(", "), site) {
-            break Test::Rule(rule);
+        if let Ok(rule) = FilterRule::typed(subject, operator, &values.join(", "), site) {
+            break BuilderTest::Rule(rule);
         }
     };
-    Row { is_alternative: rng.bool(), is_negated: rng.u8(..4) == 0, test }
+    BuilderRow { is_alternative: rng.bool(), is_negated: rng.u8(..4) == 0, test }
 }
 
-pub fn builder(rng: &mut Rng, site: &Site) -> Builder {
-    let mut rows: Vec<Row> = (0..rng.usize(1..6)).map(|_| row(rng, site)).collect();
+pub fn builder(rng: &mut Rng, site: &SiteConventions) -> FilterBuilder {
+    let mut rows: Vec<BuilderRow> = (0..rng.usize(1..6)).map(|_| row(rng, site)).collect();
     rows[0].is_alternative = false;
-    Builder { rows }
+    FilterBuilder { rows }
 }

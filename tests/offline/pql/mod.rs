@@ -11,7 +11,7 @@ mod syntax;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use pupdeck::source::snapshot::{About, Receipt, Store};
+use pupdeck::source::snapshot::{Receipt, SnapshotInfo, Store};
 use serde_json::{Value, json};
 
 use crate::support::home::Home;
@@ -22,6 +22,6 @@ fn snapshot_of_facts(home: &Home, values: Value) -> PathBuf {
     let facts = json!({"certname": "a.example.test", "producer_timestamp": taken, "values": values}).to_string();
     let mut store = Store::create(&path).unwrap();
     store.facts(&serde_json::from_str(&facts).unwrap(), &Receipt::at(taken)).unwrap();
-    store.finish(&About { taken, source: "a test".into(), scope: "all nodes".into(), masked: false }).unwrap();
+    store.finish(&SnapshotInfo { taken, source: "a test".into(), scope: "all nodes".into(), masked: false }).unwrap();
     path
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use pupdeck::policy::Policy;
 use pupdeck::run::groups::{self, DiffLine, Grouper};
 use pupdeck::run::journal::{Journal, RunState};
-use pupdeck::run::{Stage, audit, results};
+use pupdeck::run::{StopLevel, audit, results};
 use pupdeck::transport::Unattended;
 use serde_json::json;
 
@@ -81,7 +81,7 @@ fn no_damage_makes_a_reader_panic() {
             results::write_json(&journal, &record, &mut printed).unwrap();
             serde_json::from_slice::<serde_json::Value>(&printed).unwrap();
             groups::write_text(&journal, &record, true, &mut printed).unwrap();
-            audit::nodes_table(audit::Filter::default().nodes(&record));
+            audit::nodes_table(audit::AuditFilter::default().nodes(&record));
             record.rollout.describe(record.nodes.len());
         }
     }
@@ -117,7 +117,7 @@ async fn another_reader_follows_a_live_run() {
     until(|| follower.poll().is_ok() && follower.record().nodes[1].is_running()).await;
     let warning = bench.engine.journal.live()[0].overlap(&["slow", "web"].into()).unwrap();
     assert!(warning.contains("shares 1 node with this one: slow"), "{warning}");
-    run.stop(Stage::Term, "test");
+    run.stop(StopLevel::Term, "test");
     until(|| follower.poll().is_ok() && !follower.record().is_live()).await;
     assert_eq!(outcomes(follower.record()), "ok cancelled");
 }

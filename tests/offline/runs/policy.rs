@@ -1,7 +1,7 @@
 //! What a policy's text allows.
 
 use pupdeck::policy::Policy;
-use pupdeck::problem::Kind;
+use pupdeck::problem::ProblemKind;
 
 #[test]
 fn only_the_named_users_and_groups_get_a_permit() {
@@ -16,7 +16,7 @@ fn only_the_named_users_and_groups_get_a_permit() {
 fn flags_only_tighten() {
     let open = Policy::parse("").unwrap();
     assert!(open.permit().unwrap().allow_unchecked_host_keys().is_ok() && open.allow_secrets().is_ok());
-    assert_eq!(open.clone().read_only("a test").permit().unwrap_err().kind, Kind::Refused);
+    assert_eq!(open.clone().read_only("a test").permit().unwrap_err().kind, ProblemKind::Refused);
     let confined = open.confined();
     assert!(confined.permit().is_err() && confined.allow_local_paths().is_err());
 }

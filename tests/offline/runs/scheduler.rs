@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use async_trait::async_trait;
 use pupdeck::jobs::command::CommandStep;
-use pupdeck::run::journal::{RunState, Wait};
-use pupdeck::run::{Abort, Amount, Job, NodeRun, OnFailure, Stage, Step, StepResult, StepSpec};
+use pupdeck::run::journal::{BatchWait, RunState};
+use pupdeck::run::{Abort, Amount, Job, NodeRun, OnFailure, Step, StepResult, StepSpec, StopLevel};
 use pupdeck::transport::Unattended;
 
 use super::scripted::{Bench, job, outcomes, until};
@@ -49,11 +49,11 @@ async fn a_gate_waits_and_an_early_answer_does_not_open_it() {
     let bench = Bench::new();
     let run = bench.start(job("web1 web2 web3", |r| (r.batch, r.gate) = (Some(Amount::Count(1)), true)));
     run.proceed();
-    until(|| run.record().waiting == Some(Wait::Gate)).await;
+    until(|| run.record().waiting == Some(BatchWait::Gate)).await;
     assert_eq!(bench.sent().len(), 1);
     run.proceed();
-    until(|| bench.sent().len() == 2 && run.record().waiting == Some(Wait::Gate)).await;
-    run.stop(Stage::Drain, "enough");
+    until(|| bench.sent().len() == 2 && run.record().waiting == Some(BatchWait::Gate)).await;
+    run.stop(StopLevel::Drain, "enough");
     let record = bench.finish(run).await;
     assert_eq!((outcomes(&record).as_str(), record.state()), ("ok ok skipped", RunState::Stopped));
 }
@@ -63,14 +63,14 @@ async fn a_stop_comes_in_stages_and_kill_only_on_request() {
     let bench = Bench::new();
     let run = bench.start(job("slow stubborn web", |rollout| rollout.concurrency = 2.try_into().unwrap()));
     until(|| bench.sent().len() == 2).await;
-    run.stop(Stage::Drain, "test");
+    run.stop(StopLevel::Drain, "test");
     tokio::time::sleep(std::time::Duration::from_millis(30)).await;
     assert_eq!(outcomes(&run.record()), "- - -");
-    run.stop(Stage::Term, "test");
+    run.stop(StopLevel::Term, "test");
     until(|| outcomes(&run.record()) == "cancelled - -").await;
     tokio::time::sleep(std::time::Duration::from_millis(30)).await;
     assert_eq!(outcomes(&run.record()), "cancelled - -");
-    run.stop(Stage::Kill, "test");
+    run.stop(StopLevel::Kill, "test");
     assert_eq!(outcomes(&bench.finish(run).await), "cancelled cancelled skipped");
 }
 

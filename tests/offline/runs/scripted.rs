@@ -10,7 +10,7 @@ use pupdeck::config::run::RunSettings;
 use pupdeck::jobs::command::CommandStep;
 use pupdeck::policy::{Permit, Policy};
 use pupdeck::problem::{Problem, Result};
-use pupdeck::run::journal::{Journal, Record};
+use pupdeck::run::journal::{Journal, RunRecord};
 use pupdeck::run::{Engine, Job, Rollout, Run};
 use pupdeck::transport::*;
 use tempfile::TempDir;
@@ -52,7 +52,7 @@ impl Transport for Scripted {
 impl Dialer for Scripted {
     async fn connect(&self, target: &Target) -> Result<Arc<dyn Connection>, Failure> {
         if target.name.starts_with("down") {
-            return Err(Failure::new(Issue::ConnectError, "connection refused"));
+            return Err(Failure::new(FailureKind::ConnectError, "connection refused"));
         }
         Ok(Arc::new(Link(self.0.clone(), target.name.clone())))
     }
@@ -60,7 +60,7 @@ impl Dialer for Scripted {
 
 #[async_trait]
 impl Connection for Link {
-    async fn exec(&self, exec: Exec, output: Sink<'_>, mut stop: watch::Receiver<Stop>) -> End {
+    async fn exec(&self, exec: Exec, output: Sink<'_>, mut stop: watch::Receiver<Stop>) -> ExecEnd {
         let Self(log, name) = self;
         log.sent.lock().unwrap().push(format!("{name} {}", exec.command));
         log.most_running.fetch_max(log.running.fetch_add(1, SeqCst) + 1, SeqCst);
@@ -68,23 +68,23 @@ impl Connection for Link {
         tokio::task::yield_now().await;
         let mut until = async |least| {
             stop.wait_for(|stop| *stop >= least).await.map(drop).unwrap();
-            End::Stopped { confirmed: true }
+            ExecEnd::Stopped { confirmed: true }
         };
         let end = match name.trim_end_matches(char::is_numeric) {
-            "bad" => End::Exited(6),
-            "lost" => End::LinkLost,
+            "bad" => ExecEnd::Exited(6),
+            "lost" => ExecEnd::LinkLost,
             "slow" => until(Stop::Term).await,
             "stubborn" => until(Stop::Kill).await,
             "odd" => {
                 output(Stream::Stderr, b"caf\xe9\n");
-                End::Exited(0)
+                ExecEnd::Exited(0)
             }
             "loud" => {
                 (0..3000).for_each(|_| output(Stream::Stdout, &[[b'x'; 1023].as_slice(), b"\n"].concat()));
                 output(Stream::Stdout, b"the last words\n");
-                End::Exited(0)
+                ExecEnd::Exited(0)
             }
-            _ => End::Exited(0),
+            _ => ExecEnd::Exited(0),
         };
         log.running.fetch_sub(1, SeqCst);
         end
@@ -121,13 +121,13 @@ impl Bench {
     }
 
     /// Also checks that the journal on disk tells the same story as the run itself.
-    pub async fn finish(&self, run: Run) -> Record {
+    pub async fn finish(&self, run: Run) -> RunRecord {
         let (own, read) = (run.finished().await.record, self.engine.journal.read(run.id()).unwrap());
         assert_eq!((outcomes(&own), own.state()), (outcomes(&read), read.state()));
         read
     }
 
-    pub async fn run(&self, job: Job) -> Record {
+    pub async fn run(&self, job: Job) -> RunRecord {
         self.finish(self.start(job)).await
     }
 
@@ -145,7 +145,7 @@ pub fn job(names: &str, adjust: impl FnOnce(&mut Rollout)) -> Job {
     Job { title: "command run hello".into(), steps, targets, rollout, reason: None, query: None }
 }
 
-pub fn outcomes(record: &Record) -> String {
+pub fn outcomes(record: &RunRecord) -> String {
     let words = record.nodes.iter().map(|node| node.outcome().map_or("-".into(), |outcome| outcome.to_string()));
     words.collect::<Vec<_>>().join(" ")
 }

@@ -1,13 +1,13 @@
 //! What a node prints, on its way to a pane.
 
 use pupdeck::run::journal::output::Frame;
-use pupdeck::run::scrollback::{Colour, Line, Pen, Scrollback};
+use pupdeck::run::scrollback::{Colour, OutputLine, Pen, Scrollback};
 use pupdeck::text;
 
-fn lines_of<'a>(chunks: impl IntoIterator<Item = &'a [u8]>) -> Vec<Line> {
+fn lines_of<'a>(chunks: impl IntoIterator<Item = &'a [u8]>) -> Vec<OutputLine> {
     let mut scrollback = Scrollback::new(usize::MAX);
     chunks.into_iter().for_each(|chunk| scrollback.feed(Frame::Stdout, chunk));
-    scrollback.lines().iter().map(|line| Line::clone(line)).collect()
+    scrollback.lines().iter().map(|line| OutputLine::clone(line)).collect()
 }
 
 fn shown(bytes: &[u8]) -> Vec<String> {

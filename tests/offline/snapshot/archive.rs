@@ -2,7 +2,7 @@
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use pupdeck::demo::fleet::{Flavour, Fleet};
+use pupdeck::demo::fleet::{DemoFleet, Flavour};
 use pupdeck::source::snapshot::Snapshot;
 use serde_json::{Value, json};
 
@@ -16,7 +16,7 @@ pub fn export(nodes: usize) -> Entries {
     let versions = json!({"replace_facts": 5, "replace_catalog": 9, "store_report": 8});
     let metadata = json!({"timestamp": NOW, "command_versions": versions});
     let mut entries = vec![("puppetdb-bak/export-metadata.json".to_owned(), metadata)];
-    let fleet = Fleet::new(Flavour::Test, nodes, NOW.parse().unwrap());
+    let fleet = DemoFleet::new(Flavour::Test, nodes, NOW.parse().unwrap());
     for node in fleet.nodes() {
         let runs: Vec<_> = fleet.history(&node).into_iter().flat_map(|streak| streak.runs()).collect();
         let (name, latest) = (&node.certname, *runs.last().unwrap());

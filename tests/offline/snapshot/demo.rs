@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use pupdeck::demo::Demo;
-use pupdeck::demo::fleet::{Flavour, Fleet};
+use pupdeck::demo::fleet::{DemoFleet, Flavour};
 use pupdeck::pql;
 use pupdeck::source::Source;
 use serde_json::{Value, json};
@@ -47,7 +47,7 @@ async fn a_node_has_a_week_of_runs_whose_logs_and_events_keep_their_time() {
 #[test]
 fn every_node_has_a_name_and_an_address_of_its_own() {
     for flavour in [Flavour::Demo, Flavour::Test] {
-        let fleet = Fleet::new(flavour, 2000, NOW.parse().unwrap());
+        let fleet = DemoFleet::new(flavour, 2000, NOW.parse().unwrap());
         assert!(fleet.nodes().all(|node| fleet.find(&node.certname).is_some_and(|found| found.index == node.index)));
         assert_eq!(fleet.nodes().map(|node| node.address).collect::<HashSet<_>>().len(), 2000);
         for name in

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pupdeck::demo::Demo;
 use pupdeck::pql::{self, Expr, Query};
-use pupdeck::problem::{Kind, Problem};
+use pupdeck::problem::{Problem, ProblemKind};
 use pupdeck::source::Source;
 use serde_json::Value;
 
@@ -20,7 +20,7 @@ async fn what_cannot_be_answered_is_refused_by_name() {
         ("inventory { facts.match(\"absent.*\").size = 1 }", "matches no known fact path"),
     ] {
         let problem = demo.rows::<Value>(&pql::parse(query).unwrap()).await.unwrap_err();
-        assert!(problem.kind == Kind::Usage && problem.cause.contains(name), "{query}: {problem}");
+        assert!(problem.kind == ProblemKind::Usage && problem.cause.contains(name), "{query}: {problem}");
     }
 }
 
@@ -30,7 +30,7 @@ async fn text_in_a_query_stays_text() {
     for text in ["' or 1=1 --", "\"]", "a\\", "$.os", "?1", "\0"] {
         let key = pql::Field::fact(pql::Path::keys(["os", text]));
         for test in [Expr::equals("certname", text), Expr::one_of("certname", [text, "b"]), Expr::equals(key, 1)] {
-            let query = Query::of(pql::Entity::Inventory).select([pql::Column::count()]).and(test);
+            let query = Query::of(pql::Entity::Inventory).select([pql::SelectedColumn::count()]).and(test);
             if pql::check(&query).is_ok() {
                 assert_eq!(demo.count(&query).await, Ok(0), "{query}");
             }

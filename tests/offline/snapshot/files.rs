@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use pupdeck::demo::Demo;
 use pupdeck::pql::{Entity, Query, Scope};
 use pupdeck::problem::{Problem, Result};
-use pupdeck::source::snapshot::save::{Progress, Request, Stage, save};
+use pupdeck::source::snapshot::save::{SaveProgress, SaveRequest, SaveStage, save};
 use pupdeck::source::{Health, Origin, RowSink, Source};
 use serde_json::json;
 
@@ -128,8 +128,8 @@ impl Source for Failing {
     }
 }
 
-impl Progress for Failing {
-    fn begin(&self, _: Stage, _: Option<usize>) {}
+impl SaveProgress for Failing {
+    fn begin(&self, _: SaveStage, _: Option<usize>) {}
     fn advance(&self) {}
 }
 
@@ -137,7 +137,7 @@ impl Progress for Failing {
 async fn a_failed_save_leaves_the_old_file_and_nothing_else() {
     let ((home, bytes), source) = (home_with_fixture(), Failing(Demo::start(3).unwrap()));
     let path = home.path().join("old.db");
-    let request = Request { path: &path, scope: &Scope::default(), since: None, masked: true, force: false };
+    let request = SaveRequest { path: &path, scope: &Scope::default(), since: None, masked: true, force: false };
     assert_eq!(save(&source, request, &source).await.unwrap_err().cause, "cut short");
     assert!(fs::read(&path).unwrap() == bytes);
     assert_eq!(fs::read_dir(home.path()).unwrap().count(), 1);

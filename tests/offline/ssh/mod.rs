@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pupdeck::demo::Demo;
 use pupdeck::policy::Policy;
-use pupdeck::transport::{Dialer, End, Exec, Stop, Stream, Target, Unattended};
+use pupdeck::transport::{Dialer, Exec, ExecEnd, Stop, Stream, Target, Unattended};
 use tokio::sync::watch;
 
 use crate::support::home::Home;
@@ -15,7 +15,7 @@ async fn nodes() -> Arc<dyn Dialer> {
 }
 
 /// The end, stdout and stderr. A stop is asked for as soon as the command prints "stop me".
-async fn run(nodes: &dyn Dialer, node: &str, command: &str) -> (End, String, String) {
+async fn run(nodes: &dyn Dialer, node: &str, command: &str) -> (ExecEnd, String, String) {
     let connection = nodes.connect(&Target::named(format!("{node}.example.com"))).await.unwrap();
     let (mut stdout, mut stderr) = (String::new(), String::new());
     let (ask, stop) = watch::channel(Stop::None);
@@ -34,11 +34,11 @@ async fn nodes_say_that_they_are_simulated_and_execute_nothing() {
     let (nodes, home) = (nodes().await, Home::new());
     let (end, stdout, stderr) =
         run(&*nodes, "web001", "hostname -f && echo 'a;b' && false && echo no; sudo whoami").await;
-    assert_eq!((end, &*stdout), (End::Exited(0), "web001.example.com\na;b\nroot\n"));
+    assert_eq!((end, &*stdout), (ExecEnd::Exited(0), "web001.example.com\na;b\nroot\n"));
     assert!(stderr.contains("simulated"));
     let file = home.path().join("file");
     for (command, status) in [("touch", 127), ("echo x >", 2)] {
-        assert_eq!(run(&*nodes, "web001", &format!("{command} {}", file.display())).await.0, End::Exited(status));
+        assert_eq!(run(&*nodes, "web001", &format!("{command} {}", file.display())).await.0, ExecEnd::Exited(status));
     }
     assert!(!file.exists());
 }
@@ -55,7 +55,7 @@ async fn silent_nodes_and_real_hosts_are_unreachable() {
 #[tokio::test]
 async fn a_command_can_be_stopped() {
     let (end, stdout, _) = run(&*nodes().await, "web001", "echo stop me; sleep 600; echo late").await;
-    assert_eq!((end, &*stdout), (End::Stopped { confirmed: true }, "stop me\n"));
+    assert_eq!((end, &*stdout), (ExecEnd::Stopped { confirmed: true }, "stop me\n"));
 }
 
 #[tokio::test]
@@ -63,17 +63,17 @@ async fn a_full_disk_shows_fails_an_upgrade_and_can_be_cleaned() {
     let nodes = nodes().await;
     assert!(run(&*nodes, "app004", "df -h /var").await.1.contains("100% /var"));
     let (end, stdout, stderr) = run(&*nodes, "app004", "sudo apt-get -y upgrade").await;
-    assert_eq!(end, End::Exited(100));
+    assert_eq!(end, ExecEnd::Exited(100));
     assert!(stdout.contains("\rDownloading") && stderr.contains("No space left"), "{stdout}{stderr}");
     let (end, stdout, _) = run(&*nodes, "app004", "sudo apt-get clean && df -h /var").await;
-    assert!(end == End::Exited(0) && stdout.contains("% /var") && !stdout.contains("100%"), "{stdout}");
+    assert!(end == ExecEnd::Exited(0) && stdout.contains("% /var") && !stdout.contains("100%"), "{stdout}");
 }
 
 #[tokio::test]
 async fn puppet_brings_the_exporter_back_where_a_restart_cannot() {
     let nodes = nodes().await;
-    assert_eq!(run(&*nodes, "web004", "sudo systemctl restart web-exporter").await.0, End::Exited(1));
-    assert_eq!(run(&*nodes, "web004", "sudo puppet agent -t").await.0, End::Exited(2));
+    assert_eq!(run(&*nodes, "web004", "sudo systemctl restart web-exporter").await.0, ExecEnd::Exited(1));
+    assert_eq!(run(&*nodes, "web004", "sudo puppet agent -t").await.0, ExecEnd::Exited(2));
     assert_eq!(run(&*nodes, "web004", "systemctl is-active web-exporter").await.1, "active\n");
 }
 
@@ -101,6 +101,6 @@ async fn no_command_line_ends_without_a_status() {
     let lines: Vec<_> = (0..100).map(|_| line()).collect();
     let ends = futures::future::join_all(lines.iter().map(|line| run(&*nodes, "web001", line))).await;
     for (line, (end, ..)) in lines.iter().zip(ends) {
-        assert!(matches!(end, End::Exited(_)), "{line}: {end:?}");
+        assert!(matches!(end, ExecEnd::Exited(_)), "{line}: {end:?}");
     }
 }

@@ -81,7 +81,10 @@ async fn a_group_of_events_leads_to_its_events() {
     assert_eq!((classes[0].name.as_str(), classes[0].failed, classes[0].changed), ("Profile::Base", 18, 2));
     for grouping in [EventGrouping::Class, EventGrouping::Resource, EventGrouping::Node] {
         let worst = &grouping.count(&lens).await.unwrap()[0];
-        assert_eq!(Event::list(&lens, &worst.filter).await.unwrap().len(), worst.failed + worst.changed + worst.noop);
+        assert_eq!(
+            ResourceEvent::list(&lens, &worst.filter).await.unwrap().len(),
+            worst.failed + worst.changed + worst.noop
+        );
     }
 }
 
@@ -119,9 +122,9 @@ async fn resources_are_found_as_people_name_them() {
 #[tokio::test]
 async fn classes_and_packages_count_their_nodes() {
     let lens = lens().await;
-    let profiles = Class::list(&lens, ClassKind::Profile).await.unwrap();
+    let profiles = CatalogClass::list(&lens, ClassKind::Profile).await.unwrap();
     assert_eq!((profiles.len(), profiles[0].total(), profiles[0].nodes[&Status::Failed]), (1, 39, 17));
-    assert_eq!(Class::list(&lens, ClassKind::Role).await.unwrap().len(), 3);
+    assert_eq!(CatalogClass::list(&lens, ClassKind::Role).await.unwrap().len(), 3);
     let packages = Package::list(&lens).await.unwrap();
     let versions: Vec<_> = packages.iter().map(|package| (package.version.as_str(), package.nodes)).collect();
     assert_eq!(versions, [("1.10", 2), ("1.6", 1)]);
@@ -134,5 +137,5 @@ async fn a_node_with_three_environments_is_whole_in_that_of_its_facts() {
     lens.scope = lens.scope.and(Scope::environment("facts_env", &Naming::default()));
     let page = ReportPage::load(&lens, &ReportFilter::default(), 0).await.unwrap();
     assert_eq!(page.reports.iter().map(|one| one.environment.as_deref()).collect::<Vec<_>>(), [Some("reports_env")]);
-    assert_eq!(Class::list(&lens, ClassKind::Any).await.unwrap().len(), 2);
+    assert_eq!(CatalogClass::list(&lens, ClassKind::Any).await.unwrap().len(), 2);
 }

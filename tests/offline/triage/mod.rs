@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use flate2::{Compression, write::GzEncoder};
 use pupdeck::pql::Scope;
 use pupdeck::session::{Options, Session};
-use pupdeck::source::queries::Lens;
+use pupdeck::source::queries::ScopedSource;
 use serde_json::{Value, json};
 
 use self::fleet::Fleet;
@@ -52,13 +52,13 @@ fn home() -> (Home, PathBuf) {
     (home, path)
 }
 
-async fn lens() -> Lens {
-    static LENS: tokio::sync::OnceCell<Lens> = tokio::sync::OnceCell::const_new();
+async fn lens() -> ScopedSource {
+    static LENS: tokio::sync::OnceCell<ScopedSource> = tokio::sync::OnceCell::const_new();
     let open = async || {
         let (home, path) = home();
         let options = Options { snapshot: Some(path), config: Some(home.write_settings("")), ..Options::default() };
         let session = Session::open(options).unwrap();
-        Lens::new(session.source().await.unwrap(), Scope::default(), session.settings())
+        ScopedSource::new(session.source().await.unwrap(), Scope::default(), session.settings())
     };
     LENS.get_or_init(open).await.clone()
 }

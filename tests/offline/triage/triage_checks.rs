@@ -6,14 +6,17 @@ use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 use pupdeck::model::Status;
 use pupdeck::pql::{Path, Scope};
-use pupdeck::source::queries::Lens;
-use pupdeck::triage::{self, Cause, Flag, Flapper, Period, Rollout, RunChart, Standing, Subject, Survey, Tiles};
+use pupdeck::source::queries::ScopedSource;
+use pupdeck::triage::{
+    self, Cause, FailureSurvey, Flag, FlappingResource, Period, RunChart, Tiles, VersionReport, VersionSource,
+    VersionStatus,
+};
 use serde_json::json;
 
 use super::{failures, fleet, lens};
 
-async fn causes(lens: &Lens) -> Vec<Cause> {
-    Survey::default().refreshed(lens).await.unwrap().causes(lens.cutoff())
+async fn causes(lens: &ScopedSource) -> Vec<Cause> {
+    FailureSurvey::default().refreshed(lens).await.unwrap().causes(lens.cutoff())
 }
 
 #[tokio::test]
@@ -40,7 +43,7 @@ async fn faults_group_into_their_causes() {
 #[tokio::test]
 async fn the_quick_survey_lacks_only_the_errors_in_healthy_logs() {
     let lens = lens().await;
-    let quick = Survey::quick(&lens).await.unwrap();
+    let quick = FailureSurvey::quick(&lens).await.unwrap();
     let texts = |causes: Vec<Cause>| causes.into_iter().map(|cause| cause.text).collect::<Vec<_>>();
     let mut whole = texts(causes(&lens).await);
     whole.retain(|text| !text.contains("prefetch"));
@@ -52,7 +55,7 @@ async fn the_quick_survey_lacks_only_the_errors_in_healthy_logs() {
 
 #[tokio::test]
 async fn broken_nodes_that_look_healthy_are_flagged() {
-    let mut listing = pupdeck::views::nodes::Listing::new(lens().await, Vec::new(), false);
+    let mut listing = pupdeck::views::nodes::NodeListing::new(lens().await, Vec::new(), false);
     listing.load_nodes(None).await.unwrap();
     listing.scan_logs().await.unwrap();
     let members = listing.members().into_iter().filter(|member| !member.flags.is_empty());
@@ -118,28 +121,28 @@ async fn drift_is_grouped_by_resource_with_its_values() {
 async fn only_a_resource_that_changes_on_most_runs_flaps() {
     let found = triage::flapping(&lens().await, SignedDuration::from_hours(24)).await.unwrap();
     assert_eq!(found.iter().map(|one| one.resource.as_str()).collect::<Vec<_>>(), ["Exec[churn]"]);
-    assert_eq!(found[0].nodes, [(fleet().name(27), Flapper { changes: 3, runs: 4 })].into());
+    assert_eq!(found[0].nodes, [(fleet().name(27), FlappingResource { changes: 3, runs: 4 })].into());
 }
 
 #[tokio::test]
 async fn a_rollout_loses_no_node() {
     let lens = lens().await;
-    let standing = |rollout: &Rollout, wanted| {
+    let standing = |rollout: &VersionReport, wanted| {
         let nodes = rollout.nodes.iter().filter(|node| node.standing(rollout.likely_target.as_deref()) == wanted);
         let mut names: Vec<String> = nodes.map(|node| node.certname.clone()).collect();
         names.sort();
         names
     };
-    let package = Rollout::load(&lens, &Subject::Package("code".into())).await.unwrap();
+    let package = VersionReport::load(&lens, &VersionSource::Package("code".into())).await.unwrap();
     assert_eq!(package.likely_target.as_deref(), Some("1.10"));
     // One has the new version in its catalog, but ran in noop mode.
-    assert_eq!(standing(&package, Standing::Behind), fleet().names([26, 33]));
-    assert_eq!(standing(&package, Standing::Stale), fleet().names([21, 22]));
-    assert_eq!(standing(&package, Standing::Unknown), fleet().names([23]));
+    assert_eq!(standing(&package, VersionStatus::Behind), fleet().names([26, 33]));
+    assert_eq!(standing(&package, VersionStatus::Stale), fleet().names([21, 22]));
+    assert_eq!(standing(&package, VersionStatus::Unknown), fleet().names([23]));
 
-    let code = Rollout::load(&lens, &Subject::CodeVersion).await.unwrap();
-    assert_eq!(standing(&code, Standing::Current), fleet().names(0..10));
-    let fact = Rollout::load(&lens, &Subject::Fact(Path::keys(["site", "rack"]))).await.unwrap();
+    let code = VersionReport::load(&lens, &VersionSource::CodeVersion).await.unwrap();
+    assert_eq!(standing(&code, VersionStatus::Current), fleet().names(0..10));
+    let fact = VersionReport::load(&lens, &VersionSource::Fact(Path::keys(["site", "rack"]))).await.unwrap();
     assert_eq!((fact.likely_target.as_deref(), fact.nodes.len()), (Some("r1"), fleet::NODES));
 }
 
@@ -159,7 +162,7 @@ async fn no_nodes_give_empty_answers() {
     lens.scope = Scope::of_names(["nobody"]);
     assert!(causes(&lens).await.is_empty());
     assert_eq!(Tiles::load(&lens).await.unwrap().total(), 0);
-    assert_eq!(Rollout::load(&lens, &Subject::CodeVersion).await.unwrap().likely_target, None);
+    assert_eq!(VersionReport::load(&lens, &VersionSource::CodeVersion).await.unwrap().likely_target, None);
     let chart = RunChart::empty(Period::Hour).refreshed(&lens).await.unwrap();
     assert!(chart.bars(&TimeZone::UTC).iter().all(|bar| bar.runs.is_empty()));
     assert_eq!(failures("", &["-r", "none", "--format", "json", "--in-common"]).exits(0).json(), json!([]));

@@ -5,7 +5,7 @@ use crate::pql::{Entity, Field};
 
 /// How a field is stored, which decides how it is compared and printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum ColumnKind {
     Text,
     Time,
     Number,
@@ -24,22 +24,22 @@ pub(super) enum Kind {
     Child,
 }
 
-use Kind::*;
+use ColumnKind::*;
 
-pub(super) type Definition = (&'static str, Kind, &'static str);
+pub(super) type ColumnDefinition = (&'static str, ColumnKind, &'static str);
 
-pub(super) struct View {
+pub(super) struct EntityView {
     pub tables: &'static str,
     /// What a query with no projection gives.
-    pub fields: &'static [Definition],
+    pub fields: &'static [ColumnDefinition],
 }
 
 /// Stands for the SQL that gives a fact's leaves, as `[path, value]` pairs.
 pub(super) const LEAVES: &str = "LEAVES";
 
-const CERTNAME: Definition = ("certname", Text, "n.certname");
+const CERTNAME: ColumnDefinition = ("certname", Text, "n.certname");
 
-pub(super) fn view(entity: Entity) -> View {
+pub(super) fn view(entity: Entity) -> EntityView {
     let (tables, fields) = match entity {
         Entity::Nodes => (
             "nodes n left join factsets f on f.node = n.id left join catalogs c on c.node = n.id
@@ -85,11 +85,11 @@ pub(super) fn view(entity: Entity) -> View {
             PACKAGE_INVENTORY,
         ),
     };
-    View { tables, fields }
+    EntityView { tables, fields }
 }
 
 /// The kind and SQL of a field, whatever path follows it.
-pub(super) fn field(entity: Entity, field: &Field) -> Answer<(Kind, &'static str)> {
+pub(super) fn field(entity: Entity, field: &Field) -> Answer<(ColumnKind, &'static str)> {
     match (entity, field.name.as_str()) {
         (Entity::FactPaths, "depth") => Ok((Number, "p.depth")),
         (Entity::Resources, "tag") => Ok((Strings, "s.tags")),
@@ -100,7 +100,7 @@ pub(super) fn field(entity: Entity, field: &Field) -> Answer<(Kind, &'static str
     }
 }
 
-const NODES: &[Definition] = &[
+const NODES: &[ColumnDefinition] = &[
     CERTNAME,
     ("deactivated", Time, "n.deactivated"),
     ("expired", Time, "n.expired"),
@@ -119,7 +119,7 @@ const NODES: &[Definition] = &[
     ("cached_catalog_status", Text, "r.cached_catalog_status"),
 ];
 
-const INVENTORY: &[Definition] = &[
+const INVENTORY: &[ColumnDefinition] = &[
     CERTNAME,
     ("timestamp", Time, "f.timestamp"),
     ("environment", Text, "f.environment"),
@@ -138,7 +138,7 @@ const INVENTORY: &[Definition] = &[
     ),
 ];
 
-const FACTSETS: &[Definition] = &[
+const FACTSETS: &[ColumnDefinition] = &[
     CERTNAME,
     ("environment", Text, "f.environment"),
     ("timestamp", Time, "f.timestamp"),
@@ -156,10 +156,10 @@ const FACTSETS: &[Definition] = &[
     ),
 ];
 
-const FACTS: &[Definition] =
+const FACTS: &[ColumnDefinition] =
     &[CERTNAME, ("environment", Text, "f.environment"), ("name", Text, "k.name"), ("value", Json, "v.json")];
 
-const FACT_CONTENTS: &[Definition] = &[
+const FACT_CONTENTS: &[ColumnDefinition] = &[
     CERTNAME,
     ("environment", Text, "f.environment"),
     ("name", Text, "k.name"),
@@ -167,9 +167,9 @@ const FACT_CONTENTS: &[Definition] = &[
     ("value", Json, "(leaf.value -> 1)"),
 ];
 
-const FACT_PATHS: &[Definition] = &[("name", Text, "p.name"), ("path", Path, "p.path"), ("type", Text, "p.type")];
+const FACT_PATHS: &[ColumnDefinition] = &[("name", Text, "p.name"), ("path", Path, "p.path"), ("type", Text, "p.type")];
 
-const REPORTS: &[Definition] = &[
+const REPORTS: &[ColumnDefinition] = &[
     CERTNAME,
     ("hash", Text, "r.hash"),
     ("environment", Text, "r.environment"),
@@ -219,7 +219,7 @@ const REPORTS: &[Definition] = &[
     ),
 ];
 
-const EVENTS: &[Definition] = &[
+const EVENTS: &[ColumnDefinition] = &[
     CERTNAME,
     ("report", Text, "r.hash"),
     ("environment", Text, "r.environment"),
@@ -243,7 +243,7 @@ const EVENTS: &[Definition] = &[
     ("corrective_change", Flag, "e.corrective_change"),
 ];
 
-const RESOURCES: &[Definition] = &[
+const RESOURCES: &[ColumnDefinition] = &[
     CERTNAME,
     ("environment", Text, "c.environment"),
     ("resource", Text, "s.hash"),
@@ -256,7 +256,7 @@ const RESOURCES: &[Definition] = &[
     ("parameters", Tree, "s.parameters"),
 ];
 
-const CATALOGS: &[Definition] = &[
+const CATALOGS: &[ColumnDefinition] = &[
     CERTNAME,
     ("environment", Text, "c.environment"),
     ("version", Text, "c.version"),
@@ -285,7 +285,7 @@ const CATALOGS: &[Definition] = &[
     ),
 ];
 
-const EDGES: &[Definition] = &[
+const EDGES: &[ColumnDefinition] = &[
     CERTNAME,
     ("relationship", Text, "(edge.value ->> 'relationship')"),
     ("source_type", Text, "(edge.value ->> 'source_type')"),
@@ -294,7 +294,7 @@ const EDGES: &[Definition] = &[
     ("target_title", Text, "(edge.value ->> 'target_title')"),
 ];
 
-const PACKAGE_INVENTORY: &[Definition] = &[
+const PACKAGE_INVENTORY: &[ColumnDefinition] = &[
     CERTNAME,
     ("package_name", Text, "(package.value ->> 0)"),
     ("version", Text, "(package.value ->> 1)"),

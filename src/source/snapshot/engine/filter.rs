@@ -6,11 +6,11 @@ use jiff::Timestamp;
 use rusqlite::types::Value as Sql;
 use serde_json::Value;
 
-use super::entities::Kind;
+use super::entities::ColumnKind;
 use super::pattern::Pattern;
-use super::select::{ACTIVE, Term};
+use super::select::{ACTIVE, SqlTerm};
 use super::{Answer, Translator, jsonb, refuse};
-use crate::pql::{Column, Entity, Expr, Field, Literal, Op, Query};
+use crate::pql::{Entity, Expr, Field, Literal, Op, Query, SelectedColumn};
 use crate::source::snapshot::store::{encoded_path, stamp};
 
 impl Translator<'_> {
@@ -55,38 +55,40 @@ impl Translator<'_> {
     }
 
     fn comparison(&mut self, entity: Entity, field: &Field, op: Op, value: &Literal) -> Answer<String> {
-        let Term { kind, sql } = self.field(entity, field)?;
+        let SqlTerm { kind, sql } = self.field(entity, field)?;
         let value = &match value {
             Literal::String(tag) if field.is("tag") => Literal::String(tag.to_lowercase()),
             other => other.clone(),
         };
         let json = value.to_json();
         Ok(match (kind, op, value) {
-            (Kind::Text, Op::Matches, Literal::String(pattern)) => self.text_match(&sql, pattern)?,
-            (Kind::JsonText, Op::Matches, _) => self.text_match(&sql, &json.to_string())?,
-            (Kind::JsonText, Op::Eq, _) => format!("{sql} = {}", self.bind(json.to_string())),
-            (Kind::Strings, Op::Matches, Literal::String(pattern)) => {
+            (ColumnKind::Text, Op::Matches, Literal::String(pattern)) => self.text_match(&sql, pattern)?,
+            (ColumnKind::JsonText, Op::Matches, _) => self.text_match(&sql, &json.to_string())?,
+            (ColumnKind::JsonText, Op::Eq, _) => format!("{sql} = {}", self.bind(json.to_string())),
+            (ColumnKind::Strings, Op::Matches, Literal::String(pattern)) => {
                 format!(
                     "exists (select 1 from json_each({sql}) item where {})",
                     self.text_match("item.value", pattern)?
                 )
             }
-            (Kind::Strings, Op::Eq, Literal::String(item)) => {
+            (ColumnKind::Strings, Op::Eq, Literal::String(item)) => {
                 let item = self.bind(item.clone());
                 format!("case when {sql} is not null then {item} in (select value from json_each({sql})) end")
             }
-            (Kind::Json, Op::Matches, Literal::String(pattern)) => {
+            (ColumnKind::Json, Op::Matches, Literal::String(pattern)) => {
                 let pattern = Pattern::new(pattern)?;
                 self.call_on_json(&sql, move |value| jsonb::text(&value).map(|text| pattern.finds(&text)).transpose())
             }
-            (Kind::Json, Op::Eq, _) => self.membership(entity, field, std::slice::from_ref(value))?,
-            (Kind::Json, Op::Lt | Op::Le | Op::Gt | Op::Ge, Literal::Integer(_) | Literal::Real(_)) => {
+            (ColumnKind::Json, Op::Eq, _) => self.membership(entity, field, std::slice::from_ref(value))?,
+            (ColumnKind::Json, Op::Lt | Op::Le | Op::Gt | Op::Ge, Literal::Integer(_) | Literal::Real(_)) => {
                 self.call_on_json(&sql, move |value| Ok(value.is_number() && jsonb::is_ordered(&value, op, &json)))
             }
-            (Kind::Path, Op::Eq, Literal::List(_)) => self.membership(entity, field, std::slice::from_ref(value))?,
-            (Kind::Path, Op::PathMatches, Literal::List(patterns)) => self.path_match(entity, &sql, patterns)?,
-            (Kind::Time | Kind::Number, Op::Eq | Op::Lt | Op::Le | Op::Gt | Op::Ge, _)
-            | (Kind::Text | Kind::Flag, Op::Eq, _) => {
+            (ColumnKind::Path, Op::Eq, Literal::List(_)) => {
+                self.membership(entity, field, std::slice::from_ref(value))?
+            }
+            (ColumnKind::Path, Op::PathMatches, Literal::List(patterns)) => self.path_match(entity, &sql, patterns)?,
+            (ColumnKind::Time | ColumnKind::Number, Op::Eq | Op::Lt | Op::Le | Op::Gt | Op::Ge, _)
+            | (ColumnKind::Text | ColumnKind::Flag, Op::Eq, _) => {
                 format!("{sql} {op} {}", self.bind(stored(kind, field, value)?))
             }
             _ => return refuse(format!("{field} {op} {json}")),
@@ -120,31 +122,31 @@ impl Translator<'_> {
 
     fn null_test(&mut self, entity: Entity, field: &Field) -> Answer<String> {
         match self.field(entity, field)? {
-            Term { kind: Kind::Json | Kind::Tree, sql } => Ok(format!("{sql} = 'null'")),
-            Term { kind: Kind::JsonText | Kind::Child, .. } => refuse(format!("{field} is null")),
-            Term { sql, .. } => Ok(format!("{sql} is null")),
+            SqlTerm { kind: ColumnKind::Json | ColumnKind::Tree, sql } => Ok(format!("{sql} = 'null'")),
+            SqlTerm { kind: ColumnKind::JsonText | ColumnKind::Child, .. } => refuse(format!("{field} is null")),
+            SqlTerm { sql, .. } => Ok(format!("{sql} is null")),
         }
     }
 
     fn membership(&mut self, entity: Entity, field: &Field, values: &[Literal]) -> Answer<String> {
-        let Term { kind, sql } = self.field(entity, field)?;
+        let SqlTerm { kind, sql } = self.field(entity, field)?;
         let listed = |translator: &mut Self, sql: &str, items: Vec<Value>| {
             format!("{sql} in (select value from json_each({}))", translator.bind(Value::from(items).to_string()))
         };
         let json = || values.iter().map(Literal::to_json);
         match kind {
-            Kind::Json => {
+            ColumnKind::Json => {
                 let keys: HashSet<_> = json().map(|value| jsonb::sort_key(&value)).collect();
                 Ok(self.call_on_json(&sql, move |value| Ok(keys.contains(&jsonb::sort_key(&value)))))
             }
-            Kind::Path => {
+            ColumnKind::Path => {
                 let paths = listed(self, &sql, json().map(|path| path.to_string().into()).collect());
                 // Naming the fact spares the search through every other one.
                 let name = if entity == Entity::FactPaths { "p.name" } else { "k.name" };
                 Ok(format!("{} and {paths}", listed(self, name, json().map(|path| path[0].clone()).collect())))
             }
-            Kind::Text => Ok(listed(self, &sql, json().map(|value| jsonb::text(&value).into()).collect())),
-            Kind::Time => {
+            ColumnKind::Text => Ok(listed(self, &sql, json().map(|value| jsonb::text(&value).into()).collect())),
+            ColumnKind::Time => {
                 let times = values.iter().map(|value| Ok(time(field, value)?.into())).collect::<Answer<_>>()?;
                 Ok(listed(self, &sql, times))
             }
@@ -159,8 +161,10 @@ impl Translator<'_> {
         let (mut outer, mut inner) = (Vec::new(), Vec::new());
         for (field, column) in fields.iter().zip(&query.projection) {
             let (ours, theirs) = match column {
-                Column::Field(other) if field.is("certname") && other.is("certname") => ("n.id".into(), "n.id".into()),
-                Column::Field(other) if !field.is_dotted() && !other.is_dotted() => {
+                SelectedColumn::Field(other) if field.is("certname") && other.is("certname") => {
+                    ("n.id".into(), "n.id".into())
+                }
+                SelectedColumn::Field(other) if !field.is_dotted() && !other.is_dotted() => {
                     let (ours, theirs) = (self.field(entity, field)?, self.field(query.entity, other)?);
                     let Some(theirs) = self.converted(theirs, ours.kind) else {
                         return refuse(format!("{field} in a subquery that gives {other}"));
@@ -175,17 +179,17 @@ impl Translator<'_> {
         Ok(format!("({}) in ({})", outer.join(", "), self.select(query, &inner.join(", "), false)?))
     }
 
-    fn converted(&mut self, term: Term, kind: Kind) -> Option<Term> {
+    fn converted(&mut self, term: SqlTerm, kind: ColumnKind) -> Option<SqlTerm> {
         let sql = match (term.kind, kind) {
-            (Kind::Child, _) => return None,
+            (ColumnKind::Child, _) => return None,
             (from, to) if from == to => term.sql,
-            (Kind::Json, Kind::Text) => self.call_on_json(&term.sql, |value| Ok(jsonb::text(&value))),
-            (Kind::Text, Kind::Json) => format!("iif({0} is null, null, json_quote({0}))", term.sql),
-            (Kind::Number, Kind::Text) => format!("cast({} as text)", term.sql),
-            (Kind::Text, Kind::JsonText) | (Kind::JsonText, Kind::Text) => term.sql,
+            (ColumnKind::Json, ColumnKind::Text) => self.call_on_json(&term.sql, |value| Ok(jsonb::text(&value))),
+            (ColumnKind::Text, ColumnKind::Json) => format!("iif({0} is null, null, json_quote({0}))", term.sql),
+            (ColumnKind::Number, ColumnKind::Text) => format!("cast({} as text)", term.sql),
+            (ColumnKind::Text, ColumnKind::JsonText) | (ColumnKind::JsonText, ColumnKind::Text) => term.sql,
             _ => return None,
         };
-        Some(Term { kind, sql })
+        Some(SqlTerm { kind, sql })
     }
 
     fn related(&mut self, entity: Entity, query: &Query) -> Answer<String> {
@@ -227,13 +231,13 @@ pub(super) fn positive(op: Op) -> Op {
     }
 }
 
-fn stored(kind: Kind, field: &Field, value: &Literal) -> Answer<Sql> {
+fn stored(kind: ColumnKind, field: &Field, value: &Literal) -> Answer<Sql> {
     match (kind, value) {
-        (Kind::Time, _) => Ok(time(field, value)?.into()),
-        (Kind::Text, Literal::String(text)) => Ok(text.clone().into()),
-        (Kind::Number, Literal::Integer(number)) => Ok((*number).into()),
-        (Kind::Number, Literal::Real(number)) => Ok((*number).into()),
-        (Kind::Flag, Literal::Bool(flag)) => Ok((*flag).into()),
+        (ColumnKind::Time, _) => Ok(time(field, value)?.into()),
+        (ColumnKind::Text, Literal::String(text)) => Ok(text.clone().into()),
+        (ColumnKind::Number, Literal::Integer(number)) => Ok((*number).into()),
+        (ColumnKind::Number, Literal::Real(number)) => Ok((*number).into()),
+        (ColumnKind::Flag, Literal::Bool(flag)) => Ok((*flag).into()),
         _ => refuse(format!("a comparison of {field} with {}", value.to_json())),
     }
 }

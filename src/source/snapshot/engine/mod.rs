@@ -25,7 +25,7 @@ use crate::problem::{Problem, Result};
 
 /// Why a query has no answer.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Unanswered {
+pub(super) enum QueryError {
     #[error("{0}")]
     Query(#[from] Problem),
     #[error("{0}")]
@@ -34,7 +34,7 @@ pub(super) enum Unanswered {
     StoredJson(#[from] serde_json::Error),
 }
 
-type Answer<T> = Result<T, Unanswered>;
+type Answer<T> = Result<T, QueryError>;
 type Callback = Box<dyn Fn(Option<&str>) -> Answer<Sql> + Send>;
 
 /// A statement's parameters and callbacks, gathered while its text is written.
@@ -115,7 +115,7 @@ fn text_of(value: ValueRef<'_>) -> rusqlite::Result<Option<&str>> {
 }
 
 /// SQLite keeps only the text of a function's error, so the error itself comes back through the channel.
-fn install(db: &Connection, callbacks: Vec<Callback>) -> Answer<std::sync::mpsc::Receiver<Unanswered>> {
+fn install(db: &Connection, callbacks: Vec<Callback>) -> Answer<std::sync::mpsc::Receiver<QueryError>> {
     let (fail, failure) = std::sync::mpsc::channel();
     let callbacks = AssertUnwindSafe(callbacks);
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC | FunctionFlags::SQLITE_DIRECTONLY;

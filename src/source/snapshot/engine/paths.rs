@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::filter::positive;
 use super::pattern::Pattern;
 use super::{Answer, Translator, jsonb, refuse};
-use crate::pql::{Expr, Field, Literal, Op, Segment};
+use crate::pql::{Expr, Field, Literal, Op, PathSegment};
 
 /// Each path that a `match()` finds becomes a test of its own.
 const MOST_MATCHED_PATHS: usize = 500;
@@ -14,13 +14,13 @@ const MOST_MATCHED_PATHS: usize = 500;
 struct Place {
     is_parameter: bool,
     top: String,
-    rest: Vec<Segment>,
+    rest: Vec<PathSegment>,
 }
 
 impl Place {
     fn of(field: &Field) -> Answer<Self> {
         match segments(field).split_first() {
-            Some((Segment::Key(top), rest)) => {
+            Some((PathSegment::Key(top), rest)) => {
                 Ok(Self { is_parameter: field.name == "parameters", top: top.clone(), rest: rest.to_vec() })
             }
             _ => refuse(format!("{field} in this place")),
@@ -29,8 +29,8 @@ impl Place {
 }
 
 /// `trusted` is a fact like any other.
-fn segments(field: &Field) -> Vec<Segment> {
-    let trusted = (field.name == "trusted").then(|| Segment::Key("trusted".into()));
+fn segments(field: &Field) -> Vec<PathSegment> {
+    let trusted = (field.name == "trusted").then(|| PathSegment::Key("trusted".into()));
     trusted.into_iter().chain(field.path.segments.iter().cloned()).collect()
 }
 
@@ -47,9 +47,9 @@ struct Test {
 
 impl Test {
     /// Each operator treats a missing value in its own way, because each becomes different SQL in PuppetDB.
-    fn of(expr: &Expr, path: &[Segment], negated: bool) -> Answer<Self> {
-        let has_index = path.iter().any(|segment| matches!(segment, Segment::Index(_)));
-        let has_digits = path.iter().any(|segment| matches!(segment, Segment::Key(key) if jsonb::is_digits(key)));
+    fn of(expr: &Expr, path: &[PathSegment], negated: bool) -> Answer<Self> {
+        let has_index = path.iter().any(|segment| matches!(segment, PathSegment::Index(_)));
+        let has_digits = path.iter().any(|segment| matches!(segment, PathSegment::Key(key) if jsonb::is_digits(key)));
         let test = |when_absent, digits_index, check: Check| {
             let check = Box::new(move |value: Option<&Value>| Ok(check(value)?.map(|outcome| outcome != negated)));
             Ok(Self { when_absent, digits_index, check })
@@ -89,7 +89,7 @@ impl Translator<'_> {
     /// The JSON text at a path, or null.
     pub(super) fn dotted_value(&mut self, field: &Field) -> Answer<String> {
         let Place { is_parameter, top, rest } = Place::of(field)?;
-        if !rest.iter().all(|segment| matches!(segment, Segment::Key(_))) {
+        if !rest.iter().all(|segment| matches!(segment, PathSegment::Key(_))) {
             return refuse(format!("{field} outside a filter"));
         }
         if is_parameter {
@@ -108,7 +108,7 @@ impl Translator<'_> {
         negated: bool,
         wanted: bool,
     ) -> Answer<String> {
-        if !field.path.segments.iter().any(|segment| matches!(segment, Segment::Match(_))) {
+        if !field.path.segments.iter().any(|segment| matches!(segment, PathSegment::Match(_))) {
             return self.place_condition(Place::of(field)?, expr, negated, wanted);
         }
         if field.name == "parameters" || !matches!(expr, Expr::Compare { .. }) {
@@ -124,10 +124,10 @@ impl Translator<'_> {
     }
 
     fn place_condition(&mut self, place: Place, expr: &Expr, negated: bool, wanted: bool) -> Answer<String> {
-        let top = [Segment::Key(place.top.clone())];
+        let top = [PathSegment::Key(place.top.clone())];
         let Test { when_absent, digits_index, check } = Test::of(expr, &[&top[..], &place.rest].concat(), negated)?;
         // SQLite follows the plain keys, so that only the value at their end is parsed.
-        let is_plain = |segment: &&Segment| matches!(segment, Segment::Key(key) if !jsonb::is_digits(key));
+        let is_plain = |segment: &&PathSegment| matches!(segment, PathSegment::Key(key) if !jsonb::is_digits(key));
         let (plain, others) = place.rest.split_at(place.rest.iter().take_while(is_plain).count());
         let whole = if place.is_parameter { self.descend("s.parameters", &top) } else { "v.json".into() };
         let (part, others) = (self.descend(&whole, plain), others.to_vec());
@@ -149,9 +149,9 @@ impl Translator<'_> {
         format!("(select id from fact_names where name = {})", self.bind(name))
     }
 
-    fn descend(&mut self, json: &str, keys: &[Segment]) -> String {
-        let label = |segment: &Segment| match segment {
-            Segment::Key(key) => {
+    fn descend(&mut self, json: &str, keys: &[PathSegment]) -> String {
+        let label = |segment: &PathSegment| match segment {
+            PathSegment::Key(key) => {
                 let escaped: String = key.chars().map(escaped_in_label).collect();
                 format!(".\"{escaped}\"")
             }
@@ -165,8 +165,8 @@ impl Translator<'_> {
 
     fn matched_places(&self, field: &Field) -> Answer<Vec<Place>> {
         let source = |segment| match segment {
-            Segment::Key(text) | Segment::Match(text) => text,
-            Segment::Index(index) => index.to_string(),
+            PathSegment::Key(text) | PathSegment::Match(text) => text,
+            PathSegment::Index(index) => index.to_string(),
         };
         let pattern = Pattern::new(&segments(field).into_iter().map(source).collect::<Vec<_>>().join("#~"))?;
         let mut statement = self.db.prepare("select encoded, path from fact_paths")?;
@@ -177,7 +177,7 @@ impl Translator<'_> {
                 let mut keys =
                     serde_json::from_str::<Vec<Value>>(&path)?.into_iter().filter_map(|key| jsonb::text(&key));
                 let top = keys.next().unwrap_or_default();
-                places.push(Place { is_parameter: false, top, rest: keys.map(Segment::Key).collect() });
+                places.push(Place { is_parameter: false, top, rest: keys.map(PathSegment::Key).collect() });
             }
         }
         match places.len() {
@@ -192,14 +192,14 @@ fn escaped_in_label(c: char) -> String {
     if matches!(c, '"' | '\\' | ..' ') { format!("\\u{:04x}", u32::from(c)) } else { c.into() }
 }
 
-fn dig<'a>(value: &'a Value, path: &[Segment], digits_index: bool) -> Option<&'a Value> {
+fn dig<'a>(value: &'a Value, path: &[PathSegment], digits_index: bool) -> Option<&'a Value> {
     path.iter().try_fold(value, |value, segment| match (value, segment) {
-        (Value::Object(map), Segment::Key(key)) => map.get(key),
-        (Value::Array(items), Segment::Key(key)) if digits_index => items.get(key.parse::<usize>().ok()?),
-        (Value::Array(items), Segment::Index(index)) => items.get(*index as usize),
+        (Value::Object(map), PathSegment::Key(key)) => map.get(key),
+        (Value::Array(items), PathSegment::Key(key)) if digits_index => items.get(key.parse::<usize>().ok()?),
+        (Value::Array(items), PathSegment::Index(index)) => items.get(*index as usize),
         (Value::Object(_), _) => None,
         // To PostgreSQL, a scalar is an array of one.
-        (scalar, Segment::Index(0)) => Some(scalar),
+        (scalar, PathSegment::Index(0)) => Some(scalar),
         _ => None,
     })
 }

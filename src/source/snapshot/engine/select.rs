@@ -2,24 +2,24 @@
 
 use serde_json::Value;
 
-use super::entities::{self, Kind, LEAVES};
+use super::entities::{self, ColumnKind, LEAVES};
 use super::{Answer, Translator, jsonb, refuse};
-use crate::pql::{Call, Column, Entity, Expr, Field, Function, Query};
+use crate::pql::{Entity, Expr, Field, Function, FunctionCall, Query, SelectedColumn};
 
 pub(super) const ACTIVE: &str = "(n.deactivated is null and n.expired is null)";
 
 /// A value in SQL.
-pub(super) struct Term {
-    pub kind: Kind,
+pub(super) struct SqlTerm {
+    pub kind: ColumnKind,
     pub sql: String,
 }
 
-impl Term {
+impl SqlTerm {
     fn json(&self) -> String {
         let sql = &self.sql;
         match self.kind {
-            Kind::Text | Kind::Time | Kind::Number => format!("json_quote({sql})"),
-            Kind::Flag => format!("case {sql} when 1 then 'true' when 0 then 'false' end"),
+            ColumnKind::Text | ColumnKind::Time | ColumnKind::Number => format!("json_quote({sql})"),
+            ColumnKind::Flag => format!("case {sql} when 1 then 'true' when 0 then 'false' end"),
             _ => sql.clone(),
         }
     }
@@ -29,7 +29,8 @@ impl Translator<'_> {
     /// A statement whose columns are JSON text, and the key of each.
     pub(super) fn rows(&mut self, query: &Query) -> Answer<(String, Vec<String>)> {
         let every_field = || entities::view(query.entity).fields.iter().map(|field| field.0.into()).collect();
-        let columns: Vec<Column> = if query.projection.is_empty() { every_field() } else { query.projection.clone() };
+        let columns: Vec<SelectedColumn> =
+            if query.projection.is_empty() { every_field() } else { query.projection.clone() };
         if let Some(loose) = columns.iter().find(|column| is_ungrouped(query, column)) {
             return refuse(format!("{} beside a grouping that does not include it", loose.key()));
         }
@@ -39,7 +40,7 @@ impl Translator<'_> {
         let hides_inactive =
             query.entity.has_certname() && !query.filter.as_ref().is_some_and(Expr::mentions_node_state);
         let sql = self.select(query, &values.join(", "), hides_inactive)?;
-        Ok((sql, columns.iter().map(Column::key).collect()))
+        Ok((sql, columns.iter().map(SelectedColumn::key).collect()))
     }
 
     pub(super) fn select(&mut self, query: &Query, values: &str, hides_inactive: bool) -> Answer<String> {
@@ -83,73 +84,77 @@ impl Translator<'_> {
         tables.replace(LEAVES, &self.call_on_json(fact, |fact| Ok(jsonb::leaves(&fact))))
     }
 
-    pub(super) fn column(&mut self, entity: Entity, column: &Column) -> Answer<Term> {
+    pub(super) fn column(&mut self, entity: Entity, column: &SelectedColumn) -> Answer<SqlTerm> {
         match column {
-            Column::Field(field) => self.field(entity, field),
-            Column::Call(call) => self.function(entity, call),
+            SelectedColumn::Field(field) => self.field(entity, field),
+            SelectedColumn::Call(call) => self.function(entity, call),
         }
     }
 
-    pub(super) fn field(&mut self, entity: Entity, field: &Field) -> Answer<Term> {
+    pub(super) fn field(&mut self, entity: Entity, field: &Field) -> Answer<SqlTerm> {
         if field.is_dotted() {
-            return Ok(Term { kind: Kind::Json, sql: self.dotted_value(field)? });
+            return Ok(SqlTerm { kind: ColumnKind::Json, sql: self.dotted_value(field)? });
         }
-        entities::field(entity, field).map(|(kind, sql)| Term { kind, sql: sql.into() })
+        entities::field(entity, field).map(|(kind, sql)| SqlTerm { kind, sql: sql.into() })
     }
 
-    fn sort_key(&mut self, entity: Entity, column: &Column) -> Answer<String> {
+    fn sort_key(&mut self, entity: Entity, column: &SelectedColumn) -> Answer<String> {
         let term = self.column(entity, column)?;
         match term.kind {
-            Kind::Child => refuse(format!("sorting or grouping by {}", column.key())),
-            Kind::Path if entity == Entity::FactPaths => Ok("p.encoded".into()),
+            ColumnKind::Child => refuse(format!("sorting or grouping by {}", column.key())),
+            ColumnKind::Path if entity == Entity::FactPaths => Ok("p.encoded".into()),
             _ => Ok(self.comparable(term)),
         }
     }
 
     /// SQL that SQLite orders and equates as PostgreSQL does the term.
-    pub(super) fn comparable(&mut self, Term { kind, sql }: Term) -> String {
+    pub(super) fn comparable(&mut self, SqlTerm { kind, sql }: SqlTerm) -> String {
         match kind {
-            Kind::Json | Kind::Tree => self.call_on_json(&sql, |value| Ok(jsonb::sort_key(&value))),
-            Kind::Strings | Kind::Path => self.call_on_json(&sql, |value| Ok(jsonb::text_array_key(&value))),
+            ColumnKind::Json | ColumnKind::Tree => self.call_on_json(&sql, |value| Ok(jsonb::sort_key(&value))),
+            ColumnKind::Strings | ColumnKind::Path => {
+                self.call_on_json(&sql, |value| Ok(jsonb::text_array_key(&value)))
+            }
             _ => sql,
         }
     }
 
-    fn function(&mut self, entity: Entity, call: &Call) -> Answer<Term> {
+    fn function(&mut self, entity: Entity, call: &FunctionCall) -> Answer<SqlTerm> {
         let function = call.function;
         let Some(field) = &call.field else {
             return match function {
-                Function::Count => Ok(Term { kind: Kind::Number, sql: "count(*)".into() }),
+                Function::Count => Ok(SqlTerm { kind: ColumnKind::Number, sql: "count(*)".into() }),
                 _ => refuse(format!("{function}() with no field")),
             };
         };
         if field.is_dotted() {
             return refuse(format!("{function}() of a dotted path"));
         }
-        let Term { kind, sql } = match self.field(entity, field)? {
-            Term { kind: Kind::Json, sql } => Term { kind: Kind::Number, sql: self.call_on_json(&sql, number) },
+        let SqlTerm { kind, sql } = match self.field(entity, field)? {
+            SqlTerm { kind: ColumnKind::Json, sql } => {
+                SqlTerm { kind: ColumnKind::Number, sql: self.call_on_json(&sql, number) }
+            }
             term => term,
         };
         match (function, kind, call.arguments.as_slice()) {
             (Function::ToString, _, [format]) => {
-                Ok(Term { kind: Kind::Text, sql: self.formatted(kind, &sql, format)? })
+                Ok(SqlTerm { kind: ColumnKind::Text, sql: self.formatted(kind, &sql, format)? })
             }
-            (Function::Count, _, []) | (Function::Avg | Function::Sum, Kind::Number, []) => {
-                Ok(Term { kind: Kind::Number, sql: format!("{function}({sql})") })
+            (Function::Count, _, []) | (Function::Avg | Function::Sum, ColumnKind::Number, []) => {
+                Ok(SqlTerm { kind: ColumnKind::Number, sql: format!("{function}({sql})") })
             }
-            (Function::Min | Function::Max, Kind::Number | Kind::Text | Kind::Time, []) => {
-                Ok(Term { kind, sql: format!("{function}({sql})") })
+            (Function::Min | Function::Max, ColumnKind::Number | ColumnKind::Text | ColumnKind::Time, []) => {
+                Ok(SqlTerm { kind, sql: format!("{function}({sql})") })
             }
             _ => refuse(format!("this use of {function}({field})")),
         }
     }
 }
 
-fn is_ungrouped(query: &Query, column: &Column) -> bool {
-    let aggregates = matches!(column, Column::Call(call) if call.function != Function::ToString);
+fn is_ungrouped(query: &Query, column: &SelectedColumn) -> bool {
+    let aggregates = matches!(column, SelectedColumn::Call(call) if call.function != Function::ToString);
     let is_of_a_grouped_field =
-        |call: &Call| call.field.clone().is_some_and(|field| query.group_by.contains(&field.into()));
-    let follows_a_group = matches!(column, Column::Call(call) if is_of_a_grouped_field(call));
+        |call: &FunctionCall| call.field.clone().is_some_and(|field| query.group_by.contains(&field.into()));
+    let follows_a_group = matches!(column, SelectedColumn::Call(call) if is_of_a_grouped_field(call));
     query.is_aggregate() && !aggregates && !follows_a_group && !query.group_by.contains(column)
 }
 

@@ -1,6 +1,6 @@
 //! The common patterns of PostgreSQL's `to_char`, in UTC.
 
-use super::entities::Kind;
+use super::entities::ColumnKind;
 use super::{Answer, Translator, refuse};
 
 /// Where each part stands in a stored time: the pattern, the first character and the length.
@@ -21,10 +21,10 @@ const LOOKALIKES: [&str; 3] = ["DDD", "SSSS", "YYY"];
 const DAYS: &str = r#"'["Sunday","Monday","Tuesday","Wednesday","Thursday","Friday","Saturday"]'"#;
 
 impl Translator<'_> {
-    pub(super) fn formatted(&mut self, kind: Kind, sql: &str, format: &str) -> Answer<String> {
+    pub(super) fn formatted(&mut self, kind: ColumnKind, sql: &str, format: &str) -> Answer<String> {
         let formatted = match kind {
-            Kind::Time => time(sql, format),
-            Kind::Number => number(sql, format),
+            ColumnKind::Time => time(sql, format),
+            ColumnKind::Number => number(sql, format),
             _ => None,
         };
         match formatted {

@@ -13,15 +13,15 @@ use serde::Serialize;
 use tempfile::NamedTempFile;
 
 use self::rows::{NodeRow, PackageLists, store_catalog, store_factset, store_report};
-use super::{About, Store, Unstored};
+use super::{SnapshotInfo, Store, StoreError};
 use crate::pql::{Entity, Expr, Op, Query, Scope};
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::source::{Origin, Source};
 
 /// PuppetDB before 7.13 is slow to compile a long list.
 const NAMES_IN_A_QUERY: usize = 200;
 
-pub struct Request<'a> {
+pub struct SaveRequest<'a> {
     pub path: &'a Path,
     pub scope: &'a Scope,
     /// Adds to each node's latest report those that ended since then.
@@ -34,21 +34,21 @@ pub struct Request<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Stage {
+pub enum SaveStage {
     Facts,
     Catalogs,
     Reports,
     Packages,
 }
 
-pub trait Progress: Sync {
+pub trait SaveProgress: Sync {
     /// There will be about `rows` calls of [`advance`](Self::advance), if that is known.
-    fn begin(&self, stage: Stage, rows: Option<usize>);
+    fn begin(&self, stage: SaveStage, rows: Option<usize>);
     fn advance(&self);
 }
 
 #[derive(Debug, Serialize)]
-pub struct Saved {
+pub struct SavedSnapshot {
     pub sha256: String,
     pub bytes: u64,
     pub nodes: usize,
@@ -58,7 +58,7 @@ pub struct Saved {
 }
 
 /// The file appears whole or not at all, and only its owner can read it.
-pub async fn save(source: &dyn Source, request: Request<'_>, progress: &dyn Progress) -> Result<Saved> {
+pub async fn save(source: &dyn Source, request: SaveRequest<'_>, progress: &dyn SaveProgress) -> Result<SavedSnapshot> {
     let destination = destination(request.path, request.force)?;
     if matches!(source.origin(), Origin::Snapshot { path, .. } if path.canonicalize().is_ok_and(|path| path == destination))
     {
@@ -89,7 +89,7 @@ pub async fn save(source: &dyn Source, request: Request<'_>, progress: &dyn Prog
         store.finish(&about)?;
         drop(store);
         let (sha256, bytes) = copy_to_disk(draft, content).or_failed("cannot write the snapshot")?;
-        Ok::<_, Problem>(Saved { sha256, bytes, nodes, reports, taken, masked: about.masked })
+        Ok::<_, Problem>(SavedSnapshot { sha256, bytes, nodes, reports, taken, masked: about.masked })
     };
     let saved = tokio::task::spawn_blocking(finish).await.or_failed(&writing)??;
     file.persist(&destination).or_failed(&writing)?;
@@ -112,7 +112,7 @@ fn destination(path: &Path, force: bool) -> Result<PathBuf> {
 }
 
 /// A copy of a snapshot is as old, as narrow and as masked as its original.
-fn about(origin: Origin, taken: Timestamp, request: &Request) -> About {
+fn about(origin: Origin, taken: Timestamp, request: &SaveRequest) -> SnapshotInfo {
     let (ours, masked) = (request.scope.to_string(), request.masked);
     let is_part = origin.part().is_some();
     match origin {
@@ -122,9 +122,9 @@ fn about(origin: Origin, taken: Timestamp, request: &Request) -> About {
                 (true, true) => scope,
                 (true, false) => format!("{ours}, within {scope}"),
             };
-            About { taken, source, scope, masked: masked || was_masked }
+            SnapshotInfo { taken, source, scope, masked: masked || was_masked }
         }
-        other => About { taken, source: other.to_string(), scope: ours, masked },
+        other => SnapshotInfo { taken, source: other.to_string(), scope: ours, masked },
     }
 }
 
@@ -141,7 +141,7 @@ fn copy_to_disk(mut draft: File, mut file: File) -> io::Result<(String, u64)> {
 
 struct Copier<'a> {
     source: &'a dyn Source,
-    progress: &'a dyn Progress,
+    progress: &'a dyn SaveProgress,
     store: Store,
     /// Filters that together pick the nodes. `None` picks them all.
     subsets: Vec<Option<Expr>>,
@@ -171,10 +171,10 @@ impl Copier<'_> {
 
     /// Gives the number of reports.
     async fn details(&mut self, nodes: usize, since: Option<Timestamp>) -> Result<usize> {
-        self.progress.begin(Stage::Facts, Some(nodes));
+        self.progress.begin(SaveStage::Facts, Some(nodes));
         self.copy(Query::of(Entity::Factsets), store_factset).await?;
 
-        self.progress.begin(Stage::Catalogs, Some(nodes));
+        self.progress.begin(SaveStage::Catalogs, Some(nodes));
         let query = Query::of(Entity::Nodes).select(["certname", "catalog_timestamp"]);
         let mut received = HashMap::new();
         for query in self.for_subsets(&query) {
@@ -184,12 +184,12 @@ impl Copier<'_> {
         }
         self.copy(Query::of(Entity::Catalogs), |row, store| store_catalog(row, &received, store)).await?;
 
-        self.progress.begin(Stage::Reports, since.is_none().then_some(nodes));
+        self.progress.begin(SaveStage::Reports, since.is_none().then_some(nodes));
         let recent = since.map(|time| Expr::compare("end_time", Op::Ge, time));
         let wanted = Expr::any([Expr::equals("latest_report?", true)].into_iter().chain(recent));
         let reports = self.copy(Query::of(Entity::Reports).and(wanted), store_report).await?;
 
-        self.progress.begin(Stage::Packages, None);
+        self.progress.begin(SaveStage::Packages, None);
         let mut lists = PackageLists::default();
         self.copy(crate::pql::parse("package_inventory { order by certname }")?, |row, store| lists.add(row, store))
             .await?;
@@ -204,7 +204,7 @@ impl Copier<'_> {
     async fn copy(
         &mut self,
         query: Query,
-        mut keep: impl FnMut(&str, &mut Store) -> Result<(), Unstored> + Send,
+        mut keep: impl FnMut(&str, &mut Store) -> Result<(), StoreError> + Send,
     ) -> Result<usize> {
         let mut rows = 0;
         for subset in self.for_subsets(&query) {

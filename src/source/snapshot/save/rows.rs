@@ -7,10 +7,10 @@ use serde::Deserialize;
 use serde_json::from_str;
 use serde_json::value::to_raw_value;
 
-use crate::source::snapshot::wire::{Catalog, Facts, Json, Report, ReportedResource};
-use crate::source::snapshot::{Receipt, Store, Unstored};
+use crate::source::snapshot::wire::{Json, ReportedResource, WireCatalog, WireFacts, WireReport};
+use crate::source::snapshot::{Receipt, Store, StoreError};
 
-type Stored = Result<(), Unstored>;
+type Stored = Result<(), StoreError>;
 
 /// `data` is null where there are no children.
 #[derive(Deserialize)]
@@ -46,7 +46,7 @@ struct Fact {
 pub(super) fn store_factset(row: &str, store: &mut Store) -> Stored {
     let FactsetRow { certname, environment, timestamp, producer, producer_timestamp, hash, facts } = from_str(row)?;
     let values = facts.data.into_iter().flatten().map(|fact| (fact.name, fact.value)).collect();
-    let facts = Facts { certname, environment, producer, producer_timestamp, values, package_inventory: None };
+    let facts = WireFacts { certname, environment, producer, producer_timestamp, values, package_inventory: None };
     store.facts(&facts, &Receipt { time: timestamp, hash })
 }
 
@@ -56,7 +56,7 @@ pub(super) fn store_catalog(row: &str, received: &HashMap<String, Option<Timesta
     struct Added {
         hash: Option<String>,
     }
-    let (mut catalog, Added { hash }): (Catalog, _) = (from_str(row)?, from_str(row)?);
+    let (mut catalog, Added { hash }): (WireCatalog, _) = (from_str(row)?, from_str(row)?);
     for children in [&mut catalog.resources, &mut catalog.edges] {
         *children = data_of(children)?.map_or_else(|| to_raw_value(&[(); 0]), Ok)?;
     }
@@ -72,7 +72,7 @@ pub(super) fn store_report(row: &str, store: &mut Store) -> Stored {
         receive_time: Timestamp,
         resource_events: Children<Vec<Json>>,
     }
-    let (mut report, added): (Report, Added) = (from_str(row)?, from_str(row)?);
+    let (mut report, added): (WireReport, Added) = (from_str(row)?, from_str(row)?);
     for children in [&mut report.logs, &mut report.metrics] {
         *children = children.as_ref().map(data_of).transpose()?.flatten();
     }

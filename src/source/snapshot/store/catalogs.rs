@@ -3,7 +3,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Receipt, Store, Stored, hash, stamp};
-use crate::source::snapshot::wire::Catalog;
+use crate::source::snapshot::wire::WireCatalog;
 
 #[derive(Deserialize)]
 struct Resource<'a> {
@@ -35,8 +35,8 @@ const INSERT_EDGES: &str = "
 
 impl Store {
     /// Replaces the node's catalog.
-    pub fn catalog(&mut self, catalog: &Catalog, receipt: &Receipt) -> Stored {
-        let Catalog { certname, environment, producer, version, resources, edges, .. } = catalog;
+    pub fn catalog(&mut self, catalog: &WireCatalog, receipt: &Receipt) -> Stored {
+        let WireCatalog { certname, environment, producer, version, resources, edges, .. } = catalog;
         let list = self.share(&["resources", resources.get()], |store| store.resource_list(resources))?;
         let edges = self.share(&["edges", edges.get()], |store| store.insert(INSERT_EDGES, [edges.get()]))?;
         let produced = stamp(catalog.producer_timestamp);

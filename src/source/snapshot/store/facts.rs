@@ -5,11 +5,11 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Receipt, Store, Stored, stamp};
-use crate::source::snapshot::wire::Facts;
+use crate::source::snapshot::wire::WireFacts;
 
 /// The names and paths that are in the file already.
 #[derive(Default)]
-pub(super) struct Known {
+pub(super) struct KnownFacts {
     names: HashMap<String, i64>,
     paths: Branch,
 }
@@ -29,8 +29,8 @@ enum Step<'a> {
 
 impl Store {
     /// Replaces the node's facts.
-    pub fn facts(&mut self, facts: &Facts, receipt: &Receipt) -> Stored {
-        let Facts { certname, environment, producer, .. } = facts;
+    pub fn facts(&mut self, facts: &WireFacts, receipt: &Receipt) -> Stored {
+        let WireFacts { certname, environment, producer, .. } = facts;
         let (node, produced) = (self.node_id(certname)?, stamp(facts.producer_timestamp));
         let hash = receipt.hash_or(&["facts", certname, &produced]);
         self.environment(environment.as_deref())?;

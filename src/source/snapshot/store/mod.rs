@@ -25,7 +25,7 @@ pub(super) const LOCK_WAIT: Duration = Duration::from_secs(60);
 
 /// Where a snapshot came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct About {
+pub struct SnapshotInfo {
     pub taken: Timestamp,
     pub source: String,
     pub scope: String,
@@ -51,29 +51,29 @@ impl Receipt {
 
 /// A write that failed.
 #[derive(Debug, thiserror::Error)]
-pub enum Unstored {
+pub enum StoreError {
     #[error("{0}")]
     Database(#[from] rusqlite::Error),
     #[error("{0}")]
     Payload(#[from] serde_json::Error),
 }
 
-impl From<Unstored> for Problem {
-    fn from(error: Unstored) -> Self {
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Self {
         match error {
-            Unstored::Database(error) => Self::failed(format!("cannot write the snapshot: {error}"))
+            StoreError::Database(error) => Self::failed(format!("cannot write the snapshot: {error}"))
                 .next("Check the free space where it is written, and in the temporary folder (TMPDIR)."),
-            Unstored::Payload(error) => Self::failed(format!("unexpected data: {error}")),
+            StoreError::Payload(error) => Self::failed(format!("unexpected data: {error}")),
         }
     }
 }
 
-type Stored<T = ()> = Result<T, Unstored>;
+type Stored<T = ()> = Result<T, StoreError>;
 
 pub struct Store {
     db: Connection,
     shared: Shared,
-    facts: facts::Known,
+    facts: facts::KnownFacts,
     last_resource_list: i64,
 }
 
@@ -86,11 +86,11 @@ impl Store {
         // An unfinished file is thrown away, so a journal would protect nothing.
         db.execute_batch("pragma journal_mode = off; pragma synchronous = off; pragma cache_size = -16000; begin")?;
         db.execute_batch(include_str!("tables.sql"))?;
-        Ok(Self { db, shared: Shared::default(), facts: facts::Known::default(), last_resource_list: 0 })
+        Ok(Self { db, shared: Shared::default(), facts: facts::KnownFacts::default(), last_resource_list: 0 })
     }
 
-    pub fn finish(&mut self, about: &About) -> Stored {
-        let About { taken, source, scope, masked } = about;
+    pub fn finish(&mut self, about: &SnapshotInfo) -> Stored {
+        let SnapshotInfo { taken, source, scope, masked } = about;
         self.run("insert into about values (?, ?, ?, ?)", params![stamp(*taken), source, scope, masked])?;
         self.db.execute_batch(include_str!("indexes.sql"))?;
         let seal = format!("pragma application_id = {APPLICATION_ID}; pragma user_version = {FORMAT}; commit");

@@ -3,7 +3,7 @@ use rusqlite::{named_params, params};
 use serde_json::Value;
 
 use super::{Receipt, Store, Stored, stamp};
-use crate::source::snapshot::wire::{Event, Report, ReportedResource};
+use crate::source::snapshot::wire::{ReportedResource, WireEvent, WireReport};
 
 pub struct ReportId {
     row: i64,
@@ -42,7 +42,7 @@ const REPEAT_EVENTS: &str = "
     from events e cross join reports copy where report = ?1 and copy.id > ?1";
 
 impl Store {
-    pub fn report(&mut self, report: &Report, receipt: &Receipt) -> Stored<ReportId> {
+    pub fn report(&mut self, report: &WireReport, receipt: &Receipt) -> Stored<ReportId> {
         let (node, produced) = (self.node_id(&report.certname)?, stamp(report.producer_timestamp));
         let (started, kind) = (stamp(report.start_time), report.kind.as_deref().unwrap_or("agent"));
         let uuid = report.transaction_uuid.as_deref().unwrap_or_default();
@@ -96,7 +96,7 @@ impl Store {
         self.run(REPEAT_EVENTS, [row])
     }
 
-    fn event(&self, report: i64, resource: &ReportedResource, event: &Event) -> Stored {
+    fn event(&self, report: i64, resource: &ReportedResource, event: &WireEvent) -> Stored {
         let path = resource.containment_path.as_deref();
         let class = path.and_then(|path| path.iter().rfind(|step| !step.is_empty() && !step.contains('[')));
         let values = params![

@@ -13,8 +13,8 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use russh::keys::ssh_key::public::KeyData;
 use russh::keys::{Certificate, PublicKey};
 
-use self::records::Role;
-pub use self::records::{Record, Records, Verdict};
+use self::records::KeyMarker;
+pub use self::records::{KeyVerdict, KnownHost, KnownKeys};
 use super::{pattern, random};
 
 const SIZE_LIMIT: u64 = 64 << 20;
@@ -29,7 +29,7 @@ pub struct KnownHosts {
 
 struct Line {
     number: usize,
-    role: Role,
+    role: KeyMarker,
     hosts: Hosts,
     key: KeyData,
 }
@@ -74,8 +74,8 @@ impl KnownHosts {
     }
 
     /// What the file says of a host, named in lower case as `name` or `[name]:port`.
-    pub fn about<'a>(&'a self, host: &'a str) -> impl Iterator<Item = Record> + 'a {
-        let record = |line: &Line| Record { role: line.role, key: line.key.clone(), place: self.place(line.number) };
+    pub fn about<'a>(&'a self, host: &'a str) -> impl Iterator<Item = KnownHost> + 'a {
+        let record = |line: &Line| KnownHost { role: line.role, key: line.key.clone(), place: self.place(line.number) };
         self.lines.iter().filter(|line| line.hosts.include(host)).map(record)
     }
 
@@ -112,10 +112,10 @@ impl Line {
         let mut words = line.split_ascii_whitespace();
         let first = words.next()?;
         let (role, hosts) = match first.to_ascii_lowercase().as_str() {
-            "@cert-authority" => (Role::Authority, words.next()?),
-            "@revoked" => (Role::Revoked, words.next()?),
+            "@cert-authority" => (KeyMarker::Authority, words.next()?),
+            "@revoked" => (KeyMarker::Revoked, words.next()?),
             _ if first.starts_with('@') => return None,
-            _ => (Role::HostKey, first),
+            _ => (KeyMarker::HostKey, first),
         };
         let hosts = match hosts.strip_prefix("|1|") {
             Some(hashed) => {
@@ -126,7 +126,7 @@ impl Line {
         };
         let key = PublicKey::from_bytes(&BASE64.decode(words.nth(1)?).ok()?).ok()?;
         // Revoking a certificate revokes the key in it, which is what a host's is compared with.
-        let certified = key.key_data().certificate().filter(|_| role == Role::Revoked);
+        let certified = key.key_data().certificate().filter(|_| role == KeyMarker::Revoked);
         let key = certified.map_or(key.key_data(), Certificate::public_key).clone();
         Some(Self { number, role, hosts, key })
     }
@@ -175,8 +175,8 @@ mod tests {
         format!("{hosts} {} a comment\n", key(seed).to_openssh().unwrap())
     }
 
-    fn judge(file: &KnownHosts, host: &str, seed: u8) -> Verdict {
-        Records(file.about(host).collect()).judge(&key(seed).into(), host, 0)
+    fn judge(file: &KnownHosts, host: &str, seed: u8) -> KeyVerdict {
+        KnownKeys(file.about(host).collect()).judge(&key(seed).into(), host, 0)
     }
 
     fn saved(bytes: &[u8]) -> io::Result<KnownHosts> {
@@ -189,19 +189,19 @@ mod tests {
     fn patterns_ports_and_several_keys_match() {
         let text = line("*.Example.com,!db*", 1) + &line("[web]:2200\t", 2) + &line("[web]:2200", 3);
         let file = KnownHosts::parse(&text, "f").unwrap();
-        assert_eq!(judge(&file, "a.example.com", 1), Verdict::Trusted);
-        assert_eq!(judge(&file, "a.example.com", 2), Verdict::Changed { place: "f, line 1".into() });
-        assert_eq!(judge(&file, "db.example.com", 1), Verdict::Unknown);
-        assert_eq!(judge(&file, "[web]:2200", 3), Verdict::Trusted);
-        assert_eq!(judge(&file, "web", 3), Verdict::Unknown);
+        assert_eq!(judge(&file, "a.example.com", 1), KeyVerdict::Trusted);
+        assert_eq!(judge(&file, "a.example.com", 2), KeyVerdict::Changed { place: "f, line 1".into() });
+        assert_eq!(judge(&file, "db.example.com", 1), KeyVerdict::Unknown);
+        assert_eq!(judge(&file, "[web]:2200", 3), KeyVerdict::Trusted);
+        assert_eq!(judge(&file, "web", 3), KeyVerdict::Unknown);
     }
 
     #[test]
     fn revocation_beats_a_plain_line_and_an_authority_is_no_host_key() {
         let file =
             KnownHosts::parse(&(line("web", 1) + &line("@revoked *", 1) + &line("@cert-authority *", 2)), "f").unwrap();
-        assert_eq!(judge(&file, "web", 1), Verdict::Revoked { place: "f, line 2".into() });
-        assert_eq!(judge(&file, "db", 2), Verdict::Unknown);
+        assert_eq!(judge(&file, "web", 1), KeyVerdict::Revoked { place: "f, line 2".into() });
+        assert_eq!(judge(&file, "db", 2), KeyVerdict::Unknown);
     }
 
     #[test]
@@ -209,7 +209,7 @@ mod tests {
         let text = format!("# keys\n\ndb ssh-ed25519 AAAA\n{}{}", line("|1|salt", 2), line("web", 1));
         let file = KnownHosts::parse(&text, "f").unwrap();
         assert_eq!(file.damage().unwrap(), "f, line 3 is damaged, so it is ignored (and 1 more)");
-        assert_eq!(judge(&file, "web", 1), Verdict::Trusted);
+        assert_eq!(judge(&file, "web", 1), KeyVerdict::Trusted);
         assert_eq!(KnownHosts::parse(&line("web", 1), "f").unwrap().damage(), None);
     }
 
@@ -227,7 +227,7 @@ mod tests {
         let list = format!("# stolen\n\n{}", line("", 1));
         std::fs::write(&file, &list).unwrap();
         let place = format!("{}, line 3", file.path().display());
-        assert_eq!(judge(&KnownHosts::read_revoked(file.path()).unwrap(), "web", 1), Verdict::Revoked { place });
+        assert_eq!(judge(&KnownHosts::read_revoked(file.path()).unwrap(), "web", 1), KeyVerdict::Revoked { place });
         std::fs::write(&file, list + "ssh-ed25519 AAAA").unwrap();
         assert!(KnownHosts::read_revoked(file.path()).err().unwrap().to_string().starts_with("line 4 "));
     }
@@ -235,7 +235,7 @@ mod tests {
     #[test]
     fn files_from_other_editors_read_the_same_or_say_why_not() {
         let text = format!("\u{feff}{}\n  \n# caf", line("web", 1)).replace('\n', "\r\n");
-        assert_eq!(judge(&saved(&[text.as_bytes(), b"\xe9"].concat()).unwrap(), "web", 1), Verdict::Trusted);
+        assert_eq!(judge(&saved(&[text.as_bytes(), b"\xe9"].concat()).unwrap(), "web", 1), KeyVerdict::Trusted);
         assert!(saved(b"\xff\xfew\0").err().unwrap().to_string().contains("UTF-16"));
         assert!(KnownHosts::read(Path::new("/dev/zero")).err().unwrap().to_string().contains("limit"));
     }
@@ -246,8 +246,8 @@ mod tests {
         std::fs::write(&file, line("web", 1).trim_end()).unwrap();
         append(file.path(), "db", key(2).key_data(), true).unwrap();
         let read = KnownHosts::read(file.path()).unwrap();
-        assert_eq!([judge(&read, "web", 1), judge(&read, "db", 2)], [Verdict::Trusted, Verdict::Trusted]);
-        assert_eq!(judge(&read, "other", 2), Verdict::Unknown);
+        assert_eq!([judge(&read, "web", 1), judge(&read, "db", 2)], [KeyVerdict::Trusted, KeyVerdict::Trusted]);
+        assert_eq!(judge(&read, "other", 2), KeyVerdict::Unknown);
     }
 
     #[test]
@@ -266,7 +266,7 @@ mod tests {
                 }
             }
             let file = KnownHosts::parse(&String::from_utf8_lossy(&bytes), "f").unwrap_or_default();
-            assert_ne!(judge(&file, "web", 4), Verdict::Trusted);
+            assert_ne!(judge(&file, "web", 4), KeyVerdict::Trusted);
         }
     }
 }

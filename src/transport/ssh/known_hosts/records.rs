@@ -6,7 +6,7 @@ use russh::keys::{Algorithm, Certificate, HashAlg, PublicKeyOrCertificate};
 use crate::transport::ssh::pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum KeyMarker {
     HostKey,
     /// Recorded for the host's name without its port. It may be another server's, so it proves no change.
     PortlessKey,
@@ -15,29 +15,29 @@ pub(super) enum Role {
 }
 
 #[derive(Clone)]
-pub struct Record {
-    pub(super) role: Role,
+pub struct KnownHost {
+    pub(super) role: KeyMarker,
     pub(super) key: KeyData,
     pub(super) place: String,
 }
 
-impl Record {
+impl KnownHost {
     pub fn accepted(key: KeyData) -> Self {
-        Self { role: Role::HostKey, key, place: "accepted earlier in this run".into() }
+        Self { role: KeyMarker::HostKey, key, place: "accepted earlier in this run".into() }
     }
 
     /// As in OpenSSH, a line without a port also vouches for the host's other ports.
     pub fn for_another_port(self) -> Self {
-        if self.role == Role::HostKey { Self { role: Role::PortlessKey, ..self } } else { self }
+        if self.role == KeyMarker::HostKey { Self { role: KeyMarker::PortlessKey, ..self } } else { self }
     }
 }
 
 /// All that is known of one host.
 #[derive(Default)]
-pub struct Records(pub Vec<Record>);
+pub struct KnownKeys(pub Vec<KnownHost>);
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum KeyVerdict {
     Trusted,
     Unknown,
     Changed { place: String },
@@ -45,21 +45,21 @@ pub enum Verdict {
     BadCertificate(&'static str),
 }
 
-impl Records {
-    fn with_role(&self, role: Role) -> impl Iterator<Item = &Record> {
+impl KnownKeys {
+    fn with_role(&self, role: KeyMarker) -> impl Iterator<Item = &KnownHost> {
         self.0.iter().filter(move |record| record.role == role)
     }
 
     pub fn has_authority(&self) -> bool {
-        self.with_role(Role::Authority).next().is_some()
+        self.with_role(KeyMarker::Authority).next().is_some()
     }
 
     pub fn has_host_key(&self) -> bool {
-        self.with_role(Role::HostKey).next().is_some()
+        self.with_role(KeyMarker::HostKey).next().is_some()
     }
 
     fn keys(&self) -> impl Iterator<Item = &KeyData> {
-        let role = if self.has_host_key() { Role::HostKey } else { Role::PortlessKey };
+        let role = if self.has_host_key() { KeyMarker::HostKey } else { KeyMarker::PortlessKey };
         self.with_role(role).map(|record| &record.key)
     }
 
@@ -68,23 +68,24 @@ impl Records {
     }
 
     /// `principal` is the name that a certificate must hold, and `now` is Unix time.
-    pub fn judge(&self, presented: &PublicKeyOrCertificate, principal: &str, now: u64) -> Verdict {
+    pub fn judge(&self, presented: &PublicKeyOrCertificate, principal: &str, now: u64) -> KeyVerdict {
         let key = presented.public_key().key_data().clone();
         let signer = presented.certificate().map(Certificate::signature_key);
-        if let Some(record) = self.with_role(Role::Revoked).find(|it| it.key == key || Some(&it.key) == signer) {
-            return Verdict::Revoked { place: record.place.clone() };
+        if let Some(record) = self.with_role(KeyMarker::Revoked).find(|it| it.key == key || Some(&it.key) == signer) {
+            return KeyVerdict::Revoked { place: record.place.clone() };
         }
         if self.keys().any(|recorded| *recorded == key) {
-            return Verdict::Trusted;
+            return KeyVerdict::Trusted;
         }
         if let Some(certificate) = presented.certificate()
-            && self.with_role(Role::Authority).any(|record| Some(&record.key) == signer)
+            && self.with_role(KeyMarker::Authority).any(|record| Some(&record.key) == signer)
         {
-            return certificate_fault(certificate, principal, now).map_or(Verdict::Trusted, Verdict::BadCertificate);
+            return certificate_fault(certificate, principal, now)
+                .map_or(KeyVerdict::Trusted, KeyVerdict::BadCertificate);
         }
         // A key of another type counts too: the recorded types were offered first, and an impostor would decline them.
-        let recorded = self.with_role(Role::HostKey).next();
-        recorded.map_or(Verdict::Unknown, |record| Verdict::Changed { place: record.place.clone() })
+        let recorded = self.with_role(KeyMarker::HostKey).next();
+        recorded.map_or(KeyVerdict::Unknown, |record| KeyVerdict::Changed { place: record.place.clone() })
     }
 }
 

@@ -5,21 +5,21 @@ use russh::keys::agent::AgentIdentity;
 use russh::keys::{HashAlg, PrivateKeyWithHashAlg};
 use tokio::time::timeout;
 
-use super::keyring::{self, Holder, Key};
-use super::{Attempt, HUMAN_TIME_LIMIT, Questions, Reply, agent};
+use super::keyring::{self, KeyHolder, LoginKey};
+use super::{HUMAN_TIME_LIMIT, LoginAttempt, Questions, Reply, agent};
 use crate::transport::ssh::dialer::cannot_connect;
-use crate::transport::ssh::link::Link;
+use crate::transport::ssh::link::SshLink;
 
-impl Attempt<'_> {
-    pub(super) async fn offer_next_key(&mut self, link: &mut Link) -> Reply {
-        let Key { identity, holder } = self.untried.remove(0);
+impl LoginAttempt<'_> {
+    pub(super) async fn offer_next_key(&mut self, link: &mut SshLink) -> Reply {
+        let LoginKey { identity, holder } = self.untried.remove(0);
         let identity = match (identity, &holder) {
             (Some(identity), _) => identity,
-            (None, Holder::File(file)) => match file.unlock(self.questions).await {
+            (None, KeyHolder::File(file)) => match file.unlock(self.questions).await {
                 Ok(key) => key.public_key().clone().into(),
                 Err(why) => return Ok(self.give_up(why)),
             },
-            (None, Holder::Agent(_)) => return Ok(None),
+            (None, KeyHolder::Agent(_)) => return Ok(None),
         };
         let hash = match identity.public_key().algorithm().is_rsa() {
             true => link.handle.best_supported_rsa_hash().await.ok().flatten().flatten(),
@@ -35,13 +35,13 @@ impl Attempt<'_> {
 
     async fn offer(
         &mut self,
-        link: &mut Link,
+        link: &mut SshLink,
         identity: &AgentIdentity,
-        holder: Holder,
+        holder: KeyHolder,
         hash: Option<HashAlg>,
     ) -> Reply {
         let (handle, user) = (&mut link.handle, &self.route.user);
-        if let (AgentIdentity::PublicKey { .. }, Holder::File(file)) = (identity, &holder)
+        if let (AgentIdentity::PublicKey { .. }, KeyHolder::File(file)) = (identity, &holder)
             && let Some(key) = file.unlocked()
         {
             // Signing at once, without asking whether the key would do, saves a round trip.
@@ -70,7 +70,7 @@ impl Attempt<'_> {
 
 /// Signs only once the server has said that it would take the key, so no passphrase is asked for in vain.
 struct Signer<'a> {
-    holder: Holder,
+    holder: KeyHolder,
     questions: &'a Questions,
 }
 
@@ -92,8 +92,10 @@ impl russh::Signer for Signer<'_> {
         request: Vec<u8>,
     ) -> Result<Vec<u8>, NotSigned> {
         match &self.holder {
-            Holder::Agent(socket) => agent::sign(socket, identity, hash, request).await,
-            Holder::File(file) => file.unlock(self.questions).await.and_then(|key| keyring::sign(&key, hash, request)),
+            KeyHolder::Agent(socket) => agent::sign(socket, identity, hash, request).await,
+            KeyHolder::File(file) => {
+                file.unlock(self.questions).await.and_then(|key| keyring::sign(&key, hash, request))
+            }
         }
         .map_err(NotSigned)
     }

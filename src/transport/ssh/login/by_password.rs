@@ -2,14 +2,14 @@
 
 use russh::client::{AuthResult, KeyboardInteractiveAuthResponse as Challenge, Prompt};
 
-use super::{Attempt, NoPassword, Reply, Trial};
-use crate::transport::ssh::link::Link;
+use super::{LoginAttempt, NoPassword, PasswordAttempt, Reply};
+use crate::transport::ssh::link::SshLink;
 use crate::transport::ssh::route::Route;
 
 const MOST_CHALLENGES: usize = 10;
 
-impl Attempt<'_> {
-    pub(super) async fn send_password(&mut self, link: &mut Link) -> Reply {
+impl LoginAttempt<'_> {
+    pub(super) async fn send_password(&mut self, link: &mut SshLink) -> Reply {
         self.may_try_password = false;
         let Some(trial) = self.password().await else { return Ok(None) };
         let reply = self.patiently(link.handle.authenticate_password(&self.route.user, trial.secret.expose())).await?;
@@ -17,7 +17,7 @@ impl Attempt<'_> {
         Ok(reply)
     }
 
-    pub(super) async fn answer_challenges(&mut self, link: &mut Link) -> Reply {
+    pub(super) async fn answer_challenges(&mut self, link: &mut SshLink) -> Reply {
         self.may_try_challenge = false;
         let mut trial = None;
         let mut next =
@@ -50,7 +50,7 @@ impl Attempt<'_> {
         &mut self,
         instructions: &str,
         prompts: &[Prompt],
-        trial: &mut Option<Trial>,
+        trial: &mut Option<PasswordAttempt>,
     ) -> Option<Vec<String>> {
         let mut answers = Vec::new();
         for prompt in prompts.iter().take(MOST_CHALLENGES).map(|prompt| prompt.prompt.trim().trim_end_matches(':')) {
@@ -69,7 +69,7 @@ impl Attempt<'_> {
     }
 
     /// Nodes share a user's password, but a jump host's is its own.
-    async fn password(&mut self) -> Option<Trial> {
+    async fn password(&mut self) -> Option<PasswordAttempt> {
         self.scouting = None;
         let Route { user, host, is_jump, .. } = self.route;
         let question =
@@ -84,7 +84,7 @@ impl Attempt<'_> {
     }
 
     /// Returns whether to try again.
-    fn settle(&mut self, trial: Trial, reply: Option<&AuthResult>, link: &Link) -> bool {
+    fn settle(&mut self, trial: PasswordAttempt, reply: Option<&AuthResult>, link: &SshLink) -> bool {
         if let Some(AuthResult::Success | AuthResult::Failure { partial_success: true, .. }) = reply {
             trial.worked();
             return false;

@@ -16,7 +16,7 @@ use super::questions::Questions;
 use crate::text::file;
 use crate::transport::ssh::locked;
 use crate::transport::ssh::route::KeySources;
-use crate::transport::{Failure, Issue, Secret};
+use crate::transport::{Failure, FailureKind, Secret};
 
 const PASSPHRASE_TRIES: usize = 3;
 
@@ -34,14 +34,14 @@ pub struct Keyring {
     pub scout: tokio::sync::Mutex<bool>,
 }
 
-pub struct Key {
+pub struct LoginKey {
     /// Unknown for an encrypted PEM file with no `.pub` beside it, until it is unlocked.
     pub identity: Option<AgentIdentity>,
-    pub holder: Holder,
+    pub holder: KeyHolder,
 }
 
 #[derive(Clone)]
-pub enum Holder {
+pub enum KeyHolder {
     Agent(PathBuf),
     File(Arc<KeyFile>),
 }
@@ -55,7 +55,11 @@ pub struct KeyFile {
 
 impl Keyring {
     /// The keys to offer, best first, and why any others are of no use.
-    pub async fn keys(&self, sources: &KeySources, data: Option<&Secret>) -> Result<(Vec<Key>, Vec<String>), Failure> {
+    pub async fn keys(
+        &self,
+        sources: &KeySources,
+        data: Option<&Secret>,
+    ) -> Result<(Vec<LoginKey>, Vec<String>), Failure> {
         let mut notes = Vec::new();
         let mut in_agent = Vec::new();
         if let Some(socket) = &sources.agent {
@@ -64,7 +68,8 @@ impl Keyring {
                 Err(why) => notes.push(format!("the agent cannot be used: {why}")),
             }
         }
-        let agent_key = |(identity, socket): (_, &PathBuf)| Key::new(Some(identity), Holder::Agent(socket.clone()));
+        let agent_key =
+            |(identity, socket): (_, &PathBuf)| LoginKey::new(Some(identity), KeyHolder::Agent(socket.clone()));
         let mut keys = Vec::new();
         for file in self.files(sources, data, &mut notes)? {
             let public = file.public.as_ref().map(PublicKey::key_data);
@@ -72,16 +77,16 @@ impl Keyring {
             let held: Vec<_> = in_agent.extract_if(.., is_same).map(agent_key).collect();
             // The agent spares the user a passphrase, but is slower than a key that needs none.
             let holder = held.first().filter(|_| file.unlocked().is_none()).map(|key| key.holder.clone());
-            let holder = holder.unwrap_or_else(|| Holder::File(file.clone()));
+            let holder = holder.unwrap_or_else(|| KeyHolder::File(file.clone()));
             let certificates = certificates_of(&file, public, sources);
-            keys.extend(certificates.map(|certificate| Key::new(Some(certificate.into()), holder.clone())));
+            keys.extend(certificates.map(|certificate| LoginKey::new(Some(certificate.into()), holder.clone())));
             keys.extend(held.into_iter().filter(|key| matches!(key.identity, Some(AgentIdentity::Certificate { .. }))));
-            keys.push(Key::new(file.public.clone().map(Into::into), holder));
+            keys.push(LoginKey::new(file.public.clone().map(Into::into), holder));
         }
         if !sources.files_only {
             keys.extend(in_agent.into_iter().map(agent_key));
         }
-        keys.sort_by_key(Key::needs_passphrase);
+        keys.sort_by_key(LoginKey::needs_passphrase);
         self.put_favourites_first(&mut keys);
         Ok((keys, notes))
     }
@@ -92,7 +97,8 @@ impl Keyring {
         data: Option<&Secret>,
         notes: &mut Vec<String>,
     ) -> Result<Vec<Arc<KeyFile>>, Failure> {
-        let unusable = |why| Failure::new(Issue::AuthError, why).cure("Check the private key's path and contents.");
+        let unusable =
+            |why| Failure::new(FailureKind::AuthError, why).cure("Check the private key's path and contents.");
         let mut files = Vec::new();
         if let Some(text) = data {
             // Named by its contents, so that a passphrase is asked for once for each key.
@@ -134,7 +140,7 @@ impl Keyring {
         agents[socket].clone()
     }
 
-    pub fn put_favourites_first(&self, keys: &mut [Key]) {
+    pub fn put_favourites_first(&self, keys: &mut [LoginKey]) {
         let favourites = locked(&self.favourites);
         let rank = |identity: &AgentIdentity| favourites.iter().position(|known| is_same_identity(known, identity));
         keys.sort_by_cached_key(|key| key.identity.as_ref().and_then(rank).unwrap_or(usize::MAX));
@@ -157,13 +163,13 @@ fn certificates_of(file: &KeyFile, key: Option<&KeyData>, sources: &KeySources) 
     certificates.filter(move |certificate| Some(certificate.public_key()) == key)
 }
 
-impl Key {
-    fn new(identity: Option<AgentIdentity>, holder: Holder) -> Self {
+impl LoginKey {
+    fn new(identity: Option<AgentIdentity>, holder: KeyHolder) -> Self {
         Self { identity, holder }
     }
 
     fn needs_passphrase(&self) -> bool {
-        matches!(&self.holder, Holder::File(file) if file.unlocked().is_none())
+        matches!(&self.holder, KeyHolder::File(file) if file.unlocked().is_none())
     }
 }
 

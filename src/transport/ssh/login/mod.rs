@@ -12,30 +12,30 @@ use russh::client::AuthResult;
 use russh::{MethodKind, MethodSet};
 use tokio::time::timeout;
 
-use self::keyring::Key;
 pub use self::keyring::Keyring;
-pub use self::questions::{NoPassword, Questions, Trial};
+use self::keyring::LoginKey;
+pub use self::questions::{NoPassword, PasswordAttempt, Questions};
 use super::dialer::{cannot_connect, timed_out};
-use super::link::Link;
+use super::link::SshLink;
 use super::route::Route;
-use crate::transport::{Failure, Issue, Login};
+use crate::transport::{Failure, FailureKind, Login};
 
 /// For a step that may wait for a person: a passphrase, a touch of a token, a push to a phone.
 const HUMAN_TIME_LIMIT: Duration = Duration::from_secs(300);
 
-pub enum Outcome {
+pub enum LoginOutcome {
     LoggedIn,
     /// The server allows fewer tries than there are ways left.
     NeedsAnotherConnection,
 }
 
 /// One login, which may take several connections.
-pub struct Attempt<'a> {
+pub struct LoginAttempt<'a> {
     route: &'a Route,
     login: &'a Login,
     keyring: &'a Keyring,
     questions: &'a Questions,
-    untried: Vec<Key>,
+    untried: Vec<LoginKey>,
     keys_offered: usize,
     may_try_challenge: bool,
     may_try_password: bool,
@@ -49,7 +49,7 @@ pub struct Attempt<'a> {
 /// `None` where we gave up before the server had judged anything.
 type Reply = Result<Option<AuthResult>, Failure>;
 
-impl<'a> Attempt<'a> {
+impl<'a> LoginAttempt<'a> {
     pub async fn new(
         route: &'a Route,
         login: &'a Login,
@@ -74,7 +74,7 @@ impl<'a> Attempt<'a> {
         })
     }
 
-    pub async fn log_in(&mut self, link: &mut Link) -> Result<Outcome, Failure> {
+    pub async fn log_in(&mut self, link: &mut SshLink) -> Result<LoginOutcome, Failure> {
         self.follow_the_scout().await;
         let offered_before = self.keys_offered;
         while let Some(method) = self.next_method() {
@@ -85,7 +85,7 @@ impl<'a> Attempt<'a> {
                 _ => self.promptly(link.handle.authenticate_none(&self.route.user)).await,
             };
             match reply? {
-                Some(AuthResult::Success) => return Ok(Outcome::LoggedIn),
+                Some(AuthResult::Success) => return Ok(LoginOutcome::LoggedIn),
                 Some(AuthResult::Failure { remaining_methods, .. }) if !remaining_methods.is_empty() => {
                     self.accepted_methods = remaining_methods;
                 }
@@ -93,7 +93,7 @@ impl<'a> Attempt<'a> {
                 // russh can do nothing more on a connection whose challenge was left unanswered.
                 None if link.is_open() => break,
                 _ if self.keys_offered > offered_before && !link.was_dropped_silently() => match self.next_method() {
-                    Some(_) => return Ok(Outcome::NeedsAnotherConnection),
+                    Some(_) => return Ok(LoginOutcome::NeedsAnotherConnection),
                     None => break,
                 },
                 _ => return Err(self.cut_short(link)),
@@ -140,7 +140,7 @@ impl<'a> Attempt<'a> {
         reply.map(Result::ok).map_err(|_| cannot_connect(self.route, "the login did not finish"))
     }
 
-    fn cut_short(&mut self, link: &Link) -> Failure {
+    fn cut_short(&mut self, link: &SshLink) -> Failure {
         match link.farewell() {
             Some(farewell) => {
                 self.notes.push(format!("it said {farewell:?}"));
@@ -159,7 +159,7 @@ impl<'a> Attempt<'a> {
         let methods = format!("it takes {}", methods.map(<&str>::from).collect::<Vec<_>>().join(", "));
         let details = [&[methods, keys], &self.notes[..]].concat().join("; ");
         Failure::new(
-            Issue::AuthError,
+            FailureKind::AuthError,
             format!("{} refused the login as {} ({details})", self.route.host, self.route.user),
         )
         .cure("Check the user (-u) and the key (--private-key, or ssh-add).")

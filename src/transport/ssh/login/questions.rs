@@ -34,7 +34,7 @@ struct Password {
 }
 
 /// One use of a password. Until it has worked somewhere, other nodes wait to hear how this went.
-pub struct Trial {
+pub struct PasswordAttempt {
     pub secret: Secret,
     unproven: Option<OwnedMutexGuard<Password>>,
     was_typed: bool,
@@ -79,7 +79,7 @@ impl Questions {
     }
 
     /// The password that was `given`, or else the answer to the question.
-    pub async fn password(&self, question: &str, given: Option<&Secret>) -> Result<Trial, NoPassword> {
+    pub async fn password(&self, question: &str, given: Option<&Secret>) -> Result<PasswordAttempt, NoPassword> {
         let mut password = self.known(question, given).lock_owned().await;
         if !password.has_worked && password.refusals >= MOST_REFUSALS {
             return Err(NoPassword::RefusedElsewhere);
@@ -90,7 +90,7 @@ impl Questions {
             password.was_declined = password.secret.is_none();
         }
         let secret = password.secret.clone().ok_or(NoPassword::NotGiven)?;
-        Ok(Trial { secret, unproven: (!password.has_worked).then_some(password), was_typed: given.is_none() })
+        Ok(PasswordAttempt { secret, unproven: (!password.has_worked).then_some(password), was_typed: given.is_none() })
     }
 
     fn known(&self, question: &str, given: Option<&Secret>) -> Arc<tokio::sync::Mutex<Password>> {
@@ -105,7 +105,7 @@ impl Questions {
     }
 }
 
-impl Trial {
+impl PasswordAttempt {
     pub fn worked(self) {
         if let Some(mut password) = self.unproven {
             password.has_worked = true;

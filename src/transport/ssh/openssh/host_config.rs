@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Destination;
+use super::SshDestination;
 
 pub const USUAL_KEYS: [&str; 3] = ["~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519"];
 
@@ -15,7 +15,7 @@ pub struct HostConfig {
 }
 
 impl HostConfig {
-    pub fn parse(destination: &Destination, printed: &str) -> Self {
+    pub fn parse(destination: &SshDestination, printed: &str) -> Self {
         let mut values = HashMap::<_, Vec<_>>::new();
         for (keyword, value) in printed.lines().filter_map(|line| line.split_once(' ')) {
             values.entry(keyword.to_owned()).or_default().push(value.to_owned());
@@ -25,7 +25,7 @@ impl HostConfig {
     }
 
     /// OpenSSH's defaults, without running it.
-    pub fn unconfigured(destination: &Destination) -> Self {
+    pub fn unconfigured(destination: &SshDestination) -> Self {
         let mut lines = vec![
             "userknownhostsfile ~/.ssh/known_hosts".to_owned(),
             "globalknownhostsfile /etc/ssh/ssh_known_hosts".to_owned(),

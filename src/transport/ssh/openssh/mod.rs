@@ -17,11 +17,11 @@ use tokio::sync::{OnceCell, Semaphore};
 
 pub use self::home::Home;
 pub use self::host_config::HostConfig;
-use self::outline::{Likeness, Outline};
+use self::outline::{ConfigMatch, ConfigOutline};
 use super::locked;
 use crate::policy::Permit;
 use crate::problem::Result;
-use crate::transport::{Failure, HostKeyCheck, Issue, Login};
+use crate::transport::{Failure, FailureKind, HostKeyCheck, Login};
 
 /// `Match exec` may answer differently later although no file has changed.
 const ANSWERS_LAST: Duration = Duration::from_secs(60);
@@ -30,21 +30,24 @@ const AT_ONCE: usize = 3;
 
 /// What follows `ssh`. Its parts are safe to put in a shell command, as ProxyCommand and `Match exec` do.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Destination {
+pub struct SshDestination {
     host: String,
     user: Option<String>,
     port: Option<u16>,
 }
 
-impl Destination {
+impl SshDestination {
     pub fn new(host: &str, user: Option<&str>, port: Option<u16>) -> Result<Self, Failure> {
         let check = |what: &str, name: &str, punctuation: &str| {
             let is_plain = name.chars().all(|c| c.is_alphanumeric() || punctuation.contains(c));
             if is_plain && (1..=255).contains(&name.len()) && !name.starts_with('-') {
                 return Ok(name.to_owned());
             }
-            Err(Failure::new(Issue::ConnectError, format!("{:?} is not a {what} name", crate::text::fit(name, 80)))
-                .cure(format!("Use up to 255 letters, digits and characters of {punctuation}")))
+            Err(Failure::new(
+                FailureKind::ConnectError,
+                format!("{:?} is not a {what} name", crate::text::fit(name, 80)),
+            )
+            .cure(format!("Use up to 255 letters, digits and characters of {punctuation}")))
         };
         let user = user.map(|user| check("user", user, "._-@+\\")).transpose()?;
         Ok(Self { host: check("host", host, "._-:")?, user, port })
@@ -58,7 +61,7 @@ impl Destination {
             Some((host, port)) if host.ends_with(']') || !host.contains(':') => (host, Some(port)),
             _ => (address, None),
         };
-        let bad_port = |_| Failure::new(Issue::ConnectError, format!("the jump host {hop} has a bad port"));
+        let bad_port = |_| Failure::new(FailureKind::ConnectError, format!("the jump host {hop} has a bad port"));
         Self::new(host.trim_matches(['[', ']']), user, port.map(str::parse).transpose().map_err(bad_port)?)
     }
 
@@ -75,40 +78,40 @@ impl Destination {
 
 /// Lets a confirmation, its run and the next run share their answers.
 #[derive(Default)]
-pub struct Configs(Mutex<HashMap<Option<PathBuf>, Arc<Config>>>);
+pub struct SshConfigs(Mutex<HashMap<Option<PathBuf>, Arc<SshConfig>>>);
 
-impl Configs {
+impl SshConfigs {
     /// The configuration as it is now: the named file, or else OpenSSH's usual ones.
-    pub fn current(&self, home: &Home, named: Option<&Path>) -> Arc<Config> {
+    pub fn current(&self, home: &Home, named: Option<&Path>) -> Arc<SshConfig> {
         let file = home.config_file(named);
-        let outline = Outline::read(home, file.as_deref());
+        let outline = ConfigOutline::read(home, file.as_deref());
         let mut configs = locked(&self.0);
         if let Some(config) = configs.get(&file).filter(|it| it.outline == outline && it.read.elapsed() < ANSWERS_LAST)
         {
             return config.clone();
         }
         let (answers, turns) = (Mutex::default(), Semaphore::new(AT_ONCE));
-        let config = Arc::new(Config { file: file.clone(), outline, read: Instant::now(), answers, turns });
+        let config = Arc::new(SshConfig { file: file.clone(), outline, read: Instant::now(), answers, turns });
         configs.insert(file, config.clone());
         config
     }
 }
 
-pub struct Config {
+pub struct SshConfig {
     file: Option<PathBuf>,
-    outline: Outline,
+    outline: ConfigOutline,
     read: Instant,
     answers: Mutex<HashMap<Group, Arc<OnceCell<Answer>>>>,
     turns: Semaphore,
 }
 
-type Group = (Likeness, Option<String>, Option<u16>);
+type Group = (ConfigMatch, Option<String>, Option<u16>);
 
 /// The host that `ssh -G` was asked about, and what it said.
 type Answer = (String, Result<HostConfig, Failure>);
 
-impl Config {
-    pub async fn resolve(&self, permit: &Permit, destination: &Destination) -> Result<HostConfig, Failure> {
+impl SshConfig {
+    pub async fn resolve(&self, permit: &Permit, destination: &SshDestination) -> Result<HostConfig, Failure> {
         let (sample, answer) = self.ask_once(permit, self.outline.likeness(&destination.host), destination).await;
         if sample == destination.host {
             return answer;
@@ -119,17 +122,17 @@ impl Config {
             config.host_name = host_name;
             return Ok(config);
         }
-        self.ask_once(permit, Likeness::Unique(destination.host.clone()), destination).await.1
+        self.ask_once(permit, ConfigMatch::Unique(destination.host.clone()), destination).await.1
     }
 
-    async fn ask_once(&self, permit: &Permit, likeness: Likeness, destination: &Destination) -> Answer {
+    async fn ask_once(&self, permit: &Permit, likeness: ConfigMatch, destination: &SshDestination) -> Answer {
         let group = (likeness, destination.user.clone(), destination.port);
         let answer = locked(&self.answers).entry(group).or_default().clone();
         answer.get_or_init(|| async { (destination.host.clone(), self.ask(permit, destination).await) }).await.clone()
     }
 
-    async fn ask(&self, _: &Permit, destination: &Destination) -> Result<HostConfig, Failure> {
-        let failed = |why: &str| Failure::new(Issue::ConnectError, format!("ssh -G failed: {why}"));
+    async fn ask(&self, _: &Permit, destination: &SshDestination) -> Result<HostConfig, Failure> {
+        let failed = |why: &str| Failure::new(FailureKind::ConnectError, format!("ssh -G failed: {why}"));
         let _turn = self.turns.acquire().await;
         let mut ssh = Command::new("ssh");
         ssh.args(["-G", "-T"]).args(self.file.iter().flat_map(|file| [Path::new("-F"), file]));
@@ -153,7 +156,7 @@ impl Config {
 
 /// The `ssh` command line that reaches a host as a run would.
 pub fn shell_command(host: &str, login: &Login) -> Result<Vec<String>> {
-    let destination = Destination::new(host, login.user.as_deref(), login.port)?;
+    let destination = SshDestination::new(host, login.user.as_deref(), login.port)?;
     let home = Home::find();
     let mut words = vec!["ssh".to_owned()];
     let mut add = |flag: &str, value: &dyn std::fmt::Display| words.extend([flag.to_owned(), value.to_string()]);
@@ -169,7 +172,7 @@ pub fn shell_command(host: &str, login: &Login) -> Result<Vec<String>> {
         add("-o", &format!("UserKnownHostsFile=\"{}\"", file.display()));
     }
     if let Some(hops) = &login.proxy_jump {
-        hops.split(',').try_for_each(|hop| Destination::of_hop(hop).map(drop))?;
+        hops.split(',').try_for_each(|hop| SshDestination::of_hop(hop).map(drop))?;
         add("-J", hops);
     }
     if let Some(seconds) = login.connect_timeout {
@@ -194,19 +197,19 @@ mod tests {
 
     #[test]
     fn hops_are_read_in_every_form() {
-        let arguments = |hop| Destination::of_hop(hop).unwrap().arguments().join(" ");
+        let arguments = |hop| SshDestination::of_hop(hop).unwrap().arguments().join(" ");
         assert_eq!(arguments("gate"), "-- gate");
         assert_eq!(arguments("ssh://me@corp@gate:2200"), "-l me@corp -p 2200 -- gate");
         assert_eq!(arguments("[fd00::1]:22"), "-p 22 -- fd00::1");
         assert_eq!(arguments("fd00::1"), "-- fd00::1");
-        assert!(Destination::of_hop("gate:ssh").is_err());
+        assert!(SshDestination::of_hop("gate:ssh").is_err());
     }
 
     #[test]
     fn names_that_a_shell_or_ssh_would_act_on_are_refused() {
         for name in ["", "-oProxyCommand=id", "a;id", "$(id)", "a b", "a\nb", "a'b", "%h", &"a".repeat(256)] {
-            assert!(Destination::new(name, None, None).is_err(), "host {name}");
-            assert!(Destination::new("web", Some(name), None).is_err(), "user {name}");
+            assert!(SshDestination::new(name, None, None).is_err(), "host {name}");
+            assert!(SshDestination::new("web", Some(name), None).is_err(), "user {name}");
         }
     }
 }

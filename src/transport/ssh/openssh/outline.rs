@@ -15,7 +15,7 @@ const EXPANDED_LATER: [&str; 6] =
     ["identityfile", "certificatefile", "proxycommand", "controlpath", "localcommand", "remotecommand"];
 
 #[derive(Default, PartialEq, Eq)]
-pub struct Outline {
+pub struct ConfigOutline {
     /// The text of each file, to notice edits.
     texts: Vec<String>,
     /// Every pattern of a `Host` or `Match` line, without its `!`.
@@ -27,13 +27,13 @@ pub struct Outline {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Likeness {
+pub enum ConfigMatch {
     /// The patterns that each form of the name matches.
     Matches(Vec<Vec<usize>>),
     Unique(String),
 }
 
-impl Outline {
+impl ConfigOutline {
     pub fn read(home: &Home, file: Option<&Path>) -> Self {
         let mut outline = Self::default();
         let own = home.expand("~/.ssh");
@@ -96,9 +96,9 @@ impl Outline {
         Vec::new()
     }
 
-    pub fn likeness(&self, host: &str) -> Likeness {
+    pub fn likeness(&self, host: &str) -> ConfigMatch {
         if self.is_opaque {
-            return Likeness::Unique(host.into());
+            return ConfigMatch::Unique(host.into());
         }
         // `Match host` and a final pass see the name as `HostName` left it.
         let rewritten = self.templates().filter(|it| it.contains("%h")).map(|template| fill(template, host));
@@ -106,7 +106,7 @@ impl Outline {
             let patterns = self.patterns.iter().enumerate();
             patterns.filter(|(_, pattern)| pattern::matches(pattern, &name)).map(|(index, _)| index).collect()
         };
-        Likeness::Matches(rewritten.chain([host.to_owned()]).map(matched).collect())
+        ConfigMatch::Matches(rewritten.chain([host.to_owned()]).map(matched).collect())
     }
 
     /// The `HostName` of `host`, given that of a `sample` like it, unless that leaves more than one possibility.
@@ -143,8 +143,8 @@ fn files_matching(glob: &Path) -> Option<Vec<PathBuf>> {
 mod tests {
     use super::*;
 
-    fn outline(text: &str) -> Outline {
-        let mut outline = Outline::default();
+    fn outline(text: &str) -> ConfigOutline {
+        let mut outline = ConfigOutline::default();
         text.lines().for_each(|line| drop(outline.add_line(line)));
         outline
     }
@@ -161,7 +161,7 @@ mod tests {
     #[test]
     fn anything_else_that_sees_the_name_makes_hosts_unique() {
         for line in ["Match exec \"test %h = a\"", "CanonicalizeHostname yes", "UserKnownHostsFile ~/%h", "Host \"a"] {
-            assert_eq!(outline(line).likeness("a"), Likeness::Unique("a".into()), "{line}");
+            assert_eq!(outline(line).likeness("a"), ConfigMatch::Unique("a".into()), "{line}");
         }
     }
 

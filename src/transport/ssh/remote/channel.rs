@@ -10,14 +10,14 @@ use russh::{ChannelMsg, ChannelReadHalf, ChannelWriteHalf, Pty, Sig};
 use tokio::time::timeout;
 
 use crate::transport::Stream;
-use crate::transport::ssh::link::Link;
+use crate::transport::ssh::link::SshLink;
 use crate::transport::ssh::opaque::{Opaque, opaque};
 
 /// The writing half of a channel. A dead link is left for [`Channel::next`] to report.
 #[derive(Clone)]
-pub struct Input(Arc<Opaque<ChannelWriteHalf<Msg>>>);
+pub struct ChannelInput(Arc<Opaque<ChannelWriteHalf<Msg>>>);
 
-impl Input {
+impl ChannelInput {
     /// False if the channel has closed.
     pub fn send(&self, bytes: impl Into<Bytes>) -> BoxFuture<'_, bool> {
         let bytes = bytes.into();
@@ -38,7 +38,7 @@ impl Input {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Terminal {
+pub enum TerminalMode {
     None,
     /// Passes every byte unchanged.
     Raw,
@@ -49,20 +49,20 @@ pub enum Terminal {
 pub struct Channel {
     /// `None` once closed.
     events: Option<ChannelReadHalf>,
-    pub input: Input,
-    pub ending: Option<Ending>,
-    link: Arc<Link>,
+    pub input: ChannelInput,
+    pub ending: Option<ChannelEnd>,
+    link: Arc<SshLink>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
+pub enum ChannelEnd {
     Status(i32),
     Signal(i32),
     /// The server would not run the command, or give it a terminal.
     Refused,
 }
 
-pub enum Event {
+pub enum ChannelEvent {
     Output(Stream, Bytes),
     /// The process that the server started has ended, though its children may go on writing.
     Ended,
@@ -71,20 +71,20 @@ pub enum Event {
 
 impl Channel {
     /// `None` if the link is dead, or has no room for another session.
-    pub fn open(link: Arc<Link>, time_limit: Duration) -> BoxFuture<'static, Option<Self>> {
+    pub fn open(link: Arc<SshLink>, time_limit: Duration) -> BoxFuture<'static, Option<Self>> {
         Box::pin(async move {
             let (events, input) = timeout(time_limit, link.handle.channel_open_session()).await.ok()?.ok()?.split();
-            Some(Self { events: Some(events), input: Input(Arc::new(opaque(input))), ending: None, link })
+            Some(Self { events: Some(events), input: ChannelInput(Arc::new(opaque(input))), ending: None, link })
         })
     }
 
-    pub fn start<'a>(&'a self, command: &'a str, terminal: Terminal) -> BoxFuture<'a, ()> {
+    pub fn start<'a>(&'a self, command: &'a str, terminal: TerminalMode) -> BoxFuture<'a, ()> {
         let input = &self.input.0;
         Box::pin(async move {
-            if terminal != Terminal::None {
+            if terminal != TerminalMode::None {
                 let off = [Pty::ECHO, Pty::OPOST, Pty::ISIG, Pty::IXON, Pty::ICRNL, Pty::IEXTEN, Pty::ISTRIP];
                 let mut modes = off.map(|mode| (mode, 0)).to_vec();
-                modes.push((Pty::ICANON, (terminal == Terminal::Lines).into()));
+                modes.push((Pty::ICANON, (terminal == TerminalMode::Lines).into()));
                 let _ = input.request_pty(true, "xterm", 120, 40, 0, 0, &modes).await;
             }
             let _ = input.exec(true, command).await;
@@ -96,22 +96,22 @@ impl Channel {
     }
 
     /// Safe to cancel.
-    pub async fn next(&mut self) -> Event {
+    pub async fn next(&mut self) -> ChannelEvent {
         while let Some(events) = &mut self.events {
             let ending = match events.wait().await {
-                Some(ChannelMsg::Data { data }) => return Event::Output(Stream::Stdout, data),
-                Some(ChannelMsg::ExtendedData { data, .. }) => return Event::Output(Stream::Stderr, data),
-                Some(ChannelMsg::ExitStatus { exit_status }) => Ending::Status(exit_status.cast_signed()),
-                Some(ChannelMsg::ExitSignal { signal_name, .. }) => Ending::Signal(number_of(&signal_name)),
-                Some(ChannelMsg::Failure) => Ending::Refused,
+                Some(ChannelMsg::Data { data }) => return ChannelEvent::Output(Stream::Stdout, data),
+                Some(ChannelMsg::ExtendedData { data, .. }) => return ChannelEvent::Output(Stream::Stderr, data),
+                Some(ChannelMsg::ExitStatus { exit_status }) => ChannelEnd::Status(exit_status.cast_signed()),
+                Some(ChannelMsg::ExitSignal { signal_name, .. }) => ChannelEnd::Signal(number_of(&signal_name)),
+                Some(ChannelMsg::Failure) => ChannelEnd::Refused,
                 Some(ChannelMsg::Close) | None => break,
                 Some(_) => continue,
             };
             self.ending = Some(ending);
-            return Event::Ended;
+            return ChannelEvent::Ended;
         }
         self.events = None;
-        Event::Closed
+        ChannelEvent::Closed
     }
 }
 

@@ -8,7 +8,7 @@ use crate::transport::Stream;
 const LONGEST_TAIL: usize = 12;
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Piece<'a> {
+pub enum OutputPiece<'a> {
     Text(&'a [u8]),
     /// The marker, this number and a line end.
     Mark(u32),
@@ -25,7 +25,7 @@ impl Marks {
         Self { marker: Finder::new(marker).into_owned(), held: Default::default() }
     }
 
-    pub fn split(&mut self, stream: Stream, bytes: &[u8], mut take: impl FnMut(Piece<'_>)) {
+    pub fn split(&mut self, stream: Stream, bytes: &[u8], mut take: impl FnMut(OutputPiece<'_>)) {
         let mut joined = std::mem::take(&mut self.held[stream as usize]);
         let mut rest = bytes;
         if !joined.is_empty() {
@@ -45,17 +45,17 @@ impl Marks {
             }
             match line_end.and_then(|end| Some((end, str::from_utf8(&tail[..end]).ok()?.trim().parse().ok()?))) {
                 Some((end, number)) => {
-                    take(Piece::Text(&rest[..at]));
-                    take(Piece::Mark(number));
+                    take(OutputPiece::Text(&rest[..at]));
+                    take(OutputPiece::Mark(number));
                     rest = &tail[end + 1..];
                 }
                 None => {
-                    take(Piece::Text(&rest[..at + marker.len()]));
+                    take(OutputPiece::Text(&rest[..at + marker.len()]));
                     rest = tail;
                 }
             }
         };
-        take(Piece::Text(&rest[..hold_from]));
+        take(OutputPiece::Text(&rest[..hold_from]));
         self.held[stream as usize] = rest[hold_from..].to_vec();
     }
 
@@ -73,8 +73,8 @@ mod tests {
         let (mut marks, mut text, mut found) = (Marks::new("<end:"), Vec::new(), Vec::new());
         for chunk in chunks {
             marks.split(Stream::Stdout, chunk, |piece| match piece {
-                Piece::Text(bytes) => text.extend(bytes),
-                Piece::Mark(number) => found.push((text.len(), number)),
+                OutputPiece::Text(bytes) => text.extend(bytes),
+                OutputPiece::Mark(number) => found.push((text.len(), number)),
             });
         }
         text.extend(marks.rest(Stream::Stdout));

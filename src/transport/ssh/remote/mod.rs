@@ -16,22 +16,22 @@ use async_trait::async_trait;
 use tokio::sync::watch;
 
 use self::channel::Channel;
-use super::dialer::{Run, cannot_connect};
-use super::link::Link;
+use super::dialer::{SshDialer, cannot_connect};
+use super::link::SshLink;
 use super::locked;
 use super::route::Route;
-use crate::transport::{Connection, End, Exec, Failure, Issue, Login, RunAs, Sink, Stop};
+use crate::transport::{Connection, Exec, ExecEnd, Failure, FailureKind, Login, RunAs, Sink, Stop};
 
 /// Dropping it puts its link in the pool.
-pub struct Node {
-    run: Arc<Run>,
+pub struct SshConnection {
+    run: Arc<SshDialer>,
     route: Arc<Route>,
     login: Login,
-    link: Mutex<Arc<Link>>,
+    link: Mutex<Arc<SshLink>>,
 }
 
-impl Node {
-    pub fn new(run: Arc<Run>, route: Arc<Route>, login: Login, link: Arc<Link>) -> Self {
+impl SshConnection {
+    pub fn new(run: Arc<SshDialer>, route: Arc<Route>, login: Login, link: Arc<SshLink>) -> Self {
         Self { run, route, login, link: Mutex::new(link) }
     }
 
@@ -61,17 +61,17 @@ impl Node {
 }
 
 #[async_trait]
-impl Connection for Node {
-    async fn exec(&self, exec: Exec, output: Sink<'_>, stop: watch::Receiver<Stop>) -> End {
+impl Connection for SshConnection {
+    async fn exec(&self, exec: Exec, output: Sink<'_>, stop: watch::Receiver<Stop>) -> ExecEnd {
         let end = match self.login.plain {
             Some(true) => plain::run(self, exec, output, stop).await,
             _ => wrapped::run(self, exec, output, stop).await,
         };
-        end.unwrap_or_else(End::NotStarted)
+        end.unwrap_or_else(ExecEnd::NotStarted)
     }
 }
 
-impl Drop for Node {
+impl Drop for SshConnection {
     fn drop(&mut self) {
         self.run.pool.put(self.route.clone(), locked(&self.link).clone());
     }
@@ -85,6 +85,6 @@ async fn reaches(mut stop: watch::Receiver<Stop>, level: Stop) {
 }
 
 fn refused_session() -> Failure {
-    Failure::new(Issue::CommandError, "the server refused to run a command, or to give it a terminal")
+    Failure::new(FailureKind::CommandError, "the server refused to run a command, or to give it a terminal")
         .cure("See PermitTTY in its sshd_config, and any restrictions on the key in authorized_keys.")
 }

@@ -9,10 +9,10 @@ use russh::Sig;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::channel::{Channel, Ending, Event, Input, Terminal};
+use super::channel::{Channel, ChannelEnd, ChannelEvent, ChannelInput, TerminalMode};
 use super::sudo::Sudo;
-use super::{Node, input, reaches};
-use crate::transport::{End, Exec, Failure, Issue, Sink, Stdin, Stop, Stream};
+use super::{SshConnection, input, reaches};
+use crate::transport::{Exec, ExecEnd, Failure, FailureKind, Sink, Stdin, Stop, Stream};
 
 /// Once the command has ended, the channel is given this long to fall silent: a background child may hold it open.
 const SILENCE: Duration = Duration::from_secs(2);
@@ -21,19 +21,24 @@ const TIME_TO_DIE: Duration = Duration::from_secs(2);
 /// More than this, or anything on stdout, is the command's own output and not sudo's.
 const MOST_FROM_SUDO: usize = 2_048;
 
-pub async fn run(node: &Node, exec: Exec, output: Sink<'_>, stop: watch::Receiver<Stop>) -> Result<End, Failure> {
+pub async fn run(
+    node: &SshConnection,
+    exec: Exec,
+    output: Sink<'_>,
+    stop: watch::Receiver<Stop>,
+) -> Result<ExecEnd, Failure> {
     if !exec.env.is_empty() {
-        return Err(Failure::new(Issue::CommandError, "plain mode cannot set environment variables")
+        return Err(Failure::new(FailureKind::CommandError, "plain mode cannot set environment variables")
             .cure("Leave --plain out: it is for commands only."));
     }
     let mut sudo = node.other_user(&exec.run_as).map(|user| Sudo::new(node, user));
     let prefix = sudo.as_ref().map(Sudo::prefix).transpose()?.unwrap_or_default();
     let mut channel = tokio::select! {
         biased;
-        () = reaches(stop.clone(), Stop::Term) => return Ok(End::Stopped { confirmed: true }),
+        () = reaches(stop.clone(), Stop::Term) => return Ok(ExecEnd::Stopped { confirmed: true }),
         channel = node.open_channel() => channel?,
     };
-    let terminal = if node.wants_terminal() { Terminal::Lines } else { Terminal::None };
+    let terminal = if node.wants_terminal() { TerminalMode::Lines } else { TerminalMode::None };
     channel.start(&format!("{prefix}{}", exec.command), terminal).await;
     if let Some(sudo) = &mut sudo {
         tokio::select! {
@@ -55,7 +60,7 @@ async fn get_past_sudo(
     let Some(prompt) = sudo.prompt() else { return Ok(()) };
     let mut held = Vec::new();
     let mut deadline = Instant::now() + patience;
-    while let Ok(Event::Output(stream, bytes)) = timeout_at(deadline, channel.next()).await {
+    while let Ok(ChannelEvent::Output(stream, bytes)) = timeout_at(deadline, channel.next()).await {
         held.push((stream, bytes));
         let text: Vec<u8> = held.iter().flat_map(|(_, bytes)| bytes.iter().copied()).collect();
         let is_sudos = |line: &str| line.trim().is_empty() || line.starts_with("Sorry, try again");
@@ -78,10 +83,10 @@ async fn get_past_sudo(
 pub async fn follow(
     mut channel: Channel,
     stdin: Stdin,
-    terminal: Terminal,
+    terminal: TerminalMode,
     output: Sink<'_>,
     stop: watch::Receiver<Stop>,
-) -> End {
+) -> ExecEnd {
     let input = channel.input.clone();
     let mut relaying = pin!(relay(&mut channel, output));
     let input_error = tokio::select! {
@@ -95,34 +100,34 @@ pub async fn follow(
         _ = relaying => {}
         () = signal(&input, stop) => {}
     }
-    input_error.map_or(End::Stopped { confirmed: false }, |error| End::InputFailed(error.to_string()))
+    input_error.map_or(ExecEnd::Stopped { confirmed: false }, |error| ExecEnd::InputFailed(error.to_string()))
 }
 
-async fn signal(input: &Input, stop: watch::Receiver<Stop>) {
+async fn signal(input: &ChannelInput, stop: watch::Receiver<Stop>) {
     input.signal(Sig::TERM).await;
     reaches(stop, Stop::Kill).await;
     input.signal(Sig::KILL).await;
     sleep(TIME_TO_DIE).await;
 }
 
-async fn relay(channel: &mut Channel, output: Sink<'_>) -> End {
+async fn relay(channel: &mut Channel, output: Sink<'_>) -> ExecEnd {
     while channel.ending.is_none() {
         match channel.next().await {
-            Event::Output(stream, bytes) => output(stream, &bytes),
-            Event::Ended => {}
-            Event::Closed => break,
+            ChannelEvent::Output(stream, bytes) => output(stream, &bytes),
+            ChannelEvent::Ended => {}
+            ChannelEvent::Closed => break,
         }
     }
     let latest = Instant::now() + LONGEST_AFTERMATH;
     while Instant::now() < latest
-        && let Ok(Event::Output(stream, bytes)) = timeout_at(Instant::now() + SILENCE, channel.next()).await
+        && let Ok(ChannelEvent::Output(stream, bytes)) = timeout_at(Instant::now() + SILENCE, channel.next()).await
     {
         output(stream, &bytes);
     }
     match channel.ending {
-        Some(Ending::Status(status)) => End::Exited(status),
-        Some(Ending::Signal(signal)) => End::Exited(128 + signal),
-        Some(Ending::Refused) => End::NotStarted(super::refused_session()),
-        None => End::LinkLost,
+        Some(ChannelEnd::Status(status)) => ExecEnd::Exited(status),
+        Some(ChannelEnd::Signal(signal)) => ExecEnd::Exited(128 + signal),
+        Some(ChannelEnd::Refused) => ExecEnd::NotStarted(super::refused_session()),
+        None => ExecEnd::LinkLost,
     }
 }

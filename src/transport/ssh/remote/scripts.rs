@@ -7,7 +7,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
-use crate::transport::{Exec, Failure, Issue, Stdin, is_variable_name};
+use crate::transport::{Exec, Failure, FailureKind, Stdin, is_variable_name};
 
 /// Free of `!`, backslashes and newlines, which tcsh acts on even within single quotes. `$0` is a random word.
 const BOOTSTRAP: &str = r#"echo $0:$$;echo $0:$$ >&2;_pn=${IFS#??};IFS= read -r _pl&&eval "$_pl""#;
@@ -65,8 +65,11 @@ pub fn wrapper(exec: &Exec, end_word: &str, is_run_as: bool, on_terminal: bool) 
     let mut variables = String::new();
     for (name, value) in &exec.env {
         if !is_variable_name(name) {
-            return Err(Failure::new(Issue::CommandError, format!("{name:?} cannot name an environment variable"))
-                .cure("Use letters, digits and underscores."));
+            return Err(Failure::new(
+                FailureKind::CommandError,
+                format!("{name:?} cannot name an environment variable"),
+            )
+            .cure("Use letters, digits and underscores."));
         }
         variables += &format!("{name}={} ", quote(sendable(&format!("the value of {name}"), value)?));
     }
@@ -86,7 +89,8 @@ fn sendable<'a>(what: &str, text: &'a str) -> Result<&'a str, Failure> {
         0..=LONGEST_WORD => return Ok(text),
         _ => format!("is longer than the limit of {} bytes", crate::text::thousands(LONGEST_WORD)),
     };
-    Err(Failure::new(Issue::CommandError, format!("{what} {fault}")).cure("Send it as a script, a file or input."))
+    Err(Failure::new(FailureKind::CommandError, format!("{what} {fault}"))
+        .cure("Send it as a script, a file or input."))
 }
 
 /// One word on one line. The bootstrap keeps a newline in `$_pn`, which costs no process, as decoding would.
@@ -97,7 +101,7 @@ fn quote(text: &str) -> String {
 /// One word that every login shell reads alike.
 pub fn login_word(text: &str) -> Result<String, Failure> {
     if text.contains(|c: char| c.is_control() || matches!(c, '\'' | '!')) || text.ends_with('\\') {
-        return Err(Failure::new(Issue::CommandError, format!("{text:?} cannot be passed to a login shell"))
+        return Err(Failure::new(FailureKind::CommandError, format!("{text:?} cannot be passed to a login shell"))
             .cure("Leave quotes, `!` and control characters out of the run-as settings."));
     }
     Ok(format!("'{text}'"))

@@ -2,19 +2,19 @@
 
 use tokio::time::timeout;
 
-use super::channel::{Channel, Ending, Event, Terminal};
-use super::marks::{Marks, Piece};
+use super::channel::{Channel, ChannelEnd, ChannelEvent, TerminalMode};
+use super::marks::{Marks, OutputPiece};
 use super::sudo::Sudo;
-use super::{Node, scripts};
+use super::{SshConnection, scripts};
 use crate::transport::ssh::dialer::cannot_connect;
 use crate::transport::ssh::random_word;
-use crate::transport::{Failure, Issue};
+use crate::transport::{Failure, FailureKind};
 
 /// Start-up files and sudo may wait on a directory server, so they get this many connect timeouts.
 const PATIENCE: u32 = 3;
 const MOST_NOISE_KEPT: usize = 2_048;
 
-pub struct Shell {
+pub struct RemoteShell {
     pub channel: Channel,
     pub process: u32,
 }
@@ -30,9 +30,9 @@ impl From<Failure> for NoShell {
     }
 }
 
-impl Shell {
+impl RemoteShell {
     /// `purpose` is for sudo's log. Nothing has run yet, so trying again is safe.
-    pub async fn start(node: &Node, run_as: Option<&str>, purpose: &str) -> Result<Self, Failure> {
+    pub async fn start(node: &SshConnection, run_as: Option<&str>, purpose: &str) -> Result<Self, Failure> {
         let mut sudo = run_as.map(|user| Sudo::new(node, user));
         let mut may_redial = true;
         loop {
@@ -43,7 +43,7 @@ impl Shell {
                     return Err(cannot_connect(&node.route, "the connection was lost before the command was sent"));
                 }
                 Err(NoShell::Failed(failure)) => {
-                    let could_ask = failure.issue == Issue::NoPassword && node.run.questions.can_be_answered();
+                    let could_ask = failure.issue == FailureKind::NoPassword && node.run.questions.can_be_answered();
                     if !(could_ask && sudo.as_mut().is_some_and(Sudo::allow_prompt)) {
                         return Err(failure);
                     }
@@ -52,13 +52,17 @@ impl Shell {
         }
     }
 
-    async fn try_to_start(node: &Node, mut sudo: Option<&mut Sudo<'_>>, purpose: &str) -> Result<Self, NoShell> {
+    async fn try_to_start(
+        node: &SshConnection,
+        mut sudo: Option<&mut Sudo<'_>>,
+        purpose: &str,
+    ) -> Result<Self, NoShell> {
         let word = format!("pupdeck-{}", random_word());
         let prefix = sudo.as_ref().map(|sudo| sudo.prefix()).transpose()?.unwrap_or_default();
         let prompt = sudo.as_ref().and_then(|sudo| sudo.prompt());
         let bootstrap = scripts::bootstrap(&word, sudo.is_some().then_some(purpose));
         let mut channel = node.open_channel().await?;
-        let terminal = if node.wants_terminal() { Terminal::Raw } else { Terminal::None };
+        let terminal = if node.wants_terminal() { TerminalMode::Raw } else { TerminalMode::None };
         channel.start(&format!("exec {prefix}{bootstrap}"), terminal).await;
 
         let mut marks = Marks::new(&scripts::start_marker(&word));
@@ -68,12 +72,12 @@ impl Shell {
         // Two marks, not one on each stream: a terminal or a start-up file may have merged them.
         while processes.len() < 2 {
             match timeout(deadline - tokio::time::Instant::now(), channel.next()).await {
-                Ok(Event::Output(stream, bytes)) => marks.split(stream, &bytes, |piece| match piece {
-                    Piece::Text(text) => noise.add(stream as usize, text),
-                    Piece::Mark(process) => processes.push(process),
+                Ok(ChannelEvent::Output(stream, bytes)) => marks.split(stream, &bytes, |piece| match piece {
+                    OutputPiece::Text(text) => noise.add(stream as usize, text),
+                    OutputPiece::Mark(process) => processes.push(process),
                 }),
-                Ok(Event::Ended) if channel.ending != Some(Ending::Refused) => {}
-                Ok(Event::Ended | Event::Closed) => return Err(explain(channel.ending, &noise, sudo)),
+                Ok(ChannelEvent::Ended) if channel.ending != Some(ChannelEnd::Refused) => {}
+                Ok(ChannelEvent::Ended | ChannelEvent::Closed) => return Err(explain(channel.ending, &noise, sudo)),
                 Err(_) => return Err(no_sh(&format!("none started within {} s", patience.as_secs()), &noise).into()),
             }
             if let (Some(sudo), Some(prompt)) = (&mut sudo, &prompt)
@@ -88,23 +92,23 @@ impl Shell {
     }
 }
 
-fn explain(ending: Option<Ending>, noise: &Noise, sudo: Option<&mut Sudo<'_>>) -> NoShell {
+fn explain(ending: Option<ChannelEnd>, noise: &Noise, sudo: Option<&mut Sudo<'_>>) -> NoShell {
     let said = noise.last_words();
     // Windows and restricted shells fail before they reach sudo, and speak of `exec` or of nothing we sent.
     let is_from_sudo = |sudo: &&mut Sudo<'_>| sudo.may_have_said(&said) && !said.contains("not recognized");
     NoShell::Failed(match (ending, sudo.filter(is_from_sudo)) {
         (None, _) => return NoShell::LinkLost,
-        (Some(Ending::Refused), _) => super::refused_session(),
+        (Some(ChannelEnd::Refused), _) => super::refused_session(),
         (Some(_), Some(sudo)) => sudo.refusal(&said),
-        (Some(Ending::Status(status)), None) => no_sh(&format!("the login ended with status {status}"), noise),
-        (Some(Ending::Signal(signal)), None) => no_sh(&format!("the login ended on signal {signal}"), noise),
+        (Some(ChannelEnd::Status(status)), None) => no_sh(&format!("the login ended with status {status}"), noise),
+        (Some(ChannelEnd::Signal(signal)), None) => no_sh(&format!("the login ended on signal {signal}"), noise),
     })
 }
 
 fn no_sh(what_happened: &str, noise: &Noise) -> Failure {
     let said = Some(noise.last_words()).filter(|said| !said.is_empty()).map(|said| format!(", saying: {said}"));
     let reason = format!("the node gave no POSIX sh: {what_happened}{}", said.unwrap_or_default());
-    Failure::new(Issue::CommandError, reason)
+    Failure::new(FailureKind::CommandError, reason)
         .cure("Windows nodes and accounts without a shell cannot run it; --plain sends a command as it is.")
 }
 

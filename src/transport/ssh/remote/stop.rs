@@ -8,10 +8,10 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
-use super::channel::{Channel, Event};
-use super::marks::{Marks, Piece};
-use super::shell::Shell;
-use super::{Node, reaches, scripts};
+use super::channel::{Channel, ChannelEvent};
+use super::marks::{Marks, OutputPiece};
+use super::shell::RemoteShell;
+use super::{SshConnection, reaches, scripts};
 use crate::transport::Stop;
 use crate::transport::ssh::random_word;
 
@@ -31,7 +31,7 @@ pub enum Halt {
     Unconfirmed,
 }
 
-pub async fn halt(node: &Node, run_as: Option<&str>, process: u32, stop: watch::Receiver<Stop>) -> Halt {
+pub async fn halt(node: &SshConnection, run_as: Option<&str>, process: u32, stop: watch::Receiver<Stop>) -> Halt {
     let out_of_time = async {
         reaches(stop.clone(), Stop::Kill).await;
         sleep(TIME_LIMIT).await;
@@ -43,13 +43,14 @@ pub async fn halt(node: &Node, run_as: Option<&str>, process: u32, stop: watch::
 }
 
 async fn signal_until_gone(
-    node: &Node,
+    node: &SshConnection,
     run_as: Option<&str>,
     process: u32,
     stop: &watch::Receiver<Stop>,
 ) -> Option<Halt> {
     let word = random_word();
-    let Shell { channel, .. } = Shell::start(node, run_as, &format!("# stop process {process}")).await.ok()?;
+    let RemoteShell { channel, .. } =
+        RemoteShell::start(node, run_as, &format!("# stop process {process}")).await.ok()?;
     channel.send_line(&scripts::stopper(process, &word)).await;
     let mut stopper = Stopper { channel, marks: Marks::new(&scripts::start_marker(&word)) };
 
@@ -89,12 +90,12 @@ impl Stopper {
         let mut count = None;
         while count.is_none() {
             match self.channel.next().await {
-                Event::Output(stream, bytes) => self.marks.split(stream, &bytes, |piece| {
-                    if let Piece::Mark(alive) = piece {
+                ChannelEvent::Output(stream, bytes) => self.marks.split(stream, &bytes, |piece| {
+                    if let OutputPiece::Mark(alive) = piece {
                         count = Some(alive);
                     }
                 }),
-                Event::Ended | Event::Closed => break,
+                ChannelEvent::Ended | ChannelEvent::Closed => break,
             }
         }
         count

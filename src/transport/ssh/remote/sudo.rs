@@ -1,23 +1,23 @@
 //! Becoming another user, and answering sudo's prompt.
 
-use super::Node;
+use super::SshConnection;
 use super::channel::Channel;
 use super::scripts::login_word;
-use crate::transport::ssh::login::{NoPassword, Trial};
+use crate::transport::ssh::login::{NoPassword, PasswordAttempt};
 use crate::transport::ssh::random_word;
-use crate::transport::{Failure, Issue, Secret};
+use crate::transport::{Failure, FailureKind, Secret};
 
 /// One start of a command as another user.
 pub struct Sudo<'a> {
-    node: &'a Node,
+    node: &'a SshConnection,
     user: &'a str,
     /// The word in our prompt. Without one, sudo is told not to prompt.
     prompt_word: Option<String>,
-    trial: Option<Trial>,
+    trial: Option<PasswordAttempt>,
 }
 
 impl<'a> Sudo<'a> {
-    pub fn new(node: &'a Node, user: &'a str) -> Self {
+    pub fn new(node: &'a SshConnection, user: &'a str) -> Self {
         let mut sudo = Self { node, user, prompt_word: None, trial: None };
         // A prompt that goes unanswered counts as a failed login, so none is allowed without a password in sight.
         if sudo.given_password().is_some() || node.run.questions.was_asked(&sudo.question()) {
@@ -102,7 +102,7 @@ impl<'a> Sudo<'a> {
     /// Makes sense of what was `said` in place of starting the command.
     pub fn refusal(&mut self, said: &str) -> Failure {
         let user = self.user;
-        let denied = Failure::new(Issue::SudoDenied, format!("cannot run as {user}: {said}"));
+        let denied = Failure::new(FailureKind::SudoDenied, format!("cannot run as {user}: {said}"));
         if let Some(trial) = self.trial.take_if(|_| said.contains("incorrect password")) {
             // With `passwd_tries=1` there is no second prompt to tell us.
             trial.was_refused();
@@ -122,10 +122,10 @@ impl<'a> Sudo<'a> {
 }
 
 fn needs_password() -> Failure {
-    Failure::new(Issue::NoPassword, "sudo wants a password")
+    Failure::new(FailureKind::NoPassword, "sudo wants a password")
         .cure("Pass --sudo-password-prompt; for a rule that allows one command without it, pass --plain.")
 }
 
 fn bad_password(reason: &str) -> Failure {
-    Failure::new(Issue::BadPassword, reason).cure("Check the password, and give it with --sudo-password-prompt.")
+    Failure::new(FailureKind::BadPassword, reason).cure("Check the password, and give it with --sudo-password-prompt.")
 }

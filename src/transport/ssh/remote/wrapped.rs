@@ -7,29 +7,34 @@ use futures::future::maybe_done;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::channel::{Channel, Ending, Event, Terminal};
-use super::marks::{Marks, Piece};
-use super::shell::Shell;
+use super::channel::{Channel, ChannelEnd, ChannelEvent, TerminalMode};
+use super::marks::{Marks, OutputPiece};
+use super::shell::RemoteShell;
 use super::stop::{Halt, halt};
-use super::{Node, input, reaches, scripts};
+use super::{SshConnection, input, reaches, scripts};
 use crate::transport::ssh::random_word;
-use crate::transport::{End, Exec, Failure, Sink, Stop, Stream};
+use crate::transport::{Exec, ExecEnd, Failure, Sink, Stop, Stream};
 
 /// For the output of a stopped command that is still on its way.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
-pub async fn run(node: &Node, exec: Exec, output: Sink<'_>, stop: watch::Receiver<Stop>) -> Result<End, Failure> {
+pub async fn run(
+    node: &SshConnection,
+    exec: Exec,
+    output: Sink<'_>,
+    stop: watch::Receiver<Stop>,
+) -> Result<ExecEnd, Failure> {
     let run_as = node.other_user(&exec.run_as).map(str::to_owned);
     let (run_as, end_word) = (run_as.as_deref(), random_word());
     let line = scripts::wrapper(&exec, &end_word, run_as.is_some(), node.wants_terminal())?;
-    let Shell { mut channel, process } = tokio::select! {
+    let RemoteShell { mut channel, process } = tokio::select! {
         biased;
-        () = reaches(stop.clone(), Stop::Term) => return Ok(End::Stopped { confirmed: true }),
-        shell = Shell::start(node, run_as, &exec.command) => shell?,
+        () = reaches(stop.clone(), Stop::Term) => return Ok(ExecEnd::Stopped { confirmed: true }),
+        shell = RemoteShell::start(node, run_as, &exec.command) => shell?,
     };
 
     let input = channel.input.clone();
-    let terminal = if node.wants_terminal() { Terminal::Raw } else { Terminal::None };
+    let terminal = if node.wants_terminal() { TerminalMode::Raw } else { TerminalMode::None };
     let feeding = async {
         input.send(line + "\n").await;
         input::feed(input, exec.stdin, terminal).await
@@ -37,7 +42,7 @@ pub async fn run(node: &Node, exec: Exec, output: Sink<'_>, stop: watch::Receive
     let mut relaying = pin!(maybe_done(relay(&mut channel, &end_word, output)));
     let input_error = tokio::select! {
         biased;
-        () = &mut relaying => return Ok(relaying.take_output().unwrap_or(End::LinkLost)),
+        () = &mut relaying => return Ok(relaying.take_output().unwrap_or(ExecEnd::LinkLost)),
         error = feeding => Some(error),
         () = reaches(stop.clone(), Stop::Term) => None,
     };
@@ -50,28 +55,28 @@ pub async fn run(node: &Node, exec: Exec, output: Sink<'_>, stop: watch::Receive
     };
     let _ = timeout(LAST_WORDS, &mut relaying).await;
     Ok(match (input_error, halt, relaying.take_output()) {
-        (Some(error), ..) => End::InputFailed(error.to_string()),
+        (Some(error), ..) => ExecEnd::InputFailed(error.to_string()),
         (None, Halt::TooLate, Some(end)) => end,
-        (None, halt, _) => End::Stopped { confirmed: halt == Halt::AllGone },
+        (None, halt, _) => ExecEnd::Stopped { confirmed: halt == Halt::AllGone },
     })
 }
 
 /// Passes on the output up to the wrapper's two end marks.
-async fn relay(channel: &mut Channel, end_word: &str, output: Sink<'_>) -> End {
+async fn relay(channel: &mut Channel, end_word: &str, output: Sink<'_>) -> ExecEnd {
     let mut marks = Marks::new(&scripts::end_marker(end_word));
     let (mut statuses, mut has_ended) = (Vec::new(), [false; 2]);
     while statuses.len() < 2 {
         match channel.next().await {
-            Event::Output(stream, bytes) => marks.split(stream, &bytes, |piece| match piece {
-                Piece::Text(text) if text.is_empty() || has_ended[stream as usize] => {}
-                Piece::Text(text) => output(stream, text),
-                Piece::Mark(status) => {
+            ChannelEvent::Output(stream, bytes) => marks.split(stream, &bytes, |piece| match piece {
+                OutputPiece::Text(text) if text.is_empty() || has_ended[stream as usize] => {}
+                OutputPiece::Text(text) => output(stream, text),
+                OutputPiece::Mark(status) => {
                     has_ended[stream as usize] = true;
                     statuses.push(status.cast_signed());
                 }
             }),
-            Event::Ended => {}
-            Event::Closed => break,
+            ChannelEvent::Ended => {}
+            ChannelEvent::Closed => break,
         }
     }
     for stream in [Stream::Stdout, Stream::Stderr] {
@@ -80,9 +85,9 @@ async fn relay(channel: &mut Channel, end_word: &str, output: Sink<'_>) -> End {
         }
     }
     match (statuses.first(), channel.ending) {
-        (Some(&status), _) => End::Exited(status),
-        (None, Some(Ending::Signal(signal))) => End::Exited(128 + signal),
+        (Some(&status), _) => ExecEnd::Exited(status),
+        (None, Some(ChannelEnd::Signal(signal))) => ExecEnd::Exited(128 + signal),
         // The wrapper's own status says nothing about the command.
-        (None, _) => End::LinkLost,
+        (None, _) => ExecEnd::LinkLost,
     }
 }

@@ -13,20 +13,20 @@ use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
-pub use self::server::Screen;
+pub use self::server::SimulatedOutput;
 use self::server::{ADDRESS, Server};
-use super::known_hosts::Records;
-use super::link::{Link, Stranger};
+use super::known_hosts::KnownKeys;
+use super::link::{SshLink, UnverifiedConnection};
 use super::pool::Descriptors;
-use super::remote::channel::{Channel, Terminal};
+use super::remote::channel::{Channel, TerminalMode};
 use super::remote::plain;
 use super::route::{AddressFamily, Timing};
 use super::wire::Wire;
 use crate::policy::Permit;
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::transport::{
-    Connection, Dialer, End, Exec, Failure, HostKeyCheck, Issue, Preview, Prompter, Sink, Sourced, Stop, Target,
-    Transport,
+    Connection, Dialer, Exec, ExecEnd, Failure, FailureKind, HostKeyCheck, Preview, Prompter, Sink, Sourced, Stop,
+    Target, Transport,
 };
 
 const USER: &str = "demo";
@@ -39,12 +39,12 @@ pub trait Simulation: Send + Sync + 'static {
     async fn reach(&self, host: &str) -> Result<(), Failure>;
 
     /// Returns the exit status. It is dropped if the command is stopped.
-    async fn run(&self, host: &str, request: Request, screen: &Screen) -> u8;
+    async fn run(&self, host: &str, request: SimulatedCommand, screen: &SimulatedOutput) -> u8;
 }
 
 /// Sent in place of a shell's command line, as there is no shell to read one.
 #[derive(Serialize, Deserialize)]
-pub struct Request {
+pub struct SimulatedCommand {
     pub command: String,
     pub env: Vec<(String, String)>,
     pub user: String,
@@ -63,11 +63,11 @@ impl Simulated {
         Ok(Self { server: Arc::new(server), descriptors: Descriptors::claim() })
     }
 
-    fn log_in<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Result<Link, String>> {
+    fn log_in<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Result<SshLink, String>> {
         Box::pin(async move {
             let wire =
                 Wire::tcp(ADDRESS, self.server.port, AddressFamily::V4).await.map_err(|error| error.to_string())?;
-            let stranger = Stranger::greet(wire, &Records::default(), TIMING, false).await?;
+            let stranger = UnverifiedConnection::greet(wire, &KnownKeys::default(), TIMING, false).await?;
             if stranger.key.public_key().key_data() != self.server.key.key_data() {
                 return Err("another server answered".into());
             }
@@ -114,22 +114,22 @@ impl Dialer for Simulated {
 }
 
 struct Node {
-    link: Arc<Link>,
+    link: Arc<SshLink>,
     target: Target,
 }
 
 #[async_trait]
 impl Connection for Node {
-    async fn exec(&self, exec: Exec, output: Sink<'_>, stop: watch::Receiver<Stop>) -> End {
+    async fn exec(&self, exec: Exec, output: Sink<'_>, stop: watch::Receiver<Stop>) -> ExecEnd {
         let user = exec.run_as.user(&self.target.login).unwrap_or(login_user(&self.target)).to_owned();
-        let request = serde_json::json!(Request { command: exec.command, env: exec.env, user });
+        let request = serde_json::json!(SimulatedCommand { command: exec.command, env: exec.env, user });
         let Some(channel) = Channel::open(self.link.clone(), TIMING.connect).await else {
-            return End::NotStarted(cannot_connect("it opened no session".into()));
+            return ExecEnd::NotStarted(cannot_connect("it opened no session".into()));
         };
-        channel.start(&request.to_string(), Terminal::None).await;
-        match plain::follow(channel, exec.stdin, Terminal::None, output, stop).await {
+        channel.start(&request.to_string(), TerminalMode::None).await;
+        match plain::follow(channel, exec.stdin, TerminalMode::None, output, stop).await {
             // A simulated command has no children to leave behind.
-            End::Stopped { .. } => End::Stopped { confirmed: true },
+            ExecEnd::Stopped { .. } => ExecEnd::Stopped { confirmed: true },
             end => end,
         }
     }
@@ -140,5 +140,5 @@ fn login_user(target: &Target) -> &str {
 }
 
 fn cannot_connect(why: String) -> Failure {
-    Failure::new(Issue::ConnectError, format!("cannot connect to the simulator: {why}"))
+    Failure::new(FailureKind::ConnectError, format!("cannot connect to the simulator: {why}"))
 }

@@ -82,7 +82,7 @@ impl Visit {
         const ENDED_BY_TERM: u8 = 143;
         let (mut events, output) = channel.split();
         let ChannelMsg::Exec { command, .. } = events.wait().await? else { return None };
-        let screen = Screen(opaque(output));
+        let screen = SimulatedOutput(opaque(output));
         let signalled = async { while !matches!(events.wait().await, Some(ChannelMsg::Signal { .. }) | None) {} };
         let status = tokio::select! {
             status = self.simulation.run(&self.host, serde_json::from_slice(&command).ok()?, &screen) => status,
@@ -95,9 +95,9 @@ impl Visit {
 }
 
 /// Where a simulated command prints.
-pub struct Screen(Opaque<ChannelWriteHalf<Msg>>);
+pub struct SimulatedOutput(Opaque<ChannelWriteHalf<Msg>>);
 
-impl Screen {
+impl SimulatedOutput {
     /// If the client has gone, the command is about to be dropped, so errors need no handling.
     pub fn print(&self, stream: Stream, text: String) -> BoxFuture<'_, ()> {
         Box::pin(async move {

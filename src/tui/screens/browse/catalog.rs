@@ -10,8 +10,8 @@ use crate::problem::Result;
 use crate::source::queries::{Catalog, Edge, Resource};
 use crate::text::fit;
 use crate::tui::dialogs::text_page;
-use crate::tui::widgets::{Cell, Column, List, Table};
-use crate::tui::{Action, Ask, BoxedScreen, Rich, Screen, Tone};
+use crate::tui::widgets::{Cell, Column, List, TableView};
+use crate::tui::{Action, BoxedScreen, QueryContext, Rich, Screen, Tone};
 
 struct Entry {
     resource: Resource,
@@ -19,7 +19,7 @@ struct Entry {
     edges: Vec<Edge>,
 }
 
-async fn entries(ask: Ask, certname: String) -> Result<Vec<Entry>> {
+async fn entries(ask: QueryContext, certname: String) -> Result<Vec<Entry>> {
     let Catalog { resources, edges } = Catalog::of(&ask.lens(), &certname).await?;
     let mut touching: HashMap<&str, Vec<Edge>> = HashMap::new();
     for edge in &edges {
@@ -45,7 +45,7 @@ pub fn catalog(certname: &str) -> BoxedScreen {
         Column::new("title", |entry: &Entry| Cell::text(&entry.resource.title)).grow(),
     ];
     columns.extend(parameter_columns(|entry: &Entry| &entry.resource));
-    let table = Table::new(|entry| entry.resource.reference().into(), columns);
+    let table = TableView::new(|entry| entry.resource.reference().into(), columns);
     let name = certname.to_owned();
     let list = List::new(format!("Catalog of {certname}"), table, move |ask| entries(ask, name.clone()))
         .detail(10, |entry, _| description(entry, LONGEST_INLINE))
@@ -61,9 +61,9 @@ fn edges(certname: &str) -> BoxedScreen {
         Column::new("relationship", |edge: &Edge| Cell::toned(&edge.relationship, Tone::Keyword)),
         Column::new("target", |edge: &Edge| Cell::text(&edge.target)).grow(),
     ];
-    let table = Table::new(|edge| format!("{edge:?}").into(), columns).when_empty("This catalog has no edges.");
+    let table = TableView::new(|edge| format!("{edge:?}").into(), columns).when_empty("This catalog has no edges.");
     let name = certname.to_owned();
-    let fetch = move |ask: Ask| {
+    let fetch = move |ask: QueryContext| {
         let name = name.clone();
         async move { Ok(Catalog::of(&ask.lens(), &name).await?.edges) }
     };

@@ -5,29 +5,33 @@ use strum::VariantArray;
 use super::parts::{swap, tested_nodes};
 use crate::model::Status;
 use crate::pql::{Entity, Expr};
-use crate::source::queries::{Class, ClassKind};
-use crate::tui::widgets::{Cell, Column, List, Table};
-use crate::tui::{Action, Ask, BoxedScreen, Screen, Tone};
+use crate::source::queries::{CatalogClass, ClassKind};
+use crate::tui::widgets::{Cell, Column, List, TableView};
+use crate::tui::{Action, BoxedScreen, QueryContext, Screen, Tone};
 
 pub fn page(kind: ClassKind) -> BoxedScreen {
     let mut columns = vec![
-        Column::new("class", |class: &Class| Cell::text(class.name.to_lowercase())).grow(),
-        Column::node_count(Tone::Text, Class::total),
+        Column::new("class", |class: &CatalogClass| Cell::text(class.name.to_lowercase())).grow(),
+        Column::node_count(Tone::Text, CatalogClass::total),
     ];
     columns.extend(Status::VARIANTS.iter().map(|status| {
-        let count = |class: &Class| class.nodes.get(status).copied().unwrap_or(0);
+        let count = |class: &CatalogClass| class.nodes.get(status).copied().unwrap_or(0);
         Column::new(status.to_string(), move |class| Cell::Count(count(class), Tone::of_status(*status).1))
     }));
-    let table = Table::new(|class| class.name.as_str().into(), columns).with_marks();
+    let table = TableView::new(|class| class.name.as_str().into(), columns).with_marks();
     let table = table.when_empty(format!("No catalog in the scope has any {}.", kind.to_string().to_lowercase()));
     let next = (kind as usize + 1) % ClassKind::VARIANTS.len();
-    let test = |class: &Class| Expr::equals("type", "Class").and(Expr::equals("title", &class.name));
-    List::new(kind.to_string(), table, move |ask: Ask| async move { Class::list(&ask.lens(), kind).await })
-        .on_list(Action::View, ["classes", "roles", "profiles"][next], move |console| {
-            swap(console, page(ClassKind::VARIANTS[next]));
-        })
-        .nodes(move |classes| {
-            tested_nodes("class", Entity::Resources, classes.iter().map(|one| (one.name.to_lowercase(), test(one))))
-        })
-        .boxed()
+    let test = |class: &CatalogClass| Expr::equals("type", "Class").and(Expr::equals("title", &class.name));
+    List::new(
+        kind.to_string(),
+        table,
+        move |ask: QueryContext| async move { CatalogClass::list(&ask.lens(), kind).await },
+    )
+    .on_list(Action::View, ["classes", "roles", "profiles"][next], move |console| {
+        swap(console, page(ClassKind::VARIANTS[next]));
+    })
+    .nodes(move |classes| {
+        tested_nodes("class", Entity::Resources, classes.iter().map(|one| (one.name.to_lowercase(), test(one))))
+    })
+    .boxed()
 }

@@ -9,8 +9,8 @@ use crate::problem::Result;
 use crate::source::queries::{self, Catalog, Difference};
 use crate::text::{count_of, fit};
 use crate::tui::dialogs::text_page;
-use crate::tui::widgets::{Cell, Column, List, Table};
-use crate::tui::{Action, Ask, BoxedScreen, Rich, Screen, Tone};
+use crate::tui::widgets::{Cell, Column, List, TableView};
+use crate::tui::{Action, BoxedScreen, QueryContext, Rich, Screen, Tone};
 
 type Pair = [String; 2];
 
@@ -27,12 +27,12 @@ pub fn compare_catalog_with(left: &str) -> BoxedScreen {
 }
 
 pub fn compare_facts(left: &str, right: &str) -> BoxedScreen {
-    let find = async |ask: Ask, [left, right]: Pair| queries::compare_facts(&ask.lens(), &left, &right).await;
+    let find = async |ask: QueryContext, [left, right]: Pair| queries::compare_facts(&ask.lens(), &left, &right).await;
     comparison("Facts compared", "fact", [left.into(), right.into()], find)
 }
 
 pub fn compare_catalogs(left: &str, right: &str) -> BoxedScreen {
-    let find = async |ask: Ask, [left, right]: Pair| {
+    let find = async |ask: QueryContext, [left, right]: Pair| {
         let lens = ask.lens();
         let (left, right) = tokio::try_join!(Catalog::of(&lens, &left), Catalog::of(&lens, &right))?;
         Ok(left.compare(&right))
@@ -48,7 +48,7 @@ fn comparison<F>(
     title: &str,
     what: &str,
     pair: Pair,
-    find: impl Fn(Ask, Pair) -> F + Send + Sync + 'static,
+    find: impl Fn(QueryContext, Pair) -> F + Send + Sync + 'static,
 ) -> BoxedScreen
 where
     F: Future<Output = Result<Vec<Difference>>> + Send + 'static,
@@ -63,7 +63,7 @@ where
             json!(names.iter().zip([&one.left, &one.right]).find(|(_, value)| value.is_none()).map(|(name, _)| name))
         }),
     ];
-    let table = Table::new(|one| one.what.as_str().into(), columns).when_empty("They are the same.");
+    let table = TableView::new(|one| one.what.as_str().into(), columns).when_empty("They are the same.");
     let [asked, described, opened] = [pair.clone(), pair.clone(), pair.clone()];
     List::new(title, table, move |ask| find(ask, asked.clone()))
         .heading(|differences, _| vec![Rich::new(count_of(differences.len(), "difference"), Tone::Dim)])

@@ -6,11 +6,11 @@ use strum::VariantArray;
 use super::parts::{LONGEST_INLINE, change, labelled, short_place, swap, tested_nodes};
 use crate::model::Status;
 use crate::pql::{Entity, Scope};
-use crate::source::queries::{Event, EventFilter, EventGroup, EventGrouping};
+use crate::source::queries::{EventFilter, EventGroup, EventGrouping, ResourceEvent};
 use crate::text::fit;
 use crate::tui::dialogs::text_page;
-use crate::tui::widgets::{Cell, Column, List, Table};
-use crate::tui::{Action, Ask, BoxedScreen, Link, Rich, Screen, Tone};
+use crate::tui::widgets::{Cell, Column, List, TableView};
+use crate::tui::{Action, BoxedScreen, Link, QueryContext, Rich, Screen, Tone};
 
 pub fn summary(grouping: EventGrouping) -> BoxedScreen {
     let columns = vec![
@@ -22,10 +22,10 @@ pub fn summary(grouping: EventGrouping) -> BoxedScreen {
             .grow()
             .exporting(|group| json!((group.filter.class != Some(None)).then_some(&group.name))),
     ];
-    let table = Table::new(|group| group.name.as_str().into(), columns).with_marks();
+    let table = TableView::new(|group| group.name.as_str().into(), columns).with_marks();
     let table = table.when_empty("No events: the latest runs found nothing to do.");
     let next = (grouping as usize + 1) % EventGrouping::VARIANTS.len();
-    let fetch = move |ask: Ask| async move { grouping.count(&ask.lens()).await };
+    let fetch = move |ask: QueryContext| async move { grouping.count(&ask.lens()).await };
     List::new(format!("Events by {grouping}"), table, fetch)
         .on(Action::Open, "events", |group, console| console.open(event_list(&group.name, group.filter.clone())))
         .on_list(Action::View, ["by class", "by resource", "by node"][next], move |console| {
@@ -37,31 +37,31 @@ pub fn summary(grouping: EventGrouping) -> BoxedScreen {
 
 pub fn event_list(title: &str, filter: EventFilter) -> BoxedScreen {
     // What the filter fixes is the same in every row, and would only crowd out the change.
-    let unless_fixed = |is_fixed: bool, column: Column<Event>| if is_fixed { column.hidden() } else { column };
+    let unless_fixed = |is_fixed: bool, column: Column<ResourceEvent>| if is_fixed { column.hidden() } else { column };
     let columns = vec![
-        Column::new("certname", |event: &Event| Cell::text(&event.certname)),
+        Column::new("certname", |event: &ResourceEvent| Cell::text(&event.certname)),
         unless_fixed(filter.status.is_some(), Column::new("status", event_status)),
-        Column::new("time", |event: &Event| Cell::Time(event.timestamp)).optional(),
+        Column::new("time", |event: &ResourceEvent| Cell::Time(event.timestamp)).optional(),
         unless_fixed(
             filter.resource.is_some(),
-            Column::new("resource", |event: &Event| Cell::text(event.resource())).grow(),
+            Column::new("resource", |event: &ResourceEvent| Cell::text(event.resource())).grow(),
         ),
-        Column::new("change", |event: &Event| Cell::Rich(change_of(event))).grow().unexported(),
-        Column::new("property", |event: &Event| Cell::maybe(event.property.as_deref())).hidden(),
-        Column::new("old value", |event: &Event| Cell::Value(&event.old_value)).hidden(),
-        Column::new("new value", |event: &Event| Cell::Value(&event.new_value)).hidden(),
-        Column::new("message", |event: &Event| Cell::maybe(event.message.as_deref())).hidden(),
-        Column::new("diff", |event: &Event| Cell::maybe(event.diff.as_deref())).hidden(),
-        Column::new("place", |event: &Event| Cell::text(event.place().to_string())).hidden(),
+        Column::new("change", |event: &ResourceEvent| Cell::Rich(change_of(event))).grow().unexported(),
+        Column::new("property", |event: &ResourceEvent| Cell::maybe(event.property.as_deref())).hidden(),
+        Column::new("old value", |event: &ResourceEvent| Cell::Value(&event.old_value)).hidden(),
+        Column::new("new value", |event: &ResourceEvent| Cell::Value(&event.new_value)).hidden(),
+        Column::new("message", |event: &ResourceEvent| Cell::maybe(event.message.as_deref())).hidden(),
+        Column::new("diff", |event: &ResourceEvent| Cell::maybe(event.diff.as_deref())).hidden(),
+        Column::new("place", |event: &ResourceEvent| Cell::text(event.place().to_string())).hidden(),
     ];
     let table =
-        Table::new(|event| format!("{} {} {:?}", event.certname, event.resource(), event.property).into(), columns);
-    let fetch = move |ask: Ask| {
+        TableView::new(|event| format!("{} {} {:?}", event.certname, event.resource(), event.property).into(), columns);
+    let fetch = move |ask: QueryContext| {
         let filter = filter.clone();
         async move {
             let lens = ask.lens();
-            let mut events = Event::list(&lens, &filter).await?;
-            Event::add_diffs(&lens, &mut events).await?;
+            let mut events = ResourceEvent::list(&lens, &filter).await?;
+            ResourceEvent::add_diffs(&lens, &mut events).await?;
             Ok(events)
         }
     };
@@ -77,19 +77,19 @@ pub fn event_list(title: &str, filter: EventFilter) -> BoxedScreen {
 }
 
 /// With the first `bytes` of its diff, or else of its message.
-fn description(event: &Event, bytes: usize) -> Vec<Rich> {
+fn description(event: &ResourceEvent, bytes: usize) -> Vec<Rich> {
     let text = event.diff.as_deref().or(event.message.as_deref()).unwrap_or_default();
     let about =
         [labelled("change", values_of(event)), labelled("declared", short_place(&event.place().to_string()).into())];
     about.into_iter().chain(Rich::lines_with_diff(&text[..text.floor_char_boundary(bytes)], Tone::Text)).collect()
 }
 
-fn values_of(event: &Event) -> Rich {
+fn values_of(event: &ResourceEvent) -> Rich {
     change(event.property.as_deref(), &event.old_value, &event.new_value)
 }
 
 /// The first lines that differ say more than two checksums.
-fn change_of(event: &Event) -> Rich {
+fn change_of(event: &ResourceEvent) -> Rich {
     const MOST_LINES: usize = 4;
     let Some(diff) = &event.diff else { return values_of(event) };
     let lines = diff.lines().filter(|line| line.starts_with(['-', '+'])).take(MOST_LINES);
@@ -97,7 +97,7 @@ fn change_of(event: &Event) -> Rich {
     Rich::join(lines.map(|line| Rich::new(fit(line, LONGEST_INLINE), tone(line))), " ")
 }
 
-pub fn event_status(event: &Event) -> Cell<'_> {
+pub fn event_status(event: &ResourceEvent) -> Cell<'_> {
     match event.status.as_str() {
         "failure" => Cell::Status(Status::Failed),
         "success" => Cell::Status(Status::Changed),

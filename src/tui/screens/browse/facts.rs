@@ -9,8 +9,8 @@ use crate::problem::Result;
 use crate::source::mask::MASK;
 use crate::source::queries::{FactPath, FactValue};
 use crate::text::{count_of, fit};
-use crate::tui::widgets::{Cell, Column, List, Table};
-use crate::tui::{Action, Ask, BoxedScreen, Rich, Screen, Tone};
+use crate::tui::widgets::{Cell, Column, List, TableView};
+use crate::tui::{Action, BoxedScreen, QueryContext, Rich, Screen, Tone};
 
 const NO_VALUE: &str = "(missing or null)";
 
@@ -20,8 +20,8 @@ pub fn facts() -> BoxedScreen {
         Column::new("type", |fact: &FactPath| Cell::toned(&fact.types, Tone::Dim)),
     ];
     let table =
-        Table::new(|fact| fact.name.as_str().into(), columns).when_empty("No node in the scope has sent facts.");
-    List::new("Facts", table, async |ask: Ask| FactPath::list(&ask.lens()).await)
+        TableView::new(|fact| fact.name.as_str().into(), columns).when_empty("No node in the scope has sent facts.");
+    List::new("Facts", table, async |ask: QueryContext| FactPath::list(&ask.lens()).await)
         .on(Action::Open, "values", |fact, console| console.open(distribution(fact.path.clone())))
         .boxed()
 }
@@ -34,7 +34,7 @@ struct Bar {
     length: f64,
 }
 
-async fn bars(ask: Ask, path: Path) -> Result<Vec<Bar>> {
+async fn bars(ask: QueryContext, path: Path) -> Result<Vec<Bar>> {
     let values = FactValue::distribution(&ask.lens(), &path).await?;
     let sizes = || values.iter().map(|value| value.nodes.len() as f64);
     let (total, largest) = (sizes().sum::<f64>(), sizes().fold(1.0, f64::max));
@@ -59,7 +59,7 @@ fn distribution(path: Path) -> BoxedScreen {
         .grow(),
         Column::data("nodes", |bar: &Bar| json!(bar.fact.nodes)),
     ];
-    let table = Table::new(|bar| bar.fact.value.as_ref().map(Value::to_string).unwrap_or_default().into(), columns);
+    let table = TableView::new(|bar| bar.fact.value.as_ref().map(Value::to_string).unwrap_or_default().into(), columns);
     let (name, asked) = (path.to_string(), path.clone());
     List::new(fit(&name, 60), table.with_marks().when_empty("No nodes."), move |ask| bars(ask, asked.clone()))
         .heading(move |bars, _| {

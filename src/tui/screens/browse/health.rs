@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use crate::model::value_text;
 use crate::problem::Result;
 use crate::source::Health;
-use crate::tui::widgets::{Cell, Column, List, Table};
-use crate::tui::{Ask, BoxedScreen, Rich, Screen, Tone};
+use crate::tui::widgets::{Cell, Column, List, TableView};
+use crate::tui::{BoxedScreen, QueryContext, Rich, Screen, Tone};
 
 type Reading = (String, Value);
 
@@ -19,7 +19,7 @@ fn key((name, value): &Reading) -> Cow<'_, str> {
     if name == NOTE { value_text(value) } else { name.into() }
 }
 
-async fn readings(Ask { source, .. }: Ask) -> Result<Vec<Reading>> {
+async fn readings(QueryContext { source, .. }: QueryContext) -> Result<Vec<Reading>> {
     let Health { version, state, queue_depth, metrics, notes } = source.health().await?;
     let basics = [
         ("source", json!(source.origin().to_string())),
@@ -37,7 +37,7 @@ pub fn page() -> BoxedScreen {
         Column::new("reading", |(name, _): &Reading| Cell::toned(name, Tone::Field)),
         Column::new("value", |(_, value): &Reading| Cell::Value(value)).grow(),
     ];
-    List::new("Server health", Table::new(key, columns), readings)
+    List::new("Server health", TableView::new(key, columns), readings)
         .detail(3, |(_, value), _| Rich::lines(&value_text(value), Tone::Text))
         .boxed()
 }

@@ -22,16 +22,16 @@ pub use reports::reports;
 
 use self::compare::compare_catalog_with;
 use self::node_picker::pick_node;
-use crate::source::queries::{ClassKind, EventGrouping, Lens};
-use crate::tui::{Ask, Destination, Shared};
+use crate::source::queries::{ClassKind, EventGrouping, ScopedSource};
+use crate::tui::{Destination, QueryContext, SharedState};
 
-impl Ask {
-    pub fn lens(self) -> Lens {
-        Lens::new(self.source, self.scope, self.session.settings())
+impl QueryContext {
+    pub fn lens(self) -> ScopedSource {
+        ScopedSource::new(self.source, self.scope, self.session.settings())
     }
 }
 
-pub fn destinations(_shared: &Shared) -> Vec<Destination> {
+pub fn destinations(_shared: &SharedState) -> Vec<Destination> {
     vec![
         Destination::page("events", "The latest runs' events by class, resource or node", || {
             events::summary(EventGrouping::Class)

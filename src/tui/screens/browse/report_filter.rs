@@ -8,7 +8,7 @@ use crate::model::Status;
 use crate::problem::{Problem, Result};
 use crate::source::queries::ReportFilter;
 use crate::text::parse_ago;
-use crate::tui::widgets::{Field, Form, FormRow};
+use crate::tui::widgets::{Form, FormRow, TextField};
 use crate::tui::{Action, Canvas, Clock, Cx, Input, Layer, Offer, Reply, Rich, Screen, Tone, offer, take_rows};
 
 /// The ways that a run can end.
@@ -16,15 +16,15 @@ pub const STATUSES: [Option<Status>; 5] =
     [None, Some(Status::Failed), Some(Status::Noop), Some(Status::Changed), Some(Status::Unchanged)];
 const TIME_HELP: &str = "A date (2025-03-01), a time today (10:30), both, or how long ago (2h, 3d).";
 
-pub struct FilterDialog {
+pub struct ReportFilterDialog {
     form: Form,
     problem: Option<Problem>,
     reply: Option<Reply<ReportFilter>>,
 }
 
-impl FilterDialog {
+impl ReportFilterDialog {
     pub fn new(filter: &ReportFilter, clock: &Clock, reply: Reply<ReportFilter>) -> Self {
-        let text = |label, value: Option<String>| FormRow::text(label, Field::new(value.unwrap_or_default()));
+        let text = |label, value: Option<String>| FormRow::text(label, TextField::new(value.unwrap_or_default()));
         let time = |time: Option<Timestamp>| time.map(|time| clock.format(time, "%Y-%m-%d %H:%M:%S"));
         let statuses = STATUSES.map(|status| status.map_or("any".into(), |status| status.to_string()));
         let status = STATUSES.iter().position(|&status| status == filter.status).unwrap_or(0);
@@ -64,7 +64,7 @@ fn parse_time(text: &str, is_end: bool, clock: &Clock) -> Result<Timestamp> {
         .ok_or_else(|| Problem::usage(format!("{text} is not a time")).next(TIME_HELP))
 }
 
-impl Screen for FilterDialog {
+impl Screen for ReportFilterDialog {
     fn title(&self) -> String {
         "Find reports".into()
     }

@@ -6,15 +6,15 @@ use jiff::{SignedDuration, Timestamp};
 use ratatui::layout::{Margin, Rect};
 use serde_json::{Value, json};
 
-use super::report_filter::{FilterDialog, STATUSES};
+use super::report_filter::{ReportFilterDialog, STATUSES};
 use crate::model::{self, Status};
 use crate::pql::Scope;
 use crate::source::queries::{ReportFilter, ReportPage, ReportSummary};
 use crate::text::{count_of, fit, thousands};
-use crate::tui::widgets::{Cell, Column, Table};
+use crate::tui::widgets::{Cell, Column, TableView};
 use crate::tui::{
-    Action, Ask, BoxedScreen, Canvas, Clock, Cx, Freshness, Input, Link, Load, Offer, Remote, Rich, Screen, Tone,
-    dialogs, offer, take_rows,
+    Action, BoxedScreen, Canvas, Clock, Cx, Freshness, Input, Link, Load, Loadable, Offer, QueryContext, Rich, Screen,
+    Tone, dialogs, offer, take_rows,
 };
 
 /// An export is held in memory, at a kilobyte or two a row. `pupdeck query` streams any amount.
@@ -25,10 +25,10 @@ struct Reports {
     number: usize,
     /// Where the first page ended when the user left it, so that new reports do not shift the others.
     pinned: Option<Timestamp>,
-    page: Remote<ReportPage>,
-    total: Remote<usize>,
+    page: Loadable<ReportPage>,
+    total: Loadable<usize>,
     is_folded: bool,
-    table: Table<Row>,
+    table: TableView<Row>,
 }
 
 /// One report, or several uneventful ones in a row. Never empty.
@@ -62,7 +62,8 @@ pub fn reports() -> BoxedScreen {
         detail("environment", |report| Cell::maybe(report.environment.as_deref())).optional(),
         detail("puppet", |report| Cell::maybe(report.puppet_version.as_deref())).optional(),
     ];
-    let table = Table::new(|row| row.0[0].hash.as_str().into(), columns).with_marks().when_empty("No reports match.");
+    let table =
+        TableView::new(|row| row.0[0].hash.as_str().into(), columns).with_marks().when_empty("No reports match.");
     let (filter, page, total) = Default::default();
     Reports { filter, number: 0, pinned: None, page, total, is_folded: true, table }.boxed()
 }
@@ -85,7 +86,7 @@ impl Reports {
             (ReportFilter { until: self.pinned.or(self.filter.until), ..self.filter.clone() }, self.number);
         cx.query(
             "page",
-            async move |ask: Ask| ReportPage::load(&ask.lens(), &filter, number).await,
+            async move |ask: QueryContext| ReportPage::load(&ask.lens(), &filter, number).await,
             |reports, page, cx| {
                 reports.page.finish(page, cx);
                 reports.show(cx);
@@ -98,7 +99,7 @@ impl Reports {
         let just_after = |report: &ReportSummary| report.end_time.checked_add(SignedDuration::from_millis(1)).ok();
         let newest = self.shown_reports().first().and_then(just_after);
         (self.number, self.pinned) = (number, self.pinned.or(newest).filter(|_| number > 0));
-        self.page = Remote::Loading;
+        self.page = Loadable::Loading;
         self.table.clear(cx);
         self.fetch_page(cx);
     }
@@ -128,7 +129,7 @@ impl Reports {
             _ => format!("Every page, up to the newest {most} reports"),
         };
         let filter = self.filter.clone();
-        dialogs::export_fetched(cx, &self.title(), &what, |ask: Ask| async move {
+        dialogs::export_fetched(cx, &self.title(), &what, |ask: QueryContext| async move {
             let mut rows = Vec::new();
             ReportSummary::each(&ask.lens(), &filter, MOST_EXPORTED, |report| rows.push(exported(&report))).await?;
             Ok(model::Table::new(&EXPORTED_COLUMNS, rows))
@@ -205,7 +206,7 @@ impl Screen for Reports {
         }
         self.turn_to(0, cx);
         let filter = self.filter.clone();
-        self.total = Remote::Loading;
+        self.total = Loadable::Loading;
         cx.fetch("total", |reports| &mut reports.total, async move |ask| ReportPage::count(&ask.lens(), &filter).await);
     }
 
@@ -247,7 +248,7 @@ impl Screen for Reports {
                 self.set_filter(ReportFilter { status: next, ..self.filter.clone() }, cx);
             }
             Action::Edit | Action::Range => {
-                let dialog = FilterDialog::new(&self.filter, &cx.clock(), cx.reply(Self::set_filter));
+                let dialog = ReportFilterDialog::new(&self.filter, &cx.clock(), cx.reply(Self::set_filter));
                 cx.open(dialog.boxed());
             }
             _ => {}

@@ -8,12 +8,12 @@ use crate::pql::{Entity, Scope};
 use crate::source::queries::{Resource, ResourceGroup, ResourceSearch, reference};
 use crate::text::{self, fit};
 use crate::tui::dialogs::{Prompt, text_page};
-use crate::tui::widgets::{Cell, Column, Field, List, Table};
-use crate::tui::{Action, Ask, BoxedScreen, Link, Rich, Screen, Tone};
+use crate::tui::widgets::{Cell, Column, List, TableView, TextField};
+use crate::tui::{Action, BoxedScreen, Link, QueryContext, Rich, Screen, Tone};
 
 pub fn search() -> BoxedScreen {
     let help = "A type, a part of a title, or both as in File[/etc/*.conf].";
-    let prompt = Prompt::new("Search resources", help, Field::default(), |typed, cx| {
+    let prompt = Prompt::new("Search resources", help, TextField::default(), |typed, cx| {
         swap(cx, results(typed, ResourceSearch::parse(typed)?));
         Ok(())
     });
@@ -26,8 +26,8 @@ fn results(typed: &str, wanted: ResourceSearch) -> BoxedScreen {
         Column::new("type", |group: &ResourceGroup| Cell::toned(&group.kind, Tone::Field)),
         Column::new("title", |group: &ResourceGroup| Cell::text(&group.title)).grow(),
     ];
-    let table = Table::new(|group| reference(&group.kind, &group.title).into(), columns).with_marks();
-    let fetch = move |ask: Ask| {
+    let table = TableView::new(|group| reference(&group.kind, &group.title).into(), columns).with_marks();
+    let fetch = move |ask: QueryContext| {
         let wanted = wanted.clone();
         async move { wanted.groups(&ask.lens()).await }
     };
@@ -44,9 +44,9 @@ fn results(typed: &str, wanted: ResourceSearch) -> BoxedScreen {
 fn on_each_node(group: ResourceGroup) -> BoxedScreen {
     let mut columns = vec![Column::new("certname", |resource: &Resource| Cell::text(&resource.certname))];
     columns.extend(parameter_columns(|resource: &Resource| resource));
-    let table = Table::new(|resource| resource.certname.as_str().into(), columns).with_marks();
+    let table = TableView::new(|resource| resource.certname.as_str().into(), columns).with_marks();
     let title = fit(&reference(&group.kind, &group.title), 60);
-    let fetch = move |ask: Ask| {
+    let fetch = move |ask: QueryContext| {
         let test = group.test();
         async move { Resource::list(&ask.lens(), test).await }
     };

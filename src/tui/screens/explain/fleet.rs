@@ -6,14 +6,14 @@ use std::sync::Arc;
 use serde_json::json;
 use strum::VariantArray;
 
-use super::inquiry::Inquiry;
+use super::inquiry::NodeClassifier;
 use super::{agreement, tally};
 use crate::classify::{Agreement, Classifier, NodeClasses};
 use crate::pql::Scope;
 use crate::problem::{Problem, Result};
 use crate::text;
-use crate::tui::widgets::{Cell, Column, Table};
-use crate::tui::{Action, Ask, BoxedScreen, Rich, Screen, Tone, screens};
+use crate::tui::widgets::{Cell, Column, TableView};
+use crate::tui::{Action, BoxedScreen, QueryContext, Rich, Screen, Tone, screens};
 
 pub fn classification() -> BoxedScreen {
     let columns = vec![
@@ -33,9 +33,9 @@ pub fn classification() -> BoxedScreen {
         Column::data("unknown", |node: &NodeClasses| json!(node.unknown)),
         Column::data("error", |node: &NodeClasses| json!(node.error)),
     ];
-    let table = Table::new(|node: &NodeClasses| node.certname.as_str().into(), columns).with_marks();
-    let survey = |inquiry: Inquiry, ask| async move { inquiry.survey(ask).await.map(|(_, nodes)| nodes) };
-    Inquiry::list("Classification", table.when_empty("No node in the scope has facts."), survey)
+    let table = TableView::new(|node: &NodeClasses| node.certname.as_str().into(), columns).with_marks();
+    let survey = |inquiry: NodeClassifier, ask| async move { inquiry.survey(ask).await.map(|(_, nodes)| nodes) };
+    NodeClassifier::list("Classification", table.when_empty("No node in the scope has facts."), survey)
         .on(Action::Open, "explain", |node, console| console.open(super::node(&node.certname)))
         .on(Action::Node, "node", |node, console| console.open(screens::fleet::node(&node.certname)))
         .on_list(Action::View, "data files", |console| {
@@ -85,8 +85,8 @@ pub fn data_files() -> BoxedScreen {
             .grow()
             .exporting(|file| json!(file.nodes)),
     ];
-    let table = Table::new(|file: &DataFile| (*file.name).into(), columns).with_marks();
-    Inquiry::list("Hiera files", table.when_empty("The control repository has no data files."), files_and_nodes)
+    let table = TableView::new(|file: &DataFile| (*file.name).into(), columns).with_marks();
+    NodeClassifier::list("Hiera files", table.when_empty("The control repository has no data files."), files_and_nodes)
         .on_list(Action::View, "classification", |console| {
             console.close();
             console.open(classification());
@@ -99,7 +99,7 @@ pub fn data_files() -> BoxedScreen {
         .boxed()
 }
 
-async fn files_and_nodes(inquiry: Inquiry, ask: Ask) -> Result<Vec<DataFile>> {
+async fn files_and_nodes(inquiry: NodeClassifier, ask: QueryContext) -> Result<Vec<DataFile>> {
     let (classifier, nodes) = inquiry.survey(ask).await?;
     // Counts that left out such a node would pass for the truth.
     if let Some((node, error)) = nodes.iter().find_map(|node| Some((&node.certname, node.error.as_ref()?))) {

@@ -2,22 +2,22 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::classify::{Classifier, Intent, NodeClasses, Subject, Verdicts};
+use crate::classify::{Classification, Classifier, EncResults, NodeClasses, NodeToClassify};
 use crate::pql::Scope;
 use crate::problem::Result;
-use crate::tui::widgets::{List, Table};
-use crate::tui::{Action, Ask, Console};
+use crate::tui::widgets::{List, TableView};
+use crate::tui::{Action, Console, QueryContext};
 
 /// Holds what an external classifier program has said since the scope last changed.
 #[derive(Clone, Default)]
-pub struct Inquiry(Arc<Mutex<(Scope, Arc<Verdicts>)>>);
+pub struct NodeClassifier(Arc<Mutex<(Scope, Arc<EncResults>)>>);
 
-impl Inquiry {
+impl NodeClassifier {
     /// A list with an inquiry of its own.
     pub fn list<T, F>(
         title: impl Into<String>,
-        table: Table<T>,
-        fetch: impl Fn(Self, Ask) -> F + Send + Sync + 'static,
+        table: TableView<T>,
+        fetch: impl Fn(Self, QueryContext) -> F + Send + Sync + 'static,
     ) -> List<T>
     where
         T: Send + Sync + 'static,
@@ -38,7 +38,7 @@ impl Inquiry {
         console.fleet_changed();
     }
 
-    fn verdicts(&self, scope: &Scope) -> Arc<Verdicts> {
+    fn verdicts(&self, scope: &Scope) -> Arc<EncResults> {
         let mut held = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if held.0 != *scope {
             *held = (scope.clone(), Arc::default());
@@ -46,21 +46,21 @@ impl Inquiry {
         held.1.clone()
     }
 
-    pub async fn survey(self, ask: Ask) -> Result<(Arc<Classifier>, Vec<NodeClasses>)> {
+    pub async fn survey(self, ask: QueryContext) -> Result<(Arc<Classifier>, Vec<NodeClasses>)> {
         let classifier = ask.session.classifier().await?;
         let nodes = classifier.survey_with(&*ask.source, &ask.scope, &self.verdicts(&ask.scope)).await?;
         Ok((classifier, nodes))
     }
 
-    pub async fn explain(self, ask: Ask, certname: String) -> Result<(Intent, NodeClasses)> {
+    pub async fn explain(self, ask: QueryContext, certname: String) -> Result<(Classification, NodeClasses)> {
         ask.session.classifier().await?.explain_with(&*ask.source, &certname, &self.verdicts(&ask.scope)).await
     }
 
     pub async fn look_up<T: Send + 'static>(
         self,
-        ask: Ask,
+        ask: QueryContext,
         certname: String,
-        look_up: impl FnOnce(&Classifier, &Subject) -> Result<T> + Send + 'static,
+        look_up: impl FnOnce(&Classifier, &NodeToClassify) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let classifier = ask.session.classifier().await?;
         let subject = classifier.subject_with(&*ask.source, &certname, &self.verdicts(&ask.scope)).await?;

@@ -3,17 +3,17 @@
 use ratatui::layout::Rect;
 use serde_json::{Value, json};
 
-use super::inquiry::Inquiry;
+use super::inquiry::NodeClassifier;
 use super::remark_lines;
-use crate::classify::{Answer, Classifier, Finding, Step};
+use crate::classify::{Classifier, LevelResult, LookupAnswer, LookupStep};
 use crate::model;
 use crate::problem::Result;
-use crate::tui::widgets::{Cell, Column, Field, Table, TextView};
+use crate::tui::widgets::{Cell, Column, TableView, TextField, TextView};
 use crate::tui::{
-    Action, BoxedScreen, Canvas, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, dialogs, offer,
+    Action, BoxedScreen, Canvas, Cx, Freshness, Input, Load, Loadable, Offer, Rich, Screen, Tone, dialogs, offer,
 };
 
-type Keyed = (String, Result<Answer>);
+type Keyed = (String, Result<LookupAnswer>);
 
 /// The node's Hiera keys and their values.
 pub fn keys(certname: &str) -> BoxedScreen {
@@ -34,10 +34,11 @@ pub fn keys(certname: &str) -> BoxedScreen {
         }),
         Column::data("error", |(_, answer): &Keyed| json!(answer.as_ref().err().map(|problem| &problem.cause))),
     ];
-    let table = Table::new(|(key, _): &Keyed| key.into(), columns).when_empty("No data file of this node has a key.");
+    let table =
+        TableView::new(|(key, _): &Keyed| key.into(), columns).when_empty("No data file of this node has a key.");
     let [fetched, opened, asked] = [certname; 3].map(String::from);
-    let fetch = move |inquiry: Inquiry, ask| inquiry.look_up(ask, fetched.clone(), Classifier::lookup_all);
-    Inquiry::list(format!("Hiera of {certname}"), table, fetch)
+    let fetch = move |inquiry: NodeClassifier, ask| inquiry.look_up(ask, fetched.clone(), Classifier::lookup_all);
+    NodeClassifier::list(format!("Hiera of {certname}"), table, fetch)
         .on(Action::Open, "explain", move |(_, answer), console| match answer {
             Ok(answer) => console.open(LookupPage::new(&opened, Some(answer.key.clone())).boxed()),
             Err(problem) => console.complain(problem.clone()),
@@ -47,13 +48,13 @@ pub fn keys(certname: &str) -> BoxedScreen {
 }
 
 /// Strongest first.
-fn places_used(answer: &Answer) -> impl Iterator<Item = String> {
-    let used = answer.steps.iter().filter(|step| matches!(step.finding, Finding::Used(_)));
-    used.filter_map(Step::found).map(|found| found.place.to_string())
+fn places_used(answer: &LookupAnswer) -> impl Iterator<Item = String> {
+    let used = answer.steps.iter().filter(|step| matches!(step.finding, LevelResult::Used(_)));
+    used.filter_map(LookupStep::found).map(|found| found.place.to_string())
 }
 
 /// The strongest place that gave the value, and how many others joined it.
-fn sources(answer: &Answer) -> Cell<'_> {
+fn sources(answer: &LookupAnswer) -> Cell<'_> {
     let mut places = places_used(answer);
     match (places.next(), places.count()) {
         (None, _) => Cell::Empty,
@@ -66,8 +67,8 @@ struct LookupPage {
     certname: String,
     /// `None` until the user has typed one.
     key: Option<String>,
-    inquiry: Inquiry,
-    answer: Remote<Answer>,
+    inquiry: NodeClassifier,
+    answer: Loadable<LookupAnswer>,
     view: TextView,
 }
 
@@ -76,14 +77,14 @@ impl LookupPage {
         Self {
             certname: certname.into(),
             key,
-            inquiry: Inquiry::default(),
-            answer: Remote::Loading,
+            inquiry: NodeClassifier::default(),
+            answer: Loadable::Loading,
             view: TextView::default(),
         }
     }
 
     fn ask(&self, cx: &mut Cx<Self>) {
-        let field = Field::new(self.key.clone().unwrap_or_default());
+        let field = TextField::new(self.key.clone().unwrap_or_default());
         let help = "Any key, such as ntp::servers. Dots reach inside: users.jo.shell";
         dialogs::prompt(cx, "Look up", help, field, |page, key, cx| {
             page.key = Some(key.trim().into());
@@ -146,7 +147,7 @@ impl Screen for LookupPage {
     }
 
     fn export(&mut self) -> Option<model::Table> {
-        self.answer.get().map(Answer::table)
+        self.answer.get().map(LookupAnswer::table)
     }
 
     fn copy(&mut self) -> Option<String> {
@@ -158,7 +159,7 @@ impl Screen for LookupPage {
     }
 }
 
-fn explanation(answer: &Answer) -> Vec<Rich> {
+fn explanation(answer: &LookupAnswer) -> Vec<Rich> {
     let mut lines =
         vec![Rich::new(&answer.key, Tone::Title).and("   merge ", Tone::Dim).and(answer.merge_text(), Tone::Text)];
     lines.extend(remark_lines(&answer.remarks));
@@ -167,14 +168,15 @@ fn explanation(answer: &Answer) -> Vec<Rich> {
         None => lines.push(Rich::new("  no value", Tone::Warning)),
     }
     lines.push(Rich::default());
-    let place_of = |step: &Step| step.found().map_or_else(|| step.file.to_string(), |found| found.place.to_string());
+    let place_of =
+        |step: &LookupStep| step.found().map_or_else(|| step.file.to_string(), |found| found.place.to_string());
     let widest = answer.steps.iter().map(|step| place_of(step).chars().count()).max().unwrap_or_default().min(48);
     for step in &answer.steps {
         let (symbol, tone) = match step.finding {
-            Finding::Used(_) => ("✓", Tone::Good),
-            Finding::Overridden(_) => ("○", Tone::Text),
-            Finding::Unknown => ("?", Tone::Warning),
-            Finding::NoFile | Finding::NoKey => ("·", Tone::Dim),
+            LevelResult::Used(_) => ("✓", Tone::Good),
+            LevelResult::Overridden(_) => ("○", Tone::Text),
+            LevelResult::Unknown => ("?", Tone::Warning),
+            LevelResult::NoFile | LevelResult::NoKey => ("·", Tone::Dim),
         };
         let place = format!("{:<widest$}", place_of(step));
         let result = Rich::new(format!("{symbol} {:<11}", answer.result_of(step)), tone);

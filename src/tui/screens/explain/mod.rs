@@ -7,14 +7,14 @@ mod node;
 mod terraform;
 
 pub use self::lookup::keys;
-use crate::classify::{Agreement, Remarks};
-use crate::tui::{BoxedScreen, Destination, Rich, Screen, Shared, Tone};
+use crate::classify::{Agreement, Caveats};
+use crate::tui::{BoxedScreen, Destination, Rich, Screen, SharedState, Tone};
 
 pub fn node(certname: &str) -> BoxedScreen {
-    node::NodePage::new(certname).boxed()
+    node::ClassesPage::new(certname).boxed()
 }
 
-pub fn destinations(_: &Shared) -> Vec<Destination> {
+pub fn destinations(_: &SharedState) -> Vec<Destination> {
     vec![
         Destination::page("classification", "Intended against applied classes", fleet::classification),
         Destination::page("hiera files", "The nodes that each data file affects", fleet::data_files),
@@ -33,7 +33,7 @@ fn agreement(state: Agreement) -> Rich {
     }
 }
 
-fn remark_lines(remarks: &Remarks) -> impl Iterator<Item = Rich> {
+fn remark_lines(remarks: &Caveats) -> impl Iterator<Item = Rich> {
     let tone = |index| if index < remarks.unknown.len() { Tone::Warning } else { Tone::Dim };
     remarks.lines().enumerate().map(move |(index, line)| Rich::new(line, tone(index)))
 }

@@ -3,31 +3,32 @@
 use ratatui::layout::{Margin, Rect};
 use serde_json::json;
 
-use super::inquiry::Inquiry;
+use super::inquiry::NodeClassifier;
 use super::{agreement, remark_lines};
-use crate::classify::{ClassRow, Intent, NodeClasses, Standing};
+use crate::classify::{ClassRow, ClassStatus, Classification, NodeClasses};
 use crate::model;
 use crate::pql::Scope;
-use crate::terraform::{self, Finding, State};
+use crate::terraform::{self, MachineMatch, MatchState};
 use crate::text;
-use crate::tui::widgets::{Cell, Column, Table};
+use crate::tui::widgets::{Cell, Column, TableView};
 use crate::tui::{
-    Action, Ask, Canvas, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, offer, take_last_rows,
+    Action, Canvas, Cx, Freshness, Input, Load, Loadable, Offer, QueryContext, Rich, Screen, Tone, offer,
+    take_last_rows,
 };
 
 /// More would crowd out the classes.
 const MOST_REMARKS: usize = 4;
 
-pub struct NodePage {
+pub struct ClassesPage {
     certname: String,
-    inquiry: Inquiry,
-    heading: Remote<Vec<Rich>>,
+    inquiry: NodeClassifier,
+    heading: Loadable<Vec<Rich>>,
     /// What Terraform says of the node, where a state is set.
     owner: Option<Rich>,
-    table: Table<ClassRow>,
+    table: TableView<ClassRow>,
 }
 
-impl NodePage {
+impl ClassesPage {
     pub fn new(certname: &str) -> Self {
         let columns = vec![
             Column::new("class", |row: &ClassRow| Cell::text(row.indented()))
@@ -37,9 +38,15 @@ impl NodePage {
             Column::new("source", |row: &ClassRow| row.source().map_or(Cell::Empty, Cell::text)),
             Column::new("why", |row: &ClassRow| Cell::toned(row.why(), Tone::Dim)).grow(),
         ];
-        let table = Table::new(|row: &ClassRow| format!("{} {}", row.class, row.why()).into(), columns)
+        let table = TableView::new(|row: &ClassRow| format!("{} {}", row.class, row.why()).into(), columns)
             .when_empty("Nothing gives this node a class. See [classify] in the settings.");
-        Self { certname: certname.into(), inquiry: Inquiry::default(), heading: Remote::Loading, owner: None, table }
+        Self {
+            certname: certname.into(),
+            inquiry: NodeClassifier::default(),
+            heading: Loadable::Loading,
+            owner: None,
+            table,
+        }
     }
 
     fn load_owner(&self, cx: &mut Cx<Self>) {
@@ -47,7 +54,7 @@ impl NodePage {
             return;
         }
         let certname = self.certname.clone();
-        let find = |Ask { session, source, .. }| async move {
+        let find = |QueryContext { session, source, .. }| async move {
             let (machines, scope) = (session.machines(Vec::new(), None).await?, Scope::of_names([&certname]));
             let findings = terraform::check(machines, &*source, &scope, &session.settings().terraform).await?;
             Ok(findings.into_iter().find(|finding| finding.nodes.contains(&certname)))
@@ -59,7 +66,7 @@ impl NodePage {
     }
 }
 
-impl Screen for NodePage {
+impl Screen for ClassesPage {
     fn title(&self) -> String {
         format!("Classes of {}", self.certname)
     }
@@ -138,7 +145,7 @@ impl Screen for NodePage {
 }
 
 /// One line or more.
-fn heading(intent: &Intent, node: &NodeClasses) -> Vec<Rich> {
+fn heading(intent: &Classification, node: &NodeClasses) -> Vec<Rich> {
     let role = match &intent.role {
         Some((role, source)) => {
             Rich::new("role ", Tone::Dim).and(role, Tone::Title).and(format!(" from {source}"), Tone::Dim)
@@ -157,9 +164,9 @@ fn heading(intent: &Intent, node: &NodeClasses) -> Vec<Rich> {
     [vec![summary], remarks].concat()
 }
 
-fn owner(finding: Finding) -> Rich {
+fn owner(finding: MachineMatch) -> Rich {
     match finding.machine {
-        Some(machine) if finding.state == State::Matched => {
+        Some(machine) if finding.state == MatchState::Matched => {
             Rich::from(machine.full_address()).and(" in workspace ", Tone::Dim).and(machine.workspace, Tone::Text)
         }
         Some(_) => Rich::new("ambiguous: see the Terraform screen", Tone::Warning),
@@ -167,14 +174,14 @@ fn owner(finding: Finding) -> Rich {
     }
 }
 
-fn standing(standing: Standing) -> Rich {
+fn standing(standing: ClassStatus) -> Rich {
     let (symbol, tone) = match standing {
-        Standing::Applied => ("✓", Tone::Good),
-        Standing::Missing => ("✗", Tone::Error),
-        Standing::Extra => ("●", Tone::Warning),
-        Standing::Intended => ("○", Tone::Unreported),
-        Standing::Conditional => ("?", Tone::Dim),
-        Standing::Dropped | Standing::Indirect => ("·", Tone::Dim),
+        ClassStatus::Applied => ("✓", Tone::Good),
+        ClassStatus::Missing => ("✗", Tone::Error),
+        ClassStatus::Extra => ("●", Tone::Warning),
+        ClassStatus::Intended => ("○", Tone::Unreported),
+        ClassStatus::Conditional => ("?", Tone::Dim),
+        ClassStatus::Dropped | ClassStatus::Indirect => ("·", Tone::Dim),
     };
     Rich::new(format!("{symbol} {standing}"), tone)
 }

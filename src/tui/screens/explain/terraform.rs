@@ -12,46 +12,48 @@ use crate::launch::targets::Selection;
 use crate::model;
 use crate::pql::Scope;
 use crate::problem::Problem;
-use crate::terraform::{self, Finding, Machine, State};
-use crate::tui::widgets::{Cell, Column, Field, Table};
+use crate::terraform::{self, Machine, MachineMatch, MatchState};
+use crate::tui::widgets::{Cell, Column, TableView, TextField};
 use crate::tui::{
-    Action, Ask, Canvas, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, dialogs, offer, screens,
-    take_last_rows, take_rows,
+    Action, Canvas, Cx, Freshness, Input, Load, Loadable, Offer, QueryContext, Rich, Screen, Tone, dialogs, offer,
+    screens, take_last_rows, take_rows,
 };
 
 pub struct Machines {
     /// Chosen here, in place of those of the settings.
     states: Vec<PathBuf>,
-    summary: Remote<Rich>,
-    table: Table<Finding>,
+    summary: Loadable<Rich>,
+    table: TableView<MachineMatch>,
 }
 
 impl Machines {
     pub fn new() -> Self {
         let of_machine = |title, text: fn(&Machine) -> Option<&str>| {
-            Column::new(title, move |it: &Finding| Cell::maybe(it.machine.as_ref().and_then(text)))
+            Column::new(title, move |it: &MachineMatch| Cell::maybe(it.machine.as_ref().and_then(text)))
         };
         let columns = vec![
-            Column::new("state", |it: &Finding| Cell::Rich(label(it.state)))
+            Column::new("state", |it: &MachineMatch| Cell::Rich(label(it.state)))
                 .exporting(|it| json!(it.state.to_string())),
-            Column::new("name", |it: &Finding| Cell::text(&it.name)).grow(),
-            Column::new("address", |it: &Finding| it.address().map_or(Cell::Empty, |at| Cell::text(at.to_string()))),
+            Column::new("name", |it: &MachineMatch| Cell::text(&it.name)).grow(),
+            Column::new("address", |it: &MachineMatch| {
+                it.address().map_or(Cell::Empty, |at| Cell::text(at.to_string()))
+            }),
             of_machine("workspace", |machine| Some(&machine.workspace)).optional(),
             of_machine("module", |machine| machine.module.as_deref()).optional(),
-            Column::new("match", |it: &Finding| it.evidence.map_or(Cell::Empty, |by| Cell::text(by.to_string())))
+            Column::new("match", |it: &MachineMatch| it.evidence.map_or(Cell::Empty, |by| Cell::text(by.to_string())))
                 .exporting(|it| json!(it.match_text()))
                 .optional(),
             of_machine("resource", |machine| Some(&machine.resource)).hidden(),
         ];
-        let table = Table::new(
-            |it: &Finding| match &it.machine {
+        let table = TableView::new(
+            |it: &MachineMatch| match &it.machine {
                 Some(machine) => format!("{} {}", machine.state_file, machine.full_address()).into(),
                 None => it.name.as_str().into(),
             },
             columns,
         );
         let table = table.with_marks().when_empty("The state has no machines, and the scope has no nodes.");
-        Self { states: Vec::new(), summary: Remote::Loading, table }
+        Self { states: Vec::new(), summary: Loadable::Loading, table }
     }
 
     /// Nodes go by their certnames, and other machines by their addresses.
@@ -75,7 +77,7 @@ impl Machines {
             return cx.complain(problem);
         }
         let help = "A state file, the output of `terraform show -json`, or a Terraform folder";
-        dialogs::prompt(cx, "Open state", help, Field::default(), |page, path, cx| {
+        dialogs::prompt(cx, "Open state", help, TextField::default(), |page, path, cx| {
             // Always below a folder, since `-` would read the keyboard.
             page.states = vec![config::resolve_path(".".as_ref(), path.trim())];
             page.load(Load::Fresh, cx);
@@ -94,14 +96,15 @@ impl Screen for Machines {
             self.table.clear(cx);
         }
         let states = self.states.clone();
-        let check = |Ask { session, source, scope }| async move {
+        let check = |QueryContext { session, source, scope }| async move {
             terraform::check(session.machines(states, None).await?, &*source, &scope, &session.settings().terraform)
                 .await
         };
         cx.query("findings", check, |page, findings, cx| {
             let summary = findings.map(|findings| {
-                let count = |&state: &State| (findings.iter().filter(|it| it.state == state).count(), label(state));
-                let summary = tally(State::VARIANTS.iter().map(count));
+                let count =
+                    |&state: &MatchState| (findings.iter().filter(|it| it.state == state).count(), label(state));
+                let summary = tally(MatchState::VARIANTS.iter().map(count));
                 page.table.set_rows(findings, cx);
                 summary
             });
@@ -172,21 +175,21 @@ impl Screen for Machines {
     }
 }
 
-fn is_node(finding: &Finding) -> bool {
-    matches!(finding.state, State::Matched | State::Orphaned)
+fn is_node(finding: &MachineMatch) -> bool {
+    matches!(finding.state, MatchState::Matched | MatchState::Orphaned)
 }
 
-fn label(state: State) -> Rich {
+fn label(state: MatchState) -> Rich {
     let (symbol, tone) = match state {
-        State::Missing => ("✗", Tone::Failed),
-        State::Ambiguous => ("?", Tone::Warning),
-        State::Orphaned => ("○", Tone::Unreported),
-        State::Matched => ("✓", Tone::Good),
+        MatchState::Missing => ("✗", Tone::Failed),
+        MatchState::Ambiguous => ("?", Tone::Warning),
+        MatchState::Orphaned => ("○", Tone::Unreported),
+        MatchState::Matched => ("✓", Tone::Good),
     };
     Rich::new(format!("{symbol} {state}"), tone)
 }
 
-fn detail(finding: &Finding) -> Vec<Rich> {
+fn detail(finding: &MachineMatch) -> Vec<Rich> {
     let Some(machine) = &finding.machine else { return vec![Rich::new("No state has this node.", Tone::Dim)] };
     let id = machine.id.as_ref().map(|id| format!("id {id}, ")).unwrap_or_default();
     let mut lines = vec![
@@ -194,10 +197,10 @@ fn detail(finding: &Finding) -> Vec<Rich> {
         Rich::new(format!("{id}workspace {}, from {}", machine.workspace, machine.state_file), Tone::Dim),
     ];
     lines.extend(match (finding.state, finding.match_text()) {
-        (State::Missing, _) => {
+        (MatchState::Missing, _) => {
             Some(Rich::new("It has not checked in. Its boot log may say why: cloud-init status --long", Tone::Warning))
         }
-        (State::Ambiguous, Some(candidates)) => {
+        (MatchState::Ambiguous, Some(candidates)) => {
             Some(Rich::new(format!("No single match by {candidates}"), Tone::Warning))
         }
         _ => None,

@@ -5,18 +5,18 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::model::value_text;
-use crate::pql::{self, Column, Entity, Query, Scope};
+use crate::pql::{self, Entity, Query, Scope, SelectedColumn};
 use crate::problem::{Problem, Result};
 use crate::source::queries::FactValue;
 use crate::text;
-use crate::tui::cx::Wish;
+use crate::tui::cx::UiCommand;
 use crate::tui::dialogs::{self, Picker};
 use crate::tui::widgets::{self, Cell};
-use crate::tui::{Action, Ask, BoxedScreen, Canvas, Cx, Load, Offer, Remote, Rich, Screen, Tone};
+use crate::tui::{Action, BoxedScreen, Canvas, Cx, Load, Loadable, Offer, QueryContext, Rich, Screen, Tone};
 
 #[derive(Default)]
-pub struct Census {
-    counts: Remote<Counts>,
+pub struct ScopeCounter {
+    counts: Loadable<Counts>,
 }
 
 struct Counts {
@@ -25,11 +25,11 @@ struct Counts {
 }
 
 pub fn census() -> BoxedScreen {
-    Census::default().boxed()
+    ScopeCounter::default().boxed()
 }
 
-async fn count(Ask { source, scope, .. }: Ask) -> Result<Counts> {
-    let all = Query::of(Entity::Nodes).select([Column::count()]);
+async fn count(QueryContext { source, scope, .. }: QueryContext) -> Result<Counts> {
+    let all = Query::of(Entity::Nodes).select([SelectedColumn::count()]);
     let in_scope = async {
         if scope.is_everything() { Ok(None) } else { source.count(&scope.narrow(all.clone())).await.map(Some) }
     };
@@ -37,14 +37,18 @@ async fn count(Ask { source, scope, .. }: Ask) -> Result<Counts> {
     Ok(Counts { in_scope, all })
 }
 
-impl Screen for Census {
+impl Screen for ScopeCounter {
     fn title(&self) -> String {
         String::new()
     }
 
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
         self.counts.start(why);
-        cx.query("source", async |ask| Ok(ask.source), |_, source, cx| cx.commands.extend(source.map(Wish::Source)));
+        cx.query(
+            "source",
+            async |ask| Ok(ask.source),
+            |_, source, cx| cx.commands.extend(source.map(UiCommand::Source)),
+        );
         cx.fetch("counts", |census| &mut census.counts, count);
     }
 
@@ -65,7 +69,7 @@ impl Screen for Census {
     }
 }
 
-pub fn pick_context(cx: &mut Cx<Census>) {
+pub fn pick_context(cx: &mut Cx<ScopeCounter>) {
     let names = cx.session.context_names();
     if names.is_empty() {
         let next = match cx.session.is_demo() || cx.is_snapshot() {
@@ -75,7 +79,7 @@ pub fn pick_context(cx: &mut Cx<Census>) {
         return cx.complain(Problem::usage("there is no other context to switch to").next(next));
     }
     dialogs::choose(cx, "Context", names, |_, name, cx| match cx.session.switch_context(&name) {
-        Ok(session) => cx.commands.push(Wish::Session(session)),
+        Ok(session) => cx.commands.push(UiCommand::Session(session)),
         Err(problem) => cx.complain(problem),
     });
 }
@@ -88,7 +92,7 @@ struct Environment {
 }
 
 /// Each environment's name, which may be null, with its number of nodes.
-async fn count_environments(ask: Ask) -> Result<Vec<(Value, usize)>> {
+async fn count_environments(ask: QueryContext) -> Result<Vec<(Value, usize)>> {
     #[derive(Deserialize)]
     struct Group {
         facts_environment: Value,
@@ -108,7 +112,7 @@ async fn count_environments(ask: Ask) -> Result<Vec<(Value, usize)>> {
     Ok(values.into_iter().map(|value| (value.value.unwrap_or_default(), value.nodes.len())).collect())
 }
 
-async fn environments(ask: Ask) -> Result<Vec<Environment>> {
+async fn environments(ask: QueryContext) -> Result<Vec<Environment>> {
     let counts = count_environments(ask).await?;
     let all = Environment { name: None, nodes: counts.iter().map(|(_, nodes)| nodes).sum() };
     let named = counts.iter().filter(|(name, _)| !name.is_null());
@@ -118,7 +122,7 @@ async fn environments(ask: Ask) -> Result<Vec<Environment>> {
     Ok(environments)
 }
 
-pub fn pick_environment(cx: &mut Cx<Census>) {
+pub fn pick_environment(cx: &mut Cx<ScopeCounter>) {
     cx.query("environments", environments, |_, environments, cx| {
         let environments = match environments {
             Ok(environments) => environments,
@@ -134,7 +138,7 @@ pub fn pick_environment(cx: &mut Cx<Census>) {
             Picker::new("Environment", environments, |row| row.name.as_deref().unwrap_or_default().into(), columns);
         picker.open(cx, |_, chosen, cx| {
             let nodes = chosen.name.as_ref().map(|name| Scope::environment(name, &cx.session.naming()));
-            cx.commands.push(Wish::Environment(chosen.name.zip(nodes)));
+            cx.commands.push(UiCommand::Environment(chosen.name.zip(nodes)));
         });
     });
 }

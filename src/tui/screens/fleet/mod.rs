@@ -7,7 +7,7 @@ mod nodes;
 mod report;
 mod report_parts;
 
-pub use census::{Census, census, pick_context, pick_environment};
+pub use census::{ScopeCounter, census, pick_context, pick_environment};
 pub use node::node;
 pub use nodes::nodes;
 pub use report::report;

@@ -8,10 +8,10 @@ use crate::model::{self, CacheUse, Status};
 use crate::pql::{Path, Scope};
 use crate::source::queries::ReportSummary;
 use crate::tui::screens::{browse, explain, launch};
-use crate::tui::widgets::{Cell, Column, Table, Tree};
+use crate::tui::widgets::{Cell, Column, TableView, Tree};
 use crate::tui::{
-    Action, Ask, BoxedScreen, Canvas, Clock, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, dialogs,
-    offer,
+    Action, BoxedScreen, Canvas, Clock, Cx, Freshness, Input, Load, Loadable, Offer, QueryContext, Rich, Screen, Tone,
+    dialogs, offer,
 };
 use crate::views::nodes::NodeDetails;
 
@@ -26,9 +26,9 @@ enum Part {
 
 struct NodePage {
     certname: String,
-    details: Remote<(NodeDetails, Status)>,
+    details: Loadable<(NodeDetails, Status)>,
     facts: Tree,
-    reports: Table<ReportSummary>,
+    reports: TableView<ReportSummary>,
     focus: Part,
     /// Where the part without the focus was drawn, if it was.
     other_part: Rect,
@@ -55,9 +55,9 @@ pub fn node(certname: &str) -> BoxedScreen {
     ];
     NodePage {
         certname: certname.into(),
-        details: Remote::Loading,
+        details: Loadable::Loading,
         facts: Tree::default(),
-        reports: Table::new(|run: &ReportSummary| run.hash.as_str().into(), columns)
+        reports: TableView::new(|run: &ReportSummary| run.hash.as_str().into(), columns)
             .when_empty("This node has no reports."),
         focus: Part::Facts,
         other_part: Rect::ZERO,
@@ -132,7 +132,7 @@ impl Screen for NodePage {
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
         self.details.start(why);
         let certname = self.certname.clone();
-        let load = async move |ask: Ask| {
+        let load = async move |ask: QueryContext| {
             let (source, name) = (&*ask.source, certname.as_str());
             tokio::try_join!(
                 NodeDetails::load(source, name),

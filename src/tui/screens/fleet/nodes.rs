@@ -8,25 +8,25 @@ use crate::model::{self, Status};
 use crate::pql::{Path, Scope};
 use crate::problem::Result;
 use crate::session::Session;
-use crate::source::queries::Lens;
+use crate::source::queries::ScopedSource;
 use crate::text;
 use crate::tui::screens::{browse, explain, launch};
-use crate::tui::widgets::{Table, status_tiles};
+use crate::tui::widgets::{TableView, status_tiles};
 use crate::tui::{
-    Action, BoxedScreen, Canvas, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, Updates, dialogs,
+    Action, BoxedScreen, Canvas, Cx, Freshness, Input, Load, Loadable, Offer, Rich, Screen, Tone, Updates, dialogs,
     offer, take_rows,
 };
-use crate::views::nodes::{Listing, Member};
+use crate::views::nodes::{NodeListing, NodeRow};
 
 struct Nodes {
-    table: Table<Member>,
+    table: TableView<NodeRow>,
     tiles: Vec<(Status, usize)>,
     /// Ready once the list is whole. Rows may show before that, but they cannot be acted on as a whole.
-    state: Remote<()>,
+    state: Loadable<()>,
     /// Facts, event counts and flags come after the rows.
     has_all_columns: bool,
     /// What the next refresh starts from.
-    listing: Option<Listing>,
+    listing: Option<NodeListing>,
     /// `None` for the default set.
     chosen_facts: Option<Vec<Path>>,
     with_inactive: bool,
@@ -34,11 +34,11 @@ struct Nodes {
 }
 
 pub fn nodes() -> BoxedScreen {
-    let table = Table::new(|row: &Member| row.node.certname.as_str().into(), node_columns::columns(&[], false));
+    let table = TableView::new(|row: &NodeRow| row.node.certname.as_str().into(), node_columns::columns(&[], false));
     Nodes {
         table: table.with_marks().sorted_by(STATUS_COLUMN).when_empty("No node is in this scope."),
         tiles: Vec::new(),
-        state: Remote::Loading,
+        state: Loadable::Loading,
         has_all_columns: false,
         listing: None,
         chosen_facts: None,
@@ -49,25 +49,25 @@ pub fn nodes() -> BoxedScreen {
 }
 
 /// Rows with their tiles, counted off the console's thread.
-struct Rows(Vec<Member>, Vec<(Status, usize)>);
+struct Rows(Vec<NodeRow>, Vec<(Status, usize)>);
 
-impl From<Vec<Member>> for Rows {
-    fn from(members: Vec<Member>) -> Self {
+impl From<Vec<NodeRow>> for Rows {
+    fn from(members: Vec<NodeRow>) -> Self {
         let count = |&status| (status, members.iter().filter(|member| member.status == status).count());
         let tiles = Status::VARIANTS.iter().map(count).collect();
         Self(members, tiles)
     }
 }
 
-async fn load(mut listing: Listing, is_first: bool, updates: &Updates<Nodes>) -> Result<()> {
-    let mut show_first = |members: Vec<Member>| {
+async fn load(mut listing: NodeListing, is_first: bool, updates: &Updates<Nodes>) -> Result<()> {
+    let mut show_first = |members: Vec<NodeRow>| {
         let Rows(members, tiles) = members.into();
         updates.send(|nodes, cx| {
             nodes.tiles = tiles;
             nodes.table.set_first_rows(members, cx);
         });
     };
-    let show = |listing: &Listing| {
+    let show = |listing: &NodeListing| {
         let Rows(members, tiles) = listing.members().into();
         updates.send(|nodes, cx| {
             nodes.tiles = tiles;
@@ -107,7 +107,7 @@ impl Nodes {
         (self.chosen_facts, self.has_all_columns) = (Some(paths), false);
         // The old values must not show under the new titles.
         let members =
-            self.table.rows().iter().map(|member| Member { facts: None, ..member.clone() }).collect::<Vec<_>>();
+            self.table.rows().iter().map(|member| NodeRow { facts: None, ..member.clone() }).collect::<Vec<_>>();
         self.table.set_rows(members, cx);
         self.show_columns(cx);
         self.load(Load::Refresh, cx);
@@ -122,7 +122,7 @@ impl Nodes {
     }
 
     fn open_selected(&mut self, action: Action, cx: &mut Cx<Self>) {
-        let Some(Member { node, .. }) = self.table.selected() else { return };
+        let Some(NodeRow { node, .. }) = self.table.selected() else { return };
         match (action, &node.latest_report_hash) {
             (Action::Open, _) => cx.open(super::node(&node.certname)),
             (Action::Report, Some(hash)) => cx.open(super::report(hash)),
@@ -136,7 +136,7 @@ impl Nodes {
 
     fn draw_tiles(&self, row: Rect, canvas: &mut Canvas) {
         let note = match &self.state {
-            Remote::Loading => format!("loading, {} so far", text::thousands(self.table.rows().len())),
+            Loadable::Loading => format!("loading, {} so far", text::thousands(self.table.rows().len())),
             _ if self.with_inactive => "with inactive nodes".into(),
             _ => String::new(),
         };
@@ -161,7 +161,8 @@ impl Screen for Nodes {
         let (earlier, is_first) = (self.listing.clone(), self.state.get().is_none());
         let (scope, paths, with_inactive) = (cx.scope(), self.paths(&cx.session), self.with_inactive);
         cx.stream("nodes", async move |session, updates| {
-            let new = |source| Listing::new(Lens::new(source, scope, session.settings()), paths, with_inactive);
+            let new =
+                |source| NodeListing::new(ScopedSource::new(source, scope, session.settings()), paths, with_inactive);
             let loaded = async { load(earlier.unwrap_or(new(session.source().await?)), is_first, &updates).await };
             if let Err(problem) = loaded.await {
                 updates.send(|nodes, cx| {
@@ -232,7 +233,7 @@ impl Screen for Nodes {
     }
 
     fn draw(&mut self, area: Rect, canvas: &mut Canvas) {
-        let is_arriving = matches!(self.state, Remote::Loading) && !self.table.rows().is_empty();
+        let is_arriving = matches!(self.state, Loadable::Loading) && !self.table.rows().is_empty();
         let Some(mut area) = (if is_arriving { Some(area) } else { self.state.draw(area, canvas) }) else { return };
         self.draw_tiles(take_rows(&mut area, 1), canvas);
         self.table.draw(area, canvas);
@@ -242,7 +243,7 @@ impl Screen for Nodes {
     fn nodes(&mut self, scope: &Scope) -> Option<Scope> {
         let is_whole_list =
             self.table.marked().is_empty() && (self.is_scope_narrowed || !self.table.filter().is_empty());
-        let rows: Vec<&Member> = match is_whole_list {
+        let rows: Vec<&NodeRow> = match is_whole_list {
             true if self.table.filter().is_empty() => return Some(scope.clone()),
             true => self.state.get().map(|()| self.table.shown().collect())?,
             false => self.table.chosen(),

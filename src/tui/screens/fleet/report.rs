@@ -6,14 +6,14 @@ use super::part_names;
 use super::report_parts::{self, Measure};
 use crate::model;
 use crate::pql::Scope;
-use crate::source::queries::Event;
+use crate::source::queries::ResourceEvent;
 use crate::text;
-use crate::tui::widgets::{Table, TextView};
+use crate::tui::widgets::{TableView, TextView};
 use crate::tui::{
-    Action, Ask, BoxedScreen, Canvas, Cx, Input, Load, Offer, Remote, Rich, Screen, Tone, dialogs, offer,
+    Action, BoxedScreen, Canvas, Cx, Input, Load, Loadable, Offer, QueryContext, Rich, Screen, Tone, dialogs, offer,
     take_last_rows,
 };
-use crate::views::nodes::{Log, LogLevel, Report};
+use crate::views::nodes::{Log, LogLevel, ReportDetails};
 
 const EVENT_DETAIL_HEIGHT: u16 = 8;
 
@@ -28,18 +28,18 @@ const PARTS: [Part; 3] = [Part::Logs, Part::Events, Part::Metrics];
 
 struct ReportPage {
     hash: String,
-    report: Remote<Report>,
+    report: Loadable<ReportDetails>,
     part: Part,
     least_level: LogLevel,
     logs: TextView,
-    events: Table<Event>,
-    measures: Table<Measure>,
+    events: TableView<ResourceEvent>,
+    measures: TableView<Measure>,
 }
 
 pub fn report(hash: &str) -> BoxedScreen {
     ReportPage {
         hash: hash.into(),
-        report: Remote::Loading,
+        report: Loadable::Loading,
         part: Part::Logs,
         least_level: LogLevel::Info,
         logs: TextView::default().hanging(report_parts::LOG_LABEL_PARTS),
@@ -61,7 +61,7 @@ impl ReportPage {
         self.logs.set_lines(lines);
     }
 
-    fn part_names(&self, report: &Report) -> Rich {
+    fn part_names(&self, report: &ReportDetails) -> Rich {
         let logs = text::thousands(report.logs.len());
         let logs = match self.least_level {
             LogLevel::Info => format!("Logs {logs}"),
@@ -100,7 +100,7 @@ impl Screen for ReportPage {
         let hash = self.hash.clone();
         cx.query(
             "report",
-            async move |ask: Ask| Report::load(&*ask.source, &hash).await,
+            async move |ask: QueryContext| ReportDetails::load(&*ask.source, &hash).await,
             |page, report, cx| {
                 if let Ok(report) = &report {
                     page.events.set_rows(report.events.clone(), cx);

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::labelled;
 use crate::model::{self, value_text};
-use crate::source::queries::{Event, Metric, ReportSummary};
+use crate::source::queries::{Metric, ReportSummary, ResourceEvent};
 use crate::text;
 use crate::tui::screens::browse::event_status;
-use crate::tui::widgets::{Cell, Column, Table};
+use crate::tui::widgets::{Cell, Column, TableView};
 use crate::tui::{Clock, Rich, Tone};
 use crate::views::nodes::{Log, LogLevel};
 
@@ -67,22 +67,23 @@ pub fn log_table<'a>(logs: impl Iterator<Item = &'a Log>) -> model::Table {
     model::Table::new(&["time", "level", "source", "message", "file", "line"], logs.map(row))
 }
 
-pub fn events_table() -> Table<Event> {
+pub fn events_table() -> TableView<ResourceEvent> {
     let columns = vec![
-        Column::new("resource", |event: &Event| Cell::text(event.resource())).grow(),
+        Column::new("resource", |event: &ResourceEvent| Cell::text(event.resource())).grow(),
         Column::new("status", event_status),
-        Column::new("property", |event: &Event| Cell::maybe(event.property.as_deref())),
-        Column::new("message", |event: &Event| Cell::maybe(event.message.as_deref())).grow(),
-        Column::new("time", |event: &Event| Cell::Time(event.timestamp)).hidden(),
-        Column::new("old value", |event: &Event| Cell::Value(&event.old_value)).hidden(),
-        Column::new("new value", |event: &Event| Cell::Value(&event.new_value)).hidden(),
-        Column::new("class", |event: &Event| Cell::maybe(event.containing_class.as_deref())).hidden(),
+        Column::new("property", |event: &ResourceEvent| Cell::maybe(event.property.as_deref())),
+        Column::new("message", |event: &ResourceEvent| Cell::maybe(event.message.as_deref())).grow(),
+        Column::new("time", |event: &ResourceEvent| Cell::Time(event.timestamp)).hidden(),
+        Column::new("old value", |event: &ResourceEvent| Cell::Value(&event.old_value)).hidden(),
+        Column::new("new value", |event: &ResourceEvent| Cell::Value(&event.new_value)).hidden(),
+        Column::new("class", |event: &ResourceEvent| Cell::maybe(event.containing_class.as_deref())).hidden(),
     ];
-    let table = Table::new(|event: &Event| format!("{}{:?}", event.resource(), event.property).into(), columns);
+    let table =
+        TableView::new(|event: &ResourceEvent| format!("{}{:?}", event.resource(), event.property).into(), columns);
     table.when_empty("Nothing changed or failed in this run.")
 }
 
-pub fn event_lines(event: &Event) -> Vec<Rich> {
+pub fn event_lines(event: &ResourceEvent) -> Vec<Rich> {
     let change =
         [("from ", &event.old_value), ("to ", &event.new_value)].into_iter().filter(|(_, value)| !value.is_null());
     let place = event.place();
@@ -120,7 +121,7 @@ pub fn measures(report: &ReportSummary) -> Vec<Measure> {
     measures
 }
 
-pub fn measures_table() -> Table<Measure> {
+pub fn measures_table() -> TableView<Measure> {
     let columns = vec![
         Column::new("category", |row: &Measure| Cell::toned(&row.category, Tone::Dim)),
         Column::new("name", |row: &Measure| Cell::text(&row.name)),
@@ -131,6 +132,6 @@ pub fn measures_table() -> Table<Measure> {
         }),
         Column::new("", |row: &Measure| row.share.map_or(Cell::Empty, |share| Cell::Bar(share, Tone::Accent))).grow(),
     ];
-    Table::new(|row: &Measure| format!("{}/{}", row.category, row.name).into(), columns)
+    TableView::new(|row: &Measure| format!("{}/{}", row.category, row.name).into(), columns)
         .when_empty("This report has no metrics.")
 }

@@ -1,7 +1,7 @@
 //! Picks the kind of job: a Puppet run, a copy, a named action, or any task or plan.
 
 use super::form::JobForm;
-use super::kind::Kind;
+use super::kind::JobKind;
 use crate::bolt::plan::Plan;
 use crate::bolt::task::Task;
 use crate::config::actions::NamedAction;
@@ -9,14 +9,14 @@ use crate::launch::steps;
 use crate::problem::{Problem, Result};
 use crate::session::Session;
 use crate::tui::dialogs::Picker;
-use crate::tui::screens::launch::Draft;
-use crate::tui::widgets::{Cell, Column, Table};
+use crate::tui::screens::launch::RunDraft;
+use crate::tui::widgets::{Cell, Column, TableView};
 use crate::tui::{BoxedScreen, Cx, Screen, Tone};
 
 #[derive(Clone)]
 enum Choice {
     Command,
-    Job(Kind),
+    Job(JobKind),
     Named(String, NamedAction),
     Unusable(Problem),
 }
@@ -29,7 +29,7 @@ struct Entry {
 }
 
 impl Entry {
-    fn job(kind: Kind) -> Self {
+    fn job(kind: JobKind) -> Self {
         Self {
             name: kind.name(),
             help: kind.help().lines().next().unwrap_or_default().into(),
@@ -37,7 +37,7 @@ impl Entry {
         }
     }
 
-    fn found(name: String, kind: Result<Kind>) -> Self {
+    fn found(name: String, kind: Result<JobKind>) -> Self {
         kind.map_or_else(
             |problem| Self { name, help: "cannot be run".into(), choice: Choice::Unusable(problem) },
             Self::job,
@@ -45,12 +45,12 @@ impl Entry {
     }
 }
 
-pub fn choose(draft: Draft) -> BoxedScreen {
+pub fn choose(draft: RunDraft) -> BoxedScreen {
     let help = Column::new("", |entry: &Entry| {
         Cell::toned(&entry.help, if matches!(entry.choice, Choice::Unusable(_)) { Tone::Warning } else { Tone::Dim })
     });
     let columns = vec![Column::new("", |entry: &Entry| Cell::text(&entry.name)), help.grow()];
-    let table = Table::new(|entry: &Entry| (&entry.name).into(), columns);
+    let table = TableView::new(|entry: &Entry| (&entry.name).into(), columns);
     Picker::fetching("Choose a job", table, fetch).sized(88, 10..=22).then(move |entry, console| {
         let draft = draft.clone();
         let next = match entry.choice {
@@ -81,16 +81,16 @@ fn standing_entries(session: &Session) -> Vec<Entry> {
         choice: Choice::Named(name.clone(), action.clone()),
     });
     let command = Entry { name: "command run".into(), help: "Run a shell command".into(), choice: Choice::Command };
-    Kind::FIXED.map(Entry::job).into_iter().chain([command]).chain(named).collect()
+    JobKind::FIXED.map(Entry::job).into_iter().chain([command]).chain(named).collect()
 }
 
 fn module_entries(session: &Session) -> Result<Vec<Entry>> {
     let modules = steps::places(session)?.modules;
     let plans = Plan::list(&modules)
         .into_iter()
-        .map(|(name, plan)| (format!("plan {name}"), plan.map(Box::new).map(Kind::Plan)));
+        .map(|(name, plan)| (format!("plan {name}"), plan.map(Box::new).map(JobKind::Plan)));
     let tasks = Task::list(&modules)
         .into_iter()
-        .map(|(name, task)| (format!("task {name}"), task.map(Box::new).map(Kind::Task)));
+        .map(|(name, task)| (format!("task {name}"), task.map(Box::new).map(JobKind::Task)));
     Ok(plans.chain(tasks).map(|(name, kind)| Entry::found(name, kind)).collect())
 }

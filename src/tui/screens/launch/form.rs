@@ -2,13 +2,13 @@
 
 use ratatui::layout::Rect;
 
-use super::kind::Kind;
+use super::kind::JobKind;
 use crate::config::actions::Presets;
 use crate::launch::targets::Selection;
 use crate::launch::{Work, steps};
 use crate::problem::{Problem, Result};
 use crate::session::Session;
-use crate::tui::screens::launch::{Draft, StepBack};
+use crate::tui::screens::launch::{RunDraft, StepBack};
 use crate::tui::widgets::Form;
 use crate::tui::{Action, Canvas, Cx, Input, Layer, Load, Offer, Rich, Screen, Tone, offer, take_last_rows, take_rows};
 
@@ -16,11 +16,11 @@ const WIDTH: u16 = 88;
 /// For the focused row's help, or a problem.
 const NOTE_ROWS: u16 = 4;
 
-type Find = Box<dyn FnOnce(&Session) -> Result<Kind> + Send>;
+type Find = Box<dyn FnOnce(&Session) -> Result<JobKind> + Send>;
 
 pub struct JobForm {
     title: String,
-    draft: Draft,
+    draft: RunDraft,
     /// Present for a named action, whose form is passed over if they leave nothing to ask.
     presets: Option<Presets>,
     stage: Stage,
@@ -30,21 +30,21 @@ pub struct JobForm {
 
 enum Stage {
     Finding(Option<Find>),
-    Editing(Kind),
-    Preparing(Kind),
+    Editing(JobKind),
+    Preparing(JobKind),
 }
 
 impl JobForm {
-    pub fn new(kind: Kind, draft: Draft) -> Self {
+    pub fn new(kind: JobKind, draft: RunDraft) -> Self {
         Self::finding(kind.name(), draft, None, move |_| Ok(kind))
     }
 
     /// `find` may read files.
     pub fn finding(
         title: String,
-        draft: Draft,
+        draft: RunDraft,
         presets: Option<Presets>,
-        find: impl FnOnce(&Session) -> Result<Kind> + Send + 'static,
+        find: impl FnOnce(&Session) -> Result<JobKind> + Send + 'static,
     ) -> Self {
         Self {
             title,
@@ -56,7 +56,7 @@ impl JobForm {
         }
     }
 
-    fn found(&mut self, kind: Result<Kind>, cx: &mut Cx<Self>) {
+    fn found(&mut self, kind: Result<JobKind>, cx: &mut Cx<Self>) {
         let presets = self.presets.clone().unwrap_or_default();
         match kind.and_then(|kind| Ok((kind.form(&cx.session, &presets)?, kind))) {
             Ok((form, kind)) => {
@@ -95,7 +95,7 @@ impl JobForm {
     }
 
     /// `everywhere` adds the nodes that a plan names itself, so it must not come back as the user's choice.
-    fn hand_over(&mut self, kind: Kind, everywhere: Selection, work: Work, cx: &mut Cx<Self>) {
+    fn hand_over(&mut self, kind: JobKind, everywhere: Selection, work: Work, cx: &mut Cx<Self>) {
         let chosen = self.draft.selection.clone();
         let (title, form) = (self.title.clone(), std::mem::take(&mut self.form));
         let step_back = (!form.rows.is_empty()).then(|| -> StepBack {

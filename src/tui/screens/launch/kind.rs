@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use crate::bolt::parameters::{Parameter, Parameters, Values};
+use crate::bolt::parameters::{Parameter, ParameterValues, Parameters};
 use crate::bolt::plan::Plan;
 use crate::bolt::task::Task;
 use crate::config::actions::Presets;
-use crate::jobs::builder::Request;
+use crate::jobs::builder::JobRequest;
 use crate::jobs::puppet::PuppetRun;
 use crate::problem::{Problem, Result};
 use crate::session::Session;
 
-use crate::tui::widgets::{Field, Form, FormRow};
+use crate::tui::widgets::{Form, FormRow, TextField};
 
 const NOOP: &str = "noop";
 /// The label of a task's own noop switch, which no parameter's name can equal.
@@ -20,7 +20,7 @@ const FREE_PARAMETERS: &str = "parameters";
 const UNSET: &str = "(not set)";
 
 #[derive(Clone)]
-pub enum Kind {
+pub enum JobKind {
     PuppetRun,
     Disable,
     Enable,
@@ -32,7 +32,7 @@ pub enum Kind {
     Plan(Box<Plan>),
 }
 
-impl Kind {
+impl JobKind {
     pub const FIXED: [Self; 7] =
         [Self::PuppetRun, Self::Disable, Self::Enable, Self::Apply, Self::Script, Self::Upload, Self::Download];
 
@@ -89,7 +89,7 @@ impl Kind {
 
     pub fn form(&self, session: &Session, presets: &Presets) -> Result<Form> {
         let text = |label: &str, value: &str, placeholder: &str, help: &str| {
-            FormRow::text(label, Field::new(value).placeholder(placeholder)).help(help)
+            FormRow::text(label, TextField::new(value).placeholder(placeholder)).help(help)
         };
         let puppet = |first: FormRow| {
             vec![
@@ -138,7 +138,7 @@ impl Kind {
         let mut rows: Vec<FormRow> = asked.iter().map(|it| parameter_row(it, presets.get(&it.name))).collect();
         if matches!(self, Self::Task(task) if matches!(task.parameters, Parameters::Undeclared)) {
             let words: Vec<String> = presets.iter().map(|(name, value)| format!("{name}={value}")).collect();
-            let field = Field::new(shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default());
+            let field = TextField::new(shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default());
             rows.push(FormRow::text(FREE_PARAMETERS, field).help("NAME=VALUE words: the task declares none."));
         } else if let Some(unknown) = presets.keys().find(|name| !asked.iter().any(|it| it.name == **name)) {
             return Err(Problem::usage(format!("{} has no parameter `{unknown}` to set", self.name()))
@@ -151,7 +151,7 @@ impl Kind {
         Ok(rows)
     }
 
-    pub fn request(&self, form: &Form, session: &Session) -> Result<Request> {
+    pub fn request(&self, form: &Form, session: &Session) -> Result<JobRequest> {
         let optional = |label| Some(form.text(label).trim().to_owned()).filter(|text| !text.is_empty());
         let required = |label| optional(label).ok_or_else(|| Problem::usage(format!("fill in `{label}` first")));
         let local = |label| required(label).map(|path| crate::config::resolve_path(Path::new(""), path));
@@ -164,23 +164,25 @@ impl Kind {
             require_report: false,
         };
         Ok(match self {
-            Self::PuppetRun => Request::Puppet(run()),
-            Self::Apply => Request::Apply { repo: local("repository")?, run: run() },
-            Self::Disable => Request::disable(&required("message")?, session.policy().user())?,
-            Self::Enable => Request::Enable,
-            Self::Script => {
-                Request::Script { path: shown("script")?, arguments: words(form, "arguments")?, env: Values::new() }
-            }
-            Self::Upload => Request::Upload { source: shown("from")?, destination: required("to")? },
-            Self::Download => Request::Download { source: required("from")?, destination: local("to")? },
+            Self::PuppetRun => JobRequest::Puppet(run()),
+            Self::Apply => JobRequest::Apply { repo: local("repository")?, run: run() },
+            Self::Disable => JobRequest::disable(&required("message")?, session.policy().user())?,
+            Self::Enable => JobRequest::Enable,
+            Self::Script => JobRequest::Script {
+                path: shown("script")?,
+                arguments: words(form, "arguments")?,
+                env: ParameterValues::new(),
+            },
+            Self::Upload => JobRequest::Upload { source: shown("from")?, destination: required("to")? },
+            Self::Download => JobRequest::Download { source: required("from")?, destination: local("to")? },
             Self::Task(task) => {
                 let parameters = match task.parameters {
                     Parameters::Undeclared => task.parameters.read_words(&words(form, FREE_PARAMETERS)?)?,
                     Parameters::Declared(_) => self.values(form),
                 };
-                Request::Task { name: task.name.clone(), parameters, noop: form.is_on(TASK_NOOP) }
+                JobRequest::Task { name: task.name.clone(), parameters, noop: form.is_on(TASK_NOOP) }
             }
-            Self::Plan(plan) => Request::Plan {
+            Self::Plan(plan) => JobRequest::Plan {
                 name: plan.name.clone(),
                 parameters: self.values(form),
                 has_selection: self.takes_targets(),
@@ -189,7 +191,7 @@ impl Kind {
     }
 
     /// Defaults are left out, which keeps the run's title short.
-    fn values(&self, form: &Form) -> Values {
+    fn values(&self, form: &Form) -> ParameterValues {
         let value =
             |it: &Parameter| Some(it.value_of(typed(form, it)?)).filter(|value| it.default.as_ref() != Some(value));
         self.asked().into_iter().filter_map(|it| Some((it.name.clone(), value(it)?))).collect()
@@ -218,7 +220,7 @@ fn parameter_row(parameter: &Parameter, preset: Option<&String>) -> FormRow {
         None => {
             let placeholder =
                 default.unwrap_or_else(|| if parameter.is_required() { "required" } else { "optional" }.into());
-            let field = Field::new(preset.cloned().unwrap_or_default()).placeholder(placeholder);
+            let field = TextField::new(preset.cloned().unwrap_or_default()).placeholder(placeholder);
             FormRow::text(&parameter.name, if parameter.sensitive { field.secret() } else { field })
         }
     };

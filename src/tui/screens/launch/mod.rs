@@ -9,9 +9,9 @@ mod shell;
 use strum::VariantArray;
 
 pub use self::chooser::choose;
-pub use self::dialog::{Draft, RunDialog, StepBack, Wanted};
+pub use self::dialog::{RunDialog, RunDraft, StepBack, Wanted};
 use self::form::JobForm;
-use self::kind::Kind;
+use self::kind::JobKind;
 pub use self::shell::{shell, shell_on};
 use crate::bolt::plan::Plan;
 use crate::bolt::task::Task;
@@ -22,28 +22,28 @@ use crate::launch::{Work, steps};
 use crate::pql::Scope;
 use crate::problem::Problem;
 use crate::transport::RunAs;
-use crate::tui::{Action, BoxedScreen, Destination, Key, Screen, Shared};
+use crate::tui::{Action, BoxedScreen, Destination, Key, Screen, SharedState};
 
 /// Asks for a command to run on these nodes.
-pub fn dialog(nodes: Scope, shared: &Shared) -> BoxedScreen {
+pub fn dialog(nodes: Scope, shared: &SharedState) -> BoxedScreen {
     command(Selection::of_scope(nodes, shared.environment.as_ref().map(|(name, _)| name.clone())))
 }
 
-pub fn command(draft: impl Into<Draft>) -> BoxedScreen {
+pub fn command(draft: impl Into<RunDraft>) -> BoxedScreen {
     RunDialog::of_draft(draft.into(), None, None).boxed()
 }
 
 /// Asks how to roll out work that is already chosen, and whether to.
-pub fn confirm(draft: Draft, work: Work, step_back: Option<StepBack>) -> BoxedScreen {
+pub fn confirm(draft: RunDraft, work: Work, step_back: Option<StepBack>) -> BoxedScreen {
     RunDialog::of_draft(draft, Some(work), step_back).boxed()
 }
 
 /// None where nothing may be run.
-pub fn destinations(shared: &Shared) -> Vec<Destination> {
+pub fn destinations(shared: &SharedState) -> Vec<Destination> {
     if shared.session.policy().permit().is_err() {
         return Vec::new();
     }
-    let fixed = Kind::FIXED.map(|kind| {
+    let fixed = JobKind::FIXED.map(|kind| {
         let (name, help) = (kind.name(), kind.help().to_owned());
         on_selected_nodes(&name, &help, move |draft| JobForm::new(kind.clone(), draft).boxed())
     });
@@ -53,7 +53,7 @@ pub fn destinations(shared: &Shared) -> Vec<Destination> {
     fixed.into_iter().chain([others]).chain(actions).collect()
 }
 
-fn action_destination(name: &str, action: &NamedAction, shared: &Shared) -> Destination {
+fn action_destination(name: &str, action: &NamedAction, shared: &SharedState) -> Destination {
     let key = action.key.as_ref().and_then(|key| key.parse::<Key>().ok());
     let owner = key.and_then(|key| Action::VARIANTS.iter().find(|&&action| shared.keymap.keys(action).contains(&key)));
     let clash = owner.map(|owner| format!(" (no key: the keymap gives it to {})", owner.name())).unwrap_or_default();
@@ -65,7 +65,7 @@ fn action_destination(name: &str, action: &NamedAction, shared: &Shared) -> Dest
 fn on_selected_nodes(
     name: &str,
     help: &str,
-    open: impl Fn(Draft) -> BoxedScreen + Send + Sync + 'static,
+    open: impl Fn(RunDraft) -> BoxedScreen + Send + Sync + 'static,
 ) -> Destination {
     Destination::new(name, help, move |nodes, console| match nodes {
         Some(scope) => {
@@ -78,7 +78,7 @@ fn on_selected_nodes(
     })
 }
 
-fn named(title: &str, action: &NamedAction, draft: Draft) -> BoxedScreen {
+fn named(title: &str, action: &NamedAction, draft: RunDraft) -> BoxedScreen {
     match action.job.clone() {
         ActionJob::Command { command, run_as } => {
             let run_as = run_as.map_or(RunAs::Target, RunAs::User);
@@ -86,7 +86,7 @@ fn named(title: &str, action: &NamedAction, draft: Draft) -> BoxedScreen {
         }
         ActionJob::Task { name, parameters } => {
             JobForm::finding(title.into(), draft, Some(parameters), move |session| {
-                Task::find(&name, &steps::places(session)?.modules).map(Box::new).map(Kind::Task)
+                Task::find(&name, &steps::places(session)?.modules).map(Box::new).map(JobKind::Task)
             })
             .boxed()
         }
@@ -95,7 +95,7 @@ fn named(title: &str, action: &NamedAction, draft: Draft) -> BoxedScreen {
                 let name =
                     if Plan::is_path(&name) { session.settings().path(name).display().to_string() } else { name };
                 let places = steps::places(session)?;
-                Plan::find(&name, &places.modules, &places.working_dir).map(Box::new).map(Kind::Plan)
+                Plan::find(&name, &places.modules, &places.working_dir).map(Box::new).map(JobKind::Plan)
             })
             .boxed()
         }

@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use ratatui::layout::Rect;
 
-use crate::jobs::shell::Shell;
+use crate::jobs::shell::InteractiveShell;
 use crate::launch::Proposal;
 use crate::launch::targets::Selection;
 use crate::problem::Result;
-use crate::tui::widgets::Field;
+use crate::tui::widgets::TextField;
 use crate::tui::{Action, Canvas, Console, Cx, Input, Layer, Load, Offer, Screen, Tone, offer};
 
 struct Opening {
     node: String,
     selection: Selection,
     /// Set while the policy's demand for a reason is being met.
-    held: Option<(Proposal, Shell)>,
-    reason: Field,
+    held: Option<(Proposal, InteractiveShell)>,
+    reason: TextField,
 }
 
 pub fn shell(certname: &str, console: &mut Console) {
@@ -24,11 +24,11 @@ pub fn shell(certname: &str, console: &mut Console) {
 }
 
 pub fn shell_on(node: &str, selection: Selection, console: &mut Console) {
-    console.open(Opening { node: node.into(), selection, held: None, reason: Field::default() }.boxed());
+    console.open(Opening { node: node.into(), selection, held: None, reason: TextField::default() }.boxed());
 }
 
 impl Opening {
-    fn proposed(&mut self, proposed: Result<(Proposal, Shell)>, cx: &mut Cx<Self>) {
+    fn proposed(&mut self, proposed: Result<(Proposal, InteractiveShell)>, cx: &mut Cx<Self>) {
         match proposed {
             Ok((proposal, shell)) if proposal.check_reason().is_ok() => open(proposal, shell, cx),
             Ok(held) => self.held = Some(held),
@@ -40,7 +40,7 @@ impl Opening {
     }
 }
 
-fn open(proposal: Proposal, Shell { command, closed }: Shell, cx: &mut Cx<Opening>) {
+fn open(proposal: Proposal, InteractiveShell { command, closed }: InteractiveShell, cx: &mut Cx<Opening>) {
     cx.request(
         "start",
         |session| async move { session.start(proposal, Arc::new(session.active_runs().clone())).await },

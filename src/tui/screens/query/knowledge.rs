@@ -5,20 +5,20 @@ use std::collections::HashMap;
 use super::menu::{Choice, MOST_CHOICES};
 use crate::pql::Literal;
 use crate::problem::{Problem, Result};
-use crate::source::suggest::{self, Counted, FactPaths};
+use crate::source::suggest::{self, CountedValue, FactPaths};
 use crate::text;
-use crate::tui::{Ask, Cx, Screen};
+use crate::tui::{Cx, QueryContext, Screen};
 
 /// A screen that offers choices from the source.
-pub trait Knows: Screen {
-    fn knowledge(&mut self) -> &mut Knowledge;
+pub trait HasCompletions: Screen {
+    fn knowledge(&mut self) -> &mut CompletionCache;
 
     /// More has arrived.
     fn learned(&mut self, cx: &mut Cx<Self>);
 }
 
 #[derive(Default)]
-pub struct Knowledge {
+pub struct CompletionCache {
     pub paths: FactPaths,
     paths_asked: Extent,
     pub awaits_paths: bool,
@@ -38,14 +38,14 @@ enum Extent {
 }
 
 struct Known {
-    counted: Counted,
+    counted: CountedValue,
     /// In lower case and without quotes, for matching.
     key: String,
 }
 
-impl Knowledge {
+impl CompletionCache {
     /// For when the scope or the masking has changed. Paths are fetched again too, in case that failed.
-    pub fn forget<S: Knows>(&mut self, cx: &mut Cx<S>) {
+    pub fn forget<S: HasCompletions>(&mut self, cx: &mut Cx<S>) {
         cx.cancel("values");
         (self.values, self.awaited, self.paths_asked) = Default::default();
     }
@@ -54,13 +54,13 @@ impl Knowledge {
         self.awaited.is_some()
     }
 
-    pub fn ask_for_paths<S: Knows>(&mut self, typed: &str, cx: &mut Cx<S>) {
+    pub fn ask_for_paths<S: HasCompletions>(&mut self, typed: &str, cx: &mut Cx<S>) {
         let wanted = if self.paths.lacks(typed) { Extent::All } else { Extent::Usual };
         if wanted <= self.paths_asked {
             return;
         }
         (self.paths_asked, self.awaits_paths) = (wanted, true);
-        let fetch = move |ask: Ask| async move {
+        let fetch = move |ask: QueryContext| async move {
             match wanted {
                 Extent::All => FactPaths::all(&*ask.source).await,
                 _ => FactPaths::usual(&*ask.source).await,
@@ -74,13 +74,13 @@ impl Knowledge {
         });
     }
 
-    pub fn ask_for_values<S: Knows, F>(
+    pub fn ask_for_values<S: HasCompletions, F>(
         &mut self,
         name: &str,
         cx: &mut Cx<S>,
-        fetch: impl FnOnce(Ask) -> F + Send + 'static,
+        fetch: impl FnOnce(QueryContext) -> F + Send + 'static,
     ) where
-        F: Future<Output = Result<Vec<Counted>>> + Send + 'static,
+        F: Future<Output = Result<Vec<CountedValue>>> + Send + 'static,
     {
         // Grouping by a map would fetch it from every node, and it could not be typed anyway.
         let is_tree = matches!(self.paths.kind_of(name), Some("map" | "list"));
@@ -126,7 +126,7 @@ impl Knowledge {
 }
 
 impl Known {
-    fn new(counted: Counted) -> Self {
+    fn new(counted: CountedValue) -> Self {
         let key = counted.value.as_str().map_or_else(|| counted.value.to_string(), str::to_lowercase);
         Self { counted, key }
     }

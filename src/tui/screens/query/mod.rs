@@ -6,12 +6,12 @@ mod knowledge;
 mod menu;
 mod workbench;
 
-use crate::tui::{BoxedScreen, Screen, Shared};
+use crate::tui::{BoxedScreen, Screen, SharedState};
 
 pub fn workbench() -> BoxedScreen {
     workbench::Workbench::new().boxed()
 }
 
-pub fn scope_editor(shared: &Shared) -> BoxedScreen {
+pub fn scope_editor(shared: &SharedState) -> BoxedScreen {
     filter::FilterDialog::new(shared).boxed()
 }

@@ -3,8 +3,8 @@
 use ratatui::layout::Rect;
 
 use crate::problem::{Problem, Result};
-use crate::run::audit::Filter;
-use crate::tui::widgets::{Field, Form, FormRow};
+use crate::run::audit::AuditFilter;
+use crate::tui::widgets::{Form, FormRow, TextField};
 use crate::tui::{Action, Canvas, Cx, Input, Layer, Offer, Reply, Screen, offer};
 
 pub const LABELS: [&str; 4] = ["Since", "Until", "Node", "User"];
@@ -13,7 +13,7 @@ pub const LABELS: [&str; 4] = ["Since", "Until", "Node", "User"];
 #[derive(Clone, Default)]
 pub struct Audit {
     pub words: [String; 4],
-    pub filter: Filter,
+    pub filter: AuditFilter,
 }
 
 pub struct AuditDialog {
@@ -25,7 +25,8 @@ pub struct AuditDialog {
 impl AuditDialog {
     pub fn new(words: &[String; 4], reply: Reply<Audit>) -> Self {
         let examples = ["2026-03-01, or 7d", "2026-03-31", "web01, or web*", "a login name"];
-        let row = |index: usize| FormRow::text(LABELS[index], Field::new(&words[index]).placeholder(examples[index]));
+        let row =
+            |index: usize| FormRow::text(LABELS[index], TextField::new(&words[index]).placeholder(examples[index]));
         Self { form: Form::new((0..LABELS.len()).map(row).collect()), problem: None, reply: Some(reply) }
     }
 
@@ -33,7 +34,7 @@ impl AuditDialog {
         let [since, until, node, user] =
             LABELS.map(|label| Some(self.form.text(label).trim()).filter(|word| !word.is_empty()));
         Ok(Audit {
-            filter: Filter::parse(since, until, node, user)?,
+            filter: AuditFilter::parse(since, until, node, user)?,
             words: LABELS.map(|label| self.form.text(label).into()),
         })
     }

@@ -9,15 +9,15 @@ use super::audit_filter::{Audit, AuditDialog, LABELS};
 use super::live::LiveRun;
 use super::{outcome_look, outcome_word, state_label};
 use crate::model;
-use crate::problem::{Doing, Problem};
+use crate::problem::{Problem, ResultExt};
 use crate::run::audit;
-use crate::run::journal::{self, Record};
+use crate::run::journal::{self, RunRecord};
 use crate::session::Session;
 use crate::text;
 use crate::tui::screens::launch::{RunDialog, Wanted};
-use crate::tui::widgets::{Cell, Column, Table};
+use crate::tui::widgets::{Cell, Column, TableView};
 use crate::tui::{
-    Action, Canvas, Cx, Input, Load, Offer, Remote, Rich, Screen, Tone, Updates, offer, take_last_rows, take_rows,
+    Action, Canvas, Cx, Input, Load, Loadable, Offer, Rich, Screen, Tone, Updates, offer, take_last_rows, take_rows,
 };
 
 const LIVE_INTERVAL: Duration = Duration::from_secs(1);
@@ -25,23 +25,23 @@ const LIVE_INTERVAL: Duration = Duration::from_secs(1);
 /// A run, or one node of it.
 struct Row {
     key: String,
-    record: Arc<Record>,
+    record: Arc<RunRecord>,
     node: Option<usize>,
 }
 
-pub struct History {
-    runs: Remote<Vec<Arc<Record>>>,
+pub struct RunsPage {
+    runs: Loadable<Vec<Arc<RunRecord>>>,
     unreadable: Vec<Problem>,
-    table: Table<Row>,
+    table: TableView<Row>,
     audit: Audit,
     is_by_node: bool,
 }
 
-impl History {
+impl RunsPage {
     pub fn new() -> Self {
-        let table = Table::new(|row: &Row| row.key.as_str().into(), run_columns())
+        let table = TableView::new(|row: &Row| row.key.as_str().into(), run_columns())
             .when_empty("No runs. To start one, choose nodes on any page and use Run.");
-        Self { runs: Remote::Loading, unreadable: Vec::new(), table, audit: Audit::default(), is_by_node: false }
+        Self { runs: Loadable::Loading, unreadable: Vec::new(), table, audit: Audit::default(), is_by_node: false }
     }
 
     fn arrange(&mut self, cx: &mut Cx<Self>) {
@@ -78,17 +78,18 @@ impl History {
 }
 
 /// Reads every run once, and then only those that are still going.
-async fn follow(session: Session, updates: Updates<History>) {
-    let mut known: Option<Vec<Arc<Record>>> = None;
+async fn follow(session: Session, updates: Updates<RunsPage>) {
+    let mut known: Option<Vec<Arc<RunRecord>>> = None;
     loop {
         let (journal, updates_unreadable) = (session.journal(), known.is_none());
         let read = tokio::task::spawn_blocking(move || match known {
             None => journal
                 .history()
-                .map(|journal::History { runs, unreadable }| (runs.into_iter().map(Arc::new).collect(), unreadable)),
+                .map(|journal::RunHistory { runs, unreadable }| (runs.into_iter().map(Arc::new).collect(), unreadable)),
             Some(runs) => {
-                let again =
-                    |run: Arc<Record>| if run.is_live() { journal.read(run.id).map(Arc::new).ok() } else { Some(run) };
+                let again = |run: Arc<RunRecord>| {
+                    if run.is_live() { journal.read(run.id).map(Arc::new).ok() } else { Some(run) }
+                };
                 Ok((runs.into_iter().filter_map(again).collect::<Vec<_>>(), Vec::new()))
             }
         });
@@ -98,7 +99,7 @@ async fn follow(session: Session, updates: Updates<History>) {
             .ok()
             .map(|(runs, _)| runs.clone())
             .filter(|runs: &Vec<_>| runs.iter().any(|run| run.is_live()));
-        let show = move |history: &mut History, cx: &mut Cx<History>| {
+        let show = move |history: &mut RunsPage, cx: &mut Cx<RunsPage>| {
             let runs = read.map(|(runs, unreadable)| {
                 if updates_unreadable {
                     history.unreadable = unreadable;
@@ -117,7 +118,7 @@ async fn follow(session: Session, updates: Updates<History>) {
 }
 
 fn run_columns() -> Vec<Column<Row>> {
-    let tally = |record: &Record| {
+    let tally = |record: &RunRecord| {
         let part = |(outcome, count)| {
             let (symbol, tone) = outcome_look(outcome);
             Rich::new(format!("{symbol}{}", text::thousands(count)), tone)
@@ -153,7 +154,7 @@ fn node_columns() -> Vec<Column<Row>> {
     ]
 }
 
-impl Screen for History {
+impl Screen for RunsPage {
     fn title(&self) -> String {
         "Runs".into()
     }

@@ -11,7 +11,7 @@ use crate::run::journal::{RunId, RunState};
 use crate::tui::{BoxedScreen, Rich, Screen, Tone};
 
 pub fn history() -> BoxedScreen {
-    history::History::new().boxed()
+    history::RunsPage::new().boxed()
 }
 
 pub fn live(id: RunId) -> BoxedScreen {

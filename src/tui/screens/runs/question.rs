@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use crate::run::Question;
 use crate::text;
 use crate::transport::{Secret, UnknownHostKey};
-use crate::tui::widgets::{Field, TextView};
+use crate::tui::widgets::{TextField, TextView};
 use crate::tui::{Action, BoxedScreen, Canvas, Cx, Input, Layer, Offer, Rich, Screen, Tone, offer, take_last_rows};
 
 const WIDTH: u16 = 100;
@@ -14,20 +14,20 @@ struct QuestionDialog {
     title: String,
     view: TextView,
     height: u16,
-    field: Field,
+    field: TextField,
     question: Option<Question>,
 }
 
 pub fn dialog(question: Question) -> BoxedScreen {
     let (title, lines, field) = match &question {
         Question::Secret(text, _) => {
-            ("A run needs a secret".into(), Rich::lines(text, Tone::Text), Field::default().secret())
+            ("A run needs a secret".into(), Rich::lines(text, Tone::Text), TextField::default().secret())
         }
         // A whole word, since this can appear while its reader is typing something else.
         Question::Trust(keys, _) => (
             text::count_of(keys.len(), "unknown host key"),
             keys.iter().flat_map(key_lines).collect(),
-            Field::default().placeholder("type yes to trust and record them"),
+            TextField::default().placeholder("type yes to trust and record them"),
         ),
     };
     let height = lines.iter().map(|line| line.wrap(70).len()).sum::<usize>().min(30) as u16 + 2;

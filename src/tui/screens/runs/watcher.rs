@@ -6,8 +6,8 @@ use ratatui::layout::Rect;
 
 use super::{question, state_label};
 use crate::problem::Problem;
-use crate::run::journal::{Record, Wait};
-use crate::run::{ActiveRuns, Finished};
+use crate::run::journal::{BatchWait, RunRecord};
+use crate::run::{ActiveRuns, FinishedRun};
 use crate::session::Session;
 use crate::text;
 use crate::tui::{Action, Canvas, Cx, Load, Offer, Rich, Screen, Tone, Updates};
@@ -71,7 +71,7 @@ async fn watch(session: Session, updates: Updates<Watcher>) {
         }
         let mut ended = Rich::default();
         for run in runs.take_finished() {
-            let Finished { record, journal_fault } = run.finished().await;
+            let FinishedRun { record, journal_fault } = run.finished().await;
             let not_kept = session.remember(&record).err();
             ended = Rich::new(format!("run {} ", record.id), Tone::Dim).then(state_label(record.state()));
             updates.send(move |_, cx| announce(journal_fault, not_kept, cx));
@@ -91,8 +91,8 @@ fn announce(journal_fault: Option<Problem>, not_kept: Option<Problem>, cx: &mut 
     }
 }
 
-fn badge(record: &Record) -> Rich {
-    if record.waiting == Some(Wait::Gate) {
+fn badge(record: &RunRecord) -> Rich {
+    if record.waiting == Some(BatchWait::Gate) {
         return Rich::new(format!("run {} waits for you", record.id), Tone::Warning);
     }
     let counts = record.counts();

@@ -3,16 +3,16 @@
 use std::collections::HashSet;
 
 use crate::problem::Result;
-use crate::triage::{Cause, Period, RunChart, Sufferer, Survey, Tiles};
-use crate::tui::{Ask, Cx, Freshness, Load, Remote, Screen};
+use crate::triage::{AffectedNode, Cause, FailureSurvey, Period, RunChart, Tiles};
+use crate::tui::{Cx, Freshness, Load, Loadable, QueryContext, Screen};
 
 #[derive(Default)]
 pub struct Board {
-    pub tiles: Remote<Tiles>,
-    pub causes: Remote<Vec<Cause>>,
-    pub chart: Remote<RunChart>,
+    pub tiles: Loadable<Tiles>,
+    pub causes: Loadable<Vec<Cause>>,
+    pub chart: Loadable<RunChart>,
     pub period: Period,
-    survey: Survey,
+    survey: FailureSurvey,
 }
 
 /// A screen that shows a [`Board`].
@@ -29,7 +29,7 @@ impl Board {
             *self = Self { period: self.period, ..Self::default() };
             ["survey", "chart"].into_iter().for_each(|slot| cx.cancel(slot));
         }
-        let count = async |ask: Ask| Tiles::load(&ask.lens()).await;
+        let count = async |ask: QueryContext| Tiles::load(&ask.lens()).await;
         cx.query("tiles", count, |screen, tiles, cx| {
             screen.board().tiles.finish(tiles, cx);
             screen.board().survey(true, cx);
@@ -38,7 +38,7 @@ impl Board {
 
     pub fn switch_period<S: ShowsBoard>(&mut self, cx: &mut Cx<S>) {
         self.period = self.period.other();
-        self.chart = Remote::Loading;
+        self.chart = Loadable::Loading;
         self.load_chart(cx);
     }
 
@@ -50,15 +50,15 @@ impl Board {
     /// The failures that the server can pick out show first, and the reading of every log follows.
     fn survey<S: ShowsBoard>(&self, then_chart: bool, cx: &mut Cx<S>) {
         let earlier = self.causes.get().map(|_| self.survey.clone());
-        let work = async move |ask: Ask| {
+        let work = async move |ask: QueryContext| {
             let lens = ask.lens();
             let survey = match earlier {
                 Some(survey) => survey.refreshed(&lens).await?,
-                None => Survey::quick(&lens).await?,
+                None => FailureSurvey::quick(&lens).await?,
             };
             Ok((survey.causes(lens.cutoff()), survey))
         };
-        cx.query("survey", work, move |screen, found: Result<(Vec<Cause>, Survey)>, cx| {
+        cx.query("survey", work, move |screen, found: Result<(Vec<Cause>, FailureSurvey)>, cx| {
             let board = screen.board();
             let is_partial = found.as_ref().is_ok_and(|(_, survey)| !survey.is_complete());
             let causes = found.map(|(causes, survey)| {
@@ -81,7 +81,7 @@ impl Board {
     }
 
     /// How many troubled nodes pass a test.
-    pub fn count_troubled(&self, test: impl Fn(&Sufferer) -> bool) -> usize {
+    pub fn count_troubled(&self, test: impl Fn(&AffectedNode) -> bool) -> usize {
         let nodes = self.causes.get().into_iter().flatten().flat_map(|cause| &cause.nodes);
         nodes.filter(|node| test(node)).map(|node| &node.certname).collect::<HashSet<_>>().len()
     }

@@ -8,16 +8,16 @@ use serde_json::json;
 use crate::model::value_text;
 use crate::pql::Scope;
 use crate::text::{count_of, fit, thousands};
-use crate::triage::{Cause, Flag, Sufferer, Survey, Trait};
+use crate::triage::{AffectedNode, Cause, CommonAttribute, FailureSurvey, Flag};
 use crate::tui::screens::browse::{labelled, short_place};
 use crate::tui::screens::fleet;
-use crate::tui::widgets::{Cell, Column, List, Table};
-use crate::tui::{Action, Ask, BoxedScreen, Clock, Rich, Screen, Tone};
+use crate::tui::widgets::{Cell, Column, List, TableView};
+use crate::tui::{Action, BoxedScreen, Clock, QueryContext, Rich, Screen, Tone};
 
 /// Of resources or places, in a description.
 const MOST_LISTED: usize = 3;
 
-pub fn table() -> Table<Cause> {
+pub fn table() -> TableView<Cause> {
     let columns = vec![
         Column::new("nodes", |cause: &Cause| Cell::Count(cause.nodes.len(), Tone::Failed)),
         Column::new("since", |cause: &Cause| cause.since.map_or(Cell::Empty, Cell::Time)),
@@ -29,7 +29,7 @@ pub fn table() -> Table<Cause> {
         .optional(),
         Column::new("resource", |cause: &Cause| Cell::toned(fit(&cause.resource_summary(), 28), Tone::Dim)).optional(),
     ];
-    Table::new(|cause| cause.text.as_str().into(), columns).with_marks()
+    TableView::new(|cause| cause.text.as_str().into(), columns).with_marks()
 }
 
 /// A flag that every node has goes in front: it says why no tile counts them as failed.
@@ -77,8 +77,8 @@ fn summary(cause: &Cause, clock: &Clock) -> Vec<Rich> {
     lines.into_iter().filter(|(_, line)| line.width() > 0).map(|(label, line)| labelled(label, line)).collect()
 }
 
-fn in_common(traits: &[Trait]) -> Rich {
-    let one = |shared: &Trait| {
+fn in_common(traits: &[CommonAttribute]) -> Rich {
+    let one = |shared: &CommonAttribute| {
         Rich::from(format!("{} ", shared.name))
             .and(format!("{} {}%", fit(&value_text(&shared.value), 40), shared.percent), Tone::Accent)
             .and(format!(" (others {}%)", shared.percent_of_rest), Tone::Dim)
@@ -101,23 +101,23 @@ fn listed(items: Vec<(String, usize)>) -> Rich {
 /// The nodes that had the cause when the page opened, for as long as they have it.
 pub fn page(cause: &Cause) -> BoxedScreen {
     let columns = vec![
-        Column::new("certname", |node: &Sufferer| Cell::text(&node.certname)),
-        Column::new("status", |node: &Sufferer| Cell::Status(node.status)),
-        Column::new("reported", |node: &Sufferer| Cell::Age(node.reported)),
-        Column::new("flags", |node: &Sufferer| {
+        Column::new("certname", |node: &AffectedNode| Cell::text(&node.certname)),
+        Column::new("status", |node: &AffectedNode| Cell::Status(node.status)),
+        Column::new("reported", |node: &AffectedNode| Cell::Age(node.reported)),
+        Column::new("flags", |node: &AffectedNode| {
             Cell::toned(node.flags.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "), Tone::Warning)
         })
         .exporting(|node| json!(node.flags))
         .optional(),
-        Column::new("resource", |node: &Sufferer| Cell::maybe(node.fault.resource.as_deref())).optional(),
-        Column::new("message", |node: &Sufferer| Cell::toned(&node.fault.message, Tone::Dim)).grow(),
-        Column::new("place", |node: &Sufferer| Cell::text(node.fault.place.to_string())).hidden(),
+        Column::new("resource", |node: &AffectedNode| Cell::maybe(node.fault.resource.as_deref())).optional(),
+        Column::new("message", |node: &AffectedNode| Cell::toned(&node.fault.message, Tone::Dim)).grow(),
+        Column::new("place", |node: &AffectedNode| Cell::text(node.fault.place.to_string())).hidden(),
     ];
-    let table = Table::new(|node| node.certname.as_str().into(), columns).with_marks();
+    let table = TableView::new(|node| node.certname.as_str().into(), columns).with_marks();
     let (names, shape) = (Scope::of_names(cause.names()), cause.shape.clone());
-    let fetch = move |ask: Ask| {
-        let (lens, shape) = (Ask { scope: ask.scope.and(names.clone()), ..ask }.lens(), shape.clone());
-        async move { Ok(Survey::default().refreshed(&lens).await?.sufferers(&shape, lens.cutoff())) }
+    let fetch = move |ask: QueryContext| {
+        let (lens, shape) = (QueryContext { scope: ask.scope.and(names.clone()), ..ask }.lens(), shape.clone());
+        async move { Ok(FailureSurvey::default().refreshed(&lens).await?.sufferers(&shape, lens.cutoff())) }
     };
     let cause = cause.clone();
     List::new("Cause", table.when_empty("No node in the scope has this fault any more."), fetch)

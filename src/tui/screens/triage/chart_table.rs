@@ -6,8 +6,8 @@ use crate::model::Status;
 use crate::pql::Entity;
 use crate::triage::{Bar, Period, RunChart};
 use crate::tui::screens::browse::{swap, tested_nodes};
-use crate::tui::widgets::{Cell, Column, List, Table};
-use crate::tui::{Action, Ask, BoxedScreen, Rich, Screen, Tone};
+use crate::tui::widgets::{Cell, Column, List, TableView};
+use crate::tui::{Action, BoxedScreen, QueryContext, Rich, Screen, Tone};
 
 pub fn page(period: Period, zone: TimeZone) -> BoxedScreen {
     let count = |status: Status| {
@@ -15,8 +15,8 @@ pub fn page(period: Period, zone: TimeZone) -> BoxedScreen {
     };
     let start = Column::new("from", |bar: &Bar| Cell::Time(bar.start));
     let columns = std::iter::once(start).chain(super::chart::BANDS.map(count)).collect();
-    let table = Table::new(|bar: &Bar| bar.start.to_string().into(), columns).with_marks().sorted_by(0);
-    let fetch = move |ask: Ask| {
+    let table = TableView::new(|bar: &Bar| bar.start.to_string().into(), columns).with_marks().sorted_by(0);
+    let fetch = move |ask: QueryContext| {
         let zone = zone.clone();
         async move { Ok(RunChart::empty(period).refreshed(&ask.lens()).await?.bars(&zone)) }
     };

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use crate::text::{count_of, thousands};
 use crate::triage::{self, Drift, PendingChange};
 use crate::tui::screens::browse::{change, event_list, folded, labelled, named_nodes, short_place};
-use crate::tui::widgets::{Cell, Column, List, Table};
-use crate::tui::{Action, Ask, BoxedScreen, Rich, Screen, Tone};
+use crate::tui::widgets::{Cell, Column, List, TableView};
+use crate::tui::{Action, BoxedScreen, QueryContext, Rich, Screen, Tone};
 
 pub fn page() -> BoxedScreen {
     let columns = vec![
@@ -23,9 +23,9 @@ pub fn page() -> BoxedScreen {
         Column::new("place", |drift: &Drift| Cell::text(drift.place.to_string())).hidden(),
         Column::data("nodes", |drift: &Drift| json!(drift.nodes)),
     ];
-    let table = Table::new(|drift| drift.resource.as_str().into(), columns).with_marks();
+    let table = TableView::new(|drift| drift.resource.as_str().into(), columns).with_marks();
     let table = table.when_empty("No drift: no node's latest run held a change back.");
-    List::new("Drift", table, async |ask: Ask| triage::drift(&ask.lens()).await)
+    List::new("Drift", table, async |ask: QueryContext| triage::drift(&ask.lens()).await)
         .detail(8, |drift, _| description(drift))
         .on(Action::Details, "events", |drift, console| {
             console.open(event_list(&drift.resource, drift.events.clone()));

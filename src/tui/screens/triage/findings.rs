@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use crate::problem::{Problem, Result};
-use crate::triage::{Cause, Shape};
+use crate::triage::{Cause, Fingerprint};
 
 pub struct Findings<T> {
     /// With the size that the cause had then.
-    known: HashMap<Shape, (usize, Option<T>)>,
+    known: HashMap<Fingerprint, (usize, Option<T>)>,
     pub problem: Option<Problem>,
 }
 
@@ -22,7 +22,8 @@ impl<T: Clone> Findings<T> {
 
     /// The causes to ask about, if any. Those that have ended are forgotten.
     pub fn wanted(&mut self, causes: &[Cause]) -> Option<Vec<Cause>> {
-        let sizes: HashMap<&Shape, usize> = causes.iter().map(|cause| (&cause.shape, cause.nodes.len())).collect();
+        let sizes: HashMap<&Fingerprint, usize> =
+            causes.iter().map(|cause| (&cause.shape, cause.nodes.len())).collect();
         self.known.retain(|shape, _| sizes.contains_key(shape));
         let is_known = |cause: &Cause| {
             self.known.get(&cause.shape).is_some_and(|(size, _)| size.abs_diff(cause.nodes.len()) * 4 <= *size)
@@ -31,7 +32,7 @@ impl<T: Clone> Findings<T> {
         (!wanted.is_empty()).then_some(wanted)
     }
 
-    pub fn learn(&mut self, answer: Result<(HashMap<Shape, T>, Vec<Cause>)>) {
+    pub fn learn(&mut self, answer: Result<(HashMap<Fingerprint, T>, Vec<Cause>)>) {
         self.problem = answer.as_ref().err().cloned();
         let (mut found, asked) = answer.unwrap_or_default();
         self.known

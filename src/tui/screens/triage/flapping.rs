@@ -3,12 +3,12 @@
 use jiff::SignedDuration;
 
 use crate::problem::Result;
-use crate::source::snapshot::History;
+use crate::source::snapshot::HistoryDepth;
 use crate::text::count_of;
 use crate::triage::{self, Flapping};
 use crate::tui::screens::browse::{folded, labelled, named_nodes, swap};
-use crate::tui::widgets::{Cell, Column, List, Table};
-use crate::tui::{Action, Ask, BoxedScreen, Clock, Screen, Tone};
+use crate::tui::widgets::{Cell, Column, List, TableView};
+use crate::tui::{Action, BoxedScreen, Clock, QueryContext, Screen, Tone};
 
 pub fn page() -> BoxedScreen {
     over(1)
@@ -24,10 +24,10 @@ fn over(days: usize) -> BoxedScreen {
         Column::data("nodes", |one: &Flapping| one.nodes.keys().map(String::as_str).collect()),
     ];
     let (span, window) = (count_of(days, "day"), SignedDuration::from_hours(24 * days as i64));
-    let table = Table::new(|one| one.resource.as_str().into(), columns).with_marks();
+    let table = TableView::new(|one| one.resource.as_str().into(), columns).with_marks();
     let table = table.when_empty(format!("Nothing changed on most of a node's runs in the last {span}."));
     let (other, label) = if days == 1 { (7, "a week") } else { (1, "a day") };
-    let fetch = move |ask: Ask| async move { triage::flapping(&ask.lens(), window).await };
+    let fetch = move |ask: QueryContext| async move { triage::flapping(&ask.lens(), window).await };
     List::new(format!("Flapping over {span}"), table, fetch)
         .caveat(move |ask, clock| short_history(ask, clock, days, window))
         .detail(4, |one, _| {
@@ -38,15 +38,17 @@ fn over(days: usize) -> BoxedScreen {
         .boxed()
 }
 
-async fn short_history(ask: Ask, clock: Clock, days: usize, window: SignedDuration) -> Result<Option<String>> {
+async fn short_history(ask: QueryContext, clock: Clock, days: usize, window: SignedDuration) -> Result<Option<String>> {
     if ask.session.options().snapshot.is_none() {
         return Ok(None);
     }
-    let held = match History::of(&*ask.source).await? {
-        History::LatestOnly => "only the latest reports, so it cannot show what flaps".into(),
+    let held = match HistoryDepth::of(&*ask.source).await? {
+        HistoryDepth::LatestOnly => "only the latest reports, so it cannot show what flaps".into(),
         // Even a snapshot of the whole window has its first run a little after the start.
-        History::Since(start) if ask.source.now().duration_since(start) >= window - window / 10 => return Ok(None),
-        History::Since(start) => format!("reports only since {}, so it may miss what flaps", clock.short(start)),
+        HistoryDepth::Since(start) if ask.source.now().duration_since(start) >= window - window / 10 => {
+            return Ok(None);
+        }
+        HistoryDepth::Since(start) => format!("reports only since {}, so it may miss what flaps", clock.short(start)),
     };
     Ok(Some(format!("This snapshot holds {held}.\nSave one with `--since {days}d` to keep more.")))
 }

@@ -13,13 +13,13 @@ mod rollout;
 mod tiles;
 
 use crate::triage::Period;
-use crate::tui::{BoxedScreen, Destination, Screen, Shared, Tab};
+use crate::tui::{BoxedScreen, Destination, Screen, SharedState, Tab};
 
 pub fn overview() -> BoxedScreen {
     overview::Overview::new().boxed()
 }
 
-pub fn destinations(shared: &Shared) -> Vec<Destination> {
+pub fn destinations(shared: &SharedState) -> Vec<Destination> {
     let code_package = shared.session.settings().triage.code_package.clone();
     vec![
         Destination::page("drift", "Changes that noop runs have held back", drift::page),

@@ -11,21 +11,21 @@ use super::{cause, chart, tiles};
 use crate::model::{self, Status};
 use crate::pql::{Cutoff, Entity, Scope};
 use crate::text::count_of;
-use crate::triage::{self, Cause, Trait};
+use crate::triage::{self, Cause, CommonAttribute};
 use crate::tui::screens::fleet;
-use crate::tui::widgets::Table;
+use crate::tui::widgets::TableView;
 use crate::tui::{
-    Action, Ask, Canvas, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, offer, take_last_rows,
-    take_rows,
+    Action, Canvas, Cx, Freshness, Input, Load, Loadable, Offer, QueryContext, Rich, Screen, Tone, offer,
+    take_last_rows, take_rows,
 };
 
 pub struct Overview {
     board: Board,
-    table: Table<Cause>,
+    table: TableView<Cause>,
     onsets: Findings<Timestamp>,
-    traits: Findings<Vec<Trait>>,
-    resources: Remote<usize>,
-    cutoff: Remote<Cutoff>,
+    traits: Findings<Vec<CommonAttribute>>,
+    resources: Loadable<usize>,
+    cutoff: Loadable<Cutoff>,
     tile: Status,
     is_on_tiles: bool,
     tile_places: Vec<(Status, Rect)>,
@@ -40,7 +40,7 @@ impl ShowsBoard for Overview {
         self.show_causes(cx);
         let Some(causes) = self.board.causes.get() else { return };
         if let Some(asked) = self.onsets.wanted(causes) {
-            let find = async move |ask: Ask| Ok((triage::onsets(&ask.lens(), &asked).await?, asked));
+            let find = async move |ask: QueryContext| Ok((triage::onsets(&ask.lens(), &asked).await?, asked));
             cx.query("onsets", find, |overview, answer, cx| {
                 overview.onsets.learn(answer);
                 overview.show_causes(cx);
@@ -50,14 +50,14 @@ impl ShowsBoard for Overview {
             return;
         }
         if let Some(asked) = self.traits.wanted(causes) {
-            let find = async move |ask: Ask| Ok((triage::in_common(&ask.lens(), &asked).await?, asked));
+            let find = async move |ask: QueryContext| Ok((triage::in_common(&ask.lens(), &asked).await?, asked));
             cx.query("traits", find, |overview, answer, cx| {
                 overview.traits.learn(answer);
                 overview.show_causes(cx);
             });
         }
-        if matches!(self.resources, Remote::Loading) {
-            let count = async |ask: Ask| ask.lens().count(Entity::Resources, None).await;
+        if matches!(self.resources, Loadable::Loading) {
+            let count = async |ask: QueryContext| ask.lens().count(Entity::Resources, None).await;
             cx.fetch("resources", |overview| &mut overview.resources, count);
         }
     }
@@ -70,8 +70,8 @@ impl Overview {
             table: cause::table(),
             onsets: Findings::new(),
             traits: Findings::new(),
-            resources: Remote::Loading,
-            cutoff: Remote::Loading,
+            resources: Loadable::Loading,
+            cutoff: Loadable::Loading,
             tile: Status::Failed,
             is_on_tiles: false,
             tile_places: Vec::new(),
@@ -182,11 +182,11 @@ impl Screen for Overview {
 
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
         if why == Load::Fresh {
-            (self.onsets, self.traits, self.resources) = (Findings::new(), Findings::new(), Remote::Loading);
+            (self.onsets, self.traits, self.resources) = (Findings::new(), Findings::new(), Loadable::Loading);
             ["onsets", "traits", "resources"].into_iter().for_each(|slot| cx.cancel(slot));
             self.table.clear(cx);
         }
-        cx.fetch("cutoff", |overview| &mut overview.cutoff, async |ask: Ask| Ok(ask.lens().moving_cutoff()));
+        cx.fetch("cutoff", |overview| &mut overview.cutoff, async |ask: QueryContext| Ok(ask.lens().moving_cutoff()));
         self.board.load(why, cx);
     }
 

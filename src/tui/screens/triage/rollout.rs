@@ -13,26 +13,27 @@ use crate::pql::Scope;
 use crate::problem::Result;
 use crate::source::queries::{FactPath, ResourceSearch};
 use crate::text::{fit, thousands};
-use crate::triage::{Rollout, RolloutNode, Standing, Subject};
+use crate::triage::{RolloutNode, VersionReport, VersionSource, VersionStatus};
 use crate::tui::dialogs::Picker;
 use crate::tui::screens::browse::{folded, named_nodes};
-use crate::tui::widgets::{Cell, Column, Table};
+use crate::tui::widgets::{Cell, Column, TableView};
 use crate::tui::{
-    Action, Ask, BoxedScreen, Canvas, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, offer, take_rows,
+    Action, BoxedScreen, Canvas, Cx, Freshness, Input, Load, Loadable, Offer, QueryContext, Rich, Screen, Tone, offer,
+    take_rows,
 };
 
 struct RolloutPage {
-    subject: Subject,
+    subject: VersionSource,
     /// Overrules the likely one.
     chosen_target: Option<String>,
-    rollout: Remote<Rollout>,
-    table: Table<Group>,
+    rollout: Loadable<VersionReport>,
+    table: TableView<Group>,
 }
 
 /// The nodes with one standing and one value.
 struct Group {
     name: String,
-    standing: Standing,
+    standing: VersionStatus,
     value: Option<String>,
     nodes: Vec<String>,
     folded: Rich,
@@ -45,33 +46,33 @@ pub fn page(code_package: Option<String>) -> BoxedScreen {
         Column::new("nodes", |group: &Group| Cell::Count(group.nodes.len(), Tone::Text)),
         Column::new("names", |group: &Group| Cell::Rich(group.folded.clone())).grow(),
     ];
-    let table = Table::new(|group| group.name.as_str().into(), columns).with_marks().when_empty("No nodes.");
-    let subject = code_package.map_or(Subject::CodeVersion, Subject::Package);
-    RolloutPage { subject, chosen_target: None, rollout: Remote::Loading, table }.boxed()
+    let table = TableView::new(|group| group.name.as_str().into(), columns).with_marks().when_empty("No nodes.");
+    let subject = code_package.map_or(VersionSource::CodeVersion, VersionSource::Package);
+    RolloutPage { subject, chosen_target: None, rollout: Loadable::Loading, table }.boxed()
 }
 
 /// A symbol, the block that fills its part of the bar, and a tone.
-fn look(standing: Standing) -> (&'static str, &'static str, Tone) {
+fn look(standing: VersionStatus) -> (&'static str, &'static str, Tone) {
     match standing {
-        Standing::Current => ("✓", "█", Tone::Good),
-        Standing::Ahead => ("▲", "▓", Tone::Accent),
-        Standing::Behind => ("▼", "▒", Tone::Warning),
-        Standing::Stale => ("○", "░", Tone::Unreported),
-        Standing::Unknown => ("?", "·", Tone::Dim),
+        VersionStatus::Current => ("✓", "█", Tone::Good),
+        VersionStatus::Ahead => ("▲", "▓", Tone::Accent),
+        VersionStatus::Behind => ("▼", "▒", Tone::Warning),
+        VersionStatus::Stale => ("○", "░", Tone::Unreported),
+        VersionStatus::Unknown => ("?", "·", Tone::Dim),
     }
 }
 
-fn badge(standing: Standing) -> Rich {
+fn badge(standing: VersionStatus) -> Rich {
     let (symbol, _, tone) = look(standing);
     Rich::new(format!("{symbol} {standing}"), tone)
 }
 
-async fn subjects(ask: Ask) -> Result<Vec<Subject>> {
+async fn subjects(ask: QueryContext) -> Result<Vec<VersionSource>> {
     let (lens, search) = (ask.lens(), ResourceSearch::parse("Package[*]")?);
     let (packages, facts) = tokio::try_join!(search.groups(&lens), FactPath::list(&lens))?;
-    let packages = packages.into_iter().map(|package| Subject::Package(package.title));
-    let facts = facts.into_iter().map(|fact| Subject::Fact(fact.path));
-    Ok([Subject::CodeVersion].into_iter().chain(packages).chain(facts).collect())
+    let packages = packages.into_iter().map(|package| VersionSource::Package(package.title));
+    let facts = facts.into_iter().map(|fact| VersionSource::Fact(fact.path));
+    Ok([VersionSource::CodeVersion].into_iter().chain(packages).chain(facts).collect())
 }
 
 impl RolloutPage {
@@ -84,11 +85,11 @@ impl RolloutPage {
     }
 
     fn regroup(&mut self, cx: &mut Cx<Self>) {
-        let mut nodes: BTreeMap<(Standing, Option<String>), Vec<String>> = BTreeMap::new();
+        let mut nodes: BTreeMap<(VersionStatus, Option<String>), Vec<String>> = BTreeMap::new();
         for node in self.all_nodes() {
             nodes.entry((node.standing(self.target()), node.value.clone())).or_default().push(node.certname.clone());
         }
-        let group = |((standing, value), nodes): ((Standing, Option<String>), Vec<String>)| {
+        let group = |((standing, value), nodes): ((VersionStatus, Option<String>), Vec<String>)| {
             let name = format!("{standing} {}", value.as_deref().unwrap_or_default()).trim_end().into();
             Group { name, standing, value, folded: folded(&nodes), nodes }
         };
@@ -97,12 +98,12 @@ impl RolloutPage {
         self.table.set_first_rows(groups, cx);
     }
 
-    fn pick_subject(&mut self, subjects: Result<Vec<Subject>>, cx: &mut Cx<Self>) {
+    fn pick_subject(&mut self, subjects: Result<Vec<VersionSource>>, cx: &mut Cx<Self>) {
         let subjects = match subjects {
             Ok(subjects) => subjects,
             Err(problem) => return cx.complain(problem),
         };
-        let columns = vec![Column::new("", |subject: &Subject| Cell::text(subject.to_string())).grow()];
+        let columns = vec![Column::new("", |subject: &VersionSource| Cell::text(subject.to_string())).grow()];
         let picker = Picker::new("Follow the rollout of", subjects, |subject| subject.to_string().into(), columns);
         picker.open(cx, |page, subject, cx| {
             (page.subject, page.chosen_target) = (subject, None);
@@ -118,7 +119,7 @@ impl RolloutPage {
     fn draw_progress(&self, mut area: Rect, canvas: &mut Canvas) {
         let of = |standing| self.table.rows().iter().filter(move |group| group.standing == standing);
         let count = |&standing| (standing, of(standing).map(|group| group.nodes.len()).sum::<usize>());
-        let counts: Vec<(Standing, usize)> = Standing::VARIANTS.iter().map(count).collect();
+        let counts: Vec<(VersionStatus, usize)> = VersionStatus::VARIANTS.iter().map(count).collect();
         let total: usize = counts.iter().map(|(_, count)| count).sum();
 
         let goal = Rich::new(self.subject.to_string(), Tone::Title).and(" → ", Tone::Dim);
@@ -132,7 +133,7 @@ impl RolloutPage {
             so_far += count;
             bar = canvas.text(bar, &block.repeat(so_far * width / total.max(1) - start), tone);
         }
-        let shown = counts.iter().filter(|&&(standing, count)| count > 0 || standing != Standing::Ahead);
+        let shown = counts.iter().filter(|&&(standing, count)| count > 0 || standing != VersionStatus::Ahead);
         let legend = shown.map(|&(standing, count)| badge(standing).and(format!(" {}", thousands(count)), Tone::Text));
         canvas.line(area, &Rich::join(legend, "   "));
     }
@@ -151,7 +152,7 @@ impl Screen for RolloutPage {
         let subject = self.subject.clone();
         cx.query(
             "rollout",
-            async move |ask: Ask| Rollout::load(&ask.lens(), &subject).await,
+            async move |ask: QueryContext| VersionReport::load(&ask.lens(), &subject).await,
             |page, rollout, cx| {
                 page.rollout.finish(rollout, cx);
                 page.regroup(cx);

@@ -129,7 +129,7 @@ fn bar(share: f64, width: usize) -> String {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Room {
+pub(super) enum ColumnWidth {
     /// As wide as its cells.
     Content,
     /// Takes what is left over, and is the first to be cut.
@@ -145,7 +145,7 @@ type MakeValue<T> = dyn Fn(&T) -> Value + Send + Sync;
 
 pub struct Column<T> {
     pub(super) title: String,
-    pub(super) room: Room,
+    pub(super) room: ColumnWidth,
     pub(super) cell: Arc<MakeCell<T>>,
     /// Its name in exports, which leave out a column that has none.
     pub(super) field: String,
@@ -157,7 +157,7 @@ impl<T> Column<T> {
     /// The title is also the name in exports, with underscores for spaces. If no column has one, no header shows.
     pub fn new(title: impl Into<String>, cell: impl for<'a> Fn(&'a T) -> Cell<'a> + Send + Sync + 'static) -> Self {
         let title = title.into();
-        Self { field: title.replace(' ', "_"), title, room: Room::Content, cell: Arc::new(cell), value: None }
+        Self { field: title.replace(' ', "_"), title, room: ColumnWidth::Content, cell: Arc::new(cell), value: None }
     }
 
     /// A field that only exports have.
@@ -194,18 +194,18 @@ impl<T> Column<T> {
     /// Takes what width is left over, and is the first to be cut.
     #[must_use]
     pub fn grow(self) -> Self {
-        Self { room: Room::Grow, ..self }
+        Self { room: ColumnWidth::Grow, ..self }
     }
 
     /// Left out when the terminal is narrow, rightmost first.
     #[must_use]
     pub fn optional(self) -> Self {
-        Self { room: Room::Optional, ..self }
+        Self { room: ColumnWidth::Optional, ..self }
     }
 
     /// Exported, but neither shown nor searched.
     #[must_use]
     pub fn hidden(self) -> Self {
-        Self { room: Room::Hidden, ..self }
+        Self { room: ColumnWidth::Hidden, ..self }
     }
 }

@@ -2,8 +2,8 @@
 
 use ratatui::layout::{Position, Rect};
 
-use super::Table;
-use super::column::{Cell, Room};
+use super::TableView;
+use super::column::{Cell, ColumnWidth};
 use crate::text;
 use crate::tui::{Canvas, Rich, Tone, take_last_rows, take_rows};
 
@@ -64,7 +64,7 @@ impl Viewport {
 
 struct Placed {
     column: usize,
-    room: Room,
+    room: ColumnWidth,
     width: usize,
 }
 
@@ -76,37 +76,40 @@ fn needed(placed: &[Placed], most: impl Fn(&Placed) -> usize) -> usize {
 /// Fits columns to `available` cells. Also says whether some had to be left off the right.
 fn fit_columns(mut placed: Vec<Placed>, available: usize) -> (Vec<Placed>, bool) {
     // The first growing column is what the row is about, so it gets twice the room of any other.
-    let main = placed.iter().find(|place| place.room == Room::Grow).map(|place| place.column);
+    let main = placed.iter().find(|place| place.room == ColumnWidth::Grow).map(|place| place.column);
     let weight = |place: &Placed| if Some(place.column) == main { 2 } else { 1 };
-    let roomy = |place: &Placed| if place.room == Room::Grow { weight(place) * available / 4 } else { usize::MAX };
+    let roomy =
+        |place: &Placed| if place.room == ColumnWidth::Grow { weight(place) * available / 4 } else { usize::MAX };
     while needed(&placed, roomy) > available
-        && let Some(optional) = placed.iter().rposition(|place| place.room == Room::Optional)
+        && let Some(optional) = placed.iter().rposition(|place| place.room == ColumnWidth::Optional)
     {
         placed.remove(optional);
     }
     let count = placed.len();
-    let cramped =
-        |place: &Placed| if place.room == Room::Grow { CRAMPED } else { (available / 3).clamp(CRAMPED, 2 * CRAMPED) };
+    let cramped = |place: &Placed| {
+        if place.room == ColumnWidth::Grow { CRAMPED } else { (available / 3).clamp(CRAMPED, 2 * CRAMPED) }
+    };
     while placed.len() > 2 && needed(&placed, cramped) > available {
         placed.pop();
     }
     for _ in available..needed(&placed, |_| usize::MAX) {
-        let can_give =
-            |place: &&mut Placed| (place.room == Room::Grow && place.width > CRAMPED, place.width / weight(place));
+        let can_give = |place: &&mut Placed| {
+            (place.room == ColumnWidth::Grow && place.width > CRAMPED, place.width / weight(place))
+        };
         if let Some(place) = placed.iter_mut().max_by_key(can_give) {
             place.width = place.width.saturating_sub(1);
         }
     }
     // Spare room goes only to the last column: a gulf in the middle of a row is hard to read across.
     let spare = available.saturating_sub(needed(&placed, |_| usize::MAX));
-    if let Some(last) = placed.last_mut().filter(|last| last.room == Room::Grow) {
+    if let Some(last) = placed.last_mut().filter(|last| last.room == ColumnWidth::Grow) {
         last.width += spare;
     }
     let has_more = placed.len() < count;
     (placed, has_more)
 }
 
-impl<T: Send + Sync + 'static> Table<T> {
+impl<T: Send + Sync + 'static> TableView<T> {
     pub fn draw(&mut self, area: Rect, canvas: &mut Canvas) {
         self.draw_pane(area, true, canvas);
     }
@@ -159,7 +162,7 @@ impl<T: Send + Sync + 'static> Table<T> {
         let sample = sorted.rows.iter().step_by(sorted.rows.len() / ROWS_SAMPLED + 1).take(sample_size);
         let visible = self.current.shown().iter().skip(viewport.first_line).take(viewport.body.height.into());
         viewport.widths.resize(sorted.columns.len(), 0);
-        let columns = || sorted.columns.iter().enumerate().filter(|(_, column)| column.room != Room::Hidden);
+        let columns = || sorted.columns.iter().enumerate().filter(|(_, column)| column.room != ColumnWidth::Hidden);
         for row in sample.chain(visible.map(|&index| &sorted.rows[index])) {
             for (index, column) in columns() {
                 let width = match (column.cell)(row) {

@@ -9,17 +9,17 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrange::{Arrangement, KeyOf, Order, Sorted};
-use column::Room;
+use column::ColumnWidth;
 pub use column::{Cell, Column};
 
-use super::{Search, moved};
+use super::{SearchBox, moved};
 use crate::model;
 use crate::tui::{Action, Console, Effect, Input, Offer, offer};
 
 /// Above this, sorting and filtering would hold up a frame, so a worker does them.
 const MOST_ROWS_INLINE: usize = 3_000;
 
-pub struct Table<T> {
+pub struct TableView<T> {
     key: KeyOf<T>,
     /// What is on screen. It lags behind `wanted` while a worker is busy.
     current: Arc<Arrangement<T>>,
@@ -28,12 +28,12 @@ pub struct Table<T> {
     /// Whether the cursor stays on the first line, and not on its row, when the rows change.
     is_cursor_idle: bool,
     marks: Option<HashSet<String>>,
-    search: Search,
+    search: SearchBox,
     empty: String,
     viewport: draw::Viewport,
 }
 
-impl<T: Send + Sync + 'static> Table<T> {
+impl<T: Send + Sync + 'static> TableView<T> {
     /// `key` identifies a row across refreshes, for the cursor and the marks.
     pub fn new(key: KeyOf<T>, columns: Vec<Column<T>>) -> Self {
         let current = Arrangement::new(Sorted::new(Arc::default(), columns.into(), None), "", false);
@@ -44,7 +44,7 @@ impl<T: Send + Sync + 'static> Table<T> {
             cursor: 0,
             is_cursor_idle: true,
             marks: None,
-            search: Search::default(),
+            search: SearchBox::default(),
             empty: "Nothing here.".into(),
             viewport: draw::Viewport::default(),
         }
@@ -168,7 +168,7 @@ impl<T: Send + Sync + 'static> Table<T> {
     pub fn copy(&mut self) -> Option<String> {
         let columns = self.wanted.sorted.columns.clone();
         let line = |row: &T| {
-            let cells = columns.iter().filter(|column| column.room != Room::Hidden && !column.title.is_empty());
+            let cells = columns.iter().filter(|column| column.room != ColumnWidth::Hidden && !column.title.is_empty());
             cells
                 .map(|column| model::value_text(&(column.cell)(row).exported()).into_owned())
                 .collect::<Vec<_>>()
@@ -259,7 +259,7 @@ impl<T: Send + Sync + 'static> Table<T> {
             _ => {
                 let next = order.map_or(0, |order| order.column + 1);
                 let is_sortable =
-                    |&index: &usize| columns[index].room != Room::Hidden && !columns[index].title.is_empty();
+                    |&index: &usize| columns[index].room != ColumnWidth::Hidden && !columns[index].title.is_empty();
                 let column = (next..columns.len()).chain(0..next).find(is_sortable);
                 column.map(|column| Order { column, is_reversed: action == Action::ReverseSort })
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 
-use super::column::{Cell, Column, Room};
+use super::column::{Cell, Column, ColumnWidth};
 
 #[derive(Default)]
 pub struct Texts {
@@ -20,7 +20,9 @@ impl Texts {
         let mut texts = Self::default();
         for row in rows {
             let (start, mut name) = (texts.all.len(), None);
-            for cell in columns.iter().filter(|column| column.room != Room::Hidden).map(|column| (column.cell)(row)) {
+            for cell in
+                columns.iter().filter(|column| column.room != ColumnWidth::Hidden).map(|column| (column.cell)(row))
+            {
                 let Some(text) = cell.searchable() else { continue };
                 let from = texts.all.len();
                 texts.all.push_str(&text.to_lowercase());

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use crate::problem::{Problem, Result};
 use crate::run::{Amount, Rollout};
 use crate::transport::{Login, Sourced};
-use crate::tui::widgets::{Field, Form, FormRow};
+use crate::tui::widgets::{Form, FormRow, TextField};
 
 const COMMAND: &str = "Command";
 const REASON: &str = "Reason";
@@ -30,7 +30,7 @@ pub struct Fields {
 
 /// What the form shows, as text.
 #[derive(Clone, Default)]
-pub struct Values {
+pub struct FieldValues {
     command: String,
     reason: String,
     run_as: String,
@@ -47,7 +47,7 @@ pub struct Values {
 }
 
 impl Fields {
-    pub fn new(values: Values, has_command: bool) -> Self {
+    pub fn new(values: FieldValues, has_command: bool) -> Self {
         Self { form: Form::new(rows(values, has_command)), has_command }
     }
 
@@ -56,7 +56,7 @@ impl Fields {
     }
 
     pub fn set_command(&mut self, command: &str) {
-        self.form.rows = rows(Values { command: command.into(), ..self.values() }, self.has_command);
+        self.form.rows = rows(FieldValues { command: command.into(), ..self.values() }, self.has_command);
     }
 
     pub fn reason(&self) -> Option<String> {
@@ -73,7 +73,7 @@ impl Fields {
             suggested.filter(|_| typed.is_empty()).map_or(typed, |value| value.to_string())
         }
         let typed = self.values();
-        let values = Values {
+        let values = FieldValues {
             reason: or(typed.reason, reason),
             canary: or(typed.canary, Some(rollout.canary).filter(|canary| *canary > 0)),
             batch: or(typed.batch, rollout.batch),
@@ -132,9 +132,9 @@ impl Fields {
         self.filled(label).map(parse).transpose().map_err(|why| Problem::usage(why).within(label))
     }
 
-    pub fn values(&self) -> Values {
+    pub fn values(&self) -> FieldValues {
         let text = |label| self.form.text(label).to_owned();
-        Values {
+        FieldValues {
             command: text(COMMAND),
             reason: text(REASON),
             run_as: text(RUN_AS),
@@ -152,8 +152,8 @@ impl Fields {
     }
 }
 
-fn rows(values: Values, has_command: bool) -> Vec<FormRow> {
-    let text = |label, value, empty, help| FormRow::text(label, Field::new(value).placeholder(empty)).help(help);
+fn rows(values: FieldValues, has_command: bool) -> Vec<FormRow> {
+    let text = |label, value, empty, help| FormRow::text(label, TextField::new(value).placeholder(empty)).help(help);
     let command = text(COMMAND, values.command, "", "A shell command. It runs through /bin/sh on each node.");
     let confirmed = FormRow::switch(CONFIRMED, values.confirmed)
         .help("Halt after a batch in which a Puppet run's report did not reach PuppetDB.");

@@ -8,18 +8,18 @@ use std::sync::Arc;
 use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
-use self::fields::{Fields, Values};
+use self::fields::{FieldValues, Fields};
 use self::summary::{Summary, draw_rows};
 use crate::jobs::command::CommandStep;
 use crate::launch::targets::Selection;
-use crate::launch::{Afresh, LoginLine, Proposal, Work};
+use crate::launch::{LoginLine, Proposal, ResumeInputs, Work};
 use crate::problem::{Problem, Result};
 use crate::run::Amount;
 use crate::run::journal::RunId;
 use crate::session::Session;
 use crate::text;
 use crate::transport::Login;
-use crate::tui::widgets::{Field, moved};
+use crate::tui::widgets::{TextField, moved};
 use crate::tui::{
     Action, BoxedScreen, Canvas, Cx, Input, Layer, Link, Load, Offer, Rich, Screen, Tab, Tone, dialogs, offer,
     take_last_rows,
@@ -38,26 +38,26 @@ pub enum Wanted {
 
 /// The nodes of a run whose job is still being chosen, with what has been typed for it so far.
 #[derive(Clone)]
-pub struct Draft {
+pub struct RunDraft {
     pub selection: Selection,
-    typed: Values,
+    typed: FieldValues,
 }
 
-impl Draft {
+impl RunDraft {
     #[must_use]
     pub fn on(self, selection: Selection) -> Self {
         Self { selection, ..self }
     }
 }
 
-impl From<Selection> for Draft {
+impl From<Selection> for RunDraft {
     fn from(selection: Selection) -> Self {
-        Self { selection, typed: Values::default() }
+        Self { selection, typed: FieldValues::default() }
     }
 }
 
 /// Makes the form that came before the dialog again.
-pub type StepBack = Box<dyn FnOnce(Draft) -> BoxedScreen>;
+pub type StepBack = Box<dyn FnOnce(RunDraft) -> BoxedScreen>;
 
 pub struct RunDialog {
     wanted: Wanted,
@@ -76,7 +76,7 @@ enum Stage {
     /// The targets are being asked for afresh. Keys are ignored, so that nothing typed ahead can confirm.
     Checking,
     Confirming {
-        count: Field,
+        count: TextField,
         first_row: usize,
     },
     Starting,
@@ -84,13 +84,13 @@ enum Stage {
 
 impl RunDialog {
     pub fn new(wanted: Wanted) -> Self {
-        let fields = Fields::new(Values::default(), matches!(wanted, Wanted::Command(_)));
+        let fields = Fields::new(FieldValues::default(), matches!(wanted, Wanted::Command(_)));
         let (step_back, summary, problem) = (None, None, None);
         Self { wanted, step_back, fields, has_suggested: false, summary, problem, stage: Stage::Editing, width: WIDTH }
     }
 
     /// With no work, it asks for a command.
-    pub fn of_draft(Draft { selection, typed }: Draft, work: Option<Work>, step_back: Option<StepBack>) -> Self {
+    pub fn of_draft(RunDraft { selection, typed }: RunDraft, work: Option<Work>, step_back: Option<StepBack>) -> Self {
         let fields = Fields::new(typed, work.is_none());
         let wanted = match work {
             Some(work) => Wanted::Work(selection, work),
@@ -149,7 +149,7 @@ impl RunDialog {
         }
         if matches!(self.stage, Stage::Checking) {
             match self.settle() {
-                Ok(()) => self.stage = Stage::Confirming { count: Field::default(), first_row: 0 },
+                Ok(()) => self.stage = Stage::Confirming { count: TextField::default(), first_row: 0 },
                 Err(problem) => self.refuse(problem),
             }
         }
@@ -263,7 +263,7 @@ impl RunDialog {
 }
 
 async fn propose(session: &Session, wanted: Wanted, login: &Login, command: String) -> Result<Proposal> {
-    let afresh = Afresh { login, env: &[], prompter: session.active_runs() };
+    let afresh = ResumeInputs { login, env: &[], prompter: session.active_runs() };
     match wanted {
         Wanted::Command(nodes) => session.propose(Work::command(CommandStep::new(command)), &nodes, login).await,
         Wanted::Work(nodes, work) => session.propose(work, &nodes, login).await,
@@ -345,10 +345,10 @@ impl Screen for RunDialog {
             (Stage::Editing, Action::History, _) => Self::recall(cx),
             (Stage::Editing, Action::Jobs, Wanted::Command(selection)) => {
                 cx.close();
-                cx.open(super::choose(Draft { selection: selection.clone(), typed: self.fields.values() }));
+                cx.open(super::choose(RunDraft { selection: selection.clone(), typed: self.fields.values() }));
             }
             (Stage::Editing, Action::Back, Wanted::Work(selection, _)) => {
-                let draft = Draft { selection: selection.clone(), typed: self.fields.values() };
+                let draft = RunDraft { selection: selection.clone(), typed: self.fields.values() };
                 cx.close();
                 self.step_back.take().into_iter().for_each(|form| cx.open(form(draft.clone())));
             }

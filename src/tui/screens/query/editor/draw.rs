@@ -7,18 +7,18 @@ use ratatui::style::{Modifier, Style};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{Editor, Verdict};
-use crate::pql::{Part, highlight};
+use crate::pql::{SyntaxClass, highlight};
 use crate::text;
 use crate::tui::{Canvas, Rich, Tone};
 
-fn tone_of(part: Part) -> Tone {
+fn tone_of(part: SyntaxClass) -> Tone {
     match part {
-        Part::Entity => Tone::Accent,
-        Part::Keyword => Tone::Keyword,
-        Part::Field => Tone::Field,
-        Part::String => Tone::String,
-        Part::Number => Tone::Number,
-        Part::Punctuation => Tone::Text,
+        SyntaxClass::Entity => Tone::Accent,
+        SyntaxClass::Keyword => Tone::Keyword,
+        SyntaxClass::Field => Tone::Field,
+        SyntaxClass::String => Tone::String,
+        SyntaxClass::Number => Tone::Number,
+        SyntaxClass::Punctuation => Tone::Text,
     }
 }
 

@@ -6,11 +6,11 @@ use std::ops::Range;
 
 pub use draw::coloured;
 
-use super::knowledge::{Knowledge, Knows, best_choices};
+use super::knowledge::{CompletionCache, HasCompletions, best_choices};
 use super::menu::{Choice, Menu};
 use crate::pql::{self, Advice, Completion, Cutoff, Entity, Lookup, Scope, SyntaxError};
 use crate::source::suggest;
-use crate::tui::widgets::Field;
+use crate::tui::widgets::TextField;
 use crate::tui::{Action, Cx, Input, Rich, Tone};
 
 #[derive(Clone, Copy)]
@@ -22,7 +22,7 @@ pub enum Dialect {
 
 pub struct Editor {
     dialect: Dialect,
-    field: Field,
+    field: TextField,
     verdict: Verdict,
     pub menu: Menu,
     /// The bytes that a choice would replace. `None` while the menu is shut.
@@ -39,7 +39,8 @@ enum Verdict {
 impl Editor {
     pub fn new(dialect: Dialect, text: &str) -> Self {
         let verdict = Verdict::Sound(Vec::new());
-        let mut editor = Self { dialect, field: Field::default(), verdict, menu: Menu::default(), completing: None };
+        let mut editor =
+            Self { dialect, field: TextField::default(), verdict, menu: Menu::default(), completing: None };
         editor.set(text);
         editor
     }
@@ -118,7 +119,7 @@ impl Editor {
         (self.menu, self.completing) = Default::default();
     }
 
-    pub fn input<S: Knows>(&mut self, input: &Input, knowledge: &mut Knowledge, cx: &mut Cx<S>) -> bool {
+    pub fn input<S: HasCompletions>(&mut self, input: &Input, knowledge: &mut CompletionCache, cx: &mut Cx<S>) -> bool {
         let length = self.text().len();
         if !self.field.input(input) {
             return false;
@@ -133,7 +134,7 @@ impl Editor {
     }
 
     /// Takes the actions that work the menu. Open is taken only once a choice is selected.
-    pub fn act<S: Knows>(&mut self, action: Action, knowledge: &mut Knowledge, cx: &mut Cx<S>) -> bool {
+    pub fn act<S: HasCompletions>(&mut self, action: Action, knowledge: &mut CompletionCache, cx: &mut Cx<S>) -> bool {
         let choice = match action {
             Action::Complete if !self.has_menu() => None,
             Action::Complete => self.menu.selected_or_first().cloned(),
@@ -158,19 +159,19 @@ impl Editor {
     }
 
     /// Opens the menu, as if the text had just been typed.
-    pub fn resume<S: Knows>(&mut self, knowledge: &mut Knowledge, cx: &mut Cx<S>) {
+    pub fn resume<S: HasCompletions>(&mut self, knowledge: &mut CompletionCache, cx: &mut Cx<S>) {
         self.suggest(knowledge, cx);
         self.judge(true);
     }
 
     /// Refills an open menu from what has arrived.
-    pub fn learned<S: Knows>(&mut self, knowledge: &mut Knowledge, cx: &mut Cx<S>) {
+    pub fn learned<S: HasCompletions>(&mut self, knowledge: &mut CompletionCache, cx: &mut Cx<S>) {
         if self.completing.is_some() {
             self.resume(knowledge, cx);
         }
     }
 
-    fn suggest<S: Knows>(&mut self, knowledge: &mut Knowledge, cx: &mut Cx<S>) {
+    fn suggest<S: HasCompletions>(&mut self, knowledge: &mut CompletionCache, cx: &mut Cx<S>) {
         let Completion { replace, typed, words, lookup } = match self.dialect {
             Dialect::Query => pql::complete(self.text(), self.field.cursor()),
             Dialect::Scope(_) => pql::complete_scope(self.text(), self.field.cursor()),

@@ -1,46 +1,46 @@
 //! A row while it is typed: its field, then its operator, then its value.
 
-use crate::pql::builder::{Operator, Rule, Site, Subject};
+use crate::pql::builder::{FilterRule, Operator, RuleSubject, SiteConventions};
 use crate::pql::{Literal, Scope, SyntaxError};
 use crate::source::suggest;
 use crate::tui::Cx;
-use crate::tui::screens::query::knowledge::{Knowledge, Knows, best_choices};
+use crate::tui::screens::query::knowledge::{CompletionCache, HasCompletions, best_choices};
 use crate::tui::screens::query::menu::{Choice, Menu};
-use crate::tui::widgets::Field;
+use crate::tui::widgets::TextField;
 
 const AS_TYPED: &str = "as typed";
 
 #[derive(Clone)]
-pub enum Step {
+pub enum DraftStep {
     Subject,
-    Operator(Subject),
-    Value(Subject, Operator),
+    Operator(RuleSubject),
+    Value(RuleSubject, Operator),
 }
 
-pub struct Draft {
-    pub step: Step,
-    pub field: Field,
+pub struct FilterDraft {
+    pub step: DraftStep,
+    pub field: TextField,
     pub menu: Menu,
     /// Why the last attempt to go on failed.
     pub error: Option<SyntaxError>,
 }
 
-impl Draft {
-    pub fn at(step: Step, text: &str) -> Self {
+impl FilterDraft {
+    pub fn at(step: DraftStep, text: &str) -> Self {
         let placeholder = match &step {
-            Step::Subject => "a field or fact, or type PQL",
-            Step::Operator(_) => "operator",
-            Step::Value(subject, _) if subject.is_time() => "2h ago, or 2026-01-31 09:00 (UTC)",
-            Step::Value(_, Operator::OneOf) => "values, with commas between",
-            Step::Value(..) => "value",
+            DraftStep::Subject => "a field or fact, or type PQL",
+            DraftStep::Operator(_) => "operator",
+            DraftStep::Value(subject, _) if subject.is_time() => "2h ago, or 2026-01-31 09:00 (UTC)",
+            DraftStep::Value(_, Operator::OneOf) => "values, with commas between",
+            DraftStep::Value(..) => "value",
         };
-        Self { step, field: Field::new(text).placeholder(placeholder), menu: Menu::default(), error: None }
+        Self { step, field: TextField::new(text).placeholder(placeholder), menu: Menu::default(), error: None }
     }
 
-    pub fn editing(rule: &Rule) -> Self {
+    pub fn editing(rule: &FilterRule) -> Self {
         match rule.operator.takes_value() {
-            true => Self::at(Step::Value(rule.subject.clone(), rule.operator), &rule.values_text()),
-            false => Self::at(Step::Operator(rule.subject.clone()), ""),
+            true => Self::at(DraftStep::Value(rule.subject.clone(), rule.operator), &rule.values_text()),
+            false => Self::at(DraftStep::Operator(rule.subject.clone()), ""),
         }
     }
 
@@ -48,7 +48,7 @@ impl Draft {
     fn split(&self) -> (&str, &str) {
         let text = self.field.value();
         let last = match self.step {
-            Step::Value(_, Operator::OneOf) => Rule::list_items(text).last().copied().unwrap_or_default(),
+            DraftStep::Value(_, Operator::OneOf) => FilterRule::list_items(text).last().copied().unwrap_or_default(),
             _ => text,
         };
         (&text[..text.len() - last.len()], last.trim())
@@ -63,32 +63,34 @@ impl Draft {
     }
 
     /// The rule that going on now would make.
-    pub fn rule(&self, site: &Site) -> Option<Result<Rule, SyntaxError>> {
+    pub fn rule(&self, site: &SiteConventions) -> Option<Result<FilterRule, SyntaxError>> {
         let (subject, operator) = match &self.step {
-            Step::Subject => return None,
-            Step::Operator(subject) => (subject, self.operator(subject).filter(|operator| !operator.takes_value())?),
-            Step::Value(subject, operator) => (subject, *operator),
+            DraftStep::Subject => return None,
+            DraftStep::Operator(subject) => {
+                (subject, self.operator(subject).filter(|operator| !operator.takes_value())?)
+            }
+            DraftStep::Value(subject, operator) => (subject, *operator),
         };
-        Some(Rule::typed(subject.clone(), operator, &self.chosen(), site))
+        Some(FilterRule::typed(subject.clone(), operator, &self.chosen(), site))
     }
 
-    fn operator(&self, subject: &Subject) -> Option<Operator> {
+    fn operator(&self, subject: &RuleSubject) -> Option<Operator> {
         let chosen = self.chosen();
         subject.operators().iter().copied().find(|operator| operator.to_string() == chosen)
     }
 
     /// Goes on a step. Gives the rule once it is whole.
-    pub fn advance(&mut self, site: &Site) -> Option<Rule> {
+    pub fn advance(&mut self, site: &SiteConventions) -> Option<FilterRule> {
         let next = match (self.rule(site), &self.step) {
             (Some(Ok(rule)), _) => return Some(rule),
             (Some(Err(error)), _) => Err(error),
-            (None, Step::Operator(subject)) => match self.operator(subject) {
-                Some(operator) => Ok(Step::Value(subject.clone(), operator)),
+            (None, DraftStep::Operator(subject)) => match self.operator(subject) {
+                Some(operator) => Ok(DraftStep::Value(subject.clone(), operator)),
                 None => {
                     Err(SyntaxError::new(0..0, "this field has no such operator").instead("Choose one from the list."))
                 }
             },
-            (None, _) => Subject::parse(&self.chosen()).map(Step::Operator),
+            (None, _) => RuleSubject::parse(&self.chosen()).map(DraftStep::Operator),
         };
         match next {
             Ok(step) => *self = Self::at(step, ""),
@@ -99,19 +101,19 @@ impl Draft {
 
     pub fn retreat(&mut self) {
         *self = match &self.step {
-            Step::Subject => return,
-            Step::Operator(subject) => Self::at(Step::Subject, &subject.to_string()),
-            Step::Value(subject, _) => Self::at(Step::Operator(subject.clone()), ""),
+            DraftStep::Subject => return,
+            DraftStep::Operator(subject) => Self::at(DraftStep::Subject, &subject.to_string()),
+            DraftStep::Value(subject, _) => Self::at(DraftStep::Operator(subject.clone()), ""),
         };
     }
 
     /// Puts the selected or first choice in the field, where more can follow it. Otherwise the caller should go on.
-    pub fn complete(&mut self, knowledge: &Knowledge) -> bool {
+    pub fn complete(&mut self, knowledge: &CompletionCache) -> bool {
         let Some(choice) = self.menu.selected_or_first() else { return false };
         let text = match &self.step {
-            Step::Subject if knowledge.paths.kind_of(&choice.text) == Some("map") => format!("{}.", choice.text),
-            Step::Value(_, Operator::OneOf) => format!("{} {}, ", self.split().0, choice.text),
-            Step::Value(..) if self.menu.selected().is_none() => choice.text.clone(),
+            DraftStep::Subject if knowledge.paths.kind_of(&choice.text) == Some("map") => format!("{}.", choice.text),
+            DraftStep::Value(_, Operator::OneOf) => format!("{} {}, ", self.split().0, choice.text),
+            DraftStep::Value(..) if self.menu.selected().is_none() => choice.text.clone(),
             _ => return false,
         };
         self.field.set(text.trim_start());
@@ -120,9 +122,15 @@ impl Draft {
     }
 
     /// Fills the menu, and asks the source for what it lacks. Values are counted within `scope`.
-    pub fn suggest<S: Knows>(&mut self, scope: Scope, site: &Site, knowledge: &mut Knowledge, cx: &mut Cx<S>) {
-        knowledge.ask_for_paths(if matches!(self.step, Step::Subject) { self.field.value() } else { "" }, cx);
-        if let Step::Operator(subject) | Step::Value(subject, _) = &self.step {
+    pub fn suggest<S: HasCompletions>(
+        &mut self,
+        scope: Scope,
+        site: &SiteConventions,
+        knowledge: &mut CompletionCache,
+        cx: &mut Cx<S>,
+    ) {
+        knowledge.ask_for_paths(if matches!(self.step, DraftStep::Subject) { self.field.value() } else { "" }, cx);
+        if let DraftStep::Operator(subject) | DraftStep::Value(subject, _) = &self.step {
             let (subject, naming) = (subject.clone(), site.naming.clone());
             knowledge.ask_for_values(&subject.to_string(), cx, |ask| async move {
                 suggest::subject_values(&*ask.source, &scope, &subject, &naming).await
@@ -130,13 +138,13 @@ impl Draft {
         }
         let typed = self.split().1;
         self.menu.refill(match &self.step {
-            Step::Subject => subjects(typed, knowledge),
-            Step::Operator(subject) => operators(subject, typed),
-            Step::Value(subject, operator) => self.values(subject, *operator, knowledge),
+            DraftStep::Subject => subjects(typed, knowledge),
+            DraftStep::Operator(subject) => operators(subject, typed),
+            DraftStep::Value(subject, operator) => self.values(subject, *operator, knowledge),
         });
     }
 
-    fn values(&self, subject: &Subject, operator: Operator, knowledge: &Knowledge) -> Menu {
+    fn values(&self, subject: &RuleSubject, operator: Operator, knowledge: &CompletionCache) -> Menu {
         let (finished, typed) = self.split();
         if subject.is_time() {
             let times = ["1h ago", "2h ago", "24h ago", "7d ago"].map(|time| Choice::new(time, ""));
@@ -144,7 +152,7 @@ impl Draft {
         }
         let spell = |value: &Literal| subject.spell(operator, value);
         let mut choices = knowledge.value_choices(&subject.to_string(), typed, "node", spell);
-        let listed = Rule::list_items(finished);
+        let listed = FilterRule::list_items(finished);
         choices.retain(|choice| !listed.iter().any(|item| item.trim() == choice.text));
         if !matches!(operator, Operator::Is | Operator::IsNot | Operator::OneOf) || typed.is_empty() {
             return Menu::new(choices, typed.is_empty() && finished.is_empty() && operator != Operator::Contains);
@@ -166,11 +174,11 @@ fn is_typed(text: &str) -> bool {
     text.parse::<f64>().is_ok() || text.parse::<bool>().is_ok()
 }
 
-fn subjects(typed: &str, knowledge: &Knowledge) -> Menu {
-    let built_in = Subject::built_in().into_iter().map(|(subject, about)| Choice::new(subject.to_string(), about));
+fn subjects(typed: &str, knowledge: &CompletionCache) -> Menu {
+    let built_in = RuleSubject::built_in().into_iter().map(|(subject, about)| Choice::new(subject.to_string(), about));
     let mut choices = best_choices(built_in, typed);
     choices.extend(knowledge.path_choices(typed));
-    if let Ok(subject) = Subject::parse(typed).map(|subject| subject.to_string()) {
+    if let Ok(subject) = RuleSubject::parse(typed).map(|subject| subject.to_string()) {
         match choices.iter().position(|choice| choice.text == subject) {
             Some(exact) => choices[..=exact].rotate_right(1),
             None => choices.push(Choice::new(subject, AS_TYPED)),
@@ -179,7 +187,7 @@ fn subjects(typed: &str, knowledge: &Knowledge) -> Menu {
     Menu::new(choices, true)
 }
 
-fn operators(subject: &Subject, typed: &str) -> Menu {
+fn operators(subject: &RuleSubject, typed: &str) -> Menu {
     let choice = |operator: &Operator| Choice::new(operator.to_string(), operator.about(subject));
     let is_spelled = |operator: &&Operator| match operator.op() {
         Some(op) => !typed.is_empty() && op.to_string().starts_with(typed),

@@ -2,10 +2,10 @@
 
 use ratatui::layout::Rect;
 
-use super::draft::{Draft, Step};
+use super::draft::{DraftStep, FilterDraft};
 use super::{Edit, Entry, FilterDialog};
 use crate::pql::Literal;
-use crate::pql::builder::{Operator, Row, Rule, Subject, Test};
+use crate::pql::builder::{BuilderRow, BuilderTest, FilterRule, Operator, RuleSubject};
 use crate::text;
 use crate::tui::screens::query::editor::coloured;
 use crate::tui::{Canvas, Rich, Tone, take_last_rows, take_rows};
@@ -94,16 +94,16 @@ impl FilterDialog {
         let rows = &self.builder.rows;
         let is_current = self.edit.is_none() && at == self.cursor;
         let test = match &rows[at].test {
-            Test::Rule(rule) => {
+            BuilderTest::Rule(rule) => {
                 let head = subject(&rule.subject).and(format!("{} ", rule.operator), Tone::Keyword);
                 head.then(Rich::join(rule.values.iter().map(|value| spelled(rule, value)), ", "))
             }
-            Test::Raw(scope) => coloured(&text::fit(&scope.to_string(), area.width.into())),
+            BuilderTest::Raw(scope) => coloured(&text::fit(&scope.to_string(), area.width.into())),
         };
         let ends_group = rows[at].is_alternative && !rows.get(at + 1).is_some_and(|next| next.is_alternative);
         let line = self.lead(at, is_current).then(negation(&rows[at])).then(test);
         let rest = canvas.line(area, &line.and(if ends_group { " )" } else { "" }, Tone::Dim));
-        if matches!(rows[at].test, Test::Raw(_)) && rest.width > 5 {
+        if matches!(rows[at].test, BuilderTest::Raw(_)) && rest.width > 5 {
             canvas.line_right(rest, &Rich::new("raw", Tone::Dim));
         }
         if is_current {
@@ -122,9 +122,9 @@ impl FilterDialog {
             Entry::Raw(editor) => _ = editor.draw(Rect { height: area.height, ..rest }, true, canvas),
             Entry::Rule(draft) => {
                 let settled = match &draft.step {
-                    Step::Subject => Rich::default(),
-                    Step::Operator(chosen) => subject(chosen),
-                    Step::Value(chosen, operator) => subject(chosen).and(format!("{operator} "), Tone::Keyword),
+                    DraftStep::Subject => Rich::default(),
+                    DraftStep::Operator(chosen) => subject(chosen),
+                    DraftStep::Value(chosen, operator) => subject(chosen).and(format!("{operator} "), Tone::Keyword),
                 };
                 draft.field.draw(canvas.line(rest, &settled), true, canvas);
             }
@@ -137,7 +137,7 @@ impl FilterDialog {
             Some(Entry::Raw(editor)) => editor.remark(),
             Some(Entry::Rule(draft)) => self.draft_remark(draft, canvas),
             None => match self.builder.rows.get(self.cursor).map(|row| &row.test) {
-                Some(Test::Rule(rule)) => self.type_warning(rule),
+                Some(BuilderTest::Rule(rule)) => self.type_warning(rule),
                 _ => None,
             },
         };
@@ -147,22 +147,22 @@ impl FilterDialog {
         own.or(failure)
     }
 
-    fn draft_remark(&self, draft: &Draft, canvas: &Canvas) -> Option<Rich> {
+    fn draft_remark(&self, draft: &FilterDraft, canvas: &Canvas) -> Option<Rich> {
         if let Some(error) = &draft.error {
             let advice = format!(". {}", error.advice.as_deref().unwrap_or_default());
             return Some(Rich::new(format!("✗ {}", error.message), Tone::Error).and(advice, Tone::Text));
         }
-        if matches!(draft.step, Step::Value(..)) && self.knowledge.is_waiting() {
+        if matches!(draft.step, DraftStep::Value(..)) && self.knowledge.is_waiting() {
             return Some(Rich::new(format!("{} fetching values", canvas.spinner()), Tone::Dim));
         }
-        if matches!(draft.step, Step::Subject) && self.knowledge.awaits_paths {
+        if matches!(draft.step, DraftStep::Subject) && self.knowledge.awaits_paths {
             return Some(Rich::new(format!("{} fetching fact paths", canvas.spinner()), Tone::Dim));
         }
         self.type_warning(&draft.rule(&self.site)?.ok()?)
     }
 
     /// PuppetDB compares `8` with `"8"` without complaint, and never as meant.
-    fn type_warning(&self, rule: &Rule) -> Option<Rich> {
+    fn type_warning(&self, rule: &FilterRule) -> Option<Rich> {
         let is_about_type = !matches!(rule.operator, Operator::Contains | Operator::Matches);
         let name = rule.subject.to_string();
         let usual = self.knowledge.values(&name).next().filter(|_| is_about_type)?;
@@ -205,23 +205,23 @@ impl FilterDialog {
     }
 }
 
-fn heading(step: &Step) -> &'static str {
+fn heading(step: &DraftStep) -> &'static str {
     match step {
-        Step::Subject => "field",
-        Step::Operator(_) => "operator",
-        Step::Value(..) => "value",
+        DraftStep::Subject => "field",
+        DraftStep::Operator(_) => "operator",
+        DraftStep::Value(..) => "value",
     }
 }
 
-fn negation(row: &Row) -> Rich {
+fn negation(row: &BuilderRow) -> Rich {
     Rich::new(if row.is_negated { "not " } else { "" }, Tone::Warning)
 }
 
-fn subject(subject: &Subject) -> Rich {
+fn subject(subject: &RuleSubject) -> Rich {
     Rich::new(format!("{subject} "), Tone::Field)
 }
 
-fn spelled(rule: &Rule, value: &Literal) -> Rich {
+fn spelled(rule: &FilterRule, value: &Literal) -> Rich {
     Rich::new(
         rule.subject.spell(rule.operator, value),
         if value.as_str().is_some() { Tone::String } else { Tone::Number },

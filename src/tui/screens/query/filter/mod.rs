@@ -7,17 +7,17 @@ mod typing;
 use std::ops::Range;
 use std::time::Duration;
 
-use draft::{Draft, Step};
+use draft::{DraftStep, FilterDraft};
 use ratatui::layout::Rect;
 
 use super::editor::{Dialect, Editor};
-use super::knowledge::{Knowledge, Knows};
+use super::knowledge::{CompletionCache, HasCompletions};
 use crate::model::Node;
-use crate::pql::builder::{Builder, Row, Site, Test};
-use crate::pql::{Column, Entity, Query, Scope, SortKey};
+use crate::pql::builder::{BuilderRow, BuilderTest, FilterBuilder, SiteConventions};
+use crate::pql::{Entity, Query, Scope, SelectedColumn, SortKey};
 use crate::problem::Result;
 use crate::tui::widgets::moved;
-use crate::tui::{Action, Ask, Canvas, Cx, Input, Layer, Load, Offer, Screen, Shared, offer};
+use crate::tui::{Action, Canvas, Cx, Input, Layer, Load, Offer, QueryContext, Screen, SharedState, offer};
 
 /// Each count costs the server a query, so it waits for a pause in the typing.
 const COUNT_DELAY: Duration = Duration::from_millis(150);
@@ -25,13 +25,13 @@ const COUNT_DELAY: Duration = Duration::from_millis(150);
 const SAMPLE_SIZE: u64 = 60;
 
 pub struct FilterDialog {
-    site: Site,
-    builder: Builder,
+    site: SiteConventions,
+    builder: FilterBuilder,
     /// The scope and the rows that the dialog opened with.
-    original: (Scope, Builder),
+    original: (Scope, FilterBuilder),
     cursor: usize,
     edit: Option<Edit>,
-    knowledge: Knowledge,
+    knowledge: CompletionCache,
     /// What the rows and the edit select now, with the PQL for it.
     preview: Option<(Scope, String)>,
     /// `None` while the preview is being counted.
@@ -53,21 +53,21 @@ struct Edit {
 }
 
 enum Entry {
-    Rule(Box<Draft>),
+    Rule(Box<FilterDraft>),
     Raw(Box<Editor>),
 }
 
 impl FilterDialog {
-    pub fn new(shared: &Shared) -> Self {
-        let site = Site { naming: shared.session.naming(), cutoff: shared.cutoff() };
-        let builder = Builder::of(&shared.narrowing, &site);
+    pub fn new(shared: &SharedState) -> Self {
+        let site = SiteConventions { naming: shared.session.naming(), cutoff: shared.cutoff() };
+        let builder = FilterBuilder::of(&shared.narrowing, &site);
         let mut dialog = Self {
             site,
             original: (shared.narrowing.clone(), builder.clone()),
             cursor: builder.rows.len().saturating_sub(1),
             builder,
             edit: None,
-            knowledge: Knowledge::default(),
+            knowledge: CompletionCache::default(),
             preview: None,
             matches: None,
             total: None,
@@ -85,7 +85,7 @@ impl FilterDialog {
         self.edit = Some(Edit {
             replaces: end..end,
             is_whole: false,
-            entry: Entry::Rule(Box::new(Draft::at(Step::Subject, ""))),
+            entry: Entry::Rule(Box::new(FilterDraft::at(DraftStep::Subject, ""))),
         });
     }
 
@@ -94,20 +94,20 @@ impl FilterDialog {
     }
 
     /// The rows as they would be if the edit were accepted, or `None` if it is not whole.
-    fn edited(&self) -> Option<Builder> {
+    fn edited(&self) -> Option<FilterBuilder> {
         let Some(Edit { replaces, is_whole, entry }) = &self.edit else { return Some(self.builder.clone()) };
         let old = self.builder.rows[replaces.clone()].first().filter(|_| !is_whole);
         let (is_alternative, is_negated) = old.map_or((false, false), |old| (old.is_alternative, old.is_negated));
-        let row = |test| Row { is_alternative, is_negated, test };
+        let row = |test| BuilderRow { is_alternative, is_negated, test };
         let rows = match entry {
-            Entry::Rule(draft) => vec![row(Test::Rule(draft.rule(&self.site)?.ok()?))],
+            Entry::Rule(draft) => vec![row(BuilderTest::Rule(draft.rule(&self.site)?.ok()?))],
             Entry::Raw(editor) => {
                 let scope = Scope::read(&editor.finished(), Some(self.site.cutoff)).ok()?;
                 let has_alternative = self.builder.rows.get(replaces.end).is_some_and(|next| next.is_alternative);
                 // Several rows in the place of one would change what `or` and `not` apply to.
                 match is_alternative || is_negated || has_alternative {
-                    true => vec![row(Test::Raw(scope))],
-                    false => Builder::of(&scope, &self.site).rows,
+                    true => vec![row(BuilderTest::Raw(scope))],
+                    false => FilterBuilder::of(&scope, &self.site).rows,
                 }
             }
         };
@@ -125,7 +125,7 @@ impl FilterDialog {
         true
     }
 
-    fn scope_of(&self, builder: &Builder) -> Result<Scope> {
+    fn scope_of(&self, builder: &FilterBuilder) -> Result<Scope> {
         // Untouched rows keep the words that their scope came with.
         Ok(if *builder == self.original.1 { self.original.0.clone() } else { builder.scope(&self.site)? })
     }
@@ -170,7 +170,7 @@ impl FilterDialog {
         let order_by = vec![SortKey { field: "certname".into(), descending: false }];
         let first = Query { order_by, limit: Some(SAMPLE_SIZE), ..scope.certnames() };
         self.sample = Some(Vec::new());
-        let fetch = |ask: Ask| async move {
+        let fetch = |ask: QueryContext| async move {
             tokio::time::sleep(COUNT_DELAY).await;
             ask.source.rows::<Node>(&first).await
         };
@@ -184,7 +184,7 @@ impl FilterDialog {
         (self.preview, self.matches) = (Some((scope.clone(), scope.certnames().to_string())), None);
         self.sample = None;
         cx.cancel("sample");
-        let count = |ask: Ask| async move {
+        let count = |ask: QueryContext| async move {
             tokio::time::sleep(COUNT_DELAY).await;
             ask.source.count(&scope.narrow(all_nodes())).await
         };
@@ -205,8 +205,8 @@ impl FilterDialog {
             }
             (Action::Edit, Some(row)) => {
                 let entry = match row.test.clone() {
-                    Test::Rule(rule) => Entry::Rule(Box::new(Draft::editing(&rule))),
-                    Test::Raw(scope) => self.raw_entry(&filter_text(&scope)),
+                    BuilderTest::Rule(rule) => Entry::Rule(Box::new(FilterDraft::editing(&rule))),
+                    BuilderTest::Raw(scope) => self.raw_entry(&filter_text(&scope)),
                 };
                 self.edit = Some(Edit { replaces: at..at + 1, is_whole: false, entry });
             }
@@ -222,15 +222,15 @@ impl FilterDialog {
 }
 
 fn all_nodes() -> Query {
-    Query::of(Entity::Nodes).select([Column::count()])
+    Query::of(Entity::Nodes).select([SelectedColumn::count()])
 }
 
 fn filter_text(scope: &Scope) -> String {
     scope.filter().map(|filter| filter.to_string()).unwrap_or_default()
 }
 
-impl Knows for FilterDialog {
-    fn knowledge(&mut self) -> &mut Knowledge {
+impl HasCompletions for FilterDialog {
+    fn knowledge(&mut self) -> &mut CompletionCache {
         &mut self.knowledge
     }
 
@@ -257,7 +257,7 @@ impl Screen for FilterDialog {
         }
 
         let environment = cx.environment.as_ref().map(|(_, nodes)| nodes.clone()).unwrap_or_default();
-        let total = |ask: Ask| async move { ask.source.count(&environment.narrow(all_nodes())).await };
+        let total = |ask: QueryContext| async move { ask.source.count(&environment.narrow(all_nodes())).await };
         cx.query("total", total, |dialog, total, _| dialog.total = total.ok());
         self.changed(cx);
     }
@@ -277,7 +277,9 @@ impl Screen for FilterDialog {
             return offers;
         };
         let (enter, other_form) = match &edit.entry {
-            Entry::Rule(draft) => (if matches!(draft.step, Step::Value(..)) { "accept" } else { "choose" }, "raw PQL"),
+            Entry::Rule(draft) => {
+                (if matches!(draft.step, DraftStep::Value(..)) { "accept" } else { "choose" }, "raw PQL")
+            }
             Entry::Raw(editor) => (if editor.menu.selected().is_some() { "choose" } else { "apply" }, "rows"),
         };
         let shown = [

@@ -2,10 +2,10 @@
 
 use crossterm::event::KeyCode;
 
-use super::draft::{Draft, Step};
+use super::draft::{DraftStep, FilterDraft};
 use super::{Edit, Entry, FilterDialog};
 use crate::pql::Entity;
-use crate::pql::builder::{Operator, Subject};
+use crate::pql::builder::{Operator, RuleSubject};
 use crate::tui::screens::query::menu::Menu;
 use crate::tui::{Action, Cx, Input};
 
@@ -13,7 +13,7 @@ use crate::tui::{Action, Cx, Input};
 enum Drift {
     Pql(String),
     /// `role=`, as on the command line.
-    Equals(Subject),
+    Equals(RuleSubject),
 }
 
 fn drift(typed: &str) -> Option<Drift> {
@@ -22,13 +22,13 @@ fn drift(typed: &str) -> Option<Drift> {
     let columns = typed.find('[').filter(|at| *at == 0 || typed[..*at].trim().parse::<Entity>().is_ok());
     let end = [first_mark, columns, typed.find(" in "), typed.find(" is ")].into_iter().flatten().min()?;
     let (name, rest) = (typed[..end].trim(), &typed[end..]);
-    let Some(subject) = Subject::parse(name).ok().filter(|_| !rest.starts_with(['(', '{', '['])) else {
+    let Some(subject) = RuleSubject::parse(name).ok().filter(|_| !rest.starts_with(['(', '{', '['])) else {
         return Some(Drift::Pql(typed.into()));
     };
     let is_field = [Entity::Nodes, Entity::Inventory].iter().any(|entity| entity.field(name).is_some());
     let is_pql = is_field || name.starts_with("facts.") || name.starts_with("trusted.") || name == "status";
     Some(match subject {
-        Subject::Status if typed == "status=" || rest == " is " => Drift::Equals(subject),
+        RuleSubject::Status if typed == "status=" || rest == " is " => Drift::Equals(subject),
         _ if is_pql => Drift::Pql(typed.into()),
         _ if rest == "=" || rest == " is " => Drift::Equals(subject),
         _ => Drift::Pql(format!("facts.{}", typed.trim_start())),
@@ -58,8 +58,8 @@ impl FilterDialog {
             return false;
         }
         (draft.menu, draft.error) = (Menu::default(), None);
-        match drift(draft.field.value()).filter(|_| matches!(draft.step, Step::Subject)) {
-            Some(Drift::Equals(subject)) => **draft = Draft::at(Step::Value(subject, Operator::Is), ""),
+        match drift(draft.field.value()).filter(|_| matches!(draft.step, DraftStep::Subject)) {
+            Some(Drift::Equals(subject)) => **draft = FilterDraft::at(DraftStep::Value(subject, Operator::Is), ""),
             Some(Drift::Pql(text)) => self.go_on_as_text(&text, cx),
             None => {}
         }
@@ -84,7 +84,7 @@ impl FilterDialog {
 
     pub(super) fn act_on_draft(&mut self, action: Action, cx: &mut Cx<Self>) {
         let Some(Edit { entry: Entry::Rule(draft), .. }) = &mut self.edit else { return };
-        let is_untouched = matches!(draft.step, Step::Subject) && draft.field.value().is_empty();
+        let is_untouched = matches!(draft.step, DraftStep::Subject) && draft.field.value().is_empty();
         match action {
             Action::Back => self.cancel_edit(cx),
             Action::PreviousPane => draft.retreat(),

@@ -8,10 +8,10 @@ use ratatui::layout::Rect;
 use serde_json::Value;
 
 use crate::pql::{Query, Scope};
-use crate::problem::{Doing, Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::text;
-use crate::tui::widgets::{Cell, Column, Table, Tree};
-use crate::tui::{Action, Ask, Canvas, Console, Input, Offer, Rich, Tone};
+use crate::tui::widgets::{Cell, Column, TableView, Tree};
+use crate::tui::{Action, Canvas, Console, Input, Offer, QueryContext, Rich, Tone};
 
 /// Rows are held parsed, at several times the size of their text. `pupdeck query` streams any amount.
 const MOST_ROWS: usize = 100_000;
@@ -23,7 +23,7 @@ pub struct Fetched {
     took: Duration,
 }
 
-pub async fn fetch(ask: Ask, query: Query) -> Result<Fetched> {
+pub async fn fetch(ask: QueryContext, query: Query) -> Result<Fetched> {
     let (started, mut rows, mut bytes, mut is_cut) = (Instant::now(), Vec::new(), 0, false);
     let mut keep = |row: &str| {
         bytes += row.len();
@@ -56,23 +56,23 @@ impl Row {
     }
 }
 
-pub struct Answer {
+pub struct QueryResults {
     query: Query,
     rows: Arc<Value>,
-    table: Table<Row>,
+    table: TableView<Row>,
     /// Present while the rows show as JSON.
     tree: Option<Tree>,
     pub is_cut: bool,
     took: Duration,
 }
 
-impl Answer {
+impl QueryResults {
     pub fn new(query: Query, Fetched { rows, is_cut, took }: Fetched, as_json: bool, console: &mut Console) -> Self {
         let columns = column_names(&query, &rows).into_iter().map(|name| {
             Column::new(name.clone(), move |row: &Row| row.value().get(&name).map_or(Cell::Empty, Cell::Value))
         });
         let mut table =
-            Table::new(|row: &Row| row.index.to_string().into(), columns.collect()).when_empty("No rows match.");
+            TableView::new(|row: &Row| row.index.to_string().into(), columns.collect()).when_empty("No rows match.");
         if rows.first().is_some_and(|row| row["certname"].is_string()) {
             table = table.with_marks();
         }

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use ratatui::layout::Rect;
 
-use crate::config::saved_queries::{Saved, SavedQuery, read_presets};
-use crate::problem::{Doing, Problem, Result};
+use crate::config::saved_queries::{SavedQueries, SavedQuery, read_presets};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::session::Session;
 use crate::text;
 use crate::tui::screens::query::editor::coloured;
-use crate::tui::widgets::{Cell, Column, Table};
+use crate::tui::widgets::{Cell, Column, TableView};
 use crate::tui::{
     Action, Canvas, Cx, Input, Layer, Load, Offer, Reply, Rich, Screen, Tone, dialogs, offer, take_last_rows,
 };
@@ -37,14 +37,14 @@ struct Entry {
 }
 
 pub struct Library {
-    table: Table<Entry>,
+    table: TableView<Entry>,
     problems: Vec<Problem>,
     reply: Option<Reply<SavedQuery>>,
 }
 
 /// The demo leaves nothing behind.
-pub fn own_queries(session: &Session) -> Saved {
-    Saved::in_folder(if session.is_demo() { &session.paths().state_dir } else { &session.paths().config_dir })
+pub fn own_queries(session: &Session) -> SavedQueries {
+    SavedQueries::in_folder(if session.is_demo() { &session.paths().state_dir } else { &session.paths().config_dir })
 }
 
 /// File work must not hold up the runtime's threads.
@@ -52,7 +52,7 @@ pub async fn on_disk<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send 
     tokio::task::spawn_blocking(work).await.or_failed("cannot reach the saved queries")?
 }
 
-fn read_all(saved: &Saved, presets: &[PathBuf]) -> Vec<Result<Entry>> {
+fn read_all(saved: &SavedQueries, presets: &[PathBuf]) -> Vec<Result<Entry>> {
     let own = saved.list().map(|own| own.into_iter().map(Ok).collect());
     let example =
         |(name, query): (&str, &str)| Ok(SavedQuery { name: name.into(), query: query.into(), ..Default::default() });
@@ -74,7 +74,7 @@ impl Library {
             Column::new("", |entry: &Entry| Cell::toned(entry.shelf.to_string(), Tone::Dim)),
             Column::new("", |entry: &Entry| Cell::toned(entry.query.description.trim(), Tone::Dim)).grow(),
         ];
-        let table = Table::new(|entry: &Entry| format!("{} {}", entry.shelf, entry.query.name).into(), columns);
+        let table = TableView::new(|entry: &Entry| format!("{} {}", entry.shelf, entry.query.name).into(), columns);
         Self { table: table.always_filtering().when_empty("Loading…"), problems: Vec::new(), reply: Some(reply) }
     }
 

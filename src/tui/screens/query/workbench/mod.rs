@@ -5,27 +5,27 @@ mod draw;
 mod library;
 mod recall;
 
-use answer::Answer;
+use answer::QueryResults;
 use crossterm::event::{KeyCode, KeyModifiers};
 use ratatui::layout::Rect;
 use recall::Recall;
 use serde_json::Value;
 
 use super::editor::{Dialect, Editor};
-use super::knowledge::{Knowledge, Knows};
+use super::knowledge::{CompletionCache, HasCompletions};
 use crate::pql::{self, Query, Scope};
 use crate::problem::Problem;
 use crate::tui::{
-    Action, Canvas, Cx, Freshness, Input, Load, Offer, Remote, Rich, Screen, Tone, dialogs, offer, screens,
+    Action, Canvas, Cx, Freshness, Input, Load, Loadable, Offer, Rich, Screen, Tone, dialogs, offer, screens,
 };
 
 pub struct Workbench {
     editor: Editor,
     is_editing: bool,
-    knowledge: Knowledge,
+    knowledge: CompletionCache,
     recall: Recall,
     /// The query that was run last, and what came of it.
-    asked: Option<(Query, Remote<Answer>)>,
+    asked: Option<(Query, Loadable<QueryResults>)>,
     is_scoped: bool,
     /// Picking an environment does not count.
     is_narrowed: bool,
@@ -38,7 +38,7 @@ impl Workbench {
         Self {
             editor: Editor::new(Dialect::Query, ""),
             is_editing: true,
-            knowledge: Knowledge::default(),
+            knowledge: CompletionCache::default(),
             recall: Recall::default(),
             asked: None,
             is_scoped: false,
@@ -48,12 +48,12 @@ impl Workbench {
         }
     }
 
-    fn answer(&mut self) -> Option<&mut Answer> {
+    fn answer(&mut self) -> Option<&mut QueryResults> {
         self.asked.as_mut()?.1.get_mut()
     }
 
     fn is_running(&self) -> bool {
-        matches!(self.asked, Some((_, Remote::Loading)))
+        matches!(self.asked, Some((_, Loadable::Loading)))
     }
 
     fn submit(&mut self, cx: &mut Cx<Self>) {
@@ -61,7 +61,7 @@ impl Workbench {
             return;
         };
         self.remember(text, cx);
-        (self.asked, self.is_editing) = (Some((query, Remote::Loading)), false);
+        (self.asked, self.is_editing) = (Some((query, Loadable::Loading)), false);
         self.ask_again(Load::Fresh, cx);
     }
 
@@ -76,7 +76,7 @@ impl Workbench {
             |ask| answer::fetch(ask, query),
             |workbench, fetched, cx| {
                 let Some((query, answer)) = &mut workbench.asked else { return };
-                let result = fetched.map(|fetched| Answer::new(query.clone(), fetched, workbench.as_json, cx));
+                let result = fetched.map(|fetched| QueryResults::new(query.clone(), fetched, workbench.as_json, cx));
                 answer.finish(result, cx);
             },
         );
@@ -97,7 +97,8 @@ impl Workbench {
         if self.answer().is_some_and(|answer| answer.act(action, cx)) {
             return;
         }
-        let row = self.answer().and_then(Answer::selected).filter(|_| matches!(action, Action::Open | Action::Node));
+        let row =
+            self.answer().and_then(QueryResults::selected).filter(|_| matches!(action, Action::Open | Action::Node));
         match (action, row.cloned()) {
             (Action::Open, Some(row)) => cx.open(dialogs::text_page("Row", row_lines(&row))),
             (Action::Node, Some(row)) => cx.open(screens::fleet::node(row["certname"].as_str().unwrap_or_default())),
@@ -148,8 +149,8 @@ fn row_lines(row: &Value) -> Vec<Rich> {
     row.as_object().into_iter().flatten().flat_map(field).collect()
 }
 
-impl Knows for Workbench {
-    fn knowledge(&mut self) -> &mut Knowledge {
+impl HasCompletions for Workbench {
+    fn knowledge(&mut self) -> &mut CompletionCache {
         &mut self.knowledge
     }
 
@@ -224,7 +225,7 @@ impl Screen for Workbench {
     }
 
     fn export(&mut self) -> Option<crate::model::Table> {
-        self.answer().filter(|answer| !answer.is_cut).map(Answer::export)
+        self.answer().filter(|answer| !answer.is_cut).map(QueryResults::export)
     }
 
     fn copy(&mut self) -> Option<String> {

@@ -2,13 +2,13 @@
 
 use super::Workbench;
 use super::library::{Library, on_disk, own_queries};
-use crate::config::saved_queries::{History, SavedQuery};
+use crate::config::saved_queries::{QueryHistory, SavedQuery};
 use crate::problem::{Problem, Result};
 use crate::session::Session;
 use crate::tui::dialogs::{self, Picker};
 use crate::tui::screens::query::editor::coloured;
-use crate::tui::widgets::{Cell, Column, Field};
-use crate::tui::{Action, Cx, Screen, Shared};
+use crate::tui::widgets::{Cell, Column, TextField};
+use crate::tui::{Action, Cx, Screen, SharedState};
 
 #[derive(Default)]
 pub struct Recall {
@@ -21,8 +21,8 @@ pub struct Recall {
 }
 
 /// A confined account may be shared, so its history lasts only as long as the console.
-fn history(session: &Session) -> Option<History> {
-    session.policy().allow_local_paths().ok().map(|()| History::in_folder(&session.paths().state_dir))
+fn history(session: &Session) -> Option<QueryHistory> {
+    session.policy().allow_local_paths().ok().map(|()| QueryHistory::in_folder(&session.paths().state_dir))
 }
 
 impl Workbench {
@@ -87,8 +87,8 @@ impl Workbench {
             return cx.complain(problem);
         }
         let Some(query) = self.editor.submit() else { return cx.say("Not saved: finish or correct the query first") };
-        let (json, field) = (self.as_json, Field::new(&self.recall.name));
-        let parse = |typed: &str, _: &Shared| match typed.trim() {
+        let (json, field) = (self.as_json, TextField::new(&self.recall.name));
+        let parse = |typed: &str, _: &SharedState| match typed.trim() {
             "" => Err(Problem::usage("it needs a name").next("Type the name to find it by.")),
             name => Ok(name.to_owned()),
         };

@@ -3,15 +3,15 @@
 use jiff::Timestamp;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 
-use super::feed::{View, Wants};
-use super::pane::Pane;
+use super::feed::{FeedRequest, FeedUpdate};
+use super::pane::PaneView;
 use super::{LiveRun, Panes, roster};
-use crate::run::Stage;
-use crate::run::journal::{Record, RunState, Wait};
+use crate::run::StopLevel;
+use crate::run::journal::{BatchWait, RunRecord, RunState};
 use crate::source::queries::tally;
 use crate::text;
 use crate::tui::screens::runs::{outcome_look, outcome_word, state_label};
-use crate::tui::widgets::Search;
+use crate::tui::widgets::SearchBox;
 use crate::tui::{Action, Canvas, Rich, Tone, take_last_rows, take_rows};
 
 const GUTTER: Margin = Margin::new(1, 0);
@@ -20,7 +20,7 @@ const SMALLEST_PANE: (u16, u16) = (38, 8);
 const MOST_PANES_EACH_WAY: u16 = 4;
 
 impl LiveRun {
-    pub(super) fn draw_view(&mut self, mut area: Rect, view: &View, canvas: &mut Canvas) {
+    pub(super) fn draw_view(&mut self, mut area: Rect, view: &FeedUpdate, canvas: &mut Canvas) {
         draw_title(take_rows(&mut area, 1).inner(GUTTER), &view.record, canvas);
         draw_progress(take_rows(&mut area, 1).inner(GUTTER), &view.record, canvas);
         let overlaps = view.overlaps.iter().take(2).map(|warning| Rich::new(format!("⚠ {warning}"), Tone::Warning));
@@ -47,7 +47,7 @@ impl LiveRun {
         for (node, area) in self.pane_areas.clone() {
             self.draw_pane(area, view, node, canvas);
         }
-        let wants = Wants {
+        let wants = FeedRequest {
             panes: nodes,
             focus: self.roster.selected(),
             search: self.search.text().into(),
@@ -56,7 +56,7 @@ impl LiveRun {
         self.wants.send_if_modified(|sent| std::mem::replace(sent, wants) != *sent);
     }
 
-    fn draw_search(&self, row: Rect, view: &View, canvas: &mut Canvas) {
+    fn draw_search(&self, row: Rect, view: &FeedUpdate, canvas: &mut Canvas) {
         let found = match &view.hits {
             Some((_, hits)) if !view.is_searching => {
                 let nodes = hits.iter().filter(|count| **count > 0).count();
@@ -69,7 +69,7 @@ impl LiveRun {
         self.search.draw(rest, canvas);
     }
 
-    fn draw_pane(&mut self, area: Rect, view: &View, node: usize, canvas: &mut Canvas) {
+    fn draw_pane(&mut self, area: Rect, view: &FeedUpdate, node: usize, canvas: &mut Canvas) {
         let (is_selected, state) = (self.roster.selected() == Some(node), &view.record.nodes[node]);
         let name = if self.is_zoomed { view.record.name(node) } else { self.roster.name(&view.record, node) };
         let mut title =
@@ -89,14 +89,14 @@ impl LiveRun {
             canvas.text(inside, "not started yet", Tone::Dim);
         }
         let Some(text) = text else { return };
-        let pane = Pane { text, area: inside };
+        let pane = PaneView { text, area: inside };
         let top = if is_selected {
             self.top_of(node, &pane)
         } else {
             text.hits.first().map_or_else(|| pane.resting(), |&hit| pane.showing(hit))
         };
         let hit = self.current_hit(node, text).filter(|_| is_selected).map(|hit| text.hits[hit]);
-        pane.draw(top, Search::pattern(self.search.text()).as_ref(), hit, canvas);
+        pane.draw(top, SearchBox::pattern(self.search.text()).as_ref(), hit, canvas);
         if is_selected {
             self.focused_area = inside;
             let lines = text::thousands(text.dropped + text.lines.len());
@@ -124,7 +124,7 @@ fn grid(area: Rect, count: usize, most_columns: usize, most_rows: usize) -> Vec<
     rows.iter().enumerate().flat_map(cells).collect()
 }
 
-fn draw_title(row: Rect, record: &Record, canvas: &mut Canvas) {
+fn draw_title(row: Rect, record: &RunRecord, canvas: &mut Canvas) {
     let header = &record.header;
     let who = format!("{} {}", header.user, canvas.clock.short(header.started));
     let rest = canvas.line_right(row, &Rich::new(who, Tone::Dim));
@@ -133,7 +133,7 @@ fn draw_title(row: Rect, record: &Record, canvas: &mut Canvas) {
     canvas.line(rest, &Rich::new(title, Tone::Title).and(format!("  {reason}"), Tone::Accent));
 }
 
-fn draw_progress(row: Rect, record: &Record, canvas: &mut Canvas) {
+fn draw_progress(row: Rect, record: &RunRecord, canvas: &mut Canvas) {
     let (counts, total) = (record.counts(), record.nodes.len());
     let done = record
         .nodes
@@ -169,7 +169,7 @@ fn draw_progress(row: Rect, record: &Record, canvas: &mut Canvas) {
 }
 
 /// `24 recovered · 1 still failing`.
-fn verdicts(record: &Record) -> Option<Rich> {
+fn verdicts(record: &RunRecord) -> Option<Rich> {
     let endings = record.nodes.iter().filter_map(|node| node.ending.as_ref());
     let verdicts = tally(endings.filter_map(|ending| Some((ending.verdict.as_ref()?, roster::verdict_tone(ending)))));
     let part =
@@ -177,14 +177,14 @@ fn verdicts(record: &Record) -> Option<Rich> {
     (!verdicts.is_empty()).then(|| Rich::join(verdicts.iter().map(part), " · "))
 }
 
-fn elapsed(record: &Record) -> String {
+fn elapsed(record: &RunRecord) -> String {
     let since_news = Timestamp::now().duration_since(record.updated).as_secs().max(0).unsigned_abs();
     let seconds = record.elapsed_seconds().saturating_add(if record.is_live() { since_news } else { 0 });
     format!("{}:{:02}", seconds / 60, seconds % 60)
 }
 
 /// `canary ✓ › batch 1/3`.
-fn stages(record: &Record) -> Rich {
+fn stages(record: &RunRecord) -> Rich {
     let Some(batch) = record.batch else { return Rich::default() };
     let current = Rich::new(format!("{batch}  "), Tone::Text);
     match (record.rollout.canary > 0, batch.number, batch.of) {
@@ -195,7 +195,7 @@ fn stages(record: &Record) -> Rich {
 }
 
 /// What the run is waiting for, or why it ended early.
-fn notice(record: &Record, is_ours: bool, canvas: &Canvas) -> Option<Rich> {
+fn notice(record: &RunRecord, is_ours: bool, canvas: &Canvas) -> Option<Rich> {
     let hint = |action, effect: &str| {
         if is_ours { format!("; {} {effect}", canvas.keymap.hint(action)) } else { String::new() }
     };
@@ -205,18 +205,18 @@ fn notice(record: &Record, is_ours: bool, canvas: &Canvas) -> Option<Rich> {
         }
         (Some((stage, _)), ..) if record.is_live() => {
             let next = match stage {
-                Stage::Drain => hint(Action::Stop, "again sends TERM"),
-                Stage::Term => hint(Action::Stop, "again sends KILL"),
-                Stage::Kill => String::new(),
+                StopLevel::Drain => hint(Action::Stop, "again sends TERM"),
+                StopLevel::Term => hint(Action::Stop, "again sends KILL"),
+                StopLevel::Kill => String::new(),
             };
             (format!("STOPPING: {}{next}", stage.effect()), Tone::Warning)
         }
         (_, Some(why), _) => (format!("HALTED: {why}"), Tone::Failed),
         (Some((_, why)), ..) if record.state() == RunState::Stopped => (format!("STOPPED: {why}"), Tone::Warning),
-        (.., Some(Wait::Gate)) => {
+        (.., Some(BatchWait::Gate)) => {
             (format!("WAITING at the gate{}", hint(Action::Continue, "starts the next batch")), Tone::Warning)
         }
-        (.., Some(Wait::Until(until))) => {
+        (.., Some(BatchWait::Until(until))) => {
             let left = text::duration(until.duration_since(Timestamp::now()).as_secs().max(0).unsigned_abs());
             (format!("PAUSED for {left}{}", hint(Action::Continue, "goes on now")), Tone::Accent)
         }

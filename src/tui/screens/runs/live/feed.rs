@@ -8,14 +8,14 @@ use regex::Regex;
 use tokio::sync::watch;
 
 use super::LiveRun;
-use crate::problem::{Doing, Result};
+use crate::problem::{Result, ResultExt};
 use crate::run::groups::{self, DiffLine, Grouper, Matcher};
 use crate::run::journal::output::{Frame, OutputReader};
-use crate::run::journal::{Follower, Journal, Record, RunId};
-use crate::run::scrollback::{Colour, Line, Pen, Scrollback};
+use crate::run::journal::{Follower, Journal, RunId, RunRecord};
+use crate::run::scrollback::{Colour, OutputLine, Pen, Scrollback};
 use crate::run::{Outcome, results};
 use crate::tui::Updates;
-use crate::tui::widgets::Search;
+use crate::tui::widgets::SearchBox;
 
 const LIVE_INTERVAL: Duration = Duration::from_millis(60);
 /// A run that has ended may be resumed from elsewhere.
@@ -30,7 +30,7 @@ const GLANCE_BUDGET: usize = 64 << 10;
 
 /// What the screen needs.
 #[derive(Clone, Default, PartialEq)]
-pub struct Wants {
+pub struct FeedRequest {
     pub panes: Vec<usize>,
     /// The one pane that can be scrolled.
     pub focus: Option<usize>,
@@ -39,8 +39,8 @@ pub struct Wants {
 }
 
 #[derive(Clone)]
-pub struct View {
-    pub record: Arc<Record>,
+pub struct FeedUpdate {
+    pub record: Arc<RunRecord>,
     /// Ended nodes with equal output, largest first.
     pub groups: Arc<Vec<Vec<usize>>>,
     /// Matching lines on each node, for the text that was searched for.
@@ -52,7 +52,7 @@ pub struct View {
 
 #[derive(Default)]
 pub struct PaneText {
-    pub lines: Vec<Arc<Line>>,
+    pub lines: Vec<Arc<OutputLine>>,
     /// Lines before the first, which did not fit in memory.
     pub dropped: usize,
     /// Positions in `lines`.
@@ -60,7 +60,7 @@ pub struct PaneText {
     pub is_diff: bool,
 }
 
-pub async fn feed(journal: Journal, id: RunId, mut wants: watch::Receiver<Wants>, updates: Updates<LiveRun>) {
+pub async fn feed(journal: Journal, id: RunId, mut wants: watch::Receiver<FeedRequest>, updates: Updates<LiveRun>) {
     let mut feed = None;
     loop {
         let (wanted, journal) = (wants.borrow_and_update().clone(), journal.clone());
@@ -92,13 +92,13 @@ struct Feed {
     journal: Journal,
     follower: Follower,
     grouper: Grouper,
-    wants: Wants,
+    wants: FeedRequest,
     panes: HashMap<usize, Source>,
     search: Option<Hunt>,
     overlaps_checked: Option<Instant>,
     /// A pane has more output waiting than one round took.
     is_behind: bool,
-    view: View,
+    view: FeedUpdate,
 }
 
 /// Where a pane's text comes from, and what it was last made from.
@@ -121,7 +121,7 @@ struct Hunt {
 impl Feed {
     fn open(journal: Journal, id: RunId) -> Result<Self> {
         let (follower, mut grouper) = (journal.follow(id)?, Grouper::default());
-        let view = View {
+        let view = FeedUpdate {
             record: Arc::new(follower.record().clone()),
             groups: Arc::new(grouper.groups(&journal, follower.record())),
             hits: None,
@@ -133,7 +133,7 @@ impl Feed {
             journal,
             follower,
             grouper,
-            wants: Wants::default(),
+            wants: FeedRequest::default(),
             panes: HashMap::new(),
             search: None,
             overlaps_checked: None,
@@ -142,7 +142,7 @@ impl Feed {
         })
     }
 
-    fn advance(&mut self, wants: Wants) -> Result<bool> {
+    fn advance(&mut self, wants: FeedRequest) -> Result<bool> {
         let is_first = self.overlaps_checked.is_none();
         (self.wants, self.is_behind) = (wants, false);
         // Events are read before output, so a node that has ended has all its output on disk.
@@ -168,7 +168,7 @@ impl Feed {
     fn search(&mut self) -> bool {
         let (record, text) = (&self.view.record, &self.wants.search);
         if self.search.as_ref().is_none_or(|hunt| hunt.text != *text) {
-            self.search = Search::pattern(text).map(|pattern| Hunt {
+            self.search = SearchBox::pattern(text).map(|pattern| Hunt {
                 text: text.clone(),
                 pattern,
                 matchers: (0..record.nodes.len())
@@ -242,7 +242,7 @@ impl Feed {
 
 impl Hunt {
     /// Says whether it has been round all the nodes.
-    fn advance(&mut self, record: &Record) -> bool {
+    fn advance(&mut self, record: &RunRecord) -> bool {
         let began = Instant::now();
         for node in std::mem::take(&mut self.next)..record.nodes.len() {
             if began.elapsed() > SEARCH_SLICE {
@@ -259,11 +259,11 @@ impl Hunt {
     }
 }
 
-fn note(text: String) -> Arc<Line> {
-    Arc::new(Line { source: Frame::Note, text: crate::text::safe_line(&text).into_owned(), pens: Vec::new() })
+fn note(text: String) -> Arc<OutputLine> {
+    Arc::new(OutputLine { source: Frame::Note, text: crate::text::safe_line(&text).into_owned(), pens: Vec::new() })
 }
 
-fn diff(journal: &Journal, id: RunId, majority: usize, node: usize) -> Vec<Arc<Line>> {
+fn diff(journal: &Journal, id: RunId, majority: usize, node: usize) -> Vec<Arc<OutputLine>> {
     const RED: u8 = 1;
     const GREEN: u8 = 2;
     let shown = |change: DiffLine| {
@@ -273,7 +273,7 @@ fn diff(journal: &Journal, id: RunId, majority: usize, node: usize) -> Vec<Arc<L
             DiffLine::Same(_) | DiffLine::Gap => None,
         };
         let pen = Pen { foreground: colour, dim: colour.is_none(), ..Pen::default() };
-        Arc::new(Line { source: Frame::Stdout, text: change.to_string(), pens: vec![(0, pen)] })
+        Arc::new(OutputLine { source: Frame::Stdout, text: change.to_string(), pens: vec![(0, pen)] })
     };
     match groups::diff(journal, id, majority, node) {
         Ok(changes) if changes.is_empty() => vec![note("the text is the same as the majority's".into())],

@@ -11,27 +11,27 @@ use std::rc::Rc;
 use ratatui::layout::Rect;
 use tokio::sync::watch;
 
-use self::feed::{PaneText, View, Wants};
-use self::pane::{Pane, Place};
-use self::roster::Roster;
+use self::feed::{FeedRequest, FeedUpdate, PaneText};
+use self::pane::{PanePosition, PaneView};
+use self::roster::NodeList;
 use crate::model::Table;
 use crate::problem::Result;
-use crate::run::journal::{RunId, Wait};
-use crate::run::{Run, Stage, audit};
-use crate::tui::widgets::Search;
-use crate::tui::{Action, Canvas, Cx, Input, Load, Offer, Remote, Screen, offer};
+use crate::run::journal::{BatchWait, RunId};
+use crate::run::{Run, StopLevel, audit};
+use crate::tui::widgets::SearchBox;
+use crate::tui::{Action, Canvas, Cx, Input, Load, Loadable, Offer, Screen, offer};
 
 pub struct LiveRun {
     id: RunId,
     /// Set while this console is making the run, and so can steer it.
     run: Option<Run>,
-    view: Remote<Rc<View>>,
-    wants: watch::Sender<Wants>,
-    roster: Roster,
+    view: Loadable<Rc<FeedUpdate>>,
+    wants: watch::Sender<FeedRequest>,
+    roster: NodeList,
     panes: Panes,
     is_zoomed: bool,
     shows_diffs: bool,
-    search: Search,
+    search: SearchBox,
     /// Where the reader is in one node's output. With none, or on another node, the pane follows its output.
     reading: Option<(usize, Reading)>,
     pane_areas: Vec<(usize, Rect)>,
@@ -46,7 +46,7 @@ enum Panes {
 
 #[derive(Clone, Copy)]
 enum Reading {
-    From(Place),
+    From(PanePosition),
     /// A position among the pane's matches, or past the last.
     Hit(usize),
     Following,
@@ -57,13 +57,13 @@ impl LiveRun {
         Self {
             id,
             run: None,
-            view: Remote::Loading,
+            view: Loadable::Loading,
             wants: watch::Sender::default(),
-            roster: Roster::default(),
+            roster: NodeList::default(),
             panes: Panes::Grid,
             is_zoomed: false,
             shows_diffs: false,
-            search: Search::default(),
+            search: SearchBox::default(),
             reading: None,
             pane_areas: Vec::new(),
             focused_area: Rect::default(),
@@ -76,7 +76,7 @@ impl LiveRun {
         self
     }
 
-    fn show(&mut self, view: Result<View>, cx: &mut Cx<Self>) {
+    fn show(&mut self, view: Result<FeedUpdate>, cx: &mut Cx<Self>) {
         self.run = cx.session.active_runs().get(self.id);
         self.view.finish(view.map(Rc::new), cx);
         self.rearrange();
@@ -99,7 +99,7 @@ impl LiveRun {
         }
     }
 
-    fn top_of(&self, node: usize, pane: &Pane) -> Place {
+    fn top_of(&self, node: usize, pane: &PaneView) -> PanePosition {
         match (self.reading_of(node), self.current_hit(node, pane.text)) {
             (Some(Reading::From(top)), _) => top,
             (_, Some(hit)) => pane.showing(pane.text.hits[hit]),
@@ -107,9 +107,9 @@ impl LiveRun {
         }
     }
 
-    fn scroll(&mut self, action: Action, view: &View) -> Option<()> {
+    fn scroll(&mut self, action: Action, view: &FeedUpdate) -> Option<()> {
         let node = self.roster.selected()?;
-        let pane = Pane { text: view.panes.get(&node)?, area: self.focused_area };
+        let pane = PaneView { text: view.panes.get(&node)?, area: self.focused_area };
         let top = pane.scrolled(self.top_of(node, &pane), action);
         let follows = top >= pane.end() && !pane.text.is_diff;
         self.reading = Some((node, if follows { Reading::Following } else { Reading::From(top) }));
@@ -118,7 +118,7 @@ impl LiveRun {
     }
 
     /// Past a pane's last match, it goes on to the next node that has any.
-    fn step_match(&mut self, is_forward: bool, view: &View) -> Option<()> {
+    fn step_match(&mut self, is_forward: bool, view: &FeedUpdate) -> Option<()> {
         let node = self.roster.selected()?;
         let text = view.panes.get(&node)?;
         let hit = match self.current_hit(node, text) {
@@ -136,7 +136,7 @@ impl LiveRun {
     }
 
     /// The nodes that a search found, or else the row's.
-    fn chosen(&self, view: &View) -> Vec<usize> {
+    fn chosen(&self, view: &FeedUpdate) -> Vec<usize> {
         let rows = if view.hits.is_some() {
             self.roster.rows().to_vec()
         } else {
@@ -149,19 +149,17 @@ impl LiveRun {
         }
     }
 
-    fn run_offers(&self, view: &View) -> Vec<Offer> {
+    fn run_offers(&self, view: &FeedUpdate) -> Vec<Offer> {
         let record = &view.record;
         let mut offers = Vec::new();
         if let Some(run) = self.run.as_ref().filter(|_| record.is_live()) {
-            offers.extend(
-                record.waiting.map(|wait| {
-                    offer(Action::Continue, if wait == Wait::Gate { "continue" } else { "skip the pause" })
-                }),
-            );
-            let label = match Stage::after(run.stage()) {
-                Stage::Drain => "stop",
-                Stage::Term => "send TERM",
-                Stage::Kill => "send KILL",
+            offers.extend(record.waiting.map(|wait| {
+                offer(Action::Continue, if wait == BatchWait::Gate { "continue" } else { "skip the pause" })
+            }));
+            let label = match StopLevel::after(run.stage()) {
+                StopLevel::Drain => "stop",
+                StopLevel::Term => "send TERM",
+                StopLevel::Kill => "send KILL",
             };
             offers.push(offer(Action::Stop, label));
         } else if !record.is_live() {

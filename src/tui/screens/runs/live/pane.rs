@@ -9,35 +9,35 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::feed::PaneText;
 use crate::run::journal::output::Frame;
-use crate::run::scrollback::{Colour, Line, Pen};
+use crate::run::scrollback::{Colour, OutputLine, Pen};
 use crate::text;
 use crate::tui::{Action, Canvas, Tone, take_rows};
 
 /// A row on screen: a line, counted from the start of the output, and a row of that line's wrapping.
-pub type Place = (usize, usize);
+pub type PanePosition = (usize, usize);
 
-pub struct Pane<'a> {
+pub struct PaneView<'a> {
     pub text: &'a PaneText,
     pub area: Rect,
 }
 
-impl Pane<'_> {
+impl PaneView<'_> {
     /// The top row when following the output.
-    pub fn end(&self) -> Place {
+    pub fn end(&self) -> PanePosition {
         self.above((self.text.dropped + self.text.lines.len(), 0), self.area.height.into())
     }
 
     /// The top row until the reader scrolls: output is read from its end, and a diff from its start.
-    pub fn resting(&self) -> Place {
+    pub fn resting(&self) -> PanePosition {
         if self.text.is_diff { (0, 0) } else { self.end() }
     }
 
     /// The top row that shows a line with a little of what led up to it.
-    pub fn showing(&self, line: usize) -> Place {
+    pub fn showing(&self, line: usize) -> PanePosition {
         self.above((self.text.dropped + line, 0), (self.area.height / 3).into()).min(self.end())
     }
 
-    pub fn scrolled(&self, top: Place, action: Action) -> Place {
+    pub fn scrolled(&self, top: PanePosition, action: Action) -> PanePosition {
         let (top, page) = (self.within(top), usize::from(self.area.height.saturating_sub(1)).max(1));
         let below = |rows: usize| self.places(top).take(rows + 1).last().unwrap_or(top).min(self.end());
         match action {
@@ -50,7 +50,7 @@ impl Pane<'_> {
         }
     }
 
-    pub fn draw(&self, top: Place, pattern: Option<&Regex>, current_hit: Option<usize>, canvas: &mut Canvas) {
+    pub fn draw(&self, top: PanePosition, pattern: Option<&Regex>, current_hit: Option<usize>, canvas: &mut Canvas) {
         let (mut area, top) = (self.area, self.within(top));
         for number in (top.0 - self.text.dropped..self.text.lines.len()).take(area.height.into()) {
             let line = &self.text.lines[number];
@@ -70,7 +70,7 @@ impl Pane<'_> {
         }
     }
 
-    fn within(&self, top: Place) -> Place {
+    fn within(&self, top: PanePosition) -> PanePosition {
         top.min(self.end()).max((self.text.dropped, 0))
     }
 
@@ -78,12 +78,12 @@ impl Pane<'_> {
         wrap(&self.text.lines[line - self.text.dropped].text, self.area.width).len()
     }
 
-    fn places(&self, from: Place) -> impl Iterator<Item = Place> {
+    fn places(&self, from: PanePosition) -> impl Iterator<Item = PanePosition> {
         let lines = from.0..self.text.dropped + self.text.lines.len();
         lines.flat_map(|line| (0..self.rows(line)).map(move |row| (line, row))).skip(from.1)
     }
 
-    fn above(&self, (mut line, mut row): Place, mut rows: usize) -> Place {
+    fn above(&self, (mut line, mut row): PanePosition, mut rows: usize) -> PanePosition {
         while rows > row && line > self.text.dropped {
             rows -= row + 1;
             line -= 1;
@@ -109,7 +109,7 @@ fn wrap(line: &str, cells: u16) -> Vec<Range<usize>> {
     rows
 }
 
-fn draw_row(mut row: Rect, line: &Line, range: Range<usize>, canvas: &mut Canvas) {
+fn draw_row(mut row: Rect, line: &OutputLine, range: Range<usize>, canvas: &mut Canvas) {
     let base = canvas.style(match line.source {
         Frame::Stderr | Frame::Cut => Tone::Warning,
         Frame::Note => Tone::Dim,

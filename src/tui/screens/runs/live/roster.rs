@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use ratatui::layout::{Position, Rect};
 
-use super::feed::View;
-use crate::run::journal::{NodeRecord, Record};
+use super::feed::FeedUpdate;
+use crate::run::journal::{NodeRecord, RunRecord};
 use crate::run::{Ending, Outcome};
 use crate::text;
 use crate::tui::screens::runs::{outcome_look, outcome_word};
@@ -13,7 +13,7 @@ use crate::tui::widgets::moved;
 use crate::tui::{Action, Canvas, Rich, Tone, take_rows};
 
 #[derive(Default)]
-pub struct Roster {
+pub struct NodeList {
     /// One node for each row. Folded, it stands for its group.
     rows: Vec<usize>,
     /// Each ended node's place in the view's groups.
@@ -47,8 +47,8 @@ fn first_label(name: &str) -> &str {
     name.split('.').next().filter(|_| !is_address).unwrap_or(name)
 }
 
-impl Roster {
-    pub fn arrange(&mut self, view: &View) {
+impl NodeList {
+    pub fn arrange(&mut self, view: &FeedUpdate) {
         let record = &view.record;
         let count = record.nodes.len();
         if self.group_of.len() != count {
@@ -75,7 +75,7 @@ impl Roster {
         self.cursor = held.and_then(|held| self.rows.iter().position(|&node| node == held)).unwrap_or(0);
     }
 
-    pub fn name<'a>(&self, record: &'a Record, node: usize) -> &'a str {
+    pub fn name<'a>(&self, record: &'a RunRecord, node: usize) -> &'a str {
         if self.has_short_names { first_label(record.name(node)) } else { record.name(node) }
     }
 
@@ -92,11 +92,11 @@ impl Roster {
     }
 
     /// The nodes with the same output as `node`, itself included.
-    pub fn peers(&self, view: &View, node: usize) -> Vec<usize> {
+    pub fn peers(&self, view: &FeedUpdate, node: usize) -> Vec<usize> {
         self.group_of[node].map_or_else(|| vec![node], |group| view.groups[group].clone())
     }
 
-    pub fn peer_count(&self, view: &View, node: usize) -> usize {
+    pub fn peer_count(&self, view: &FeedUpdate, node: usize) -> usize {
         self.group_of[node].map_or(1, |group| view.groups[group].len())
     }
 
@@ -131,7 +131,7 @@ impl Roster {
     }
 
     /// The page of at most `capacity` different outputs that has the selected node's.
-    pub fn panes(&self, record: &Record, capacity: usize) -> Vec<usize> {
+    pub fn panes(&self, record: &RunRecord, capacity: usize) -> Vec<usize> {
         let Some(selected) = self.selected() else { return Vec::new() };
         let mut seen = HashSet::new();
         let stand_in = |node: usize| match self.group_of[node] {
@@ -144,7 +144,7 @@ impl Roster {
     }
 
     /// As wide as the rows in sight need. It shrinks only when the run ends, so that the panes do not keep shifting.
-    pub fn width(&mut self, view: &View, height: u16) -> u16 {
+    pub fn width(&mut self, view: &FeedUpdate, height: u16) -> u16 {
         const MARKS_AND_GAPS: usize = 5;
         let in_sight = self.rows.iter().skip(self.first_row).take(height.into());
         let widest = in_sight.map(|&node| self.detail(view, node).width()).max().unwrap_or(0);
@@ -154,7 +154,7 @@ impl Roster {
         (self.name_width + self.detail_width + MARKS_AND_GAPS) as u16
     }
 
-    pub fn draw(&mut self, mut area: Rect, view: &View, canvas: &mut Canvas) {
+    pub fn draw(&mut self, mut area: Rect, view: &FeedUpdate, canvas: &mut Canvas) {
         self.area = area;
         let height = usize::from(area.height).max(1);
         self.first_row = self
@@ -175,7 +175,7 @@ impl Roster {
         }
     }
 
-    fn detail(&self, view: &View, node: usize) -> Rich {
+    fn detail(&self, view: &FeedUpdate, node: usize) -> Rich {
         let mut detail = Rich::default();
         if let peers @ 2.. = self.peer_count(view, node)
             && self.is_folded
@@ -199,7 +199,7 @@ pub fn symbol(node: &NodeRecord, canvas: &Canvas) -> Rich {
 }
 
 /// `exit 6 still failing`, `0:12 uploading 40%`, `waiting`.
-fn account(record: &Record, node: usize) -> Rich {
+fn account(record: &RunRecord, node: usize) -> Rich {
     let state = &record.nodes[node];
     let Some(ending) = &state.ending else {
         let Some(started) = state.started else { return Rich::new("waiting", Tone::Dim) };

@@ -4,27 +4,27 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::LiveRun;
-use super::feed::View;
+use super::feed::FeedUpdate;
 use crate::config::resolve_path;
 use crate::launch::targets::Selection;
 use crate::pql::Scope;
-use crate::problem::Doing;
-use crate::run::journal::Record;
-use crate::run::{Stage, groups};
+use crate::problem::ResultExt;
+use crate::run::journal::RunRecord;
+use crate::run::{StopLevel, groups};
 use crate::text;
 use crate::tui::dialogs::Prompt;
 use crate::tui::screens::launch;
 use crate::tui::screens::launch::shell_on;
 use crate::tui::screens::launch::{RunDialog, Wanted};
-use crate::tui::widgets::Field;
+use crate::tui::widgets::TextField;
 use crate::tui::{Action, Cx, Link, Screen, dialogs};
 
 impl LiveRun {
-    pub(super) fn carry_out(&mut self, action: Action, view: &View, cx: &mut Cx<Self>) {
+    pub(super) fn carry_out(&mut self, action: Action, view: &FeedUpdate, cx: &mut Cx<Self>) {
         let (record, node) = (&view.record, self.roster.selected());
         match (action, &self.run, node) {
             (Action::Continue, Some(run), _) => run.proceed(),
-            (Action::Stop, Some(run), _) => run.stop(Stage::after(run.stage()), "by the operator"),
+            (Action::Stop, Some(run), _) => run.stop(StopLevel::after(run.stage()), "by the operator"),
             (Action::Resume, ..) => cx.open(RunDialog::new(Wanted::Resume(self.id)).boxed()),
             (Action::Retry, ..) => retry(record, cx),
             (Action::SaveOutput, ..) => save_output(record.clone(), cx),
@@ -44,7 +44,7 @@ impl LiveRun {
 }
 
 /// A name that was dialled as it stands stays literal. Any other was a URI or an inventory's name, and is read again.
-fn selection(record: &Record, nodes: &[usize]) -> Selection {
+fn selection(record: &RunRecord, nodes: &[usize]) -> Selection {
     let names = |is_literal: bool| -> Vec<String> {
         let targets = nodes.iter().map(|&node| &record.header.targets[node]);
         targets.filter(|target| (target.name == target.host) == is_literal).map(|target| target.name.clone()).collect()
@@ -57,7 +57,7 @@ fn selection(record: &Record, nodes: &[usize]) -> Selection {
 }
 
 /// Nodes whose outcome is unknown are retried only by a choice that names them.
-fn retry(record: &Record, cx: &mut Cx<LiveRun>) {
+fn retry(record: &RunRecord, cx: &mut Cx<LiveRun>) {
     let (id, failed, with_unknown) = (record.id, record.failed(false), record.failed(true));
     let open = move |nodes, cx: &mut Cx<LiveRun>| cx.open(RunDialog::new(Wanted::Retry(id, nodes)).boxed());
     if failed == with_unknown {
@@ -73,11 +73,11 @@ fn retry(record: &Record, cx: &mut Cx<LiveRun>) {
 }
 
 /// Not through the usual save dialog, which holds the whole content in memory.
-fn save_output(record: Arc<Record>, cx: &mut Cx<LiveRun>) {
+fn save_output(record: Arc<RunRecord>, cx: &mut Cx<LiveRun>) {
     if let Err(problem) = cx.session.policy().allow_local_paths() {
         return cx.complain(problem);
     }
-    let name = Field::new(format!("run-{}.txt", record.id));
+    let name = TextField::new(format!("run-{}.txt", record.id));
     let prompt = Prompt::new("Save all output as", "Equal output is written once.", name, move |name, cx| {
         let (journal, record, path) = (cx.session.journal(), record.clone(), resolve_path(Path::new(""), name.trim()));
         let save = move || groups::save(&journal, &record, &path).map(|()| path);
