@@ -99,10 +99,12 @@ fn measure(nodes: usize) -> Figures {
 }
 
 fn main() {
-    let (small, large) = (measure(10_000), measure(100_000));
+    let small = measure(10_000);
+    let large = measure(100_000);
     println!("\n{:44} {:>10} {:>10} {:>8}  target", "== scale", "10,000", "100,000", "ratio");
     let line = |figure: &str, of: fn(&Figures) -> f64, most: Option<f64>, most_ratio: Option<f64>| {
-        let (small, large) = (of(&small), of(&large));
+        let small = of(&small);
+        let large = of(&large);
         let verdict = |is_met| if is_met { "met" } else { "MISSED" };
         let limit = most.map(|most| format!("< {most} {}  ", verdict(large < most))).unwrap_or_default();
         let growth =

@@ -34,7 +34,9 @@ impl Secrets {
                 let json = value.to_string();
                 self.add(json[1..json.len() - 1].into());
                 // Line by line, because a terminal changes the line ends and output is redacted as it streams.
-                text.lines().for_each(|line| self.add(line.trim().into()));
+                for line in text.lines() {
+                    self.add(line.trim().into());
+                }
             }
             Value::Array(items) => return items.iter().fold(self, Self::with),
             Value::Object(entries) => return entries.values().fold(self, Self::with),
@@ -44,7 +46,9 @@ impl Secrets {
 
     #[must_use]
     pub fn and(mut self, others: &Self) -> Self {
-        others.0.iter().for_each(|secret| self.add(secret.clone()));
+        for secret in &others.0 {
+            self.add(secret.clone());
+        }
         self
     }
 
@@ -79,7 +83,8 @@ impl Secrets {
 
     /// Takes what is safe to show from the front of `pending`. Until the end, a possible secret's start stays.
     pub fn redact_from(&self, pending: &mut Vec<u8>, is_end: bool) -> Vec<u8> {
-        let (mut safe, mut rest) = (Vec::with_capacity(pending.len()), pending.as_slice());
+        let mut safe = Vec::with_capacity(pending.len());
+        let mut rest = pending.as_slice();
         let secrets = || self.0.iter().map(String::as_bytes);
         while let Some(&byte) = rest.first() {
             if !is_end && secrets().any(|secret| secret.len() > rest.len() && secret.starts_with(rest)) {

@@ -270,7 +270,9 @@ impl Tracer<'_> {
     }
 
     fn push(&mut self, class: Arc<str>, fate: Inclusion, place: Option<&FileLocation>, origin: &Origin) {
-        let (place, reason, depth) = (place.cloned(), origin.reason.clone(), origin.depth);
+        let place = place.cloned();
+        let reason = origin.reason.clone();
+        let depth = origin.depth;
         self.intent.classes.push(IntendedClass { class, fate, place, reason, depth });
     }
 }

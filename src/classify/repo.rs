@@ -41,8 +41,8 @@ impl ControlRepo {
             Problem::usage(format!("cannot open the control repository {}: {error}", root.display()))
                 .next("Check the path.")
         })?;
-        let (modulepath, manifest) =
-            (environment_setting(&root, "modulepath")?, environment_setting(&root, "manifest")?);
+        let modulepath = environment_setting(&root, "modulepath")?;
+        let manifest = environment_setting(&root, "manifest")?;
         let modulepath = modulepath.as_deref().unwrap_or(USUAL_MODULEPATH).split(':');
         let mut repo = Self {
             hierarchy: None,

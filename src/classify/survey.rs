@@ -183,14 +183,17 @@ async fn applied_classes(source: &dyn Source, scope: &Scope) -> Result<Applied> 
         title: String,
     }
     let query = Query::of(Entity::Resources).select(["certname", "title"]).and(Expr::equals("type", "Class"));
-    let (mut applied, mut names) = (Applied::new(), Names::default());
+    let mut applied = Applied::new();
+    let mut names = Names::default();
     let take = |Row { certname, title }| {
         // Every catalog has these two.
         let class = Some(normal_name(&title)).filter(|class| class != "main" && class != "settings");
         applied.entry(certname).or_default().extend(class.map(|class| names.share(&class)));
     };
     source.each(&scope.narrow(query), take).await?;
-    applied.values_mut().for_each(|classes| classes.sort());
+    for classes in applied.values_mut() {
+        classes.sort();
+    }
     Ok(applied)
 }
 

@@ -53,7 +53,9 @@ pub async fn run(args: ClassesArgs, call: &Invocation) -> Result<Exit> {
     } else {
         print_table(&table(&nodes, call.format), call.format)?;
         let unknown: indexmap::IndexSet<_> = nodes.iter().flat_map(|node| &node.unknown).collect();
-        unknown.iter().for_each(|why| note(format_args!("unknown: {why}")));
+        for why in unknown.iter() {
+            note(format_args!("unknown: {why}"));
+        }
     }
     match nodes.iter().find_map(|node| Some((&node.certname, node.error.as_ref()?))) {
         Some((first, error)) => Err(Problem::failed(format!(

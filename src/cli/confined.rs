@@ -57,7 +57,9 @@ fn check(words: &[impl Into<OsString> + Clone], limits_flags: bool) -> Result<()
             return Err(refusal(error.to_string().trim_start_matches("error: ").lines().next().unwrap_or_default()));
         }
     };
-    let (mut command, mut level, mut path) = (&definition, &matches, Vec::new());
+    let mut command = &definition;
+    let mut level = &matches;
+    let mut path = Vec::new();
     loop {
         if let Some(flag) = forbidden_flag(command, level).filter(|_| limits_flags) {
             return Err(refusal(&format!("--{flag} is not allowed")));

@@ -9,7 +9,9 @@ use crate::tui::{App, Display, Keymap, Theme};
 
 pub async fn run(call: &Invocation) -> Result<Exit> {
     let session = &call.session;
-    let (options, settings, folder) = (session.options(), &session.settings().console, &session.paths().config_dir);
+    let options = session.options();
+    let settings = &session.settings().console;
+    let folder = &session.paths().config_dir;
     let theme = Theme::load(options.theme.as_ref().unwrap_or(&settings.theme), Some(folder))?;
     let keymap = Keymap::load(options.keymap.as_ref().unwrap_or(&settings.keymap), Some(folder))?;
     let display = Display {

@@ -52,7 +52,8 @@ async fn explain(lens: &ScopedSource, causes: &mut [Cause], compares: bool) -> R
     let compare = async { if compares { triage::in_common(lens, causes).await } else { Ok(Default::default()) } };
     let (onsets, mut traits) = tokio::try_join!(triage::onsets(lens, causes), compare)?;
     for cause in causes {
-        (cause.since, cause.in_common) = (onsets.get(&cause.shape).copied(), traits.remove(&cause.shape));
+        cause.since = onsets.get(&cause.shape).copied();
+        cause.in_common = traits.remove(&cause.shape);
     }
     Ok(())
 }

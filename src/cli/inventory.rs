@@ -33,7 +33,9 @@ pub async fn run(args: InventoryArgs, call: &Invocation) -> Result<Exit> {
     let Verb::Show { flags, .. } = args.verb;
     let selection = Selection::from_flags_if_given(&call.session, &call.selectors, &flags.targets, flags.rerun).await?;
     let (listed, notes) = targets::list(&call.session, selection.as_ref()).await?;
-    notes.iter().for_each(|note| output::note(format_args!("warning: {note}")));
+    for note in notes.iter() {
+        output::note(format_args!("warning: {note}"));
+    }
     if listed.is_empty() {
         match &selection {
             Some(Selection::Scope(scope) | Selection::Environment { scope, .. }) => {
@@ -54,7 +56,8 @@ pub async fn run(args: InventoryArgs, call: &Invocation) -> Result<Exit> {
 
 fn row(ListedTarget { target: Target { name, host, login }, groups }: ListedTarget, format: Format) -> Vec<Value> {
     let list = |words: Vec<String>| if format == Format::Json { words.into() } else { words.join(",").into() };
-    let (run_as, check) = (login.run_as.map(|user| user.value), login.host_key_check.map(|check| check.value));
+    let run_as = login.run_as.map(|user| user.value);
+    let check = login.host_key_check.map(|check| check.value);
     let features = list(login.features.unwrap_or_default());
     vec![
         name.into(),

@@ -108,7 +108,8 @@ pub fn print_one(
 ) -> Result<Exit> {
     let columns = ["name", "type", "required", "default", "sensitive", "description"];
     let cells = |it: &Parameter| {
-        let (default, description) = (it.shown_default().into(), json!(it.description));
+        let default = it.shown_default().into();
+        let description = json!(it.description);
         vec![json!(it.name), json!(it.type_text), it.is_required().into(), default, it.sensitive.into(), description]
     };
     let table = Table::new(&columns, parameters.declared().iter().map(cells));

@@ -55,7 +55,8 @@ pub async fn run(args: LookupArgs, call: &Invocation) -> Result<Exit> {
     if call.format == Format::Names {
         return Err(Problem::usage("lookup prints a value, not names").next("Use --format table, csv or json."));
     }
-    let (key, merge) = (args.key.clone(), args.merge()?);
+    let key = args.key.clone();
+    let merge = args.merge()?;
     let classifier = call.classifier().await?;
     let subject = classifier.subject(&*call.session.source().await?, &args.node).await?;
     let answer = classifier.work(move |classifier| classifier.lookup(&subject, &key, merge.as_ref())).await?;

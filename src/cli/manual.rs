@@ -44,7 +44,9 @@ pub fn man() -> Result<Exit> {
         roff.control("SH", ["COMMANDS"]);
         let mut own = arguments::own_definition().disable_help_subcommand(true).disable_help_flag(true);
         own.build();
-        own.get_subcommands().for_each(|command| describe(command, &mut roff));
+        for command in own.get_subcommands() {
+            describe(command, &mut roff);
+        }
         roff.to_writer(out)?;
         list("EXIT STATUS", &EXIT_STATUS, out)?;
         list("FILES", &FILES, out)
@@ -68,7 +70,9 @@ fn describe(command: &clap::Command, roff: &mut Roff) {
 fn list(heading: &str, items: &[(&str, &str)], out: &mut dyn Write) -> io::Result<()> {
     let mut roff = Roff::new();
     roff.control("SH", [heading]);
-    items.iter().for_each(|(term, meaning)| item(&mut roff, term, meaning));
+    for (term, meaning) in items.iter() {
+        item(&mut roff, term, meaning);
+    }
     roff.to_writer(out)
 }
 

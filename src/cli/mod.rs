@@ -109,7 +109,8 @@ fn report(problem: &Problem) -> ExitCode {
 async fn dispatch(CommandLine { command, shared }: CommandLine) -> Result<Exit> {
     // Made on demand: the manual and completions must not depend on anyone's settings.
     let call = || {
-        let (selectors, format) = (Selectors::from(shared.selectors), shared.format.unwrap_or_default());
+        let selectors = Selectors::from(shared.selectors);
+        let format = shared.format.unwrap_or_default();
         selectors.query.iter().flat_map(|text| pql::advise_scope(text)).for_each(output::advise);
         Session::open(shared.options).map(|session| Invocation { session, selectors, format })
     };
@@ -144,7 +145,8 @@ async fn dispatch(CommandLine { command, shared }: CommandLine) -> Result<Exit> 
 /// second.
 async fn interruptible(work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
     let listen = |kind| signal(kind).or_failed("cannot listen for signals");
-    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let mut interrupt = listen(SignalKind::interrupt())?;
+    let mut terminate = listen(SignalKind::terminate())?;
     let (tell, told) = tokio::sync::oneshot::channel();
     tokio::spawn(async move {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }

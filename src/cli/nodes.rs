@@ -30,7 +30,8 @@ pub async fn run(args: NodesArgs, call: &Invocation) -> Result<Exit> {
     let settings = call.session.settings();
     let paths =
         args.columns.as_deref().map(|columns| settings.console.fact_columns(columns)).transpose()?.unwrap_or_default();
-    let (source, scope) = (call.session.source().await?, call.scope().await?);
+    let source = call.session.source().await?;
+    let scope = call.scope().await?;
     let mut listing =
         NodeListing::new(ScopedSource::new(source.clone(), scope.clone(), settings), paths.clone(), args.inactive);
     listing.load_nodes(None).await?;

@@ -54,7 +54,8 @@ fn is_nought(row: &Value) -> bool {
 ///
 /// Returns whether the answer was empty.
 async fn print_as_given(source: &dyn Source, query: &Query) -> Result<bool> {
-    let (mut array, mut is_empty) = (JsonArray::new(output::stdout()), true);
+    let mut array = JsonArray::new(output::stdout());
+    let mut is_empty = true;
     source
         .stream(query, &mut |row| {
             is_empty = is_empty && is_total(query) && serde_json::from_str(row).is_ok_and(|row| is_nought(&row));

@@ -108,7 +108,9 @@ fn print_list(list: &List, call: &Invocation) -> Result<Exit> {
         (false, Format::Table) => output::print_table(&overview(runs), Format::Table)?,
         (false, format) => output::print_table(&audit::runs_table(runs), format)?,
     }
-    history.unreadable.iter().for_each(|problem| output::note(format_args!("pupdeck: {problem}")));
+    for problem in &history.unreadable {
+        output::note(format_args!("pupdeck: {problem}"));
+    }
     Ok(if history.unreadable.is_empty() { Exit::Success } else { Exit::Failed })
 }
 
@@ -117,7 +119,8 @@ fn overview<'a>(runs: impl Iterator<Item = &'a RunRecord>) -> Table {
     let row = |record: &RunRecord| {
         let started =
             record.header.started.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R").to_string();
-        let (job, reason) = (text::fit(&record.header.title, 50), text::fit(&record.reason().unwrap_or_default(), 30));
+        let job = text::fit(&record.header.title, 50);
+        let reason = text::fit(&record.reason().unwrap_or_default(), 30);
         let user = record.header.user.clone();
         [record.id.to_string(), started, user, record.state().to_string(), record.tally(), job, reason]
             .map(Value::from)
@@ -163,7 +166,8 @@ fn print_diffs(id: RunId, call: &Invocation) -> Result<Exit> {
 }
 
 fn prune(before: &str, is_confirmed: bool, call: &Invocation) -> Result<Exit> {
-    let (permit, before) = (call.session.policy().permit()?, audit::parse_time(before, false)?);
+    let permit = call.session.policy().permit()?;
+    let before = audit::parse_time(before, false)?;
     let journal = call.session.journal();
     let is_root = nix::unistd::getuid().is_root();
     let mut runs = journal.history()?.runs;

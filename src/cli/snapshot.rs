@@ -92,7 +92,8 @@ async fn save(SaveArgs { file, since, force }: SaveArgs, call: &Invocation) -> R
     if call.format == Format::Names {
         return Err(Problem::usage("`snapshot save` has no names to print").next("Use table, csv or json."));
     }
-    let (source, scope) = (call.session.source().await?, call.scope().await?);
+    let source = call.session.source().await?;
+    let scope = call.scope().await?;
     let since = since.map(|since| since.time(source.now()));
     let request = SaveRequest { path: &file, scope: &scope, since, masked: !call.session.shows_secrets(), force };
     let bar = Bar(ProgressBar::no_length().with_finish(ProgressFinish::AndClear));
@@ -147,7 +148,8 @@ async fn diff(DiffArgs { before, after, volatile, ignore }: DiffArgs, call: &Inv
             .scope(&call.session.naming(), source.cutoff(unreported_after))
             .map(|scope| Side { source, scope })
     };
-    let (scope, all_nodes) = (side(&*after)?.scope, Query::of(Entity::Nodes).select([SelectedColumn::count()]));
+    let scope = side(&*after)?.scope;
+    let all_nodes = Query::of(Entity::Nodes).select([SelectedColumn::count()]);
     let changes = comparison.run(side(&*before)?, side(&*after)?).await?;
     let nodes = changes.iter().map(|change| &change.certname).collect::<BTreeSet<_>>().len();
     let period = format!("between {:.0} and {:.0}", before.now(), after.now());

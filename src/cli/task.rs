@@ -47,10 +47,8 @@ pub async fn run(args: TaskArgs, call: &Invocation) -> Result<Exit> {
         }
         Verb::Show { name: Some(name) } => {
             let task = Task::find(&name, &modules)?;
-            let (more, noop) = (
-                json!({"supports_noop": task.supports_noop()}),
-                if task.supports_noop() { "It supports --noop." } else { "" },
-            );
+            let more = json!({"supports_noop": task.supports_noop()});
+            let noop = if task.supports_noop() { "It supports --noop." } else { "" };
             jobs::print_one(&name, task.description(), &task.parameters, more, noop, call.format)
         }
         Verb::Run { name, parameters, noop, options } => {

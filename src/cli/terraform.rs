@@ -41,7 +41,8 @@ pub async fn run(
     if machines.is_empty() {
         note("The state has no machines. Other resource types can be added under [terraform.types] in the settings.");
     }
-    let (source, scope) = (call.session.source().await?, call.scope().await?);
+    let source = call.session.source().await?;
+    let scope = call.scope().await?;
     let findings = terraform::check(machines, &*source, &scope, &call.session.settings().terraform).await?;
     let names = |state| findings.iter().filter(|it| it.state == state).map(|it| &it.name).collect::<Vec<_>>();
     if call.format == Format::Json {

@@ -76,7 +76,8 @@ impl SettingsFile {
         let plain = site(common.clone(), None, path).map_err(located)?;
         let mut contexts = IndexMap::new();
         for (name, overlay) in overlays.unwrap_or_default() {
-            let (start, name) = (name.span().start, name.into_inner().into_owned());
+            let start = name.span().start;
+            let name = name.into_inner().into_owned();
             let DeValue::Table(overlay) = overlay.into_inner() else {
                 return Err(at(start, format!("{name} is not inside a context"))
                     .next("Put it under a heading such as [contexts.prod]."));

@@ -45,7 +45,8 @@ impl Demo {
         &self,
         change: impl FnOnce(&DemoSite, Timestamp) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (site, now) = (self.site.clone(), self.now());
+        let site = self.site.clone();
+        let now = self.now();
         tokio::task::spawn_blocking(move || change(&site, now)).await.or_failed("the demo's store")?
     }
 }

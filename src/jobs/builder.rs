@@ -67,7 +67,8 @@ pub struct StepBuilder {
 
 impl StepBuilder {
     pub fn make(&self, request: &JobRequest) -> Result<BuiltSteps> {
-        let (manner, mut notes) = (ExecOptions::default(), Vec::new());
+        let manner = ExecOptions::default();
+        let mut notes = Vec::new();
         let puppet = |run: &PuppetRun| PuppetStep::new(run.clone(), &self.puppet, self.reports.clone(), RunAs::Target);
         let step: Arc<dyn Step> = match request {
             JobRequest::Puppet(run) => Arc::new(puppet(run)?),

@@ -77,7 +77,8 @@ impl Plan {
         has_selection: bool,
         workshop: &StepBuilder,
     ) -> Result<Vec<PlannedStep>> {
-        let (mut placed, mut messages) = (Vec::<PlannedStep>::new(), Vec::new());
+        let mut placed = Vec::<PlannedStep>::new();
+        let mut messages = Vec::new();
         let selection = self.targets_parameter().filter(|_| has_selection).map(|it| it.name.as_str());
         for step in &self.steps {
             let mut filled = Filled(step.fields.iter().map(|(key, value)| (key.clone(), value.fill(values))).collect());
@@ -107,7 +108,8 @@ impl Plan {
         workshop: &StepBuilder,
     ) -> Result<PlannedStep> {
         let secrets = self.parameters.secrets(values, &workshop.places.modules.secret_names);
-        let (object, manner) = (filled.text(&step.action.to_string()), filled.manner(secrets)?);
+        let object = filled.text(&step.action.to_string());
+        let manner = filled.manner(secrets)?;
         if object.trim().is_empty() {
             return Err(Problem::usage(format!("`{}` is empty", step.action)));
         }
@@ -117,7 +119,8 @@ impl Plan {
                 workshop.script(&object, arguments, manner)?
             }
             StepAction::Task => {
-                let (given, noop) = (filled.typed("parameters", "a map")?, filled.typed("noop", "true or false")?);
+                let given = filled.typed("parameters", "a map")?;
+                let noop = filled.typed("noop", "true or false")?;
                 workshop.task(&workshop.find_task(&object)?, given, noop, manner)?
             }
             StepAction::Upload => workshop.upload(&object, &filled.text("destination"), manner)?,

@@ -91,7 +91,8 @@ impl Session {
     }
 
     fn proposal(&self, job: Job, resumes: Option<RunId>, mut warnings: Vec<String>) -> Result<Proposal> {
-        let (settings, context) = (&self.settings().run, self.context());
+        let settings = &self.settings().run;
+        let context = self.context();
         let names = || job.targets.iter().flat_map(|target| [target.name.as_str(), target.host.as_str()]);
         let needs_reason = settings.require_reason || self.policy().needs_reason(context.name.as_deref(), names());
         let needs_count = context.protected || job.targets.len() > settings.type_count_above;

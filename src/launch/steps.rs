@@ -61,7 +61,9 @@ pub async fn prepare(
     let record = |placed: PlannedStep| -> Arc<dyn Step> {
         let only = selections.get(&placed.targets).and_then(|(_, names)| names.clone());
         let mut spec = StepSpec { only, on_failure: placed.on_failure, ..placed.step.spec() };
-        recipe.take().into_iter().for_each(|recipe| spec.recipe[JOB_KEY] = recipe);
+        if let Some(recipe) = recipe.take() {
+            spec.recipe[JOB_KEY] = recipe;
+        }
         Arc::new(Recorded { spec, placed })
     };
     let steps = steps.into_iter().map(record).collect();
@@ -143,7 +145,8 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send
 
 /// A value that nothing declares may be a secret too, as may one whose name looks like it.
 fn recipe(mut request: JobRequest, workshop: StepBuilder) -> Result<Recipe> {
-    let (parameters, mut withheld) = (workshop.parameters(&request)?, Vec::new());
+    let parameters = workshop.parameters(&request)?;
+    let mut withheld = Vec::new();
     let is_secret = |name: &str| {
         let looks_secret = workshop.places.modules.secret_names.is_match(name);
         looks_secret || parameters.get(name).is_none_or(|parameter| parameter.sensitive)
@@ -193,10 +196,14 @@ impl Step for Recorded {
     }
 
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
-        self.placed.messages_before.iter().for_each(|message| node.pane().say(message));
+        for message in &self.placed.messages_before {
+            node.pane().say(message);
+        }
         let result = self.placed.step.run(node).await?;
         if result.ending.outcome == Outcome::Ok || self.spec.on_failure == OnFailure::Continue {
-            self.placed.messages_after.iter().for_each(|message| node.pane().say(message));
+            for message in &self.placed.messages_after {
+                node.pane().say(message);
+            }
         }
         Ok(result)
     }

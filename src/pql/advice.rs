@@ -61,7 +61,9 @@ impl Adviser {
             let entity = (query.span.start..query.span.start + "fact_contents".len()).into();
             self.say(entity, "fact_contents is slow across a fleet. A dotted path on inventory is much faster.");
         }
-        query.filter.iter().for_each(|filter| self.filter(filter, Place { query, is_subquery, is_negated: false }));
+        if let Some(filter) = &query.filter {
+            self.filter(filter, Place { query, is_subquery, is_negated: false });
+        }
     }
 
     fn filter(&mut self, filter: &Expr, place: Place) {
@@ -69,7 +71,9 @@ impl Adviser {
             Expr::And(terms) => terms.iter().for_each(|term| self.filter(term, place)),
             Expr::Or(terms) => {
                 self.chain(terms);
-                terms.iter().for_each(|term| self.filter(term, place));
+                for term in terms.iter() {
+                    self.filter(term, place);
+                }
             }
             Expr::Not(term) => self.filter(term, Place { is_negated: !place.is_negated, ..place }),
             Expr::InQuery { query, .. } | Expr::Related(query) => self.query(query, true),

@@ -56,7 +56,8 @@ impl SyntaxError {
         let lead: String = cut.chars().chain(lead.chars().skip(column.saturating_sub(EXCERPT_REACH))).collect();
         let rest: String = after.lines().next().unwrap_or_default().chars().take(EXCERPT_REACH).collect();
         let marked = width(&safe_line(rest.get(..self.span.range().len()).unwrap_or(&rest))).max(1);
-        let (lead, rest) = (safe_line(&lead), safe_line(&rest));
+        let lead = safe_line(&lead);
+        let rest = safe_line(&rest);
         let picture = format!("  {lead}{rest}\n  {}{}", " ".repeat(width(&lead)), "^".repeat(marked));
         self.excerpt = Some(Box::new(Excerpt { place, picture }));
         self

@@ -67,7 +67,9 @@ impl ActiveRuns {
     /// Stops them all, declines their questions, and waits until their ends are recorded.
     pub async fn wind_down(&self, stage: StopLevel, why: &str) {
         let runs = self.0.runs.borrow().clone();
-        runs.iter().for_each(|run| run.stop(stage, why));
+        for run in runs.iter() {
+            run.stop(stage, why);
+        }
         self.0.is_unattended.send_replace(true);
         futures::future::join_all(runs.iter().map(Run::finished)).await;
     }

@@ -117,7 +117,8 @@ pub fn nodes_table<'a>(nodes: impl IntoIterator<Item = (&'a RunRecord, usize)>) 
     let columns =
         ["id", "started", "ended", "user", "target", "run_as", "job", "outcome", "detail", "reason", "context"];
     let row = |(record, node): (&RunRecord, usize)| {
-        let (header, state) = (&record.header, &record.nodes[node]);
+        let header = &record.header;
+        let state = &record.nodes[node];
         let target = &header.targets[node];
         let run_as = target.login.run_as.as_ref().map(|user| &user.value);
         vec![

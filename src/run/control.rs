@@ -57,7 +57,8 @@ struct Shared {
 
 impl Run {
     pub(super) fn new(writer: Arc<Writer>) -> Self {
-        let (stage, finished) = (watch::Sender::new(None), watch::Sender::new(None));
+        let stage = watch::Sender::new(None);
+        let finished = watch::Sender::new(None);
         Self(Arc::new(Shared { writer, stage, gate: Notify::new(), finished }))
     }
 

@@ -90,7 +90,8 @@ pub fn diff(journal: &Journal, id: RunId, majority: usize, node: usize) -> Resul
         };
         each_line(journal, id, node, keep).map(|()| head)
     };
-    let (old, new) = (head(majority)?, head(node)?);
+    let old = head(majority)?;
+    let new = head(node)?;
     let diff = TextDiff::configure().timeout(Duration::from_millis(500)).diff_lines(&old, &new);
     let mut lines = Vec::new();
     for hunk in diff.grouped_ops(3) {

@@ -128,7 +128,9 @@ impl NodeRun {
 
     /// Runs a command and records nothing. More than 16 MiB of output aborts the step.
     pub async fn capture(&mut self, exec: Exec) -> Result<Captured, Abort> {
-        let (mut stdout, mut stderr, mut size) = (Vec::new(), Vec::new(), 0_usize);
+        let mut stdout = Vec::new();
+        let mut stderr = Vec::new();
+        let mut size = 0_usize;
         let keep = |stream, bytes: &[u8], _: &mut Pane| {
             size = size.saturating_add(bytes.len());
             if size <= CAPTURE_LIMIT {
@@ -203,7 +205,9 @@ impl NodeRun {
 
     pub(super) fn begin_step(&mut self, heading: Option<&str>) {
         self.stop.send_replace(Stop::None);
-        heading.into_iter().for_each(|heading| self.pane.0.line(Frame::Step, heading));
+        if let Some(heading) = heading {
+            self.pane.0.line(Frame::Step, heading);
+        }
     }
 
     /// Stores the private part of a result, and gives back the public part.

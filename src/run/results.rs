@@ -16,7 +16,9 @@ pub fn write_json(journal: &Journal, record: &RunRecord, out: &mut dyn Write) ->
     let mut items = text::JsonArray::new(&mut *out);
     completion_order(record).into_iter().try_for_each(|node| items.push(&item(journal, record, node)))?;
     items.finish()?;
-    let (count, seconds, state) = (record.nodes.len(), record.elapsed_seconds(), record.state());
+    let count = record.nodes.len();
+    let seconds = record.elapsed_seconds();
+    let state = record.state();
     writeln!(
         out,
         r#", "target_count": {count}, "elapsed_time": {seconds}, "run_id": {}, "state": "{state}"}}"#,
@@ -116,7 +118,9 @@ fn escape_invalid(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap_or_else(|error| {
         error.as_bytes().utf8_chunks().fold(String::new(), |mut text, chunk| {
             text.push_str(chunk.valid());
-            chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\x{byte:02X}"));
+            for byte in chunk.invalid().iter() {
+                _ = write!(text, "\\x{byte:02X}");
+            }
             text
         })
     })

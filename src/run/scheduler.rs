@@ -183,7 +183,9 @@ impl Scheduler {
             intended.err().map(|problem| problem.cause).inspect(|cause| self.halt(tally, cause.clone()))
         };
         if let Some(why) = refusal {
-            begun.into_iter().for_each(|active| self.cancel(active, format!("{why}, before step {}", step + 1)));
+            if let Some(active) = begun {
+                self.cancel(active, format!("{why}, before step {}", step + 1));
+            }
             return None;
         }
         let mut active = begun.unwrap_or_else(|| {
@@ -233,7 +235,9 @@ async fn next_ended<T: 'static>(running: &mut JoinSet<T>, most: usize) -> Option
 
 /// Runs one step on one node, and passes on stops and the timeout.
 async fn supervise(step: Arc<dyn Step>, mut active: Active, run: Run, kill_after: Duration) -> (Active, Ending) {
-    let (began, stop, mut has_timed_out) = (Instant::now(), active.node.stopper(), false);
+    let began = Instant::now();
+    let stop = active.node.stopper();
+    let mut has_timed_out = false;
     let mut result = tokio::select! {
         ended = AssertUnwindSafe(step.run(&mut active.node)).catch_unwind() => match ended {
             Ok(ended) => ended.unwrap_or_else(|abort| *abort.0),

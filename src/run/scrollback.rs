@@ -143,7 +143,9 @@ impl Perform for Printing<'_> {
         if matches!(c, ' '..='~') {
             return self.put(c);
         }
-        text::safe_line(c.encode_utf8(&mut [0; 4])).chars().for_each(|c| self.put(c));
+        for c in text::safe_line(c.encode_utf8(&mut [0; 4])).chars() {
+            self.put(c);
+        }
     }
 
     fn execute(&mut self, byte: u8) {

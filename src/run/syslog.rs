@@ -34,7 +34,8 @@ pub(super) fn ended(record: &RunRecord) {
 
 /// The journal is the record that a run depends on; a machine with no logger, or a stuck one, must not stop it.
 fn send(record: &RunRecord, message: &str) {
-    let (pid, user) = (std::process::id(), &record.header.user);
+    let pid = std::process::id();
+    let user = &record.header.user;
     let line = format!("<{PRIORITY}>pupdeck[{pid}]: run={} user={user} {message}", record.id);
     if let Ok(socket) = UnixDatagram::unbound() {
         let _ = socket.set_write_timeout(Some(Duration::from_millis(200)));

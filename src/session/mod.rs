@@ -67,7 +67,8 @@ impl Session {
         if let Some(folder) = &scratch {
             paths.state_dir = folder.path().into();
         }
-        let (policy, show_secrets) = (policy(&options, &context), options.show_secrets);
+        let policy = policy(&options, &context);
+        let show_secrets = options.show_secrets;
         let site = Site {
             options,
             file,
@@ -115,7 +116,8 @@ impl Session {
 
     /// Secrets are masked again. PuppetDB flags are left behind, or one site's nodes would show under another's name.
     pub fn switch_context(&self, name: &str) -> Result<Self> {
-        let (context, puppetdb) = (Some(name.into()), Default::default());
+        let context = Some(name.into());
+        let puppetdb = Default::default();
         let options = Options { context, puppetdb, show_secrets: false, ..self.options().clone() };
         Self::of(options, self.site.file.clone(), self.active_runs().clone())
     }

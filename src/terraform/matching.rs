@@ -135,7 +135,9 @@ pub fn findings(machines: Vec<Machine>, nodes: &[Identity]) -> Vec<MachineMatch>
     for &evidence in <Evidence as strum::VariantArray>::VARIANTS {
         let mut by_key: HashMap<String, BTreeSet<usize>> = HashMap::new();
         for (index, node) in nodes.iter().enumerate().filter(|(index, _)| !is_taken[*index]) {
-            evidence.of_node(node).into_iter().for_each(|key| _ = by_key.entry(key).or_default().insert(index));
+            for key in evidence.of_node(node) {
+                _ = by_key.entry(key).or_default().insert(index);
+            }
         }
         let mut suitors = vec![0; nodes.len()];
         let mut narrowed = Vec::new();
@@ -145,14 +147,17 @@ pub fn findings(machines: Vec<Machine>, nodes: &[Identity]) -> Vec<MachineMatch>
             let fitting: BTreeSet<_> =
                 fitting.filter(|node| known.nodes.is_empty() || known.nodes.contains(node)).collect();
             if !fitting.is_empty() {
-                fitting.iter().for_each(|&node| suitors[node] += 1);
+                for &node in fitting.iter() {
+                    suitors[node] += 1;
+                }
                 *known = Candidates { nodes: fitting, evidence: Some(evidence), is_settled: false };
                 narrowed.push(known);
             }
         }
         for known in narrowed {
             if let Some(&node) = known.nodes.first().filter(|&&node| known.nodes.len() == 1 && suitors[node] == 1) {
-                (known.is_settled, is_taken[node]) = (true, true);
+                known.is_settled = true;
+                is_taken[node] = true;
             }
         }
         for known in candidates.iter_mut().filter(|known| !known.is_settled) {

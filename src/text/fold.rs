@@ -83,7 +83,8 @@ impl<'a> Folded<'a> {
     }
 
     pub fn names(&self) -> impl Iterator<Item = String> {
-        let (prefix, suffix) = (self.prefix, self.suffix);
+        let prefix = self.prefix;
+        let suffix = self.suffix;
         self.ranges
             .iter()
             .cloned()

@@ -16,10 +16,12 @@ pub use wrap::{wrap, wrap_parts};
 /// Orders `web2` before `web10`.
 pub fn natural_order(a: &str, b: &str) -> std::cmp::Ordering {
     use std::cmp::Ordering::Equal;
-    let (mut a_rest, mut b_rest) = (a.as_bytes(), b.as_bytes());
+    let mut a_rest = a.as_bytes();
+    let mut b_rest = b.as_bytes();
     while let (Some(x), Some(y)) = (a_rest.first(), b_rest.first()) {
         let (order, a_used, b_used) = if x.is_ascii_digit() && y.is_ascii_digit() {
-            let ((x, a_used), (y, b_used)) = (leading_number(a_rest), leading_number(b_rest));
+            let (x, a_used) = leading_number(a_rest);
+            let (y, b_used) = leading_number(b_rest);
             (x.len().cmp(&y.len()).then_with(|| x.cmp(y)), a_used, b_used)
         } else {
             (x.cmp(y), 1, 1)
@@ -27,7 +29,8 @@ pub fn natural_order(a: &str, b: &str) -> std::cmp::Ordering {
         if order != Equal {
             return order;
         }
-        (a_rest, b_rest) = (&a_rest[a_used..], &b_rest[b_used..]);
+        a_rest = &a_rest[a_used..];
+        b_rest = &b_rest[b_used..];
     }
     a_rest.len().cmp(&b_rest.len()).then_with(|| a.cmp(b))
 }

@@ -13,7 +13,9 @@ pub fn wrap(text: &str, cells: usize) -> Vec<String> {
 /// As [`wrap`], for text in parts that each have a style. A line keeps the space at its end if that fits.
 pub fn wrap_parts<S: Copy + PartialEq>(parts: &[(impl AsRef<str>, S)], cells: usize) -> Vec<Vec<(String, S)>> {
     let cells = cells.max(2);
-    let (mut lines, mut line, mut used) = (Vec::new(), Vec::<(String, S)>::new(), 0);
+    let mut lines = Vec::new();
+    let mut line = Vec::<(String, S)>::new();
+    let mut used = 0;
     for (part, style) in parts {
         for word in safe_line(part.as_ref()).split_inclusive(' ') {
             for piece in pieces(word, cells) {

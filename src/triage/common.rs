@@ -59,8 +59,9 @@ pub async fn in_common(lens: &ScopedSource, causes: &[Cause]) -> Result<HashMap<
         runs = latest_runs(&lens).await?;
     }
     let nodes: Population = Arc::new(runs.iter().map(|run| run.certname.clone()).collect());
-    let (mut roles, mut versions, mut environments) =
-        (AttributeValues::new(&nodes), AttributeValues::new(&nodes), AttributeValues::new(&nodes));
+    let mut roles = AttributeValues::new(&nodes);
+    let mut versions = AttributeValues::new(&nodes);
+    let mut environments = AttributeValues::new(&nodes);
     for run in runs {
         versions.set(&run.certname, run.configuration_version.into());
         environments.set(&run.certname, run.environment.into());
@@ -68,7 +69,9 @@ pub async fn in_common(lens: &ScopedSource, causes: &[Cause]) -> Result<HashMap<
     let population: Vec<&str> = nodes.iter().map(String::as_str).collect();
     let paths = nominate(&lens, causes, &population).await?;
     let (known_roles, facts) = tokio::try_join!(lens.roles(None), fact_properties(&lens, &nodes, &paths))?;
-    known_roles.into_iter().for_each(|(name, role)| roles.set(&name, role.into()));
+    for (name, role) in known_roles {
+        roles.set(&name, role.into());
+    }
     let standard = [("role", roles), ("code version", versions), ("environment", environments)];
     let properties: Vec<_> = standard.into_iter().map(|(name, values)| (name.into(), values)).chain(facts).collect();
     Ok(causes.iter().map(|cause| (cause.shape.clone(), traits(cause, &population, &properties))).collect())
@@ -87,7 +90,9 @@ async fn fact_properties(
         names.map(|name| (name, AttributeValues::new(nodes))).collect();
     let take = |certname: String, mut facts: Vec<Value>| {
         facts[1] = facts[0].as_str().map(|name| format!("{name} {}", value_text(&facts[1]))).into();
-        properties.iter_mut().zip(facts).for_each(|((_, values), fact)| values.set(&certname, fact));
+        for ((_, values), fact) in properties.iter_mut().zip(facts) {
+            values.set(&certname, fact);
+        }
     };
     lens.inventory(&fields, None, take).await?;
     Ok(properties)
@@ -112,7 +117,8 @@ fn traits(cause: &Cause, population: &[&str], properties: &[(String, AttributeVa
         .filter_map(|(name, values)| Some((Contrast::of(values, &inside, &rest).filter(Contrast::is_telling)?, name)))
         .collect();
     found.sort_by(|(a, _), (b, _)| b.gap().total_cmp(&a.gap()));
-    let (mut said, mut named) = (HashSet::new(), HashSet::new());
+    let mut said = HashSet::new();
+    let mut named = HashSet::new();
     found.retain(|(contrast, name)| said.insert(contrast.counts()) && named.insert(*name));
     let percent = |share: f64| (share * 100.0).round() as usize;
     let described = found.into_iter().take(MOST_TRAITS).map(|(contrast, name)| CommonAttribute {
@@ -136,7 +142,8 @@ async fn nominate(lens: &ScopedSource, causes: &[Cause], population: &[&str]) ->
         let mut ranked: Vec<_> = contrasts.collect();
         let simplicity = |path: &Path| (path.segments.len(), path.clone());
         ranked.sort_by(|(a, x), (b, y)| b.gap().total_cmp(&a.gap()).then_with(|| simplicity(x).cmp(&simplicity(y))));
-        let (mut said, mut roots) = (HashSet::new(), HashSet::new());
+        let mut said = HashSet::new();
+        let mut roots = HashSet::new();
         ranked.retain(|(contrast, path)| said.insert(contrast.counts()) && roots.insert(path.segments[0].clone()));
         ranked.into_iter().map(|(_, path)| path).collect::<Vec<_>>()
     };

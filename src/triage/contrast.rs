@@ -97,7 +97,9 @@ mod tests {
     fn the_telling_value_need_not_be_the_commonest() {
         let names: Population = Arc::new((0..200).map(|number| number.to_string()).collect());
         let mut values = AttributeValues::new(&names);
-        (0..200).for_each(|n| values.set(&n.to_string(), if n < 45 { "staging" } else { "production" }.into()));
+        for n in 0..200 {
+            values.set(&n.to_string(), if n < 45 { "staging" } else { "production" }.into());
+        }
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
         let contrast = Contrast::of(&values, &names[..100], &names[100..]).unwrap();
         assert_eq!((contrast.value.as_str(), contrast.counts()), (Some("staging"), (45, 0)));

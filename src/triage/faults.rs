@@ -85,7 +85,8 @@ impl Logs {
     /// Without Facter's errors, which leave the catalog whole, and those that the site ignores.
     fn into_errors(self, ignored: &ErrorPatterns) -> impl Iterator<Item = PuppetError> {
         self.data.into_iter().flatten().filter_map(|line| {
-            let (source, message) = (line.source.unwrap_or_default(), line.message.unwrap_or_default());
+            let source = line.source.unwrap_or_default();
+            let message = line.message.unwrap_or_default();
             let is_error = ERROR_LEVELS.contains(&line.level.as_deref()?);
             if !is_error || source == "Facter" || message.starts_with("Facter") || ignored.is_match(&message) {
                 return None;
@@ -159,7 +160,8 @@ pub(super) async fn runs(lens: &ScopedSource, of_reports: Expr, of_events: Expr)
     let reports = "reports[certname, hash, end_time, status, noop, noop_pending, cached_catalog_status, logs] {}";
     let events = r#"events[report, resource_type, resource_title, message, file, line] { status = "failure" }"#;
     // Only the errors of a log are kept, as the logs of a large incident would fill the memory.
-    let (query, mut reports) = (lens.query(reports, of_reports)?, Vec::new());
+    let query = lens.query(reports, of_reports)?;
+    let mut reports = Vec::new();
     let take = |mut report: ReportRow| {
         let errors: Vec<PuppetError> =
             report.logs.take().into_iter().flat_map(|logs| logs.into_errors(&lens.ignored_errors)).collect();

@@ -54,7 +54,9 @@ pub async fn onsets(lens: &ScopedSource, causes: &[Cause]) -> Result<HashMap<Fin
         let hashes: BTreeSet<&String> = searches.iter().filter_map(|s| Some(&s.runs[s.probe()?].hash)).collect();
         let of = |field: &'static str| Expr::one_of(field, hashes.iter().copied());
         let runs = faults::runs(lens, of("hash"), of("report")).await?;
-        searches.iter_mut().for_each(|search| search.narrow(&runs));
+        for search in searches.iter_mut() {
+            search.narrow(&runs);
+        }
     }
     let earliest_report = |cause: &Cause| cause.nodes.iter().map(|node| node.reported).min();
     let onset = |cause: &Cause| {

@@ -27,7 +27,8 @@ struct Group {
 impl Tiles {
     pub async fn load(lens: &ScopedSource) -> Result<Self> {
         const KEYS: &str = "latest_report_status, latest_report_noop, latest_report_noop_pending";
-        let (text, cutoff) = (format!("nodes[{KEYS}, count()] {{ group by {KEYS} }}"), lens.cutoff());
+        let text = format!("nodes[{KEYS}, count()] {{ group by {KEYS} }}");
+        let cutoff = lens.cutoff();
         let (recent, silent, never_reported) = tokio::try_join!(
             lens.rows::<Group>(&text, Expr::compare("report_timestamp", Op::Ge, cutoff)),
             lens.count(Entity::Nodes, Expr::compare("report_timestamp", Op::Lt, cutoff)),

@@ -84,7 +84,8 @@ impl MessagePattern {
             .chain(PARTICULARS.captures_iter(&text).filter_map(|found| particular(&text, &found)))
             .collect();
         found.sort_by_key(|particular| (particular.at.start, std::cmp::Reverse(particular.at.end)));
-        let (mut end, mut doubts) = (0, 0);
+        let mut end = 0;
+        let mut doubts = 0;
         found.retain(|particular| {
             let fits = particular.at.start >= end && (!particular.doubtful || doubts < MOST_DOUBTFUL_WORDS);
             if fits {
@@ -150,7 +151,8 @@ impl Fingerprint {
 
 /// Where `word` stands alone in `text`, in any letter case.
 fn words(text: &str, word: &str, slot: Placeholder, doubtful: bool) -> impl Iterator<Item = Particular> + use<> {
-    let (lower, word) = (text.to_ascii_lowercase(), word.to_ascii_lowercase());
+    let lower = text.to_ascii_lowercase();
+    let word = word.to_ascii_lowercase();
     let stands_alone = |at: &Range<usize>| {
         !at.is_empty()
             && !text[..at.start].ends_with(char::is_alphanumeric)

@@ -48,7 +48,8 @@ impl App {
         let (outbox, inbox) = mpsc::unbounded_channel();
         let settings = &session.settings().console;
         let zone = if settings.utc { TimeZone::UTC } else { TimeZone::system() };
-        let (chrome, effects) = (Chrome::new(theme, settings.mouse), vec![Effect::Mouse(settings.mouse)]);
+        let chrome = Chrome::new(theme, settings.mouse);
+        let effects = vec![Effect::Mouse(settings.mouse)];
         let shared =
             SharedState { session, narrowing: scope, environment: None, keymap, zone, source: None, history: None };
         (Self { shared, stack: Stack::new(Tab::Overview), chrome, earlier_scopes: Vec::new(), effects, outbox }, inbox)
@@ -140,7 +141,8 @@ impl App {
 
     fn visit(&mut self, destination: &Destination) {
         let page = self.stack.page();
-        let (id, nodes) = (page.id, page.screen.selected_nodes(&self.shared.scope()));
+        let id = page.id;
+        let nodes = page.screen.selected_nodes(&self.shared.scope());
         self.with_screen(id, |_, console| (destination.go)(nodes, console));
     }
 
@@ -153,7 +155,9 @@ impl App {
         let address = Address { screen: id, ticket: None, outbox: self.outbox.clone() };
         let mut console = Console { shared: &self.shared, address, commands: Vec::new() };
         let result = work(self.stack.find(id)?.screen.as_mut(), &mut console);
-        console.commands.into_iter().for_each(|command| self.apply(id, command));
+        for command in console.commands {
+            self.apply(id, command);
+        }
         Some(result)
     }
 
@@ -189,7 +193,9 @@ impl App {
             }
             UiCommand::History(history) => self.shared.history = Some(history),
             UiCommand::Session(session) => {
-                (self.shared.session, self.shared.source, self.shared.environment) = (session, None, None);
+                self.shared.session = session;
+                self.shared.source = None;
+                self.shared.environment = None;
                 (self.shared.narrowing, self.shared.history, self.earlier_scopes) = Default::default();
                 self.stack = Stack::new(self.stack.tab);
             }
@@ -205,6 +211,8 @@ impl App {
     }
 
     pub(super) fn reload_all(&mut self, why: Load) {
-        self.stack.all().for_each(|entry| entry.owe(why));
+        for entry in self.stack.all() {
+            entry.owe(why);
+        }
     }
 }

@@ -21,7 +21,8 @@ pub struct Clock {
 impl Clock {
     /// `10:17` today, `Mar 03 10:17` on another day.
     pub fn short(&self, time: Timestamp) -> String {
-        let (then, now) = (time.to_zoned_datetime(self.zone.clone()), self.now.to_zoned_datetime(self.zone.clone()));
+        let then = time.to_zoned_datetime(self.zone.clone());
+        let now = self.now.to_zoned_datetime(self.zone.clone());
         then.strftime(if then.date() == now.date() { "%H:%M" } else { "%b %d %H:%M" }).to_string()
     }
 
@@ -84,7 +85,8 @@ impl Canvas<'_> {
     /// Writes wrapped lines from the top of `area`, and returns the area below them. A line that starts with a dim,
     /// padded label wraps clear of it.
     pub fn lines(&mut self, mut area: Rect, lines: &[Rich]) -> Rect {
-        let (width, most) = (area.width.into(), area.area() as usize);
+        let width = area.width.into();
+        let most = area.area() as usize;
         // Only as much of a huge line as could show is wrapped.
         let head = |line: &Rich| Rich(line.0.iter().map(|(part, tone)| (text::fit(part, most), *tone)).collect());
         let has_label =

@@ -201,7 +201,8 @@ fn draw_trail(body: &mut Rect, trail: &[StackEntry], canvas: &mut Canvas) {
 fn draw_dialog(room: Rect, dialog: &mut StackEntry, canvas: &mut Canvas) {
     let view = dialog.screen.view();
     let Layer::Dialog { width, height } = view.layer else { return };
-    let (width, height) = (width.saturating_add(4).min(room.width), height.saturating_add(2).min(room.height));
+    let width = width.saturating_add(4).min(room.width);
+    let height = height.saturating_add(2).min(room.height);
     let area = Rect::new(room.x + (room.width - width) / 2, room.y + (room.height - height) / 3, width, height);
     canvas.buffer.set_style(room, canvas.style(Tone::Dim));
     canvas.cursor = None;

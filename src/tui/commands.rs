@@ -49,7 +49,8 @@ impl App {
                 self.stack.go_to_first_page(Tab::Nodes);
             }
             Action::Export => {
-                let (table, title) = (top.exported()?, top.view().title);
+                let table = top.exported()?;
+                let title = top.view().title;
                 self.as_census(|cx| dialogs::export(cx, &title, table));
             }
             Action::Copy => {
@@ -84,7 +85,8 @@ impl App {
             Action::SwitchContext => self.as_census(screens::fleet::pick_context),
             Action::PickEnvironment => self.as_census(screens::fleet::pick_environment),
             Action::Palette | Action::Help => {
-                let (actions, offers) = (self.available_actions(), self.stack.top().screen.offered());
+                let actions = self.available_actions();
+                let offers = self.stack.top().screen.offered();
                 let entries = palette::entries(action, &actions, &offers, &self.shared);
                 self.as_census(|cx| palette::open(action, entries, cx));
             }

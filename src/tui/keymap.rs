@@ -76,7 +76,9 @@ impl Keymap {
             for (WrittenAction(action), WrittenKeys(keys)) in &written {
                 let before = keymap.get(action).cloned().unwrap_or_default();
                 let is_taken = |key: &Key| keys.contains(key) && !before.contains(key);
-                keymap.values_mut().for_each(|bound| bound.retain(|key| !is_taken(key)));
+                for bound in keymap.values_mut() {
+                    bound.retain(|key| !is_taken(key));
+                }
             }
             keymap.extend(written.into_iter().map(|(action, keys)| (action.0, keys.0)));
         }

@@ -69,7 +69,9 @@ impl<T> Loadable<T> {
             Self::Ready { failed_refresh: Some(problem), .. } => {
                 let warning = format!("⚠ stale, the refresh failed: {}", problem.to_string().replace('\n', " · "));
                 let lines = super::Rich::new(warning, super::Tone::Warning).wrap(area.width.into());
-                lines.iter().take(2).for_each(|line| _ = canvas.line(take_rows(&mut area, 1), line));
+                for line in lines.iter().take(2) {
+                    _ = canvas.line(take_rows(&mut area, 1), line);
+                }
                 return Some(area);
             }
         }

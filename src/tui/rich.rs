@@ -82,7 +82,8 @@ impl Rich {
     /// As [`wrap`](Self::wrap), with later rows indented past the first `label_parts` parts.
     pub fn wrap_after(&self, label_parts: usize, cells: usize) -> Vec<Self> {
         let (label, rest) = self.0.split_at(label_parts.min(self.0.len()));
-        let (label, rest) = (Self(label.to_vec()), Self(rest.to_vec()));
+        let label = Self(label.to_vec());
+        let rest = Self(rest.to_vec());
         let hang = label.width();
         if hang == 0 || hang > cells / 3 {
             return self.wrap(cells);

@@ -90,7 +90,8 @@ pub fn next_serial() -> u64 {
 
 impl Stack {
     pub fn new(tab: Tab) -> Self {
-        let (census, run_watcher) = (entry(screens::fleet::census()), entry(screens::runs::watcher()));
+        let census = entry(screens::fleet::census());
+        let run_watcher = entry(screens::runs::watcher());
         let mut stack = Self { tab, pages: Default::default(), dialogs: Vec::new(), census, run_watcher };
         stack.switch_to(tab);
         stack

@@ -72,7 +72,9 @@ impl Theme {
         let mut styles = [Style::new(); Tone::COUNT];
         for layer in THEMES.layers(name, config_dir)? {
             let written: HashMap<Tone, WrittenStyle> = text::file::parse_toml(&layer.text, &layer.name)?;
-            written.into_iter().for_each(|(tone, style)| styles[tone as usize] = style.0);
+            for (tone, style) in written {
+                styles[tone as usize] = style.0;
+            }
         }
         Ok(Self(styles))
     }

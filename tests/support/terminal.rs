@@ -62,11 +62,14 @@ impl Terminal {
         builder.args(command.get_args());
         builder.cwd(command.get_current_dir().unwrap_or("/".as_ref()));
         builder.env_clear();
-        command.get_envs().for_each(|(name, value)| value.into_iter().for_each(|value| builder.env(name, value)));
+        for (name, value) in command.get_envs() {
+            value.into_iter().for_each(|value| builder.env(name, value));
+        }
         let child = pty.slave.spawn_command(builder).unwrap();
         let parser = vt100::Parser::new(nonzero(rows), nonzero(cols), 0);
         let seen = Arc::new(Mutex::new(Seen { parser, raw: Vec::new(), shown: 0 }));
-        let (mut reader, shared) = (pty.master.try_clone_reader().unwrap(), seen.clone());
+        let mut reader = pty.master.try_clone_reader().unwrap();
+        let shared = seen.clone();
         thread::spawn(move || {
             let mut buffer = [0; 16384];
             while let Ok(length @ 1..) = reader.read(&mut buffer) {

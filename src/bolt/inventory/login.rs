@@ -48,7 +48,8 @@ impl<'a> LoginLayer<'a> {
     fn get(self, path: &[&str]) -> Result<Option<Setting<'a>>> {
         let name = path.join(".");
         let bad = |cause: String| Problem::usage(cause).within(self.source);
-        let (mut map, mut value) = (Some(self.config), &Value::Null);
+        let mut map = Some(self.config);
+        let mut value = &Value::Null;
         for key in path {
             let parent = map.ok_or_else(|| bad(format!("`{}` must be a map", path[0])))?;
             if let Some(plugin) = parent.get("_plugin") {
@@ -59,7 +60,8 @@ impl<'a> LoginLayer<'a> {
                 return Err(bad(format!("`{miscased}` must be in lower case")));
             }
             let Some(child) = parent.get(*key).filter(|child| !child.is_null()) else { return Ok(None) };
-            (map, value) = (child.as_object(), child);
+            map = child.as_object();
+            value = child;
         }
         let value = resolve(value, &name).map_err(|problem| problem.within(self.source))?;
         Ok(value.map(|value| Setting { name, value, source: self.source }))

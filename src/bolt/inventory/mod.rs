@@ -127,7 +127,8 @@ impl Inventory {
 
     fn define_uri(&mut self, word: String) -> String {
         let word = self.enrol(word);
-        let (name, uri) = (word.clone(), Some(word.clone()));
+        let name = word.clone();
+        let uri = Some(word.clone());
         let definition = TargetDefinition { name, uri, aliases: Vec::new(), data: GroupData::default() };
         self.targets.entry(word.clone()).or_insert_with(|| vec![definition]);
         word

@@ -62,7 +62,8 @@ impl<'a> TargetBuilder<'a> {
         let definitions = definitions.map_or(&[][..], Vec::as_slice);
         let groups = self.inventory.groups_of(name.text()).map(|group| &group.data);
         let data: Vec<&GroupData> = definitions.iter().map(|definition| &definition.data).chain(groups).collect();
-        let (own, files) = (self.inventory_layers(data.iter().copied()), self.file_layers());
+        let own = self.inventory_layers(data.iter().copied());
+        let files = self.file_layers();
         let uri = address(name, definitions, &own, &files)?;
         let name = uri::without_password(name.text());
         let local = (name == "localhost").then(|| "local".into());
@@ -71,7 +72,8 @@ impl<'a> TargetBuilder<'a> {
             return Err(Problem::usage(format!("{name} needs the transport `{transport}`, which is not supported"))
                 .next("Only ssh is. Leave that target out, or write it as ssh://HOST."));
         }
-        let (own, files) = (own.login(self.project)?, files.login(self.project)?);
+        let own = own.login(self.project)?;
+        let files = files.login(self.project)?;
         let mut login = uri.login.or(&own).or(self.flags).or(&files);
         let features: IndexSet<&String> = data.iter().flat_map(|data| &data.features).collect();
         login.features = (!features.is_empty()).then(|| features.into_iter().cloned().collect());

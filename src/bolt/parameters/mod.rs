@@ -44,7 +44,8 @@ impl Parameter {
         let type_text = type_text.unwrap_or_else(|| "Any".into());
         let kind = PuppetType::parse(&type_text, aliases)
             .map_err(|cause| bad(format!("cannot read the type `{}`: {cause}", text::fit(&type_text, 80))))?;
-        let (sensitive, description) = (sensitive || kind.is_sensitive(), description.unwrap_or_default());
+        let sensitive = sensitive || kind.is_sensitive();
+        let description = description.unwrap_or_default();
         Ok(Self { name: name.into(), type_text, description, default, sensitive, kind })
     }
 

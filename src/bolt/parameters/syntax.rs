@@ -59,7 +59,8 @@ impl Reader<'_> {
             let term = reader.term(depth)?;
             Ok((term, reader.eat("=>").then(|| reader.term(depth)).transpose()?))
         };
-        let (mut terms, mut entries) = (Vec::new(), Vec::new());
+        let mut terms = Vec::new();
+        let mut entries = Vec::new();
         for (term, value) in self.list("]", argument)? {
             match value {
                 Some(value) => entries.push((term, value)),
@@ -88,7 +89,8 @@ impl Reader<'_> {
 
     /// The text up to an unescaped `close`. Only that character loses its backslash.
     fn until(&mut self, close: char) -> Result<String, String> {
-        let (mut text, mut chars) = (String::new(), self.rest.chars());
+        let mut text = String::new();
+        let mut chars = self.rest.chars();
         loop {
             match chars.next().ok_or_else(|| format!("a closing {close} is missing"))? {
                 '\\' => match chars.next() {

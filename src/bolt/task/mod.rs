@@ -69,7 +69,8 @@ impl Task {
         }
         let stem = modules.stem(name, "tasks").filter(|_| name.matches("::").count() < 2);
         let stem = stem.ok_or_else(|| modules.not_found("task", name))?;
-        let (folder, json_path) = (stem.parent().unwrap_or(&stem), stem.with_extension("json"));
+        let folder = stem.parent().unwrap_or(&stem);
+        let json_path = stem.with_extension("json");
         let json = file::read_if_present(&json_path)?;
         let task = Self::read(name, json.as_deref().unwrap_or("{}"), TaskSource::Folder(folder.into()), modules);
         let mut task =

@@ -13,7 +13,8 @@ const MOST_ALTERNATIVES: usize = 1_000;
 pub fn expand(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     let bad =
         |cause: String| Problem::usage(cause).within(format!("the glob {pattern}")).next("Correct it in hiera.yaml.");
-    let (mut pending, mut found) = (vec![pattern.to_owned()], Vec::new());
+    let mut pending = vec![pattern.to_owned()];
+    let mut found = Vec::new();
     for _ in 0..MOST_ALTERNATIVES {
         let Some(pattern) = pending.pop() else { return Ok(found) };
         match innermost_braces(&pattern) {

@@ -30,7 +30,8 @@ pub fn split(key: &str) -> Result<Vec<KeySegment>> {
         Problem::usage(format!("{key:?} is not a valid dotted key"))
             .next(r#"Join names with single dots, and quote a name that holds one: users."jo.smith".shell"#)
     };
-    let (mut segments, mut rest) = (Vec::new(), key);
+    let mut segments = Vec::new();
+    let mut rest = key;
     loop {
         let (segment, after) = first_segment(rest).ok_or_else(bad)?;
         segments.push(segment);

@@ -97,7 +97,8 @@ impl Merge {
             Value::Object(entries) => {
                 let mut skipped = 0;
                 if !lower.is_object() && !entries.is_empty() {
-                    (lower, skipped) = (entries.clone().into(), 1);
+                    lower = entries.clone().into();
+                    skipped = 1;
                 }
                 for (key, value) in entries.into_iter().skip(skipped) {
                     // With nothing below it a value is merged with itself, which spends its knockouts.

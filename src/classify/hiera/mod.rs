@@ -138,7 +138,8 @@ impl<'a> Walk<'a> {
 
     fn lookup(&mut self, key: &str, merge: Option<&Merge>) -> Result<LookupAnswer> {
         let path = key::split(key)?;
-        let (root, inner) = (path[0].to_string(), &path[1..]);
+        let root = path[0].to_string();
+        let inner = &path[1..];
         let module = root.split_once("::").map(|(module, _)| module.to_owned());
         let names = [Some(LayerName::Environment), module.clone().map(LayerName::Module)];
         let layers: Vec<_> =
@@ -163,7 +164,9 @@ impl<'a> Walk<'a> {
         if let Some(names) = self.secrets {
             let is_secret =
                 |path: &[KeySegment]| options.is_sensitive || path.iter().any(|s| names.is_match(&s.to_string()));
-            answer.value.iter_mut().for_each(|value| secrets::hide(value, is_secret(&path), names));
+            if let Some(value) = &mut answer.value {
+                secrets::hide(value, is_secret(&path), names);
+            }
             for step in &mut answer.steps {
                 if let LevelResult::Used(found) | LevelResult::Overridden(found) = &mut step.finding {
                     secrets::hide(&mut found.value, is_secret(&path[..1]), names);
@@ -186,7 +189,8 @@ impl<'a> Walk<'a> {
             LookupAnswer::pending(&answer.key, None, self.options(root, std::slice::from_ref(&layer))?.merge);
         answer.value = dig(self.search(&layer, root, &mut defaults)?, inner)?;
         if answer.value.is_some() {
-            (answer.merge, answer.merge_place) = (defaults.merge, defaults.merge_place);
+            answer.merge = defaults.merge;
+            answer.merge_place = defaults.merge_place;
         }
         answer.steps.append(&mut defaults.steps);
         Ok(())

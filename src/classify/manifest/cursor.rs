@@ -38,7 +38,8 @@ impl<'t, 'a> Cursor<'t, 'a> {
     /// Moves past the bracket here and its partner, and returns what is between them.
     pub fn group(&mut self) -> Self {
         self.advance();
-        let (start, mut depth) = (self.at, 1);
+        let start = self.at;
+        let mut depth = 1;
         while let Some(token) = self.advance() {
             match token {
                 ManifestToken::Mark("(" | "[" | "{") => depth += 1,

@@ -86,7 +86,8 @@ impl<'a> Lexer<'a> {
 
     /// The length of the heredoc texts that follow the line end at the start of the text.
     fn heredoc_texts(&mut self) -> Option<usize> {
-        let (mut lines, mut length) = (self.rest[1..].split_inclusive('\n'), 0);
+        let mut lines = self.rest[1..].split_inclusive('\n');
+        let mut length = 0;
         for tag in self.heredoc_tags.drain(..) {
             let is_end = |line: &&str| line.trim().trim_start_matches(['|', '-', ' ', '\t']) == tag;
             lines.by_ref().inspect(|line| length += line.len()).find(is_end)?;
@@ -123,7 +124,9 @@ fn closing(text: &str, delimiter: u8) -> Option<usize> {
 
 /// As [`closing`], for a string whose `${...}` may hold strings and braces of their own.
 fn closing_double(text: &str) -> Option<usize> {
-    let (bytes, mut at, mut open) = (text.as_bytes(), 1, vec![b'"']);
+    let bytes = text.as_bytes();
+    let mut at = 1;
+    let mut open = vec![b'"'];
     loop {
         match (*open.last()?, *bytes.get(at)?) {
             (_, b'\\') => at += 1,

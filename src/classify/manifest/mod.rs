@@ -56,7 +56,8 @@ impl Manifest {
     pub fn parse(text: &str, file: &Arc<str>) -> Result<Self> {
         let tokens = lexer::tokens(text).map_err(|(line, what)| bad(file, line, format!("{what} never ends")))?;
         check_brackets(&tokens, file)?;
-        let (mut manifest, mut cursor) = (Self::default(), Cursor::over(&tokens));
+        let mut manifest = Self::default();
+        let mut cursor = Cursor::over(&tokens);
         let mut top = Body::new(file, false);
         while let Some(token) = cursor.peek() {
             match (token, cursor.peek_at(1)) {
@@ -101,7 +102,9 @@ impl NodeBlock {
     fn read(cursor: &mut Cursor, file: &Arc<str>) -> Result<Self> {
         let line = cursor.line();
         let (heading, body) = cursor.definition();
-        let (mut names, mut patterns, mut written) = (Vec::new(), Vec::new(), Vec::new());
+        let mut names = Vec::new();
+        let mut patterns = Vec::new();
+        let mut written = Vec::new();
         for matcher in
             heading.split(|(token, _)| *token == ManifestToken::Mark(",")).filter(|tokens| !tokens.is_empty())
         {

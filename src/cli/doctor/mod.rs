@@ -110,7 +110,8 @@ async fn check_node(
     node: String,
     flags: &LoginFlags,
 ) -> Result<Vec<(&'static str, Result<String>)>> {
-    let (mut login, keyboard) = (flags.login()?, Arc::new(Keyboard::default()));
+    let mut login = flags.login()?;
+    let keyboard = Arc::new(Keyboard::default());
     if flags.password_prompt {
         login.password = Some(keyboard.password("login password").await?);
     }

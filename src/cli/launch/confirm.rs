@@ -50,7 +50,8 @@ pub async fn confirm(
 /// `is_reviewed` where somebody decides on the strength of it, and so needs more of the names.
 async fn describe(session: &Session, proposal: &Proposal, is_reviewed: bool) {
     let line = |label: &str, value: &str| output::note(format_args!("{label:>8}  {}", text::safe_line(value)));
-    let (job, context) = (&proposal.job, session.context());
+    let job = &proposal.job;
+    let context = session.context();
     line(if proposal.resumes.is_some() { "resume" } else { "run" }, &job.title);
     if job.steps.len() > 1 {
         for (index, spec) in job.steps.iter().map(|step| step.spec()).enumerate() {
@@ -58,7 +59,9 @@ async fn describe(session: &Session, proposal: &Proposal, is_reviewed: bool) {
         }
     }
     let protected = if context.protected { " (protected)" } else { "" };
-    context.name.iter().for_each(|name| line("context", &format!("{name}{protected}")));
+    if let Some(name) = &context.name {
+        line("context", &format!("{name}{protected}"));
+    }
     let names = text::fit(&proposal.folded_targets(), if is_reviewed { 4000 } else { 200 });
     line("on", &format!("{}: {names}", text::count_of(job.targets.len(), "node")));
     // The run reuses what OpenSSH answers here.
@@ -67,8 +70,12 @@ async fn describe(session: &Session, proposal: &Proposal, is_reviewed: bool) {
         Err(problem) => line("login", &format!("not looked up: {}", problem.cause)),
     }
     line("rollout", &job.rollout.describe(job.targets.len()));
-    job.reason.iter().for_each(|reason| line("reason", reason));
-    proposal.warnings.iter().for_each(|warning| line("warning", warning));
+    if let Some(reason) = &job.reason {
+        line("reason", reason);
+    }
+    for warning in &proposal.warnings {
+        line("warning", warning);
+    }
 }
 
 async fn ask(proposal: &mut Proposal, keyboard: &Keyboard) -> Result<()> {

@@ -56,7 +56,8 @@ impl Keyboard {
         let _floor = self.floor.lock().await;
         let _raw = RawMode::enter()?;
         show(&format!("\r\x1b[K{}", text::safe_block(question).replace('\n', "\r\n")));
-        let (mut events, mut answer) = (EventStream::new(), String::new());
+        let mut events = EventStream::new();
+        let mut answer = String::new();
         loop {
             // A terminal can die without a signal, and then no event ever comes.
             let event = match tokio::time::timeout(Duration::from_secs(1), events.next()).await {

@@ -63,10 +63,14 @@ pub async fn carry_out(
         _ if run.stage().is_some() => Exit::Interrupted,
         _ => Exit::Failed,
     };
-    let (session, format, with_output) = (call.session.clone(), call.format, !conduct.consent.stream);
+    let session = call.session.clone();
+    let format = call.format;
+    let with_output = !conduct.consent.stream;
     let conclusion = tokio::task::spawn_blocking(move || {
         let printed = print_results(&session, &finished.record, format, with_output);
-        finished.journal_fault.iter().for_each(|fault| output::note(format_args!("the record is incomplete: {fault}")));
+        if let Some(fault) = &finished.journal_fault {
+            output::note(format_args!("the record is incomplete: {fault}"));
+        }
         printed
     });
     tokio::select! {
@@ -119,7 +123,9 @@ async fn attend(
     let mut narrator =
         ProgressReporter::new(call.session.journal(), &run.record(), conduct.consent.stream, call.format);
     let (hurry, pause) = std::sync::mpsc::channel::<()>();
-    let (watched, floor, runtime) = (run.clone(), keyboard.clone(), tokio::runtime::Handle::current());
+    let watched = run.clone();
+    let floor = keyboard.clone();
+    let runtime = tokio::runtime::Handle::current();
     let narration = tokio::task::spawn_blocking(move || {
         let mut asked_after = None;
         loop {
@@ -203,7 +209,8 @@ pub fn print_results(session: &Session, record: &RunRecord, format: Format, with
 }
 
 fn conclude(session: &Session, record: &RunRecord) {
-    let (id, seconds) = (record.id, text::duration(record.elapsed_seconds()));
+    let id = record.id;
+    let seconds = text::duration(record.elapsed_seconds());
     output::note(format_args!("run {id} {} after {seconds}: {}", record.state(), record.tally()));
     if record.counts().contains_key(&Outcome::Unknown) {
         output::note(

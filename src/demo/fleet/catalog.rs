@@ -125,7 +125,8 @@ impl Compiler {
     }
 
     fn service(&mut self, role: NodeRole) {
-        let (name, config) = (role.service(), format!("/etc/{0}/{0}.conf", role.service()));
+        let name = role.service();
+        let config = format!("/etc/{0}/{0}.conf", role.service());
         self.class(&service_profile(role));
         self.declare(8, "Package", name, json!({"ensure": service_version(role)}));
         self.declare(13, "File", &config, json!({"content": format!("port = {}\n", role.port()), "mode": "0644"}));

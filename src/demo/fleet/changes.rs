@@ -18,7 +18,10 @@ pub(super) struct ResourceChange {
 
 impl ResourceChange {
     fn of(class: &str, line: i64, kind: &'static str, title: &str) -> Self {
-        let (class, title, old, new) = (class.into(), title.into(), String::new(), String::new());
+        let class = class.into();
+        let title = title.into();
+        let old = String::new();
+        let new = String::new();
         Self { class, line, kind, title, property: "ensure", old, new, diff: None, error: None }
     }
 
@@ -63,8 +66,9 @@ pub(super) fn of(node: &DemoNode, run: DemoRun, dice: &mut fastrand::Rng) -> Vec
         Activity::Drift => drift(node),
         Activity::FailExporter => vec![exporter(node).fails(exporter_error(node, run, dice))],
         Activity::FailDisk => {
-            let (day, process, suffix) =
-                (run.end.strftime("%Y%m%d"), dice.u32(900..90_000), dice.u32(1 << 24..1 << 28));
+            let day = run.end.strftime("%Y%m%d");
+            let process = dice.u32(900..90_000);
+            let suffix = dice.u32(1 << 24..1 << 28);
             let file = format!("/var/lib/geoip/city.mmdb{day}-{process}-{suffix:x}");
             vec![geoip().fails(format!("No space left on device @ io_write - {file}"))]
         }
@@ -105,7 +109,8 @@ fn geoip() -> ResourceChange {
 }
 
 fn exporter_error(node: &DemoNode, run: DemoRun, dice: &mut fastrand::Rng) -> String {
-    let (unit, process) = (format!("{}-exporter", node.role), dice.u32(900..90_000));
+    let unit = format!("{}-exporter", node.role);
+    let process = dice.u32(900..90_000);
     let stamp = format!("{} {}", run.end.strftime("%b %d %H:%M:%S"), node.hostname());
     format!(
         "Systemd start for {unit} failed!\njournalctl log for {unit}:\n\

@@ -88,7 +88,8 @@ fn processors(node: &DemoNode) -> String {
 /// Facter calls the whole `total` for memory and `size` for a disk.
 fn usage(size: u64, percent: u64, whole: &str) -> String {
     let free = size - size * percent / 100;
-    let (size_text, free_text) = (text::bytes(size), text::bytes(free));
+    let size_text = text::bytes(size);
+    let free_text = text::bytes(free);
     format!(
         r#""{whole}":"{size_text}","{whole}_bytes":{size},"available":"{free_text}","available_bytes":{free},"capacity":"{percent}.00%""#
     )
@@ -102,7 +103,8 @@ fn mountpoints(root_percent: u64, var_percent: u64) -> String {
 }
 
 fn uptime(seconds: u64) -> String {
-    let (hours, days) = (seconds / 3600, seconds / 86_400);
+    let hours = seconds / 3600;
+    let days = seconds / 86_400;
     format!(r#"{{"seconds":{seconds},"hours":{hours},"days":{days},"uptime":"{days} days"}}"#)
 }
 

@@ -108,7 +108,8 @@ impl DemoNode {
     }
 
     fn activity(&self, hours_ago: usize) -> Activity {
-        let (release, before) = (self.release(hours_ago), self.release(hours_ago + 1));
+        let release = self.release(hours_ago);
+        let before = self.release(hours_ago + 1);
         match self.condition {
             Condition::BadRelease if release == Release::Faulty => Activity::FailExporter,
             Condition::DiskFull if hours_ago <= 1 + self.index % 4 => Activity::FailDisk,
@@ -137,7 +138,8 @@ impl DemoFleet {
         let latest = self.latest_slot(node);
         let mut previous = None;
         for hours_ago in self.kept_hours(node.silent_for()).into_iter().rev() {
-            let (release, activity) = (node.release(hours_ago), node.activity(hours_ago));
+            let release = node.release(hours_ago);
+            let activity = node.activity(hours_ago);
             let continues =
                 previous.replace((hours_ago, release, activity)) == Some((hours_ago + 1, release, activity));
             let end = latest - RUN_INTERVAL * i32::try_from(hours_ago).unwrap_or_default();

@@ -67,6 +67,10 @@ fn quoted(text: &str) -> String {
 }
 
 fn uuid(dice: &mut fastrand::Rng) -> String {
-    let (a, b, c, d, e) = (dice.u32(..), dice.u16(..), dice.u16(..0x1000), dice.u16(..0x1000), dice.u64(..1 << 48));
+    let a = dice.u32(..);
+    let b = dice.u16(..);
+    let c = dice.u16(..0x1000);
+    let d = dice.u16(..0x1000);
+    let e = dice.u64(..1 << 48);
     format!("{a:08x}-{b:04x}-4{c:03x}-a{d:03x}-{e:012x}")
 }

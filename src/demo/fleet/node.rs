@@ -151,7 +151,8 @@ impl DemoNode {
 impl DemoFleet {
     pub fn node(&self, index: usize) -> DemoNode {
         let mut dice = self.dice(index, 0);
-        let (role, condition) = (ROLES[index % ROLES.len()], Condition::of(index));
+        let role = ROLES[index % ROLES.len()];
+        let condition = Condition::of(index);
         let os = match (condition, dice.u8(..100)) {
             (Condition::DiskFull | Condition::FailedThenSilent, _) | (_, 0..3) => &BULLSEYE,
             (Condition::ExpiredKey, _) | (_, 3..48) => &BOOKWORM,
@@ -201,8 +202,10 @@ impl DemoFleet {
 
     /// Each role's nodes are numbered from 1.
     fn certname(&self, index: usize) -> String {
-        let (round, place) = (index / ROLES.len(), index % ROLES.len());
-        let (role, places) = (ROLES[place], ROLES[place].places());
+        let round = index / ROLES.len();
+        let place = index % ROLES.len();
+        let role = ROLES[place];
+        let places = ROLES[place].places();
         let number = round * places.len() + places.partition_point(|&other| other <= place);
         let domain = match (self.flavour, role) {
             (Flavour::Demo, _) => "example.com",

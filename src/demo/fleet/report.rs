@@ -36,7 +36,9 @@ impl TranscriptLine {
     }
 
     fn json(&self, time: Timestamp) -> String {
-        let (level, source, message) = (self.level, quoted(&self.source), quoted(&self.message));
+        let level = self.level;
+        let source = quoted(&self.source);
+        let message = quoted(&self.message);
         let place = match &self.place {
             Some((file, line)) => format!(r#""file":"{file}","line":{line}"#),
             None => r#""file":null,"line":null"#.into(),
@@ -54,7 +56,8 @@ impl DemoFleet {
 
     pub fn transcript(&self, node: &DemoNode, run: DemoRun) -> Transcript {
         let mut dice = self.dice(node.index, run.end.as_millisecond());
-        let (transaction_uuid, catalog_uuid) = (Some(uuid(&mut dice)), Some(uuid(&mut dice)));
+        let transaction_uuid = Some(uuid(&mut dice));
+        let catalog_uuid = Some(uuid(&mut dice));
         let start = self.start_of(node, run);
         let seconds = run.end.duration_since(start).as_secs_f64();
         let changes = changes::of(node, run, &mut dice);
@@ -62,7 +65,9 @@ impl DemoFleet {
         let time_of = |position| if position == 0 { start } else { run.end };
         let logs: Vec<String> = lines.iter().enumerate().map(|(position, line)| line.json(time_of(position))).collect();
         let count = |status| changes.iter().filter(|change| event_status(change, run) == status).count();
-        let (failed, changed, pending) = (count("failure"), count("success"), count("noop"));
+        let failed = count("failure");
+        let changed = count("success");
+        let pending = count("noop");
         let status = match (failed, changed) {
             (0, 0) => "unchanged",
             (0, _) => "changed",

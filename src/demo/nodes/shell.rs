@@ -87,7 +87,9 @@ impl Machine<'_> {
 }
 
 fn split_unquoted<'a>(text: &'a str, separators: &[&str]) -> Vec<&'a str> {
-    let (mut parts, mut start, mut open_quote) = (Vec::new(), 0, None);
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut open_quote = None;
     for (at, c) in text.char_indices() {
         match (open_quote, c) {
             _ if at < start => {}

@@ -16,11 +16,13 @@ impl Machine<'_> {
     }
 
     pub(super) fn uptime(&self) -> String {
-        let (facts, minutes) = (self.facts(), self.node.uptime_seconds / 60);
+        let facts = self.facts();
+        let minutes = self.node.uptime_seconds / 60;
         let loads = ["1m", "5m", "15m"].map(|span| facts["load_averages"][span].as_f64().unwrap_or_default());
         let loads = loads.map(|load| format!("{load:.2}")).join(", ");
-        let (time, days, hours) =
-            (self.nodes.demo.now().strftime("%T").to_string(), minutes / 1_440, minutes / 60 % 24);
+        let time = self.nodes.demo.now().strftime("%T").to_string();
+        let days = minutes / 1_440;
+        let hours = minutes / 60 % 24;
         format!(" {time} up {days} days, {hours:2}:{:02},  0 users,  load average: {loads}", minutes % 60)
     }
 
@@ -31,8 +33,10 @@ impl Machine<'_> {
         let mut table = "Filesystem   Size   Used  Avail  Use% Mounted on".to_owned();
         for mount in if named.is_empty() { vec!["/", "/var"] } else { named } {
             let disk = &facts["mountpoints"][mount];
-            let (size, free) = (gibibytes(&disk["size_bytes"]), gibibytes(&disk["available_bytes"]));
-            let (device, used) = (disk["device"].as_str().unwrap_or_default(), size - free);
+            let size = gibibytes(&disk["size_bytes"]);
+            let free = gibibytes(&disk["available_bytes"]);
+            let device = disk["device"].as_str().unwrap_or_default();
+            let used = size - free;
             table += &format!("\n{device}  {size:5.0}G {used:5.1}G {free:5.1}G {:4.0}% {mount}", used / size * 100.0);
         }
         table
@@ -40,7 +44,8 @@ impl Machine<'_> {
 
     pub(super) fn memory(&self) -> String {
         let memory = &self.facts()["memory"]["system"];
-        let (total, free) = (gibibytes(&memory["total_bytes"]), gibibytes(&memory["available_bytes"]));
+        let total = gibibytes(&memory["total_bytes"]);
+        let free = gibibytes(&memory["available_bytes"]);
         format!("          total      used available\nMem:   {total:6.0}Gi  {:6.1}Gi  {free:6.1}Gi", total - free)
     }
 

@@ -41,7 +41,8 @@ impl Step for DownloadStep {
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
         let mut spool =
             Spool::new(&self.destination).or_failed(format!("cannot write in {}", self.destination.display()))?;
-        let (mut complaint, progress) = (Complaint::default(), node.progress().clone());
+        let mut complaint = Complaint::default();
+        let progress = node.progress().clone();
         let has_tty = node.target().login.tty == Some(true);
         let script = Script::new("download", include_str!("download.sh"), &self.manner.run_as, node);
         let script = script.set("PATH", &self.source).set("HIDE_STDERR", if has_tty { "1" } else { "" });
@@ -58,7 +59,8 @@ impl Step for DownloadStep {
         }
         let folder = self.destination.join(text::file_name(&node.target().name));
         let path = Path::new(&self.source).file_name().map_or(folder.join("download"), |name| folder.join(name));
-        let (size, place) = (spool.size, path.clone());
+        let size = spool.size;
+        let place = path.clone();
         let stored = tokio::task::spawn_blocking(move || spool.store(&folder, &place)).await;
         match stored.unwrap_or_else(|error| Err(error.into())) {
             Ok(0) => {}
@@ -94,7 +96,8 @@ impl Spool {
     fn take(&mut self, mut bytes: &[u8]) -> bool {
         if self.kind.is_none() {
             let Some((&kind @ (b'f' | b'd'), rest)) = bytes.split_first() else { return false };
-            (self.kind, bytes) = (Some(kind), rest);
+            self.kind = Some(kind);
+            bytes = rest;
         }
         self.size += bytes.len() as u64;
         self.fault = self.fault.take().or_else(|| self.file.write_all(bytes).err());
@@ -161,7 +164,8 @@ mod tests {
     #[test]
     fn no_name_or_link_leads_out_of_the_folder() {
         let root = tempfile::tempdir().unwrap();
-        let (folder, absolute) = (root.path().join("node"), root.path().join("out").display().to_string());
+        let folder = root.path().join("node");
+        let absolute = root.path().join("out").display().to_string();
         for entry in
             [(EntryType::Regular, "../out", ""), (EntryType::Regular, &absolute, ""), (EntryType::Link, "a", "../x")]
         {

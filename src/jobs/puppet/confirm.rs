@@ -76,7 +76,8 @@ async fn poll(source: &dyn Source, head: &ReportHead) -> Result<Row> {
         .select(["hash", "status", "producer_timestamp"])
         .and(Expr::equals("certname", head.host.as_str()))
         .and(Expr::equals("transaction_uuid", head.transaction_uuid.as_str()));
-    let (mut pause, mut errors) = (FIRST_PAUSE, 0);
+    let mut pause = FIRST_PAUSE;
+    let mut errors = 0;
     loop {
         match source.rows(&query).await.map(|mut rows| rows.pop()) {
             Ok(Some(row)) => return Ok(row),
@@ -90,7 +91,8 @@ async fn poll(source: &dyn Source, head: &ReportHead) -> Result<Row> {
 }
 
 async fn previous_status(source: &dyn Source, head: &ReportHead, own: &Row) -> Result<Option<ReportStatus>> {
-    let (host, time) = (pql::quote(&head.host), pql::quote(&own.producer_timestamp));
+    let host = pql::quote(&head.host);
+    let time = pql::quote(&own.producer_timestamp);
     let query = pql::parse(&format!(
         "reports[hash, status, producer_timestamp] {{ certname = {host} and producer_timestamp < {time} \
          order by producer_timestamp desc limit 1 }}"

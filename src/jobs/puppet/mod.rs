@@ -38,7 +38,8 @@ fn script(
 }
 
 async fn converse(script: Script, node: &mut NodeRun) -> Result<(i32, RunnerReplies), Abort> {
-    let (mut replies, progress) = (RunnerReplies::default(), node.progress().clone());
+    let mut replies = RunnerReplies::default();
+    let progress = node.progress().clone();
     let ended = script.run(node, |stream, bytes, pane| match replies.take(stream, bytes, pane) {
         Some("waiting") => progress.phase("waiting for another Puppet run"),
         Some("started") => progress.phase("running Puppet"),

@@ -51,7 +51,8 @@ impl PackedRepo {
             globs.add(Glob::new(pattern).or_usage("`exclude` under [puppet]")?);
         }
         let excluded = globs.build().or_usage("`exclude` under [puppet]")?;
-        let (mut members, mut keys_left_out) = (Vec::new(), Vec::new());
+        let mut members = Vec::new();
+        let mut keys_left_out = Vec::new();
         for member in BundleEntry::walk(dir, Path::new(""), false, |path| !excluded.is_match(path))? {
             if is_private_key(&member)? {
                 keys_left_out.push(member.name.display().to_string());

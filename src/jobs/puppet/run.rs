@@ -76,7 +76,8 @@ impl PuppetStep {
     /// Ships this code and applies it, in place of any manifest on the node.
     #[must_use]
     pub fn of_repo(mut self, repo: PackedRepo) -> Self {
-        (self.run.manifest, self.repo) = (None, Some(repo));
+        self.run.manifest = None;
+        self.repo = Some(repo);
         self
     }
 

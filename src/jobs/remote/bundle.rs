@@ -49,7 +49,8 @@ impl BundleEntry {
     }
 
     fn append_to(&self, archive: &mut tar::Builder<impl Write>) -> io::Result<()> {
-        let (mut header, kind) = (Header::new_gnu(), self.metadata.file_type());
+        let mut header = Header::new_gnu();
+        let kind = self.metadata.file_type();
         // Its owner must be able to empty a folder, or it could not be cleaned up.
         header.set_mode(self.metadata.mode() & 0o777 | if kind.is_dir() || self.is_program { 0o700 } else { 0 });
         header.set_mtime(self.metadata.mtime().try_into().unwrap_or_default());
@@ -127,7 +128,8 @@ impl Bundle {
     }
 
     pub(super) fn reader(&self, head: String, progress: NodeProgress) -> Box<dyn AsyncRead + Send + Unpin> {
-        let (copy, size) = (self.copy.clone(), self.size);
+        let copy = self.copy.clone();
+        let size = self.size;
         let chunks = (0..size).step_by(CHUNK as usize).map(move |offset| {
             if size >= SIZE_WORTH_PROGRESS {
                 progress.bytes("sending", offset, Some(size));

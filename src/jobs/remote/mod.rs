@@ -23,7 +23,8 @@ impl Script {
     pub fn new(name: &str, body: &str, run_as: &RunAs, node: &NodeRun) -> Self {
         let mut id = [0; 12];
         aws_lc_rs::rand::fill(&mut id).expect("the system gives random numbers");
-        let (id, tmpdir) = (hex::encode(id), node.target().login.tmpdir.as_deref().unwrap_or("/tmp"));
+        let id = hex::encode(id);
+        let tmpdir = node.target().login.tmpdir.as_deref().unwrap_or("/tmp");
         let work_dir = format!("{tmpdir}/.pupdeck.{id}");
         Self { exec: Exec::new(text(name, body)).run_as(run_as.clone()), work_dir }.set("ID", id).set("TMPDIR", tmpdir)
     }

@@ -15,7 +15,8 @@ pub struct Redacted {
 }
 
 pub fn read(code: i32, stdout: &[u8], stderr: &[u8], secrets: &Secrets) -> Redacted {
-    let (mut value, mut secrets) = (parse(stdout), secrets.clone());
+    let mut value = parse(stdout);
+    let mut secrets = secrets.clone();
     if let Some(sensitive) = value.get_mut(SENSITIVE_KEY) {
         secrets = secrets.with(&sensitive.take());
     }

@@ -87,7 +87,8 @@ impl TaskStep {
     fn script(&self, packed: &Packed, node: &NodeRun) -> Result<Script> {
         let mut script = Script::new("task", remote::PROGRAM, &self.manner.run_as, node);
         let name = if packed.program.is_some() { "modules" } else { &packed.file_name };
-        let (mut values, mut path) = (self.values.clone(), format!("{}/{name}", script.work_dir()));
+        let mut values = self.values.clone();
+        let mut path = format!("{}/{name}", script.work_dir());
         if let Some(program) = &packed.program {
             values.insert("_installdir".into(), path.as_str().into());
             path = format!("{path}/{}", program.display());
@@ -146,7 +147,9 @@ impl Step for TaskStep {
 
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
         let script = self.script(self.choose(node)?, node)?;
-        let (mut stdout, mut stderr, mut size) = (Vec::new(), Vec::new(), 0_usize);
+        let mut stdout = Vec::new();
+        let mut stderr = Vec::new();
+        let mut size = 0_usize;
         let ended = script.run(node, |stream, bytes, _| {
             size = size.saturating_add(bytes.len());
             if size <= MOST_OUTPUT_BYTES {

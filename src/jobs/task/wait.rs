@@ -52,8 +52,8 @@ impl WaitStep {
         let Captured { stdout, .. } = node.capture(self.exec(&format!("{HEADER}boot\n{READ_BOOT}"))).await?;
         let text = String::from_utf8_lossy(&stdout);
         let mut words = text.split_whitespace();
-        let (id, uptime) =
-            (words.next(), words.next().and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok()));
+        let id = words.next();
+        let uptime = words.next().and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
         let boot = id.zip(uptime).map(|(id, uptime)| Boot { id: id.into(), uptime });
         boot.ok_or_else(|| StepResult::failed("only a Linux node shows whether it has rebooted").into())
     }
@@ -141,7 +141,8 @@ impl Step for WaitStep {
 
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
         let began = Instant::now();
-        let (mut awaited, mut last) = ("no answer yet".to_owned(), Captured::default());
+        let mut awaited = "no answer yet".to_owned();
+        let mut last = Captured::default();
         let deadline = began + Duration::from_secs(self.wait.timeout);
         let stopping = stop_at(deadline, node.stopper());
         let ended = tokio::select! {

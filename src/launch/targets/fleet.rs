@@ -51,7 +51,8 @@ impl SessionFleet<'_> {
         facts.sort_by(|a, b| a.certname.cmp(&b.certname).then(b.name.cmp(&a.name)));
         facts.dedup_by(|a, b| a.certname == b.certname);
         let Some(Fact { certname, name, value }) = facts.first() else { return Ok(()) };
-        let (count, value) = (text::count_of(facts.len(), "node"), text::fit(&value.to_string(), 60));
+        let count = text::count_of(facts.len(), "node");
+        let value = text::fit(&value.to_string(), 60);
         Err(Problem::refused(format!(
             "Puppet's environment is {wanted}, but a fact disagrees on {count}: {certname} has {name} = {value}"
         ))

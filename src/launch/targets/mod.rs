@@ -64,13 +64,15 @@ fn nothing_matched(selection: &Selection) -> Problem {
 
 /// The selection's targets, or else the whole inventory's, and what was ignored on the way.
 pub async fn list(session: &Session, selection: Option<&Selection>) -> Result<(Vec<ListedTarget>, Vec<String>)> {
-    let (mut chooser, flags) = (Chooser::new(session).await?, Login::default());
+    let mut chooser = Chooser::new(session).await?;
+    let flags = Login::default();
     let names = match selection {
         Some(selection) => chooser.names(selection).await?,
         None => chooser.inventory.known_names(),
     };
     let maker = TargetBuilder::new(&chooser.inventory, &chooser.project, &flags);
-    let (mut listed, mut notes) = (Vec::new(), maker.notes());
+    let mut listed = Vec::new();
+    let mut notes = maker.notes();
     for target in maker.each_target(&names) {
         match target {
             Ok(target) => listed.push(ListedTarget { groups: maker.groups(&target.name), target }),

@@ -22,7 +22,8 @@ pub(super) fn rows(part: Scope, site: &SiteConventions) -> Vec<BuilderRow> {
         return vec![BuilderRow::new(BuilderTest::Raw(part))];
     }
     let terms = filter.into_disjuncts();
-    let (mut rest, mut rows) = (&terms[..], Vec::new());
+    let mut rest = &terms[..];
+    let mut rows = Vec::new();
     while let Some(first) = rest.first().filter(|_| terms.len() <= LONGEST_LIST) {
         let same_field = rest.iter().take_while(|term| term.field() == first.field()).count();
         let lengths = (1..=ROLE_TERMS.max(same_field).min(rest.len())).rev();

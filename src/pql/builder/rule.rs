@@ -185,7 +185,8 @@ impl FilterRule {
     }
 
     fn on_field(&self, field: &Field) -> Option<Expr> {
-        let (field, values) = (field.clone(), self.values.clone());
+        let field = field.clone();
+        let values = self.values.clone();
         let may_be_null = !field.is("certname") && !field.is(STATUS) && (!field.is_dotted() || !field.path.is_plain());
         Some(match (self.operator, &values[..]) {
             (Operator::Missing, []) if field.is_dotted() => !fact_present(field),

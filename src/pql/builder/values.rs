@@ -30,7 +30,10 @@ impl FilterRule {
 
     /// The text between commas that are outside quotes.
     pub fn list_items(text: &str) -> Vec<&str> {
-        let (mut items, mut start, mut is_quoted, mut is_escaped) = (Vec::new(), 0, false, false);
+        let mut items = Vec::new();
+        let mut start = 0;
+        let mut is_quoted = false;
+        let mut is_escaped = false;
         for (at, c) in text.char_indices() {
             match c {
                 _ if std::mem::take(&mut is_escaped) => {}

@@ -103,7 +103,8 @@ fn membership(entity: Entity, names: &Value, values: &Value) -> Option<Expr> {
         let fields = one_or_more(names).iter().map(field).collect::<Option<_>>()?;
         return Some(Expr::InQuery { fields, query: Box::new(from_json_form(entity, values)?) });
     };
-    let (field, values) = (field(names)?, values.iter().map(Literal::from_json).collect::<Option<Vec<_>>>()?);
+    let field = field(names)?;
+    let values = values.iter().map(Literal::from_json).collect::<Option<Vec<_>>>()?;
     if field.name != "facts" {
         return Some(Expr::one_of(field, values));
     }

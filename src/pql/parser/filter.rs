@@ -26,7 +26,8 @@ impl Parser<'_> {
     }
 
     fn eat_joiner(&mut self, word: &str) -> Parsed<bool> {
-        let (before, span) = (self.end, self.next.span);
+        let before = self.end;
+        let span = self.next.span;
         if !self.eat_word(word) {
             return Ok(false);
         }

@@ -81,7 +81,9 @@ pub(super) fn is_active() -> Expr {
 
 /// A filter on `target` that keeps the rows of the nodes that pass, with at most one subquery for each entity.
 pub(super) fn on(target: Entity, filter: Expr) -> Option<Expr> {
-    let (mut direct, mut inventory, mut nodes) = (Vec::new(), Vec::new(), Vec::new());
+    let mut direct = Vec::new();
+    let mut inventory = Vec::new();
+    let mut nodes = Vec::new();
     for term in filter.into_conjuncts() {
         match home(&term) {
             Home::Anywhere => direct.push(term),

@@ -62,7 +62,9 @@ impl Recorder {
     pub fn output(&mut self, kind: Frame, bytes: &[u8]) {
         let (head, rest) = bytes.split_at(bytes.len().min(usize::try_from(self.room).unwrap_or(usize::MAX)));
         self.room -= head.len() as u64;
-        head.chunks(TAIL).for_each(|chunk| self.write(kind, chunk));
+        for chunk in head.chunks(TAIL) {
+            self.write(kind, chunk);
+        }
         if rest.is_empty() {
             return;
         }
@@ -102,7 +104,9 @@ impl Recorder {
             self.write(Frame::Cut, cut.as_bytes());
         }
         self.tail_size = 0;
-        std::mem::take(&mut self.tail).into_iter().for_each(|(kind, bytes)| self.write(kind, &bytes));
+        for (kind, bytes) in std::mem::take(&mut self.tail) {
+            self.write(kind, &bytes);
+        }
     }
 
     fn write(&mut self, kind: Frame, bytes: &[u8]) {

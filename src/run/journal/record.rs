@@ -94,14 +94,18 @@ impl RunRecord {
             JournalEvent::Batch(batch) => (self.batch, self.waiting) = (Some(batch), None),
             JournalEvent::Waiting(wait) => self.waiting = Some(wait),
             JournalEvent::StepStarted { node, step } => self.change(node, |node| {
-                (node.started, node.step, node.phase) = (node.started.or(Some(at)), step, None);
+                node.started = node.started.or(Some(at));
+                node.step = step;
+                node.phase = None;
             }),
             JournalEvent::Phase { node, text } => self.change(node, |node| node.phase = Some(text.into())),
             JournalEvent::StepEnded { node, .. } => {
                 self.change(node, |node| node.phase = Some("waits for its batch".into()))
             }
             JournalEvent::NodeEnded { node, ending } => self.change(node, |node| {
-                (node.ended, node.ending, node.phase) = (Some(at), Some(Arc::new(ending)), None);
+                node.ended = Some(at);
+                node.ending = Some(Arc::new(ending));
+                node.phase = None;
             }),
             JournalEvent::Stopping { stage, why } => self.stopping = Some((stage, why)),
             JournalEvent::Halted { why } => self.halted = Some(why),
@@ -141,11 +145,16 @@ impl RunRecord {
 
     fn reopen(&mut self, at: Timestamp, reason: Option<String>, rollout: Rollout) {
         self.abandon();
-        self.nodes.iter_mut().filter(|node| node.started.is_none()).for_each(|node| node.ending = None);
+        for node in self.nodes.iter_mut().filter(|node| node.started.is_none()) {
+            node.ending = None;
+        }
         self.reasons.extend(reason.filter(|reason| !self.reasons.contains(reason)));
         self.attempt = (self.elapsed_seconds(), at);
         self.rollout = rollout;
-        (self.batch, self.stopping, self.halted, self.end) = (None, None, None, None);
+        self.batch = None;
+        self.stopping = None;
+        self.halted = None;
+        self.end = None;
     }
 
     pub fn is_live(&self) -> bool {
@@ -195,7 +204,9 @@ impl RunRecord {
     /// How many nodes ended each way, worst first.
     pub fn counts(&self) -> BTreeMap<Outcome, usize> {
         let mut counts = BTreeMap::new();
-        self.nodes.iter().filter_map(NodeRecord::outcome).for_each(|outcome| *counts.entry(outcome).or_default() += 1);
+        for outcome in self.nodes.iter().filter_map(NodeRecord::outcome) {
+            *counts.entry(outcome).or_default() += 1;
+        }
         counts
     }
 
@@ -210,9 +221,11 @@ impl RunRecord {
         let unfinished = self.positions(|node| node.ending.is_none()).into_iter().map(|node| self.name(node));
         let shared: Vec<&str> = unfinished.filter(|name| names.contains(name)).collect();
         (!shared.is_empty()).then(|| {
-            let (Header { user, title, .. }, count) = (&*self.header, text::count_of(shared.len(), "node"));
+            let Header { user, title, .. } = &*self.header;
+            let count = text::count_of(shared.len(), "node");
             let reason = self.reason().unwrap_or_else(|| "no reason given".into());
-            let (title, names) = (text::fit(title, 60), text::fit(&text::fold_names(shared).join(", "), 200));
+            let title = text::fit(title, 60);
+            let names = text::fit(&text::fold_names(shared).join(", "), 200);
             format!("{user}'s run {} ({reason}) shares {count} with this one: {names}; it does: {title}", self.id)
         })
     }

@@ -66,7 +66,8 @@ impl Writer {
     }
 
     fn of(journal: &Journal, file: File, length: u64, record: RunRecord) -> Self {
-        let (id, state) = (record.id, Mutex::new(State { length, unwritten: Vec::new(), record }));
+        let id = record.id;
+        let state = Mutex::new(State { length, unwritten: Vec::new(), record });
         Self { journal: journal.clone(), id, file, state, synced: length.into(), sync_fault: OnceLock::new() }
     }
 
@@ -188,6 +189,8 @@ fn begin(folder: &Path, sharing: Sharing, header: &[u8]) -> io::Result<File> {
     fs::set_permissions(folder, mode(sharing != Sharing::Nothing, 0o755))?;
     file.sync_all()?;
     // The run's folder, the journal's and the state folder may all be new. Not every file system can sync a folder.
-    folder.ancestors().take(4).for_each(|folder| _ = File::open(folder).and_then(|folder| folder.sync_all()));
+    for folder in folder.ancestors().take(4) {
+        _ = File::open(folder).and_then(|folder| folder.sync_all());
+    }
     Ok(file)
 }

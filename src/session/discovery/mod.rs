@@ -47,7 +47,8 @@ type Reading = (String, Result<Option<Layer>>);
 impl Discovery {
     /// `project` is `--project`.
     pub fn search(flags: &PuppetDbFlags, settings: &Settings, project: Option<&Path>) -> Self {
-        let (home, root) = (home_dir(), &system_root());
+        let home = home_dir();
+        let root = &system_root();
         let own = [
             ("the command line".into(), Ok(from_flags(flags))),
             (settings.file.display().to_string(), Ok(from_settings(settings))),

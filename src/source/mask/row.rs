@@ -148,7 +148,8 @@ fn overwrite<'a>(row: &'a str, mut secrets: Vec<&'a str>) -> Cow<'a, str> {
         return row.into();
     }
     secrets.sort_by_key(|secret| secret.as_ptr());
-    let (mut masked, mut copied) = (String::with_capacity(row.len()), 0);
+    let mut masked = String::with_capacity(row.len());
+    let mut copied = 0;
     for secret in secrets {
         let start = secret.as_ptr().addr() - row.as_ptr().addr();
         masked.extend([&row[copied..start], "\"", MASK, "\""]);

@@ -85,7 +85,8 @@ fn scanning_text_agrees_with_walking_the_tree() {
             other => other.clone(),
         }
     }
-    let (mut random, names) = (fastrand::Rng::with_seed(3), usual_names());
+    let mut random = fastrand::Rng::with_seed(3);
+    let names = usual_names();
     for _ in 0..300 {
         let row = json!({"facts": generate(&mut random, 4)});
         assert_eq!(masked(&names, "inventory {}", &format!("{row:#}")), walk(&row));

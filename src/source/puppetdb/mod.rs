@@ -55,7 +55,8 @@ impl PuppetDb {
             builder = builder.no_proxy();
         }
         let client = builder.build().or_usage("cannot set up the PuppetDB client")?;
-        let (urls, stall_timeout) = (connection.urls.clone(), connection.stall_timeout);
+        let urls = connection.urls.clone();
+        let stall_timeout = connection.stall_timeout;
         Ok(Self { client, urls, preferred: AtomicUsize::new(0), stall_timeout })
     }
 

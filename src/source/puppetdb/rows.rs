@@ -67,7 +67,8 @@ impl RowSplitter {
                 },
                 _ => return Err(self.broken_at(at)),
             };
-            (at, self.expecting) = (at + length, next);
+            at = at + length;
+            self.expecting = next;
         }
         self.unread.drain(..at);
         self.retry_at = 2 * self.unread.len();
@@ -101,7 +102,8 @@ mod tests {
     }
 
     fn split(bytes: &[u8], chunk: usize) -> Result<Vec<String>, RequestFailure> {
-        let (mut splitter, mut rows) = (RowSplitter::default(), Vec::new());
+        let mut splitter = RowSplitter::default();
+        let mut rows = Vec::new();
         let mut take = |row: &str| {
             rows.push(row.to_owned());
             Ok(())

@@ -120,7 +120,8 @@ impl ServerCertVerifier for Verifier {
         verify_server_name(&parsed, name).or_else(|mismatch| match sole_common_name(certificate) {
             Some(common) if common.eq_ignore_ascii_case(&name.to_str()) => Ok(()),
             Some(common) => {
-                let (expected, presented) = (name.to_owned(), vec![common]);
+                let expected = name.to_owned();
+                let presented = vec![common];
                 Err(CertificateError::NotValidForNameContext { expected, presented }.into())
             }
             None => Err(mismatch),

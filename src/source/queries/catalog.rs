@@ -45,7 +45,8 @@ impl From<EdgeRow> for Edge {
 impl Catalog {
     /// The scope does not apply to a node that is asked for by name.
     pub async fn of(lens: &ScopedSource, certname: &str) -> Result<Self> {
-        let (lens, node) = (lens.unscoped(), Expr::equals("certname", certname));
+        let lens = lens.unscoped();
+        let node = Expr::equals("certname", certname);
         let (resources, mut edges) =
             tokio::try_join!(Resource::list(&lens, node.clone()), lens.rows("edges {}", node))?;
         if resources.is_empty() {

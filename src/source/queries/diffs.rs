@@ -36,7 +36,8 @@ pub fn is_checksum(text: &str) -> bool {
 
 /// Equal checksums mean an equal diff, so one node's log serves them all.
 fn checksums(event: &ResourceEvent) -> Option<(String, String)> {
-    let (old, new) = (event.old_value.as_str()?, event.new_value.as_str()?);
+    let old = event.old_value.as_str()?;
+    let new = event.new_value.as_str()?;
     (is_checksum(old) && is_checksum(new)).then(|| (old.into(), new.into()))
 }
 

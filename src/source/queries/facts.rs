@@ -110,7 +110,8 @@ pub async fn fact_values(lens: &ScopedSource, path: &Path) -> Result<Vec<(String
 
 /// Every value that is not a map with entries. A list counts as one value.
 pub fn leaves(facts: &Value) -> Vec<(Path, &Value)> {
-    let (mut found, mut waiting) = (Vec::new(), vec![(Path::default(), facts)]);
+    let mut found = Vec::new();
+    let mut waiting = vec![(Path::default(), facts)];
     while let Some((path, value)) = waiting.pop() {
         match value {
             Value::Object(entries) if !entries.is_empty() => waiting.extend(entries.iter().map(|(key, inner)| {

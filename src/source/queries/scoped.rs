@@ -131,7 +131,9 @@ pub fn name_lists(field: &'static str, values: impl IntoIterator<Item = impl Int
 /// How often each item occurs, commonest first and otherwise in order of appearance.
 pub fn tally<T: Hash + Eq>(items: impl IntoIterator<Item = T>) -> Vec<(T, usize)> {
     let mut counts: IndexMap<T, usize> = IndexMap::new();
-    items.into_iter().for_each(|item| *counts.entry(item).or_default() += 1);
+    for item in items {
+        *counts.entry(item).or_default() += 1;
+    }
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_by_key(|&(_, count)| Reverse(count));
     counts

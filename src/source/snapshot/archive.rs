@@ -55,7 +55,8 @@ pub(super) fn import(path: &Path, store: &mut Store) -> Result<SnapshotInfo> {
     let file = File::open(path).or_usage(format!("cannot read {}", path.display()))?;
     let mut archive = tar::Archive::new(MultiGzDecoder::new(BufReader::new(file)));
     let broken = |error: io::Error| damaged(path, error);
-    let (mut taken, mut has_nodes) = (None, false);
+    let mut taken = None;
+    let mut has_nodes = false;
     for entry in archive.entries().map_err(broken)? {
         let mut entry = entry.map_err(broken)?;
         let name = entry.path().map_err(broken)?.into_owned();

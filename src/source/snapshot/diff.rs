@@ -89,7 +89,8 @@ impl Comparison {
         }
         let mut kept = Vec::new();
         for certname in &in_scope {
-            let (old, new) = (old.get(certname), new.get(certname));
+            let old = old.get(certname);
+            let new = new.get(certname);
             let kind = match (old, new) {
                 (None, _) => ChangeKind::NodeAdded,
                 (_, None) => ChangeKind::NodeRemoved,

@@ -43,7 +43,9 @@ impl FactPaths {
     pub async fn usual(source: &dyn Source) -> Result<Self> {
         let (mut found, huge) = Found::outside_huge_facts(source).await?;
         let huge: Vec<Path> = huge.iter().map(|name| Path::keys([name])).collect();
-        huge.iter().for_each(|fact| found.add(fact.clone(), "map"));
+        for fact in huge.iter() {
+            found.add(fact.clone(), "map");
+        }
         Ok(Self { unlisted: huge.iter().map(|fact| fact.to_string().to_lowercase()).collect(), ..found.finish() })
     }
 

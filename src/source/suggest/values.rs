@@ -86,7 +86,8 @@ pub async fn values(
         query.group_by.push(column.clone().into());
     }
 
-    let (key, mut counts) = (column.to_string(), HashMap::<String, (Literal, usize)>::new());
+    let key = column.to_string();
+    let mut counts = HashMap::<String, (Literal, usize)>::new();
     let tally = |row: Value| {
         let value = inside.find(&row[&key]).filter(|value| !value.is_array()).and_then(Literal::from_json);
         if let Some(value) = value.filter(is_worth_offering) {

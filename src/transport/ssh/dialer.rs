@@ -89,7 +89,8 @@ impl SshDialer {
 
     async fn log_in(&self, route: &Arc<Route>, login: &Login) -> Result<Arc<SshLink>, Failure> {
         let begin = || LoginAttempt::new(route, login, &self.keyring, &self.questions);
-        let (mut attempt, mut may_start_again) = (begin().await?, true);
+        let mut attempt = begin().await?;
+        let mut may_start_again = true;
         loop {
             let mut link = self.trusted_link(route).await?;
             let answers_before = self.questions.answers_so_far();

@@ -15,8 +15,10 @@ pub fn list_matches<'a>(patterns: impl IntoIterator<Item = &'a str>, name: &str)
 
 /// Case matters. Only the last `*` is ever retried, so no pattern takes more than quadratic time.
 pub fn matches(pattern: &str, name: &str) -> bool {
-    let (pattern, name) = (pattern.as_bytes(), name.as_bytes());
-    let (mut in_pattern, mut in_name) = (0, 0);
+    let pattern = pattern.as_bytes();
+    let name = name.as_bytes();
+    let mut in_pattern = 0;
+    let mut in_name = 0;
     let mut last_star = None;
     while in_name < name.len() {
         match (pattern.get(in_pattern), last_star) {
@@ -25,10 +27,12 @@ pub fn matches(pattern: &str, name: &str) -> bool {
                 last_star = Some((in_pattern, in_name));
             }
             (Some(&byte), _) if byte == b'?' || byte == name[in_name] => {
-                (in_pattern, in_name) = (in_pattern + 1, in_name + 1);
+                in_pattern = in_pattern + 1;
+                in_name = in_name + 1;
             }
             (_, Some((after_star, tried))) => {
-                (in_pattern, in_name) = (after_star, tried + 1);
+                in_pattern = after_star;
+                in_name = tried + 1;
                 last_star = Some((after_star, in_name));
             }
             (_, None) => return false,

@@ -79,7 +79,8 @@ impl Pool {
             kept.remove(oldest_node.unwrap_or(0));
         }
         self.sweeper.call_once(|| {
-            let (pool, pause) = (Arc::downgrade(self), (self.keep_open / 4).min(Duration::from_secs(15)));
+            let pool = Arc::downgrade(self);
+            let pause = (self.keep_open / 4).min(Duration::from_secs(15));
             runtime.spawn(async move {
                 while pool.upgrade().map(|pool| pool.sweep()).is_some() {
                     tokio::time::sleep(pause).await;

@@ -70,8 +70,11 @@ impl Router {
                 Some(hops) => Via::Jump(self.last_hop(&hops, login, depth + 1).await?),
                 None => host.direct_way(),
             };
-            let (timing, methods) = (host.timing(), host.methods());
-            let (user, port, host) = (host.user.to_owned(), host.port, config.host_name.clone());
+            let timing = host.timing();
+            let methods = host.methods();
+            let user = host.user.to_owned();
+            let port = host.port;
+            let host = config.host_name.clone();
             Ok(Arc::new(Route { host, port, user, via, is_jump: depth > 0, timing, host_keys, methods }))
         })
     }
@@ -116,7 +119,8 @@ struct Host<'a> {
 
 impl<'a> Host<'a> {
     fn new(destination: &'a SshDestination, config: &'a HostConfig, login: &'a Login, home: &'a Home) -> Self {
-        let (user, port) = (config.text("user").unwrap_or(&home.user), config.number("port").unwrap_or(22));
+        let user = config.text("user").unwrap_or(&home.user);
+        let port = config.number("port").unwrap_or(22);
         Self { alias: destination.host(), user, port, config, login, home }
     }
 
@@ -203,7 +207,8 @@ impl<'a> Host<'a> {
     }
 
     fn expand_tokens(&self, text: &str) -> String {
-        let (mut expanded, mut rest) = (String::new(), text);
+        let mut expanded = String::new();
+        let mut rest = text;
         while let Some((before, after)) = rest.split_once('%') {
             let mut chars = after.chars();
             expanded += before;

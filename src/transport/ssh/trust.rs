@@ -77,7 +77,8 @@ impl HostKeyVerifier {
             return Ok(KeyTrust::Trusted);
         }
         let now = jiff::Timestamp::now().as_second().unsigned_abs();
-        let (name, key) = (&host.name, presented.public_key().key_data().clone());
+        let name = &host.name;
+        let key = presented.public_key().key_data().clone();
         let refuse = |reason: String, cure: &str| Err(Failure::new(FailureKind::HostKeyError, reason).cure(cure));
         match records.judge(presented, &host.bare_name, now) {
             KeyVerdict::Trusted => Ok(KeyTrust::Trusted),
@@ -127,7 +128,9 @@ impl HostKeyVerifier {
         });
         let shown: Vec<_> = shown.collect();
         if !shown.is_empty() && prompter.trust(&shown).await {
-            keys.into_iter().for_each(|(route, key)| self.accept(&route.host_keys, key));
+            for (route, key) in keys {
+                self.accept(&route.host_keys, key);
+            }
         }
         *locked(&self.asked_about) = seen;
     }

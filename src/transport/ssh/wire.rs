@@ -73,7 +73,8 @@ impl Wire {
         let complaints = Arc::<Mutex<Vec<u8>>>::default();
         let kept = complaints.clone();
         tokio::spawn(async move {
-            let (mut head, mut chunk) = (stderr.take(MOST_KEPT), [0; 512]);
+            let mut head = stderr.take(MOST_KEPT);
+            let mut chunk = [0; 512];
             while let Ok(size @ 1..) = head.read(&mut chunk).await {
                 locked(&kept).extend(&chunk[..size]);
             }

@@ -25,7 +25,8 @@ pub fn export_fetched<S: Screen, F>(
     F: Future<Output = Result<Table>> + Send + 'static,
 {
     ask_for_path(cx, title, what, move |path, cx| {
-        let (named, fetch) = (path.clone(), fetch.clone());
+        let named = path.clone();
+        let fetch = fetch.clone();
         let content = |ask| async move { encode(&fetch(ask).await?, &named) };
         cx.query("export", content, |_, content, cx| write(content, path, cx));
     });

@@ -73,7 +73,8 @@ struct EventLoop<'a> {
 
 impl EventLoop<'_> {
     async fn run(&mut self) -> Result<ConsoleExit> {
-        let (mut next_frame, mut last_frame) = (Instant::now(), Instant::now());
+        let mut next_frame = Instant::now();
+        let mut last_frame = Instant::now();
         loop {
             if !self.inbox.is_empty() {
                 next_frame = next_frame.min(last_frame + NEWS_FRAME);
@@ -122,7 +123,9 @@ impl EventLoop<'_> {
     async fn settle(&mut self) -> Result<Option<ConsoleExit>> {
         // Only those that are here now, so that a flood of them cannot keep keys waiting.
         for _ in 0..self.inbox.len() {
-            self.inbox.try_recv().into_iter().for_each(|message| self.app.receive(message));
+            if let Ok(message) = self.inbox.try_recv() {
+                self.app.receive(message);
+            }
         }
         for effect in self.app.take_effects() {
             match effect {

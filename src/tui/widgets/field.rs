@@ -85,7 +85,8 @@ impl TextField {
             false => text::safe_line(part).into_owned(),
         };
         let (before, after) = self.value().split_at(if is_focused { self.cursor() } else { 0 });
-        let (before, mut room) = (shown(before), usize::from(area.width) - 1);
+        let before = shown(before);
+        let mut room = usize::from(area.width) - 1;
         let fits = |&(_, c): &(usize, char)| {
             room.checked_sub(unicode_width::UnicodeWidthChar::width(c).unwrap_or(0)).map(|left| room = left).is_some()
         };

@@ -128,7 +128,8 @@ impl Form {
         let first = (self.focus + 1).saturating_sub(area.height.into());
         self.drawn.set((area, first));
         for (index, row) in self.rows.iter().enumerate().skip(first).take(area.height.into()) {
-            let (line, has_focus) = (take_rows(&mut area, 1), is_focused && index == self.focus);
+            let line = take_rows(&mut area, 1);
+            let has_focus = is_focused && index == self.focus;
             let (marker, tone) = if has_focus { ("▶ ", Tone::Key) } else { ("  ", Tone::Dim) };
             canvas.line(
                 Rect { width: (label_width - 2).min(line.width), ..line },

@@ -50,7 +50,8 @@ impl<T: Send + Sync + 'static> List<T> {
         F: Future<Output = Result<Vec<T>>> + Send + 'static,
     {
         let fetch = Arc::new(move |ask| fetch(ask).boxed());
-        let (title, state) = (title.into(), Loadable::Loading);
+        let title = title.into();
+        let state = Loadable::Loading;
         Self {
             title,
             table,
@@ -122,7 +123,9 @@ impl<T: Send + Sync + 'static> Screen for List<T> {
         if why == Load::Fresh {
             self.table.clear(cx);
         }
-        let (fetch, caveat, clock) = (self.fetch.clone(), self.caveat.clone(), cx.clock());
+        let fetch = self.fetch.clone();
+        let caveat = self.caveat.clone();
+        let clock = cx.clock();
         let load = move |ask: QueryContext| async move {
             let caveat = if let Some(caveat) = caveat { caveat(ask.clone(), clock).await? } else { None };
             Ok((fetch(ask).await?, caveat))

@@ -105,7 +105,8 @@ impl TextView {
             canvas.line(place, &row);
             let plain = row.plain();
             for found in self.pattern.iter().flat_map(|pattern| pattern.find_iter(&plain)) {
-                let (x, width) = (text::width(&plain[..found.start()]) as u16, text::width(found.as_str()) as u16);
+                let x = text::width(&plain[..found.start()]) as u16;
+                let width = text::width(found.as_str()) as u16;
                 canvas.tint(Rect { x: place.x + x, width, ..place }.intersection(place), Tone::Matched);
             }
         }
@@ -166,7 +167,9 @@ fn split_if_long(line: Rich) -> Vec<Rich> {
         let mut rest = part.as_str();
         while !rest.is_empty() {
             let (head, tail) = rest.split_at(rest.floor_char_boundary(LONGEST_LINE));
-            lines.last_mut().into_iter().for_each(|line| line.0.push((head.into(), *tone)));
+            if let Some(line) = lines.last_mut() {
+                line.0.push((head.into(), *tone));
+            }
             lines.extend((!tail.is_empty()).then(Rich::default));
             rest = tail;
         }

@@ -134,7 +134,8 @@ impl Tree {
             return true;
         }
         let Some(branch) = self.table.selected().filter(|_| !self.is_flat) else { return false };
-        let (key, is_open) = (branch.key.clone(), self.open.contains(&branch.key));
+        let key = branch.key.clone();
+        let is_open = self.open.contains(&branch.key);
         match action {
             Action::Open | Action::Left if is_open => _ = self.open.remove(&key),
             Action::Open | Action::Right if !branch.is_leaf() => _ = self.open.insert(key),
@@ -183,7 +184,8 @@ impl Tree {
             let name = crate::model::value_text(&step).into_owned();
             let path = [path, &[step]].concat();
             let key = Value::from(path.as_slice()).to_string();
-            let (is_leaf, is_open) = (child_count(child) == 0, is_flat || self.open.contains(&key));
+            let is_leaf = child_count(child) == 0;
+            let is_open = is_flat || self.open.contains(&key);
             let marker = if is_leaf {
                 " "
             } else if is_open {

@@ -64,8 +64,8 @@ impl ReportDetails {
             data: Option<Vec<Log>>,
         }
         let summary = about(&format!("reports[{}] {{}}", ReportSummary::FIELDS), "hash", hash)?;
-        let (logs, events) =
-            (about("reports[logs] {}", "hash", hash)?, about("events { order by timestamp }", "report", hash)?);
+        let logs = about("reports[logs] {}", "hash", hash)?;
+        let events = about("events { order by timestamp }", "report", hash)?;
         let (mut summaries, logs, events) =
             tokio::try_join!(source.rows(&summary), source.rows::<Row>(&logs), source.rows(&events))?;
         let summary = summaries.pop().ok_or_else(|| {

@@ -87,7 +87,8 @@ impl NodeListing {
 
     pub fn set_paths(&mut self, paths: Vec<Path>) {
         if self.paths != paths {
-            (self.paths, self.facts) = (paths, None);
+            self.paths = paths;
+            self.facts = None;
         }
     }
 
@@ -96,7 +97,8 @@ impl NodeListing {
         let mut roster = self.roster.clone();
         let grown = |nodes: &[Arc<Node>]| progress.iter_mut().for_each(|progress| progress(self.members_of(nodes)));
         let changed = roster.refresh(&self.lens, self.state.clone(), grown).await?;
-        (self.roster, self.changed) = (roster, changed);
+        self.roster = roster;
+        self.changed = changed;
         Ok(())
     }
 
@@ -159,7 +161,9 @@ impl NodeListing {
             let mut facts = facts.lock().unwrap_or_else(PoisonError::into_inner);
             let node = facts.entry(row["certname"].as_str().unwrap_or_default().to_owned());
             let values = Arc::make_mut(node.or_insert_with(|| blank.clone()));
-            values[range.clone()].iter_mut().zip(cells).for_each(|(value, cell)| *value = cell);
+            for (value, cell) in values[range.clone()].iter_mut().zip(cells) {
+                *value = cell;
+            }
         };
         self.lens.source.each(&query, take).await
     }
@@ -167,7 +171,8 @@ impl NodeListing {
     /// Reads the logs for errors that did not fail a run. Every other flag needs only the nodes.
     pub async fn scan_logs(&mut self) -> Result<()> {
         let known = self.with_errors.take().filter(|_| self.changed.is_some());
-        let (filter, mut nodes) = (self.changed_nodes(known.is_some()), known.unwrap_or_default());
+        let filter = self.changed_nodes(known.is_some());
+        let mut nodes = known.unwrap_or_default();
         let take = |certname: Arc<str>, has_errors: bool| {
             _ = if has_errors { nodes.insert(certname) } else { nodes.remove(&certname) }
         };

@@ -93,7 +93,8 @@ async fn fetch(
     mut progress: impl FnMut(&[Arc<Node>]) + Send,
 ) -> Result<Vec<Arc<Node>>> {
     let query = crate::pql::parse(&projection(if state.is_some() { ", deactivated, expired" } else { "" }))?;
-    let (mut nodes, mut reported) = (Vec::new(), Instant::now());
+    let mut nodes = Vec::new();
+    let mut reported = Instant::now();
     let take = |node: Arc<Node>| {
         nodes.push(node);
         if nodes.len() == FIRST_ROWS || (nodes.len() % FIRST_ROWS == 1 && reported.elapsed() > PROGRESS_EVERY) {

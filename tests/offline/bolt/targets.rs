@@ -116,7 +116,8 @@ fn a_puppet_run_in_the_demo_is_confirmed_by_its_report() {
     let value = |name: &str| {
         run["items"].as_array().unwrap().iter().find(|item| item["target"] == name).unwrap()["value"].clone()
     };
-    let (healthy, broken) = (value("web001.example.com"), value("db004.example.com"));
+    let healthy = value("web001.example.com");
+    let broken = value("db004.example.com");
     assert_eq!((&healthy["verdict"], &broken["verdict"]), (&"confirmed".into(), &"still failing".into()));
     assert_eq!((&broken["puppet"], broken["report_hash"].as_str().unwrap().len()), (&"failed".into(), 40));
 }

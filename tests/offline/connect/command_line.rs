@@ -38,7 +38,8 @@ fn flags_that_disagree_or_would_be_ignored_are_usage_errors() {
 
 #[test]
 fn a_query_that_the_server_would_choke_on_gets_advice_instead() {
-    let (home, server) = (Home::new(), Fake::start([ok("[]")]));
+    let home = Home::new();
+    let server = Fake::start([ok("[]")]);
     let trap = r#"inventory[certname] { facts.role in ["a", "b"] }"#;
     home.run(&["query", trap, "--url", &server.url]).exits(2).says(r#"Write facts.role = "a" or"#);
     home.run(&["query", "nodes { certname = }", "--url", &server.url]).exits(2).says("column 20");

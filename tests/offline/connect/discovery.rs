@@ -60,7 +60,9 @@ fn with_no_settings_it_says_where_it_looked_and_what_to_do() {
 
 #[test]
 fn contexts_are_chosen_by_name_or_by_default() {
-    let (home, prod, stage) = (Home::new(), named("prod"), named("stage"));
+    let home = Home::new();
+    let prod = named("prod");
+    let stage = named("stage");
     let context = |name: &str, server: &Fake| format!("[contexts.{name}.puppetdb]\nserver_urls = '{}'\n", server.url);
     let contexts = context("prod", &prod) + &context("stage", &stage);
     home.write_settings(&format!("default_context = 'stage'\n{contexts}"));
@@ -102,7 +104,8 @@ fn a_broken_file_is_named_with_its_line() {
 
 #[test]
 fn a_token_is_read_from_its_file_and_never_shown() {
-    let (home, server) = (Home::new(), named("a"));
+    let home = Home::new();
+    let server = named("a");
     home.write(".puppetlabs/token", "default");
     ask(&home, &["--url", &server.url]).exits(0);
     assert!(!server.requests()[0].contains("x-authentication"), "the default token went over plain HTTP");

@@ -18,7 +18,8 @@ fn blocks(language: &str) -> Vec<(String, String)> {
         files.map(|entry| entry.unwrap().into_path()).filter(|path| path.extension().is_some_and(|end| end == "md"));
     let mut blocks = Vec::new();
     for page in pages {
-        let (name, text) = (page.strip_prefix(root).unwrap().display(), fs::read_to_string(&page).unwrap());
+        let name = page.strip_prefix(root).unwrap().display();
+        let text = fs::read_to_string(&page).unwrap();
         let fenced = text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
         blocks.extend(fenced.filter(|(tag, _)| *tag == language).map(|(_, body)| (name.to_string(), body.into())));
     }

@@ -33,12 +33,14 @@ pub struct Fake {
 impl Fake {
     /// Gives the replies in turn, and the last one from then on.
     pub fn start(replies: impl Into<Vec<Reply>>) -> Self {
-        let (listener, replies) = (TcpListener::bind("127.0.0.1:0").unwrap(), replies.into());
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let replies = replies.into();
         let fake = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
         let requests = fake.requests.clone();
         thread::spawn(move || {
             for (turn, stream) in listener.incoming().flatten().enumerate() {
-                let (reply, requests) = (replies[turn.min(replies.len() - 1)].clone(), requests.clone());
+                let reply = replies[turn.min(replies.len() - 1)].clone();
+                let requests = requests.clone();
                 thread::spawn(move || serve(&stream, &reply, &requests));
             }
         });

@@ -39,7 +39,8 @@ fn a_cut_answer_is_an_error_and_never_a_shorter_list() {
 
 #[test]
 fn a_cut_while_choosing_targets_starts_no_run() {
-    let (home, server) = (Home::new(), Fake::start([ok(HALF)]));
+    let home = Home::new();
+    let server = Fake::start([ok(HALF)]);
     home.run(&["command", "run", "true", "-r", "web", "--yes", "--url", &server.url]).exits(1).says("cut short");
     assert_eq!(home.run(&["runs", "list", "--format", "json"]).exits(0).json(), json!([]));
 }
@@ -106,7 +107,8 @@ async fn one_source_lives_through_a_restart() {
     let home = Home::new();
     let puppetdb = PuppetDbFlags { urls: vec![server.url.parse().unwrap()], ..PuppetDbFlags::default() };
     let session = Session::open(Options { puppetdb, config: Some(home.write_settings("")), ..Options::default() });
-    let (source, query) = (session.unwrap().source().await.unwrap(), pupdeck::pql::parse("nodes {}").unwrap());
+    let source = session.unwrap().source().await.unwrap();
+    let query = pupdeck::pql::parse("nodes {}").unwrap();
     for expected in [Some(1), None, None, None, Some(1)] {
         assert_eq!(source.rows::<Value>(&query).await.ok().map(|rows| rows.len()), expected);
     }
@@ -115,7 +117,8 @@ async fn one_source_lives_through_a_restart() {
 #[test]
 fn a_closed_pipe_is_quiet_and_a_full_disk_is_not() {
     let rows: Vec<_> = (0..30_000).map(|number| json!({"certname": format!("node{number}")})).collect();
-    let (home, server) = (Home::new(), Fake::start([Reply::Sound(json!(rows).to_string())]));
+    let home = Home::new();
+    let server = Fake::start([Reply::Sound(json!(rows).to_string())]);
     for subcommand in [&["query", "nodes {}"][..], &["nodes"]] {
         for format in ["json", "csv", "table", "names"] {
             let mut command = home.command(subcommand);
@@ -134,7 +137,8 @@ fn a_closed_pipe_is_quiet_and_a_full_disk_is_not() {
 
 #[test]
 fn ctrl_c_while_waiting_exits_130() {
-    let (home, server) = (Home::new(), Fake::start([Reply::Hangs("")]));
+    let home = Home::new();
+    let server = Fake::start([Reply::Hangs("")]);
     let mut child = home.command(&["query", "nodes {}", "--url", &server.url]).stderr(Stdio::null()).spawn().unwrap();
     while server.requests().is_empty() && child.try_wait().unwrap().is_none() {
         std::thread::sleep(std::time::Duration::from_millis(10));
@@ -146,7 +150,8 @@ fn ctrl_c_while_waiting_exits_130() {
 #[test]
 fn reading_needs_no_home_folder() {
     const NOBODY: u32 = 65534;
-    let (place, server) = (Home::new(), Fake::start([Reply::Sound(ONE_NODE.into())]));
+    let place = Home::new();
+    let server = Fake::start([Reply::Sound(ONE_NODE.into())]);
     // Permissions mean nothing to root, and whoever stands in for it may be unable to reach the build folder.
     let program = place.path().join("pupdeck");
     assert!(Command::new("cp").arg(env!("CARGO_BIN_EXE_pupdeck")).arg(&program).status().unwrap().success());
@@ -171,7 +176,8 @@ fn reading_needs_no_home_folder() {
 #[test]
 fn doctor_finds_an_old_server_with_a_wrong_clock_and_a_dead_agent() {
     let document = ok(r#"{"version": "6.22.1", "server_time": "2020-01-01T00:00:00.000Z"}"#);
-    let (home, server) = (Home::new(), Fake::start([document]));
+    let home = Home::new();
+    let server = Fake::start([document]);
     let mut command = home.command(&["doctor", "--url", &server.url]);
     command.env("SSH_AUTH_SOCK", home.path().join("gone"));
     let report = finish(command, "").exits(1).stdout;

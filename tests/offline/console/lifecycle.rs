@@ -52,7 +52,8 @@ fn exit_code_without_a_terminal(args: &str, sign: &str) -> u32 {
     wrapper.cwd(home.path());
     let mut wrapper = pty.slave.spawn_command(wrapper).unwrap();
     drop(pty.slave);
-    let (mut reader, mut shown) = (pty.master.try_clone_reader().unwrap(), Vec::new());
+    let mut reader = pty.master.try_clone_reader().unwrap();
+    let mut shown = Vec::new();
     while !shown.ends_with(sign.as_bytes()) {
         assert_eq!(reader.by_ref().take(1).read_to_end(&mut shown).unwrap(), 1, "never saw {sign}");
     }
@@ -72,7 +73,8 @@ fn the_first_frame_does_not_wait_for_a_silent_server() {
 #[test]
 fn a_filter_that_was_open_when_the_load_failed_can_be_left() {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (home, address) = (Home::new(), server.local_addr().unwrap().to_string());
+    let home = Home::new();
+    let address = server.local_addr().unwrap().to_string();
     let mut terminal = Terminal::start(&home.command(&["--url", &format!("http://{address}")]), 80, 24);
     terminal.sees("Overview").send("2").sees("/ filter").send("/").no_longer_sees("/ filter");
     drop(server);
@@ -142,7 +144,8 @@ fn a_panic_on_any_thread_restores_the_terminal_and_shows_its_message() {
     const INSIDE: &str = "PUPDECK_TEST_PANIC";
     if std::env::var_os(INSIDE).is_some() {
         let session = Session::open(Options { demo: true, demo_nodes: Some(1), ..Options::default() }).unwrap();
-        let (theme, keymap) = (Theme::load("default", None).unwrap(), Keymap::load("default", None).unwrap());
+        let theme = Theme::load("default", None).unwrap();
+        let keymap = Keymap::load("default", None).unwrap();
         let (mut app, inbox) = App::new(session, Default::default(), theme, keymap);
         std::thread::spawn(|| {
             while !std::path::Path::new("now").exists() {

@@ -44,8 +44,8 @@ impl Palette {
 
     /// The attributes of a cell's text, and its background.
     fn look(&self, cell: &Cell) -> (String, String) {
-        let (mut text, mut background) =
-            (self.colour(cell.fgcolor(), self.text), self.colour(cell.bgcolor(), self.background));
+        let mut text = self.colour(cell.fgcolor(), self.text);
+        let mut background = self.colour(cell.bgcolor(), self.background);
         if cell.inverse() {
             std::mem::swap(&mut text, &mut background);
         }
@@ -60,9 +60,10 @@ impl Palette {
 }
 
 pub fn svg(screen: &Screen, palette: &Palette) -> String {
-    let (rows, columns) = (screen.size().0.get(), screen.size().1.get());
-    let (width, height) =
-        (usize::from(columns) * CELL_WIDTH + 2 * MARGIN, usize::from(rows) * CELL_HEIGHT + 2 * MARGIN);
+    let rows = screen.size().0.get();
+    let columns = screen.size().1.get();
+    let width = usize::from(columns) * CELL_WIDTH + 2 * MARGIN;
+    let height = usize::from(rows) * CELL_HEIGHT + 2 * MARGIN;
     let mut svg = format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" xml:space=\"preserve\" \
          font-family=\"DejaVu Sans Mono,Menlo,Consolas,monospace\" font-size=\"14.95\">\n\
@@ -71,9 +72,11 @@ pub fn svg(screen: &Screen, palette: &Palette) -> String {
     );
     for row in 0..rows {
         let cells: Vec<&Cell> = (0..columns).filter_map(|column| screen.cell(row, column)).collect();
-        let (mut x, y) = (MARGIN, MARGIN + usize::from(row) * CELL_HEIGHT);
+        let mut x = MARGIN;
+        let y = MARGIN + usize::from(row) * CELL_HEIGHT;
         for run in cells.chunk_by(|a, b| palette.look(a) == palette.look(b)) {
-            let ((attributes, background), width) = (palette.look(run[0]), run.len() * CELL_WIDTH);
+            let (attributes, background) = palette.look(run[0]);
+            let width = run.len() * CELL_WIDTH;
             if background != palette.background {
                 writeln!(svg, r#"<rect x="{x}" y="{y}" width="{width}" height="{CELL_HEIGHT}" fill="{background}" shape-rendering="crispEdges"/>"#)
                     .unwrap();

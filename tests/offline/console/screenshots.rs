@@ -43,14 +43,16 @@ impl Studio {
         self.terminal.send(keys).sees(sign);
         let name = format!("screenshots/{name}{}.svg", self.suffix);
         let stored = std::fs::read_to_string(generated::path(&name)).unwrap_or_default();
-        let (mut picture, mut changed) = (String::new(), Instant::now());
+        let mut picture = String::new();
+        let mut changed = Instant::now();
         let patience = if generated::is_updating() { STILLNESS } else { 10 * STILLNESS };
         while changed.elapsed() < patience || self.terminal.text().contains("oading") {
             let latest = picture::svg(&self.terminal.screen(), self.palette);
             if essence(&latest) == essence(&stored) {
                 return self;
             } else if latest != picture {
-                (picture, changed) = (latest, Instant::now());
+                picture = latest;
+                changed = Instant::now();
             }
             std::thread::sleep(Duration::from_millis(50));
         }

@@ -47,7 +47,8 @@ fn interpolation_and_dotted_keys_never_panic() {
     let data: Map<String, Value> =
         (0..4_000).map(|n| (format!("k{n}"), nonsense(&mut random, &pieces, 9).into())).collect();
     let site = Site::new().with_data(&Value::from(data.clone()).to_string());
-    let (mut classifier, node) = (std::sync::Arc::into_inner(site.classifier().unwrap()).unwrap(), site.subject(WEB));
+    let mut classifier = std::sync::Arc::into_inner(site.classifier().unwrap()).unwrap();
+    let node = site.subject(WEB);
     classifier.secrets = Some(regex::RegexSet::new(["7$"]).unwrap());
     let keys = data.iter().flat_map(|(key, text)| [key.as_str(), text.as_str().unwrap()]);
     let failures = keys.filter(|key| classifier.lookup(&node, key, None).is_err()).count();
@@ -106,7 +107,8 @@ fn manifests_never_panic() {
         "class a { ",
     ];
     let site = Site::new().with_data("a: [b]");
-    let (node, mut random) = (site.subject(WEB), fastrand::Rng::with_seed(7));
+    let node = site.subject(WEB);
+    let mut random = fastrand::Rng::with_seed(7);
     let classify = |_| {
         site.home.write("production/manifests/site.pp", nonsense(&mut random, &pieces, 10));
         site.classifier().and_then(|classifier| classifier.intent(&node)).ok()

@@ -5,7 +5,8 @@ use super::site::{DB, Site, WEB, web_facts};
 #[test]
 fn merges_interpolation_and_module_data_give_the_right_values() {
     let site = Site::new().with_fixture();
-    let (classifier, node) = (site.classifier().unwrap(), site.subject(WEB));
+    let classifier = site.classifier().unwrap();
+    let node = site.subject(WEB);
     let expected = json!({
         "workers": 8,
         "package": "apache2",

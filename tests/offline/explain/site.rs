@@ -47,7 +47,8 @@ impl Site {
         let file = File::create(home.path().join("fleet.tar.gz")).unwrap();
         let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(file, flate2::Compression::fast()));
         let mut add = |name: String, content: Value| {
-            let (mut header, content) = (tar::Header::new_gnu(), content.to_string());
+            let mut header = tar::Header::new_gnu();
+            let content = content.to_string();
             header.set_size(content.len() as u64);
             archive.append_data(&mut header, format!("puppetdb-bak/{name}.json"), content.as_bytes()).unwrap();
         };
@@ -71,7 +72,9 @@ impl Site {
 
     /// Writes files of the control repository.
     pub fn with(self, files: &[(&str, &str)]) -> Self {
-        files.iter().for_each(|(name, content)| _ = self.home.write(&format!("production/{name}"), content));
+        for (name, content) in files.iter() {
+            _ = self.home.write(&format!("production/{name}"), content);
+        }
         self
     }
 
@@ -111,8 +114,8 @@ impl Site {
     }
 
     pub fn subject(&self, certname: &str) -> NodeToClassify {
-        let (source, classifier) =
-            (Snapshot::open(&self.home.path().join("fleet.tar.gz")).unwrap(), self.classifier().unwrap());
+        let source = Snapshot::open(&self.home.path().join("fleet.tar.gz")).unwrap();
+        let classifier = self.classifier().unwrap();
         tokio::runtime::Runtime::new().unwrap().block_on(classifier.subject(&source, certname)).unwrap()
     }
 }

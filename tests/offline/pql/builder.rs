@@ -5,7 +5,8 @@ use super::generated::{self, site};
 
 fn rows(scope: &Scope) -> Vec<String> {
     let words = |row: &BuilderRow| {
-        let (or, not) = (if row.is_alternative { "or " } else { "" }, if row.is_negated { "not " } else { "" });
+        let or = if row.is_alternative { "or " } else { "" };
+        let not = if row.is_negated { "not " } else { "" };
         match &row.test {
             BuilderTest::Rule(rule) => format!("{or}{not}{rule}"),
             BuilderTest::Raw(scope) => format!("{or}{not}raw {scope}"),
@@ -63,7 +64,8 @@ fn deleting_a_groups_first_row_keeps_the_group_apart() {
 
 #[test]
 fn any_rows_survive_the_trip_through_text() {
-    let (mut rng, site) = (fastrand::Rng::with_seed(3), site());
+    let mut rng = fastrand::Rng::with_seed(3);
+    let site = site();
     for _ in 0..500 {
         let builder = generated::builder(&mut rng, &site);
         let filter = builder.scope(&site).unwrap().filter().unwrap();

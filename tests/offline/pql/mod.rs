@@ -18,7 +18,8 @@ use crate::support::home::Home;
 
 /// Writes `fleet.db`, in which one node has these facts.
 fn snapshot_of_facts(home: &Home, values: Value) -> PathBuf {
-    let (path, taken) = (home.path().join("fleet.db"), Timestamp::now());
+    let path = home.path().join("fleet.db");
+    let taken = Timestamp::now();
     let facts = json!({"certname": "a.example.test", "producer_timestamp": taken, "values": values}).to_string();
     let mut store = Store::create(&path).unwrap();
     store.facts(&serde_json::from_str(&facts).unwrap(), &Receipt::at(taken)).unwrap();

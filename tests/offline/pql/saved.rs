@@ -16,7 +16,8 @@ fn version_1_files_open_and_change() {
     let home = Home::new();
     home.write("queries.toml", SAVED);
     home.write("query-history.toml", include_str!("../../fixtures/pql/query-history-v1.toml"));
-    let (saved, history) = (SavedQueries::in_folder(home.path()), QueryHistory::in_folder(home.path()));
+    let saved = SavedQueries::in_folder(home.path());
+    let history = QueryHistory::in_folder(home.path());
     assert!(saved.list().unwrap()[1].json);
 
     saved.save(query("environments", "environments {\n  name = \"'\\\\\" }")).unwrap();
@@ -52,7 +53,8 @@ query = 'facts {}'
 #[test]
 fn saving_keeps_every_comment() {
     let home = Home::new();
-    let (path, saved) = (home.write("queries.toml", COMMENTED), SavedQueries::in_folder(home.path()));
+    let path = home.write("queries.toml", COMMENTED);
+    let saved = SavedQueries::in_folder(home.path());
     saved.save(query("a", "edges {}")).unwrap();
     saved.save(query("c", "events {}")).unwrap();
     let added = "\n[[saved]]\nname = \"c\"\nquery = \"events {}\"\n";
@@ -62,7 +64,8 @@ fn saving_keeps_every_comment() {
 #[test]
 fn deleting_takes_only_the_entrys_own_comments() {
     let home = Home::new();
-    let (path, saved) = (home.write("queries.toml", COMMENTED), SavedQueries::in_folder(home.path()));
+    let path = home.write("queries.toml", COMMENTED);
+    let saved = SavedQueries::in_folder(home.path());
     saved.delete("a").unwrap();
     let from_audits = &COMMENTED[COMMENTED.find("# Audits").unwrap()..];
     assert_eq!(fs::read_to_string(&path).unwrap(), format!("# My queries\nversion = 1\n\n{from_audits}"));
@@ -73,7 +76,8 @@ fn deleting_takes_only_the_entrys_own_comments() {
 #[test]
 fn a_file_begun_by_hand_gains_its_version() {
     let home = Home::new();
-    let (path, saved) = (home.write("queries.toml", "\u{feff}# Mine\r\n"), SavedQueries::in_folder(home.path()));
+    let path = home.write("queries.toml", "\u{feff}# Mine\r\n");
+    let saved = SavedQueries::in_folder(home.path());
     assert_eq!(saved.list().unwrap(), []);
     saved.save(query("a", "nodes {}")).unwrap();
     let expected = "version = 1\n# Mine\n\n[[saved]]\nname = \"a\"\nquery = \"nodes {}\"\n";

@@ -18,7 +18,8 @@ fn every_node_costs_nothing() {
 #[test]
 fn each_part_is_tested_where_it_is_cheapest() {
     let scope = r#"facts.a = 1 and certname ~ "x" and facts_environment = "p" and facts.b = 2"#;
-    let (facts, environment) = ("facts.a = 1 and facts.b = 2", r#"facts_environment = "p""#);
+    let facts = "facts.a = 1 and facts.b = 2";
+    let environment = r#"facts_environment = "p""#;
     assert_eq!(
         narrowed(scope, "inventory {}"),
         format!(r#"inventory {{ certname ~ "x" and {facts} and certname in nodes[certname] {{ {environment} }} }}"#)

@@ -151,7 +151,8 @@ fn noise(rng: &mut fastrand::Rng, pieces: usize) -> String {
 fn no_key_or_value_can_leave_its_quotes() {
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..5_000 {
-        let (path, value) = (Path::keys([noise(&mut rng, 4), noise(&mut rng, 4)]), noise(&mut rng, 6));
+        let path = Path::keys([noise(&mut rng, 4), noise(&mut rng, 4)]);
+        let value = noise(&mut rng, 6);
         let test = Expr::equals(Field::fact(path.clone()), &value);
         let Ok(Expr::Compare { field, value: read, .. }) = parse_filter(&test.to_string()) else { panic!("{test}") };
         assert_eq!(read.as_str(), Some(&*value));
@@ -161,7 +162,8 @@ fn no_key_or_value_can_leave_its_quotes() {
 
 #[test]
 fn no_text_makes_any_reader_panic() {
-    let (mut rng, accepted) = (fastrand::Rng::with_seed(2), cases().accepted);
+    let mut rng = fastrand::Rng::with_seed(2);
+    let accepted = cases().accepted;
     for _ in 0..6_000 {
         let mut text = rng.choice(&accepted).unwrap().clone();
         let from = text.floor_char_boundary(rng.usize(..=text.len()));

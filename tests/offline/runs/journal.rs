@@ -16,7 +16,8 @@ use super::scripted::{Bench, job, outcomes, until};
 
 /// Copies the version 1 fixture, a run numbered 7 that was killed part-way, into a state folder.
 pub fn install_fixture(state_dir: &Path) -> PathBuf {
-    let (from, to) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/runs/v1/7"), state_dir.join("runs/7"));
+    let from = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/runs/v1/7");
+    let to = state_dir.join("runs/7");
     fs::create_dir_all(to.join("output")).unwrap();
     for name in ["events.jsonl", "output/0", "output/1", "output/2"] {
         fs::write(to.join(name), fs::read(from.join(name)).unwrap()).unwrap();
@@ -26,7 +27,8 @@ pub fn install_fixture(state_dir: &Path) -> PathBuf {
 
 fn fixture() -> (tempfile::TempDir, Journal, PathBuf) {
     let state = tempfile::tempdir().unwrap();
-    let (journal, folder) = (Journal::new(&Policy::unrestricted(), state.path()), install_fixture(state.path()));
+    let journal = Journal::new(&Policy::unrestricted(), state.path());
+    let folder = install_fixture(state.path());
     (state, journal, folder)
 }
 
@@ -65,7 +67,8 @@ fn no_damage_makes_a_reader_panic() {
     let (_state, journal, folder) = fixture();
     let files = ["events.jsonl", "output/1"].map(|name| (folder.join(name), fs::read(folder.join(name)).unwrap()));
     let pieces: [&[u8]; 7] = [b"18446744073709551615", b"9", b"-", b"\n", b"\xff", b"null", b"\0\0\0"];
-    let (mut random, mut opened) = (fastrand::Rng::with_seed(5), 0);
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut opened = 0;
     for _ in 0..1500 {
         for (path, whole) in &files {
             let mut bytes = whole.clone();
@@ -102,7 +105,8 @@ async fn output_past_the_limit_is_marked_as_cut_and_keeps_its_end() {
 #[tokio::test]
 async fn equal_output_folds_largest_first_with_a_diff() {
     let bench = Bench::new();
-    let (record, journal) = (bench.run(job("odd web1 bad web2", |_| {})).await, &bench.engine.journal);
+    let record = bench.run(job("odd web1 bad web2", |_| {})).await;
+    let journal = &bench.engine.journal;
     assert_eq!(Grouper::default().groups(journal, &record), [vec![1, 3], vec![0], vec![2]]);
     let changes = [DiffLine::Same("hello".into()), DiffLine::Added("caf\u{fffd}".into())];
     assert_eq!(groups::diff(journal, record.id, 1, 0).unwrap(), changes);
@@ -147,7 +151,8 @@ async fn a_private_journal_is_private_and_never_reuses_a_number() {
 
 #[tokio::test]
 async fn a_stray_folder_with_a_huge_number_hides_no_later_run() {
-    let (bench, huge) = (Bench::new(), u64::from(u32::MAX));
+    let bench = Bench::new();
+    let huge = u64::from(u32::MAX);
     for stray in [huge, u64::MAX] {
         fs::create_dir_all(bench.folder.path().join(format!("runs/{stray}"))).unwrap();
     }

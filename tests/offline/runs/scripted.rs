@@ -80,7 +80,9 @@ impl Connection for Link {
                 ExecEnd::Exited(0)
             }
             "loud" => {
-                (0..3000).for_each(|_| output(Stream::Stdout, &[[b'x'; 1023].as_slice(), b"\n"].concat()));
+                for _ in 0..3000 {
+                    output(Stream::Stdout, &[[b'x'; 1023].as_slice(), b"\n"].concat());
+                }
                 output(Stream::Stdout, b"the last words\n");
                 ExecEnd::Exited(0)
             }
@@ -99,7 +101,9 @@ pub struct Bench {
 
 impl Bench {
     pub fn new() -> Self {
-        let (policy, folder, log) = (Policy::unrestricted(), tempfile::tempdir().unwrap(), Arc::<Log>::default());
+        let policy = Policy::unrestricted();
+        let folder = tempfile::tempdir().unwrap();
+        let log = Arc::<Log>::default();
         let engine = Engine {
             permit: policy.permit().unwrap(),
             journal: Journal::new(&policy, folder.path()),
@@ -122,7 +126,8 @@ impl Bench {
 
     /// Also checks that the journal on disk tells the same story as the run itself.
     pub async fn finish(&self, run: Run) -> RunRecord {
-        let (own, read) = (run.finished().await.record, self.engine.journal.read(run.id()).unwrap());
+        let own = run.finished().await.record;
+        let read = self.engine.journal.read(run.id()).unwrap();
         assert_eq!((outcomes(&own), own.state()), (outcomes(&read), read.state()));
         read
     }
@@ -140,8 +145,8 @@ impl Bench {
 pub fn job(names: &str, adjust: impl FnOnce(&mut Rollout)) -> Job {
     let mut rollout = Rollout::all_at_once(NonZeroUsize::MIN);
     adjust(&mut rollout);
-    let (steps, targets) =
-        (vec![Arc::new(CommandStep::new("hello")) as _], names.split(' ').map(Target::named).collect());
+    let steps = vec![Arc::new(CommandStep::new("hello")) as _];
+    let targets = names.split(' ').map(Target::named).collect();
     Job { title: "command run hello".into(), steps, targets, rollout, reason: None, query: None }
 }
 

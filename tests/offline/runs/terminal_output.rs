@@ -6,7 +6,9 @@ use pupdeck::text;
 
 fn lines_of<'a>(chunks: impl IntoIterator<Item = &'a [u8]>) -> Vec<OutputLine> {
     let mut scrollback = Scrollback::new(usize::MAX);
-    chunks.into_iter().for_each(|chunk| scrollback.feed(Frame::Stdout, chunk));
+    for chunk in chunks {
+        scrollback.feed(Frame::Stdout, chunk);
+    }
     scrollback.lines().iter().map(|line| OutputLine::clone(line)).collect()
 }
 
@@ -46,7 +48,9 @@ fn an_endless_title_does_not_swallow_what_follows() {
 #[test]
 fn only_the_latest_lines_are_kept() {
     let mut scrollback = Scrollback::new(10_000);
-    (0..5000).for_each(|number| scrollback.feed(Frame::Stdout, format!("{number}\n").as_bytes()));
+    for number in 0..5000 {
+        scrollback.feed(Frame::Stdout, format!("{number}\n").as_bytes());
+    }
     let lines = scrollback.lines();
     assert!(lines.len() < 200);
     assert_eq!((lines[0].text.clone(), scrollback.dropped() + lines.len()), (scrollback.dropped().to_string(), 5000));

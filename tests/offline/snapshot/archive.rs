@@ -19,7 +19,8 @@ pub fn export(nodes: usize) -> Entries {
     let fleet = DemoFleet::new(Flavour::Test, nodes, NOW.parse().unwrap());
     for node in fleet.nodes() {
         let runs: Vec<_> = fleet.history(&node).into_iter().flat_map(|streak| streak.runs()).collect();
-        let (name, latest) = (&node.certname, *runs.last().unwrap());
+        let name = &node.certname;
+        let latest = *runs.last().unwrap();
         entries.push((format!("puppetdb-bak/catalogs/{name}-1.json"), json!(fleet.catalog(&node, latest))));
         for (number, &run) in runs.iter().rev().enumerate() {
             entries.push((
@@ -47,7 +48,9 @@ fn header(name: &str, size: u64) -> tar::Header {
 
 fn pack_texts<'a>(entries: impl Iterator<Item = (&'a str, Vec<u8>)>) -> Vec<u8> {
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
-    entries.for_each(|(name, text)| archive.append(&header(name, text.len() as u64), text.as_slice()).unwrap());
+    for (name, text) in entries {
+        archive.append(&header(name, text.len() as u64), text.as_slice()).unwrap();
+    }
     archive.into_inner().unwrap().finish().unwrap()
 }
 
@@ -67,7 +70,8 @@ fn an_archive_opens_as_of_its_export() {
 
 #[test]
 fn an_entry_is_never_written_where_its_name_says() {
-    let (home, mut entries) = (Home::new(), export(2));
+    let home = Home::new();
+    let mut entries = export(2);
     let facts: Vec<_> = entries.iter_mut().filter(|(name, _)| name.contains("/facts/")).collect();
     for (entry, name) in
         facts.into_iter().zip(["../facts/a.json".into(), format!("{}/facts/b.json", home.path().display())])
@@ -83,7 +87,8 @@ fn an_entry_is_never_written_where_its_name_says() {
 
 #[test]
 fn bad_archives_are_named_with_their_fault() {
-    let (home, good) = (Home::new(), export(1));
+    let home = Home::new();
+    let good = export(1);
     let with = |index: usize, change: &dyn Fn(&mut Value)| {
         let mut entries = good.clone();
         change(&mut entries[index].1);
@@ -111,7 +116,9 @@ fn bad_archives_are_named_with_their_fault() {
 
 #[test]
 fn no_change_to_an_entry_panics() {
-    let (home, entries, mut dice) = (Home::new(), export(1), fastrand::Rng::with_seed(9));
+    let home = Home::new();
+    let entries = export(1);
+    let mut dice = fastrand::Rng::with_seed(9);
     let mut opened = 0;
     for _ in 0..60 {
         let victim = dice.usize(..entries.len());

@@ -10,7 +10,8 @@ fn entry<'a>(entries: &'a mut Entries, name: &str) -> &'a mut Value {
 
 /// `web001` goes, `web002` comes and `db001` changes.
 fn two_exports() -> Home {
-    let (home, mut after) = (Home::new(), export(4));
+    let home = Home::new();
+    let mut after = export(4);
     after.retain(|(name, _)| !name.contains("web001"));
     let facts = &mut entry(&mut after, "facts/db001")["values"];
     facts["eight"] = json!("8");

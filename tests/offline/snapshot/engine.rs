@@ -41,7 +41,8 @@ async fn text_in_a_query_stays_text() {
 #[tokio::test]
 async fn abandoned_queries_give_their_readers_back() {
     let demo: &dyn Source = &*Demo::start(40).unwrap();
-    let (long, short) = (pql::parse("reports {}").unwrap(), pql::parse("nodes[count()] {}").unwrap());
+    let long = pql::parse("reports {}").unwrap();
+    let short = pql::parse("nodes[count()] {}").unwrap();
     let silent = pql::parse("fact_contents[count()] { value ~ 'absent' }").unwrap();
     for _ in 0..10 {
         let refused = demo.stream(&long, &mut |_| Err(Problem::failed("enough"))).await;

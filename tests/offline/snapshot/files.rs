@@ -20,7 +20,8 @@ use crate::support::home::{Home, finish};
 const COUNT: &str = "nodes[count()] {}";
 
 fn home_with_fixture() -> (Home, Vec<u8>) {
-    let (home, bytes) = (Home::new(), fs::read(fixture("format-1.db")).unwrap());
+    let home = Home::new();
+    let bytes = fs::read(fixture("format-1.db")).unwrap();
     home.write("old.db", &bytes);
     (home, bytes)
 }
@@ -135,7 +136,8 @@ impl SaveProgress for Failing {
 
 #[tokio::test]
 async fn a_failed_save_leaves_the_old_file_and_nothing_else() {
-    let ((home, bytes), source) = (home_with_fixture(), Failing(Demo::start(3).unwrap()));
+    let (home, bytes) = home_with_fixture();
+    let source = Failing(Demo::start(3).unwrap());
     let path = home.path().join("old.db");
     let request = SaveRequest { path: &path, scope: &Scope::default(), since: None, masked: true, force: false };
     assert_eq!(save(&source, request, &source).await.unwrap_err().cause, "cut short");
@@ -210,11 +212,14 @@ fn bad_files_are_named_with_their_fault() {
 
 #[test]
 fn damage_anywhere_gives_an_answer_or_an_error_but_no_crash() {
-    let ((home, bytes), mut dice) = (home_with_fixture(), fastrand::Rng::with_seed(5));
+    let (home, bytes) = home_with_fixture();
+    let mut dice = fastrand::Rng::with_seed(5);
     let mut noticed = 0;
     for _ in 0..25 {
         let mut damaged = bytes.clone();
-        (0..60).for_each(|_| damaged[dice.usize(..bytes.len())] = dice.u8(..));
+        for _ in 0..60 {
+            damaged[dice.usize(..bytes.len())] = dice.u8(..);
+        }
         home.write("bad.db", damaged);
         let ended = home.run(&["--snapshot", "bad.db", "snapshot", "save", "copy.db"]);
         assert!(matches!(ended.code, Some(0..=2)) && !ended.stderr.contains("panicked"), "{ended:?}");

@@ -17,7 +17,8 @@ async fn nodes() -> Arc<dyn Dialer> {
 /// The end, stdout and stderr. A stop is asked for as soon as the command prints "stop me".
 async fn run(nodes: &dyn Dialer, node: &str, command: &str) -> (ExecEnd, String, String) {
     let connection = nodes.connect(&Target::named(format!("{node}.example.com"))).await.unwrap();
-    let (mut stdout, mut stderr) = (String::new(), String::new());
+    let mut stdout = String::new();
+    let mut stderr = String::new();
     let (ask, stop) = watch::channel(Stop::None);
     let mut keep = |stream, bytes: &[u8]| {
         *(if stream == Stream::Stdout { &mut stdout } else { &mut stderr }) += str::from_utf8(bytes).unwrap();
@@ -31,7 +32,8 @@ async fn run(nodes: &dyn Dialer, node: &str, command: &str) -> (ExecEnd, String,
 
 #[tokio::test]
 async fn nodes_say_that_they_are_simulated_and_execute_nothing() {
-    let (nodes, home) = (nodes().await, Home::new());
+    let nodes = nodes().await;
+    let home = Home::new();
     let (end, stdout, stderr) =
         run(&*nodes, "web001", "hostname -f && echo 'a;b' && false && echo no; sudo whoami").await;
     assert_eq!((end, &*stdout), (ExecEnd::Exited(0), "web001.example.com\na;b\nroot\n"));
@@ -96,7 +98,8 @@ async fn no_command_line_ends_without_a_status() {
         "&",
         ";",
     ];
-    let (nodes, mut random) = (nodes().await, fastrand::Rng::with_seed(3));
+    let nodes = nodes().await;
+    let mut random = fastrand::Rng::with_seed(3);
     let mut line = || (0..random.usize(..5)).map(|_| random.choice(words).unwrap()).collect::<Vec<_>>().join(" ");
     let lines: Vec<_> = (0..100).map(|_| line()).collect();
     let ends = futures::future::join_all(lines.iter().map(|line| run(&*nodes, "web001", line))).await;

@@ -92,7 +92,8 @@ async fn a_group_of_events_leads_to_its_events() {
 async fn catalogs_compare_even_with_a_huge_title() {
     let lens = lens().await;
     let catalog = async |number| Catalog::of(&lens, &fleet().name(number)).await;
-    let (odd, old) = (catalog(30).await.unwrap(), catalog(33).await.unwrap());
+    let odd = catalog(30).await.unwrap();
+    let old = catalog(33).await.unwrap();
     assert_eq!((odd.edges[0].source.as_str(), odd.edges[0].target.as_str()), ("Class[Profile::Base]", "Package[code]"));
     let huge = reference("Notify", &fleet::huge_title());
     let expected = [

@@ -117,7 +117,8 @@ impl Fleet {
     }
 
     fn history(&self, number: usize) -> Vec<(i64, Run)> {
-        let (name, role) = (self.name(number), role(number));
+        let name = self.name(number);
+        let role = role(number);
         let full = failure("Service", role, "No space left on device").with("configuration_version", "10");
         let warm = |code| {
             let message =

@@ -27,7 +27,8 @@ fn fleet() -> &'static Fleet {
 fn archive(fleet: &Fleet) -> Vec<u8> {
     let mut tar = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
     let mut add = |name: &str, content: &Value| {
-        let (mut header, text) = (tar::Header::new_gnu(), content.to_string());
+        let mut header = tar::Header::new_gnu();
+        let text = content.to_string();
         header.set_size(text.len() as u64);
         tar.append_data(&mut header, format!("puppetdb-bak/{name}.json"), text.as_bytes()).unwrap();
     };

@@ -15,7 +15,9 @@ fn run_example(home: &Home, plan: &str, more: &str) -> Ended {
 
 #[test]
 fn deploy_code_installs_the_package_then_applies_it_and_confirms() {
-    let (home, node, (folder, remote)) = (project("[puppet]\nreport_timeout = 300"), new_node(22), shared_folder());
+    let home = project("[puppet]\nreport_timeout = 300");
+    let node = new_node(22);
+    let (folder, remote) = shared_folder();
     let apt = format!(
         "echo \"$DEBIAN_FRONTEND $*\" >>{remote}/calls\n[ $1 = update ] || cp {} {remote}/site.pp",
         lab::SITE_PP
@@ -33,7 +35,8 @@ fn deploy_code_installs_the_package_then_applies_it_and_confirms() {
 
 #[test]
 fn await_cloud_init_asks_for_the_status_only_once_the_boot_has_finished() {
-    let (home, (folder, remote)) = (project(""), shared_folder());
+    let home = project("");
+    let (folder, remote) = shared_folder();
     let instance = folder.path().join("cloud/instance");
     fs::create_dir_all(&instance).unwrap();
     write_program(folder.path().join("cloud-init"), &format!("echo \"$*\" | tee {remote}/asked"));
@@ -50,7 +53,8 @@ fn await_cloud_init_asks_for_the_status_only_once_the_boot_has_finished() {
 /// The machine cannot reboot, so the node's `cat` gives a made-up boot id, and the "reboot" ends its own SSH session.
 #[test]
 fn a_rolling_reboot_outlives_the_link_and_waits_for_the_new_boot() {
-    let (home, (folder, remote)) = (project(""), shared_folder());
+    let home = project("");
+    let (folder, remote) = shared_folder();
     let cat = format!("case $1 in */boot_id) shift; set -- {remote}/boot \"$@\";; esac\nexec /bin/cat \"$@\"");
     write_program(folder.path().join("cat"), &cat);
     fs::write(folder.path().join("boot"), "old\n").unwrap();

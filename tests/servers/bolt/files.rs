@@ -6,7 +6,8 @@ use crate::support::lab;
 
 #[test]
 fn a_script_gets_its_arguments_and_variables_and_leaves_nothing() {
-    let (home, (_keep, tmp)) = (project(""), shared_folder());
+    let home = project("");
+    let (_keep, tmp) = shared_folder();
     home.write("it's.sh", "#!/bin/sh\nprintf '[%s]' \"$@\" \"$GREETING\" \"$(id -un)\"; cat; exit 3\n");
     let flags = format!("--env-var GREETING=hi --run-as nosudo -u cshuser --tmpdir {tmp} -t {}", lab::spare(1));
     let value = only_value(&run(&home, &format!(r#"script run "it's.sh" 'a b' '$(id)' '' {flags}"#)).exits(1));
@@ -16,7 +17,8 @@ fn a_script_gets_its_arguments_and_variables_and_leaves_nothing() {
 
 #[test]
 fn a_script_that_must_be_killed_is_cleaned_up_after() {
-    let (home, (_keep, tmp)) = (project(""), shared_folder());
+    let home = project("");
+    let (_keep, tmp) = shared_folder();
     let mark = home.path().join("began");
     home.write("stubborn.sh", format!("#!/bin/sh\ntrap '' TERM; echo yes >{}; sleep 600\n", mark.display()));
     let line = format!("script run stubborn.sh --run-as root --tmpdir {tmp} -t {}", lab::spare(1));
@@ -26,11 +28,13 @@ fn a_script_that_must_be_killed_is_cleaned_up_after() {
 
 #[test]
 fn every_byte_of_a_file_goes_there_and_back_as_root() {
-    let (home, (folder, remote)) = (project(""), shared_folder());
+    let home = project("");
+    let (folder, remote) = shared_folder();
     let mut random = fastrand::Rng::with_seed(6);
     let content: Vec<u8> = std::iter::repeat_with(|| random.u8(..)).take(3 << 20).collect();
     fs::set_permissions(home.write("blob", &content), fs::Permissions::from_mode(0o600)).unwrap();
-    let (node, flags) = (lab::spare(2), "--run-as root");
+    let node = lab::spare(2);
+    let flags = "--run-as root";
     run(&home, &format!("file upload blob {remote} {flags} -t {node}")).exits(0);
     let arrived = folder.path().join("blob").metadata().unwrap();
     assert_eq!((arrived.uid(), arrived.mode() & 0o777, names_in(&remote)), (0, 0o600, vec!["blob".into()]));
@@ -50,7 +54,8 @@ fn every_byte_of_a_file_goes_there_and_back_as_root() {
 
 #[test]
 fn a_folder_goes_there_and_back_without_its_links() {
-    let (home, (folder, remote)) = (project(""), shared_folder());
+    let home = project("");
+    let (folder, remote) = shared_folder();
     let long_name = format!("conf/sub/{} é.txt", "n".repeat(120));
     home.write(&long_name, "one");
     symlink("/etc", home.path().join("conf/link")).unwrap();

@@ -5,7 +5,8 @@ use crate::support::lab;
 
 #[test]
 fn every_kind_of_step_runs_with_the_plans_parameters() {
-    let (home, (_keep, remote)) = (project(""), shared_folder());
+    let home = project("");
+    let (_keep, remote) = shared_folder();
     home.write("files/motd", "hello ");
     home.write("scripts/append.sh", "#!/bin/sh\nprintf %s \"$1\" >>\"$2\"\n");
     home.write("tasks/count.sh", "#!/bin/sh\nprintf '{\"twice\": %s}' $((PT_n * 2))\n");
@@ -43,7 +44,8 @@ steps:
 
 #[test]
 fn steps_keep_their_order_across_targets_and_a_failure_ends_the_plan() {
-    let (home, (folder, remote)) = (project(""), shared_folder());
+    let home = project("");
+    let (folder, remote) = shared_folder();
     let [a, b, balancer] = [5, 6, 7].map(lab::spare);
     let plan = format!(
         "parameters: {{targets: {{type: TargetSpec}}}}
@@ -61,7 +63,8 @@ steps:
 
 #[test]
 fn a_plan_rolls_batch_by_batch() {
-    let (home, (folder, remote)) = (project(""), shared_folder());
+    let home = project("");
+    let (folder, remote) = shared_folder();
     let step = |word| format!("  - {{command: 'echo {word} >>{remote}/log', targets: $targets}}\n");
     home.write("roll.yaml", format!("parameters: {{targets: }}\nsteps:\n{}{}", step("down"), step("up")));
     run(&home, &format!("plan run roll.yaml --batch 2 -t {}", [5, 6, 7].map(lab::spare).join(","))).exits(0);

@@ -21,11 +21,14 @@ fn stored_report(value: &Value) -> Value {
 
 #[test]
 fn a_failed_canary_halts_the_run_and_later_recovers() {
-    let (home, canary, other) = (masterless(), new_node(11), new_node(12));
+    let home = masterless();
+    let canary = new_node(11);
+    let other = new_node(12);
     let broken = lab::node_folder(&canary).join("broken");
     fs::create_dir_all(&broken).unwrap();
     let result = run(&home, &format!("puppet run --canary 1 -t {canary},{other}")).exits(1).json();
-    let (failed, skipped) = (&result["items"][0]["value"], &result["items"][1]);
+    let failed = &result["items"][0]["value"];
+    let skipped = &result["items"][1];
     assert_eq!(
         (&failed["puppet"], &failed["exit_code"], &skipped["outcome"]),
         (&json!("failed"), &json!(6), &json!("skipped"))
@@ -51,7 +54,8 @@ fn noop_drift_is_read_from_the_report() {
 
 #[test]
 fn a_disabled_node_refuses_puppet_apply_until_it_is_enabled() {
-    let (home, node) = (masterless(), new_node(14));
+    let home = masterless();
+    let node = new_node(14);
     run(&home, &format!("puppet disable --reason='-INC \"7\"' -t {node}")).exits(0);
     let refused = only_value(&run(&home, &format!("puppet run -t {node}")).exits(1));
     assert_eq!(refused["_error"]["msg"], "Puppet is disabled: -INC \"7\" (by root)");
@@ -63,7 +67,8 @@ fn a_disabled_node_refuses_puppet_apply_until_it_is_enabled() {
 
 #[test]
 fn two_runs_never_overlap_and_one_without_a_report_halts_a_gated_rollout() {
-    let (node, (_keep, folder)) = (new_node(15), shared_folder());
+    let node = new_node(15);
+    let (_keep, folder) = shared_folder();
     let hold = format!("touch {folder}/began; until test -e {folder}/go; do sleep 0.2; done");
     fs::write(format!("{folder}/hold.pp"), format!("exec {{ '{hold}': provider => shell, timeout => 0 }}")).unwrap();
     let line = format!("puppet run --manifest {folder}/hold.pp -t {node}");
@@ -77,7 +82,8 @@ fn two_runs_never_overlap_and_one_without_a_report_halts_a_gated_rollout() {
         fs::write(format!("{folder}/go"), "").unwrap();
         assert_eq!(only_value(&second.exits(1))["_error"]["issue_code"], "PUPPET_BUSY");
         let items = first.join().unwrap().exits(1).json()["items"].take();
-        let (value, outcomes) = (&items[0]["value"], [&items[0]["outcome"], &items[1]["outcome"]]);
+        let value = &items[0]["value"];
+        let outcomes = [&items[0]["outcome"], &items[1]["outcome"]];
         assert_eq!((&value["puppet"], &value["verdict"]), (&json!("changed"), &json!("no report arrived")));
         assert_eq!(outcomes, ["ok", "skipped"]);
     });
@@ -85,7 +91,9 @@ fn two_runs_never_overlap_and_one_without_a_report_halts_a_gated_rollout() {
 
 #[test]
 fn apply_ships_the_repository_without_its_history_or_keys_and_needs_no_puppetdb() {
-    let (home, node, (_keep, tmp)) = (Home::new(), new_node(17), shared_folder());
+    let home = Home::new();
+    let node = new_node(17);
+    let (_keep, tmp) = shared_folder();
     let list = format!("find {tmp} -type f >${{facts['node_root']}}/shipped");
     home.write("repo/manifests/site.pp", "node default { include lookup('classes') }");
     home.write("repo/hiera.yaml", "version: 5\nhierarchy: [{name: Node, path: 'nodes/%{trusted.certname}.yaml'}]");
@@ -115,7 +123,9 @@ fn a_node_without_puppet_says_so() {
 
 #[test]
 fn puppet_is_found_where_the_upstream_package_puts_it() {
-    let (home, node, (folder, opt)) = (project("[puppet]\nprogram = 'upstream-puppet'"), new_node(20), shared_folder());
+    let home = project("[puppet]\nprogram = 'upstream-puppet'");
+    let node = new_node(20);
+    let (folder, opt) = shared_folder();
     let bin = folder.path().join("puppetlabs/bin");
     fs::create_dir_all(&bin).unwrap();
     std::os::unix::fs::symlink("/run/lab/bin/puppet", bin.join("upstream-puppet")).unwrap();
@@ -128,7 +138,8 @@ fn puppet_is_found_where_the_upstream_package_puts_it() {
 
 #[test]
 fn a_run_takes_its_modules_from_the_puppet_environment_that_it_names() {
-    let (node, (folder, code)) = (new_node(21), shared_folder());
+    let node = new_node(21);
+    let (folder, code) = shared_folder();
     for environment in ["production", "staging"] {
         let manifests = folder.path().join(environment).join("modules/greeting/manifests");
         fs::create_dir_all(&manifests).unwrap();

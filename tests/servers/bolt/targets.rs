@@ -25,7 +25,8 @@ fn an_older_bolt_file_is_all_that_a_query_needs() {
 #[test]
 fn rerun_takes_the_nodes_that_failed() {
     let home = project("");
-    let (good, bad) = (lab::spare(8), lab::spare(9));
+    let good = lab::spare(8);
+    let bad = lab::spare(9);
     run(&home, &format!("command run 'whichnode | grep {good}' -t {good},ssh://nosudo@{bad}")).exits(1);
     let again = only_value(&run(&home, "command run 'id -un; whichnode' --rerun failure").exits(0));
     assert_eq!(again["stdout"], format!("nosudo\n{bad}\n"));
@@ -48,7 +49,9 @@ fn a_certname_is_only_ever_a_host() {
     let home = project("");
     home.write("inventory.yaml", format!("groups: [{{name: grouped, targets: [{}]}}]", lab::spare(8)));
     let certnames = ["grouped".into(), format!("nosudo@{}", lab::spare(8)), "spare*".into()];
-    certnames.iter().for_each(|certname| add_node(certname, json!({"role": "odd_names"})));
+    for certname in certnames.iter() {
+        add_node(certname, json!({"role": "odd_names"}));
+    }
     let result = run(&home, "command run true -r odd_names").exits(1).json();
     let items = result["items"].as_array().unwrap();
     assert_eq!(items.len(), 3);

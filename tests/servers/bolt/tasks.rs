@@ -58,7 +58,8 @@ fn the_inventory_picks_the_implementation_and_its_interpreter_and_files_keep_the
 
 #[test]
 fn secrets_reach_the_task_but_not_ps_the_output_or_the_journal() {
-    let (home, (folder, seen)) = (project(""), shared_folder());
+    let home = project("");
+    let (folder, seen) = shared_folder();
     let program = format!(
         "#!/bin/sh\nprintf %s \"$PT_password\" >{seen}/password; ps -eww -o args >{seen}/ps\n\
          made=$(echo nekot-edam | rev); echo \"using $PT_password and $made\" >&2\n\
@@ -71,7 +72,8 @@ fn secrets_reach_the_task_but_not_ps_the_output_or_the_journal() {
     let redacted = "Sensitive [value redacted]";
     assert_eq!(only_value(&ended), json!({"echo": redacted, "_sensitive": redacted}));
     let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();
-    let (everything, ps) = (recorded(&home, &ended), read("ps"));
+    let everything = recorded(&home, &ended);
+    let ps = read("ps");
     assert!(read("password") == "given-secret" && ps.contains("login.sh") && everything.contains("using Sensitive"));
     assert!(![everything, ps].iter().any(|text| text.contains("given-secret") || text.contains("made-token")));
 }
@@ -112,7 +114,8 @@ fn a_resumed_task_is_the_same_task_with_its_secret_given_again() {
 
 #[test]
 fn wait_repeats_a_command_until_it_succeeds_or_time_is_up() {
-    let (home, (_keep, folder)) = (project(""), shared_folder());
+    let home = project("");
+    let (_keep, folder) = shared_folder();
     let wait = format!("task run pupdeck::wait interval=1 -t {}", lab::spare(3));
     let third_try = format!("command='echo try >>{folder}/tries; wc -l <{folder}/tries | grep 3'");
     assert_eq!(only_value(&run(&home, &format!("{wait} {third_try}")).exits(0))["stdout"], "3\n");
@@ -123,7 +126,8 @@ fn wait_repeats_a_command_until_it_succeeds_or_time_is_up() {
 #[test]
 fn wait_ends_a_command_that_hangs() {
     for parameter in ["command", "start"] {
-        let (home, (folder, remote)) = (project(""), shared_folder());
+        let home = project("");
+        let (folder, remote) = shared_folder();
         let task =
             format!("task run pupdeck::wait {parameter}='echo $$ >{remote}/pid; sleep 600' -t {}", lab::spare(3));
         let pid =

@@ -46,13 +46,17 @@ async fn metrics_come_with_a_client_certificate_and_are_explained_without() {
     use pupdeck::source::{Source, puppetdb::PuppetDb};
     lab::require();
     let health = async |url: &str| {
-        let (cacert, cert, key) = (Some(CA_CERT.into()), Some(CLIENT_CERT.into()), Some(CLIENT_KEY.into()));
-        let (urls, patience) = (vec![url.parse().unwrap()], std::time::Duration::from_secs(90));
+        let cacert = Some(CA_CERT.into());
+        let cert = Some(CLIENT_CERT.into());
+        let key = Some(CLIENT_KEY.into());
+        let urls = vec![url.parse().unwrap()];
+        let patience = std::time::Duration::from_secs(90);
         let connection = Connection { urls, cacert, cert, key, ..Connection::default() };
         let connection = Connection { connect_timeout: patience, stall_timeout: patience, ..connection };
         PuppetDb::new(&connection).unwrap().health().await.unwrap()
     };
-    let (allowed, open) = (health(lab::PUPPETDB_TLS).await, health(lab::PUPPETDB).await);
+    let allowed = health(lab::PUPPETDB_TLS).await;
+    let open = health(lab::PUPPETDB).await;
     assert!(allowed.metrics.len() > 8 && allowed.notes.is_empty(), "{allowed:?}");
     assert!(open.queue_depth.is_some() && open.notes[0].contains("client certificate"), "{open:?}");
 }

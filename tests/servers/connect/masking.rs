@@ -99,7 +99,8 @@ fn no_shape_of_query_shows_a_secret_or_changes_its_columns() {
         answer.as_array().unwrap().iter().map(|row| row.as_object().unwrap().keys().cloned().collect()).collect()
     };
     for (shape, harmless) in SHAPES {
-        let (shown, masked) = (ask("", shape, &["--show-secrets"]), ask("", shape, &[]));
+        let shown = ask("", shape, &["--show-secrets"]);
+        let masked = ask("", shape, &[]);
         assert!(leaks(&shown), "{shape} proves nothing: {shown}");
         assert!(!leaks(&masked) && masked.to_string().contains(harmless), "{shape}: {masked}");
         assert_eq!(keys(&masked), keys(&shown), "{shape}");

@@ -32,7 +32,8 @@ fn columns_details_and_inactive_nodes_are_asked_for_in_ways_that_puppetdb_accept
     let nodes = lab::home(lab::PUPPETDB, "").run(&args).exits(0).json();
     let node = |name: &str| nodes.as_array().unwrap().iter().find(|node| node["certname"] == name).unwrap();
     let stored = lab::query(lab::PUPPETDB, "inventory[facts] { certname = \"app001.lab.test\" }").remove(0);
-    let (listed, stored) = (&node("app001.lab.test")["facts"], &stored["facts"]);
+    let listed = &node("app001.lab.test")["facts"];
+    let stored = &stored["facts"];
     assert_eq!(listed["os.name"], stored["os"]["name"]);
     assert_eq!(listed["\"dotted.key\""], stored["dotted.key"]);
     assert_eq!(listed["slashed/key"], stored["slashed/key"]);

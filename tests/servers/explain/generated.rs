@@ -94,7 +94,8 @@ impl Generator {
     }
 
     fn file(&mut self, prefix: &str) -> String {
-        let (mut data, mut options) = (Map::new(), Map::new());
+        let mut data = Map::new();
+        let mut options = Map::new();
         for number in (0..KEYS).filter(|&number| key(number).starts_with(prefix)) {
             if self.0.u8(..4) == 0 {
                 data.insert(key(number), self.value(number));
@@ -116,7 +117,9 @@ impl Generator {
             config += &format!("{section}:\n");
             for (how, files) in levels.split_off(levels.len() - self.0.usize(1..=7 / sections.len())) {
                 config += &format!("- {{name: '{}', {how}}}\n", files[0]);
-                files.iter().for_each(|name| _ = site.home.write(&format!("{folder}/data/{name}"), self.file(prefix)));
+                for name in files.iter() {
+                    _ = site.home.write(&format!("{folder}/data/{name}"), self.file(prefix));
+                }
             }
         }
         site.home.write(&format!("{folder}/hiera.yaml"), config);
@@ -127,7 +130,8 @@ impl Generator {
 fn generated_hierarchies_give_puppets_values() {
     let seeds = std::env::var("PUPDECK_TEST_SEEDS").map_or(4, |count| count.parse().unwrap());
     for seed in 0..seeds {
-        let (site, mut generator) = (Site::new(), Generator(Rng::with_seed(seed)));
+        let site = Site::new();
+        let mut generator = Generator(Rng::with_seed(seed));
         generator.layer(&site, "production", "", &["hierarchy"]);
         generator.layer(&site, "production/modules/app", "app::", &["hierarchy", "default_hierarchy"]);
         let dotted = (0..KEYS).map(|number| key(number) + ["", ".0", ".list.1", ".0.s"][number % 4]);

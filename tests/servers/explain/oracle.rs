@@ -41,8 +41,10 @@ pub fn puppet_lookup(site: &Site, keys: &[String]) -> Ended {
 
 /// Compares as text, since the order of a hash's keys matters too. Returns the keys that pupdeck refused.
 pub fn assert_agreement(site: &Site, keys: impl IntoIterator<Item = String>) -> Vec<String> {
-    let (classifier, node) = (site.classifier().unwrap(), site.subject(WEB));
-    let (mut ours, mut refused) = (Map::new(), Vec::new());
+    let classifier = site.classifier().unwrap();
+    let node = site.subject(WEB);
+    let mut ours = Map::new();
+    let mut refused = Vec::new();
     for key in keys {
         match classifier.lookup(&node, &key, None) {
             Ok(answer) => _ = ours.insert(key, answer.value.unwrap_or(json!(""))),

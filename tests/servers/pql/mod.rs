@@ -26,7 +26,8 @@ fn certnames(rows: &[Value]) -> Names {
 /// The rows for a query in either form, or else the server's complaint.
 fn ask(query: impl Into<Value>) -> Result<Vec<Value>, String> {
     lab::require();
-    let (mut curl, query) = (Command::new("curl"), query.into());
+    let mut curl = Command::new("curl");
+    let query = query.into();
     curl.args(["--silent", "--fail-with-body", "--noproxy", "*", "--json", "@-", &format!("{PUPPETDB}/pdb/query/v4")]);
     let ended = finish(curl, &json!({"query": query}).to_string());
     match ended.code {
@@ -52,7 +53,8 @@ fn both_printed_forms_get_the_answer_that_the_typed_text_gets() {
         rows
     };
     for text in generated::cases().accepted {
-        let (query, expected) = (pql::parse(&text).unwrap(), rows(text.as_str().into()));
+        let query = pql::parse(&text).unwrap();
+        let expected = rows(text.as_str().into());
         assert_eq!(rows(query.to_string().into()), expected, "{text}");
         assert_eq!(rows(pql::to_json_form(&query)), expected, "{text}");
     }
@@ -78,7 +80,8 @@ fn what_pupdeck_refuses_the_server_fails_on() {
 
 #[test]
 fn the_server_answers_any_rows_as_and_or_and_not_say() {
-    let (mut rng, site) = (fastrand::Rng::with_seed(5), generated::site());
+    let mut rng = fastrand::Rng::with_seed(5);
+    let site = generated::site();
     let everything = names(&Scope::default());
     let alone = |row: &Row| {
         let passing = names(&Builder { rows: vec![Row::new(row.test.clone())] }.scope(&site).unwrap());
@@ -97,8 +100,8 @@ fn the_server_answers_any_rows_as_and_or_and_not_say() {
 fn statuses_agree_with_the_node_model_at_any_cut_off() {
     let rows = lab::query(PUPPETDB, &format!("nodes[{}] {{}}", Node::FIELDS));
     let nodes: Vec<Node> = serde_json::from_value(rows.into()).unwrap();
-    let (reported, after) =
-        (nodes.iter().find_map(|node| node.report_timestamp).unwrap(), SignedDuration::from_hours(2));
+    let reported = nodes.iter().find_map(|node| node.report_timestamp).unwrap();
+    let after = SignedDuration::from_hours(2);
     for now in [reported, reported + after, reported + after + SignedDuration::from_micros(1)] {
         for &status in Status::VARIANTS {
             let expected =

@@ -32,7 +32,9 @@ impl Bastion {
         let folder = Home::new();
         let runs = folder.path().join("runs");
         folder.write("etc/policy.toml", format!("{policy}\n[journal]\nfolder = {runs:?}\n{journal}"));
-        ["pupdeck", "dev/null", "dev/urandom"].into_iter().for_each(|name| _ = folder.write(name, ""));
+        for name in ["pupdeck", "dev/null", "dev/urandom"] {
+            _ = folder.write(name, "");
+        }
         fs::create_dir(&runs).unwrap();
         let log = UnixDatagram::bind(folder.path().join("dev/log")).unwrap();
         log.set_nonblocking(true).unwrap();
@@ -65,7 +67,9 @@ impl Bastion {
         if !home.exists() {
             let key = self.folder.write(&format!("{user}/key"), fs::read(lab::SSH_KEY).unwrap());
             open_to_all(&key, 0o600);
-            [&home, &key].into_iter().for_each(|path| nix::unistd::chown(path, Some(account.uid), None).unwrap());
+            for path in [&home, &key] {
+                nix::unistd::chown(path, Some(account.uid), None).unwrap();
+            }
         }
         let mut command = Command::new("setpriv");
         command
@@ -155,7 +159,8 @@ fn output_is_shared_where_the_policy_says_so() {
 
 #[test]
 fn two_engineers_on_the_same_nodes_are_both_warned() {
-    let (bastion, latch) = (Bastion::new("", ""), Latch::new());
+    let bastion = Bastion::new("", "");
+    let latch = Latch::new();
     let start = |user, reason| Background::start(bastion.run_command(user, &latch.command(), &["--reason", reason]));
     let first = start("deploy", "kernel patch");
     latch.wait_for(2);

@@ -35,7 +35,8 @@ fn both_succeed(terminal: &mut Terminal) -> &mut Terminal {
 
 #[test]
 fn from_start_through_filter_and_confirmation_to_live_output() {
-    let (home, latch) = (home(), Latch::new());
+    let home = home();
+    let latch = Latch::new();
     let mut terminal = Terminal::start(&home.command(&[]), 120, 35);
     terminal.sees("Overview").send("2").sees("app004").send("f").sees("raw PQL").send("\x14");
     terminal.send(TWO_NODES).send(ENTER).no_longer_sees("raw PQL").no_longer_sees("app004");
@@ -91,7 +92,8 @@ fn unknown_host_keys_come_in_one_question() {
 
 #[test]
 fn a_console_whose_terminal_dies_records_what_was_running() {
-    let (home, latch) = (home(), Latch::new());
+    let home = home();
+    let latch = Latch::new();
     let mut terminal = dialog(&home);
     terminal
         .paste(&latch.command())

@@ -19,7 +19,8 @@ fn stored(home: &Home) -> String {
 
 #[test]
 fn one_interrupt_lets_running_nodes_finish() {
-    let (home, latch) = (home(), Latch::new());
+    let home = home();
+    let latch = Latch::new();
     let run = start(&home, &latch.command(), &[]);
     latch.wait_for(2);
     run.signal(Signal::SIGINT).says("no new nodes start");
@@ -29,7 +30,8 @@ fn one_interrupt_lets_running_nodes_finish() {
 
 #[test]
 fn further_interrupts_send_term_and_then_kill_under_sudo() {
-    let (home, latch) = (home(), Latch::new());
+    let home = home();
+    let latch = Latch::new();
     let run = start(&home, &format!("trap '' TERM; {}", latch.command()), &["--run-as", "root"]);
     latch.wait_for(2);
     run.signal(Signal::SIGINT).says("no new nodes start").signal(Signal::SIGINT).says("TERM sent");
@@ -41,7 +43,8 @@ fn further_interrupts_send_term_and_then_kill_under_sudo() {
 
 #[test]
 fn a_timeout_ends_the_command_and_keeps_its_output() {
-    let (home, latch) = (home(), Latch::new());
+    let home = home();
+    let latch = Latch::new();
     let output_within = |seconds: &str| {
         let args = ["command", "run", &latch.command(), "-t", &spares(1), "--yes", "--format", "json", "--timeout"];
         let item = &home.run(&[&args[..], &[seconds]].concat()).exits(1).json()["items"][0];
@@ -55,7 +58,8 @@ fn a_timeout_ends_the_command_and_keeps_its_output() {
 
 #[test]
 fn after_kill_9_running_nodes_are_unknown_and_never_repeated() {
-    let (home, latch) = (home(), Latch::new());
+    let home = home();
+    let latch = Latch::new();
     let run = start(&home, &latch.command(), &[]);
     latch.wait_for(2);
     home.run(&["runs", "resume", "1", "--yes"]).exits(3).says("still going");
@@ -69,7 +73,8 @@ fn after_kill_9_running_nodes_are_unknown_and_never_repeated() {
 
 #[test]
 fn a_dead_terminal_starts_nothing_new_and_records_the_rest() {
-    let (home, latch) = (home(), Latch::new());
+    let home = home();
+    let latch = Latch::new();
     let command = home.command(&["command", "run", &latch.command(), "-t", &spares(3), "-c", "2", "--yes", "--stream"]);
     // The shell stands for the operator's login: it leads the terminal's session, and goes with it.
     let terminal = Terminal::start(&wrapped("sh", &["-c", "\"$@\"; :", "-"], &command), 80, 24);
@@ -86,7 +91,8 @@ fn a_dead_terminal_starts_nothing_new_and_records_the_rest() {
 
 #[test]
 fn under_nohup_a_hangup_changes_nothing() {
-    let (home, latch) = (home(), Latch::new());
+    let home = home();
+    let latch = Latch::new();
     let command = home.command(&["command", "run", &latch.command(), "-t", &spares(2), "-c", "1", "--yes"]);
     let run = Background::start(wrapped("nohup", &[], &command));
     latch.wait_for(1);

@@ -8,7 +8,8 @@ use super::{Background, Latch, home, open_to_all, outcomes, spares};
 
 #[test]
 fn repeated_scripts_and_uploads_leave_no_temporary_files() {
-    let (home, targets) = (home(), spares(2));
+    let home = home();
+    let targets = spares(2);
     let [temporary, destination] = [(); 2].map(|()| tempfile::tempdir().unwrap());
     let count = |folder: &tempfile::TempDir| fs::read_dir(folder).unwrap().count();
     for folder in [&temporary, &destination] {

@@ -66,7 +66,8 @@ fn listen(each: impl Fn(TcpStream) + Send + 'static) -> u16 {
 /// Passes a connection on to PuppetDB, and notes the first line of each request.
 fn relay(mut client: TcpStream, requests: Arc<Mutex<Vec<String>>>) {
     let mut server = TcpStream::connect(lab::PUPPETDB.trim_start_matches("http://")).unwrap();
-    let (mut from_server, mut to_client) = (server.try_clone().unwrap(), client.try_clone().unwrap());
+    let mut from_server = server.try_clone().unwrap();
+    let mut to_client = client.try_clone().unwrap();
     thread::spawn(move || (std::io::copy(&mut from_server, &mut to_client), to_client.shutdown(Shutdown::Both)));
     thread::spawn(move || {
         let mut buffer = [0; 65536];
@@ -82,8 +83,10 @@ fn relay(mut client: TcpStream, requests: Arc<Mutex<Vec<String>>>) {
 impl Tripwires {
     /// Has made run 1, which halted, and in doing so has shown that the tripwires work.
     fn set() -> Self {
-        let (dials, requests) = (Arc::<Mutex<Vec<String>>>::default(), Arc::<Mutex<Vec<String>>>::default());
-        let (dialled, asked) = (dials.clone(), requests.clone());
+        let dials = Arc::<Mutex<Vec<String>>>::default();
+        let requests = Arc::<Mutex<Vec<String>>>::default();
+        let dialled = dials.clone();
+        let asked = requests.clone();
         let node = format!("127.0.0.1:{}", listen(move |_| dialled.lock().unwrap().push("dialled".into())));
         let url = format!("http://127.0.0.1:{}", listen(move |client| relay(client, asked.clone())));
         let classify = "[classify]\ncontrol_repo = '~/repo'\nexternal.command = ['classifier']";
@@ -255,7 +258,8 @@ fn palette_pages() -> Vec<String> {
 #[test]
 fn no_action_on_a_page_of_the_palette_connects_starts_a_program_or_writes() {
     const PALETTE: &str = "Go to, or do";
-    let (wires, pages) = (&Tripwires::set(), palette_pages());
+    let wires = &Tripwires::set();
+    let pages = palette_pages();
     assert!(["classification", "terraform", "drift"].iter().all(|page| pages.contains(&page.to_string())), "{pages:?}");
     let walk = |page: &String| {
         let go_there = |terminal: &mut Terminal| {

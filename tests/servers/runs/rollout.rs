@@ -21,7 +21,8 @@ fn a_role_behind_the_bastion_is_reached_node_by_node() {
 
 #[test]
 fn a_halted_run_is_resumed_and_its_failures_are_rerun() {
-    let (home, targets) = (home(), spares(5));
+    let home = home();
+    let targets = spares(5);
     let run = |args: &[&str]| home.run(&[args, &["--yes", "--format", "json"]].concat());
     let command = "whichnode | grep -v spare052";
     let halted = run(&[
@@ -53,7 +54,8 @@ fn a_halted_run_is_resumed_and_its_failures_are_rerun() {
 
 #[test]
 fn secrets_reach_the_node_and_never_the_journal() {
-    let (home, targets) = (home(), spares(2));
+    let home = home();
+    let targets = spares(2);
     let args =
         ["command", "run", "id -un; cat; test -n \"$TOKEN\"", "-t", &targets, "-u", "pwsudo", "--run-as", "root"];
     let more = ["--sudo-password-prompt", "--env-var", "TOKEN=hunter2", "--yes", "--format", "json"];

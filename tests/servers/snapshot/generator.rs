@@ -110,7 +110,8 @@ fn pick<'a>(dice: &mut Rng, choices: &'a str) -> &'a str {
 
 pub fn query(dice: &mut Rng) -> String {
     let shape = any_shape(dice);
-    let (entity, filter) = (shape.entity, filter(dice, shape, 3));
+    let entity = shape.entity;
+    let filter = filter(dice, shape, 3);
     let mut columns = shape.columns.to_vec();
     dice.shuffle(&mut columns);
     columns.truncate(dice.usize(1..=2));
@@ -121,7 +122,9 @@ pub fn query(dice: &mut Rng) -> String {
         _ => {
             let keys: Vec<String> =
                 columns.iter().map(|column| format!("{column} {}", pick(dice, "asc|desc"))).collect();
-            let (keys, limit, offset) = (keys.join(", "), dice.u8(1..60), dice.u8(..4));
+            let keys = keys.join(", ");
+            let limit = dice.u8(1..60);
+            let offset = dice.u8(..4);
             format!("{entity}[{listed}] {{ {filter} order by {keys} limit {limit} offset {offset} }}")
         }
     }
@@ -137,7 +140,8 @@ fn filter(dice: &mut Rng, shape: &Shape, depth: u8) -> String {
         0..3 => test(dice, shape),
         3..5 => format!("!({} )", filter(dice, shape, depth - 1)),
         5..8 => {
-            let (left, right) = (filter(dice, shape, depth - 1), filter(dice, shape, depth - 1));
+            let left = filter(dice, shape, depth - 1);
+            let right = filter(dice, shape, depth - 1);
             format!("({left} {} {right} )", pick(dice, "and|or"))
         }
         _ => {

@@ -58,7 +58,9 @@ async fn compare(snapshot: &dyn Source, client: &reqwest::Client, text: &str) ->
 
 /// Also requires that most queries found something, since two empty answers prove little.
 async fn assert_agreement(queries: Vec<String>) {
-    let (snapshot, mut faults, mut found) = (saved_fleet(), Vec::new(), 0);
+    let snapshot = saved_fleet();
+    let mut faults = Vec::new();
+    let mut found = 0;
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
     for text in &queries {
         match compare(&snapshot, &client, text).await {

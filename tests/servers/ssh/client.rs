@@ -105,7 +105,8 @@ pub async fn watch_run(
     stop: watch::Receiver<Stop>,
     mut seen: impl FnMut(&[u8]) + Send,
 ) -> Ran {
-    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let mut stdout = Vec::new();
+    let mut stderr = Vec::new();
     let mut keep = |stream, bytes: &[u8]| match stream {
         Stream::Stdout => {
             stdout.extend(bytes);

@@ -42,15 +42,18 @@ async fn other_dead_ends_are_named() {
 async fn when_the_bastion_dies_commands_run_on_with_unknown_outcomes() {
     let estate = Estate::known();
     estate.sh("mkdir -m 777 done");
-    let (bastion, nodes) = (estate.sshd(""), estate.sshd(""));
+    let bastion = estate.sshd("");
+    let nodes = estate.sshd("");
     let mut targets = estate.targets(4, nodes.port, &format!("Host 127.*\nProxyJump localhost:{}", bastion.port));
     targets[0] = as_root(targets[0].clone());
     let script =
         "cd DONE; until [ -e ../go ]; do echo waiting; sleep 0.2; done; seq 99999 && seq 99999 >&2 && touch $$";
     let script = script.replace("DONE", estate.path("done").to_str().unwrap());
-    let (dialer, started) = (unattended(), AtomicUsize::new(0));
+    let dialer = unattended();
+    let started = AtomicUsize::new(0);
     let runs = targets.iter().map(|target| {
-        let (started, mut is_first) = (&started, true);
+        let started = &started;
+        let mut is_first = true;
         let count = move |_: &[u8]| _ = started.fetch_add(std::mem::take(&mut is_first).into(), Ordering::Relaxed);
         watch_run(&*dialer, target, Exec::new(&script), watch::channel(Stop::None).1, count)
     });
@@ -80,7 +83,8 @@ async fn keepalives_notice_a_node_that_freezes() {
 #[tokio::test]
 async fn floods_of_output_do_not_stall_other_nodes_on_the_bastion() {
     let behind = |number| Target::named(lab::spare_behind_bastion(number));
-    let (dialer, (ask, stop)) = (unattended(), watch::channel(Stop::None));
+    let dialer = unattended();
+    let (ask, stop) = watch::channel(Stop::None);
     let received = AtomicUsize::new(0);
     let flood = async |number, command| {
         let connection = dialer.connect(&behind(number)).await.unwrap();

@@ -19,7 +19,9 @@ async fn unknown_keys_of_the_whole_run_come_in_one_prompt_and_openssh_reads_what
     let user = User::trusting(true);
     let dialer = user.begin(&targets);
     for batch in [&targets[..1], &targets[1..]] {
-        run_on_all(&*dialer, batch, "echo in").await.into_iter().for_each(|ran| assert_eq!(ran.text(), "in\n"));
+        for ran in run_on_all(&*dialer, batch, "echo in").await {
+            assert_eq!(ran.text(), "in\n");
+        }
     }
     let prompts = user.key_prompts.lock().unwrap().clone();
     assert_eq!(prompts.iter().map(Vec::len).collect::<Vec<_>>(), [5]);
@@ -52,7 +54,8 @@ async fn an_unknown_key_is_refused_unless_someone_accepts_it() {
 async fn accept_new_records_a_key_and_refuses_a_changed_one() {
     let estate = Estate::new();
     estate.key("impostor", "-t ed25519");
-    let (sshd, impostor) = (estate.sshd(""), estate.sshd("HostKey DIR/impostor"));
+    let sshd = estate.sshd("");
+    let impostor = estate.sshd("HostKey DIR/impostor");
     let target = estate.target("localhost", sshd.port, "HostKeyAlias web");
     assert_eq!(run(&checking(&target, HostKeyCheck::AcceptNew), "echo in").await.text(), "in\n");
     for setting in ["accept-new", "no", "ask"] {
@@ -70,7 +73,8 @@ async fn a_host_known_only_by_its_rsa_key_is_asked_for_that() {
     estate.key("rsa", "-t rsa -b 2048");
     estate.know("localhost", "rsa");
     estate.sh("ssh-keygen -H -f known_hosts");
-    let (both, without) = (estate.sshd("HostKey DIR/host\nHostKey DIR/rsa"), estate.sshd(""));
+    let both = estate.sshd("HostKey DIR/host\nHostKey DIR/rsa");
+    let without = estate.sshd("");
     assert_eq!(run(&estate.target("127.0.0.1", both.port, "HostKeyAlias localhost"), "echo in").await.text(), "in\n");
     assert_eq!(run(&estate.target("localhost", both.port, ""), "echo in").await.text(), "in\n");
     let target = estate.target("127.0.0.1", without.port, "HostKeyAlias localhost");

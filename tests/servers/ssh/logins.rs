@@ -55,7 +55,8 @@ async fn a_passphrase_is_asked_for_once_and_only_for_the_key_that_fits() {
 #[tokio::test]
 async fn the_last_of_ten_keys_in_an_agent_is_found_once_for_all_nodes() {
     let estate = Estate::known();
-    let (sshd, _agent) = (estate.sshd(""), estate.agent());
+    let sshd = estate.sshd("");
+    let _agent = estate.agent();
     estate.sh("for n in 1 2 3 4 5 6 7 8 9; do ssh-keygen -q -t ed25519 -N '' -f k$n; ssh-add -q k$n; done");
     estate.key("tenth", "-t rsa -b 2048");
     estate.sh("ssh-add -q tenth; rm tenth");
@@ -81,7 +82,8 @@ async fn user_certificates_work_from_files_and_the_agent() {
     estate.key("ca", "-t ed25519");
     estate.key("rsa", "-t rsa -b 2048");
     estate.sh("ssh-keygen -q -s ca -I me -n deploy id.pub rsa.pub; : >authorized_keys");
-    let (sshd, _agent) = (estate.sshd("TrustedUserCAKeys DIR/ca.pub"), estate.agent());
+    let sshd = estate.sshd("TrustedUserCAKeys DIR/ca.pub");
+    let _agent = estate.agent();
     estate.sh("ssh-add -q rsa");
     for settings in ["IdentityFile DIR/id", "IdentityFile DIR/rsa", "IdentityFile DIR/absent\nIdentityAgent DIR/agent"]
     {

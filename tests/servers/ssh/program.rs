@@ -16,7 +16,8 @@ fn outputs(result: &Value) -> Vec<&str> {
 
 #[test]
 fn a_home_of_ones_choosing_supplies_the_configuration_keys_and_known_hosts() {
-    let (estate, home) = (Estate::new(), Home::new());
+    let estate = Estate::new();
+    let home = Home::new();
     let sshd = estate.sshd("");
     home.write(".ssh/config", format!("Host web\r\n  HostName localhost\r\n  Port {}\r\n  User nosudo\r\n", sshd.port));
     home.write(".ssh/id_ed25519", estate.read("id"));
@@ -26,8 +27,10 @@ fn a_home_of_ones_choosing_supplies_the_configuration_keys_and_known_hosts() {
 
 #[test]
 fn a_named_configuration_and_the_agent_in_the_environment_are_used() {
-    let (estate, home) = (Estate::new(), Home::new());
-    let (sshd, _agent) = (estate.sshd(""), estate.agent());
+    let estate = Estate::new();
+    let home = Home::new();
+    let sshd = estate.sshd("");
+    let _agent = estate.agent();
     estate.know("*", "host");
     estate.sh("ssh-add -q id");
     estate.target("localhost", sshd.port, "IdentityAgent SSH_AUTH_SOCK\nIdentityFile DIR/absent\nUser cshuser");

@@ -22,7 +22,9 @@ async fn names_that_only_the_bastion_knows_are_all_reached_through_its_default_l
 #[tokio::test]
 async fn every_hop_is_logged_in_to_once() {
     let estate = Estate::known();
-    let (outer, inner, nodes) = (estate.sshd(""), estate.sshd(""), estate.sshd(""));
+    let outer = estate.sshd("");
+    let inner = estate.sshd("");
+    let nodes = estate.sshd("");
     let hops = format!(
         "Host outer inner\nHostName localhost\nHost outer\nPort {}\nHost inner\nPort {}",
         outer.port, inner.port
@@ -31,10 +33,9 @@ async fn every_hop_is_logged_in_to_once() {
         ["Host 127.*\nProxyJump outer,nosudo@inner", "ProxyJump outer\nHost 127.*\nProxyCommand ssh -q -W %h:%p inner"];
     for (runs, way) in (1..).zip(ways) {
         let targets = estate.targets(12, nodes.port, &format!("{hops}\n{way}"));
-        run_on_all(&*unattended(), &targets, "id -un")
-            .await
-            .into_iter()
-            .for_each(|ran| assert_eq!(ran.text(), "deploy\n"));
+        for ran in run_on_all(&*unattended(), &targets, "id -un").await {
+            assert_eq!(ran.text(), "deploy\n");
+        }
         assert_eq!((outer.logged("Accepted publickey"), inner.logged("Accepted publickey")), (runs, runs));
     }
     assert_eq!(inner.logged("Accepted publickey for nosudo"), 1);

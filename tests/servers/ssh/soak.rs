@@ -21,16 +21,21 @@ async fn repeated_runs_leave_no_descriptors_tasks_processes_or_files() {
     }
     let estate = Estate::known();
     estate.sh("mkdir -m 1777 tmp");
-    let (bastion, nodes) = (estate.sshd(""), estate.sshd("SetEnv TMPDIR=DIR/tmp"));
+    let bastion = estate.sshd("");
+    let nodes = estate.sshd("SetEnv TMPDIR=DIR/tmp");
     let mut targets = estate.targets(3, nodes.port, &format!("Host 127.8.0.1\nProxyJump localhost:{}", bastion.port));
     targets[1] = as_root(targets[1].clone());
     let mut refused = targets.clone();
-    refused.iter_mut().for_each(|target| target.login.user = Some("nobody-here".into()));
+    for target in refused.iter_mut() {
+        target.login.user = Some("nobody-here".into());
+    }
 
     let ssh = transport();
     let round = async || {
         let dialer = ssh.begin(&permit(), &targets, Arc::new(Unattended));
-        run_on_all(&*dialer, &targets, "echo in").await.into_iter().for_each(|ran| assert_eq!(ran.text(), "in\n"));
+        for ran in run_on_all(&*dialer, &targets, "echo in").await {
+            assert_eq!(ran.text(), "in\n");
+        }
         assert!(run_on_all(&*dialer, &refused, "true").await.iter().all(|ran| matches!(ran.end, End::NotStarted(_))));
         let (ask, stop) = watch::channel(Stop::None);
         let cancel = |_: &[u8]| _ = ask.send(Stop::Term);

@@ -15,7 +15,8 @@ const MANIFEST: &str = r#"
 
 #[test]
 fn real_errors_group_across_nodes_without_their_dependants() {
-    let (home, nodes) = (lab::home(lab::SCRATCH_PUPPETDB, ""), [lab::spare(81), lab::spare(82)]);
+    let home = lab::home(lab::SCRATCH_PUPPETDB, "");
+    let nodes = [lab::spare(81), lab::spare(82)];
     let picked = format!("certname in {}", json!(nodes));
     let reports = || lab::query(lab::SCRATCH_PUPPETDB, &format!("reports[hash] {{ {picked} }}")).len();
     let before = reports();

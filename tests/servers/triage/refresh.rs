@@ -86,7 +86,8 @@ async fn a_quiet_refresh_fetches_only_a_count_yet_sees_a_node_join_the_scope() {
     submit(&mut fleet);
     let mut lens = lens_on(&fleet).await;
     let later = Arc::new(Later { real: lens.source.clone(), rows: Mutex::default() });
-    (lens.source, lens.scope) = (later.clone(), lens.scope.and(Scope::parse("facts.watched = true").unwrap()));
+    lens.source = later.clone();
+    lens.scope = lens.scope.and(Scope::parse("facts.watched = true").unwrap());
     let survey = Survey::default().refreshed(&lens).await.unwrap();
 
     later.rows.lock().unwrap().clear();

@@ -158,14 +158,16 @@ impl Translator<'_> {
         if fields.len() > query.projection.len() || query.is_aggregate() {
             return refuse("a subquery that groups, or that projects fewer fields than it is compared with");
         }
-        let (mut outer, mut inner) = (Vec::new(), Vec::new());
+        let mut outer = Vec::new();
+        let mut inner = Vec::new();
         for (field, column) in fields.iter().zip(&query.projection) {
             let (ours, theirs) = match column {
                 SelectedColumn::Field(other) if field.is("certname") && other.is("certname") => {
                     ("n.id".into(), "n.id".into())
                 }
                 SelectedColumn::Field(other) if !field.is_dotted() && !other.is_dotted() => {
-                    let (ours, theirs) = (self.field(entity, field)?, self.field(query.entity, other)?);
+                    let ours = self.field(entity, field)?;
+                    let theirs = self.field(query.entity, other)?;
                     let Some(theirs) = self.converted(theirs, ours.kind) else {
                         return refuse(format!("{field} in a subquery that gives {other}"));
                     };

@@ -27,7 +27,9 @@ fn push_key(value: &Value, key: &mut Vec<u8>) {
         Value::Array(items) => {
             key.push(7);
             key.extend(items.len().to_be_bytes());
-            items.iter().for_each(|item| push_key(item, key));
+            for item in items.iter() {
+                push_key(item, key);
+            }
         }
         Value::Object(map) => {
             key.push(8);
@@ -69,7 +71,9 @@ fn push_number(text: &str, key: &mut Vec<u8>) {
 /// The key of a JSON array that PuppetDB holds as an array of text, which is ordered element by element.
 pub(super) fn text_array_key(array: &Value) -> Vec<u8> {
     let mut key = Vec::new();
-    array.as_array().into_iter().flatten().filter_map(text).for_each(|item| push_text(&item, &mut key));
+    for item in array.as_array().into_iter().flatten().filter_map(text) {
+        push_text(&item, &mut key);
+    }
     key
 }
 
@@ -113,11 +117,14 @@ pub(super) fn leaves(value: &Value) -> String {
     fn walk(value: &Value, path: &str, found: &mut String) {
         match value {
             Value::Object(map) => {
-                map.iter()
-                    .for_each(|(key, value)| walk(value, &format!("{path},{}", Value::from(key.as_str())), found));
+                for (key, value) in map.iter() {
+                    walk(value, &format!("{path},{}", Value::from(key.as_str())), found);
+                }
             }
             Value::Array(items) => {
-                items.iter().enumerate().for_each(|(index, value)| walk(value, &format!("{path},{index}"), found));
+                for (index, value) in items.iter().enumerate() {
+                    walk(value, &format!("{path},{index}"), found);
+                }
             }
             scalar => drop(write!(found, ",[[{}],{scalar}]", path.trim_start_matches(','))),
         }

@@ -95,7 +95,8 @@ impl Translator<'_> {
         if is_parameter {
             return Ok(self.descend("s.parameters", &field.path.segments));
         }
-        let (value, name) = (self.descend("v.json", &rest), self.fact_id(top));
+        let value = self.descend("v.json", &rest);
+        let name = self.fact_id(top);
         Ok(format!(
             "(select {value} from facts x join fact_values v on v.id = x.value where x.node = n.id and x.name = {name})"
         ))
@@ -130,7 +131,8 @@ impl Translator<'_> {
         let is_plain = |segment: &&PathSegment| matches!(segment, PathSegment::Key(key) if !jsonb::is_digits(key));
         let (plain, others) = place.rest.split_at(place.rest.iter().take_while(is_plain).count());
         let whole = if place.is_parameter { self.descend("s.parameters", &top) } else { "v.json".into() };
-        let (part, others) = (self.descend(&whole, plain), others.to_vec());
+        let part = self.descend(&whole, plain);
+        let others = others.to_vec();
         let holds = self.call(&part, move |text| {
             let value = text.map(str::parse::<Value>).transpose()?;
             Ok(check(value.as_ref().and_then(|value| dig(value, &others, digits_index)))? == Some(wanted))

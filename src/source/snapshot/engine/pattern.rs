@@ -32,7 +32,8 @@ fn rewrite(source: &str) -> Rewritten {
     }
     let (flags, source) = source.strip_prefix("(?i)").map_or(("(?s)", source), |rest| ("(?si)", rest));
     let source = source.replace("[[:<:]]", r"\m").replace("[[:>:]]", r"\M");
-    let (mut input, mut output) = (source.chars().peekable(), String::from(flags));
+    let mut input = source.chars().peekable();
+    let mut output = String::from(flags);
     while let Some(c) = input.next() {
         output += &match c {
             '\\' => escape(&mut input, false)?,

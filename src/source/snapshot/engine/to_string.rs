@@ -64,7 +64,8 @@ fn number(sql: &str, format: &str) -> Option<String> {
     let digits = format.strip_prefix("FM").filter(|digits| (1..=15).contains(&digits.len()))?;
     let is_all = |digit| digits.bytes().all(|byte| byte == digit);
     let least = if is_all(b'0') { digits.len() } else { is_all(b'9').then_some(1)? };
-    let (size, overflow) = (format!("abs(round({sql}))"), "#".repeat(digits.len()));
+    let size = format!("abs(round({sql}))");
+    let overflow = "#".repeat(digits.len());
     let shown = format!("iif({size} < 1e{}, printf('%0{least}d', {size}), '{overflow}')", digits.len());
     Some(format!("iif(round({sql}) < 0, '-', '') || {shown}"))
 }

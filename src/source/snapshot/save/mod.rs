@@ -84,7 +84,8 @@ pub async fn save(source: &dyn Source, request: SaveRequest<'_>, progress: &dyn 
     let about = about(source.origin(), taken, &request);
 
     let file = temporary()?;
-    let (mut store, content) = (copier.store, file.reopen().or_failed(&writing)?);
+    let mut store = copier.store;
+    let content = file.reopen().or_failed(&writing)?;
     let finish = move || {
         store.finish(&about)?;
         drop(store);
@@ -113,7 +114,8 @@ fn destination(path: &Path, force: bool) -> Result<PathBuf> {
 
 /// A copy of a snapshot is as old, as narrow and as masked as its original.
 fn about(origin: Origin, taken: Timestamp, request: &SaveRequest) -> SnapshotInfo {
-    let (ours, masked) = (request.scope.to_string(), request.masked);
+    let ours = request.scope.to_string();
+    let masked = request.masked;
     let is_part = origin.part().is_some();
     match origin {
         Origin::Snapshot { source, scope, masked: was_masked, .. } => {
@@ -130,7 +132,8 @@ fn about(origin: Origin, taken: Timestamp, request: &SaveRequest) -> SnapshotInf
 
 /// Gives the SHA-256 and size of what it copied.
 fn copy_to_disk(mut draft: File, mut file: File) -> io::Result<(String, u64)> {
-    let (mut hash, mut buffer) = (digest::Context::new(&digest::SHA256), vec![0; 1 << 16]);
+    let mut hash = digest::Context::new(&digest::SHA256);
+    let mut buffer = vec![0; 1 << 16];
     while let length @ 1.. = draft.read(&mut buffer)? {
         hash.update(&buffer[..length]);
         file.write_all(&buffer[..length])?;

@@ -72,7 +72,8 @@ impl Store {
     fn resource(&self, json: &RawValue) -> Stored<i64> {
         let Resource { resource, kind, title, exported, file, line, tags, parameters } =
             serde_json::from_str(json.get())?;
-        let (tags, parameters) = (tags.map_or("[]", RawValue::get), parameters.map_or("{}", RawValue::get));
+        let tags = tags.map_or("[]", RawValue::get);
+        let parameters = parameters.map_or("{}", RawValue::get);
         let hash = resource.unwrap_or_else(|| hash(&[&kind, &title, parameters]));
         let row = params![hash, kind, title, exported, file, line, tags, parameters];
         self.insert("insert into resources values (null, ?, ?, ?, ?, ?, ?, json(?), json(?))", row)

@@ -31,7 +31,8 @@ impl Store {
     /// Replaces the node's facts.
     pub fn facts(&mut self, facts: &WireFacts, receipt: &Receipt) -> Stored {
         let WireFacts { certname, environment, producer, .. } = facts;
-        let (node, produced) = (self.node_id(certname)?, stamp(facts.producer_timestamp));
+        let node = self.node_id(certname)?;
+        let produced = stamp(facts.producer_timestamp);
         let hash = receipt.hash_or(&["facts", certname, &produced]);
         self.environment(environment.as_deref())?;
         let row = params![node, environment, stamp(receipt.time), producer, produced, hash];

@@ -43,8 +43,10 @@ const REPEAT_EVENTS: &str = "
 
 impl Store {
     pub fn report(&mut self, report: &WireReport, receipt: &Receipt) -> Stored<ReportId> {
-        let (node, produced) = (self.node_id(&report.certname)?, stamp(report.producer_timestamp));
-        let (started, kind) = (stamp(report.start_time), report.kind.as_deref().unwrap_or("agent"));
+        let node = self.node_id(&report.certname)?;
+        let produced = stamp(report.producer_timestamp);
+        let started = stamp(report.start_time);
+        let kind = report.kind.as_deref().unwrap_or("agent");
         let uuid = report.transaction_uuid.as_deref().unwrap_or_default();
         let metrics = report.metrics.as_ref().map(|json| self.document(json)).transpose()?;
         self.environment(report.environment.as_deref())?;

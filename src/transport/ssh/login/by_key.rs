@@ -40,7 +40,8 @@ impl LoginAttempt<'_> {
         holder: KeyHolder,
         hash: Option<HashAlg>,
     ) -> Reply {
-        let (handle, user) = (&mut link.handle, &self.route.user);
+        let handle = &mut link.handle;
+        let user = &self.route.user;
         if let (AgentIdentity::PublicKey { .. }, KeyHolder::File(file)) = (identity, &holder)
             && let Some(key) = file.unlocked()
         {

@@ -90,7 +90,8 @@ impl SshConfigs {
         {
             return config.clone();
         }
-        let (answers, turns) = (Mutex::default(), Semaphore::new(AT_ONCE));
+        let answers = Mutex::default();
+        let turns = Semaphore::new(AT_ONCE);
         let config = Arc::new(SshConfig { file: file.clone(), outline, read: Instant::now(), answers, turns });
         configs.insert(file, config.clone());
         config

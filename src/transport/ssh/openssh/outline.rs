@@ -127,7 +127,8 @@ fn fill(template: &str, host: &str) -> String {
 
 /// `None` for anything but wildcards in the last part of a path.
 fn files_matching(glob: &Path) -> Option<Vec<PathBuf>> {
-    let (folder, name) = (glob.parent()?, glob.file_name()?.to_str()?);
+    let folder = glob.parent()?;
+    let name = glob.file_name()?.to_str()?;
     if folder.to_str()?.contains(['*', '?', '[', '$', '~']) || name.contains(['[', '$']) {
         return None;
     }
@@ -145,7 +146,9 @@ mod tests {
 
     fn outline(text: &str) -> ConfigOutline {
         let mut outline = ConfigOutline::default();
-        text.lines().for_each(|line| drop(outline.add_line(line)));
+        for line in text.lines() {
+            drop(outline.add_line(line));
+        }
         outline
     }
 

@@ -122,7 +122,8 @@ impl Drop for Channel {
         let (Some(mut events), Ok(runtime)) = (self.events.take(), tokio::runtime::Handle::try_current()) else {
             return;
         };
-        let (input, link) = (self.input.clone(), self.link.clone());
+        let input = self.input.clone();
+        let link = self.link.clone();
         runtime.spawn(async move {
             let closing = async { while !matches!(events.wait().await, Some(ChannelMsg::Close) | None) {} };
             if timeout(TIME_TO_CLOSE_ITSELF, closing).await.is_err() {

@@ -70,7 +70,9 @@ mod tests {
     use super::*;
 
     fn read(chunks: std::slice::Chunks<'_, u8>) -> (Vec<u8>, Vec<(usize, u32)>) {
-        let (mut marks, mut text, mut found) = (Marks::new("<end:"), Vec::new(), Vec::new());
+        let mut marks = Marks::new("<end:");
+        let mut text = Vec::new();
+        let mut found = Vec::new();
         for chunk in chunks {
             marks.split(Stream::Stdout, chunk, |piece| match piece {
                 OutputPiece::Text(bytes) => text.extend(bytes),

@@ -75,7 +75,9 @@ async fn get_past_sudo(
         }
     }
     sudo.succeeded();
-    held.iter().for_each(|(stream, bytes)| output(*stream, bytes));
+    for (stream, bytes) in held.iter() {
+        output(*stream, bytes);
+    }
     Ok(())
 }
 

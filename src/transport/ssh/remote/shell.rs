@@ -66,7 +66,8 @@ impl RemoteShell {
         channel.start(&format!("exec {prefix}{bootstrap}"), terminal).await;
 
         let mut marks = Marks::new(&scripts::start_marker(&word));
-        let (mut noise, mut processes) = (Noise::default(), Vec::new());
+        let mut noise = Noise::default();
+        let mut processes = Vec::new();
         let patience = node.route.timing.connect * PATIENCE;
         let mut deadline = tokio::time::Instant::now() + patience;
         // Two marks, not one on each stream: a terminal or a start-up file may have merged them.

@@ -58,7 +58,8 @@ async fn signal_until_gone(
     if stopper.signal(if must_kill() { "KILL" } else { "TERM" }).await? == 0 {
         return Some(Halt::TooLate);
     }
-    let (mut pause, mut first_killed) = (FIRST_PAUSE, None);
+    let mut pause = FIRST_PAUSE;
+    let mut first_killed = None;
     loop {
         sleep(pause).await;
         let is_killing = must_kill();

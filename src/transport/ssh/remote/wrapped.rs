@@ -25,7 +25,8 @@ pub async fn run(
     stop: watch::Receiver<Stop>,
 ) -> Result<ExecEnd, Failure> {
     let run_as = node.other_user(&exec.run_as).map(str::to_owned);
-    let (run_as, end_word) = (run_as.as_deref(), random_word());
+    let run_as = run_as.as_deref();
+    let end_word = random_word();
     let line = scripts::wrapper(&exec, &end_word, run_as.is_some(), node.wants_terminal())?;
     let RemoteShell { mut channel, process } = tokio::select! {
         biased;
@@ -64,7 +65,8 @@ pub async fn run(
 /// Passes on the output up to the wrapper's two end marks.
 async fn relay(channel: &mut Channel, end_word: &str, output: Sink<'_>) -> ExecEnd {
     let mut marks = Marks::new(&scripts::end_marker(end_word));
-    let (mut statuses, mut has_ended) = (Vec::new(), [false; 2]);
+    let mut statuses = Vec::new();
+    let mut has_ended = [false; 2];
     while statuses.len() < 2 {
         match channel.next().await {
             ChannelEvent::Output(stream, bytes) => marks.split(stream, &bytes, |piece| match piece {

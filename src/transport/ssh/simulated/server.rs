@@ -30,7 +30,8 @@ pub struct Server {
 impl Server {
     pub async fn start(simulation: Arc<dyn Simulation>) -> io::Result<Self> {
         let listener = TcpListener::bind((ADDRESS, 0)).await?;
-        let (port, password) = (listener.local_addr()?.port(), random_word());
+        let port = listener.local_addr()?.port();
+        let password = random_word();
         let private = PrivateKey::from(Ed25519Keypair::from_seed(&random()));
         let key = opaque(private.public_key().clone());
         let config = Arc::new(server::Config { keys: vec![private], ..server::Config::default() });

@@ -23,7 +23,9 @@ async fn entries(ask: QueryContext, certname: String) -> Result<Vec<Entry>> {
     let Catalog { resources, edges } = Catalog::of(&ask.lens(), &certname).await?;
     let mut touching: HashMap<&str, Vec<Edge>> = HashMap::new();
     for edge in &edges {
-        [&edge.source, &edge.target].into_iter().for_each(|end| touching.entry(end).or_default().push(edge.clone()));
+        for end in [&edge.source, &edge.target] {
+            touching.entry(end).or_default().push(edge.clone());
+        }
     }
     let entry =
         |resource: Resource| Entry { edges: touching.remove(&*resource.reference()).unwrap_or_default(), resource };

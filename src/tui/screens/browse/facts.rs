@@ -37,7 +37,8 @@ struct Bar {
 async fn bars(ask: QueryContext, path: Path) -> Result<Vec<Bar>> {
     let values = FactValue::distribution(&ask.lens(), &path).await?;
     let sizes = || values.iter().map(|value| value.nodes.len() as f64);
-    let (total, largest) = (sizes().sum::<f64>(), sizes().fold(1.0, f64::max));
+    let total = sizes().sum::<f64>();
+    let largest = sizes().fold(1.0, f64::max);
     let bar = |fact: FactValue| {
         let size = fact.nodes.len() as f64;
         Bar { fact, share: size / total, length: size / largest }
@@ -60,7 +61,8 @@ fn distribution(path: Path) -> BoxedScreen {
         Column::data("nodes", |bar: &Bar| json!(bar.fact.nodes)),
     ];
     let table = TableView::new(|bar| bar.fact.value.as_ref().map(Value::to_string).unwrap_or_default().into(), columns);
-    let (name, asked) = (path.to_string(), path.clone());
+    let name = path.to_string();
+    let asked = path.clone();
     List::new(fit(&name, 60), table.with_marks().when_empty("No nodes."), move |ask| bars(ask, asked.clone()))
         .heading(move |bars, _| {
             let present = || bars.iter().filter(|bar| bar.fact.value.is_some());

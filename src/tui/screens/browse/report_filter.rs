@@ -41,11 +41,13 @@ impl ReportFilterDialog {
     fn filter(&self, clock: &Clock) -> Result<ReportFilter> {
         let text = |label| Some(self.form.text(label).trim()).filter(|text| !text.is_empty());
         let time = |label, is_end| text(label).map(|text| parse_time(text, is_end, clock)).transpose();
-        let (from, until) = (time("from", false)?, time("until", true)?);
+        let from = time("from", false)?;
+        let until = time("until", true)?;
         if from.zip(until).is_some_and(|(from, until)| from >= until) {
             return Err(Problem::usage("the range ends before it begins").next("Swap the two times."));
         }
-        let (node, version) = (text("node").map(Into::into), text("version").map(Into::into));
+        let node = text("node").map(Into::into);
+        let version = text("version").map(Into::into);
         Ok(ReportFilter { status: self.form.text("status").parse().ok(), node, version, from, until })
     }
 }
@@ -88,7 +90,9 @@ impl Screen for ReportFilterDialog {
         }
         match self.filter(&cx.clock()) {
             Ok(filter) => {
-                self.reply.take().into_iter().for_each(|reply| reply.send(filter.clone()));
+                if let Some(reply) = self.reply.take() {
+                    reply.send(filter.clone());
+                }
                 cx.close();
             }
             Err(problem) => self.problem = Some(problem),

@@ -82,8 +82,8 @@ impl Reports {
     }
 
     fn fetch_page(&self, cx: &mut Cx<Self>) {
-        let (filter, number) =
-            (ReportFilter { until: self.pinned.or(self.filter.until), ..self.filter.clone() }, self.number);
+        let filter = ReportFilter { until: self.pinned.or(self.filter.until), ..self.filter.clone() };
+        let number = self.number;
         cx.query(
             "page",
             async move |ask: QueryContext| ReportPage::load(&ask.lens(), &filter, number).await,
@@ -98,7 +98,8 @@ impl Reports {
         // A node's clock may give a time that nothing can follow.
         let just_after = |report: &ReportSummary| report.end_time.checked_add(SignedDuration::from_millis(1)).ok();
         let newest = self.shown_reports().first().and_then(just_after);
-        (self.number, self.pinned) = (number, self.pinned.or(newest).filter(|_| number > 0));
+        self.number = number;
+        self.pinned = self.pinned.or(newest).filter(|_| number > 0);
         self.page = Loadable::Loading;
         self.table.clear(cx);
         self.fetch_page(cx);
@@ -153,7 +154,8 @@ impl Reports {
     }
 
     fn position(&self) -> String {
-        let (before, count) = (self.number * ReportPage::SIZE, self.shown_reports().len());
+        let before = self.number * ReportPage::SIZE;
+        let count = self.shown_reports().len();
         let total = self.total.get().map(|total| format!(" of {}", thousands(*total.max(&(before + count)))));
         match count {
             0 => String::new(),
@@ -241,7 +243,9 @@ impl Screen for Reports {
             Action::PreviousPage => self.turn_to(self.number.saturating_sub(1), cx),
             Action::Node => {
                 let report = self.table.selected().and_then(Row::single);
-                report.into_iter().for_each(|report| cx.follow(Link::Node(report.certname.clone())));
+                if let Some(report) = report {
+                    cx.follow(Link::Node(report.certname.clone()));
+                }
             }
             Action::Status => {
                 let next = STATUSES.into_iter().skip_while(|&status| status != self.filter.status).nth(1).flatten();

@@ -109,7 +109,9 @@ async fn files_and_nodes(inquiry: NodeClassifier, ask: QueryContext) -> Result<V
         let mut users: BTreeMap<_, _> =
             classifier.repo.data_files().into_iter().map(|name| (name, Vec::new())).collect();
         for node in &nodes {
-            node.files.iter().for_each(|name| users.entry(name.clone()).or_default().push(node.certname.clone()));
+            for name in &node.files {
+                users.entry(name.clone()).or_default().push(node.certname.clone());
+            }
         }
         let file = |(name, mut nodes): (_, Vec<String>)| {
             nodes.dedup();

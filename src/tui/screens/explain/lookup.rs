@@ -105,10 +105,13 @@ impl Screen for LookupPage {
                 self.ask(cx)
             };
         };
-        let (inquiry, certname) = (self.inquiry.clone(), self.certname.clone());
+        let inquiry = self.inquiry.clone();
+        let certname = self.certname.clone();
         let look_up = |ask| inquiry.look_up(ask, certname, move |classifier, node| classifier.lookup(node, &key, None));
         cx.query("answer", look_up, |page, answer, cx| {
-            answer.iter().for_each(|answer| page.view.set_lines(explanation(answer)));
+            for answer in answer.iter() {
+                page.view.set_lines(explanation(answer));
+            }
             page.answer.finish(answer, cx);
         });
     }

@@ -55,7 +55,8 @@ impl ClassesPage {
         }
         let certname = self.certname.clone();
         let find = |QueryContext { session, source, .. }| async move {
-            let (machines, scope) = (session.machines(Vec::new(), None).await?, Scope::of_names([&certname]));
+            let machines = session.machines(Vec::new(), None).await?;
+            let scope = Scope::of_names([&certname]);
             let findings = terraform::check(machines, &*source, &scope, &session.settings().terraform).await?;
             Ok(findings.into_iter().find(|finding| finding.nodes.contains(&certname)))
         };
@@ -73,7 +74,8 @@ impl Screen for ClassesPage {
 
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
         self.heading.start(why);
-        let (inquiry, certname) = (self.inquiry.clone(), self.certname.clone());
+        let inquiry = self.inquiry.clone();
+        let certname = self.certname.clone();
         let explain = |ask| inquiry.explain(ask, certname);
         cx.query("classes", explain, |page, explained, cx| {
             let heading = explained.map(|(intent, node)| {

@@ -133,7 +133,8 @@ impl Screen for NodePage {
         self.details.start(why);
         let certname = self.certname.clone();
         let load = async move |ask: QueryContext| {
-            let (source, name) = (&*ask.source, certname.as_str());
+            let source = &*ask.source;
+            let name = certname.as_str();
             tokio::try_join!(
                 NodeDetails::load(source, name),
                 NodeDetails::facts(source, name),

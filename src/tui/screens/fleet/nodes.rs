@@ -103,8 +103,11 @@ impl Nodes {
     }
 
     fn choose_facts(&mut self, paths: Vec<Path>, cx: &mut Cx<Self>) {
-        self.listing.iter_mut().for_each(|listing| listing.set_paths(paths.clone()));
-        (self.chosen_facts, self.has_all_columns) = (Some(paths), false);
+        if let Some(listing) = &mut self.listing {
+            listing.set_paths(paths.clone());
+        }
+        self.chosen_facts = Some(paths);
+        self.has_all_columns = false;
         // The old values must not show under the new titles.
         let members =
             self.table.rows().iter().map(|member| NodeRow { facts: None, ..member.clone() }).collect::<Vec<_>>();
@@ -115,7 +118,8 @@ impl Nodes {
 
     fn compare(&mut self, cx: &mut Cx<Self>) {
         let [left, right] = self.table.marked()[..] else { return cx.say("Mark two nodes to compare them") };
-        let (left, right) = (left.node.certname.clone(), right.node.certname.clone());
+        let left = left.node.certname.clone();
+        let right = right.node.certname.clone();
         dialogs::choose(cx, "Compare their", vec!["facts".into(), "catalogs".into()], move |_, what, cx| {
             cx.open(if what == "facts" { browse::compare_facts } else { browse::compare_catalogs }(&left, &right));
         });
@@ -153,13 +157,17 @@ impl Screen for Nodes {
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
         self.state.start(why);
         if why == Load::Fresh {
-            (self.listing, self.is_scope_narrowed) = (None, !cx.narrowing.is_everything());
+            self.listing = None;
+            self.is_scope_narrowed = !cx.narrowing.is_everything();
             self.has_all_columns = false;
             self.table.clear(cx);
             self.show_columns(cx);
         }
-        let (earlier, is_first) = (self.listing.clone(), self.state.get().is_none());
-        let (scope, paths, with_inactive) = (cx.scope(), self.paths(&cx.session), self.with_inactive);
+        let earlier = self.listing.clone();
+        let is_first = self.state.get().is_none();
+        let scope = cx.scope();
+        let paths = self.paths(&cx.session);
+        let with_inactive = self.with_inactive;
         cx.stream("nodes", async move |session, updates| {
             let new =
                 |source| NodeListing::new(ScopedSource::new(source, scope, session.settings()), paths, with_inactive);
@@ -224,7 +232,9 @@ impl Screen for Nodes {
                     Status::VARIANTS.iter().map(Status::to_string).collect(),
                     |_, status, cx| {
                         let nodes = status.parse().map(|status| Scope::status(status, cx.cutoff()));
-                        nodes.into_iter().for_each(|nodes| cx.show_nodes(nodes));
+                        if let Ok(nodes) = nodes {
+                            cx.show_nodes(nodes);
+                        }
                     },
                 );
             }

@@ -143,7 +143,9 @@ impl Screen for ReportPage {
             }
             (Action::Open, _) => {
                 let lines = self.events.selected().map(report_parts::event_lines);
-                lines.into_iter().for_each(|lines| cx.open(dialogs::text_page("Event", lines)));
+                if let Some(lines) = lines {
+                    cx.open(dialogs::text_page("Event", lines));
+                }
             }
             // Worst first, because that is what people look for.
             (Action::Level, _) => {

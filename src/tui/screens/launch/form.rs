@@ -61,7 +61,8 @@ impl JobForm {
         match kind.and_then(|kind| Ok((kind.form(&cx.session, &presets)?, kind))) {
             Ok((form, kind)) => {
                 let is_complete = form.rows.is_empty() || (self.presets.is_some() && kind.first_gap(&form).is_none());
-                (self.form, self.stage) = (form, Stage::Editing(kind));
+                self.form = form;
+                self.stage = Stage::Editing(kind);
                 if is_complete {
                     self.submit(cx);
                 }
@@ -81,14 +82,16 @@ impl JobForm {
             Err(problem) => return self.problem = Some(problem),
         };
         let selection = kind.takes_targets().then(|| self.draft.selection.clone());
-        (self.stage, self.problem) = (Stage::Preparing(kind.clone()), None);
+        self.stage = Stage::Preparing(kind.clone());
+        self.problem = None;
         let prepare = |session| async move { steps::prepare(&session, request, selection).await };
         cx.request("prepare", prepare, |this, prepared, cx| match (prepared, &this.stage) {
             (Ok((everywhere, work)), Stage::Preparing(kind)) => this.hand_over(kind.clone(), everywhere, work, cx),
             // The next step would speak of the command line.
             (Err(problem), Stage::Preparing(kind)) => {
                 let next_step = problem.next_step.filter(|step| !step.contains("`pupdeck "));
-                (this.problem, this.stage) = (Some(Problem { next_step, ..problem }), Stage::Editing(kind.clone()));
+                this.problem = Some(Problem { next_step, ..problem });
+                this.stage = Stage::Editing(kind.clone());
             }
             _ => {}
         });
@@ -97,9 +100,11 @@ impl JobForm {
     /// `everywhere` adds the nodes that a plan names itself, so it must not come back as the user's choice.
     fn hand_over(&mut self, kind: JobKind, everywhere: Selection, work: Work, cx: &mut Cx<Self>) {
         let chosen = self.draft.selection.clone();
-        let (title, form) = (self.title.clone(), std::mem::take(&mut self.form));
+        let title = self.title.clone();
+        let form = std::mem::take(&mut self.form);
         let step_back = (!form.rows.is_empty()).then(|| -> StepBack {
-            let (presets, problem) = (None, None);
+            let presets = None;
+            let problem = None;
             let stage = Stage::Editing(kind);
             Box::new(move |draft| Self { title, draft: draft.on(chosen), presets, stage, form, problem }.boxed())
         });

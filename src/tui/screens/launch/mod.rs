@@ -44,7 +44,8 @@ pub fn destinations(shared: &SharedState) -> Vec<Destination> {
         return Vec::new();
     }
     let fixed = JobKind::FIXED.map(|kind| {
-        let (name, help) = (kind.name(), kind.help().to_owned());
+        let name = kind.name();
+        let help = kind.help().to_owned();
         on_selected_nodes(&name, &help, move |draft| JobForm::new(kind.clone(), draft).boxed())
     });
     let others = on_selected_nodes("tasks and plans", "Run a Bolt task or a YAML plan", choose);
@@ -57,7 +58,8 @@ fn action_destination(name: &str, action: &NamedAction, shared: &SharedState) ->
     let key = action.key.as_ref().and_then(|key| key.parse::<Key>().ok());
     let owner = key.and_then(|key| Action::VARIANTS.iter().find(|&&action| shared.keymap.keys(action).contains(&key)));
     let clash = owner.map(|owner| format!(" (no key: the keymap gives it to {})", owner.name())).unwrap_or_default();
-    let (own_name, own_action) = (name.to_owned(), action.clone());
+    let own_name = name.to_owned();
+    let own_action = action.clone();
     let open = move |draft| named(&own_name, &own_action, draft);
     Destination { key: key.filter(|_| owner.is_none()), ..on_selected_nodes(name, &(action.help() + &clash), open) }
 }

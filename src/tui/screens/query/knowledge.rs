@@ -59,7 +59,8 @@ impl CompletionCache {
         if wanted <= self.paths_asked {
             return;
         }
-        (self.paths_asked, self.awaits_paths) = (wanted, true);
+        self.paths_asked = wanted;
+        self.awaits_paths = true;
         let fetch = move |ask: QueryContext| async move {
             match wanted {
                 Extent::All => FactPaths::all(&*ask.source).await,

@@ -91,7 +91,8 @@ impl Menu {
         let (widest, about) = self.widths(height);
         let column = widest.min(usize::from(area.width).saturating_sub(about.min(12) + 4));
         for (at, choice) in self.choices.iter().enumerate().skip(first).take(height) {
-            let (row, is_selected) = (take_rows(&mut area, 1), self.selected == Some(at));
+            let row = take_rows(&mut area, 1);
+            let is_selected = self.selected == Some(at);
             let more_below = at + 1 == first + height && at + 1 < self.len();
             let pointer = if is_selected {
                 "▶ "

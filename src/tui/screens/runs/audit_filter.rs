@@ -63,7 +63,9 @@ impl Screen for AuditDialog {
         }
         match self.audit() {
             Ok(audit) => {
-                self.reply.take().into_iter().for_each(|reply| reply.send(audit.clone()));
+                if let Some(reply) = self.reply.take() {
+                    reply.send(audit.clone());
+                }
                 cx.close();
             }
             Err(problem) => self.problem = Some(problem),
@@ -72,6 +74,8 @@ impl Screen for AuditDialog {
 
     fn draw(&mut self, area: Rect, canvas: &mut Canvas) {
         let below = self.form.draw(area, true, canvas);
-        self.problem.iter().for_each(|problem| _ = canvas.problem(below, problem));
+        if let Some(problem) = &self.problem {
+            _ = canvas.problem(below, problem);
+        }
     }
 }

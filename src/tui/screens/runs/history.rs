@@ -81,7 +81,8 @@ impl RunsPage {
 async fn follow(session: Session, updates: Updates<RunsPage>) {
     let mut known: Option<Vec<Arc<RunRecord>>> = None;
     loop {
-        let (journal, updates_unreadable) = (session.journal(), known.is_none());
+        let journal = session.journal();
+        let updates_unreadable = known.is_none();
         let read = tokio::task::spawn_blocking(move || match known {
             None => journal
                 .history()
@@ -206,7 +207,9 @@ impl Screen for RunsPage {
 
     fn draw(&mut self, area: Rect, canvas: &mut Canvas) {
         let Some(mut area) = self.runs.draw(area, canvas) else { return };
-        self.heading().iter().for_each(|line| _ = canvas.line(take_rows(&mut area, 1).inner(Margin::new(1, 0)), line));
+        for line in self.heading().iter() {
+            _ = canvas.line(take_rows(&mut area, 1).inner(Margin::new(1, 0)), line);
+        }
         let height = if area.height > 12 && self.table.cursor_row().is_some() { 4 } else { 0 };
         let detail = take_last_rows(&mut area, height);
         self.table.draw(area, canvas);

@@ -27,7 +27,9 @@ impl Board {
     pub fn load<S: ShowsBoard>(&mut self, why: Load, cx: &mut Cx<S>) {
         if why == Load::Fresh {
             *self = Self { period: self.period, ..Self::default() };
-            ["survey", "chart"].into_iter().for_each(|slot| cx.cancel(slot));
+            for slot in ["survey", "chart"] {
+                cx.cancel(slot);
+            }
         }
         let count = async |ask: QueryContext| Tiles::load(&ask.lens()).await;
         cx.query("tiles", count, |screen, tiles, cx| {

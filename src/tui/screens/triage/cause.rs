@@ -114,9 +114,11 @@ pub fn page(cause: &Cause) -> BoxedScreen {
         Column::new("place", |node: &AffectedNode| Cell::text(node.fault.place.to_string())).hidden(),
     ];
     let table = TableView::new(|node| node.certname.as_str().into(), columns).with_marks();
-    let (names, shape) = (Scope::of_names(cause.names()), cause.shape.clone());
+    let names = Scope::of_names(cause.names());
+    let shape = cause.shape.clone();
     let fetch = move |ask: QueryContext| {
-        let (lens, shape) = (QueryContext { scope: ask.scope.and(names.clone()), ..ask }.lens(), shape.clone());
+        let lens = QueryContext { scope: ask.scope.and(names.clone()), ..ask }.lens();
+        let shape = shape.clone();
         async move { Ok(FailureSurvey::default().refreshed(&lens).await?.sufferers(&shape, lens.cutoff())) }
     };
     let cause = cause.clone();

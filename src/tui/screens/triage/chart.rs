@@ -32,7 +32,8 @@ pub fn draw(chart: &RunChart, area: Rect, canvas: &mut Canvas) {
     for status in BANDS {
         let mut band = take_rows(&mut area, if status == Status::Failed { 1 + spare } else { 1 });
         let counts: Vec<usize> = bars.iter().map(|bar| bar.count(status)).collect();
-        let (peak, rows) = (counts.iter().copied().max().unwrap_or(0), usize::from(band.height));
+        let peak = counts.iter().copied().max().unwrap_or(0);
+        let rows = usize::from(band.height);
         for level in 0..rows {
             let row = take_last_rows(&mut band, 1);
             let column = |&count: &usize| match (count * rows * 8).div_ceil(peak.max(1)).saturating_sub(level * 8) {

@@ -23,7 +23,8 @@ fn over(days: usize) -> BoxedScreen {
         Column::new("place", |one: &Flapping| Cell::text(one.place.to_string())).hidden(),
         Column::data("nodes", |one: &Flapping| one.nodes.keys().map(String::as_str).collect()),
     ];
-    let (span, window) = (count_of(days, "day"), SignedDuration::from_hours(24 * days as i64));
+    let span = count_of(days, "day");
+    let window = SignedDuration::from_hours(24 * days as i64);
     let table = TableView::new(|one| one.resource.as_str().into(), columns).with_marks();
     let table = table.when_empty(format!("Nothing changed on most of a node's runs in the last {span}."));
     let (other, label) = if days == 1 { (7, "a week") } else { (1, "a day") };

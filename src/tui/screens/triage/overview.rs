@@ -98,7 +98,8 @@ impl Overview {
     }
 
     fn step_tile(&mut self, is_rightwards: bool) {
-        let (at, count) = (self.tile as usize, Status::VARIANTS.len());
+        let at = self.tile as usize;
+        let count = Status::VARIANTS.len();
         self.tile = Status::VARIANTS[(at + if is_rightwards { 1 } else { count - 1 }) % count];
     }
 
@@ -182,8 +183,12 @@ impl Screen for Overview {
 
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
         if why == Load::Fresh {
-            (self.onsets, self.traits, self.resources) = (Findings::new(), Findings::new(), Loadable::Loading);
-            ["onsets", "traits", "resources"].into_iter().for_each(|slot| cx.cancel(slot));
+            self.onsets = Findings::new();
+            self.traits = Findings::new();
+            self.resources = Loadable::Loading;
+            for slot in ["onsets", "traits", "resources"] {
+                cx.cancel(slot);
+            }
             self.table.clear(cx);
         }
         cx.fetch("cutoff", |overview| &mut overview.cutoff, async |ask: QueryContext| Ok(ask.lens().moving_cutoff()));
@@ -231,7 +236,9 @@ impl Screen for Overview {
             Action::Open => self.chosen_nodes().into_iter().for_each(|nodes| cx.show_nodes(nodes)),
             Action::Details => self.table.selected().into_iter().for_each(|one| cx.open(cause::page(one))),
             Action::Report => {
-                self.table.selected().into_iter().for_each(|one| cx.open(fleet::report(&one.example().report)));
+                if let Some(one) = self.table.selected() {
+                    cx.open(fleet::report(&one.example().report));
+                }
             }
             _ => {}
         }

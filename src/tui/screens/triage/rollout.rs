@@ -68,7 +68,8 @@ fn badge(standing: VersionStatus) -> Rich {
 }
 
 async fn subjects(ask: QueryContext) -> Result<Vec<VersionSource>> {
-    let (lens, search) = (ask.lens(), ResourceSearch::parse("Package[*]")?);
+    let lens = ask.lens();
+    let search = ResourceSearch::parse("Package[*]")?;
     let (packages, facts) = tokio::try_join!(search.groups(&lens), FactPath::list(&lens))?;
     let packages = packages.into_iter().map(|package| VersionSource::Package(package.title));
     let facts = facts.into_iter().map(|fact| VersionSource::Fact(fact.path));
@@ -106,13 +107,15 @@ impl RolloutPage {
         let columns = vec![Column::new("", |subject: &VersionSource| Cell::text(subject.to_string())).grow()];
         let picker = Picker::new("Follow the rollout of", subjects, |subject| subject.to_string().into(), columns);
         picker.open(cx, |page, subject, cx| {
-            (page.subject, page.chosen_target) = (subject, None);
+            page.subject = subject;
+            page.chosen_target = None;
             page.load(Load::Fresh, cx);
         });
     }
 
     fn chosen_nodes(&mut self) -> Option<Scope> {
-        let (chosen, subject) = (self.table.chosen(), self.subject.to_string());
+        let chosen = self.table.chosen();
+        let subject = self.subject.to_string();
         (!chosen.is_empty()).then(|| named_nodes(&subject, chosen.iter().map(|group| (&group.name, &group.nodes))))
     }
 
@@ -127,9 +130,12 @@ impl RolloutPage {
         let row = canvas.line_right(take_rows(&mut area, 1), &done);
         canvas.line(row, &goal.and(self.target().unwrap_or("no node has a value"), Tone::Accent));
 
-        let (mut bar, mut so_far, width) = (take_rows(&mut area, 1), 0, usize::from(area.width));
+        let mut bar = take_rows(&mut area, 1);
+        let mut so_far = 0;
+        let width = usize::from(area.width);
         for &(standing, count) in &counts {
-            let ((_, block, tone), start) = (look(standing), so_far * width / total.max(1));
+            let (_, block, tone) = look(standing);
+            let start = so_far * width / total.max(1);
             so_far += count;
             bar = canvas.text(bar, &block.repeat(so_far * width / total.max(1) - start), tone);
         }

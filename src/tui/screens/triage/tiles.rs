@@ -29,7 +29,8 @@ pub fn draw(board: &Board, focus: Option<Status>, area: &mut Rect, canvas: &mut 
     }
     let places = Layout::horizontal(widths.map(Constraint::Min)).split(take_rows(area, 4));
     for (&status, &place) in Status::VARIANTS.iter().zip(places.iter()) {
-        let (count, has_focus) = (tiles.count(status), focus == Some(status));
+        let count = tiles.count(status);
+        let has_focus = focus == Some(status);
         let mut inside = canvas.panel(place, &Rich::status(status), has_focus).inner(Margin::new(1, 0));
         let first = take_rows(&mut inside, 1);
         let rest = canvas.line_right(first, &Rich::new(percent(count, tiles.total()), Tone::Dim));

@@ -80,7 +80,8 @@ impl<T> Arrangement<T> {
         if self.filter.is_empty() {
             return shown;
         }
-        let (texts, filter) = (self.sorted.texts(), self.filter.to_lowercase());
+        let texts = self.sorted.texts();
+        let filter = self.filter.to_lowercase();
         for word in filter.split_whitespace().filter(|&word| word != "!") {
             let (is_wanted, word) = word.strip_prefix('!').map_or((true, word), |word| (false, word));
             let holds_word = texts.holding(word);

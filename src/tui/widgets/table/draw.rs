@@ -45,7 +45,8 @@ impl Viewport {
     }
 
     pub fn forget_widths(&mut self) {
-        (self.widths, self.scrolled) = (Vec::new(), 0);
+        self.widths = Vec::new();
+        self.scrolled = 0;
     }
 
     /// For new rows. Further down a list, the widths stay as the rows above have made them.
@@ -120,7 +121,8 @@ impl<T: Send + Sync + 'static> TableView<T> {
             self.catch_up();
         }
         let current = self.current.clone();
-        let (rows, count) = (&current.sorted.rows, current.shown().len());
+        let rows = &current.sorted.rows;
+        let count = current.shown().len();
         let has_header = !rows.is_empty() && current.sorted.columns.iter().any(|column| !column.title.is_empty());
         let has_marks = self.marks.as_ref().is_some_and(|marks| !marks.is_empty());
         let status = match current.is_ranked || self.wanted.is_ranked {
@@ -157,7 +159,8 @@ impl<T: Send + Sync + 'static> TableView<T> {
     }
 
     fn place_columns(&mut self, available: usize, canvas: &Canvas) -> Vec<Placed> {
-        let (sorted, viewport) = (&self.current.sorted, &mut self.viewport);
+        let sorted = &self.current.sorted;
+        let viewport = &mut self.viewport;
         let sample_size = if viewport.widths.is_empty() { ROWS_SAMPLED } else { 0 };
         let sample = sorted.rows.iter().step_by(sorted.rows.len() / ROWS_SAMPLED + 1).take(sample_size);
         let visible = self.current.shown().iter().skip(viewport.first_line).take(viewport.body.height.into());
@@ -204,7 +207,9 @@ impl<T: Send + Sync + 'static> TableView<T> {
         if self.marks.as_ref().is_some_and(|marks| marks.contains(&*(self.key)(row))) {
             canvas.text(area, " ◆", Tone::Marked);
         }
-        cell_areas(area, placed).for_each(|(place, area)| self.draw_cell(area, row, place, canvas));
+        for (place, area) in cell_areas(area, placed) {
+            self.draw_cell(area, row, place, canvas);
+        }
     }
 
     fn draw_cell(&self, area: Rect, row: &T, place: &Placed, canvas: &mut Canvas) {
@@ -224,7 +229,8 @@ impl<T: Send + Sync + 'static> TableView<T> {
     }
 
     fn draw_status(&self, row: Rect, canvas: &mut Canvas) {
-        let (shown, all) = (self.current.shown().len(), self.current.sorted.rows.len());
+        let shown = self.current.shown().len();
+        let all = self.current.sorted.rows.len();
         let marked = self.marks.as_ref().map_or(0, |marks| marks.len());
         let place = match self.current.filter.as_str() {
             "" => format!("{}/{}", text::thousands((self.cursor + 1).min(shown)), text::thousands(shown)),

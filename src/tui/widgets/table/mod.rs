@@ -219,7 +219,8 @@ impl<T: Send + Sync + 'static> TableView<T> {
             self.catch_up();
         }
         if let Some(line) = moved(action, self.cursor, self.current.shown().len(), self.viewport.page()) {
-            (self.cursor, self.is_cursor_idle) = (line, false);
+            self.cursor = line;
+            self.is_cursor_idle = false;
             return true;
         }
         match action {

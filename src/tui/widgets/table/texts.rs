@@ -19,7 +19,8 @@ impl Texts {
     pub fn of<T>(rows: &[T], columns: &[Column<T>]) -> Self {
         let mut texts = Self::default();
         for row in rows {
-            let (start, mut name) = (texts.all.len(), None);
+            let start = texts.all.len();
+            let mut name = None;
             for cell in
                 columns.iter().filter(|column| column.room != ColumnWidth::Hidden).map(|column| (column.cell)(row))
             {

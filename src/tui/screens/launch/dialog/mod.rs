@@ -85,7 +85,9 @@ enum Stage {
 impl RunDialog {
     pub fn new(wanted: Wanted) -> Self {
         let fields = Fields::new(FieldValues::default(), matches!(wanted, Wanted::Command(_)));
-        let (step_back, summary, problem) = (None, None, None);
+        let step_back = None;
+        let summary = None;
+        let problem = None;
         Self { wanted, step_back, fields, has_suggested: false, summary, problem, stage: Stage::Editing, width: WIDTH }
     }
 
@@ -100,7 +102,9 @@ impl RunDialog {
     }
 
     fn propose(&mut self, cx: &mut Cx<Self>) {
-        let (wanted, login, command) = (self.wanted.clone(), self.fields.login(), self.fields.command().to_owned());
+        let wanted = self.wanted.clone();
+        let login = self.fields.login();
+        let command = self.fields.command().to_owned();
         // Rebuilding a step may ask for its secrets, which should happen once.
         let known = self
             .summary
@@ -134,8 +138,8 @@ impl RunDialog {
             let Proposal { job, needs_count, resumes, .. } = &summary.proposal;
             let mut rollout = job.rollout.clone();
             if *needs_count && resumes.is_none() {
-                (rollout.canary, rollout.max_failures) =
-                    (rollout.canary.max(1), rollout.max_failures.or(Some(CAREFUL_LIMIT)));
+                rollout.canary = rollout.canary.max(1);
+                rollout.max_failures = rollout.max_failures.or(Some(CAREFUL_LIMIT));
             }
             self.fields.suggest(&rollout, job.reason.as_deref());
         }
@@ -167,7 +171,8 @@ impl RunDialog {
     }
 
     fn refuse(&mut self, problem: Problem) {
-        (self.problem, self.stage) = (Some(problem), Stage::Editing);
+        self.problem = Some(problem);
+        self.stage = Stage::Editing;
     }
 
     fn review(&mut self, cx: &mut Cx<Self>) {
@@ -175,7 +180,8 @@ impl RunDialog {
             self.fields.form.focus = 0;
             return self.refuse(Problem::usage("type a command first"));
         }
-        (self.problem, self.stage) = (None, Stage::Checking);
+        self.problem = None;
+        self.stage = Stage::Checking;
         self.propose(cx);
     }
 
@@ -350,7 +356,9 @@ impl Screen for RunDialog {
             (Stage::Editing, Action::Back, Wanted::Work(selection, _)) => {
                 let draft = RunDraft { selection: selection.clone(), typed: self.fields.values() };
                 cx.close();
-                self.step_back.take().into_iter().for_each(|form| cx.open(form(draft.clone())));
+                if let Some(form) = self.step_back.take() {
+                    cx.open(form(draft.clone()));
+                }
             }
             (Stage::Editing, ..) => _ = self.fields.form.act(action),
             (Stage::Confirming { .. }, Action::Open, _) => self.check_count(cx),

@@ -77,7 +77,9 @@ pub fn draw_rows(mut area: Rect, rows: &[Rich], first: usize, canvas: &mut Canva
     let rows = rows.get(first..).unwrap_or_default();
     let height = usize::from(area.height);
     let shown = if rows.len() > height { height.saturating_sub(1) } else { rows.len() };
-    rows[..shown].iter().for_each(|row| _ = canvas.line(take_rows(&mut area, 1), row));
+    for row in rows[..shown].iter() {
+        _ = canvas.line(take_rows(&mut area, 1), row);
+    }
     if shown < rows.len() {
         let more = format!("{:1$}… {2} more ↓", "", LABEL_WIDTH.into(), text::count_of(rows.len() - shown, "line"));
         canvas.text(area, &more, Tone::Dim);

@@ -43,7 +43,9 @@ fn shown(grapheme: &str) -> std::borrow::Cow<'_, str> {
 /// The bytes of each line. Lines break after a space where there is one, and leave a cell for the cursor.
 fn wrap(pql: &str, width: u16) -> Vec<Range<usize>> {
     let room = usize::from(width).saturating_sub(1).max(1);
-    let (mut lines, mut start, mut used) = (Vec::new(), 0, 0);
+    let mut lines = Vec::new();
+    let mut start = 0;
+    let mut used = 0;
     // Where the current word starts, and how many cells come before it.
     let mut word = (0, 0);
     for (at, grapheme) in pql.grapheme_indices(true) {
@@ -73,7 +75,8 @@ impl Editor {
 
     /// Returns the column at which the word being completed starts.
     pub fn draw(&self, area: Rect, is_focused: bool, canvas: &mut Canvas) -> u16 {
-        let (pql, cursor) = (self.text(), if is_focused { self.field.cursor() } else { 0 });
+        let pql = self.text();
+        let cursor = if is_focused { self.field.cursor() } else { 0 };
         let lines = wrap(pql, area.width);
         let cursor_line = lines.iter().rposition(|line| line.start <= cursor).unwrap_or(0);
         let first = (cursor_line + 1).saturating_sub(area.height.into());

@@ -131,7 +131,8 @@ impl FilterDraft {
     ) {
         knowledge.ask_for_paths(if matches!(self.step, DraftStep::Subject) { self.field.value() } else { "" }, cx);
         if let DraftStep::Operator(subject) | DraftStep::Value(subject, _) = &self.step {
-            let (subject, naming) = (subject.clone(), site.naming.clone());
+            let subject = subject.clone();
+            let naming = site.naming.clone();
             knowledge.ask_for_values(&subject.to_string(), cx, |ask| async move {
                 suggest::subject_values(&*ask.source, &scope, &subject, &naming).await
             });

@@ -196,7 +196,9 @@ impl FilterDialog {
                 let mut lines = coloured(&text::fit(pql, SHOWN_PQL)).wrap(usize::from(area.width).saturating_sub(1));
                 if lines.len() > area.height.into() {
                     lines.truncate(area.height.into());
-                    lines.last_mut().into_iter().for_each(|last| last.0.push(("…".into(), Tone::Dim)));
+                    if let Some(last) = lines.last_mut() {
+                        last.0.push(("…".into(), Tone::Dim));
+                    }
                 }
                 canvas.lines(area, &lines);
             }

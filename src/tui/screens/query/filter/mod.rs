@@ -181,7 +181,8 @@ impl FilterDialog {
     }
 
     fn count(&mut self, scope: Scope, cx: &mut Cx<Self>) {
-        (self.preview, self.matches) = (Some((scope.clone(), scope.certnames().to_string())), None);
+        self.preview = Some((scope.clone(), scope.certnames().to_string()));
+        self.matches = None;
         self.sample = None;
         cx.cancel("sample");
         let count = |ask: QueryContext| async move {
@@ -192,7 +193,8 @@ impl FilterDialog {
     }
 
     fn act_on_rows(&mut self, action: Action, cx: &mut Cx<Self>) {
-        let (at, count) = (self.cursor, self.builder.rows.len());
+        let at = self.cursor;
+        let count = self.builder.rows.len();
         match (action, self.builder.rows.get_mut(at)) {
             (Action::Open | Action::Submit, _) => self.apply(cx),
             (Action::Add, _) => self.add_row(),

@@ -21,7 +21,8 @@ fn drift(typed: &str) -> Option<Drift> {
     let first_mark = typed.match_indices(['=', '!', '~', '<', '>', '(', '{']).find(is_unquoted).map(|(at, _)| at);
     let columns = typed.find('[').filter(|at| *at == 0 || typed[..*at].trim().parse::<Entity>().is_ok());
     let end = [first_mark, columns, typed.find(" in "), typed.find(" is ")].into_iter().flatten().min()?;
-    let (name, rest) = (typed[..end].trim(), &typed[end..]);
+    let name = typed[..end].trim();
+    let rest = &typed[end..];
     let Some(subject) = RuleSubject::parse(name).ok().filter(|_| !rest.starts_with(['(', '{', '['])) else {
         return Some(Drift::Pql(typed.into()));
     };
@@ -57,7 +58,8 @@ impl FilterDialog {
         if !draft.field.input(input) {
             return false;
         }
-        (draft.menu, draft.error) = (Menu::default(), None);
+        draft.menu = Menu::default();
+        draft.error = None;
         match drift(draft.field.value()).filter(|_| matches!(draft.step, DraftStep::Subject)) {
             Some(Drift::Equals(subject)) => **draft = FilterDraft::at(DraftStep::Value(subject, Operator::Is), ""),
             Some(Drift::Pql(text)) => self.go_on_as_text(&text, cx),

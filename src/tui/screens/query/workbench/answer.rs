@@ -24,7 +24,10 @@ pub struct Fetched {
 }
 
 pub async fn fetch(ask: QueryContext, query: Query) -> Result<Fetched> {
-    let (started, mut rows, mut bytes, mut is_cut) = (Instant::now(), Vec::new(), 0, false);
+    let started = Instant::now();
+    let mut rows = Vec::new();
+    let mut bytes = 0;
+    let mut is_cut = false;
     let mut keep = |row: &str| {
         bytes += row.len();
         is_cut = rows.len() == MOST_ROWS || (bytes > MOST_BYTES && !rows.is_empty());
@@ -76,7 +79,8 @@ impl QueryResults {
         if rows.first().is_some_and(|row| row["certname"].is_string()) {
             table = table.with_marks();
         }
-        let (count, rows) = (rows.len(), Arc::new(Value::Array(rows)));
+        let count = rows.len();
+        let rows = Arc::new(Value::Array(rows));
         table.set_rows((0..count).map(|index| Row { all: rows.clone(), index }).collect::<Vec<_>>(), console);
         let mut answer = Self { query, rows, table, tree: None, is_cut, took };
         answer.show_as_json(as_json, console);

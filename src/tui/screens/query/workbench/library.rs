@@ -123,7 +123,9 @@ impl Screen for Library {
     fn act(&mut self, action: Action, cx: &mut Cx<Self>) {
         match (action, self.table.selected().map(|entry| entry.query.clone())) {
             (Action::Open, Some(query)) => {
-                self.reply.take().into_iter().for_each(|reply| reply.send(query.clone()));
+                if let Some(reply) = self.reply.take() {
+                    reply.send(query.clone());
+                }
                 cx.close();
             }
             (Action::Open, None) => {}

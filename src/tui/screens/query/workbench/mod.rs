@@ -61,7 +61,8 @@ impl Workbench {
             return;
         };
         self.remember(text, cx);
-        (self.asked, self.is_editing) = (Some((query, Loadable::Loading)), false);
+        self.asked = Some((query, Loadable::Loading));
+        self.is_editing = false;
         self.ask_again(Load::Fresh, cx);
     }
 
@@ -110,12 +111,15 @@ impl Workbench {
             (Action::Refresh, _) => self.ask_again(Load::Refresh, cx),
             (Action::Back, _) if self.is_running() => {
                 cx.cancel("rows");
-                (self.asked, self.is_editing) = (None, true);
+                self.asked = None;
+                self.is_editing = true;
             }
             (Action::View, _) => {
                 self.as_json ^= true;
                 let as_json = self.as_json;
-                self.answer().into_iter().for_each(|answer| answer.show_as_json(as_json, cx));
+                if let Some(answer) = self.answer() {
+                    answer.show_as_json(as_json, cx);
+                }
             }
             (Action::Export, _) => cx.complain(
                 Problem::usage("the screen holds only the first rows, so an export would be incomplete")

@@ -76,7 +76,9 @@ impl Workbench {
     pub(super) fn open_library(cx: &mut Cx<Self>) {
         let reply = cx.reply(|workbench, saved: SavedQuery, cx| {
             workbench.editor.set(saved.query.trim());
-            (workbench.recall.name, workbench.as_json, workbench.is_editing) = (saved.name, saved.json, true);
+            workbench.recall.name = saved.name;
+            workbench.as_json = saved.json;
+            workbench.is_editing = true;
             workbench.submit(cx);
         });
         cx.open(Library::new(reply).boxed());
@@ -87,7 +89,8 @@ impl Workbench {
             return cx.complain(problem);
         }
         let Some(query) = self.editor.submit() else { return cx.say("Not saved: finish or correct the query first") };
-        let (json, field) = (self.as_json, TextField::new(&self.recall.name));
+        let json = self.as_json;
+        let field = TextField::new(&self.recall.name);
         let parse = |typed: &str, _: &SharedState| match typed.trim() {
             "" => Err(Problem::usage("it needs a name").next("Type the name to find it by.")),
             name => Ok(name.to_owned()),

@@ -38,7 +38,8 @@ impl LiveRun {
         }
         let is_grid = self.panes == Panes::Grid && !self.is_zoomed;
         let most = |room: u16, least: u16| if is_grid { (room / least).clamp(1, MOST_PANES_EACH_WAY) } else { 1 };
-        let (columns, rows) = (most(area.width, SMALLEST_PANE.0), most(area.height, SMALLEST_PANE.1));
+        let columns = most(area.width, SMALLEST_PANE.0);
+        let rows = most(area.height, SMALLEST_PANE.1);
         let nodes = self.roster.panes(&view.record, (columns * rows).into());
         if nodes.is_empty() && view.hits.is_some() && !view.is_searching {
             canvas.notice(area, "No node's output has that text.");
@@ -70,7 +71,8 @@ impl LiveRun {
     }
 
     fn draw_pane(&mut self, area: Rect, view: &FeedUpdate, node: usize, canvas: &mut Canvas) {
-        let (is_selected, state) = (self.roster.selected() == Some(node), &view.record.nodes[node]);
+        let is_selected = self.roster.selected() == Some(node);
+        let state = &view.record.nodes[node];
         let name = if self.is_zoomed { view.record.name(node) } else { self.roster.name(&view.record, node) };
         let mut title =
             roster::symbol(state, canvas).and(format!(" {name}"), if is_selected { Tone::Title } else { Tone::Text });
@@ -134,7 +136,8 @@ fn draw_title(row: Rect, record: &RunRecord, canvas: &mut Canvas) {
 }
 
 fn draw_progress(row: Rect, record: &RunRecord, canvas: &mut Canvas) {
-    let (counts, total) = (record.counts(), record.nodes.len());
+    let counts = record.counts();
+    let total = record.nodes.len();
     let done = record
         .nodes
         .iter()
@@ -152,7 +155,8 @@ fn draw_progress(row: Rect, record: &RunRecord, canvas: &mut Canvas) {
         stages(record).then(bar).and(format!(" {}/{} ", text::thousands(done), text::thousands(total)), Tone::Text);
     let tally = |has_words: bool| {
         let part = |(&outcome, &count)| {
-            let ((symbol, tone), count) = (outcome_look(outcome), text::thousands(count));
+            let (symbol, tone) = outcome_look(outcome);
+            let count = text::thousands(count);
             Rich::new(
                 if has_words {
                     format!(" {symbol} {count} {}", outcome_word(outcome))

@@ -63,7 +63,8 @@ pub struct PaneText {
 pub async fn feed(journal: Journal, id: RunId, mut wants: watch::Receiver<FeedRequest>, updates: Updates<LiveRun>) {
     let mut feed = None;
     loop {
-        let (wanted, journal) = (wants.borrow_and_update().clone(), journal.clone());
+        let wanted = wants.borrow_and_update().clone();
+        let journal = journal.clone();
         let round = tokio::task::spawn_blocking(move || {
             let mut feed = feed.map_or_else(|| Feed::open(journal, id), Ok)?;
             feed.advance(wanted).map(|has_changed| (feed, has_changed))
@@ -120,7 +121,8 @@ struct Hunt {
 
 impl Feed {
     fn open(journal: Journal, id: RunId) -> Result<Self> {
-        let (follower, mut grouper) = (journal.follow(id)?, Grouper::default());
+        let follower = journal.follow(id)?;
+        let mut grouper = Grouper::default();
         let view = FeedUpdate {
             record: Arc::new(follower.record().clone()),
             groups: Arc::new(grouper.groups(&journal, follower.record())),
@@ -144,7 +146,8 @@ impl Feed {
 
     fn advance(&mut self, wants: FeedRequest) -> Result<bool> {
         let is_first = self.overlaps_checked.is_none();
-        (self.wants, self.is_behind) = (wants, false);
+        self.wants = wants;
+        self.is_behind = false;
         // Events are read before output, so a node that has ended has all its output on disk.
         let has_events = self.follower.poll()?;
         if has_events {
@@ -166,7 +169,8 @@ impl Feed {
     }
 
     fn search(&mut self) -> bool {
-        let (record, text) = (&self.view.record, &self.wants.search);
+        let record = &self.view.record;
+        let text = &self.wants.search;
         if self.search.as_ref().is_none_or(|hunt| hunt.text != *text) {
             self.search = SearchBox::pattern(text).map(|pattern| Hunt {
                 text: text.clone(),
@@ -181,7 +185,8 @@ impl Feed {
         let is_searching = self.search.as_mut().is_some_and(|hunt| !hunt.advance(record));
         let hits = self.search.as_ref().map(|hunt| (hunt.text.clone(), Arc::new(hunt.counts.clone())));
         let has_changed = hits != self.view.hits || is_searching != self.view.is_searching;
-        (self.view.hits, self.view.is_searching) = (hits, is_searching);
+        self.view.hits = hits;
+        self.view.is_searching = is_searching;
         has_changed
     }
 
@@ -202,7 +207,8 @@ impl Feed {
 
     /// `None` if nothing has changed.
     fn read_pane(&mut self, node: usize) -> Option<PaneText> {
-        let (id, ending) = (self.view.record.id, self.view.record.nodes[node].ending.clone());
+        let id = self.view.record.id;
+        let ending = self.view.record.nodes[node].ending.clone();
         let has_output = ending.is_some() && self.view.record.nodes[node].started.is_some();
         let majority =
             self.view.groups.first().filter(|nodes| self.wants.diffs && has_output && !nodes.contains(&node));

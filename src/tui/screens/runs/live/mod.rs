@@ -83,7 +83,9 @@ impl LiveRun {
     }
 
     fn rearrange(&mut self) {
-        self.view.get().into_iter().for_each(|view| self.roster.arrange(view));
+        if let Some(view) = self.view.get() {
+            self.roster.arrange(view);
+        }
     }
 
     fn reading_of(&self, node: usize) -> Option<Reading> {
@@ -179,7 +181,8 @@ impl Screen for LiveRun {
 
     fn load(&mut self, _: Load, cx: &mut Cx<Self>) {
         if self.wants.is_closed() {
-            let (id, wants) = (self.id, self.wants.subscribe());
+            let id = self.id;
+            let wants = self.wants.subscribe();
             cx.stream("feed", move |session, updates| feed::feed(session.journal(), id, wants, updates));
         }
     }

@@ -38,7 +38,8 @@ impl PaneView<'_> {
     }
 
     pub fn scrolled(&self, top: PanePosition, action: Action) -> PanePosition {
-        let (top, page) = (self.within(top), usize::from(self.area.height.saturating_sub(1)).max(1));
+        let top = self.within(top);
+        let page = usize::from(self.area.height.saturating_sub(1)).max(1);
         let below = |rows: usize| self.places(top).take(rows + 1).last().unwrap_or(top).min(self.end());
         match action {
             Action::Up => self.above(top, 1),
@@ -51,7 +52,8 @@ impl PaneView<'_> {
     }
 
     pub fn draw(&self, top: PanePosition, pattern: Option<&Regex>, current_hit: Option<usize>, canvas: &mut Canvas) {
-        let (mut area, top) = (self.area, self.within(top));
+        let mut area = self.area;
+        let top = self.within(top);
         for number in (top.0 - self.text.dropped..self.text.lines.len()).take(area.height.into()) {
             let line = &self.text.lines[number];
             let skipped = if number + self.text.dropped == top.0 { top.1 } else { 0 };
@@ -59,9 +61,10 @@ impl PaneView<'_> {
                 let row = take_rows(&mut area, 1);
                 draw_row(row, line, range.clone(), canvas);
                 for found in pattern.iter().flat_map(|pattern| pattern.find_iter(&line.text)) {
-                    let (start, end) =
-                        (found.start().clamp(range.start, range.end), found.end().clamp(range.start, range.end));
-                    let (x, width) = (text::width(&line.text[range.start..start]), text::width(&line.text[start..end]));
+                    let start = found.start().clamp(range.start, range.end);
+                    let end = found.end().clamp(range.start, range.end);
+                    let x = text::width(&line.text[range.start..start]);
+                    let width = text::width(&line.text[start..end]);
                     let place =
                         Rect { x: row.x.saturating_add(x as u16), width: width as u16, ..row }.intersection(row);
                     canvas.tint(place, if current_hit == Some(number) { Tone::Selected } else { Tone::Matched });
@@ -95,7 +98,10 @@ impl PaneView<'_> {
 
 /// Byte ranges of at most `cells` cells, broken anywhere, as a terminal would. There is always one.
 fn wrap(line: &str, cells: u16) -> Vec<Range<usize>> {
-    let (cells, mut rows, mut start, mut used) = (usize::from(cells).max(2), Vec::new(), 0, 0);
+    let cells = usize::from(cells).max(2);
+    let mut rows = Vec::new();
+    let mut start = 0;
+    let mut used = 0;
     if line.len() > cells {
         for (offset, grapheme) in line.grapheme_indices(true) {
             used += text::width(grapheme);

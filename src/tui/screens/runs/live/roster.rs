@@ -58,7 +58,9 @@ impl NodeList {
         }
         self.group_of = vec![None; count];
         for (group, nodes) in view.groups.iter().enumerate() {
-            nodes.iter().for_each(|&node| self.group_of[node] = Some(group));
+            for &node in nodes.iter() {
+                self.group_of[node] = Some(group);
+            }
         }
         let mut rows: Vec<usize> =
             (0..count).filter(|&node| view.hits.as_ref().is_none_or(|(_, hits)| hits[node] > 0)).collect();

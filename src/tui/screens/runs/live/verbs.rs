@@ -21,7 +21,8 @@ use crate::tui::{Action, Cx, Link, Screen, dialogs};
 
 impl LiveRun {
     pub(super) fn carry_out(&mut self, action: Action, view: &FeedUpdate, cx: &mut Cx<Self>) {
-        let (record, node) = (&view.record, self.roster.selected());
+        let record = &view.record;
+        let node = self.roster.selected();
         match (action, &self.run, node) {
             (Action::Continue, Some(run), _) => run.proceed(),
             (Action::Stop, Some(run), _) => run.stop(StopLevel::after(run.stage()), "by the operator"),
@@ -36,7 +37,9 @@ impl LiveRun {
             (Action::Node, _, Some(node)) => cx.follow(Link::Node(record.name(node).into())),
             (Action::Report, _, Some(node)) => {
                 let hash = record.nodes[node].ending.as_ref().and_then(|ending| ending.report_hash.as_ref());
-                hash.into_iter().for_each(|hash| cx.follow(Link::Report(hash.to_owned())));
+                if let Some(hash) = hash {
+                    cx.follow(Link::Report(hash.to_owned()));
+                }
             }
             _ => {}
         }
@@ -58,7 +61,9 @@ fn selection(record: &RunRecord, nodes: &[usize]) -> Selection {
 
 /// Nodes whose outcome is unknown are retried only by a choice that names them.
 fn retry(record: &RunRecord, cx: &mut Cx<LiveRun>) {
-    let (id, failed, with_unknown) = (record.id, record.failed(false), record.failed(true));
+    let id = record.id;
+    let failed = record.failed(false);
+    let with_unknown = record.failed(true);
     let open = move |nodes, cx: &mut Cx<LiveRun>| cx.open(RunDialog::new(Wanted::Retry(id, nodes)).boxed());
     if failed == with_unknown {
         return open(failed, cx);
@@ -79,7 +84,9 @@ fn save_output(record: Arc<RunRecord>, cx: &mut Cx<LiveRun>) {
     }
     let name = TextField::new(format!("run-{}.txt", record.id));
     let prompt = Prompt::new("Save all output as", "Equal output is written once.", name, move |name, cx| {
-        let (journal, record, path) = (cx.session.journal(), record.clone(), resolve_path(Path::new(""), name.trim()));
+        let journal = cx.session.journal();
+        let record = record.clone();
+        let path = resolve_path(Path::new(""), name.trim());
         let save = move || groups::save(&journal, &record, &path).map(|()| path);
         let work = |_| async { tokio::task::spawn_blocking(save).await.or_failed("cannot save the output").flatten() };
         cx.request("save", work, Prompt::saved);
