@@ -13,7 +13,7 @@ use crate::text::file;
 use crate::transport::Target;
 
 /// Which of the last run's targets to take.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::VariantArray, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Rerun {
     All,

@@ -11,11 +11,11 @@ use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand}
 
 use super::output::Format;
 use super::selectors::SelectorFlags;
+use super::session_flags::SessionFlags;
 use super::{
     apply, classes, command, doctor, failures, file, inventory, lookup, nodes, plan, puppet, query, runs, script,
     snapshot, task, terraform, usage_hints,
 };
-use crate::session::Options;
 
 pub const INVITATION: &str = "With no command, pupdeck opens the console. Try it with nothing set up: pupdeck --demo";
 
@@ -76,7 +76,7 @@ pub struct GlobalFlags {
     #[command(flatten, next_help_heading = "Selectors (a node must match all)")]
     pub selectors: SelectorFlags,
     #[command(flatten, next_help_heading = "Global options")]
-    pub options: Options,
+    pub session: SessionFlags,
     /// How to print data [default: table]
     #[arg(id = "global_format", long = "format", value_name = "FORMAT", ignore_case = true)]
     pub format: Option<Format>,

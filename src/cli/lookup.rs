@@ -21,6 +21,7 @@ pub struct LookupArgs {
     explain: bool,
     /// Merge this way, whatever lookup_options say
     #[arg(long, value_name = "STRATEGY", ignore_case = true)]
+    #[arg(value_parser = super::choices::one_of::<Strategy>())]
     merge: Option<Strategy>,
     /// With --merge deep: the prefix that removes an item
     #[arg(long, value_name = "PREFIX", allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]

@@ -2,6 +2,7 @@
 
 mod apply;
 pub mod arguments;
+mod choices;
 mod classes;
 mod command;
 mod confined;
@@ -24,6 +25,7 @@ mod run_options;
 mod runs;
 mod script;
 mod selectors;
+mod session_flags;
 mod snapshot;
 mod task;
 mod terraform;
@@ -112,7 +114,7 @@ async fn dispatch(CommandLine { command, shared }: CommandLine) -> Result<Exit> 
         let selectors = Selectors::from(shared.selectors);
         let format = shared.format.unwrap_or_default();
         selectors.query.iter().flat_map(|text| pql::advise_scope(text)).for_each(output::advise);
-        Session::open(shared.options).map(|session| Invocation { session, selectors, format })
+        Session::open(shared.session.into()).map(|session| Invocation { session, selectors, format })
     };
     let Some(command) = command else { return console::run(&call()?).await };
     match command {

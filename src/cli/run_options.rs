@@ -31,7 +31,7 @@ pub struct TargetFlags {
     #[arg(short, long, value_name = "TARGETS")]
     pub targets: Vec<String>,
     /// The nodes of the previous run that ended this way
-    #[arg(long, value_name = "WHICH", ignore_case = true)]
+    #[arg(long, value_name = "WHICH", ignore_case = true, value_parser = super::choices::described(rerun_help))]
     pub rerun: Option<Rerun>,
 }
 
@@ -209,5 +209,13 @@ pub fn parse_env_var(text: &str) -> Result<(String, String), String> {
     match text.split_once('=') {
         Some((name, value)) if is_variable_name(name) => Ok((name.into(), value.into())),
         _ => Err("expected NAME=VALUE, with a name of letters, digits and underscores".into()),
+    }
+}
+
+fn rerun_help(which: &Rerun) -> Option<&'static str> {
+    match which {
+        Rerun::All | Rerun::Success => None,
+        Rerun::Failure => Some("Those that did not succeed, apart from those whose outcome is unknown"),
+        Rerun::Unknown => Some("Those whose link died, where the command may have run"),
     }
 }

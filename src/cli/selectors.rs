@@ -18,6 +18,7 @@ pub struct SelectorFlags {
     env: Option<String>,
     /// Nodes with this status
     #[arg(id = "selector_status", long = "status", value_name = "STATUS", ignore_case = true)]
+    #[arg(value_parser = super::choices::one_of::<Status>())]
     status: Option<Status>,
     /// Nodes whose fact has this value; may be repeated
     #[arg(id = "selector_fact", long = "fact", value_name = "PATH=VALUE")]

@@ -59,7 +59,7 @@ pub enum ClassifyMethod {
 
 /// How Hiera joins the values of several levels.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum, strum::Display, strum::EnumString,
+    Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, strum::VariantArray, strum::Display, strum::EnumString,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]

@@ -52,23 +52,13 @@ pub struct PuppetDbConnection {
     pub stall_timeout: Duration,
 }
 
-/// What the command line says about PuppetDB.
-#[derive(Clone, Debug, Default, clap::Args)]
-pub struct PuppetDbFlags {
-    /// PuppetDB's address; repeat it for failover
-    #[arg(id = "puppetdb_url", long = "url", value_name = "URL", value_parser = server_url, value_delimiter = ',')]
+/// Connection details given for one session, which beat every file.
+#[derive(Clone, Debug, Default)]
+pub struct PuppetDbOverrides {
     pub urls: Vec<Url>,
-    /// The authority that signed PuppetDB's certificate [default: the system's]
-    #[arg(id = "puppetdb_cacert", long = "cacert", value_name = "FILE")]
     pub cacert: Option<PathBuf>,
-    /// A client certificate for PuppetDB
-    #[arg(id = "puppetdb_cert", long = "cert", value_name = "FILE")]
     pub cert: Option<PathBuf>,
-    /// The client certificate's private key
-    #[arg(id = "puppetdb_key", long = "key", value_name = "FILE")]
     pub key: Option<PathBuf>,
-    /// A file that holds a token for PuppetDB
-    #[arg(id = "puppetdb_token", long = "token", value_name = "FILE")]
     pub token_file: Option<PathBuf>,
 }
 

@@ -1,63 +1,34 @@
-//! The options that every subcommand takes.
+//! The choices that a session is opened with.
 
 use std::path::PathBuf;
 
-use crate::config::puppetdb::PuppetDbFlags;
+use crate::config::puppetdb::PuppetDbOverrides;
 use crate::demo::DEFAULT_NODES;
 use crate::problem::{Problem, Result};
 use crate::text::file;
 
-/// The ids keep these apart from subcommands' own arguments of the same names.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[group(skip)]
+/// Which fleet to read and what this session may do, as chosen for one start of the program.
+#[derive(Clone, Debug, Default)]
 pub struct Options {
-    #[command(flatten)]
-    pub puppetdb: PuppetDbFlags,
-    /// The settings file [default: ~/.config/pupdeck/config.toml]
-    #[arg(id = "global_config", long = "config", value_name = "FILE")]
+    pub puppetdb: PuppetDbOverrides,
+    /// The settings file.
     pub config: Option<PathBuf>,
-    /// A named site in the settings
-    #[arg(id = "global_context", long = "context", value_name = "NAME")]
     pub context: Option<String>,
-    /// Use a generated fleet of simulated nodes
-    #[arg(id = "global_demo", long = "demo")]
     pub demo: bool,
-    /// The size of the demo's fleet [default: 300]
-    #[arg(id = "global_demo_nodes", long = "demo-nodes", value_name = "N")]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     pub demo_nodes: Option<u32>,
-    /// Read a saved snapshot or a PuppetDB export archive
-    #[arg(id = "global_snapshot", long = "snapshot", value_name = "FILE")]
     pub snapshot: Option<PathBuf>,
-    /// Let runs take their targets from the snapshot
-    #[arg(id = "global_allow_stale_targets", long = "allow-stale-targets")]
+    /// Runs may take their targets from the snapshot.
     pub allow_stale_targets: bool,
-    /// Open no SSH connection and start no program
-    #[arg(id = "global_read_only", long = "read-only")]
     pub read_only: bool,
-    /// Read-only, and unable to name local files: for an sshd ForceCommand
-    #[arg(id = "global_confined", long = "confined")]
+    /// Read-only, and unable to name local files.
     pub confined: bool,
-    /// Show values that are masked by default
-    #[arg(id = "global_show_secrets", long = "show-secrets")]
     pub show_secrets: bool,
-    /// The console's colours
-    #[arg(id = "global_theme", long = "theme", value_name = "NAME")]
     pub theme: Option<String>,
-    /// The console's keys
-    #[arg(id = "global_keymap", long = "keymap", value_name = "NAME")]
     pub keymap: Option<String>,
-    /// The Bolt project [default: the nearest one]
-    #[arg(id = "global_project", long = "project", value_name = "DIR")]
+    /// The Bolt project.
     pub project: Option<PathBuf>,
-    /// Bolt's inventory [default: the project's inventory.yaml]
-    #[arg(id = "global_inventory", short = 'i', long = "inventoryfile", alias = "inventory", value_name = "FILE")]
     pub inventory: Option<PathBuf>,
-    /// Folders of modules with tasks and plans, separated by colons
-    #[arg(id = "global_modulepath", short = 'm', long = "modulepath", value_name = "DIRS")]
     pub modulepath: Option<String>,
-    /// The control repository
-    #[arg(id = "global_control_repo", long = "control-repo", value_name = "DIR")]
     pub control_repo: Option<PathBuf>,
 }
 

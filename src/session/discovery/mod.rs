@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use url::Url;
 
-use crate::config::puppetdb::{PuppetDbConnection, PuppetDbFlags, PuppetDbSettings};
+use crate::config::puppetdb::{PuppetDbConnection, PuppetDbOverrides, PuppetDbSettings};
 use crate::config::{Settings, home_dir, system_root};
 use crate::problem::{Problem, Result};
 
@@ -46,7 +46,7 @@ type Reading = (String, Result<Option<Layer>>);
 
 impl Discovery {
     /// `project` is `--project`.
-    pub fn search(flags: &PuppetDbFlags, settings: &Settings, project: Option<&Path>) -> Self {
+    pub fn search(flags: &PuppetDbOverrides, settings: &Settings, project: Option<&Path>) -> Self {
         let home = home_dir();
         let root = &system_root();
         let own = [
@@ -150,8 +150,8 @@ impl Layer {
     }
 }
 
-fn from_flags(flags: &PuppetDbFlags) -> Option<Layer> {
-    let PuppetDbFlags { urls, cacert, cert, key, token_file } = flags.clone();
+fn from_flags(flags: &PuppetDbOverrides) -> Option<Layer> {
+    let PuppetDbOverrides { urls, cacert, cert, key, token_file } = flags.clone();
     Layer { urls, cacert, cert, key, token_file: token_file.map(Some) }.unless_empty()
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use pupdeck::config::puppetdb::PuppetDbFlags;
+use pupdeck::config::puppetdb::PuppetDbOverrides;
 use pupdeck::session::{Options, Session};
 
 use super::fake::{Fake, ok};
@@ -79,7 +79,8 @@ fn switching_context_leaves_the_url_flag_and_revealed_secrets_behind() {
     let home = Home::new();
     let config =
         home.write_settings("[contexts.prod]\n[contexts.stage]\npuppetdb.server_urls = 'http://stage.invalid'");
-    let puppetdb = PuppetDbFlags { urls: vec!["http://prod.invalid".parse().unwrap()], ..PuppetDbFlags::default() };
+    let puppetdb =
+        PuppetDbOverrides { urls: vec!["http://prod.invalid".parse().unwrap()], ..PuppetDbOverrides::default() };
     let options = Options { puppetdb, config: Some(config), show_secrets: true, read_only: true, ..Options::default() };
     let stage = Session::open(options).unwrap().switch_context("stage").unwrap();
     assert_eq!(stage.discover().connection.unwrap().urls[0].host_str(), Some("stage.invalid"));

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use pupdeck::config::puppetdb::PuppetDbFlags;
+use pupdeck::config::puppetdb::PuppetDbOverrides;
 use pupdeck::session::{Options, Session};
 use serde_json::{Value, json};
 
@@ -105,7 +105,7 @@ async fn one_source_lives_through_a_restart() {
     let maintenance = Reply::Whole("503 Service Unavailable", "PuppetDB is currently down".into());
     let server = Fake::start([ok(ONE_NODE), Reply::Dies(HALF), Reply::Closes, maintenance, ok(ONE_NODE)]);
     let home = Home::new();
-    let puppetdb = PuppetDbFlags { urls: vec![server.url.parse().unwrap()], ..PuppetDbFlags::default() };
+    let puppetdb = PuppetDbOverrides { urls: vec![server.url.parse().unwrap()], ..PuppetDbOverrides::default() };
     let session = Session::open(Options { puppetdb, config: Some(home.write_settings("")), ..Options::default() });
     let source = session.unwrap().source().await.unwrap();
     let query = pupdeck::pql::parse("nodes {}").unwrap();
