@@ -9,6 +9,7 @@ use std::ffi::OsString;
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use super::log::LogFlags;
 use super::output::Format;
 use super::selectors::SelectorFlags;
 use super::session_flags::SessionFlags;
@@ -77,6 +78,8 @@ pub struct GlobalFlags {
     pub selectors: SelectorFlags,
     #[command(flatten, next_help_heading = "Global options")]
     pub session: SessionFlags,
+    #[command(flatten)]
+    pub log: LogFlags,
     /// How to print data [default: table]
     #[arg(id = "global_format", long = "format", value_name = "FORMAT", ignore_case = true)]
     pub format: Option<Format>,

@@ -14,6 +14,7 @@ mod inventory;
 mod jobs;
 mod launch;
 mod layout;
+mod log;
 mod lookup;
 mod manual;
 mod nodes;
@@ -109,6 +110,10 @@ fn report(problem: &Problem) -> ExitCode {
 }
 
 async fn dispatch(CommandLine { command, shared }: CommandLine) -> Result<Exit> {
+    if command.is_none() && shared.log.is_verbose() {
+        return Err(Problem::usage("-v would write over the console").next("Use --log-file FILE."));
+    }
+    shared.log.start()?;
     // Made on demand: the manual and completions must not depend on anyone's settings.
     let call = || {
         let selectors = Selectors::from(shared.selectors);

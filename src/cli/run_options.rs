@@ -113,8 +113,8 @@ pub struct ConsentFlags {
     #[arg(long)]
     pub stream: bool,
     /// Bolt's, and without effect: output is always shown, and never coloured.
-    #[arg(short, long, hide = true, aliases = ["color", "no-color", "no-verbose"], action = clap::ArgAction::Count)]
-    verbose: u8,
+    #[arg(long, hide = true, aliases = ["no-color", "no-verbose"], action = clap::ArgAction::Count)]
+    color: u8,
 }
 
 #[derive(Clone, Debug, Default, clap::Args)]
