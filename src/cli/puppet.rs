@@ -58,7 +58,7 @@ pub struct PuppetFlags {
 impl From<PuppetFlags> for PuppetRun {
     fn from(PuppetFlags { noop, tags, puppet_environment }: PuppetFlags) -> Self {
         let tags = tags.iter().map(|tag| tag.trim().into()).collect();
-        Self { noop, tags, environment: puppet_environment, ..Self::default() }
+        Self { noop: noop.into(), tags, environment: puppet_environment, ..Self::default() }
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::files::{DownloadStep, UploadStep};
-use super::puppet::{PackedRepo, PuppetRun, PuppetStep, ReportSource, SwitchStep};
+use super::puppet::{PuppetRun, PuppetStep, ReportSource, SwitchStep};
 pub use super::request::JobRequest;
 use super::script::{ExecOptions, ScriptStep};
 use super::task::TaskStep;
@@ -14,7 +14,7 @@ use crate::bolt::modules::Modules;
 use crate::bolt::parameters::{ParameterValues, Parameters};
 use crate::bolt::plan::Plan;
 use crate::bolt::task::{Task, TaskSource};
-use crate::config::puppet::PuppetSettings;
+use crate::config::Settings;
 use crate::model::value_text;
 use crate::problem::{Problem, Result};
 use crate::run::{OnFailure, Step};
@@ -61,7 +61,7 @@ pub struct LocalPaths {
 /// Makes steps. That reads and copies local files, so it blocks.
 pub struct StepBuilder {
     pub places: LocalPaths,
-    pub puppet: PuppetSettings,
+    pub settings: Settings,
     pub reports: ReportSource,
 }
 
@@ -69,16 +69,19 @@ impl StepBuilder {
     pub fn make(&self, request: &JobRequest) -> Result<BuiltSteps> {
         let manner = ExecOptions::default();
         let mut notes = Vec::new();
-        let puppet = |run: &PuppetRun| PuppetStep::new(run.clone(), &self.puppet, self.reports.clone(), RunAs::Target);
+        let puppet =
+            |run: &PuppetRun| PuppetStep::new(run.clone(), &self.settings.puppet, self.reports.clone(), RunAs::Target);
         let step: Arc<dyn Step> = match request {
             JobRequest::Puppet(run) => Arc::new(puppet(run)?),
             JobRequest::Apply { repo, run } => {
-                let repo = PackedRepo::pack(&self.places.working_dir.join(repo), &self.puppet.exclude)?;
-                notes.extend(repo.note());
-                Arc::new(puppet(run)?.of_repo(repo))
+                let checkout = self.places.working_dir.join(repo);
+                let (step, left_out) =
+                    PuppetStep::of_checkout(&checkout, run.clone(), &self.settings, self.reports.clone())?;
+                notes.extend(left_out);
+                Arc::new(step)
             }
-            JobRequest::Disable { message } => Arc::new(SwitchStep::new(Some(message.clone()), &self.puppet)),
-            JobRequest::Enable => Arc::new(SwitchStep::new(None, &self.puppet)),
+            JobRequest::Disable { message } => Arc::new(SwitchStep::new(Some(message.clone()), &self.settings.puppet)),
+            JobRequest::Enable => Arc::new(SwitchStep::new(None, &self.settings.puppet)),
             JobRequest::Script { path, arguments, env } => {
                 let env = env.iter().map(|(name, value)| (name.clone(), value_text(value).into())).collect();
                 self.script(path, arguments.clone(), ExecOptions { env, ..manner })?
@@ -169,7 +172,7 @@ impl StepBuilder {
         let values = task.parameters.bind(given).map_err(hide)?;
         manner.secrets = manner.secrets.and(&task.parameters.secrets(&values, &self.places.modules.secret_names));
         match &task.source {
-            TaskSource::Builtin(builtin) => builtin.step(values, noop, manner, &self.puppet, &self.reports),
+            TaskSource::Builtin(builtin) => builtin.step(values, noop, manner, &self.settings.puppet, &self.reports),
             TaskSource::Folder(folder) => {
                 Ok(Arc::new(TaskStep::new(task, folder, values, noop, manner, &self.places.modules)?))
             }

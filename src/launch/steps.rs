@@ -127,7 +127,7 @@ async fn secret_again(name: &str, given: &[(String, String)], prompter: &dyn Pro
 }
 
 async fn workshop(session: &Session, places: LocalPaths) -> StepBuilder {
-    StepBuilder { places, puppet: session.settings().puppet.clone(), reports: reports(session).await }
+    StepBuilder { places, settings: session.settings().clone(), reports: reports(session).await }
 }
 
 async fn reports(session: &Session) -> ReportSource {

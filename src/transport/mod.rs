@@ -38,6 +38,8 @@ pub trait Transport: Send + Sync {
 /// What the confirmation says about a login, once OpenSSH's configuration has had its say.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Preview {
+    /// Equal for two targets that are the same account on the same machine, reached the same way.
+    pub endpoint: Endpoint,
     pub user: String,
     pub host_key_check: Sourced<HostKeyCheck>,
     /// The jump hosts, first hop first.
@@ -45,6 +47,10 @@ pub struct Preview {
     /// Faults that do not stop the login.
     pub warnings: Vec<String>,
 }
+
+/// A user, host, port and route, only to be compared.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Endpoint(pub String);
 
 #[async_trait]
 pub trait Dialer: Send + Sync {

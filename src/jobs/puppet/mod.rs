@@ -11,7 +11,7 @@ use serde_json::json;
 pub use self::confirm::ReportSource;
 use self::protocol::RunnerReplies;
 pub use self::repo::PackedRepo;
-pub use self::run::{PuppetRun, PuppetStep};
+pub use self::run::{Noop, PuppetRun, PuppetStep};
 pub use self::switch::SwitchStep;
 use super::remote::Script;
 use crate::config::puppet::PuppetSettings;

@@ -1,5 +1,6 @@
 //! One Puppet run on a node, and the wait for its report.
 
+use std::path::Path;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -9,6 +10,7 @@ use serde_json::{Value, json};
 use super::confirm::{ReportConfirmation, ReportSource};
 use super::protocol::{self, ReportHead, RunnerReplies};
 use super::{PackedRepo, refusal};
+use crate::config::Settings;
 use crate::config::puppet::PuppetSettings;
 use crate::jobs::script::ExecOptions;
 use crate::model::Status;
@@ -16,10 +18,33 @@ use crate::problem::{Problem, Result};
 use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
 use crate::transport::RunAs;
 
+/// What a run says about Puppet's `noop` setting.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "bool", into = "bool")]
+pub enum Noop {
+    /// The settings and the node's puppet.conf decide.
+    #[default]
+    AsConfigured,
+    On,
+    Off,
+}
+
+impl From<bool> for Noop {
+    fn from(is_on: bool) -> Self {
+        if is_on { Self::On } else { Self::AsConfigured }
+    }
+}
+
+impl From<Noop> for bool {
+    fn from(noop: Noop) -> Self {
+        noop == Noop::On
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PuppetRun {
-    pub noop: bool,
+    pub noop: Noop,
     /// A path on the node for `puppet apply`. Without one the agent runs.
     pub manifest: Option<String>,
     pub tags: Vec<String>,
@@ -34,7 +59,7 @@ impl PuppetRun {
         let tags = Some(self.tags.join(",")).filter(|tags| !tags.is_empty());
         let valued = [("manifest", &self.manifest), ("tags", &tags), ("puppet-environment", &self.environment)];
         let valued = valued.into_iter().filter_map(|(flag, value)| Some(format!(" --{flag} {}", value.as_ref()?)));
-        self.noop.then(|| " --noop".to_owned()).into_iter().chain(valued).collect()
+        (self.noop == Noop::On).then(|| " --noop".to_owned()).into_iter().chain(valued).collect()
     }
 
     /// An empty tag must not widen a run to everything, nor a value turn into one of Puppet's options.
@@ -73,12 +98,17 @@ impl PuppetStep {
         Ok(Self { run, repo: None, settings: settings.clone(), reports, manner })
     }
 
-    /// Ships this code and applies it, in place of any manifest on the node.
-    #[must_use]
-    pub fn of_repo(mut self, repo: PackedRepo) -> Self {
-        self.run.manifest = None;
-        self.repo = Some(repo);
-        self
+    /// Ships the checkout and applies it, in place of any manifest on the node. Also gives notes for the summary.
+    pub fn of_checkout(
+        dir: &Path,
+        run: PuppetRun,
+        settings: &Settings,
+        reports: ReportSource,
+    ) -> Result<(Self, Vec<String>)> {
+        let repo = PackedRepo::pack(dir, &settings.puppet.exclude)?;
+        let notes = repo.note().into_iter().collect();
+        let step = Self::new(PuppetRun { manifest: None, ..run }, &settings.puppet, reports, RunAs::Target)?;
+        Ok((Self { repo: Some(repo), ..step }, notes))
     }
 
     /// Puppet's subcommand and its own arguments.
@@ -86,7 +116,7 @@ impl PuppetStep {
         let is_apply = self.repo.is_some() || self.run.manifest.is_some();
         let mut words: Vec<String> =
             if is_apply { ["apply", "--detailed-exitcodes"] } else { ["agent", "--test"] }.map(Into::into).into();
-        words.extend(self.run.noop.then(|| "--noop".into()));
+        words.extend((self.run.noop == Noop::On).then(|| "--noop".into()));
         words.extend((!self.run.tags.is_empty()).then(|| format!("--tags={}", self.run.tags.join(","))));
         words.extend(self.run.manifest.clone());
         words

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 pub use self::step::TaskStep;
 use self::wait::WaitStep;
-use super::puppet::{PuppetRun, PuppetStep, ReportSource};
+use super::puppet::{Noop, PuppetRun, PuppetStep, ReportSource};
 use super::script::ExecOptions;
 use crate::bolt::parameters::ParameterValues;
 use crate::bolt::task::Builtin;
@@ -30,7 +30,9 @@ impl Builtin {
             Self::Wait => Arc::new(WaitStep::new(serde_json::from_value(values.into()).or_usage(self)?, manner)),
             Self::PuppetRun => {
                 let mut run: PuppetRun = serde_json::from_value(values.into()).or_usage(self)?;
-                run.noop |= noop;
+                if noop {
+                    run.noop = Noop::On;
+                }
                 run.manifest = run.manifest.or_else(|| settings.manifest.clone());
                 Arc::new(PuppetStep::new(run, settings, reports.clone(), manner.run_as)?)
             }

@@ -1,12 +1,15 @@
 //! Turns a selection into a run's frozen targets.
 
 mod fleet;
+mod host_list;
 mod selection;
+mod snapshot;
 
 use std::num::NonZeroUsize;
 
 use self::fleet::SessionFleet;
-pub use self::selection::{Selection, split_words};
+pub use self::host_list::split_words;
+pub use self::selection::Selection;
 use crate::bolt::inventory::{Inventory, TargetBuilder, TargetName};
 use crate::bolt::project::BoltProject;
 pub use crate::bolt::rerun::Rerun;
@@ -15,7 +18,6 @@ use crate::pql::Scope;
 use crate::problem::{Problem, Result, ResultExt};
 use crate::run::Outcome;
 use crate::session::Session;
-use crate::source::Origin;
 use crate::text;
 use crate::transport::{Login, Target};
 
@@ -50,7 +52,7 @@ pub async fn resolve(session: &Session, selection: &Selection, flags: &Login) ->
     if targets.is_empty() {
         return Err(nothing_matched(selection));
     }
-    let notes = snapshot_age(session).await?.into_iter().chain(chooser.notes.clone()).chain(maker.notes()).collect();
+    let notes = snapshot::notes(session).await?.into_iter().chain(chooser.notes.clone()).chain(maker.notes()).collect();
     Ok(ResolvedTargets { targets, query: Some(query), notes, concurrency: chooser.project.setting("concurrency")? })
 }
 
@@ -114,17 +116,6 @@ pub fn project(session: &Session) -> Result<BoltProject> {
     }
 }
 
-async fn snapshot_age(session: &Session) -> Result<Option<String>> {
-    if session.options().snapshot.is_none() {
-        return Ok(None);
-    }
-    let Origin::Snapshot { taken, .. } = session.source().await?.origin() else { return Ok(None) };
-    Ok(Some(format!(
-        "the targets come from a snapshot taken {} ({taken:.0})",
-        text::age(taken, jiff::Timestamp::now())
-    )))
-}
-
 fn rerun_file<'a>(session: &'a Session, project: &BoltProject) -> Result<RerunFile<'a>> {
     RerunFile::of(project, &session.paths().state_dir, session.context().name.as_deref())
 }
@@ -172,6 +163,10 @@ impl<'a> Chooser<'a> {
             Selection::Rerun(which) => {
                 self.described.push(selection.to_string());
                 rerun_file(self.session, &self.project)?.read(*which)
+            }
+            Selection::Noted { selection, note } => {
+                self.notes.push(note.clone());
+                Box::pin(self.names(selection)).await
             }
             Selection::Union(parts) => {
                 let mut names = Vec::new();

@@ -67,7 +67,7 @@ impl RowSplitter {
                 },
                 _ => return Err(self.broken_at(at)),
             };
-            at = at + length;
+            at += length;
             self.expecting = next;
         }
         self.unread.drain(..at);

@@ -27,8 +27,8 @@ pub fn matches(pattern: &str, name: &str) -> bool {
                 last_star = Some((in_pattern, in_name));
             }
             (Some(&byte), _) if byte == b'?' || byte == name[in_name] => {
-                in_pattern = in_pattern + 1;
-                in_name = in_name + 1;
+                in_pattern += 1;
+                in_name += 1;
             }
             (_, Some((after_star, tried))) => {
                 in_pattern = after_star;

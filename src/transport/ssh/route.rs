@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::transport::{HostKeyCheck, Preview, Sourced};
+use crate::transport::{Endpoint, HostKeyCheck, Preview, Sourced};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Route {
@@ -80,7 +80,22 @@ pub struct KeySources {
 impl Route {
     pub fn preview(&self, warnings: Vec<String>) -> Preview {
         let host_key_check = Sourced::new(self.host_keys.effective_check(), &self.host_keys.check_source);
-        Preview { user: self.user.clone(), host_key_check, via: self.hops(), warnings }
+        Preview {
+            endpoint: Endpoint(self.endpoint()),
+            user: self.user.clone(),
+            host_key_check,
+            via: self.hops(),
+            warnings,
+        }
+    }
+
+    fn endpoint(&self) -> String {
+        let via = match &self.via {
+            Via::Tcp(_) => String::new(),
+            Via::Command(command) => format!(" by {command}"),
+            Via::Jump(jump) => format!(" via {}", jump.endpoint()),
+        };
+        format!("{}@{} port {}{via}", self.user, self.host.to_lowercase().trim_end_matches('.'), self.port)
     }
 
     fn hops(&self) -> Vec<String> {

@@ -15,7 +15,15 @@ fn the_definition_has_no_clashes() {
 fn values_at_every_level_are_kept() {
     let line = "pupdeck --fact a=1 --url http://a command --fact=-b=2 -r web run id --fact c=3 --url http://b,http://c";
     let shared = CommandLine::parse(line.split(' ')).unwrap().shared;
-    assert_eq!(shared.options.puppetdb.urls.iter().flat_map(|url| url.host_str()).collect::<String>(), "abc");
+    assert_eq!(
+        pupdeck::session::Options::from(shared.session)
+            .puppetdb
+            .urls
+            .iter()
+            .flat_map(|url| url.host_str())
+            .collect::<String>(),
+        "abc"
+    );
     let selectors = Selectors::from(shared.selectors);
     assert_eq!((selectors.role.as_deref(), selectors.facts.join(" ").as_str()), (Some("web"), "a=1 -b=2 c=3"));
 }

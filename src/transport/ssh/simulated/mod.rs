@@ -25,8 +25,8 @@ use super::wire::Wire;
 use crate::policy::Permit;
 use crate::problem::{Problem, Result, ResultExt};
 use crate::transport::{
-    Connection, Dialer, Exec, ExecEnd, Failure, FailureKind, HostKeyCheck, Preview, Prompter, Sink, Sourced, Stop,
-    Target, Transport,
+    Connection, Dialer, Endpoint, Exec, ExecEnd, Failure, FailureKind, HostKeyCheck, Preview, Prompter, Sink, Sourced,
+    Stop, Target, Transport,
 };
 
 const USER: &str = "demo";
@@ -82,6 +82,7 @@ impl Simulated {
 impl Transport for Simulated {
     async fn preview(&self, _: &Permit, targets: &[Target]) -> Vec<Result<Preview, Failure>> {
         let preview = |target: &Target| Preview {
+            endpoint: Endpoint(format!("{}@{}", login_user(target), target.host.to_lowercase())),
             user: login_user(target).into(),
             host_key_check: Sourced::new(HostKeyCheck::On, "the demo"),
             via: vec!["the demo's simulator".into()],

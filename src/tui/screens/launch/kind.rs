@@ -157,7 +157,7 @@ impl JobKind {
         let local = |label| required(label).map(|path| crate::config::resolve_path(Path::new(""), path));
         let shown = |label| local(label).map(|path| path.display().to_string());
         let run = || PuppetRun {
-            noop: form.is_on(NOOP),
+            noop: form.is_on(NOOP).into(),
             manifest: optional("manifest"),
             tags: form.text("tags").split([',', ' ']).filter(|tag| !tag.is_empty()).map(Into::into).collect(),
             environment: optional("environment"),
