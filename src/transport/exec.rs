@@ -40,6 +40,11 @@ impl Exec {
     pub fn run_as(self, run_as: RunAs) -> Self {
         Self { run_as, ..self }
     }
+
+    /// Fails where the transport would refuse to send this, and connects to nothing.
+    pub fn check(&self, login: &Login) -> Result<(), Failure> {
+        super::ssh::check(self, login, login.user.as_deref())
+    }
 }
 
 /// Whether a shell takes it as the name of a variable.

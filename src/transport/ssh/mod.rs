@@ -29,6 +29,7 @@ use futures::future::join_all;
 use self::dialer::SshDialer;
 use self::openssh::SshConfigs;
 use self::pool::{Descriptors, Pool};
+pub(super) use self::remote::check::check;
 use self::router::Router;
 use self::trust::HostKeyVerifier;
 use crate::config::ssh::SshSettings;

@@ -1,6 +1,7 @@
 //! Runs commands on a node that is logged in to.
 
 pub mod channel;
+pub mod check;
 mod input;
 mod marks;
 pub mod plain;
@@ -63,6 +64,9 @@ impl SshConnection {
 #[async_trait]
 impl Connection for SshConnection {
     async fn exec(&self, exec: Exec, output: Sink<'_>, stop: watch::Receiver<Stop>) -> ExecEnd {
+        if let Err(failure) = check::check(&exec, &self.login, Some(&self.route.user)) {
+            return ExecEnd::NotStarted(failure);
+        }
         let end = match self.login.plain {
             Some(true) => plain::run(self, exec, output, stop).await,
             _ => wrapped::run(self, exec, output, stop).await,

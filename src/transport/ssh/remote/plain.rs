@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::channel::{Channel, ChannelEnd, ChannelEvent, ChannelInput, TerminalMode};
 use super::sudo::Sudo;
 use super::{SshConnection, input, reaches};
-use crate::transport::{Exec, ExecEnd, Failure, FailureKind, Sink, Stdin, Stop, Stream};
+use crate::transport::{Exec, ExecEnd, Failure, Sink, Stdin, Stop, Stream};
 
 /// Once the command has ended, the channel is given this long to fall silent: a background child may hold it open.
 const SILENCE: Duration = Duration::from_secs(2);
@@ -27,10 +27,6 @@ pub async fn run(
     output: Sink<'_>,
     stop: watch::Receiver<Stop>,
 ) -> Result<ExecEnd, Failure> {
-    if !exec.env.is_empty() {
-        return Err(Failure::new(FailureKind::CommandError, "plain mode cannot set environment variables")
-            .cure("Leave --plain out: it is for commands only."));
-    }
     let mut sudo = node.other_user(&exec.run_as).map(|user| Sudo::new(node, user));
     let prefix = sudo.as_ref().map(Sudo::prefix).transpose()?.unwrap_or_default();
     let mut channel = tokio::select! {

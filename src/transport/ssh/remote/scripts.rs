@@ -7,7 +7,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
-use crate::transport::{Exec, Failure, FailureKind, Stdin, is_variable_name};
+use super::channel::TerminalMode;
+use crate::transport::{Exec, Failure, FailureKind, Stdin};
 
 /// Free of `!`, backslashes and newlines, which tcsh acts on even within single quotes. `$0` is a random word.
 const BOOTSTRAP: &str = r#"echo $0:$$;echo $0:$$ >&2;_pn=${IFS#??};IFS= read -r _pl&&eval "$_pl""#;
@@ -26,8 +27,6 @@ const ON_A_TERMINAL: &str = "trap '' HUP;trap : TERM;_px";
 /// A terminal has no end of file, so there the input comes in base64 and ends at an empty line.
 const DECODE_INPUT: &str = "sed '/^$/q'|base64 -d|";
 
-/// Just under what Linux allows one argument or variable.
-const LONGEST_WORD: usize = 128_000;
 const LONGEST_LOGGED: usize = 600;
 
 /// Under run-as the command is appended, unused, for sudo's log. In base64 it is safe from the login shell, and does
@@ -53,10 +52,11 @@ pub fn end_marker(word: &str) -> String {
     format!("\x1e{word}:")
 }
 
-/// The line that runs a command. `is_run_as` starts it in that user's home, as Bolt does.
-pub fn wrapper(exec: &Exec, end_word: &str, is_run_as: bool, on_terminal: bool) -> Result<String, Failure> {
-    let change_folder = if is_run_as { "cd 2>/dev/null||cd /;" } else { "" };
-    let command = quote(sendable("the command", &exec.command)?);
+/// The line that runs a checked command. Under `run_as` it starts in that user's home, as with Bolt.
+pub fn wrapper(exec: &Exec, end_word: &str, run_as: Option<&str>, terminal: TerminalMode) -> String {
+    let on_terminal = terminal != TerminalMode::None;
+    let change_folder = if run_as.is_some() { "cd 2>/dev/null||cd /;" } else { "" };
+    let command = quote(&exec.command);
     let (before, after) = match (on_terminal, &exec.stdin) {
         (false, _) => ("", ""),
         (true, Stdin::Empty) => ("", " </dev/null"),
@@ -64,33 +64,17 @@ pub fn wrapper(exec: &Exec, end_word: &str, is_run_as: bool, on_terminal: bool) 
     };
     let mut variables = String::new();
     for (name, value) in &exec.env {
-        if !is_variable_name(name) {
-            return Err(Failure::new(
-                FailureKind::CommandError,
-                format!("{name:?} cannot name an environment variable"),
-            )
-            .cure("Use letters, digits and underscores."));
-        }
-        variables += &format!("{name}={} ", quote(sendable(&format!("the value of {name}"), value)?));
+        variables += &format!("{name}={} ", quote(value));
     }
     let mark = format!(r#"printf '\036{end_word}:%d\n' $_ps"#);
     let run = format!("_px(){{ {before}{variables}/bin/sh -c {command}{after};_ps=$?;{mark};{mark} >&2;}}");
-    Ok(format!("{change_folder}{run};{}", if on_terminal { ON_A_TERMINAL } else { RELAYED }))
+    let call = if on_terminal { ON_A_TERMINAL } else { RELAYED };
+    format!("{change_folder}{run};{call}")
 }
 
 /// The line that starts `stop.sh` on the wrapper with this process id.
 pub fn stopper(process: u32, word: &str) -> String {
     format!("set -- {process} {word};eval {}", quote(include_str!("stop.sh")))
-}
-
-fn sendable<'a>(what: &str, text: &'a str) -> Result<&'a str, Failure> {
-    let fault = match text.len() {
-        _ if text.contains('\0') => "holds a NUL byte".into(),
-        0..=LONGEST_WORD => return Ok(text),
-        _ => format!("is longer than the limit of {} bytes", crate::text::thousands(LONGEST_WORD)),
-    };
-    Err(Failure::new(FailureKind::CommandError, format!("{what} {fault}"))
-        .cure("Send it as a script, a file or input."))
 }
 
 /// One word on one line. The bootstrap keeps a newline in `$_pn`, which costs no process, as decoding would.

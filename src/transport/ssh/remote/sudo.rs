@@ -5,7 +5,32 @@ use super::channel::Channel;
 use super::scripts::login_word;
 use crate::transport::ssh::login::{NoPassword, PasswordAttempt};
 use crate::transport::ssh::random_word;
-use crate::transport::{Failure, FailureKind, Secret};
+use crate::transport::{Failure, FailureKind, Login, Secret};
+
+/// How to become another user, with every word quoted for the login shell.
+pub enum Escalation {
+    Sudo {
+        program: String,
+        user: String,
+    },
+    /// The inventory's `run-as-command`.
+    Replaced {
+        command: String,
+        user: String,
+    },
+}
+
+impl Escalation {
+    pub fn new(login: &Login, user: &str) -> Result<Self, Failure> {
+        let user = login_word(user)?;
+        if let Some(words) = &login.run_as_command {
+            let words: Vec<String> = words.iter().map(|word| login_word(word)).collect::<Result<_, _>>()?;
+            return Ok(Self::Replaced { command: words.join(" "), user });
+        }
+        let program = login_word(login.sudo_executable.as_deref().unwrap_or("sudo"))?;
+        Ok(Self::Sudo { program, user })
+    }
+}
 
 /// One start of a command as another user.
 pub struct Sudo<'a> {
@@ -37,16 +62,14 @@ impl<'a> Sudo<'a> {
 
     /// What goes before the command.
     pub fn prefix(&self) -> Result<String, Failure> {
-        let login = &self.node.login;
-        let user = login_word(self.user)?;
-        if let Some(words) = &login.run_as_command {
-            let words: Result<Vec<_>, _> = words.iter().map(|word| login_word(word)).collect();
-            return Ok(format!("{} {user} ", words?.join(" ")));
-        }
-        let sudo = login_word(login.sudo_executable.as_deref().unwrap_or("sudo"))?;
-        // sudo prints `%%` as `%`, so an echo of this command line is not mistaken for the prompt.
-        let asking = self.prompt_word.as_ref().map_or("-n".into(), |word| format!("-S -p {word}%%:"));
-        Ok(format!("{sudo} {asking} -H -u {user} -- "))
+        Ok(match Escalation::new(&self.node.login, self.user)? {
+            Escalation::Replaced { command, user } => format!("{command} {user} "),
+            Escalation::Sudo { program, user } => {
+                // sudo prints `%%` as `%`, so an echo of this command line is not mistaken for the prompt.
+                let asking = self.prompt_word.as_ref().map_or("-n".into(), |word| format!("-S -p {word}%%:"));
+                format!("{program} {asking} -H -u {user} -- ")
+            }
+        })
     }
 
     pub fn prompt(&self) -> Option<String> {

@@ -27,7 +27,8 @@ pub async fn run(
     let run_as = node.other_user(&exec.run_as).map(str::to_owned);
     let run_as = run_as.as_deref();
     let end_word = random_word();
-    let line = scripts::wrapper(&exec, &end_word, run_as.is_some(), node.wants_terminal())?;
+    let terminal = if node.wants_terminal() { TerminalMode::Raw } else { TerminalMode::None };
+    let line = scripts::wrapper(&exec, &end_word, run_as, terminal);
     let RemoteShell { mut channel, process } = tokio::select! {
         biased;
         () = reaches(stop.clone(), Stop::Term) => return Ok(ExecEnd::Stopped { confirmed: true }),
@@ -35,7 +36,6 @@ pub async fn run(
     };
 
     let input = channel.input.clone();
-    let terminal = if node.wants_terminal() { TerminalMode::Raw } else { TerminalMode::None };
     let feeding = async {
         input.send(line + "\n").await;
         input::feed(input, exec.stdin, terminal).await
