@@ -182,7 +182,7 @@ async fn open(path: &Path, call: &Invocation) -> Result<Arc<dyn Source>> {
     let opened =
         tokio::task::spawn_blocking(move || Snapshot::open(&path)).await.or_failed("cannot open a snapshot")?;
     let snapshot = Arc::new(opened?);
-    if call.session.shows_secrets() {
+    if call.session.shows_real_secrets()? {
         return Ok(snapshot);
     }
     let names = call.session.settings().secrets.names().or_usage("the [secrets] patterns")?;

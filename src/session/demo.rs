@@ -12,6 +12,13 @@ impl Session {
         self.site.demo.get_or_init(|| Demo::start(self.options().demo_size())).clone()
     }
 
+    /// Uses a demo that has been started already, unless this session has started its own.
+    #[must_use]
+    pub fn with_demo(self, demo: Arc<Demo>) -> Self {
+        self.site.demo.get_or_init(|| Ok(demo));
+        self
+    }
+
     /// What to tell someone whose classifier or control repository the demo sets aside.
     pub fn unused_classify_settings(&self) -> Option<&'static str> {
         if !self.is_demo() || !self.options().names_no_site() {

@@ -34,14 +34,14 @@ impl Session {
                     .next("Give --control-repo DIR, or set control_repo under [classify] in the settings."));
             }
         };
+        let reads_real_files = self.control_repo().is_some() || settings.classify.external.is_some();
+        let shows_secrets = if reads_real_files { self.shows_real_secrets()? } else { self.shows_secrets() };
+        let secrets = if shows_secrets { None } else { Some(settings.secrets.names().or_usage("secret patterns")?) };
         Ok(Classifier {
             repo: ControlRepo::open(&folder, &settings.classify.hiera_config)?,
             settings: settings.classify.clone(),
             role_fact: settings.fleet.role_fact.clone(),
-            secrets: (!self.shows_secrets())
-                .then(|| settings.secrets.names())
-                .transpose()
-                .or_usage("secret patterns")?,
+            secrets,
             external: settings.classify.external.as_ref().map(|external| self.external(external)).transpose()?,
         })
     }
@@ -56,7 +56,7 @@ impl Session {
         })?;
         // A bare name is looked for on PATH.
         let program = if program.contains('/') { self.settings().path(program) } else { program.into() };
-        Ok(ExternalClassifier::Program { program, arguments: arguments.into(), permit: self.policy().permit() })
+        Ok(ExternalClassifier::Program { program, arguments: arguments.into(), permit: self.machine_policy().permit() })
     }
 
     pub fn has_terraform_state(&self) -> bool {

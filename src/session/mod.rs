@@ -1,28 +1,30 @@
-//! Everything that a command or a screen works with, wired together for one context.
+//! The wiring for one context: its settings and policy, and what is made from them on first use.
+//!
+//! Start at [`Session::open`], which takes the [`Options`] of one start of the program. Each other file wires one part:
+//! `source` the fleet's data, [`discovery`] the search for PuppetDB's settings, `runs` the transport and the journal,
+//! `explain` the control repository and Terraform state, `policy` what is allowed, and `demo` the simulated fleet.
 
 mod demo;
 pub mod discovery;
 mod explain;
 mod options;
+mod policy;
 mod runs;
+mod source;
 
 use std::sync::{Arc, OnceLock};
 
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
-pub use self::options::{Options, text_behind};
+pub use self::options::Options;
+use self::source::Sources;
 use crate::config::{Context, Paths, Settings, SettingsFile};
 use crate::demo::Demo;
 use crate::policy::Policy;
-use crate::pql::{Cutoff, Naming, Scope, Selectors};
 use crate::problem::{Result, ResultExt};
 use crate::run::ActiveRuns;
-use crate::session::discovery::Discovery;
-use crate::source::Source;
-use crate::source::mask::Masked;
-use crate::source::puppetdb::PuppetDb;
-use crate::source::snapshot::Snapshot;
+pub use crate::text::file::text_behind;
 use crate::transport::Transport;
 
 /// Cheap to clone. Opening one reads only pupdeck's own small files; the source waits until it is asked for.
@@ -39,6 +41,8 @@ struct Site {
     settings: Settings,
     paths: Paths,
     policy: Policy,
+    /// Loaded only where the demo comes to touch something real.
+    policy_behind_demo: OnceLock<Policy>,
     sources: OnceCell<Sources>,
     demo: OnceLock<Result<Arc<Demo>>>,
     transport: OnceCell<Arc<dyn Transport>>,
@@ -47,27 +51,29 @@ struct Site {
     _scratch: Option<TempDir>,
 }
 
-struct Sources {
-    masked: Arc<dyn Source>,
-    unmasked: Arc<dyn Source>,
-}
-
 impl Session {
     pub fn open(options: Options) -> Result<Self> {
-        options.check()?;
-        let file = SettingsFile::load(options.config.as_deref(), &Paths::of_user())?;
-        Self::of(options, file, ActiveRuns::default())
+        Self::open_in(options, Paths::of_user())
     }
 
-    fn of(options: Options, file: SettingsFile, active_runs: ActiveRuns) -> Result<Self> {
+    /// As [`open`](Self::open), with other folders for settings and state than the user's.
+    pub fn open_in(options: Options, paths: Paths) -> Result<Self> {
+        options.check()?;
+        let file = SettingsFile::load(options.config.as_deref(), &paths)?;
+        Self::of(options, file, paths, ActiveRuns::default())
+    }
+
+    fn of(options: Options, file: SettingsFile, mut paths: Paths, active_runs: ActiveRuns) -> Result<Self> {
         let (context, settings) = select(&options, &file)?;
-        let scratch = options.demo.then(|| TempDir::with_prefix("pupdeck-demo-")).transpose();
-        let scratch = scratch.or_failed("cannot make the demo's temporary folder")?;
-        let mut paths = Paths::of_user();
-        if let Some(folder) = &scratch {
+        log_settings(&context, &settings);
+        let mut scratch = None;
+        if options.demo {
+            let folder = TempDir::with_prefix("pupdeck-demo-").or_failed("cannot make the demo's temporary folder")?;
             paths.state_dir = folder.path().into();
+            scratch = Some(folder);
         }
-        let policy = policy(&options, &context);
+        let rules = if options.demo { Policy::unrestricted() } else { Policy::load() };
+        let policy = policy::tightened(rules, &options, &context);
         let show_secrets = options.show_secrets;
         let site = Site {
             options,
@@ -76,6 +82,7 @@ impl Session {
             settings,
             paths,
             policy,
+            policy_behind_demo: OnceLock::new(),
             sources: OnceCell::new(),
             demo: OnceLock::new(),
             transport: OnceCell::new(),
@@ -97,10 +104,6 @@ impl Session {
         &self.site.paths
     }
 
-    pub fn policy(&self) -> &Policy {
-        &self.site.policy
-    }
-
     pub fn context(&self) -> &Context {
         &self.site.context
     }
@@ -119,70 +122,7 @@ impl Session {
         let context = Some(name.into());
         let puppetdb = Default::default();
         let options = Options { context, puppetdb, show_secrets: false, ..self.options().clone() };
-        Self::of(options, self.site.file.clone(), self.active_runs().clone())
-    }
-
-    pub fn shows_secrets(&self) -> bool {
-        self.shows_secrets
-    }
-
-    /// The same source, masked or not, if the policy allows it.
-    pub fn with_secrets(&self, shown: bool) -> Result<Self> {
-        if shown {
-            self.policy().allow_secrets()?;
-        }
-        Ok(Self { site: self.site.clone(), shows_secrets: shown })
-    }
-
-    /// Opened on first use. A failure is not remembered, so a retry tries afresh.
-    pub async fn source(&self) -> Result<Arc<dyn Source>> {
-        let sources = self.site.sources.get_or_try_init(|| self.open_sources()).await?;
-        Ok(if self.shows_secrets { &sources.unmasked } else { &sources.masked }.clone())
-    }
-
-    async fn open_sources(&self) -> Result<Sources> {
-        let session = self.clone();
-        let open = move || -> Result<Sources> {
-            let unmasked = session.open_source()?;
-            let names = session.settings().secrets.names().or_usage("the [secrets] patterns")?;
-            Ok(Sources { masked: Arc::new(Masked::new(unmasked.clone(), names)), unmasked })
-        };
-        tokio::task::spawn_blocking(open).await.or_failed("cannot open the source")?
-    }
-
-    fn open_source(&self) -> Result<Arc<dyn Source>> {
-        if self.is_demo() {
-            return Ok(self.demo()?);
-        }
-        if let Some(path) = &self.options().snapshot {
-            return Ok(Arc::new(Snapshot::open(path)?));
-        }
-        Ok(Arc::new(PuppetDb::new(&self.discover().connection?)?))
-    }
-
-    /// Looks for PuppetDB's settings, in other tools' files too.
-    pub fn discover(&self) -> Discovery {
-        let mut found = Discovery::search(&self.options().puppetdb, self.settings(), self.options().project.as_deref());
-        let names = self.context_names();
-        if self.context().name.is_none() && !names.is_empty() {
-            let choose = format!("Choose a site with --context, or set default_context: {}.", names.join(", "));
-            found.connection = found.connection.map_err(|problem| problem.next(choose));
-        }
-        found
-    }
-
-    /// Which facts hold the role and the environment.
-    pub fn naming(&self) -> Naming {
-        let fleet = &self.settings().fleet;
-        Naming { role_fact: fleet.role_fact.clone(), environment_fact: fleet.environment_fact.clone() }
-    }
-
-    /// Only a status needs the source's clock, so only a status opens the source. That asks nothing of a server.
-    pub async fn scope(&self, selectors: &Selectors) -> Result<Scope> {
-        let after = self.settings().fleet.unreported_after;
-        let may_test_status = selectors.status.is_some() || selectors.query.iter().any(|text| text.contains("status"));
-        let cutoff = if may_test_status { self.source().await?.cutoff(after) } else { Cutoff::live(after) };
-        selectors.scope(&self.naming(), cutoff)
+        Self::of(options, self.site.file.clone(), self.paths().clone(), self.active_runs().clone())
     }
 }
 
@@ -200,20 +140,13 @@ fn select(options: &Options, file: &SettingsFile) -> Result<(Context, Settings)>
     Ok((context, settings))
 }
 
-fn policy(options: &Options, context: &Context) -> Policy {
-    let mut policy = if options.demo { Policy::unrestricted() } else { Policy::load() };
-    if options.confined {
-        policy = policy.confined();
+fn log_settings(context: &Context, settings: &Settings) {
+    if !tracing::enabled!(tracing::Level::INFO) {
+        return;
     }
-    if options.read_only {
-        policy = policy.read_only("--read-only was given");
+    if settings.file.exists() {
+        tracing::info!(file = ?settings.file, context = context.name, "settings used");
+    } else {
+        tracing::info!(file = ?settings.file, why = "there is no such file", "settings skipped");
     }
-    if context.read_only {
-        let whose = context.name.as_ref().map_or("the settings".into(), |name| format!("the settings of {name}"));
-        policy = policy.read_only(format!("{whose} say read_only = true"));
-    }
-    if options.snapshot.is_some() && !options.allow_stale_targets {
-        policy = policy.read_only("a snapshot is open, and --allow-stale-targets was not given");
-    }
-    policy
 }

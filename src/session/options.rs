@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use crate::config::puppetdb::PuppetDbOverrides;
 use crate::demo::DEFAULT_NODES;
 use crate::problem::{Problem, Result};
-use crate::text::file;
 
 /// Which fleet to read and what this session may do, as chosen for one start of the program.
 #[derive(Clone, Debug, Default)]
@@ -61,14 +60,5 @@ impl Options {
 
     fn has_url(&self) -> bool {
         !self.puppetdb.urls.is_empty()
-    }
-}
-
-/// The text that an argument of `@FILE`, or of `-` for standard input, stands for. Any other stands for itself.
-pub fn text_behind(argument: &str) -> Result<Option<String>> {
-    match argument.strip_prefix('@') {
-        Some(path) => file::read(path.as_ref()).map(Some),
-        None if argument == "-" => file::read_from(std::io::stdin(), "standard input", file::USUAL_LIMIT).map(Some),
-        None => Ok(None),
     }
 }

@@ -38,6 +38,15 @@ pub fn read_from(input: impl Read, name: &str, limit: u64) -> Result<String> {
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
+/// The text that an argument of `@FILE`, or of `-` for standard input, stands for. Any other stands for itself.
+pub fn text_behind(argument: &str) -> Result<Option<String>> {
+    match argument.strip_prefix('@') {
+        Some(path) => read(path.as_ref()).map(Some),
+        None if argument == "-" => read_from(std::io::stdin(), "standard input", USUAL_LIMIT).map(Some),
+        None => Ok(None),
+    }
+}
+
 /// A TOML document, with errors that name the file and the line.
 pub fn parse_toml<T: serde::de::DeserializeOwned>(text: &str, name: &str) -> Result<T> {
     toml::from_str(text).map_err(|error| toml_problem(&error, text, name))
