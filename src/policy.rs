@@ -35,6 +35,8 @@ impl Permit {
 #[derive(Clone, Debug)]
 pub struct Policy {
     rules: Result<Arc<Rules>>,
+    /// Where the rules came from, if from a file.
+    file: Option<PathBuf>,
     user: String,
     read_only: Option<String>,
     is_confined: bool,
@@ -79,7 +81,12 @@ pub struct SharedJournal {
 impl Policy {
     /// Reads [`POLICY_FILE`]. A file that cannot be trusted leaves browsing possible and refuses all else.
     pub fn load() -> Self {
-        Self::of(read_rules(Path::new(POLICY_FILE)))
+        Self::from_file(POLICY_FILE.into())
+    }
+
+    fn from_file(path: PathBuf) -> Self {
+        let policy = Self::of(read_rules(&path));
+        Self { file: Some(path), ..policy }
     }
 
     /// No rules, for the demo, which reaches nothing real.
@@ -93,7 +100,13 @@ impl Policy {
     }
 
     fn of(rules: Result<Rules>) -> Self {
-        Self { rules: rules.map(Arc::new), user: user_name(unistd::getuid()), read_only: None, is_confined: false }
+        Self {
+            rules: rules.map(Arc::new),
+            file: None,
+            user: user_name(unistd::getuid()),
+            read_only: None,
+            is_confined: false,
+        }
     }
 
     /// Refuses every permit. `why` completes "read-only: ...", as in "--read-only was given".
@@ -115,12 +128,22 @@ impl Policy {
         &self.user
     }
 
+    /// Reads the file again and looks groups up, so it can be slow. A console may be open for weeks, and must lose a
+    /// permission that is taken away meanwhile. It never gains one.
     pub fn permit(&self) -> Result<Permit> {
         if let Some(why) = &self.read_only {
             return Err(Problem::refused(format!("read-only: {why}"))
                 .next("Nothing connects to a node or starts a program in this mode."));
         }
-        let rules = self.rules()?;
+        let mut permit = self.permit_under(self.rules()?)?;
+        if let Some(path) = &self.file {
+            let current = read_rules(path).map_err(|fault| broken_policy(&fault))?;
+            permit.unchecked_host_keys &= self.permit_under(&current)?.unchecked_host_keys;
+        }
+        Ok(permit)
+    }
+
+    fn permit_under(&self, rules: &Rules) -> Result<Permit> {
         self.require(rules.run.as_ref(), "run anything")?;
         Ok(Permit { unchecked_host_keys: !rules.require_host_key_check })
     }
@@ -152,9 +175,7 @@ impl Policy {
     }
 
     fn rules(&self) -> Result<&Rules> {
-        self.rules.as_deref().map_err(|fault| {
-            Problem::refused(&fault.cause).next("Nobody can run until an administrator repairs the policy.")
-        })
+        self.rules.as_deref().map_err(broken_policy)
     }
 
     fn require(&self, allowed: Option<&People>, to: &str) -> Result<()> {
@@ -164,6 +185,10 @@ impl Policy {
         Err(Problem::refused(format!("{POLICY_FILE} does not allow {} to {to}", self.user))
             .next("Ask an administrator to add your user or one of your groups."))
     }
+}
+
+fn broken_policy(fault: &Problem) -> Problem {
+    Problem::refused(&fault.cause).next("Nobody can run until an administrator repairs the policy.")
 }
 
 /// A login name, or the number where the system knows none.
@@ -205,5 +230,34 @@ impl TryFrom<String> for NamePattern {
 
     fn try_from(pattern: String) -> Result<Self, Self::Error> {
         Ok(Self(GlobBuilder::new(&pattern).case_insensitive(true).build()?.compile_matcher()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn an_open_session_loses_a_permission_that_is_revoked_and_never_gains_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("policy.toml");
+        let opened_without_rules = Policy::from_file(path.clone());
+        assert!(opened_without_rules.permit().unwrap().allow_unchecked_host_keys().is_ok());
+
+        fs::write(&path, "require_host_key_check = true").unwrap();
+        assert!(opened_without_rules.permit().unwrap().allow_unchecked_host_keys().is_err());
+
+        fs::write(&path, "[run]\nusers = []").unwrap();
+        let opened_while_forbidden = Policy::from_file(path.clone());
+        assert!(opened_without_rules.permit().unwrap_err().cause.contains("does not allow"));
+
+        fs::write(&path, "[run").unwrap();
+        assert!(opened_without_rules.permit().unwrap_err().cause.contains("line 1"));
+
+        fs::remove_file(&path).unwrap();
+        assert!(opened_without_rules.permit().is_ok());
+        assert!(opened_while_forbidden.permit().is_err());
     }
 }

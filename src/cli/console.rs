@@ -2,23 +2,23 @@
 
 use std::env;
 
+use jiff::tz::TimeZone;
+
 use super::{Exit, Invocation, launch};
+use crate::pql::Selectors;
 use crate::problem::Result;
+use crate::session::Session;
 use crate::tui::runtime::{self, ConsoleExit};
-use crate::tui::{App, Display, Keymap, Theme};
+use crate::tui::{App, Display, Keymap, Setup, Theme};
 
 pub async fn run(call: &Invocation) -> Result<Exit> {
     let session = &call.session;
-    let options = session.options();
     let settings = &session.settings().console;
-    let folder = &session.paths().config_dir;
-    let theme = Theme::load(options.theme.as_ref().unwrap_or(&settings.theme), Some(folder))?;
-    let keymap = Keymap::load(options.keymap.as_ref().unwrap_or(&settings.keymap), Some(folder))?;
     let display = Display {
         has_colour: variable("NO_COLOR").is_none(),
         has_unicode: settings.ascii.map_or_else(is_locale_utf8, |ascii| !ascii),
     };
-    let (mut app, inbox) = App::new(session.clone(), call.scope().await?, theme, keymap);
+    let (mut app, inbox) = App::new(session.clone(), setup(session, &call.selectors).await?);
     let ending = runtime::run(&mut app, inbox, display).await;
     let session = app.session().clone();
     drop(app);
@@ -30,6 +30,20 @@ pub async fn run(call: &Invocation) -> Result<Exit> {
     };
     launch::see_out(&session, why).await?;
     Ok(if ending? == ConsoleExit::Quit { Exit::Success } else { Exit::Interrupted })
+}
+
+/// What the command line and the settings ask of the console.
+pub async fn setup(session: &Session, selectors: &Selectors) -> Result<Setup> {
+    let options = session.options();
+    let settings = &session.settings().console;
+    let folder = &session.paths().config_dir;
+    let theme = Theme::load(options.theme.as_ref().unwrap_or(&settings.theme), Some(folder))?;
+    let keymap = Keymap::load(options.keymap.as_ref().unwrap_or(&settings.keymap), Some(folder))?;
+    // The environment is kept apart, so that its guard holds however the rest of the scope changes.
+    let narrowing = session.scope(&Selectors { env: None, ..selectors.clone() }).await?;
+    let in_environment = session.scope(&Selectors { env: selectors.env.clone(), ..Selectors::default() }).await?;
+    let environment = selectors.env.clone().map(|name| (name, in_environment));
+    Ok(Setup { narrowing, environment, theme, keymap, local_zone: TimeZone::system() })
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -6,7 +6,7 @@ mod choices;
 mod classes;
 mod command;
 mod confined;
-mod console;
+pub mod console;
 mod doctor;
 mod failures;
 mod file;

@@ -220,15 +220,38 @@ pub struct Offer {
     pub action: Action,
     /// A word or two for the footer. With none, the action shows only in the help and the palette.
     pub label: Option<Cow<'static, str>>,
+    /// The console withdraws it while the page shows an error in place of its data.
+    pub(super) needs_data: bool,
+    /// The console refuses it for a confined account.
+    pub(super) uses_local_files: bool,
 }
 
 /// An offer that shows in the footer, while there is room.
 pub fn offer(action: Action, label: impl Into<Cow<'static, str>>) -> Offer {
-    Offer { action, label: Some(label.into()) }
+    Offer { label: Some(label.into()), ..action.into() }
+}
+
+impl Offer {
+    /// Keeps the offer on a page that failed to load. For actions that need no row, such as asking another question.
+    #[must_use]
+    pub fn even_if_failed(self) -> Self {
+        Self { needs_data: false, ..self }
+    }
+
+    /// For an action that reads or writes the user's files on this screen only. Those that always do need no mark.
+    #[must_use]
+    pub fn using_local_files(self) -> Self {
+        Self { uses_local_files: true, ..self }
+    }
 }
 
 impl From<Action> for Offer {
     fn from(action: Action) -> Self {
-        Self { action, label: None }
+        Self {
+            action,
+            label: None,
+            needs_data: action != Action::Refresh,
+            uses_local_files: matches!(action, Action::Export | Action::Save | Action::SaveOutput),
+        }
     }
 }

@@ -26,6 +26,19 @@ pub(super) struct PreviousScope {
     pub narrowing: Scope,
     /// Set if it was left by opening a row's nodes, which Back undoes.
     pub drilled_from: Option<Tab>,
+    /// The environment that was cleared along with it.
+    pub environment: Option<(String, Scope)>,
+}
+
+/// What the console starts with, besides its session.
+pub struct Setup {
+    /// The starting scope, without the environment.
+    pub narrowing: Scope,
+    /// The starting environment's name and nodes.
+    pub environment: Option<(String, Scope)>,
+    pub theme: Theme,
+    pub keymap: Keymap,
+    pub local_zone: TimeZone,
 }
 
 pub struct App {
@@ -34,25 +47,36 @@ pub struct App {
     pub(super) chrome: Chrome,
     pub(super) earlier_scopes: Vec<PreviousScope>,
     pub(super) effects: Vec<Effect>,
+    pub(super) local_zone: TimeZone,
     outbox: mpsc::UnboundedSender<Message>,
 }
 
 impl App {
     /// Messages from the receiver go to [`receive`](Self::receive).
-    pub fn new(
-        session: Session,
-        scope: Scope,
-        theme: Theme,
-        keymap: Keymap,
-    ) -> (Self, mpsc::UnboundedReceiver<Message>) {
+    pub fn new(session: Session, setup: Setup) -> (Self, mpsc::UnboundedReceiver<Message>) {
+        let Setup { narrowing, environment, theme, keymap, local_zone } = setup;
         let (outbox, inbox) = mpsc::unbounded_channel();
         let settings = &session.settings().console;
-        let zone = if settings.utc { TimeZone::UTC } else { TimeZone::system() };
-        let chrome = Chrome::new(theme, settings.mouse);
-        let effects = vec![Effect::Mouse(settings.mouse)];
-        let shared =
-            SharedState { session, narrowing: scope, environment: None, keymap, zone, source: None, history: None };
-        (Self { shared, stack: Stack::new(Tab::Overview), chrome, earlier_scopes: Vec::new(), effects, outbox }, inbox)
+        let app = Self {
+            chrome: Chrome::new(theme, settings.mouse),
+            effects: vec![Effect::Mouse(settings.mouse)],
+            shared: SharedState {
+                zone: if settings.utc { TimeZone::UTC } else { local_zone.clone() },
+                may_run: session.policy().permit().map(drop),
+                starting_environment: environment.as_ref().map(|(name, _)| name.clone()),
+                session,
+                narrowing,
+                environment,
+                keymap,
+                source: None,
+                history: None,
+            },
+            stack: Stack::new(Tab::Overview),
+            earlier_scopes: Vec::new(),
+            local_zone,
+            outbox,
+        };
+        (app, inbox)
     }
 
     pub fn session(&self) -> &Session {
@@ -143,7 +167,8 @@ impl App {
         let page = self.stack.page();
         let id = page.id;
         let nodes = page.screen.selected_nodes(&self.shared.scope());
-        self.with_screen(id, |_, console| (destination.go)(nodes, console));
+        let selected = nodes.map(|nodes| (nodes, page.screen.notes_on_selection()));
+        self.with_screen(id, |_, console| (destination.go)(selected, console));
     }
 
     /// Lends a screen the console, then grants its commands. Gives `None` if the screen has closed.
@@ -192,21 +217,35 @@ impl App {
                 }
             }
             UiCommand::History(history) => self.shared.history = Some(history),
-            UiCommand::Session(session) => {
-                self.shared.session = session;
-                self.shared.source = None;
-                self.shared.environment = None;
-                (self.shared.narrowing, self.shared.history, self.earlier_scopes) = Default::default();
-                self.stack = Stack::new(self.stack.tab);
-            }
+            UiCommand::Session(session) => self.switch_session(session),
             UiCommand::Say(news) => self.chrome.news = Some(news),
             UiCommand::FleetChanged => self.reload_all(Load::Refresh),
         }
     }
 
+    /// Forgets all that belongs to the old site.
+    fn switch_session(&mut self, session: Session) {
+        self.shared.may_run = session.policy().permit().map(drop);
+        self.shared.session = session;
+        self.shared.source = None;
+        self.shared.history = None;
+        self.shared.narrowing = Scope::default();
+        self.shared.environment = None;
+        self.shared.starting_environment = None;
+        self.earlier_scopes.clear();
+        self.stack = Stack::new(self.stack.tab);
+    }
+
+    pub(super) fn clear_scope(&mut self) {
+        let narrowing = std::mem::take(&mut self.shared.narrowing);
+        let environment = self.shared.environment.take();
+        self.earlier_scopes.push(PreviousScope { narrowing, drilled_from: None, environment });
+        self.reload_all(Load::Fresh);
+    }
+
     pub(super) fn change_scope(&mut self, scope: Scope, drilled_from: Option<Tab>) {
         let narrowing = std::mem::replace(&mut self.shared.narrowing, scope);
-        self.earlier_scopes.push(PreviousScope { narrowing, drilled_from });
+        self.earlier_scopes.push(PreviousScope { narrowing, drilled_from, environment: None });
         self.reload_all(Load::Fresh);
     }
 

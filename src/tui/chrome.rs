@@ -8,7 +8,8 @@ use strum::VariantArray;
 
 use super::stack::{Stack, StackEntry};
 use super::{
-    Action, Canvas, Layer, Offer, Rich, SharedState, Tab, Theme, Tone, banner, offer, take_last_rows, take_rows,
+    Action, Canvas, Layer, LoadState, Offer, Rich, SharedState, Tab, Theme, Tone, banner, offer, take_last_rows,
+    take_rows,
 };
 use crate::text;
 
@@ -110,6 +111,9 @@ impl Chrome {
         let has_own_back = offers.iter().any(|offer| offer.action == Action::Back);
         let last = match (stack.dialogs.is_empty(), has_own_back) {
             (true, _) => {
+                if matches!(stack.page().screen.view().load_state, LoadState::Failed) {
+                    offers.push(offer(Action::Refresh, "try again"));
+                }
                 offers.extend((stack.trail().len() > 1 && !has_own_back).then(|| offer(Action::Back, "back")));
                 offers.push(offer(Action::EditScope, "scope"));
                 widening.into_iter().chain([offer(Action::Palette, "go to"), offer(Action::Help, "help")]).collect()
@@ -118,7 +122,7 @@ impl Chrome {
             (false, true) => Vec::new(),
         };
         let keymap = canvas.keymap;
-        let hint = |Offer { action, label }| {
+        let hint = |Offer { action, label, .. }| {
             Some((action, Rich::new(keymap.hint(action), Tone::Key).and(format!(" {}  ", label?), Tone::Text)))
         };
         let last: Vec<(Action, Rich)> = last.into_iter().filter_map(hint).collect();
@@ -170,16 +174,19 @@ fn tab_labels(current: Tab, room: usize, shared: &SharedState) -> Vec<(Tab, Rich
 
 fn session_state(page: &StackEntry, shared: &SharedState, canvas: &Canvas) -> Rich {
     let session = &shared.session;
-    let is_still = shared.is_snapshot();
-    let age = page.screen.view().freshness.and_then(|freshness| match canvas.clock.age(freshness.loaded) {
-        age if freshness.is_stale => Some(Rich::new(format!("stale {age}"), Tone::Warning)),
-        _ if page.is_busy() => Some(Rich::new("loading", Tone::Dim)),
-        age => (!is_still).then(|| Rich::new(format!("{age:>7}"), Tone::Dim)),
-    });
+    let age = match page.screen.view().load_state {
+        LoadState::NoData | LoadState::Failed => None,
+        LoadState::Loaded(freshness) => match canvas.clock.age(freshness.loaded) {
+            age if freshness.is_stale => Some(Rich::new(format!("stale {age}"), Tone::Warning)),
+            _ if page.is_busy() => Some(Rich::new("loading", Tone::Dim)),
+            _ if shared.is_snapshot() => None,
+            age => Some(Rich::new(format!("{age:>7}"), Tone::Dim)),
+        },
+    };
     let parts = [
         session.shows_secrets().then(|| Rich::new("secrets shown", Tone::Failed)),
         session.context().protected.then(|| Rich::new("protected", Tone::Warning)),
-        session.policy().permit().is_err().then(|| Rich::new("read-only", Tone::Warning)),
+        shared.may_run.is_err().then(|| Rich::new("read-only", Tone::Warning)),
         age,
     ];
     Rich::join(parts.into_iter().flatten(), "  ")

@@ -26,12 +26,17 @@ impl App {
     pub(super) fn perform(&mut self, action: Action) {
         let top = self.stack.top();
         let id = top.id;
-        if action.is_movement() || top.screen.offered().iter().any(|offer| offer.action == action) {
-            if self.act_on_selection(action).is_none() {
-                self.with_screen(id, |screen, console| screen.on_action(action, console));
-            }
-        } else {
-            self.perform_globally(action);
+        let offer = top.screen.offered().into_iter().find(|offer| offer.action == action);
+        if offer.is_none() && !action.is_movement() {
+            return self.perform_globally(action);
+        }
+        if offer.is_some_and(|offer| offer.uses_local_files)
+            && let Err(problem) = self.shared.session.policy().allow_local_paths()
+        {
+            return self.stack.push(dialogs::problem(problem));
+        }
+        if self.act_on_selection(action).is_none() {
+            self.with_screen(id, |screen, console| screen.on_action(action, console));
         }
     }
 
@@ -41,7 +46,8 @@ impl App {
         match action {
             Action::Run => {
                 let nodes = top.selected_nodes(&self.shared.scope())?;
-                self.stack.push(screens::launch::dialog(nodes, &self.shared));
+                let selection = self.shared.selection(nodes, top.notes_on_selection());
+                self.stack.push(screens::launch::command(selection));
             }
             Action::Narrow => {
                 let nodes = top.selected_nodes(&self.shared.narrowing)?;
@@ -92,14 +98,11 @@ impl App {
             }
             Action::EditScope => self.stack.push(screens::query::scope_editor(&self.shared)),
             Action::Widen => self.widen(),
-            Action::ClearScope => {
-                self.shared.environment = None;
-                self.change_scope(Default::default(), None);
-            }
+            Action::ClearScope => self.clear_scope(),
             Action::ToggleSecrets => self.toggle_secrets(),
             Action::ToggleUtc => {
                 let was_utc = self.shared.zone.iana_name() == Some("UTC");
-                self.shared.zone = if was_utc { TimeZone::system() } else { TimeZone::UTC };
+                self.shared.zone = if was_utc { self.local_zone.clone() } else { TimeZone::UTC };
                 let zone = self.shared.zone.iana_name().unwrap_or("local time");
                 self.chrome.news = Some(Rich::new(format!("Times are in {zone}"), Tone::Accent));
                 self.reload_all(Load::Refresh);
@@ -143,6 +146,9 @@ impl App {
     fn widen(&mut self) {
         if let Some(earlier) = self.earlier_scopes.pop() {
             self.shared.narrowing = earlier.narrowing;
+            if earlier.environment.is_some() {
+                self.shared.environment = earlier.environment;
+            }
             self.reload_all(Load::Fresh);
         }
     }

@@ -16,6 +16,7 @@ use jiff::tz::TimeZone;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Action, BoxedScreen, Clock, Destination, Keymap, Link, Loadable, Rich, Screen, Tab, Tone};
+use crate::launch::targets::Selection;
 use crate::pql::{Cutoff, Scope};
 use crate::problem::{Problem, Result};
 use crate::session::Session;
@@ -29,6 +30,10 @@ pub struct SharedState {
     pub narrowing: Scope,
     /// The picked environment's name and nodes.
     pub environment: Option<(String, Scope)>,
+    /// The environment that the console was started in.
+    pub(super) starting_environment: Option<String>,
+    /// The policy's answer when the session opened.
+    pub(super) may_run: Result<()>,
     pub keymap: Keymap,
     pub zone: TimeZone,
     /// `None` until it has opened.
@@ -41,6 +46,24 @@ impl SharedState {
     /// The nodes that every view is about.
     pub fn scope(&self) -> Scope {
         self.environment.iter().fold(self.narrowing.clone(), |scope, (_, nodes)| scope.and(nodes.clone()))
+    }
+
+    /// Whether the user has asked for particular nodes. Picking an environment in the console does not count.
+    pub fn is_narrowed(&self) -> bool {
+        let is_in_starting_environment =
+            self.environment.as_ref().is_some_and(|(name, _)| self.starting_environment.as_ref() == Some(name));
+        !self.narrowing.is_everything() || is_in_starting_environment
+    }
+
+    /// These nodes as a run's targets, under the guard of the current environment and with notes for the summary.
+    pub fn selection(&self, nodes: Scope, notes: Vec<String>) -> Selection {
+        let environment = self.environment.as_ref().map(|(name, _)| name.clone());
+        with_notes(Selection::of_scope(nodes, environment), notes)
+    }
+
+    /// Whether to offer runs. It does no I/O, where the policy may wait for LDAP. Starting a run asks the policy again.
+    pub fn may_run(&self) -> Result<()> {
+        self.may_run.clone()
     }
 
     pub fn is_snapshot(&self) -> bool {
@@ -56,6 +79,14 @@ impl SharedState {
     pub fn clock(&self) -> Clock {
         Clock { now: self.source.as_ref().map_or_else(Timestamp::now, |source| source.now()), zone: self.zone.clone() }
     }
+}
+
+/// Adds notes that the run's summary will show, in this order.
+pub fn with_notes(mut selection: Selection, notes: Vec<String>) -> Selection {
+    for note in notes.into_iter().rev() {
+        selection = Selection::Noted { selection: Box::new(selection), note };
+    }
+    selection
 }
 
 /// What a query needs.

@@ -13,6 +13,22 @@ pub struct Freshness {
     pub is_stale: bool,
 }
 
+/// What the console needs to know of a page's main [`Loadable`].
+#[derive(Clone, Copy, Debug)]
+pub enum LoadState {
+    /// Still loading, or with nothing to load.
+    NoData,
+    /// An error shows in place of the data.
+    Failed,
+    Loaded(Freshness),
+}
+
+impl From<Option<Freshness>> for LoadState {
+    fn from(freshness: Option<Freshness>) -> Self {
+        freshness.map_or(Self::NoData, Self::Loaded)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub enum Loadable<T> {
     #[default]
@@ -42,9 +58,11 @@ impl<T> Loadable<T> {
         }
     }
 
-    /// There is an error in place of a value, so no row to act on.
-    pub fn has_failed(&self) -> bool {
-        matches!(self, Self::Failed(_))
+    pub fn state(&self) -> LoadState {
+        match self {
+            Self::Failed(_) => LoadState::Failed,
+            _ => self.freshness().into(),
+        }
     }
 
     pub fn get(&self) -> Option<&T> {

@@ -1,12 +1,11 @@
 //! What a page or a dialog must do to live in the console.
 
 use std::any::Any;
-use std::sync::Arc;
 
 use crossterm::event::KeyEvent;
 use ratatui::layout::{Position, Rect};
 
-use super::{Action, Canvas, Console, Cx, Freshness, Key, Offer};
+use super::{Action, Canvas, Console, Cx, Freshness, LoadState, Offer};
 use crate::model::Table;
 use crate::pql::Scope;
 use crate::run::journal::RunId;
@@ -94,6 +93,11 @@ pub trait Screen: Sized + 'static {
         None
     }
 
+    /// What a run's summary must say about how [`nodes`](Self::nodes) were chosen, such as by marks that do not show.
+    fn selection_notes(&mut self) -> Vec<String> {
+        Vec::new()
+    }
+
     fn export(&mut self) -> Option<Table> {
         None
     }
@@ -105,6 +109,11 @@ pub trait Screen: Sized + 'static {
     /// How old the data is, for the header.
     fn freshness(&self) -> Option<Freshness> {
         None
+    }
+
+    /// The header shows the age of loaded data. A failed page keeps only its [`Offer::even_if_failed`] offers.
+    fn load_state(&self) -> LoadState {
+        self.freshness().into()
     }
 
     /// Whether to draw several times a second, for spinners and timers. Other screens are drawn once a second.
@@ -133,6 +142,7 @@ pub trait AnyScreen: Any {
     fn on_draw(&mut self, area: Rect, canvas: &mut Canvas);
     fn offered(&self) -> Vec<Offer>;
     fn selected_nodes(&mut self, scope: &Scope) -> Option<Scope>;
+    fn notes_on_selection(&mut self) -> Vec<String>;
     fn exported(&mut self) -> Option<Table>;
     fn copied(&mut self) -> Option<String>;
     fn objection(&self) -> Option<String>;
@@ -142,13 +152,18 @@ pub trait AnyScreen: Any {
 pub struct View {
     pub title: String,
     pub layer: Layer,
-    pub freshness: Option<Freshness>,
+    pub load_state: LoadState,
     pub is_animated: bool,
 }
 
 impl<S: Screen> AnyScreen for S {
     fn view(&self) -> View {
-        View { title: self.title(), layer: self.layer(), freshness: self.freshness(), is_animated: self.is_animated() }
+        View {
+            title: self.title(),
+            layer: self.layer(),
+            load_state: self.load_state(),
+            is_animated: self.is_animated(),
+        }
     }
 
     fn on_load(&mut self, why: Load, console: &mut Console) {
@@ -168,11 +183,19 @@ impl<S: Screen> AnyScreen for S {
     }
 
     fn offered(&self) -> Vec<Offer> {
-        self.offers()
+        let mut offers = self.offers();
+        if matches!(self.load_state(), LoadState::Failed) {
+            offers.retain(|offer| !offer.needs_data);
+        }
+        offers
     }
 
     fn selected_nodes(&mut self, scope: &Scope) -> Option<Scope> {
         self.nodes(scope)
+    }
+
+    fn notes_on_selection(&mut self) -> Vec<String> {
+        self.selection_notes()
     }
 
     fn exported(&mut self) -> Option<Table> {
@@ -185,27 +208,5 @@ impl<S: Screen> AnyScreen for S {
 
     fn objection(&self) -> Option<String> {
         self.objection_to_leaving()
-    }
-}
-
-type Go = dyn Fn(Option<Scope>, &mut Console) + Send + Sync;
-
-/// An entry of the palette that is not an action: a screen to open, or one of the user's named actions.
-#[derive(Clone)]
-pub struct Destination {
-    pub name: String,
-    pub help: String,
-    pub key: Option<Key>,
-    /// Gets the nodes that the current page has selected.
-    pub go: Arc<Go>,
-}
-
-impl Destination {
-    pub fn new(name: &str, help: &str, go: impl Fn(Option<Scope>, &mut Console) + Send + Sync + 'static) -> Self {
-        Self { name: name.into(), help: help.into(), key: None, go: Arc::new(go) }
-    }
-
-    pub fn page(name: &str, help: &str, page: impl Fn() -> BoxedScreen + Send + Sync + 'static) -> Self {
-        Self::new(name, help, move |_, console| console.open(page()))
     }
 }

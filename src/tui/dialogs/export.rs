@@ -45,9 +45,6 @@ fn ask_for_path<S: Screen>(
     what: &str,
     named: impl Fn(PathBuf, &mut Cx<Prompt>) + 'static,
 ) {
-    if let Err(problem) = cx.session.policy().allow_local_paths() {
-        return cx.complain(problem);
-    }
     let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let suggested = format!("{}.csv", words.take(6).collect::<Vec<_>>().join("-").to_lowercase());
     let help = format!("{what}. A name that ends in .json gives JSON; any other gives CSV.");

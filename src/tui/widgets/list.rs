@@ -10,7 +10,7 @@ use super::TableView;
 use crate::pql::Scope;
 use crate::problem::Result;
 use crate::tui::{
-    Action, Canvas, Clock, Console, Cx, Freshness, Input, Load, Loadable, Offer, QueryContext, Rich, Screen, Tone,
+    Action, Canvas, Clock, Console, Cx, Input, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen, Tone,
     offer, take_last_rows,
 };
 
@@ -75,7 +75,7 @@ impl<T: Send + Sync + 'static> List<T> {
     /// Offers an action that needs no row. To swap this list for another, close it and open that.
     #[must_use]
     pub fn on_list(mut self, action: Action, label: &'static str, act: impl Fn(&mut Console) + 'static) -> Self {
-        self.handlers.push((offer(action, label), Handler::List(Box::new(act))));
+        self.handlers.push((offer(action, label).even_if_failed(), Handler::List(Box::new(act))));
         self
     }
 
@@ -140,10 +140,6 @@ impl<T: Send + Sync + 'static> Screen for List<T> {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        if self.state.has_failed() && !self.table.is_typing() {
-            let needing_no_row = self.handlers.iter().filter(|(_, handler)| matches!(handler, Handler::List(_)));
-            return needing_no_row.map(|(offer, _)| offer.clone()).collect();
-        }
         let mut offers: Vec<Offer> = self.handlers.iter().map(|(offer, _)| offer.clone()).collect();
         if self.nodes.is_some() {
             let can_open = offers.iter().any(|offer| offer.action == Action::Open);
@@ -201,6 +197,10 @@ impl<T: Send + Sync + 'static> Screen for List<T> {
         Some(scope.clone().and(self.chosen_nodes()?.ok()?))
     }
 
+    fn selection_notes(&mut self) -> Vec<String> {
+        self.table.selection_notes()
+    }
+
     fn export(&mut self) -> Option<crate::model::Table> {
         Some(self.table.export())
     }
@@ -209,7 +209,7 @@ impl<T: Send + Sync + 'static> Screen for List<T> {
         self.table.copy()
     }
 
-    fn freshness(&self) -> Option<Freshness> {
-        self.state.freshness()
+    fn load_state(&self) -> LoadState {
+        self.state.state()
     }
 }

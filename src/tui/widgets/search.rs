@@ -33,7 +33,9 @@ impl SearchBox {
     /// While typing, these should be all that the screen offers.
     pub fn offers(&self, verb: &'static str) -> Vec<Offer> {
         match (self.is_typing, self.text()) {
-            (true, _) => vec![offer(Action::Open, "done"), offer(Action::Back, "clear")],
+            (true, _) => {
+                vec![offer(Action::Open, "done").even_if_failed(), offer(Action::Back, "clear").even_if_failed()]
+            }
             (false, "") => vec![offer(Action::Filter, verb)],
             (false, _) => vec![offer(Action::Filter, verb), offer(Action::Back, "clear")],
         }

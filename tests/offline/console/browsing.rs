@@ -37,7 +37,7 @@ fn broken_nodes_that_look_healthy_are_flagged() {
 }
 
 #[test]
-fn narrowing_takes_only_the_marks_that_show_and_back_undoes_it() {
+fn narrowing_takes_every_mark_and_back_undoes_it() {
     let home = Home::new();
     let mut terminal = node_list(&demo(&home, &[]));
     terminal
@@ -49,7 +49,7 @@ fn narrowing_takes_only_the_marks_that_show_and_back_undoes_it() {
         .send(ENTER)
         .send("   ")
         .sees("4 marked, 1 hidden");
-    terminal.send(">").sees("3 chosen nodes").sees("3 of 39 nodes");
+    terminal.send(">").sees("4 chosen nodes").sees("4 of 39 nodes");
     terminal.send(ESC).send(ESC).sees("every active node");
 }
 

@@ -3,7 +3,7 @@ use std::net::TcpListener;
 
 use nix::sys::signal::{Signal, kill};
 use pupdeck::session::{Options, Session};
-use pupdeck::tui::{App, Display, Keymap, Theme};
+use pupdeck::tui::{App, Display};
 
 use super::{demo, node_list};
 use crate::support::home::Home;
@@ -144,9 +144,9 @@ fn a_panic_on_any_thread_restores_the_terminal_and_shows_its_message() {
     const INSIDE: &str = "PUPDECK_TEST_PANIC";
     if std::env::var_os(INSIDE).is_some() {
         let session = Session::open(Options { demo: true, demo_nodes: Some(1), ..Options::default() }).unwrap();
-        let theme = Theme::load("default", None).unwrap();
-        let keymap = Keymap::load("default", None).unwrap();
-        let (mut app, inbox) = App::new(session, Default::default(), theme, keymap);
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let setup = runtime.block_on(pupdeck::cli::console::setup(&session, &Default::default())).unwrap();
+        let (mut app, inbox) = App::new(session, setup);
         std::thread::spawn(|| {
             while !std::path::Path::new("now").exists() {
                 std::thread::sleep(std::time::Duration::from_millis(10));
@@ -154,7 +154,7 @@ fn a_panic_on_any_thread_restores_the_terminal_and_shows_its_message() {
             panic!("a planted bug");
         });
         let console = pupdeck::tui::runtime::run(&mut app, inbox, Display { has_colour: true, has_unicode: true });
-        return println!("{}", tokio::runtime::Runtime::new().unwrap().block_on(console).unwrap_err());
+        return println!("{}", runtime.block_on(console).unwrap_err());
     }
     let home = Home::new();
     let mut this_test = std::process::Command::new(std::env::current_exe().unwrap());

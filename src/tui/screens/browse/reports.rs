@@ -1,6 +1,6 @@
 //! The history of runs, paged on the server.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use jiff::{SignedDuration, Timestamp};
 use ratatui::layout::{Margin, Rect};
@@ -13,7 +13,7 @@ use crate::source::queries::{ReportFilter, ReportPage, ReportSummary};
 use crate::text::{count_of, fit, thousands};
 use crate::tui::widgets::{Cell, Column, TableView};
 use crate::tui::{
-    Action, BoxedScreen, Canvas, Clock, Cx, Freshness, Input, Link, Load, Loadable, Offer, QueryContext, Rich, Screen,
+    Action, BoxedScreen, Canvas, Clock, Cx, Input, Link, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen,
     Tone, dialogs, offer, take_rows,
 };
 
@@ -74,9 +74,14 @@ impl Reports {
     }
 
     fn show(&mut self, cx: &mut Cx<Self>) {
+        // A mark on a fold goes to each of its reports, and they stay unfolded, so that it keeps its meaning.
+        let marked: HashSet<String> =
+            self.table.marked().iter().flat_map(|row| &row.0).map(|report| report.hash.clone()).collect();
+        self.table.replace_marks(marked.clone());
         let folds = self.is_folded && self.filter.status.is_none();
-        let is_quiet =
-            |report: &ReportSummary| folds && report.status() == Status::Unchanged && !report.is_from_cache();
+        let is_quiet = |report: &ReportSummary| {
+            folds && report.status() == Status::Unchanged && !report.is_from_cache() && !marked.contains(&report.hash)
+        };
         let rows = self.shown_reports().chunk_by(|a, b| is_quiet(a) && is_quiet(b)).map(|reports| Row(reports.into()));
         self.table.set_first_rows(rows.collect::<Vec<_>>(), cx);
     }
@@ -213,12 +218,14 @@ impl Screen for Reports {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        let mut offers = vec![offer(Action::Status, "status"), offer(Action::Edit, "find")];
-        offers.extend((self.number > 0).then(|| offer(Action::PreviousPage, "newer")));
-        if self.page.has_failed() && !self.table.is_typing() {
-            return offers;
+        let mut offers = vec![
+            offer(Action::Open, "open"),
+            offer(Action::Status, "status").even_if_failed(),
+            offer(Action::Edit, "find").even_if_failed(),
+        ];
+        if self.number > 0 {
+            offers.push(offer(Action::PreviousPage, "newer").even_if_failed());
         }
-        offers.insert(0, offer(Action::Open, "open"));
         offers.extend(self.page.get().filter(|page| page.has_more).map(|_| offer(Action::NextPage, "older")));
         offers.extend([offer(Action::Fold, if self.is_folded { "unfold" } else { "fold" }), offer(Action::Run, "run")]);
         offers.extend([Action::Range, Action::Node, Action::Narrow, Action::Export, Action::Copy].map(Offer::from));
@@ -275,6 +282,10 @@ impl Screen for Reports {
     }
 
     /// `/` sees only the page that shows. Without it, `export_all` asks the source.
+    fn selection_notes(&mut self) -> Vec<String> {
+        self.table.selection_notes()
+    }
+
     fn export(&mut self) -> Option<model::Table> {
         let is_filtered = !self.table.filter().is_empty();
         is_filtered
@@ -285,7 +296,7 @@ impl Screen for Reports {
         self.table.copy()
     }
 
-    fn freshness(&self) -> Option<Freshness> {
-        self.page.freshness()
+    fn load_state(&self) -> LoadState {
+        self.page.state()
     }
 }

@@ -10,7 +10,7 @@ use crate::model;
 use crate::problem::Result;
 use crate::tui::widgets::{Cell, Column, TableView, TextField, TextView};
 use crate::tui::{
-    Action, BoxedScreen, Canvas, Cx, Freshness, Input, Load, Loadable, Offer, Rich, Screen, Tone, dialogs, offer,
+    Action, BoxedScreen, Canvas, Cx, Input, Load, LoadState, Loadable, Offer, Rich, Screen, Tone, dialogs, offer,
 };
 
 type Keyed = (String, Result<LookupAnswer>);
@@ -117,11 +117,8 @@ impl Screen for LookupPage {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        if self.answer.has_failed() && !self.view.is_typing() {
-            return vec![offer(Action::Lookup, "other key"), offer(Action::Refresh, "try again")];
-        }
         self.view.offers([
-            offer(Action::Lookup, "other key"),
+            offer(Action::Lookup, "other key").even_if_failed(),
             offer(Action::Copy, "copy value"),
             Action::Export.into(),
             Action::Refresh.into(),
@@ -157,8 +154,8 @@ impl Screen for LookupPage {
         Some(model::value_text(self.answer.get()?.value.as_ref()?).into_owned())
     }
 
-    fn freshness(&self) -> Option<Freshness> {
-        self.answer.freshness()
+    fn load_state(&self) -> LoadState {
+        self.answer.state()
     }
 }
 

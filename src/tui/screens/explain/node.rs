@@ -12,7 +12,7 @@ use crate::terraform::{self, MachineMatch, MatchState};
 use crate::text;
 use crate::tui::widgets::{Cell, Column, TableView};
 use crate::tui::{
-    Action, Canvas, Cx, Freshness, Input, Load, Loadable, Offer, QueryContext, Rich, Screen, Tone, offer,
+    Action, Canvas, Cx, Input, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen, Tone, offer,
     take_last_rows,
 };
 
@@ -91,9 +91,6 @@ impl Screen for ClassesPage {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        if self.heading.has_failed() && !self.table.is_typing() {
-            return vec![offer(Action::Refresh, "try again")];
-        }
         let own =
             [offer(Action::Lookup, "hiera keys"), offer(Action::Open, "nodes with class"), offer(Action::Run, "run")];
         [self.table.offers(own), vec![Action::Export.into(), Action::Copy.into(), Action::Refresh.into()]].concat()
@@ -141,8 +138,8 @@ impl Screen for ClassesPage {
         self.table.copy()
     }
 
-    fn freshness(&self) -> Option<Freshness> {
-        self.heading.freshness()
+    fn load_state(&self) -> LoadState {
+        self.heading.state()
     }
 }
 

@@ -15,8 +15,8 @@ use crate::problem::Problem;
 use crate::terraform::{self, Machine, MachineMatch, MatchState};
 use crate::tui::widgets::{Cell, Column, TableView, TextField};
 use crate::tui::{
-    Action, Canvas, Cx, Freshness, Input, Load, Loadable, Offer, QueryContext, Rich, Screen, Tone, dialogs, offer,
-    screens, take_last_rows, take_rows,
+    Action, Canvas, Cx, Input, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen, Tone, dialogs, offer,
+    screens, take_last_rows, take_rows, with_notes,
 };
 
 pub struct Machines {
@@ -65,17 +65,21 @@ impl Machines {
         }
         let addresses: Vec<_> = machines.iter().filter_map(|it| it.address()).map(|at| at.to_string()).collect();
         let certnames: Vec<_> = nodes.iter().map(|it| it.name.clone()).collect();
-        cx.open(screens::launch::command(match (addresses.is_empty(), certnames.is_empty()) {
-            (true, _) => return,
-            (_, true) => Selection::Addresses(addresses),
-            _ => Selection::Union(vec![Selection::Addresses(addresses), Selection::Certnames(certnames)]),
-        }));
+        if addresses.is_empty() {
+            return;
+        }
+        let mut selection = Selection::Addresses(addresses);
+        if !certnames.is_empty() {
+            let nodes = match cx.environment {
+                Some(_) => cx.selection(Scope::of_names(certnames), Vec::new()),
+                None => Selection::Certnames(certnames),
+            };
+            selection = Selection::Union(vec![selection, nodes]);
+        }
+        cx.open(screens::launch::command(with_notes(selection, self.table.selection_notes())));
     }
 
     fn choose_state(cx: &mut Cx<Self>) {
-        if let Err(problem) = cx.session.policy().allow_local_paths() {
-            return cx.complain(problem);
-        }
         let help = "A state file, the output of `terraform show -json`, or a Terraform folder";
         dialogs::prompt(cx, "Open state", help, TextField::default(), |page, path, cx| {
             // Always below a folder, since `-` would read the keyboard.
@@ -120,11 +124,9 @@ impl Screen for Machines {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        if self.summary.has_failed() && !self.table.is_typing() {
-            return vec![offer(Action::Edit, "open state")];
-        }
         let on_node = self.table.cursor_row().is_some_and(is_node).then(|| offer(Action::Open, "node"));
-        let own = on_node.into_iter().chain([offer(Action::Run, "run"), offer(Action::Edit, "open state")]);
+        let open_state = offer(Action::Edit, "open state").even_if_failed().using_local_files();
+        let own = on_node.into_iter().chain([offer(Action::Run, "run"), open_state]);
         [self.table.offers(own), vec![Action::Narrow.into(), Action::Export.into(), Action::Copy.into()]].concat()
     }
 
@@ -162,6 +164,10 @@ impl Screen for Machines {
         are_nodes.then(|| Scope::of_names(chosen.iter().map(|it| &it.name)))
     }
 
+    fn selection_notes(&mut self) -> Vec<String> {
+        self.table.selection_notes()
+    }
+
     fn export(&mut self) -> Option<model::Table> {
         Some(self.table.export())
     }
@@ -170,8 +176,8 @@ impl Screen for Machines {
         self.table.copy()
     }
 
-    fn freshness(&self) -> Option<Freshness> {
-        self.summary.freshness()
+    fn load_state(&self) -> LoadState {
+        self.summary.state()
     }
 }
 

@@ -10,7 +10,7 @@ use crate::source::queries::ReportSummary;
 use crate::tui::screens::{browse, explain, launch};
 use crate::tui::widgets::{Cell, Column, TableView, Tree};
 use crate::tui::{
-    Action, BoxedScreen, Canvas, Clock, Cx, Freshness, Input, Load, Loadable, Offer, QueryContext, Rich, Screen, Tone,
+    Action, BoxedScreen, Canvas, Clock, Cx, Input, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen, Tone,
     dialogs, offer,
 };
 use crate::views::nodes::NodeDetails;
@@ -163,7 +163,7 @@ impl Screen for NodePage {
             offers.extend([
                 offer(Action::Explain, "why"),
                 offer(Action::Catalog, "catalog"),
-                offer(Action::Shell, "ssh"),
+                offer(Action::Shell, "ssh").even_if_failed(),
             ]);
             offers.extend((self.focus == Part::Facts).then(|| offer(Action::Alike, "nodes alike")));
             offers.extend(
@@ -243,7 +243,7 @@ impl Screen for NodePage {
         if self.focus == Part::Facts { self.facts.copy() } else { self.reports.copy() }
     }
 
-    fn freshness(&self) -> Option<Freshness> {
-        self.details.freshness()
+    fn load_state(&self) -> LoadState {
+        self.details.state()
     }
 }

@@ -13,7 +13,7 @@ use crate::text;
 use crate::tui::screens::{browse, explain, launch};
 use crate::tui::widgets::{TableView, status_tiles};
 use crate::tui::{
-    Action, BoxedScreen, Canvas, Cx, Freshness, Input, Load, Loadable, Offer, Rich, Screen, Tone, Updates, dialogs,
+    Action, BoxedScreen, Canvas, Cx, Input, Load, LoadState, Loadable, Offer, Rich, Screen, Tone, Updates, dialogs,
     offer, take_rows,
 };
 use crate::views::nodes::{NodeListing, NodeRow};
@@ -92,6 +92,10 @@ async fn load(mut listing: NodeListing, is_first: bool, updates: &Updates<Nodes>
     Ok(())
 }
 
+fn named(rows: Vec<&NodeRow>) -> Option<Scope> {
+    (!rows.is_empty()).then(|| Scope::of_names(rows.iter().map(|row| &row.node.certname)))
+}
+
 impl Nodes {
     fn paths(&self, session: &Session) -> Vec<Path> {
         self.chosen_facts.clone().unwrap_or_else(|| session.settings().console.default_columns())
@@ -125,6 +129,14 @@ impl Nodes {
         });
     }
 
+    fn open_shell(&mut self, cx: &mut Cx<Self>) {
+        match self.table.chosen()[..] {
+            [] => {}
+            [row] => launch::shell(&row.node.certname, cx),
+            ref rows => cx.say(format!("A shell opens on one node, and {} are marked", text::thousands(rows.len()))),
+        }
+    }
+
     fn open_selected(&mut self, action: Action, cx: &mut Cx<Self>) {
         let Some(NodeRow { node, .. }) = self.table.selected() else { return };
         match (action, &node.latest_report_hash) {
@@ -133,7 +145,6 @@ impl Nodes {
             (Action::Report, None) => cx.say(format!("{} has no report", node.certname)),
             (Action::Catalog, _) => cx.open(browse::catalog(&node.certname)),
             (Action::Explain, _) => cx.open(explain::node(&node.certname)),
-            (Action::Shell, _) => launch::shell(&node.certname, cx),
             _ => {}
         }
     }
@@ -158,7 +169,7 @@ impl Screen for Nodes {
         self.state.start(why);
         if why == Load::Fresh {
             self.listing = None;
-            self.is_scope_narrowed = !cx.narrowing.is_everything();
+            self.is_scope_narrowed = cx.is_narrowed();
             self.has_all_columns = false;
             self.table.clear(cx);
             self.show_columns(cx);
@@ -185,9 +196,6 @@ impl Screen for Nodes {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        if self.state.has_failed() && !self.table.is_typing() {
-            return Vec::new();
-        }
         let mut offers = self.table.offers([offer(Action::Open, "open"), offer(Action::Run, "run")]);
         if !self.table.is_typing() {
             offers.extend([
@@ -221,6 +229,7 @@ impl Screen for Nodes {
             Action::Run | Action::Narrow if self.state.get().is_none() => cx.say("The list is not whole yet"),
             Action::Columns => node_columns::choose(&self.paths(&cx.session), cx, Self::choose_facts),
             Action::Compare => self.compare(cx),
+            Action::Shell => self.open_shell(cx),
             Action::Inactive => {
                 self.with_inactive ^= true;
                 self.load(Load::Fresh, cx);
@@ -251,14 +260,21 @@ impl Screen for Nodes {
 
     /// The marked nodes, else a narrowed list, else the one under the cursor: never the whole fleet unasked.
     fn nodes(&mut self, scope: &Scope) -> Option<Scope> {
-        let is_whole_list =
-            self.table.marked().is_empty() && (self.is_scope_narrowed || !self.table.filter().is_empty());
-        let rows: Vec<&NodeRow> = match is_whole_list {
-            true if self.table.filter().is_empty() => return Some(scope.clone()),
-            true => self.state.get().map(|()| self.table.shown().collect())?,
-            false => self.table.chosen(),
-        };
-        (!rows.is_empty()).then(|| Scope::of_names(rows.iter().map(|row| &row.node.certname)))
+        if self.table.has_marks() {
+            return named(self.table.marked());
+        }
+        if !self.table.filter().is_empty() {
+            // What a filter leaves out is known only once every row is here.
+            self.state.get()?;
+            if self.table.is_narrowed() {
+                return named(self.table.shown().collect());
+            }
+        }
+        if self.is_scope_narrowed { Some(scope.clone()) } else { named(self.table.chosen()) }
+    }
+
+    fn selection_notes(&mut self) -> Vec<String> {
+        self.table.selection_notes()
     }
 
     fn export(&mut self) -> Option<model::Table> {
@@ -269,7 +285,7 @@ impl Screen for Nodes {
         self.table.chosen().into_iter().map(|row| row.node.certname.clone()).reduce(|all, name| all + "\n" + &name)
     }
 
-    fn freshness(&self) -> Option<Freshness> {
-        self.state.freshness()
+    fn load_state(&self) -> LoadState {
+        self.state.state()
     }
 }

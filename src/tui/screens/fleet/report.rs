@@ -10,8 +10,8 @@ use crate::source::queries::ResourceEvent;
 use crate::text;
 use crate::tui::widgets::{TableView, TextView};
 use crate::tui::{
-    Action, BoxedScreen, Canvas, Cx, Input, Load, Loadable, Offer, QueryContext, Rich, Screen, Tone, dialogs, offer,
-    take_last_rows,
+    Action, BoxedScreen, Canvas, Cx, Input, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen, Tone,
+    dialogs, offer, take_last_rows,
 };
 use crate::views::nodes::{Log, LogLevel, ReportDetails};
 
@@ -175,6 +175,14 @@ impl Screen for ReportPage {
 
     fn nodes(&mut self, _: &Scope) -> Option<Scope> {
         self.report.get().map(|report| Scope::of_names([&report.summary.certname]))
+    }
+
+    /// A report never changes, so the header has no age to show.
+    fn load_state(&self) -> LoadState {
+        match self.report.state() {
+            LoadState::Loaded(_) => LoadState::NoData,
+            state => state,
+        }
     }
 
     fn export(&mut self) -> Option<model::Table> {

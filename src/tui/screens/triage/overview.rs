@@ -15,7 +15,7 @@ use crate::triage::{self, Cause, CommonAttribute};
 use crate::tui::screens::fleet;
 use crate::tui::widgets::TableView;
 use crate::tui::{
-    Action, Canvas, Cx, Freshness, Input, Load, Loadable, Offer, QueryContext, Rich, Screen, Tone, offer,
+    Action, Canvas, Cx, Input, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen, Tone, offer,
     take_last_rows, take_rows,
 };
 
@@ -196,9 +196,6 @@ impl Screen for Overview {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        if self.board.tiles.has_failed() && !self.table.is_typing() {
-            return Vec::new();
-        }
         let mut offers = vec![offer(Action::Open, "nodes"), offer(Action::Run, "run")];
         let is_on_causes = self.focused_tile().is_none();
         if is_on_causes {
@@ -256,7 +253,13 @@ impl Screen for Overview {
     }
 
     fn nodes(&mut self, scope: &Scope) -> Option<Scope> {
-        Some(scope.clone().and(self.chosen_nodes()?))
+        // Marks on causes win even while a tile has the focus.
+        let nodes = if self.table.has_marks() { cause::nodes_of(&self.table.marked()) } else { self.chosen_nodes() };
+        Some(scope.clone().and(nodes?))
+    }
+
+    fn selection_notes(&mut self) -> Vec<String> {
+        if self.focused_tile().is_none() || self.table.has_marks() { self.table.selection_notes() } else { Vec::new() }
     }
 
     fn export(&mut self) -> Option<model::Table> {
@@ -272,7 +275,10 @@ impl Screen for Overview {
         self.table.selected().map(|cause| cause.example().fault.message.clone())
     }
 
-    fn freshness(&self) -> Option<Freshness> {
-        self.board.freshness()
+    fn load_state(&self) -> LoadState {
+        match self.board.tiles.state() {
+            LoadState::Loaded(_) => self.board.freshness().into(),
+            state => state,
+        }
     }
 }

@@ -18,7 +18,7 @@ use crate::tui::dialogs::Picker;
 use crate::tui::screens::browse::{folded, named_nodes};
 use crate::tui::widgets::{Cell, Column, TableView};
 use crate::tui::{
-    Action, BoxedScreen, Canvas, Cx, Freshness, Input, Load, Loadable, Offer, QueryContext, Rich, Screen, Tone, offer,
+    Action, BoxedScreen, Canvas, Cx, Input, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen, Tone, offer,
     take_rows,
 };
 
@@ -167,13 +167,10 @@ impl Screen for RolloutPage {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        if self.rollout.has_failed() && !self.table.is_typing() {
-            return vec![offer(Action::Edit, "package or fact")];
-        }
         let shown = [
             offer(Action::Open, "nodes"),
             offer(Action::Run, "run"),
-            offer(Action::Edit, "package or fact"),
+            offer(Action::Edit, "package or fact").even_if_failed(),
             offer(Action::Compare, "make target"),
         ];
         self.table.offers(shown.into_iter().chain([Action::Narrow, Action::Export, Action::Copy].map(Offer::from)))
@@ -206,6 +203,10 @@ impl Screen for RolloutPage {
         Some(scope.clone().and(self.chosen_nodes()?))
     }
 
+    fn selection_notes(&mut self) -> Vec<String> {
+        self.table.selection_notes()
+    }
+
     fn export(&mut self) -> Option<model::Table> {
         let row = |node: &RolloutNode| {
             let standing = node.standing(self.target()).to_string();
@@ -218,7 +219,7 @@ impl Screen for RolloutPage {
         self.table.chosen().iter().map(|group| group.nodes.join("\n")).reduce(|all, more| all + "\n" + &more)
     }
 
-    fn freshness(&self) -> Option<Freshness> {
-        self.rollout.freshness()
+    fn load_state(&self) -> LoadState {
+        self.rollout.state()
     }
 }

@@ -52,21 +52,41 @@ pub struct Arrangement<T> {
     pub filter: String,
     /// Whether the closest matches come first, as in a picker.
     pub is_ranked: bool,
-    shown: OnceLock<Vec<usize>>,
+    matches: OnceLock<Matches>,
+}
+
+struct Matches {
+    indexes: Vec<usize>,
+    /// The filter's words that no row holds, and that were matched fuzzily.
+    loose_words: Vec<String>,
 }
 
 impl<T> Arrangement<T> {
     pub fn new(sorted: Arc<Sorted<T>>, filter: &str, is_ranked: bool) -> Arc<Self> {
-        Arc::new(Self { sorted, filter: filter.trim().into(), is_ranked, shown: OnceLock::new() })
+        Arc::new(Self { sorted, filter: filter.trim().into(), is_ranked, matches: OnceLock::new() })
     }
 
     pub fn is_ready(&self) -> bool {
-        self.shown.get().is_some()
+        self.matches.get().is_some()
     }
 
     /// Indexes of the rows to show. Works them out, or waits for the thread that is doing so.
     pub fn shown(&self) -> &[usize] {
-        self.shown.get_or_init(|| self.filtered())
+        &self.matches().indexes
+    }
+
+    /// The filter's words that the rows shown only resemble.
+    pub fn loose_words(&self) -> &[String] {
+        if self.shown().is_empty() { &[] } else { &self.matches().loose_words }
+    }
+
+    fn matches(&self) -> &Matches {
+        self.matches.get_or_init(|| self.filtered())
+    }
+
+    /// The rows in order, whether the filter shows them or not.
+    pub fn unfiltered_rows(&self) -> impl Iterator<Item = &T> {
+        self.sorted.indexes().iter().map(|&index| &self.sorted.rows[index])
     }
 
     pub fn rows(&self) -> impl Iterator<Item = &T> {
@@ -75,10 +95,11 @@ impl<T> Arrangement<T> {
 
     /// Each word must be in some cell, or in none if it starts with `!`. Only a word that is in no row at all is
     /// matched fuzzily, so that `web1` does not also offer `web-db-21` to a run.
-    fn filtered(&self) -> Vec<usize> {
+    fn filtered(&self) -> Matches {
+        let mut loose_words = Vec::new();
         let mut shown = self.sorted.indexes().to_vec();
         if self.filter.is_empty() {
-            return shown;
+            return Matches { indexes: shown, loose_words };
         }
         let texts = self.sorted.texts();
         let filter = self.filter.to_lowercase();
@@ -87,6 +108,7 @@ impl<T> Arrangement<T> {
             let holds_word = texts.holding(word);
             if is_wanted && !holds_word.contains(&true) {
                 shown = texts.resembling(word, &shown);
+                loose_words.push(word.to_owned());
             } else {
                 shown.retain(|&index| holds_word[index] == is_wanted);
             }
@@ -97,7 +119,7 @@ impl<T> Arrangement<T> {
                 (name != filter, !name.starts_with(&filter), !name.contains(&filter))
             });
         }
-        shown
+        Matches { indexes: shown, loose_words }
     }
 }
 

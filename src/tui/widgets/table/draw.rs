@@ -1,8 +1,9 @@
 //! Lays out and draws the visible part of a table. The cost depends on the terminal's size, not on the rows.
 
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::{Margin, Position, Rect};
 
 use super::TableView;
+use super::choice::MarkCounts;
 use super::column::{Cell, ColumnWidth};
 use crate::text;
 use crate::tui::{Canvas, Rich, Tone, take_last_rows, take_rows};
@@ -124,12 +125,11 @@ impl<T: Send + Sync + 'static> TableView<T> {
         let rows = &current.sorted.rows;
         let count = current.shown().len();
         let has_header = !rows.is_empty() && current.sorted.columns.iter().any(|column| !column.title.is_empty());
-        let has_marks = self.marks.as_ref().is_some_and(|marks| !marks.is_empty());
         let status = match current.is_ranked || self.wanted.is_ranked {
             true => take_rows(&mut area, 1),
             false => {
                 let overflows = count + usize::from(has_header) > area.height.into() && area.height > 4;
-                take_last_rows(&mut area, u16::from(self.search.is_shown() || has_marks || overflows))
+                take_last_rows(&mut area, u16::from(self.search.is_shown() || self.has_marks() || overflows))
             }
         };
         let header = take_rows(&mut area, has_header.into());
@@ -204,7 +204,7 @@ impl<T: Send + Sync + 'static> TableView<T> {
     }
 
     fn draw_row(&self, area: Rect, row: &T, placed: &[Placed], canvas: &mut Canvas) {
-        if self.marks.as_ref().is_some_and(|marks| marks.contains(&*(self.key)(row))) {
+        if self.is_marked(row) {
             canvas.text(area, " ◆", Tone::Marked);
         }
         for (place, area) in cell_areas(area, placed) {
@@ -229,26 +229,40 @@ impl<T: Send + Sync + 'static> TableView<T> {
     }
 
     fn draw_status(&self, row: Rect, canvas: &mut Canvas) {
-        let shown = self.current.shown().len();
-        let all = self.current.sorted.rows.len();
-        let marked = self.marks.as_ref().map_or(0, |marks| marks.len());
-        let place = match self.current.filter.as_str() {
-            "" => format!("{}/{}", text::thousands((self.cursor + 1).min(shown)), text::thousands(shown)),
-            _ => format!("{} of {} match", text::thousands(shown), text::thousands(all)),
-        };
-        let hidden = match self.marks.as_ref().filter(|_| marked > 0 && shown < all) {
-            Some(marks) => {
-                marked.saturating_sub(self.current.rows().filter(|row| marks.contains(&*(self.key)(row))).count())
-            }
-            None => 0,
-        };
-        let hidden =
-            if hidden > 0 { format!(", {} hidden and left out", text::thousands(hidden)) } else { String::new() };
-        let marks =
-            (marked > 0).then(|| Rich::new(format!("◆ {} marked{hidden}", text::thousands(marked)), Tone::Marked));
-        let summary = Rich::join(marks.into_iter().chain([Rich::new(place, Tone::Dim)]), "  ");
-        let rest = canvas.line_right(row.inner(ratatui::layout::Margin::new(1, 0)), &summary);
+        let summary = Rich::join(self.mark_summary().into_iter().chain([self.position()]), "  ");
+        let rest = canvas.line_right(row.inner(Margin::new(1, 0)), &summary);
         self.search.draw(rest, canvas);
+    }
+
+    fn mark_summary(&self) -> Option<Rich> {
+        if !self.has_marks() {
+            return None;
+        }
+        let MarkCounts { shown, hidden, gone } = self.mark_counts;
+        let mut summary = format!("◆ {} marked", text::thousands(shown + hidden + gone));
+        for (count, state) in [(hidden, "hidden"), (gone, "gone")] {
+            if count > 0 {
+                summary += &format!(", {} {state}", text::thousands(count));
+            }
+        }
+        Some(Rich::new(summary, Tone::Marked))
+    }
+
+    /// The cursor's line, or with a filter how many rows it shows.
+    fn position(&self) -> Rich {
+        let shown = self.current.shown().len();
+        if self.current.filter.is_empty() {
+            let line = (self.cursor + 1).min(shown);
+            return Rich::new(format!("{}/{}", text::thousands(line), text::thousands(shown)), Tone::Dim);
+        }
+        let matches =
+            format!("{} of {} match", text::thousands(shown), text::thousands(self.current.sorted.rows.len()));
+        // A picker takes one row, so there a loose match is no danger.
+        if self.current.loose_words().is_empty() || self.current.is_ranked {
+            Rich::new(matches, Tone::Dim)
+        } else {
+            Rich::new(format!("≈ {matches} loosely"), Tone::Warning)
+        }
     }
 }
 

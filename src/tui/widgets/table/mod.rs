@@ -1,6 +1,7 @@
 //! The one table behind every list: sorting, filtering, marks and a cursor that stays on its row.
 
 mod arrange;
+mod choice;
 mod column;
 mod draw;
 mod texts;
@@ -27,7 +28,9 @@ pub struct TableView<T> {
     cursor: usize,
     /// Whether the cursor stays on the first line, and not on its row, when the rows change.
     is_cursor_idle: bool,
+    /// The keys of the marked rows. `None` if rows cannot be marked.
     marks: Option<HashSet<String>>,
+    mark_counts: choice::MarkCounts,
     search: SearchBox,
     empty: String,
     viewport: draw::Viewport,
@@ -44,6 +47,7 @@ impl<T: Send + Sync + 'static> TableView<T> {
             cursor: 0,
             is_cursor_idle: true,
             marks: None,
+            mark_counts: choice::MarkCounts::default(),
             search: SearchBox::default(),
             empty: "Nothing here.".into(),
             viewport: draw::Viewport::default(),
@@ -94,7 +98,7 @@ impl<T: Send + Sync + 'static> TableView<T> {
     /// Empties the table at once, for when the old rows no longer apply.
     pub fn clear(&mut self, console: &mut Console) {
         self.set_rows(Vec::new(), console);
-        self.marks.iter_mut().for_each(HashSet::clear);
+        self.clear_marks();
     }
 
     pub fn set_columns(&mut self, columns: Vec<Column<T>>, console: &mut Console) {
@@ -125,18 +129,6 @@ impl<T: Send + Sync + 'static> TableView<T> {
     pub fn selected(&mut self) -> Option<&T> {
         self.catch_up();
         self.cursor_row()
-    }
-
-    /// The marked rows. Marks that the filter hides do not count.
-    pub fn marked(&mut self) -> Vec<&T> {
-        self.catch_up();
-        let Some(marks) = self.marks.as_ref().filter(|marks| !marks.is_empty()) else { return Vec::new() };
-        self.current.rows().filter(|row| marks.contains(&*(self.key)(row))).collect()
-    }
-
-    /// The marked rows, or else the one under the cursor.
-    pub fn chosen(&mut self) -> Vec<&T> {
-        if self.marked().is_empty() { self.cursor_row().into_iter().collect() } else { self.marked() }
     }
 
     /// Moves the cursor to the row with this key, if it shows.
@@ -232,27 +224,6 @@ impl<T: Send + Sync + 'static> TableView<T> {
         true
     }
 
-    fn mark(&mut self, action: Action) -> bool {
-        let under_cursor = self.cursor_row().map(|row| (self.key)(row).into_owned());
-        let Some(marks) = &mut self.marks else { return false };
-        match (action, under_cursor) {
-            (Action::Mark, Some(key)) => {
-                if !marks.remove(&key) {
-                    marks.insert(key);
-                }
-                self.cursor = (self.cursor + 1).min(self.current.shown().len() - 1);
-                self.is_cursor_idle = false;
-            }
-            (Action::MarkAll, _) if !self.current.rows().all(|row| marks.contains(&*(self.key)(row))) => {
-                marks.extend(self.current.rows().map(|row| (self.key)(row).into_owned()));
-            }
-            (Action::Back, _) if marks.is_empty() => return false,
-            (Action::MarkAll | Action::Back, _) => marks.clear(),
-            _ => {}
-        }
-        true
-    }
-
     fn resort(&mut self, action: Action, console: &mut Console) {
         let Sorted { rows, columns, order, .. } = &*self.wanted.sorted;
         let order = match order {
@@ -303,6 +274,7 @@ impl<T: Send + Sync + 'static> TableView<T> {
         }
         let last = self.current.shown().len().saturating_sub(1);
         self.cursor = kept.map_or(0, |key| self.position_of(&key).unwrap_or(self.cursor.min(last)));
+        self.count_marks();
         self.is_cursor_idle = false;
     }
 

@@ -118,17 +118,17 @@ impl QueryResults {
         }
     }
 
-    /// The marked rows, or those that a filter shows, or the whole result. If that is just the fleet, or in the tree,
-    /// which has no marks, the current row.
+    /// The marked rows, or those that a filter leaves, or the whole result. If that is just the fleet, or in the tree,
+    /// the current row.
     pub fn nodes(&mut self, scope: &Scope, is_narrowed: bool) -> Option<Scope> {
+        if self.table.has_marks() {
+            return Some(named(self.table.marked().into_iter()));
+        }
         let current = Scope::of_names([self.selected()?["certname"].as_str()?]);
         if self.tree.is_some() {
             return Some(current);
         }
-        if !self.table.marked().is_empty() {
-            return Some(named(self.table.marked().into_iter()));
-        }
-        if !self.table.filter().is_empty() {
+        if self.table.is_narrowed() {
             return Some(named(self.table.shown()));
         }
         // A page was cut from the rows within the scope, so its query alone would name other nodes.
@@ -139,6 +139,16 @@ impl QueryResults {
             return Some(current);
         }
         Some(scope.clone().and(Scope::of_query(self.query.clone()).ok()?))
+    }
+
+    pub fn selection_notes(&mut self) -> Vec<String> {
+        if self.tree.is_none() {
+            return self.table.selection_notes();
+        }
+        match self.table.marked().len() {
+            0 => Vec::new(),
+            marked => vec![format!("chosen by {} that the JSON view hides", text::count_of(marked, "marked row"))],
+        }
     }
 
     pub fn export(&mut self) -> crate::model::Table {

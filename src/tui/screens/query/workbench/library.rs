@@ -79,9 +79,7 @@ impl Library {
     }
 
     fn delete(name: String, cx: &mut Cx<Self>) {
-        let delete = |session: Session| {
-            on_disk(move || session.policy().allow_local_paths().and_then(|()| own_queries(&session).delete(&name)))
-        };
+        let delete = |session: Session| on_disk(move || own_queries(&session).delete(&name));
         cx.request("delete", delete, |library, deleted, cx| match deleted {
             Ok(()) => library.load(Load::Fresh, cx),
             Err(problem) => cx.complain(problem),
@@ -112,8 +110,11 @@ impl Screen for Library {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        let is_own = self.table.cursor_row().is_some_and(|entry| entry.shelf == Shelf::Saved);
-        [offer(Action::Open, "run")].into_iter().chain(is_own.then(|| offer(Action::Delete, "delete"))).collect()
+        let mut offers = vec![offer(Action::Open, "run")];
+        if self.table.cursor_row().is_some_and(|entry| entry.shelf == Shelf::Saved) {
+            offers.push(offer(Action::Delete, "delete").using_local_files());
+        }
+        offers
     }
 
     fn input(&mut self, input: &Input, cx: &mut Cx<Self>) -> bool {

@@ -16,7 +16,7 @@ use super::knowledge::{CompletionCache, HasCompletions};
 use crate::pql::{self, Query, Scope};
 use crate::problem::Problem;
 use crate::tui::{
-    Action, Canvas, Cx, Freshness, Input, Load, Loadable, Offer, Rich, Screen, Tone, dialogs, offer, screens,
+    Action, Canvas, Cx, Input, Load, LoadState, Loadable, Offer, Rich, Screen, Tone, dialogs, offer, screens,
 };
 
 pub struct Workbench {
@@ -27,7 +27,6 @@ pub struct Workbench {
     /// The query that was run last, and what came of it.
     asked: Option<(Query, Loadable<QueryResults>)>,
     is_scoped: bool,
-    /// Picking an environment does not count.
     is_narrowed: bool,
     as_json: bool,
     editor_area: Rect,
@@ -70,7 +69,7 @@ impl Workbench {
         let Some((query, answer)) = &mut self.asked else { return };
         answer.start(why);
         self.is_scoped = query.entity.has_certname() && !cx.scope().is_everything();
-        self.is_narrowed = !cx.narrowing.is_everything();
+        self.is_narrowed = cx.is_narrowed();
         let query = query.clone();
         cx.query(
             "rows",
@@ -228,6 +227,10 @@ impl Screen for Workbench {
         self.answer()?.nodes(scope, is_narrowed)
     }
 
+    fn selection_notes(&mut self) -> Vec<String> {
+        self.answer().map(QueryResults::selection_notes).unwrap_or_default()
+    }
+
     fn export(&mut self) -> Option<crate::model::Table> {
         self.answer().filter(|answer| !answer.is_cut).map(QueryResults::export)
     }
@@ -236,8 +239,9 @@ impl Screen for Workbench {
         self.answer()?.copy()
     }
 
-    fn freshness(&self) -> Option<Freshness> {
-        self.asked.as_ref()?.1.freshness()
+    /// A query that failed is not a failed page: the editor is still there.
+    fn load_state(&self) -> LoadState {
+        self.asked.as_ref().and_then(|(_, answer)| answer.freshness()).into()
     }
 
     fn is_animated(&self) -> bool {

@@ -85,9 +85,6 @@ impl Workbench {
     }
 
     pub(super) fn ask_for_a_name(&mut self, cx: &mut Cx<Self>) {
-        if let Err(problem) = cx.session.policy().allow_local_paths() {
-            return cx.complain(problem);
-        }
         let Some(query) = self.editor.submit() else { return cx.say("Not saved: finish or correct the query first") };
         let json = self.as_json;
         let field = TextField::new(&self.recall.name);
