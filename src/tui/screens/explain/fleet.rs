@@ -13,7 +13,7 @@ use crate::pql::Scope;
 use crate::problem::{Problem, Result};
 use crate::text;
 use crate::tui::widgets::{Cell, Column, TableView};
-use crate::tui::{Action, BoxedScreen, QueryContext, Rich, Screen, Tone, screens};
+use crate::tui::{Action, BoxedScreen, Link, QueryContext, Rich, Screen, Tone};
 
 pub fn classification() -> BoxedScreen {
     let columns = vec![
@@ -37,7 +37,7 @@ pub fn classification() -> BoxedScreen {
     let survey = |inquiry: NodeClassifier, ask| async move { inquiry.survey(ask).await.map(|(_, nodes)| nodes) };
     NodeClassifier::list("Classification", table.when_empty("No node in the scope has facts."), survey)
         .on(Action::Open, "explain", |node, console| console.open(super::node(&node.certname)))
-        .on(Action::Node, "node", |node, console| console.open(screens::fleet::node(&node.certname)))
+        .on(Action::Node, "node", |node, console| console.follow(Link::Node(node.certname.clone())))
         .on_list(Action::View, "data files", |console| {
             console.close();
             console.open(data_files());

@@ -15,8 +15,8 @@ use crate::problem::Problem;
 use crate::terraform::{self, Machine, MachineMatch, MatchState};
 use crate::tui::widgets::{Cell, Column, TableView, TextField};
 use crate::tui::{
-    Action, Canvas, Cx, Input, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen, Tone, dialogs, offer,
-    screens, take_last_rows, take_rows, with_notes,
+    Action, Canvas, Cx, Input, Link, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen, Tone, dialogs,
+    offer, screens, take_last_rows, take_rows, with_notes,
 };
 
 pub struct Machines {
@@ -134,7 +134,7 @@ impl Screen for Machines {
         match action {
             _ if self.table.act(action, cx) => {}
             Action::Open if let Some(node) = self.table.selected().filter(|it| is_node(it)) => {
-                cx.open(screens::fleet::node(&node.name));
+                cx.follow(Link::Node(node.name.clone()));
             }
             Action::Run => self.run(cx),
             Action::Narrow => cx.say("Only matched and orphaned rows are nodes."),

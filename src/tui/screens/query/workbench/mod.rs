@@ -16,7 +16,7 @@ use super::knowledge::{CompletionCache, HasCompletions};
 use crate::pql::{self, Query, Scope};
 use crate::problem::Problem;
 use crate::tui::{
-    Action, Canvas, Cx, Input, Load, LoadState, Loadable, Offer, Rich, Screen, Tone, dialogs, offer, screens,
+    Action, Canvas, Cx, Input, Link, Load, LoadState, Loadable, Offer, Rich, Screen, Tone, dialogs, offer,
 };
 
 pub struct Workbench {
@@ -101,7 +101,7 @@ impl Workbench {
             self.answer().and_then(QueryResults::selected).filter(|_| matches!(action, Action::Open | Action::Node));
         match (action, row.cloned()) {
             (Action::Open, Some(row)) => cx.open(dialogs::text_page("Row", row_lines(&row))),
-            (Action::Node, Some(row)) => cx.open(screens::fleet::node(row["certname"].as_str().unwrap_or_default())),
+            (Action::Node, Some(row)) => cx.follow(Link::Node(row["certname"].as_str().unwrap_or_default().into())),
             (Action::Open | Action::Edit | Action::NextPane, _) => self.is_editing = true,
             (Action::Add, _) => {
                 self.editor.set("");
