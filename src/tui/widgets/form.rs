@@ -1,74 +1,135 @@
 //! Labelled fields, switches and choices, one under another.
+//!
+//! Adding a row gives back a typed handle, which is the only way to read that row. A label is only ever shown.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 use ratatui::layout::Rect;
 
 use super::TextField;
+use crate::problem::{Problem, Result};
 use crate::text;
 use crate::tui::{Action, Canvas, Input, Offer, Rich, Tone, offer, take_rows};
 
-enum Control {
-    Text(TextField),
-    Choice { options: Vec<String>, chosen: usize },
-    Switch(bool),
+#[derive(Default)]
+pub struct Form {
+    rows: Vec<Row>,
+    focus: usize,
+    /// Where the rows were drawn, and which came first.
+    drawn: Cell<(Rect, usize)>,
 }
 
-pub struct FormRow {
+struct Row {
     label: String,
     help: String,
     control: Control,
 }
 
-impl FormRow {
-    pub fn text(label: impl Into<String>, field: TextField) -> Self {
-        Self { label: label.into(), help: String::new(), control: Control::Text(field) }
+enum Control {
+    Text(Rc<RefCell<TextField>>),
+    Choice { names: Vec<String>, chosen: Rc<Cell<usize>> },
+    Switch(Rc<Cell<bool>>),
+}
+
+/// A row's place in its form.
+#[derive(Clone, Copy)]
+pub struct RowId(usize);
+
+pub struct TextInput {
+    pub row: RowId,
+    label: String,
+    field: Rc<RefCell<TextField>>,
+}
+
+pub struct SwitchInput(Rc<Cell<bool>>);
+
+pub struct ChoiceInput<T> {
+    pub row: RowId,
+    values: Vec<T>,
+    chosen: Rc<Cell<usize>>,
+}
+
+impl TextInput {
+    /// Exactly what was typed.
+    pub fn value(&self) -> String {
+        self.field.borrow().value().into()
     }
 
-    pub fn choice(label: impl Into<String>, options: Vec<String>, chosen: usize) -> Self {
-        Self { label: label.into(), help: String::new(), control: Control::Choice { options, chosen } }
+    /// Without the spaces around it, or `None` if that leaves nothing.
+    pub fn filled(&self) -> Option<String> {
+        Some(self.value().trim().to_owned()).filter(|text| !text.is_empty())
     }
 
-    pub fn switch(label: impl Into<String>, is_on: bool) -> Self {
-        Self { label: label.into(), help: String::new(), control: Control::Switch(is_on) }
+    pub fn required(&self) -> Result<String> {
+        self.filled().ok_or_else(|| Problem::usage(format!("fill in `{}` first", self.label)))
     }
 
-    /// A sentence for [`Form::help`].
-    #[must_use]
-    pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: help.into(), ..self }
+    pub fn parsed<T>(&self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<Option<T>> {
+        self.filled().as_deref().map(parse).transpose().map_err(|why| Problem::usage(why).within(&self.label))
+    }
+
+    pub fn set(&self, value: impl Into<String>) {
+        self.field.borrow_mut().set(value);
     }
 }
 
-/// Rows are found by their labels.
-#[derive(Default)]
-pub struct Form {
-    pub rows: Vec<FormRow>,
-    pub focus: usize,
-    /// Where the rows were drawn, and which came first.
-    drawn: Cell<(Rect, usize)>,
+impl SwitchInput {
+    pub fn is_on(&self) -> bool {
+        self.0.get()
+    }
+
+    pub fn turn_on(&self) {
+        self.0.set(true);
+    }
+}
+
+impl<T> ChoiceInput<T> {
+    pub fn value(&self) -> &T {
+        &self.values[self.chosen.get()]
+    }
 }
 
 impl Form {
-    pub fn new(rows: Vec<FormRow>) -> Self {
-        Self { rows, ..Self::default() }
+    /// In each of these, `help` is what [`Form::help`] gives while the row has the focus.
+    pub fn text(&mut self, label: &str, field: TextField, help: &str) -> TextInput {
+        let field = Rc::new(RefCell::new(field));
+        let row = self.add(label, help, Control::Text(field.clone()));
+        TextInput { row, label: label.into(), field }
     }
 
-    fn control(&self, label: &str) -> Option<&Control> {
-        self.rows.iter().find(|row| row.label == label).map(|row| &row.control)
+    pub fn switch(&mut self, label: &str, is_on: bool, help: &str) -> SwitchInput {
+        let state = Rc::new(Cell::new(is_on));
+        self.add(label, help, Control::Switch(state.clone()));
+        SwitchInput(state)
     }
 
-    /// What was typed or chosen; empty if there is no such row.
-    pub fn text(&self, label: &str) -> &str {
-        match self.control(label) {
-            Some(Control::Text(field)) => field.value(),
-            Some(Control::Choice { options, chosen }) => options.get(*chosen).map_or("", String::as_str),
-            _ => "",
-        }
+    /// `options` are names with their values, and are never empty. If `start` is not among them, the first is chosen.
+    pub fn choice<T: PartialEq>(
+        &mut self,
+        label: &str,
+        options: impl IntoIterator<Item = (impl Into<String>, T)>,
+        start: &T,
+        help: &str,
+    ) -> ChoiceInput<T> {
+        let (names, values): (Vec<String>, Vec<T>) =
+            options.into_iter().map(|(name, value)| (name.into(), value)).unzip();
+        let chosen = Rc::new(Cell::new(values.iter().position(|value| value == start).unwrap_or(0)));
+        let row = self.add(label, help, Control::Choice { names, chosen: chosen.clone() });
+        ChoiceInput { row, values, chosen }
     }
 
-    pub fn is_on(&self, label: &str) -> bool {
-        matches!(self.control(label), Some(Control::Switch(true)))
+    fn add(&mut self, label: &str, help: &str, control: Control) -> RowId {
+        self.rows.push(Row { label: label.into(), help: help.into(), control });
+        RowId(self.rows.len() - 1)
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn focus_on(&mut self, RowId(row): RowId) {
+        self.focus = row;
     }
 
     /// The focused row's help.
@@ -95,26 +156,25 @@ impl Form {
             }
             return is_on_row;
         }
-        match self.rows.get_mut(self.focus).map(|row| &mut row.control) {
-            Some(Control::Text(field)) => field.input(input),
+        match self.rows.get(self.focus).map(|row| &row.control) {
+            Some(Control::Text(field)) => field.borrow_mut().input(input),
             _ => false,
         }
     }
 
     pub fn act(&mut self, action: Action) -> bool {
-        let count = self.rows.len();
-        let Some(row) = self.rows.get_mut(self.focus) else { return false };
+        let Some(row) = self.rows.get(self.focus) else { return false };
         let step = |position: usize, count: usize| match action {
-            Action::PreviousPane | Action::Up | Action::Left => (position + count.max(1) - 1) % count.max(1),
-            _ => (position + 1) % count.max(1),
+            Action::PreviousPane | Action::Up | Action::Left => (position + count - 1) % count,
+            _ => (position + 1) % count,
         };
-        match (action, &mut row.control) {
+        match (action, &row.control) {
             (Action::NextPane | Action::Down | Action::PreviousPane | Action::Up, _) => {
-                self.focus = step(self.focus, count)
+                self.focus = step(self.focus, self.rows.len());
             }
-            (Action::Mark | Action::Left | Action::Right, Control::Switch(is_on)) => *is_on ^= true,
-            (Action::Mark | Action::Left | Action::Right, Control::Choice { options, chosen }) => {
-                *chosen = step(*chosen, options.len());
+            (Action::Mark | Action::Left | Action::Right, Control::Switch(is_on)) => is_on.set(!is_on.get()),
+            (Action::Mark | Action::Left | Action::Right, Control::Choice { names, chosen }) => {
+                chosen.set(step(chosen.get(), names.len()));
             }
             _ => return false,
         }
@@ -131,20 +191,26 @@ impl Form {
             let line = take_rows(&mut area, 1);
             let has_focus = is_focused && index == self.focus;
             let (marker, tone) = if has_focus { ("▶ ", Tone::Key) } else { ("  ", Tone::Dim) };
-            canvas.line(
-                Rect { width: (label_width - 2).min(line.width), ..line },
-                &Rich::new(marker, tone).and(&row.label, tone),
-            );
+            let label_place = Rect { width: (label_width - 2).min(line.width), ..line };
+            canvas.line(label_place, &Rich::new(marker, tone).and(&row.label, tone));
             let place = Rect { x: line.x + label_width, width: line.width.saturating_sub(label_width), ..line };
-            match &row.control {
-                Control::Text(field) => field.draw(place, has_focus, canvas),
-                Control::Switch(is_on) => _ = canvas.text(place, if *is_on { "[x] yes" } else { "[ ] no" }, Tone::Text),
-                Control::Choice { .. } => {
-                    let chosen = Rich::new("‹ ", Tone::Dim).and(self.text(&row.label), Tone::Text).and(" ›", Tone::Dim);
-                    canvas.line(place, &chosen);
-                }
-            }
+            row.control.draw(place, has_focus, canvas);
         }
         area
+    }
+}
+
+impl Control {
+    fn draw(&self, area: Rect, has_focus: bool, canvas: &mut Canvas) {
+        match self {
+            Self::Text(field) => field.borrow().draw(area, has_focus, canvas),
+            Self::Switch(is_on) => {
+                canvas.text(area, if is_on.get() { "[x] yes" } else { "[ ] no" }, Tone::Text);
+            }
+            Self::Choice { names, chosen } => {
+                let name = Rich::new("‹ ", Tone::Dim).and(&names[chosen.get()], Tone::Text).and(" ›", Tone::Dim);
+                canvas.line(area, &name);
+            }
+        }
     }
 }

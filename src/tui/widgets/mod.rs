@@ -10,7 +10,7 @@ mod tiles;
 mod tree;
 
 pub use field::TextField;
-pub use form::{Form, FormRow};
+pub use form::{ChoiceInput, Form, RowId, SwitchInput, TextInput};
 pub use list::List;
 pub use search::SearchBox;
 pub use table::{Cell, Column, TableView};

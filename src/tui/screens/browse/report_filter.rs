@@ -8,7 +8,7 @@ use crate::model::Status;
 use crate::problem::{Problem, Result};
 use crate::source::queries::ReportFilter;
 use crate::text::parse_ago;
-use crate::tui::widgets::{Form, FormRow, TextField};
+use crate::tui::widgets::{ChoiceInput, Form, TextField, TextInput};
 use crate::tui::{Action, Canvas, Clock, Cx, Input, Layer, Offer, Reply, Rich, Screen, Tone, offer, take_rows};
 
 /// The ways that a run can end.
@@ -18,37 +18,47 @@ const TIME_HELP: &str = "A date (2025-03-01), a time today (10:30), both, or how
 
 pub struct ReportFilterDialog {
     form: Form,
+    node: TextInput,
+    status: ChoiceInput<Option<Status>>,
+    version: TextInput,
+    from: TextInput,
+    until: TextInput,
     problem: Option<Problem>,
     reply: Option<Reply<ReportFilter>>,
 }
 
 impl ReportFilterDialog {
     pub fn new(filter: &ReportFilter, clock: &Clock, reply: Reply<ReportFilter>) -> Self {
-        let text = |label, value: Option<String>| FormRow::text(label, TextField::new(value.unwrap_or_default()));
-        let time = |time: Option<Timestamp>| time.map(|time| clock.format(time, "%Y-%m-%d %H:%M:%S"));
-        let statuses = STATUSES.map(|status| status.map_or("any".into(), |status| status.to_string()));
-        let status = STATUSES.iter().position(|&status| status == filter.status).unwrap_or(0);
-        let form = Form::new(vec![
-            text("node", filter.node.clone()).help("Any part of a certname; * stands for anything."),
-            FormRow::choice("status", statuses.into(), status),
-            text("version", filter.version.clone()).help("The whole configuration version."),
-            text("from", time(filter.from)).help(TIME_HELP),
-            text("until", time(filter.until)).help(TIME_HELP),
-        ]);
-        Self { form, problem: None, reply: Some(reply) }
+        let text = |value: Option<String>| TextField::new(value.unwrap_or_default());
+        let time = |time: Option<Timestamp>| text(time.map(|time| clock.format(time, "%Y-%m-%d %H:%M:%S")));
+        let statuses = STATUSES.map(|status| (status.map_or("any".into(), |status| status.to_string()), status));
+        let mut form = Form::default();
+        Self {
+            node: form.text("node", text(filter.node.clone()), "Any part of a certname; * stands for anything."),
+            status: form.choice("status", statuses, &filter.status, ""),
+            version: form.text("version", text(filter.version.clone()), "The whole configuration version."),
+            from: form.text("from", time(filter.from), TIME_HELP),
+            until: form.text("until", time(filter.until), TIME_HELP),
+            form,
+            problem: None,
+            reply: Some(reply),
+        }
     }
 
     fn filter(&self, clock: &Clock) -> Result<ReportFilter> {
-        let text = |label| Some(self.form.text(label).trim()).filter(|text| !text.is_empty());
-        let time = |label, is_end| text(label).map(|text| parse_time(text, is_end, clock)).transpose();
-        let from = time("from", false)?;
-        let until = time("until", true)?;
+        let time = |input: &TextInput, is_end| input.filled().map(|text| parse_time(&text, is_end, clock)).transpose();
+        let from = time(&self.from, false)?;
+        let until = time(&self.until, true)?;
         if from.zip(until).is_some_and(|(from, until)| from >= until) {
             return Err(Problem::usage("the range ends before it begins").next("Swap the two times."));
         }
-        let node = text("node").map(Into::into);
-        let version = text("version").map(Into::into);
-        Ok(ReportFilter { status: self.form.text("status").parse().ok(), node, version, from, until })
+        Ok(ReportFilter {
+            status: *self.status.value(),
+            node: self.node.filled(),
+            version: self.version.filled(),
+            from,
+            until,
+        })
     }
 }
 

@@ -81,7 +81,7 @@ fn standing_entries(session: &Session) -> Vec<Entry> {
         choice: Choice::Named(name.clone(), action.clone()),
     });
     let command = Entry { name: "command run".into(), help: "Run a shell command".into(), choice: Choice::Command };
-    JobKind::FIXED.map(Entry::job).into_iter().chain([command]).chain(named).collect()
+    JobKind::fixed().map(Entry::job).chain([command]).chain(named).collect()
 }
 
 fn module_entries(session: &Session) -> Result<Vec<Entry>> {

@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 
-use super::kind::JobKind;
+use super::kind::{JobFields, JobKind};
 use crate::config::actions::Presets;
 use crate::launch::targets::Selection;
 use crate::launch::{Work, steps};
@@ -24,14 +24,14 @@ pub struct JobForm {
     /// Present for a named action, whose form is passed over if they leave nothing to ask.
     presets: Option<Presets>,
     stage: Stage,
-    form: Form,
+    /// Set while the job's files are being read.
+    is_preparing: bool,
     problem: Option<Problem>,
 }
 
 enum Stage {
     Finding(Option<Find>),
-    Editing(JobKind),
-    Preparing(JobKind),
+    Editing(JobKind, JobFields),
 }
 
 impl JobForm {
@@ -46,23 +46,16 @@ impl JobForm {
         presets: Option<Presets>,
         find: impl FnOnce(&Session) -> Result<JobKind> + Send + 'static,
     ) -> Self {
-        Self {
-            title,
-            draft,
-            presets,
-            stage: Stage::Finding(Some(Box::new(find))),
-            form: Form::default(),
-            problem: None,
-        }
+        Self { title, draft, presets, stage: Stage::Finding(Some(Box::new(find))), is_preparing: false, problem: None }
     }
 
     fn found(&mut self, kind: Result<JobKind>, cx: &mut Cx<Self>) {
         let presets = self.presets.clone().unwrap_or_default();
-        match kind.and_then(|kind| Ok((kind.form(&cx.session, &presets)?, kind))) {
-            Ok((form, kind)) => {
-                let is_complete = form.rows.is_empty() || (self.presets.is_some() && kind.first_gap(&form).is_none());
-                self.form = form;
-                self.stage = Stage::Editing(kind);
+        match kind.and_then(|kind| Ok((kind.fields(&cx.session, &presets)?, kind))) {
+            Ok((fields, kind)) => {
+                let is_preset = self.presets.is_some() && fields.first_gap().is_none();
+                let is_complete = is_preset || fields.form.row_count() == 0;
+                self.stage = Stage::Editing(kind, fields);
                 if is_complete {
                     self.submit(cx);
                 }
@@ -75,41 +68,57 @@ impl JobForm {
     }
 
     fn submit(&mut self, cx: &mut Cx<Self>) {
-        let Stage::Editing(kind) = &self.stage else { return };
-        self.form.focus = kind.first_gap(&self.form).unwrap_or(self.form.focus);
-        let request = match kind.request(&self.form, &cx.session) {
+        let Stage::Editing(kind, fields) = &mut self.stage else { return };
+        if let Some(gap) = fields.first_gap() {
+            fields.form.focus_on(gap);
+        }
+        let request = match fields.request() {
             Ok(request) => request,
             Err(problem) => return self.problem = Some(problem),
         };
         let selection = kind.takes_targets().then(|| self.draft.selection.clone());
-        self.stage = Stage::Preparing(kind.clone());
+        self.is_preparing = true;
         self.problem = None;
         let prepare = |session| async move { steps::prepare(&session, request, selection).await };
-        cx.request("prepare", prepare, |this, prepared, cx| match (prepared, &this.stage) {
-            (Ok((everywhere, work)), Stage::Preparing(kind)) => this.hand_over(kind.clone(), everywhere, work, cx),
-            // The next step would speak of the command line.
-            (Err(problem), Stage::Preparing(kind)) => {
-                let next_step = problem.next_step.filter(|step| !step.contains("`pupdeck "));
-                this.problem = Some(Problem { next_step, ..problem });
-                this.stage = Stage::Editing(kind.clone());
+        cx.request("prepare", prepare, |this, prepared, cx| {
+            this.is_preparing = false;
+            match prepared {
+                Ok((everywhere, work)) => this.hand_over(everywhere, work, cx),
+                Err(problem) => {
+                    // The next step would speak of the command line.
+                    let next_step = problem.next_step.filter(|step| !step.contains("`pupdeck "));
+                    this.problem = Some(Problem { next_step, ..problem });
+                }
             }
-            _ => {}
         });
     }
 
     /// `everywhere` adds the nodes that a plan names itself, so it must not come back as the user's choice.
-    fn hand_over(&mut self, kind: JobKind, everywhere: Selection, work: Work, cx: &mut Cx<Self>) {
+    fn hand_over(&mut self, everywhere: Selection, work: Work, cx: &mut Cx<Self>) {
         let chosen = self.draft.selection.clone();
         let title = self.title.clone();
-        let form = std::mem::take(&mut self.form);
-        let step_back = (!form.rows.is_empty()).then(|| -> StepBack {
-            let presets = None;
-            let problem = None;
-            let stage = Stage::Editing(kind);
-            Box::new(move |draft| Self { title, draft: draft.on(chosen), presets, stage, form, problem }.boxed())
+        let has_rows = self.row_count() > 0;
+        let stage = std::mem::replace(&mut self.stage, Stage::Finding(None));
+        let step_back: StepBack = Box::new(move |draft| {
+            Self { title, draft: draft.on(chosen), presets: None, stage, is_preparing: false, problem: None }.boxed()
         });
         cx.close();
-        cx.open(super::confirm(self.draft.clone().on(everywhere), work, step_back));
+        cx.open(super::confirm(self.draft.clone().on(everywhere), work, has_rows.then_some(step_back)));
+    }
+
+    fn row_count(&self) -> usize {
+        match &self.stage {
+            Stage::Finding(_) => 0,
+            Stage::Editing(_, fields) => fields.form.row_count(),
+        }
+    }
+
+    /// The form, while it takes keys.
+    fn open_form(&mut self) -> Option<&mut Form> {
+        match &mut self.stage {
+            Stage::Editing(_, fields) if !self.is_preparing => Some(&mut fields.form),
+            _ => None,
+        }
     }
 }
 
@@ -119,7 +128,7 @@ impl Screen for JobForm {
     }
 
     fn layer(&self) -> Layer {
-        Layer::Dialog { width: WIDTH, height: self.form.rows.len().min(30) as u16 + 3 + NOTE_ROWS }
+        Layer::Dialog { width: WIDTH, height: self.row_count().min(30) as u16 + 3 + NOTE_ROWS }
     }
 
     fn load(&mut self, _: Load, cx: &mut Cx<Self>) {
@@ -131,38 +140,43 @@ impl Screen for JobForm {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        match self.stage {
-            Stage::Editing(_) => [vec![offer(Action::Open, "continue")], self.form.offers()].concat(),
+        match &self.stage {
+            Stage::Editing(_, fields) if !self.is_preparing => {
+                [vec![offer(Action::Open, "continue")], fields.form.offers()].concat()
+            }
             _ => Vec::new(),
         }
     }
 
     fn input(&mut self, input: &Input, _: &mut Cx<Self>) -> bool {
-        let is_used = matches!(self.stage, Stage::Editing(_)) && self.form.input(input);
-        self.problem.take_if(|_| is_used);
+        let is_used = self.open_form().is_some_and(|form| form.input(input));
+        if is_used {
+            self.problem = None;
+        }
         is_used
     }
 
     fn act(&mut self, action: Action, cx: &mut Cx<Self>) {
+        let Some(form) = self.open_form() else { return };
         if action == Action::Open {
             self.submit(cx);
-        } else if self.form.act(action) {
+        } else if form.act(action) {
             self.problem = None;
         }
     }
 
     fn draw(&mut self, mut area: Rect, canvas: &mut Canvas) {
-        let (Stage::Editing(kind) | Stage::Preparing(kind)) = &self.stage else {
+        let Stage::Editing(kind, JobFields { form, .. }) = &self.stage else {
             return canvas.notice(area, "Loading…");
         };
         canvas.text(take_rows(&mut area, 2), kind.help().lines().next().unwrap_or_default(), Tone::Text);
         let notes = take_last_rows(&mut area, NOTE_ROWS);
         take_last_rows(&mut area, 1);
-        self.form.draw(area, matches!(self.stage, Stage::Editing(_)), canvas);
-        match (&self.stage, &self.problem) {
-            (Stage::Preparing(_), _) => canvas.text(notes, "Preparing…", Tone::Dim),
-            (_, Some(problem)) => canvas.problem(notes, problem),
-            (_, None) => canvas.paragraph(notes, &Rich::lines(self.form.help(), Tone::Dim)),
+        form.draw(area, !self.is_preparing, canvas);
+        match &self.problem {
+            _ if self.is_preparing => canvas.text(notes, "Preparing…", Tone::Dim),
+            Some(problem) => canvas.problem(notes, problem),
+            None => canvas.paragraph(notes, &Rich::lines(form.help(), Tone::Dim)),
         };
     }
 }

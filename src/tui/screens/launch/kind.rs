@@ -1,51 +1,87 @@
 //! Each kind of job's form, and the request that a filled form makes.
+//!
+//! To offer a new kind, write a function like [`disable`] and add it to [`FIXED`].
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::bolt::parameters::{Parameter, ParameterValues, Parameters};
+use super::parameters::{ParameterInputs, shell_words};
+use crate::bolt::parameters::ParameterValues;
 use crate::bolt::plan::Plan;
 use crate::bolt::task::Task;
 use crate::config::actions::Presets;
+use crate::config::resolve_path;
 use crate::jobs::builder::JobRequest;
-use crate::jobs::puppet::PuppetRun;
-use crate::problem::{Problem, Result};
+use crate::jobs::puppet::{Noop, PuppetRun};
+use crate::problem::Result;
 use crate::session::Session;
+use crate::tui::widgets::{Form, RowId, TextField, TextInput};
 
-use crate::tui::widgets::{Form, FormRow, TextField};
+const LOCAL_PATH_HELP: &str = "A path on this machine, or MODULE/FILE.";
 
-const NOOP: &str = "noop";
-/// The label of a task's own noop switch, which no parameter's name can equal.
-const TASK_NOOP: &str = "--noop";
-const FREE_PARAMETERS: &str = "parameters";
-const UNSET: &str = "(not set)";
+/// The kinds that need no module.
+pub const FIXED: &[FixedKind] = &[
+    FixedKind { name: "puppet run", help: "Run Puppet, and wait for each report to reach PuppetDB", rows: puppet_run },
+    FixedKind { name: "puppet disable", help: "Stop Puppet from running, with a reason", rows: disable },
+    FixedKind { name: "puppet enable", help: "Let Puppet run again", rows: enable },
+    FixedKind { name: "apply", help: "Ship a control repository and apply it", rows: apply },
+    FixedKind { name: "script run", help: "Copy a local script to the nodes and run it", rows: script },
+    FixedKind { name: "file upload", help: "Copy a local file or folder to the nodes", rows: upload },
+    FixedKind { name: "file download", help: "Copy a file or folder from the nodes", rows: download },
+];
+
+pub struct FixedKind {
+    /// As on the command line.
+    name: &'static str,
+    help: &'static str,
+    /// Adds the kind's rows to a form.
+    rows: fn(&mut Form, &Session) -> ReadRequest,
+}
+
+type ReadRequest = Box<dyn Fn() -> Result<JobRequest>>;
 
 #[derive(Clone)]
 pub enum JobKind {
-    PuppetRun,
-    Disable,
-    Enable,
-    Apply,
-    Script,
-    Upload,
-    Download,
+    Fixed(&'static FixedKind),
     Task(Box<Task>),
     Plan(Box<Plan>),
 }
 
-impl JobKind {
-    pub const FIXED: [Self; 7] =
-        [Self::PuppetRun, Self::Disable, Self::Enable, Self::Apply, Self::Script, Self::Upload, Self::Download];
+/// A kind's form, with the means to read it.
+pub struct JobFields {
+    pub form: Form,
+    inputs: Inputs,
+}
 
-    /// As on the command line.
+enum Inputs {
+    Fixed(ReadRequest),
+    Parameters(ParameterInputs, Box<dyn Fn(ParameterValues) -> JobRequest>),
+}
+
+impl JobFields {
+    pub fn request(&self) -> Result<JobRequest> {
+        match &self.inputs {
+            Inputs::Fixed(read) => read(),
+            Inputs::Parameters(inputs, request) => inputs.values().map(request),
+        }
+    }
+
+    /// The first required parameter that is still empty.
+    pub fn first_gap(&self) -> Option<RowId> {
+        match &self.inputs {
+            Inputs::Fixed(_) => None,
+            Inputs::Parameters(inputs, _) => inputs.first_gap(),
+        }
+    }
+}
+
+impl JobKind {
+    pub fn fixed() -> impl Iterator<Item = Self> {
+        FIXED.iter().map(Self::Fixed)
+    }
+
     pub fn name(&self) -> String {
         match self {
-            Self::PuppetRun => "puppet run".into(),
-            Self::Disable => "puppet disable".into(),
-            Self::Enable => "puppet enable".into(),
-            Self::Apply => "apply".into(),
-            Self::Script => "script run".into(),
-            Self::Upload => "file upload".into(),
-            Self::Download => "file download".into(),
+            Self::Fixed(kind) => kind.name.into(),
             Self::Task(task) => format!("task {}", task.name),
             Self::Plan(plan) => format!("plan {}", plan.name),
         }
@@ -53,13 +89,7 @@ impl JobKind {
 
     pub fn help(&self) -> &str {
         match self {
-            Self::PuppetRun => "Run Puppet, and wait for each report to reach PuppetDB",
-            Self::Disable => "Stop Puppet from running, with a reason",
-            Self::Enable => "Let Puppet run again",
-            Self::Apply => "Ship a control repository and apply it",
-            Self::Script => "Copy a local script to the nodes and run it",
-            Self::Upload => "Copy a local file or folder to the nodes",
-            Self::Download => "Copy a file or folder from the nodes",
+            Self::Fixed(kind) => kind.help,
             Self::Task(task) => task.description(),
             Self::Plan(plan) => &plan.description,
         }
@@ -70,159 +100,112 @@ impl JobKind {
         !matches!(self, Self::Plan(plan) if plan.targets_parameter().is_none())
     }
 
-    /// The declared parameters that the form asks for.
-    fn asked(&self) -> Vec<&Parameter> {
-        match self {
-            Self::Task(task) => task.parameters.declared().iter().collect(),
-            Self::Plan(plan) => {
-                let targets = plan.targets_parameter().map(|targets| &targets.name);
-                plan.parameters.declared().iter().filter(|parameter| Some(&parameter.name) != targets).collect()
-            }
-            _ => Vec::new(),
-        }
-    }
-
-    /// The form's first required parameter that is still empty.
-    pub fn first_gap(&self, form: &Form) -> Option<usize> {
-        self.asked().iter().position(|parameter| parameter.is_required() && typed(form, parameter).is_none())
-    }
-
-    pub fn form(&self, session: &Session, presets: &Presets) -> Result<Form> {
-        let text = |label: &str, value: &str, placeholder: &str, help: &str| {
-            FormRow::text(label, TextField::new(value).placeholder(placeholder)).help(help)
+    pub fn fields(&self, session: &Session, presets: &Presets) -> Result<JobFields> {
+        let mut form = Form::default();
+        let inputs = match self {
+            Self::Fixed(kind) => Ok(Inputs::Fixed((kind.rows)(&mut form, session))),
+            Self::Task(task) => task_inputs(&mut form, task, presets),
+            Self::Plan(plan) => plan_inputs(&mut form, plan, presets),
         };
-        let puppet = |first: FormRow| {
-            vec![
-                FormRow::switch(NOOP, false).help("Change nothing, and report what is pending."),
-                first,
-                text("tags", "", "all resources", "Apply only resources with these tags."),
-                text("environment", "", "the node's own", "The environment that Puppet runs in."),
-            ]
-        };
-        let local = "A path on this machine, or MODULE/FILE.";
-        Ok(Form::new(match self {
-            Self::PuppetRun => {
-                let manifest = session.settings().puppet.manifest.as_deref().unwrap_or_default();
-                puppet(text(
-                    "manifest",
-                    manifest,
-                    "none: puppet agent --test",
-                    "A path on the nodes, for puppet apply.",
-                ))
-            }
-            Self::Apply => {
-                let repo = session.control_repo().unwrap_or_default().display().to_string();
-                puppet(text(
-                    "repository",
-                    &repo,
-                    "",
-                    "A folder on this machine. Its history and private keys stay here.",
-                ))
-            }
-            Self::Disable => vec![text("message", "", "", "Why, for whoever finds Puppet disabled.")],
-            Self::Enable => Vec::new(),
-            Self::Script => vec![text("script", "", "", local), text("arguments", "", "none", "Quoted as in a shell.")],
-            Self::Upload => {
-                vec![text("from", "", "", local), text("to", "", "", "Its path on the nodes, or a folder there.")]
-            }
-            Self::Download => vec![
-                text("from", "", "", "A path on the nodes."),
-                text("to", "downloads", "", "A folder on this machine, which gains one folder for each node."),
-            ],
-            Self::Task(_) | Self::Plan(_) => self.parameter_rows(presets)?,
-        }))
-    }
-
-    fn parameter_rows(&self, presets: &Presets) -> Result<Vec<FormRow>> {
-        let asked = self.asked();
-        let mut rows: Vec<FormRow> = asked.iter().map(|it| parameter_row(it, presets.get(&it.name))).collect();
-        if matches!(self, Self::Task(task) if matches!(task.parameters, Parameters::Undeclared)) {
-            let words: Vec<String> = presets.iter().map(|(name, value)| format!("{name}={value}")).collect();
-            let field = TextField::new(shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default());
-            rows.push(FormRow::text(FREE_PARAMETERS, field).help("NAME=VALUE words: the task declares none."));
-        } else if let Some(unknown) = presets.keys().find(|name| !asked.iter().any(|it| it.name == **name)) {
-            return Err(Problem::usage(format!("{} has no parameter `{unknown}` to set", self.name()))
-                .next("Correct the action's `parameters` in the settings."));
-        }
-        let has_own_noop = asked.iter().any(|parameter| parameter.name == NOOP);
-        if matches!(self, Self::Task(task) if task.supports_noop() && !has_own_noop) {
-            rows.push(FormRow::switch(TASK_NOOP, false).help("Change nothing."));
-        }
-        Ok(rows)
-    }
-
-    pub fn request(&self, form: &Form, session: &Session) -> Result<JobRequest> {
-        let optional = |label| Some(form.text(label).trim().to_owned()).filter(|text| !text.is_empty());
-        let required = |label| optional(label).ok_or_else(|| Problem::usage(format!("fill in `{label}` first")));
-        let local = |label| required(label).map(|path| crate::config::resolve_path(Path::new(""), path));
-        let shown = |label| local(label).map(|path| path.display().to_string());
-        let run = || PuppetRun {
-            noop: form.is_on(NOOP).into(),
-            manifest: optional("manifest"),
-            tags: form.text("tags").split([',', ' ']).filter(|tag| !tag.is_empty()).map(Into::into).collect(),
-            environment: optional("environment"),
-            require_report: false,
-        };
-        Ok(match self {
-            Self::PuppetRun => JobRequest::Puppet(run()),
-            Self::Apply => JobRequest::Apply { repo: local("repository")?, run: run() },
-            Self::Disable => JobRequest::disable(&required("message")?, session.policy().user())?,
-            Self::Enable => JobRequest::Enable,
-            Self::Script => JobRequest::Script {
-                path: shown("script")?,
-                arguments: words(form, "arguments")?,
-                env: ParameterValues::new(),
-            },
-            Self::Upload => JobRequest::Upload { source: shown("from")?, destination: required("to")? },
-            Self::Download => JobRequest::Download { source: required("from")?, destination: local("to")? },
-            Self::Task(task) => {
-                let parameters = match task.parameters {
-                    Parameters::Undeclared => task.parameters.read_words(&words(form, FREE_PARAMETERS)?)?,
-                    Parameters::Declared(_) => self.values(form),
-                };
-                JobRequest::Task { name: task.name.clone(), parameters, noop: form.is_on(TASK_NOOP) }
-            }
-            Self::Plan(plan) => JobRequest::Plan {
-                name: plan.name.clone(),
-                parameters: self.values(form),
-                has_selection: self.takes_targets(),
-            },
-        })
-    }
-
-    /// Defaults are left out, which keeps the run's title short.
-    fn values(&self, form: &Form) -> ParameterValues {
-        let value =
-            |it: &Parameter| Some(it.value_of(typed(form, it)?)).filter(|value| it.default.as_ref() != Some(value));
-        self.asked().into_iter().filter_map(|it| Some((it.name.clone(), value(it)?))).collect()
+        Ok(JobFields { form, inputs: inputs.map_err(|problem| problem.within(self.name()))? })
     }
 }
 
-fn typed<'a>(form: &'a Form, parameter: &Parameter) -> Option<&'a str> {
-    Some(form.text(&parameter.name)).filter(|&text| !text.is_empty() && text != UNSET)
-}
-
-fn words(form: &Form, label: &str) -> Result<Vec<String>> {
-    shlex::split(form.text(label)).ok_or_else(|| Problem::usage(format!("a quote in `{label}` is never closed")))
-}
-
-/// A required choice starts unset too, so that Enter alone never picks `stop` for anybody.
-fn parameter_row(parameter: &Parameter, preset: Option<&String>) -> FormRow {
-    let default = parameter.shown_default().map(|default| crate::model::value_text(&default).into_owned());
-    let choices =
-        parameter.choices().filter(|choices| !parameter.sensitive && preset.is_none_or(|it| choices.contains(it)));
-    let row = match choices {
-        Some(choices) => {
-            let options: Vec<String> = default.is_none().then(|| UNSET.into()).into_iter().chain(choices).collect();
-            let chosen = options.iter().position(|option| Some(option) == preset.or(default.as_ref()));
-            FormRow::choice(&parameter.name, options, chosen.unwrap_or(0))
-        }
-        None => {
-            let placeholder =
-                default.unwrap_or_else(|| if parameter.is_required() { "required" } else { "optional" }.into());
-            let field = TextField::new(preset.cloned().unwrap_or_default()).placeholder(placeholder);
-            FormRow::text(&parameter.name, if parameter.sensitive { field.secret() } else { field })
-        }
+fn task_inputs(form: &mut Form, task: &Task, presets: &Presets) -> Result<Inputs> {
+    let inputs = ParameterInputs::add(form, &task.parameters, None, presets)?;
+    let offers_noop = task.supports_noop() && task.parameters.get("noop").is_none();
+    let noop = offers_noop.then(|| form.switch("noop", false, "Change nothing."));
+    let name = task.name.clone();
+    let request = move |parameters| {
+        let noop = noop.as_ref().is_some_and(|noop| noop.is_on());
+        JobRequest::Task { name: name.clone(), parameters, noop }
     };
-    row.help(format!("{}\n{}", parameter.summary(), parameter.description))
+    Ok(Inputs::Parameters(inputs, Box::new(request)))
+}
+
+fn plan_inputs(form: &mut Form, plan: &Plan, presets: &Presets) -> Result<Inputs> {
+    let targets = plan.targets_parameter().map(|targets| targets.name.as_str());
+    let inputs = ParameterInputs::add(form, &plan.parameters, targets, presets)?;
+    let name = plan.name.clone();
+    let has_selection = targets.is_some();
+    let request = move |parameters| JobRequest::Plan { name: name.clone(), parameters, has_selection };
+    Ok(Inputs::Parameters(inputs, Box::new(request)))
+}
+
+fn puppet_run(form: &mut Form, session: &Session) -> ReadRequest {
+    let usual = session.settings().puppet.manifest.clone().unwrap_or_default();
+    let field = TextField::new(usual).placeholder("none: puppet agent --test");
+    let (manifest, run) = puppet_rows(form, "manifest", field, "A path on the nodes, for puppet apply.");
+    Box::new(move || Ok(JobRequest::Puppet(PuppetRun { manifest: manifest.filled(), ..run() })))
+}
+
+fn apply(form: &mut Form, session: &Session) -> ReadRequest {
+    let field = TextField::new(session.control_repo().unwrap_or_default().display().to_string());
+    let help = "A folder on this machine. Its history and private keys stay here.";
+    let (repo, run) = puppet_rows(form, "repository", field, help);
+    Box::new(move || Ok(JobRequest::Apply { repo: local_path(&repo)?, run: run() }))
+}
+
+/// The rows of any Puppet run, around the one that says where its code is.
+fn puppet_rows(
+    form: &mut Form,
+    label: &str,
+    field: TextField,
+    help: &str,
+) -> (TextInput, impl Fn() -> PuppetRun + use<>) {
+    let modes = [("as configured", Noop::AsConfigured), ("yes", Noop::On), ("no", Noop::Off)];
+    let noop_help = "Yes changes nothing, and reports what is pending. No makes changes even where noop is configured.";
+    let noop = form.choice("noop", modes, &Noop::AsConfigured, noop_help);
+    let code = form.text(label, field, help);
+    let tags = form.text("tags", empty("all resources"), "Apply only resources with these tags.");
+    let environment = form.text("environment", empty("the node's own"), "The environment that Puppet runs in.");
+    let run = move || PuppetRun {
+        noop: *noop.value(),
+        tags: tags.value().split([',', ' ']).filter(|tag| !tag.is_empty()).map(Into::into).collect(),
+        environment: environment.filled(),
+        ..PuppetRun::default()
+    };
+    (code, run)
+}
+
+fn disable(form: &mut Form, session: &Session) -> ReadRequest {
+    let message = form.text("message", TextField::default(), "Why, for whoever finds Puppet disabled.");
+    let user = session.policy().user().to_owned();
+    Box::new(move || JobRequest::disable(&message.required()?, &user))
+}
+
+fn enable(_: &mut Form, _: &Session) -> ReadRequest {
+    Box::new(|| Ok(JobRequest::Enable))
+}
+
+fn script(form: &mut Form, _: &Session) -> ReadRequest {
+    let script = form.text("script", TextField::default(), LOCAL_PATH_HELP);
+    let arguments = form.text("arguments", empty("none"), "Quoted as in a shell.");
+    Box::new(move || {
+        let path = local_path(&script)?.display().to_string();
+        Ok(JobRequest::Script { path, arguments: shell_words(&arguments)?, env: ParameterValues::new() })
+    })
+}
+
+fn upload(form: &mut Form, _: &Session) -> ReadRequest {
+    let from = form.text("from", TextField::default(), LOCAL_PATH_HELP);
+    let to = form.text("to", TextField::default(), "Its path on the nodes, or a folder there.");
+    Box::new(move || {
+        Ok(JobRequest::Upload { source: local_path(&from)?.display().to_string(), destination: to.required()? })
+    })
+}
+
+fn download(form: &mut Form, _: &Session) -> ReadRequest {
+    let from = form.text("from", TextField::default(), "A path on the nodes.");
+    let to =
+        form.text("to", TextField::new("downloads"), "A folder on this machine, which gains one folder for each node.");
+    Box::new(move || Ok(JobRequest::Download { source: from.required()?, destination: local_path(&to)? }))
+}
+
+fn empty(placeholder: &str) -> TextField {
+    TextField::default().placeholder(placeholder)
+}
+
+fn local_path(input: &TextInput) -> Result<PathBuf> {
+    input.required().map(|path| resolve_path(Path::new(""), path))
 }

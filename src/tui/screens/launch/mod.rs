@@ -4,6 +4,7 @@ mod chooser;
 mod dialog;
 mod form;
 mod kind;
+mod parameters;
 mod shell;
 
 use strum::VariantArray;
@@ -43,7 +44,7 @@ pub fn destinations(shared: &SharedState) -> Vec<Destination> {
     if shared.session.policy().permit().is_err() {
         return Vec::new();
     }
-    let fixed = JobKind::FIXED.map(|kind| {
+    let fixed = JobKind::fixed().map(|kind| {
         let name = kind.name();
         let help = kind.help().to_owned();
         on_selected_nodes(&name, &help, move |draft| JobForm::new(kind.clone(), draft).boxed())
@@ -51,7 +52,7 @@ pub fn destinations(shared: &SharedState) -> Vec<Destination> {
     let others = on_selected_nodes("tasks and plans", "Run a Bolt task or a YAML plan", choose);
     let actions =
         shared.session.settings().actions.iter().map(|(name, action)| action_destination(name, action, shared));
-    fixed.into_iter().chain([others]).chain(actions).collect()
+    fixed.chain([others]).chain(actions).collect()
 }
 
 fn action_destination(name: &str, action: &NamedAction, shared: &SharedState) -> Destination {

@@ -4,39 +4,68 @@ use ratatui::layout::Rect;
 
 use crate::problem::{Problem, Result};
 use crate::run::audit::AuditFilter;
-use crate::tui::widgets::{Form, FormRow, TextField};
+use crate::tui::widgets::{Form, TextField, TextInput};
 use crate::tui::{Action, Canvas, Cx, Input, Layer, Offer, Reply, Screen, offer};
-
-pub const LABELS: [&str; 4] = ["Since", "Until", "Node", "User"];
 
 /// The filter, with the words that it was made from.
 #[derive(Clone, Default)]
 pub struct Audit {
-    pub words: [String; 4],
+    pub words: AuditWords,
     pub filter: AuditFilter,
+}
+
+#[derive(Clone, Default)]
+pub struct AuditWords {
+    since: Option<String>,
+    until: Option<String>,
+    node: Option<String>,
+    user: Option<String>,
+}
+
+impl AuditWords {
+    /// Each that is given, with what it is.
+    pub fn given(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let all = [("since", &self.since), ("until", &self.until), ("node", &self.node), ("user", &self.user)];
+        all.into_iter().filter_map(|(name, word)| Some((name, word.as_deref()?)))
+    }
 }
 
 pub struct AuditDialog {
     form: Form,
+    since: TextInput,
+    until: TextInput,
+    node: TextInput,
+    user: TextInput,
     problem: Option<Problem>,
     reply: Option<Reply<Audit>>,
 }
 
 impl AuditDialog {
-    pub fn new(words: &[String; 4], reply: Reply<Audit>) -> Self {
-        let examples = ["2026-03-01, or 7d", "2026-03-31", "web01, or web*", "a login name"];
-        let row =
-            |index: usize| FormRow::text(LABELS[index], TextField::new(&words[index]).placeholder(examples[index]));
-        Self { form: Form::new((0..LABELS.len()).map(row).collect()), problem: None, reply: Some(reply) }
+    pub fn new(words: &AuditWords, reply: Reply<Audit>) -> Self {
+        let field =
+            |word: &Option<String>, example| TextField::new(word.clone().unwrap_or_default()).placeholder(example);
+        let mut form = Form::default();
+        Self {
+            since: form.text("Since", field(&words.since, "2026-03-01, or 7d"), ""),
+            until: form.text("Until", field(&words.until, "2026-03-31"), ""),
+            node: form.text("Node", field(&words.node, "web01, or web*"), ""),
+            user: form.text("User", field(&words.user, "a login name"), ""),
+            form,
+            problem: None,
+            reply: Some(reply),
+        }
     }
 
     fn audit(&self) -> Result<Audit> {
-        let [since, until, node, user] =
-            LABELS.map(|label| Some(self.form.text(label).trim()).filter(|word| !word.is_empty()));
-        Ok(Audit {
-            filter: AuditFilter::parse(since, until, node, user)?,
-            words: LABELS.map(|label| self.form.text(label).into()),
-        })
+        let words = AuditWords {
+            since: self.since.filled(),
+            until: self.until.filled(),
+            node: self.node.filled(),
+            user: self.user.filled(),
+        };
+        let AuditWords { since, until, node, user } = &words;
+        let filter = AuditFilter::parse(since.as_deref(), until.as_deref(), node.as_deref(), user.as_deref())?;
+        Ok(Audit { words, filter })
     }
 }
 
@@ -64,7 +93,7 @@ impl Screen for AuditDialog {
         match self.audit() {
             Ok(audit) => {
                 if let Some(reply) = self.reply.take() {
-                    reply.send(audit.clone());
+                    reply.send(audit);
                 }
                 cx.close();
             }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ratatui::layout::{Margin, Rect};
 
-use super::audit_filter::{Audit, AuditDialog, LABELS};
+use super::audit_filter::{Audit, AuditDialog};
 use super::live::LiveRun;
 use super::{outcome_look, outcome_word, state_label};
 use crate::model;
@@ -60,11 +60,9 @@ impl RunsPage {
     }
 
     fn heading(&self) -> Vec<Rich> {
-        let words = LABELS.iter().zip(&self.audit.words).filter(|(_, word)| !word.trim().is_empty());
+        let words = self.audit.words.given();
         let filter = Rich::join(
-            words.map(|(label, word)| {
-                Rich::new(format!("{} ", label.to_lowercase()), Tone::Dim).and(word, Tone::Accent)
-            }),
+            words.map(|(label, word)| Rich::new(format!("{} ", label), Tone::Dim).and(word, Tone::Accent)),
             "  ",
         );
         let unreadable = self.unreadable.first().map(|first| {

@@ -1,184 +1,203 @@
 //! The run dialog's form, and what its text means.
 
 use std::fmt::Display;
+use std::num::NonZeroU32;
 use std::str::FromStr;
 
-use crate::problem::{Problem, Result};
+use crate::problem::Result;
 use crate::run::{Amount, Rollout};
 use crate::transport::{Login, Sourced};
-use crate::tui::widgets::{Form, FormRow, TextField};
-
-const COMMAND: &str = "Command";
-const REASON: &str = "Reason";
-const RUN_AS: &str = "Run as";
-const CANARY: &str = "Canary";
-const BATCH: &str = "Batch";
-const MAX_FAILURES: &str = "Max failures";
-const GATE: &str = "Gate";
-const CONFIRMED: &str = "Require reports";
-const PAUSE: &str = "Pause";
-const TIMEOUT: &str = "Timeout";
-const CONCURRENCY: &str = "Concurrency";
-const USER: &str = "Login user";
-const MODE: &str = "Mode";
-const MODES: [&str; 3] = ["usual", "with a terminal", "plain"];
+use crate::tui::widgets::{ChoiceInput, Form, SwitchInput, TextField, TextInput};
 
 pub struct Fields {
     pub form: Form,
-    has_command: bool,
+    /// Only where the job is a command, which has no form of its own.
+    pub command: Option<TextInput>,
+    reason: TextInput,
+    run_as: TextInput,
+    canary: TextInput,
+    batch: TextInput,
+    max_failures: TextInput,
+    gate: SwitchInput,
+    require_reports: Option<SwitchInput>,
+    pause: TextInput,
+    timeout: TextInput,
+    concurrency: TextInput,
+    user: TextInput,
+    mode: ChoiceInput<ExecMode>,
 }
 
-/// What the form shows, as text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum JobRow {
+    Command,
+    None,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum ExecMode {
+    #[default]
+    Usual,
+    Terminal,
+    Plain,
+}
+
+/// What has been typed, to carry over to another form.
 #[derive(Clone, Default)]
 pub struct FieldValues {
     command: String,
     reason: String,
     run_as: String,
-    user: String,
-    mode: usize,
     canary: String,
     batch: String,
     max_failures: String,
+    gate: bool,
+    require_reports: bool,
     pause: String,
     timeout: String,
     concurrency: String,
-    gate: bool,
-    confirmed: bool,
+    user: String,
+    mode: ExecMode,
 }
 
 impl Fields {
-    pub fn new(values: FieldValues, has_command: bool) -> Self {
-        Self { form: Form::new(rows(values, has_command)), has_command }
+    pub fn new(values: FieldValues, job_row: JobRow) -> Self {
+        let field = |value: String, if_empty: &str| TextField::new(value).placeholder(if_empty);
+        let modes = [("usual", ExecMode::Usual), ("with a terminal", ExecMode::Terminal), ("plain", ExecMode::Plain)];
+        let mut form = Form::default();
+        Self {
+            command: (job_row == JobRow::Command).then(|| {
+                form.text(
+                    "Command",
+                    field(values.command, ""),
+                    "A shell command. It runs through /bin/sh on each node.",
+                )
+            }),
+            reason: form.text(
+                "Reason",
+                field(values.reason, ""),
+                "For the journal, and for others who run on these nodes.",
+            ),
+            run_as: form.text("Run as", field(values.run_as, "as configured"), "Another user to run as, through sudo."),
+            canary: form.text(
+                "Canary",
+                field(values.canary, "none"),
+                "This many nodes go first. If one fails, the run halts.",
+            ),
+            batch: form.text(
+                "Batch",
+                field(values.batch, "all the rest"),
+                "Nodes in each batch: a number, or a share such as 25%.",
+            ),
+            max_failures: form.text(
+                "Max failures",
+                field(values.max_failures, "no limit"),
+                "Halt once more than this many, or this share, have failed.",
+            ),
+            gate: form.switch("Gate", values.gate, "Wait for you before each batch after the first."),
+            require_reports: (job_row == JobRow::None).then(|| {
+                let help = "Halt after a batch in which a Puppet run's report did not reach PuppetDB.";
+                form.switch("Require reports", values.require_reports, help)
+            }),
+            pause: form.text("Pause", field(values.pause, "none"), "Seconds to wait between batches."),
+            timeout: form.text("Timeout", field(values.timeout, "none"), "Seconds after which a node's work is ended."),
+            concurrency: form.text("Concurrency", field(values.concurrency, "as configured"), "Nodes at a time."),
+            user: form.text("Login user", field(values.user, "as configured"), "The user to log in as."),
+            mode: form.choice(
+                "Mode",
+                modes,
+                &values.mode,
+                "A terminal suits sudo's requiretty; plain, a one-command sudoers rule.",
+            ),
+            form,
+        }
     }
 
-    pub fn command(&self) -> &str {
-        self.form.text(COMMAND).trim()
+    pub fn values(&self) -> FieldValues {
+        FieldValues {
+            command: self.command.as_ref().map(TextInput::value).unwrap_or_default(),
+            reason: self.reason.value(),
+            run_as: self.run_as.value(),
+            canary: self.canary.value(),
+            batch: self.batch.value(),
+            max_failures: self.max_failures.value(),
+            gate: self.gate.is_on(),
+            require_reports: self.requires_reports(),
+            pause: self.pause.value(),
+            timeout: self.timeout.value(),
+            concurrency: self.concurrency.value(),
+            user: self.user.value(),
+            mode: *self.mode.value(),
+        }
     }
 
-    pub fn set_command(&mut self, command: &str) {
-        self.form.rows = rows(FieldValues { command: command.into(), ..self.values() }, self.has_command);
+    fn requires_reports(&self) -> bool {
+        self.require_reports.as_ref().is_some_and(SwitchInput::is_on)
     }
 
     pub fn reason(&self) -> Option<String> {
-        self.filled(REASON).map(Into::into)
+        self.reason.filled()
     }
 
     pub fn focus_reason(&mut self) {
-        self.form.focus = self.has_command.into();
+        self.form.focus_on(self.reason.row);
     }
 
-    /// Fills in whatever has not been typed. The command keeps its cursor, since it is being typed meanwhile.
+    /// Fills in whatever has not been typed.
     pub fn suggest(&mut self, rollout: &Rollout, reason: Option<&str>) {
-        fn or<T: Display>(typed: String, suggested: Option<T>) -> String {
-            suggested.filter(|_| typed.is_empty()).map_or(typed, |value| value.to_string())
+        fill(&self.reason, reason);
+        fill(&self.canary, Some(rollout.canary).filter(|canary| *canary > 0));
+        fill(&self.batch, rollout.batch);
+        fill(&self.max_failures, rollout.max_failures);
+        fill(&self.pause, Some(rollout.pause_seconds).filter(|pause| *pause > 0));
+        fill(&self.timeout, rollout.timeout_seconds);
+        fill(&self.concurrency, Some(rollout.concurrency));
+        if rollout.gate {
+            self.gate.turn_on();
         }
-        let typed = self.values();
-        let values = FieldValues {
-            reason: or(typed.reason, reason),
-            canary: or(typed.canary, Some(rollout.canary).filter(|canary| *canary > 0)),
-            batch: or(typed.batch, rollout.batch),
-            max_failures: or(typed.max_failures, rollout.max_failures),
-            pause: or(typed.pause, Some(rollout.pause_seconds).filter(|pause| *pause > 0)),
-            timeout: or(typed.timeout, rollout.timeout_seconds),
-            concurrency: or(typed.concurrency, Some(rollout.concurrency)),
-            gate: typed.gate || rollout.gate,
-            confirmed: typed.confirmed || rollout.require_confirmed,
-            ..typed
-        };
-        let mut fresh = rows(values, self.has_command);
-        if self.has_command {
-            std::mem::swap(&mut fresh[0], &mut self.form.rows[0]);
+        if let Some(switch) = &self.require_reports
+            && rollout.require_confirmed
+        {
+            switch.turn_on();
         }
-        self.form.rows = fresh;
     }
 
     pub fn login(&self) -> Login {
-        let mode = self.values().mode;
+        let mode = *self.mode.value();
         Login {
-            user: self.filled(USER).map(Into::into),
-            run_as: self.filled(RUN_AS).map(|user| Sourced::new(user.to_owned(), "this dialog")),
-            tty: (mode == 1).then_some(true),
-            plain: (mode == 2).then_some(true),
+            user: self.user.filled(),
+            run_as: self.run_as.filled().map(|user| Sourced::new(user, "this dialog")),
+            tty: (mode == ExecMode::Terminal).then_some(true),
+            plain: (mode == ExecMode::Plain).then_some(true),
             ..Login::default()
         }
     }
 
     pub fn rollout(&self, base: &Rollout) -> Result<Rollout> {
-        fn number<T: FromStr>(text: &str) -> Result<T, String> {
-            text.parse().map_err(|_| "expected a whole number".into())
-        }
-        fn positive<T: FromStr>(text: &str) -> Result<T, String> {
-            number(text).map_err(|why| why + " above 0")
-        }
         Ok(Rollout {
-            concurrency: self.parsed(CONCURRENCY, positive)?.unwrap_or(base.concurrency),
-            canary: self.parsed(CANARY, number)?.unwrap_or(0),
-            batch: self.parsed(BATCH, Amount::parse_positive)?,
-            max_failures: self.parsed(MAX_FAILURES, str::parse)?,
-            pause_seconds: self.parsed(PAUSE, number::<u32>)?.map_or(0, u64::from),
-            gate: self.form.is_on(GATE),
-            require_confirmed: self.form.is_on(CONFIRMED),
-            timeout_seconds: self
-                .parsed(TIMEOUT, positive::<std::num::NonZeroU32>)?
-                .map(|seconds| seconds.get().into()),
+            concurrency: self.concurrency.parsed(positive)?.unwrap_or(base.concurrency),
+            canary: self.canary.parsed(number)?.unwrap_or(0),
+            batch: self.batch.parsed(Amount::parse_positive)?,
+            max_failures: self.max_failures.parsed(str::parse)?,
+            pause_seconds: self.pause.parsed(number::<u32>)?.map_or(0, u64::from),
+            gate: self.gate.is_on(),
+            require_confirmed: self.requires_reports(),
+            timeout_seconds: self.timeout.parsed(positive::<NonZeroU32>)?.map(|seconds| seconds.get().into()),
         })
-    }
-
-    fn filled(&self, label: &str) -> Option<&str> {
-        Some(self.form.text(label).trim()).filter(|text| !text.is_empty())
-    }
-
-    fn parsed<T>(&self, label: &str, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>> {
-        self.filled(label).map(parse).transpose().map_err(|why| Problem::usage(why).within(label))
-    }
-
-    pub fn values(&self) -> FieldValues {
-        let text = |label| self.form.text(label).to_owned();
-        FieldValues {
-            command: text(COMMAND),
-            reason: text(REASON),
-            run_as: text(RUN_AS),
-            user: text(USER),
-            mode: MODES.iter().position(|mode| *mode == self.form.text(MODE)).unwrap_or(0),
-            canary: text(CANARY),
-            batch: text(BATCH),
-            max_failures: text(MAX_FAILURES),
-            pause: text(PAUSE),
-            timeout: text(TIMEOUT),
-            concurrency: text(CONCURRENCY),
-            gate: self.form.is_on(GATE),
-            confirmed: self.form.is_on(CONFIRMED),
-        }
     }
 }
 
-fn rows(values: FieldValues, has_command: bool) -> Vec<FormRow> {
-    let text = |label, value, empty, help| FormRow::text(label, TextField::new(value).placeholder(empty)).help(help);
-    let command = text(COMMAND, values.command, "", "A shell command. It runs through /bin/sh on each node.");
-    let confirmed = FormRow::switch(CONFIRMED, values.confirmed)
-        .help("Halt after a batch in which a Puppet run's report did not reach PuppetDB.");
-    let rows = [
-        has_command.then_some(command),
-        Some(text(REASON, values.reason, "", "For the journal, and for others who run on these nodes.")),
-        Some(text(RUN_AS, values.run_as, "as configured", "Another user to run as, through sudo.")),
-        Some(text(CANARY, values.canary, "none", "This many nodes go first. If one fails, the run halts.")),
-        Some(text(BATCH, values.batch, "all the rest", "Nodes in each batch: a number, or a share such as 25%.")),
-        Some(text(
-            MAX_FAILURES,
-            values.max_failures,
-            "no limit",
-            "Halt once more than this many, or this share, have failed.",
-        )),
-        Some(FormRow::switch(GATE, values.gate).help("Wait for you before each batch after the first.")),
-        (!has_command).then_some(confirmed),
-        Some(text(PAUSE, values.pause, "none", "Seconds to wait between batches.")),
-        Some(text(TIMEOUT, values.timeout, "none", "Seconds after which a node's work is ended.")),
-        Some(text(CONCURRENCY, values.concurrency, "as configured", "Nodes at a time.")),
-        Some(text(USER, values.user, "as configured", "The user to log in as.")),
-        Some(
-            FormRow::choice(MODE, MODES.map(String::from).into(), values.mode)
-                .help("A terminal suits sudo's requiretty; plain, a one-command sudoers rule."),
-        ),
-    ];
-    rows.into_iter().flatten().collect()
+fn fill(input: &TextInput, suggestion: Option<impl Display>) {
+    if let Some(suggestion) = suggestion
+        && input.value().is_empty()
+    {
+        input.set(suggestion.to_string());
+    }
+}
+
+fn number<T: FromStr>(text: &str) -> Result<T, String> {
+    text.parse().map_err(|_| "expected a whole number".into())
+}
+
+fn positive<T: FromStr>(text: &str) -> Result<T, String> {
+    number(text).map_err(|why| why + " above 0")
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
-use self::fields::{FieldValues, Fields};
+use self::fields::{FieldValues, Fields, JobRow};
 use self::summary::{Summary, draw_rows};
 use crate::jobs::command::CommandStep;
 use crate::launch::targets::Selection;
@@ -84,7 +84,10 @@ enum Stage {
 
 impl RunDialog {
     pub fn new(wanted: Wanted) -> Self {
-        let fields = Fields::new(FieldValues::default(), matches!(wanted, Wanted::Command(_)));
+        let fields = Fields::new(
+            FieldValues::default(),
+            if matches!(wanted, Wanted::Command(_)) { JobRow::Command } else { JobRow::None },
+        );
         let step_back = None;
         let summary = None;
         let problem = None;
@@ -93,7 +96,7 @@ impl RunDialog {
 
     /// With no work, it asks for a command.
     pub fn of_draft(RunDraft { selection, typed }: RunDraft, work: Option<Work>, step_back: Option<StepBack>) -> Self {
-        let fields = Fields::new(typed, work.is_none());
+        let fields = Fields::new(typed, if work.is_none() { JobRow::Command } else { JobRow::None });
         let wanted = match work {
             Some(work) => Wanted::Work(selection, work),
             None => Wanted::Command(selection),
@@ -104,7 +107,7 @@ impl RunDialog {
     fn propose(&mut self, cx: &mut Cx<Self>) {
         let wanted = self.wanted.clone();
         let login = self.fields.login();
-        let command = self.fields.command().to_owned();
+        let command = self.fields.command.as_ref().and_then(|command| command.filled()).unwrap_or_default();
         // Rebuilding a step may ask for its secrets, which should happen once.
         let known = self
             .summary
@@ -176,8 +179,10 @@ impl RunDialog {
     }
 
     fn review(&mut self, cx: &mut Cx<Self>) {
-        if matches!(self.wanted, Wanted::Command(_)) && self.fields.command().is_empty() {
-            self.fields.form.focus = 0;
+        if let Some(command) = &self.fields.command
+            && command.filled().is_none()
+        {
+            self.fields.form.focus_on(command.row);
             return self.refuse(Problem::usage("type a command first"));
         }
         self.problem = None;
@@ -223,7 +228,9 @@ impl RunDialog {
             |_, commands, cx| {
                 let commands = commands.unwrap_or_default();
                 dialogs::choose(cx, "Earlier commands", commands, |dialog, command, _| {
-                    dialog.fields.set_command(&command)
+                    if let Some(input) = &dialog.fields.command {
+                        input.set(command);
+                    }
                 });
             },
         );
@@ -239,7 +246,7 @@ impl RunDialog {
             (None, Some(summary)) if matches!(self.stage, Stage::Editing) => summary.rows(false, area.width),
             _ => vec![Rich::new(format!("{} Finding the nodes…", canvas.spinner()), Tone::Dim)],
         };
-        let spare = area.height.saturating_sub(self.fields.form.rows.len() as u16 + 1);
+        let spare = area.height.saturating_sub(self.fields.form.row_count() as u16 + 1);
         let height = (rows.len() as u16 + 1).min(area.height / 2).max(spare);
         let below = canvas.rule(take_last_rows(&mut area, height), &Rich::default());
         draw_rows(below, &rows, 0, canvas);
@@ -294,7 +301,7 @@ impl Screen for RunDialog {
             (Stage::Confirming { .. } | Stage::Starting, Some(summary)) => {
                 summary.rows(true, self.width).len().min(30) + 2
             }
-            _ => self.fields.form.rows.len() + 7,
+            _ => self.fields.form.row_count() + 7,
         };
         Layer::Dialog { width: WIDTH, height: height as u16 }
     }
