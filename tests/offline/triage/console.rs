@@ -11,14 +11,14 @@ fn console_on(home: &Home) -> Terminal {
     Terminal::start(&home.command(&["--snapshot", "fleet.tar.gz"]), 120, 35)
 }
 
-fn console() -> (Home, Terminal) {
+pub fn console() -> (Home, Terminal) {
     let (home, _) = home();
     let mut terminal = console_on(&home);
     terminal.sees("No space left on device");
     (home, terminal)
 }
 
-fn export(terminal: &mut Terminal, home: &Home, name: &str) -> String {
+pub fn export(terminal: &mut Terminal, home: &Home, name: &str) -> String {
     terminal.send("E").sees("Save as").send("\x15").send(name).send(ENTER).sees(&format!("/{name}"));
     std::fs::read_to_string(home.path().join(name)).unwrap()
 }

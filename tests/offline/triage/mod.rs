@@ -2,6 +2,7 @@
 
 mod browse_checks;
 mod console;
+mod exports;
 mod fleet;
 mod triage_checks;
 
