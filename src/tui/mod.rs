@@ -16,7 +16,6 @@ pub mod dialogs;
 mod keymap;
 mod palette;
 mod remote;
-mod rich;
 pub mod runtime;
 mod screen;
 pub mod screens;
@@ -26,11 +25,12 @@ pub mod widgets;
 
 pub use action::{Action, Offer, offer};
 pub use app::{App, Setup};
-pub use canvas::{Canvas, Clock, Display, take_last_rows, take_rows};
+pub use canvas::{Canvas, Display, take_last_rows, take_rows};
 pub use cx::{Console, Cx, Effect, Message, QueryContext, Reply, SharedState, Updates, with_notes};
 pub use destination::Destination;
 pub use keymap::{Key, Keymap};
 pub use remote::{Freshness, LoadState, Loadable};
-pub use rich::Rich;
 pub use screen::{BoxedScreen, Input, Layer, Link, Load, Screen, Tab};
-pub use theme::{Theme, Tone};
+pub use theme::Theme;
+
+pub use crate::views::display::{Clock, Rich, Tone};

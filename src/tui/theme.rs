@@ -8,9 +8,9 @@ use serde::Deserialize;
 use strum::EnumCount;
 
 use crate::config::console::Collection;
-use crate::model::Status;
 use crate::problem::Result;
 use crate::text;
+use crate::views::display::Tone;
 
 const THEMES: Collection = Collection {
     kind: "theme",
@@ -21,48 +21,6 @@ const THEMES: Collection = Collection {
         ("high-contrast", include_str!("../../themes/high-contrast.toml")),
     ],
 };
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, EnumCount)]
-#[serde(rename_all = "snake_case")]
-pub enum Tone {
-    #[default]
-    Text,
-    Dim,
-    Accent,
-    Title,
-    Border,
-    /// The header and the footer.
-    Bar,
-    Selected,
-    Marked,
-    Matched,
-    Key,
-    Good,
-    Warning,
-    Error,
-    Failed,
-    Unreported,
-    Noop,
-    Changed,
-    Unchanged,
-    Keyword,
-    Field,
-    String,
-    Number,
-}
-
-impl Tone {
-    /// A status is a symbol and a word as well as a colour.
-    pub fn of_status(status: Status) -> (&'static str, Self) {
-        match status {
-            Status::Failed => ("✗", Self::Failed),
-            Status::Unreported => ("○", Self::Unreported),
-            Status::Noop => ("◐", Self::Noop),
-            Status::Changed => ("●", Self::Changed),
-            Status::Unchanged => ("✓", Self::Unchanged),
-        }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Theme([Style; Tone::COUNT]);

@@ -13,12 +13,13 @@ pub use field::TextField;
 pub use form::{ChoiceInput, Form, RowId, SwitchInput, TextInput};
 pub use list::List;
 pub use search::SearchBox;
-pub use table::{Cell, Column, TableView};
+pub use table::TableView;
 pub use text_view::TextView;
 pub use tiles::status_tiles;
 pub use tree::Tree;
 
 use super::Action;
+pub use crate::views::display::{Cell, Column};
 
 /// Where a movement takes a position within `0..count`, or `None` for other actions.
 pub fn moved(action: Action, position: usize, count: usize, page: usize) -> Option<usize> {

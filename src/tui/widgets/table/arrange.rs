@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
-use super::column::{Cell, Column};
 use super::texts::Texts;
+use crate::views::display::{Cell, Column};
 
 pub type KeyOf<T> = for<'a> fn(&'a T) -> Cow<'a, str>;
 

@@ -4,9 +4,9 @@ use ratatui::layout::{Margin, Position, Rect};
 
 use super::TableView;
 use super::choice::MarkCounts;
-use super::column::{Cell, ColumnWidth};
 use crate::text;
 use crate::tui::{Canvas, Rich, Tone, take_last_rows, take_rows};
+use crate::views::display::{Cell, ColumnWidth};
 
 const GAP: usize = 2;
 /// For the cursor and the mark.

@@ -2,7 +2,6 @@
 
 mod arrange;
 mod choice;
-mod column;
 mod draw;
 mod texts;
 
@@ -10,12 +9,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrange::{Arrangement, KeyOf, Order, Sorted};
-use column::ColumnWidth;
-pub use column::{Cell, Column};
 
 use super::{SearchBox, moved};
 use crate::model;
 use crate::tui::{Action, Console, Effect, Input, Offer, offer};
+use crate::views::display::{self, Column, ColumnWidth};
 
 /// Above this, sorting and filtering would hold up a frame, so a worker does them.
 const MOST_ROWS_INLINE: usize = 3_000;
@@ -148,12 +146,7 @@ impl<T: Send + Sync + 'static> TableView<T> {
 
     pub fn export(&mut self) -> model::Table {
         self.catch_up();
-        let columns = &self.current.sorted.columns;
-        let named = || columns.iter().filter(|column| !column.field.is_empty());
-        model::Table {
-            columns: named().map(|column| column.field.clone()).collect(),
-            rows: self.current.rows().map(|row| named().map(|column| column.exported(row)).collect()).collect(),
-        }
+        display::export(&self.current.sorted.columns, self.current.rows())
     }
 
     /// The chosen rows, a line each, with tabs between the cells.

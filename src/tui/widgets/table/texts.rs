@@ -5,7 +5,7 @@ use std::ops::Range;
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 
-use super::column::{Cell, Column, ColumnWidth};
+use crate::views::display::{Cell, Column, ColumnWidth};
 
 #[derive(Default)]
 pub struct Texts {

@@ -1,15 +1,14 @@
-//! What a table shows: columns, and the cells that they make of a row.
+//! What a column makes of a row.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
-use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::{Clock, Rich, Tone};
 use crate::model::{Status, value_text};
 use crate::text;
-use crate::tui::{Clock, Rich, Tone};
 
 /// A cell knows its type, so it shows, sorts, filters and exports as that type should.
 #[derive(Clone, Debug)]
@@ -44,12 +43,12 @@ impl<'a> Cell<'a> {
         text.map_or(Self::Empty, Self::text)
     }
 
-    pub(super) fn is_number(&self) -> bool {
+    pub fn is_number(&self) -> bool {
         matches!(self, Self::Count(..) | Self::Seconds(_) | Self::Age(_))
     }
 
     /// At most a little more than `width` cells of it.
-    pub(super) fn shown(&self, width: usize, clock: &Clock) -> Rich {
+    pub fn shown(&self, width: usize, clock: &Clock) -> Rich {
         match self {
             Self::Empty => Rich::default(),
             Self::Text(text, tone) => Rich::new(text::fit(text, width), *tone),
@@ -67,7 +66,7 @@ impl<'a> Cell<'a> {
     }
 
     /// The words that a filter looks in.
-    pub(super) fn searchable(&self) -> Option<Cow<'_, str>> {
+    pub fn searchable(&self) -> Option<Cow<'_, str>> {
         match self {
             Self::Text(text, _) => Some(Cow::Borrowed(text)),
             Self::Rich(rich) => Some(rich.plain().into()),
@@ -77,7 +76,7 @@ impl<'a> Cell<'a> {
         }
     }
 
-    pub(super) fn exported(&self) -> Value {
+    pub fn exported(&self) -> Value {
         match self {
             Self::Empty => Value::Null,
             Self::Count(count, _) => json!(count),
@@ -89,7 +88,7 @@ impl<'a> Cell<'a> {
     }
 
     /// The order that people want first: worst, most and newest on top, text in natural order, blanks last.
-    pub(super) fn order(&self, other: &Self) -> Ordering {
+    pub fn order(&self, other: &Self) -> Ordering {
         match (self, other) {
             (Self::Count(a, _), Self::Count(b, _)) => b.cmp(a),
             (Self::Seconds(a) | Self::Bar(a, _), Self::Seconds(b) | Self::Bar(b, _)) => b.total_cmp(a),
@@ -126,86 +125,4 @@ fn passes_for_json(text: &str) -> bool {
 fn bar(share: f64, width: usize) -> String {
     let eighths = (share.clamp(0.0, 1.0) * width as f64 * 8.0).ceil() as usize;
     "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum ColumnWidth {
-    /// As wide as its cells.
-    Content,
-    /// Takes what is left over, and is the first to be cut.
-    Grow,
-    /// Left out when the terminal is narrow, rightmost first.
-    Optional,
-    /// In exports only.
-    Hidden,
-}
-
-type MakeCell<T> = dyn for<'a> Fn(&'a T) -> Cell<'a> + Send + Sync;
-type MakeValue<T> = dyn Fn(&T) -> Value + Send + Sync;
-
-pub struct Column<T> {
-    pub(super) title: String,
-    pub(super) room: ColumnWidth,
-    pub(super) cell: Arc<MakeCell<T>>,
-    /// Its name in exports, which leave out a column that has none.
-    pub(super) field: String,
-    /// Exported in place of the cell.
-    value: Option<Arc<MakeValue<T>>>,
-}
-
-impl<T> Column<T> {
-    /// The title is also the name in exports, with underscores for spaces. If no column has one, no header shows.
-    pub fn new(title: impl Into<String>, cell: impl for<'a> Fn(&'a T) -> Cell<'a> + Send + Sync + 'static) -> Self {
-        let title = title.into();
-        Self { field: title.replace(' ', "_"), title, room: ColumnWidth::Content, cell: Arc::new(cell), value: None }
-    }
-
-    /// A field that only exports have.
-    pub fn data(name: &str, value: impl Fn(&T) -> Value + Send + Sync + 'static) -> Self {
-        Self::new(name, |_| Cell::Empty).hidden().exporting(value)
-    }
-
-    /// How many nodes a row stands for. Exports call it `count`, and keep `nodes` for a list of certnames.
-    pub fn node_count(tone: Tone, count: impl Fn(&T) -> usize + Send + Sync + 'static) -> Self {
-        Self::new("nodes", move |row| Cell::Count(count(row), tone)).exported_as("count")
-    }
-
-    /// Exports plain data where the cell has symbols, or is cut, folded or joined for the screen.
-    #[must_use]
-    pub fn exporting(self, value: impl Fn(&T) -> Value + Send + Sync + 'static) -> Self {
-        Self { value: Some(Arc::new(value)), ..self }
-    }
-
-    #[must_use]
-    pub fn exported_as(self, field: &str) -> Self {
-        Self { field: field.into(), ..self }
-    }
-
-    /// For a summary of what other fields export.
-    #[must_use]
-    pub fn unexported(self) -> Self {
-        self.exported_as("")
-    }
-
-    pub(super) fn exported(&self, row: &T) -> Value {
-        self.value.as_ref().map_or_else(|| (self.cell)(row).exported(), |value| value(row))
-    }
-
-    /// Takes what width is left over, and is the first to be cut.
-    #[must_use]
-    pub fn grow(self) -> Self {
-        Self { room: ColumnWidth::Grow, ..self }
-    }
-
-    /// Left out when the terminal is narrow, rightmost first.
-    #[must_use]
-    pub fn optional(self) -> Self {
-        Self { room: ColumnWidth::Optional, ..self }
-    }
-
-    /// Exported, but neither shown nor searched.
-    #[must_use]
-    pub fn hidden(self) -> Self {
-        Self { room: ColumnWidth::Hidden, ..self }
-    }
 }
