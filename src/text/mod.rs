@@ -5,6 +5,7 @@ mod fold;
 mod human;
 mod json;
 mod safe;
+pub mod url_password;
 mod wrap;
 
 pub use fold::{Folded, fold_names};
