@@ -18,6 +18,7 @@ mod log;
 mod lookup;
 mod manual;
 mod nodes;
+mod option_names;
 pub mod output;
 mod plan;
 mod puppet;
@@ -114,6 +115,11 @@ async fn dispatch(CommandLine { command, shared }: CommandLine) -> Result<Exit> 
         return Err(Problem::usage("-v would write over the console").next("Use --log-file FILE."));
     }
     shared.log.start()?;
+    crate::problem::UserOption::name_with(if command.is_some() {
+        option_names::flag
+    } else {
+        option_names::in_console
+    });
     // Made on demand: the manual and completions must not depend on anyone's settings.
     let call = || {
         let selectors = Selectors::from(shared.selectors);

@@ -1,6 +1,10 @@
 //! The one error type that reaches people: a cause, a next step and an exit code.
 
+mod option;
+
 use std::fmt;
+
+pub use self::option::UserOption;
 
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
