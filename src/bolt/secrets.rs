@@ -4,12 +4,20 @@ use std::fmt;
 
 use serde_json::Value;
 
+use crate::text::url_password;
+
 /// Bolt's own words, which scripts may look for.
 pub const REDACTED: &str = "Sensitive [value redacted]";
 
 /// Longest first, so that a secret that holds another is replaced whole.
 #[derive(Clone, Default)]
-pub struct Secrets(Vec<String>);
+pub struct Secrets(Vec<Redaction>);
+
+#[derive(Clone, PartialEq)]
+struct Redaction {
+    secret: String,
+    replacement: String,
+}
 
 impl fmt::Debug for Secrets {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -44,17 +52,39 @@ impl Secrets {
         self
     }
 
+    /// Adds the passwords of the URLs in `value`. Each is found only inside a URL, as it may be a common word.
+    #[must_use]
+    pub fn with_url_passwords(mut self, value: &Value) -> Self {
+        match value {
+            Value::String(text) => {
+                for password in url_password::find(text) {
+                    let before = &text[password.start - 1..password.start];
+                    let secret = format!("{before}{}@", &text[password]);
+                    self.insert(Redaction { secret, replacement: format!("{before}{}@", url_password::HIDDEN) });
+                }
+                self
+            }
+            Value::Array(items) => items.iter().fold(self, Self::with_url_passwords),
+            Value::Object(entries) => entries.values().fold(self, Self::with_url_passwords),
+            _ => self,
+        }
+    }
+
     #[must_use]
     pub fn and(mut self, others: &Self) -> Self {
-        for secret in &others.0 {
-            self.add(secret.clone());
+        for redaction in &others.0 {
+            self.insert(redaction.clone());
         }
         self
     }
 
     fn add(&mut self, secret: String) {
-        if !secret.is_empty() && !self.0.contains(&secret) {
-            self.0.insert(self.0.partition_point(|known| known.len() > secret.len()), secret);
+        self.insert(Redaction { secret, replacement: REDACTED.into() });
+    }
+
+    fn insert(&mut self, new: Redaction) {
+        if !new.secret.is_empty() && !self.0.contains(&new) {
+            self.0.insert(self.0.partition_point(|known| known.secret.len() > new.secret.len()), new);
         }
     }
 
@@ -68,7 +98,9 @@ impl Secrets {
 
     pub fn redact_value(&self, value: &mut Value) {
         match value {
-            Value::Number(number) if self.0.contains(&number.to_string()) => *value = REDACTED.into(),
+            Value::Number(number) if self.0.iter().any(|known| known.secret == number.as_str()) => {
+                *value = REDACTED.into()
+            }
             Value::String(text) => *text = self.redact(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.redact_value(item)),
             Value::Object(entries) => {
@@ -85,14 +117,22 @@ impl Secrets {
     pub fn redact_from(&self, pending: &mut Vec<u8>, is_end: bool) -> Vec<u8> {
         let mut safe = Vec::with_capacity(pending.len());
         let mut rest = pending.as_slice();
-        let secrets = || self.0.iter().map(String::as_bytes);
         while let Some(&byte) = rest.first() {
-            if !is_end && secrets().any(|secret| secret.len() > rest.len() && secret.starts_with(rest)) {
+            let may_follow =
+                |known: &Redaction| known.secret.len() > rest.len() && known.secret.as_bytes().starts_with(rest);
+            if !is_end && self.0.iter().any(may_follow) {
                 break;
             }
-            let found = secrets().find(|secret| rest.starts_with(secret));
-            safe.extend_from_slice(found.map_or(std::slice::from_ref(&byte), |_| REDACTED.as_bytes()));
-            rest = &rest[found.map_or(1, <[u8]>::len)..];
+            match self.0.iter().find(|known| rest.starts_with(known.secret.as_bytes())) {
+                Some(found) => {
+                    safe.extend_from_slice(found.replacement.as_bytes());
+                    rest = &rest[found.secret.len()..];
+                }
+                None => {
+                    safe.push(byte);
+                    rest = &rest[1..];
+                }
+            }
         }
         *pending = rest.to_vec();
         safe

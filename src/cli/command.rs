@@ -1,11 +1,10 @@
 //! `pupdeck command`.
 
-use super::run_options::{RunOptions, parse_env_var};
-use super::{Exit, Invocation, launch};
-use crate::jobs::command::CommandStep;
-use crate::launch::Work;
-use crate::problem::{Problem, Result};
-use crate::session::text_behind;
+use super::run_options::{RunOptions, env_values, parse_env_var};
+use super::{Exit, Invocation, jobs};
+use crate::jobs::JobRequest;
+use crate::problem::Result;
+use crate::text::file::text_behind;
 
 #[derive(clap::Args)]
 pub struct CommandArgs {
@@ -19,8 +18,8 @@ enum Verb {
     Run {
         /// The command, as one word; @FILE; or - for standard input
         command: String,
-        /// Set a variable for the command; its value is not recorded
-        #[arg(long, value_name = "NAME=VALUE", value_parser = parse_env_var)]
+        /// Set a variable, whose value is not recorded. NAME alone takes it from your environment, out of sight of ps
+        #[arg(long, value_name = "NAME[=VALUE]", value_parser = parse_env_var)]
         env_var: Vec<(String, String)>,
         #[command(flatten)]
         options: RunOptions,
@@ -30,8 +29,5 @@ enum Verb {
 pub async fn run(args: CommandArgs, call: &Invocation) -> Result<Exit> {
     let Verb::Run { command, env_var, options } = args.verb;
     let command = text_behind(&command)?.unwrap_or(command);
-    if command.trim().is_empty() {
-        return Err(Problem::usage("the command is empty").next("Give it as one word: pupdeck command run 'uptime'"));
-    }
-    launch::launch(call, &options, Work::command(CommandStep { env: env_var, ..CommandStep::new(command) })).await
+    jobs::start(call, &options, JobRequest::Command { command, env: env_values(env_var), run_as: None }).await
 }

@@ -9,11 +9,11 @@ use super::{Exit, Format, Invocation, launch, output};
 use crate::bolt::modules::Modules;
 use crate::bolt::parameters::{Parameter, ParameterValues, Parameters};
 use crate::jobs::builder::JobRequest;
-use crate::launch::steps;
+use crate::launch::Request;
 use crate::launch::targets::Selection;
 use crate::model::Table;
 use crate::problem::{Problem, Result, ResultExt};
-use crate::session::text_behind;
+use crate::text::file::text_behind;
 
 pub async fn start(call: &Invocation, options: &RunOptions, request: JobRequest) -> Result<Exit> {
     start_on(call, options, request, Some(options.selection(call).await?)).await
@@ -25,11 +25,7 @@ pub async fn start_on(
     request: JobRequest,
     selection: Option<Selection>,
 ) -> Result<Exit> {
-    if !options.conduct.consent.dry_run {
-        call.session.policy().permit()?;
-    }
-    let (selection, work) = steps::prepare(&call.session, request, selection).await?;
-    launch::launch_on(call, options, &selection, work).await
+    launch::carry_out(call, &options.conduct, Request::Job { job: request, selection }, &[]).await
 }
 
 #[derive(clap::Args)]

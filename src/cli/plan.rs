@@ -7,7 +7,7 @@ use super::run_options::{RunOptions, TargetFlags};
 use super::{Exit, Format, Invocation};
 use crate::bolt::plan::Plan;
 use crate::jobs::builder::{JobRequest, LocalPaths};
-use crate::launch::steps;
+use crate::launch;
 use crate::launch::targets::Selection;
 use crate::problem::Result;
 
@@ -33,7 +33,7 @@ enum Verb {
 }
 
 pub async fn run(args: PlanArgs, call: &Invocation) -> Result<Exit> {
-    let LocalPaths { modules, working_dir, .. } = steps::places(&call.session)?;
+    let LocalPaths { modules, working_dir, .. } = launch::local_paths(&call.session)?;
     match args.verb {
         Verb::Show { name: None } => {
             let plans = Plan::list(&modules);

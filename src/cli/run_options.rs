@@ -1,12 +1,15 @@
 //! The options that every kind of run takes.
 
+use std::env::VarError;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::Invocation;
+use crate::bolt::parameters::ParameterValues;
 use crate::launch::targets::{Rerun, Selection};
+use crate::launch::{Defaults, RUN_AS_BY_FLAG, RolloutChoices, RunChoices};
 use crate::problem::{Problem, Result, ResultExt};
-use crate::run::{Amount, Rollout};
+use crate::run::Amount;
 use crate::transport::{HostKeyCheck, Login, Sourced, is_variable_name};
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -47,13 +50,25 @@ pub struct RunFlags {
     pub login: LoginFlags,
 }
 
+impl RunFlags {
+    pub fn choices(&self) -> Result<RunChoices> {
+        Ok(RunChoices {
+            login: self.login.login()?,
+            rollout: self.rollout.choices(),
+            reason: self.consent.reason.clone(),
+            expected_count: self.consent.expect_count,
+            defaults: Defaults::Usual,
+        })
+    }
+}
+
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(skip)]
 pub struct RolloutFlags {
     /// Nodes at a time [default: 64]
     #[arg(short, long, value_name = "N")]
     concurrency: Option<NonZeroUsize>,
-    /// Run this many nodes first, and halt if any of them fails
+    /// Run this many nodes first, and halt if any of them fails; 0 overrides the settings
     #[arg(long, value_name = "N")]
     canary: Option<usize>,
     /// Finish this many nodes before starting the next ones
@@ -71,7 +86,7 @@ pub struct RolloutFlags {
     /// Do not ask between batches, although the run being resumed did
     #[arg(long)]
     no_gate: bool,
-    /// Halt after a batch in which a Puppet run's report did not reach PuppetDB
+    /// Halt, and exit 1, after a batch in which a Puppet run's report did not reach PuppetDB
     #[arg(long)]
     require_confirmed: bool,
     /// End a node's work after this long
@@ -80,16 +95,16 @@ pub struct RolloutFlags {
 }
 
 impl RolloutFlags {
-    pub fn over(&self, base: &Rollout) -> Rollout {
-        Rollout {
-            concurrency: self.concurrency.unwrap_or(base.concurrency),
-            canary: self.canary.unwrap_or(base.canary),
-            batch: self.batch.or(base.batch),
-            max_failures: self.max_failures.or(base.max_failures),
-            pause_seconds: self.pause.map_or(base.pause_seconds, u64::from),
-            gate: self.gate || (base.gate && !self.no_gate),
-            require_confirmed: self.require_confirmed || base.require_confirmed,
-            timeout_seconds: self.timeout.map(u64::from).or(base.timeout_seconds),
+    fn choices(&self) -> RolloutChoices {
+        RolloutChoices {
+            concurrency: self.concurrency,
+            canary: self.canary,
+            batch: self.batch,
+            max_failures: self.max_failures,
+            pause_seconds: self.pause.map(u64::from),
+            gate: (self.gate || self.no_gate).then_some(self.gate),
+            require_confirmed: self.require_confirmed.then_some(true),
+            timeout_seconds: self.timeout.map(u64::from),
         }
     }
 }
@@ -193,7 +208,7 @@ impl LoginFlags {
             user: self.user.clone(),
             private_key: existing(&self.private_key)?,
             ssh_config: existing(&self.ssh_config)?,
-            run_as: self.run_as.as_ref().map(|user| Sourced::new(user.clone(), "--run-as")),
+            run_as: self.run_as.as_ref().map(|user| Sourced::new(user.clone(), RUN_AS_BY_FLAG)),
             connect_timeout: self.connect_timeout.map(u64::from),
             host_key_check: checks.into_iter().find(|check| check.0).map(|(_, value, flag)| Sourced::new(value, flag)),
             tty: (self.tty || self.no_tty).then_some(self.tty),
@@ -204,18 +219,34 @@ impl LoginFlags {
     }
 }
 
-/// The value parser of `--env-var`.
+/// The value parser of `--env-var`. A name alone takes its value from the environment, which `ps` does not show.
 pub fn parse_env_var(text: &str) -> Result<(String, String), String> {
-    match text.split_once('=') {
-        Some((name, value)) if is_variable_name(name) => Ok((name.into(), value.into())),
-        _ => Err("expected NAME=VALUE, with a name of letters, digits and underscores".into()),
+    let (name, given) = match text.split_once('=') {
+        Some((name, value)) => (name, Some(value.to_owned())),
+        None => (text, None),
+    };
+    if !is_variable_name(name) {
+        return Err("expected NAME or NAME=VALUE, with a name of letters, digits and underscores".into());
     }
+    let value = match given {
+        Some(value) => value,
+        None => std::env::var(name).map_err(|error| match error {
+            VarError::NotPresent => format!("{name} is not set here; export it first"),
+            VarError::NotUnicode(_) => format!("the value of {name} is not UTF-8"),
+        })?,
+    };
+    Ok((name.into(), value))
+}
+
+pub fn env_values(variables: Vec<(String, String)>) -> ParameterValues {
+    variables.into_iter().map(|(name, value)| (name, value.into())).collect()
 }
 
 fn rerun_help(which: &Rerun) -> Option<&'static str> {
     match which {
         Rerun::All | Rerun::Success => None,
-        Rerun::Failure => Some("Those that did not succeed, apart from those whose outcome is unknown"),
-        Rerun::Unknown => Some("Those whose link died, where the command may have run"),
+        Rerun::Failure => Some("Those that ran and failed"),
+        Rerun::Skipped => Some("Those that never started"),
+        Rerun::Unknown => Some("Those where the command may have finished, or may still be running"),
     }
 }

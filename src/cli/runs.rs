@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::launch::{self, ProgressReporter};
 use super::run_options::RunFlags;
 use super::{Exit, Format, Invocation, interruptible, output};
-use crate::launch::ResumeInputs;
+use crate::launch::Request;
 use crate::model::Table;
 use crate::pql::Selectors;
 use crate::problem::{Problem, Result};
@@ -39,11 +39,11 @@ enum Verb {
         #[arg(long, value_name = "N", conflicts_with = "follow")]
         group: Option<NonZeroUsize>,
     },
-    /// Run the nodes of one of your runs that never started
+    /// Run what one of your runs left undone
     Resume {
         id: RunId,
-        /// Give again a variable, whose value was not recorded
-        #[arg(long, value_name = "NAME=VALUE", value_parser = super::run_options::parse_env_var)]
+        /// Give again a variable or secret whose value was not recorded. NAME alone takes it from your environment
+        #[arg(long, value_name = "NAME[=VALUE]", value_parser = super::run_options::parse_env_var)]
         env_var: Vec<(String, String)>,
         #[command(flatten)]
         conduct: Box<RunFlags>,
@@ -87,12 +87,7 @@ pub async fn run(args: RunsArgs, call: &Invocation) -> Result<Exit> {
         Verb::Show { id, group: Some(group), .. } => interruptible(async { print_group(id, group, call) }).await,
         Verb::Show { id, diff: true, .. } => interruptible(async { print_diffs(id, call) }).await,
         Verb::Show { id, follow, .. } => interruptible(show(id, follow, call)).await,
-        Verb::Resume { id, env_var, conduct } => {
-            let login = conduct.login.login()?;
-            let keyboard = launch::Keyboard::default();
-            let afresh = ResumeInputs { login: &login, env: &env_var, prompter: &keyboard };
-            launch::carry_out(call, &conduct, call.session.propose_resume(id, afresh)).await
-        }
+        Verb::Resume { id, env_var, conduct } => launch::carry_out(call, &conduct, Request::Resume(id), &env_var).await,
         Verb::Prune { before, yes } => prune(&before, yes, call),
     }
 }

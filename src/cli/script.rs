@@ -1,6 +1,6 @@
 //! `pupdeck script`.
 
-use super::run_options::{RunOptions, parse_env_var};
+use super::run_options::{RunOptions, env_values, parse_env_var};
 use super::{Exit, Invocation, jobs};
 use crate::jobs::builder::JobRequest;
 use crate::problem::Result;
@@ -19,8 +19,8 @@ enum Verb {
         script: String,
         /// For the script. Put -- before any that start with a dash
         arguments: Vec<String>,
-        /// Set a variable for the script; its value is not recorded
-        #[arg(long, value_name = "NAME=VALUE", value_parser = parse_env_var)]
+        /// Set a variable, whose value is not recorded. NAME alone takes it from your environment, out of sight of ps
+        #[arg(long, value_name = "NAME[=VALUE]", value_parser = parse_env_var)]
         env_var: Vec<(String, String)>,
         #[command(flatten)]
         options: RunOptions,
@@ -29,6 +29,6 @@ enum Verb {
 
 pub async fn run(args: ScriptArgs, call: &Invocation) -> Result<Exit> {
     let Verb::Run { script, arguments, env_var, options } = args.verb;
-    let env = env_var.into_iter().map(|(name, value)| (name, value.into())).collect();
+    let env = env_values(env_var);
     jobs::start(call, &options, JobRequest::Script { path: script, arguments, env }).await
 }

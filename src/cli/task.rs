@@ -7,7 +7,7 @@ use super::run_options::RunOptions;
 use super::{Exit, Invocation};
 use crate::bolt::task::Task;
 use crate::jobs::builder::JobRequest;
-use crate::launch::steps;
+use crate::launch;
 use crate::problem::Result;
 
 #[derive(clap::Args)]
@@ -35,7 +35,7 @@ enum Verb {
 }
 
 pub async fn run(args: TaskArgs, call: &Invocation) -> Result<Exit> {
-    let modules = steps::places(&call.session)?.modules;
+    let modules = launch::local_paths(&call.session)?.modules;
     match args.verb {
         Verb::Show { name: None } => {
             let tasks = Task::list(&modules);

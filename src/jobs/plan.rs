@@ -1,5 +1,7 @@
 //! A plan and its parameters' values, as steps.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -7,10 +9,12 @@ use crate::bolt::parameters::ParameterValues;
 use crate::bolt::plan::template::{Template, as_text};
 use crate::bolt::plan::{Plan, StepAction, TASK_OPTIONS, WrittenStep};
 use crate::bolt::secrets::Secrets;
-use crate::jobs::builder::{PlannedStep, StepBuilder};
-use crate::jobs::script::{ExecOptions, PlanCommandStep};
-use crate::problem::{Problem, Result};
+use crate::jobs::builder::{PlannedStep, StepBuilder, StepTargets};
+use crate::jobs::command::CommandStep;
+use crate::jobs::options::ExecOptions;
+use crate::problem::{Problem, Result, UserOption};
 use crate::run::OnFailure;
+use crate::text::url_password;
 use crate::transport::RunAs;
 
 /// What stands for the run's own selection where a plan's message names it.
@@ -40,11 +44,10 @@ impl Filled {
         }
     }
 
-    fn manner(&self, secrets: Secrets) -> Result<ExecOptions> {
+    fn options(&self, secrets: Secrets) -> Result<ExecOptions> {
         let run_as = self.typed::<Option<String>>("run_as", "a user's name")?.map_or(RunAs::Target, RunAs::User);
-        let env = self.typed::<ParameterValues>("env_vars", "a map")?.into_iter();
-        let env = env.map(|(name, value)| (name, crate::model::value_text(&value).into())).collect();
-        Ok(ExecOptions { run_as, env, secrets })
+        let secrets = self.0.values().fold(secrets, Secrets::with_url_passwords);
+        Ok(ExecOptions { run_as, secrets, ..ExecOptions::default() }.with_env(&self.typed("env_vars", "a map")?))
     }
 }
 
@@ -54,7 +57,7 @@ impl Plan {
         if has_selection {
             let parameter = self.targets_parameter().ok_or_else(|| {
                 Problem::usage(format!("the plan {} names its own targets", self.name))
-                    .next("Leave out the selectors and --targets.")
+                    .next(format!("Leave out the selectors and {}.", UserOption::Targets))
             })?;
             let name = &parameter.name;
             if given.contains_key(name) {
@@ -64,8 +67,10 @@ impl Plan {
             given.insert(name.clone(), parameter.stand_in(SELECTION));
         }
         self.parameters.bind(given).map_err(|problem| {
-            let targets =
-                if self.targets_parameter().is_some() { " Selectors or --targets give it its targets." } else { "" };
+            let targets = match self.targets_parameter() {
+                Some(_) => format!(" Selectors or {} give it its targets.", UserOption::Targets),
+                None => String::new(),
+            };
             problem.within(&self.name).next(format!("See `pupdeck plan show {}`.{targets}", self.name))
         })
     }
@@ -75,29 +80,45 @@ impl Plan {
         &self,
         values: &ParameterValues,
         has_selection: bool,
-        workshop: &StepBuilder,
+        builder: &StepBuilder,
     ) -> Result<Vec<PlannedStep>> {
-        let mut placed = Vec::<PlannedStep>::new();
+        let mut planned = Vec::<PlannedStep>::new();
         let mut messages = Vec::new();
-        let selection = self.targets_parameter().filter(|_| has_selection).map(|it| it.name.as_str());
         for step in &self.steps {
             let mut filled = Filled(step.fields.iter().map(|(key, value)| (key.clone(), value.fill(values))).collect());
             filled.lift_options();
+            let secrets = self.secrets_in(step, values, builder);
             if matches!(step.action, StepAction::Message | StepAction::Verbose) {
-                messages.push(filled.text(&step.action.to_string()).trim_end().into());
+                let message = secrets.redact(filled.text(&step.action.to_string()).trim_end());
+                messages.push(url_password::hide(&message));
                 continue;
             }
             let at_line = |problem: Problem| problem.within(format!("{}, line {}", self.path.display(), step.line));
-            let mut next = self.step(step, &filled, values, workshop).map_err(at_line)?;
-            next.targets = target_words(step, selection, values).map_err(at_line)?;
+            let mut next = self.step(step, &filled, values, builder).map_err(at_line)?;
+            next.targets = self.targets_of(step, has_selection, values).map_err(at_line)?;
             next.messages_before = std::mem::take(&mut messages);
-            placed.push(next);
+            let object = next.step.spec().object;
+            if secrets.redact(&object) != object {
+                let number = planned.len() + 1;
+                next.notes.push(format!(
+                    "step {number} has a secret in its command, so ps on the node shows it; env_vars would not"
+                ));
+            }
+            planned.push(PlannedStep { secrets, ..next });
         }
-        let last = placed
-            .last_mut()
-            .ok_or_else(|| Problem::usage(format!("the plan {} does nothing on any node", self.name)))?;
+        let Some(last) = planned.last_mut() else {
+            return Err(Problem::usage(format!("the plan {} does nothing on any node", self.name)));
+        };
         last.messages_after = messages;
-        Ok(placed)
+        Ok(planned)
+    }
+
+    /// The secret parameters that a step uses, other than in its variables.
+    fn secrets_in(&self, step: &WrittenStep, values: &ParameterValues, builder: &StepBuilder) -> Secrets {
+        let fields = step.fields.iter().filter(|(key, _)| *key != "env_vars");
+        let names = fields.flat_map(|(_, template)| template.variables());
+        let used = names.filter_map(|name| Some((name.to_owned(), values.get(name)?.clone()))).collect();
+        self.parameters.secrets(&used, &builder.paths.modules.secret_names)
     }
 
     fn step(
@@ -105,47 +126,52 @@ impl Plan {
         step: &WrittenStep,
         filled: &Filled,
         values: &ParameterValues,
-        workshop: &StepBuilder,
+        builder: &StepBuilder,
     ) -> Result<PlannedStep> {
-        let secrets = self.parameters.secrets(values, &workshop.places.modules.secret_names);
+        let options = filled.options(self.parameters.secrets(values, &builder.paths.modules.secret_names))?;
         let object = filled.text(&step.action.to_string());
-        let manner = filled.manner(secrets)?;
         if object.trim().is_empty() {
             return Err(Problem::usage(format!("`{}` is empty", step.action)));
         }
-        let made = match step.action {
+        let built = match step.action {
             StepAction::Script => {
                 let arguments = filled.typed::<Vec<Value>>("arguments", "a list")?.iter().map(as_text).collect();
-                workshop.script(&object, arguments, manner)?
+                builder.script(&object, arguments, options)?
             }
             StepAction::Task => {
                 let given = filled.typed("parameters", "a map")?;
                 let noop = filled.typed("noop", "true or false")?;
-                workshop.task(&workshop.find_task(&object)?, given, noop, manner)?
+                builder.task(&builder.find_task(&object)?, given, noop, options)?
             }
-            StepAction::Upload => workshop.upload(&object, &filled.text("destination"), manner)?,
-            StepAction::Download => workshop.download_in_project(&object, &filled.text("destination"), manner)?,
-            _ => std::sync::Arc::new(PlanCommandStep { command: object.trim_end().into(), manner }),
+            StepAction::Upload => builder.upload(&object, &filled.text("destination"), options)?,
+            StepAction::Download => builder.download_in_project(&object, &filled.text("destination"), options)?,
+            _ => Arc::new(CommandStep::new(object.trim_end(), options)?),
         };
-        let on_failure =
-            if filled.typed("catch_errors", "true or false")? { OnFailure::Continue } else { OnFailure::EndRun };
-        Ok(PlannedStep { on_failure, ..PlannedStep::new(made) })
+        let catches_errors = filled.typed("catch_errors", "true or false")?;
+        let on_failure = if catches_errors { OnFailure::Continue } else { OnFailure::EndRun };
+        Ok(PlannedStep { on_failure, ..PlannedStep::new(built) })
     }
-}
 
-/// `None` for the run's own selection, whose parameter is called `selection`.
-fn target_words(step: &WrittenStep, selection: Option<&str>, values: &ParameterValues) -> Result<Option<Vec<String>>> {
-    let targets = &step.fields["targets"];
-    let is_selection = matches!(targets, Template::Variable(name) if Some(name.as_str()) == selection);
-    let others = step.fields.iter().filter(|(key, _)| !is_selection || *key != "targets");
-    if let Some(name) = others.flat_map(|(_, value)| value.variables()).find(|&name| Some(name) == selection) {
-        return Err(Problem::usage(format!(
-            "${name} holds the selection, so a step can use it only as its whole `targets`"
-        ))
-        .next(format!("To use the names as text, give them as {name}=NAME,NAME.")));
+    fn targets_of(&self, step: &WrittenStep, has_selection: bool, values: &ParameterValues) -> Result<StepTargets> {
+        let targets = &step.fields["targets"];
+        let parameter = self.targets_parameter().map(|parameter| parameter.name.as_str());
+        let is_parameter = matches!(targets, Template::Variable(name) if Some(name.as_str()) == parameter);
+        let others = step.fields.iter().filter(|(key, _)| !is_parameter || *key != "targets");
+        let other_use = others.flat_map(|(_, value)| value.variables()).find(|&name| Some(name) == parameter);
+        if has_selection && let Some(name) = other_use {
+            return Err(Problem::usage(format!(
+                "${name} holds the selection, so a step can use it only as its whole `targets`"
+            ))
+            .next(format!("To use the names as text, give them as {name}=NAME,NAME.")));
+        }
+        let words = match targets.fill(values) {
+            Value::Array(words) => words.iter().map(as_text).collect(),
+            word => vec![as_text(&word)],
+        };
+        Ok(match (is_parameter, has_selection) {
+            (true, true) => StepTargets::Selection,
+            (true, false) => StepTargets::Parameter(words),
+            (false, _) => StepTargets::Own(words),
+        })
     }
-    Ok((!is_selection).then(|| match targets.fill(values) {
-        Value::Array(words) => words.iter().map(as_text).collect(),
-        word => vec![as_text(&word)],
-    }))
 }

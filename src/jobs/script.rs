@@ -1,4 +1,4 @@
-//! The steps that run a local script or a plan's command, with secrets kept out of their output.
+//! The step that runs a local script.
 
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
@@ -6,104 +6,49 @@ use std::path::Path;
 use async_trait::async_trait;
 use serde_json::json;
 
+pub use super::options::ExecOptions;
+use super::options::Redactor;
 use super::remote::{self, Bundle, Script};
-use crate::bolt::secrets::Secrets;
 use crate::problem::{Problem, Result, ResultExt};
-use crate::run::{Abort, NodeRun, Pane, Step, StepResult, StepSpec};
-use crate::transport::{Exec, RunAs, Stream};
-
-/// How a step runs, apart from what it runs.
-#[derive(Clone, Debug, Default)]
-pub struct ExecOptions {
-    pub run_as: RunAs,
-    pub env: Vec<(String, String)>,
-    pub secrets: Secrets,
-}
-
-impl ExecOptions {
-    pub fn spec(&self, action: &str, object: impl Into<String>) -> StepSpec {
-        StepSpec { run_as: self.run_as.user(&Default::default()).map(Into::into), ..StepSpec::new(action, object) }
-    }
-}
+use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
+use crate::transport::{Exec, Failure, Login};
 
 pub struct ScriptStep {
     shown: String,
     name: String,
     bundle: Bundle,
     arguments: Vec<String>,
-    manner: ExecOptions,
+    options: ExecOptions,
 }
 
 impl ScriptStep {
-    pub fn new(shown: &str, path: &Path, arguments: Vec<String>, manner: ExecOptions) -> Result<Self> {
+    pub fn new(shown: &str, path: &Path, arguments: Vec<String>, options: ExecOptions) -> Result<Self> {
         let bundle = Bundle::of_file(path, 0o700)?;
         check_first_line(path)?;
-        Ok(Self { shown: shown.into(), name: base_name(path), bundle, arguments, manner })
+        Ok(Self { shown: shown.into(), name: base_name(path), bundle, arguments, options })
     }
 }
 
 #[async_trait]
 impl Step for ScriptStep {
     fn spec(&self) -> StepSpec {
-        StepSpec { recipe: json!({"sha256": self.bundle.digest()}), ..self.manner.spec("script", &self.shown) }
+        StepSpec { recipe: json!({"sha256": self.bundle.digest()}), ..self.options.spec("script", &self.shown) }
+    }
+
+    fn check(&self, login: &Login) -> Result<(), Failure> {
+        let arguments = ("PUPDECK_WORDS".into(), self.arguments.join(" "));
+        Exec { env: [self.options.env.clone(), vec![arguments]].concat(), ..Exec::new(remote::PROGRAM) }.check(login)
     }
 
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
-        let script = Script::new("script", remote::PROGRAM, &self.manner.run_as, node);
+        let script = Script::new("script", remote::PROGRAM, &self.options.run_as, node);
         let mut words = program_words(node, format!("{}/{}", script.work_dir(), self.name));
         words.extend(self.arguments.iter().cloned());
-        let script = script.env(self.manner.env.clone()).set("NAME", &self.name).set_words("WORDS", &words)?;
-        let mut output = Redactor::new(&self.manner.secrets);
+        let script = script.env(self.options.env.clone()).set("NAME", &self.name).set_words("WORDS", &words)?;
+        let mut output = Redactor::new(&self.options.secrets);
         let ended =
             script.send("\n".into(), &self.bundle, node).run(node, |s, bytes, pane| output.take(s, bytes, pane)).await;
         output.finish(ended, node)
-    }
-}
-
-pub struct PlanCommandStep {
-    pub command: String,
-    pub manner: ExecOptions,
-}
-
-#[async_trait]
-impl Step for PlanCommandStep {
-    fn spec(&self) -> StepSpec {
-        self.manner.spec("command", &self.command)
-    }
-
-    async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
-        let ExecOptions { run_as, env, secrets } = &self.manner;
-        let exec = Exec { env: env.clone(), ..Exec::new(&self.command).run_as(run_as.clone()) };
-        let mut output = Redactor::new(secrets);
-        let ended = node.exec_with(exec, |stream, bytes, pane| output.take(stream, bytes, pane)).await;
-        output.finish(ended, node)
-    }
-}
-
-struct Redactor<'a> {
-    secrets: &'a Secrets,
-    pending: [(Stream, Vec<u8>); 2],
-}
-
-impl<'a> Redactor<'a> {
-    fn new(secrets: &'a Secrets) -> Self {
-        Self { secrets, pending: [(Stream::Stdout, Vec::new()), (Stream::Stderr, Vec::new())] }
-    }
-
-    fn take(&mut self, stream: Stream, bytes: &[u8], pane: &mut Pane) {
-        if self.secrets.is_empty() {
-            return pane.write(stream, bytes);
-        }
-        let (_, pending) = &mut self.pending[usize::from(stream == Stream::Stderr)];
-        pending.extend_from_slice(bytes);
-        pane.write(stream, &self.secrets.redact_from(pending, false));
-    }
-
-    fn finish(self, ended: Result<i32, Abort>, node: &mut NodeRun) -> Result<StepResult, Abort> {
-        for (stream, mut pending) in self.pending.into_iter().filter(|(_, pending)| !pending.is_empty()) {
-            node.pane().write(stream, &self.secrets.redact_from(&mut pending, true));
-        }
-        ended.map(|code| StepResult::of_exit_code(code.into()))
     }
 }
 

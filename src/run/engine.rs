@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use tracing::Instrument;
 
-use super::journal::{Header, Journal, JournalEvent, RunId, VERSION, Writer};
-use super::scheduler::Scheduler;
+use super::journal::{Header, Journal, JournalEvent, RunId, RunRecord, VERSION, Writer};
+use super::scheduler::{Scheduler, Setup};
 use super::{FinishedRun, Job, Run, syslog};
 use crate::config::run::RunSettings;
 use crate::policy::Permit;
@@ -28,7 +29,9 @@ pub struct Engine {
 
 impl Engine {
     /// Returns once the run is in the journal. If it cannot be put there, nothing starts.
-    pub fn start(&self, job: Job, prompter: Arc<dyn Prompter>) -> Result<Run> {
+    ///
+    /// `on_record` is called once the run has its number, before any node starts.
+    pub fn start(&self, job: Job, prompter: Arc<dyn Prompter>, on_record: impl FnOnce(&RunRecord)) -> Result<Run> {
         let header = Header {
             version: VERSION,
             started: Timestamp::now(),
@@ -38,24 +41,37 @@ impl Engine {
             reason: job.reason.clone(),
             query: job.query.clone(),
             rollout: job.rollout.clone(),
-            steps: job.steps.iter().map(|step| step.spec()).collect(),
+            request: job.request.clone(),
+            steps: job.specs(),
             targets: job.targets.clone(),
         };
         let positions = (0..job.targets.len()).collect();
-        Ok(self.spawn(Writer::create(&self.journal, header)?, job, positions, prompter, "started"))
+        let writer = Writer::create(&self.journal, header)?;
+        on_record(&writer.record());
+        Ok(self.spawn(writer, job, positions, prompter, "started"))
     }
 
-    /// Runs `job`, whose targets must be exactly the nodes of run `id` that never started.
-    pub fn resume(&self, id: RunId, job: Job, prompter: Arc<dyn Prompter>) -> Result<Run> {
+    /// Runs `job`, whose targets must be exactly the nodes of run `id` that have steps left.
+    pub fn resume(
+        &self,
+        id: RunId,
+        job: Job,
+        prompter: Arc<dyn Prompter>,
+        on_record: impl FnOnce(&RunRecord),
+    ) -> Result<Run> {
         let writer = Writer::reopen(&self.journal, id)?;
         let record = writer.record();
-        let positions = record.unstarted();
-        if !positions.iter().map(|&node| record.name(node)).eq(job.targets.iter().map(|target| target.name.as_str())) {
+        let positions = record.unfinished();
+        let names = positions.iter().map(|&node| record.name(node));
+        if !names.eq(job.targets.iter().map(|target| &target.name)) || record.obstacle(&job.specs()).is_some() {
             return Err(Problem::refused(format!("run {id} has moved on since it was confirmed"))
                 .next("Look at it again, and resume what is left."));
         }
-        writer.intend(JournalEvent::Resumed { reason: job.reason.clone(), rollout: job.rollout.clone() })?;
+        let logins = positions.iter().zip(&job.targets).map(|(&node, target)| (node, target.login.clone()));
+        let logins = logins.filter(|(node, login)| *login != record.header.targets[*node].login).collect();
+        writer.intend(JournalEvent::Resumed { reason: job.reason.clone(), rollout: job.rollout.clone(), logins })?;
         writer.sync()?;
+        on_record(&writer.record());
         Ok(self.spawn(writer, job, positions, prompter, "resumed"))
     }
 
@@ -65,7 +81,9 @@ impl Engine {
         if uses_syslog {
             syslog::began(verb, &run.record(), &job);
         }
-        let scheduler = Scheduler {
+        let span = tracing::info_span!("run", id = run.id());
+        span.in_scope(|| tracing::info!(nodes = job.targets.len(), steps = job.steps.len(), "run {verb}"));
+        let scheduler = Scheduler::new(Setup {
             run: run.clone(),
             dialer: self.transport.begin(&self.permit, &job.targets, prompter),
             concurrency: job.rollout.concurrency.get().min(self.transport.most_concurrent()).max(1),
@@ -73,18 +91,21 @@ impl Engine {
             kill_after: Duration::from_secs(self.settings.kill_after_seconds.into()),
             positions,
             job,
-        };
-        tokio::spawn(async move {
-            let writer = scheduler.run.writer();
+        });
+        let own = run.clone();
+        let see_through = async move {
+            let writer = own.writer();
             tokio::select! { () = scheduler.run() => {}, () = keep_synced(writer) => {} }
             let written = writer.finish();
-            let record = scheduler.run.record();
+            let record = own.record();
+            tracing::info!(state = %record.state(), nodes = record.tally(), "run ended");
             if uses_syslog {
                 syslog::ended(&record);
             }
             let journal_fault = written.and(sync(writer).await).err();
-            scheduler.run.announce(FinishedRun { record, journal_fault });
-        });
+            own.announce(FinishedRun { record, journal_fault });
+        };
+        tokio::spawn(see_through.instrument(span));
         run
     }
 }

@@ -1,18 +1,15 @@
 //! What to do, where, and how carefully.
 
-use std::fmt;
 use std::num::NonZeroUsize;
 use std::ops::Range;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Step;
+use super::{Amount, Step, StepSpec};
 use crate::text;
 use crate::transport::Target;
 
-/// Within a batch, every node finishes one step before any begins the next.
 #[derive(Clone)]
 pub struct Job {
     /// As typed on the command line: `command run uptime`, `plan run site::reboot`. Anybody may read it.
@@ -23,6 +20,14 @@ pub struct Job {
     pub reason: Option<String>,
     /// How the targets were chosen.
     pub query: Option<String>,
+    /// What was asked for, without its secrets. The journal keeps it for `launch`, which alone knows its type.
+    pub request: Option<serde_json::Value>,
+}
+
+impl Job {
+    pub fn specs(&self) -> Vec<StepSpec> {
+        self.steps.iter().map(|step| step.spec()).collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +60,11 @@ impl Rollout {
         }
     }
 
+    /// How many of `total` selected nodes may fail.
+    pub fn failure_limit(&self, total: usize) -> Option<usize> {
+        self.max_failures.map(|limit| limit.of(total))
+    }
+
     /// Positions in a list of `total` nodes, the canary first.
     pub fn batches(&self, total: usize) -> Vec<Range<usize>> {
         let canary = self.canary.min(total);
@@ -75,62 +85,27 @@ impl Rollout {
             (_, [_]) => format!("canary {canary}, then the rest"),
             (_, [first, ..]) => format!("canary {canary}, then {} batches of {}", rest.len(), first.len()),
         }];
-        parts.extend((self.concurrency.get() < total).then(|| format!("{} at a time", self.concurrency)));
-        parts.extend(self.gate.then(|| "ask between batches".into()));
-        parts.extend((self.pause_seconds > 0).then(|| format!("pause {}", text::duration(self.pause_seconds))));
-        parts.extend(self.require_confirmed.then(|| "each batch confirmed".into()));
-        parts.extend(self.max_failures.map(|limit| match limit.of(total) {
-            0 => "halt at the first failure".into(),
-            limit => format!("halt past {}", text::count_of(limit, "failure")),
-        }));
-        parts.extend(self.timeout_seconds.map(|seconds| format!("timeout {seconds}s")));
+        if self.concurrency.get() < total {
+            parts.push(format!("{} at a time", self.concurrency));
+        }
+        if self.gate {
+            parts.push("ask between batches".into());
+        }
+        if self.pause_seconds > 0 {
+            parts.push(format!("pause {}", text::duration(self.pause_seconds)));
+        }
+        if self.require_confirmed {
+            parts.push("each batch confirmed".into());
+        }
+        match self.failure_limit(total) {
+            Some(0) => parts.push("halt at the first failure".into()),
+            Some(limit) => parts.push(format!("halt past {}", text::count_of(limit, "failure"))),
+            None => {}
+        }
+        if let Some(seconds) = self.timeout_seconds {
+            parts.push(format!("timeout {seconds}s"));
+        }
         parts.join("; ")
-    }
-}
-
-/// `5` nodes, or `10%` of them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Amount {
-    Count(usize),
-    Percent(u8),
-}
-
-impl Amount {
-    /// Rounds down, which is the careful way for both a batch and a failure limit.
-    pub fn of(self, total: usize) -> usize {
-        match self {
-            Self::Count(count) => count,
-            Self::Percent(percent) => total * usize::from(percent) / 100,
-        }
-    }
-
-    pub fn parse_positive(text: &str) -> Result<Self, String> {
-        match text.parse()? {
-            Self::Count(0) | Self::Percent(0) => Err("expected more than 0".into()),
-            amount => Ok(amount),
-        }
-    }
-}
-
-impl FromStr for Amount {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let amount = match text.trim().strip_suffix('%') {
-            Some(percent) => percent.trim().parse().ok().filter(|percent| *percent <= 100).map(Self::Percent),
-            None => text.trim().parse().ok().map(Self::Count),
-        };
-        amount.ok_or_else(|| "expected a whole number such as 5, or a share up to 100% such as 10%".into())
-    }
-}
-
-impl fmt::Display for Amount {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Count(count) => write!(f, "{count}"),
-            Self::Percent(percent) => write!(f, "{percent}%"),
-        }
     }
 }
 

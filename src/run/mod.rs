@@ -1,4 +1,10 @@
-//! One way to act: jobs, their scheduler and their journal.
+//! One way to act on nodes: a [`Job`], the scheduler that takes it through its batches, and the journal of it all.
+//!
+//! Start with `job.rs` and `step.rs` for what a run is made of. `stretch.rs` has the rule for the order of work, and
+//! `scheduler.rs` carries it out. [`journal`] writes each start before it happens, so that `leftover.rs` can tell what a
+//! resume or a retry may do. [`results`], [`groups`] and [`audit`] present a journal; they never ask a node.
+//!
+//! Nothing here decides whether a run is allowed: see `launch`.
 
 mod active;
 pub mod audit;
@@ -7,16 +13,21 @@ mod engine;
 pub mod groups;
 mod job;
 pub mod journal;
+pub mod leftover;
 mod node;
 pub mod results;
 mod scheduler;
 pub mod scrollback;
 mod step;
+pub mod stretch;
+mod supervisor;
 mod syslog;
 
 pub use active::{ActiveRuns, Question};
 pub use control::{FinishedRun, Run, StopLevel};
 pub use engine::Engine;
-pub use job::{Amount, Job, Rollout};
+pub use job::{Job, Rollout};
 pub use node::{Captured, NodeProgress, NodeRun, Pane};
-pub use step::{Abort, Ending, OnFailure, Outcome, Step, StepResult, StepSpec};
+pub use step::{Abort, Ending, Hosts, OnFailure, Outcome, Step, StepResult, StepSpec};
+
+pub use crate::config::run::Amount;

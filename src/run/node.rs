@@ -96,10 +96,7 @@ impl NodeRun {
     /// Runs a command, records its output and gives its exit code. Any other end aborts the step.
     pub async fn exec(&mut self, exec: Exec) -> Result<i32, Abort> {
         let ended = self.exec_with(exec, |stream, bytes, pane| pane.write(stream, bytes)).await;
-        ended.map_err(|Abort(result)| match result.ending.outcome {
-            Outcome::Cancelled | Outcome::Unknown => result.with_output().into(),
-            _ => Abort(result),
-        })
+        ended.map_err(Abort::with_output_so_far)
     }
 
     /// As [`exec`](Self::exec), but only what `filter` writes to the pane is recorded.
@@ -113,9 +110,7 @@ impl NodeRun {
         let result = match connection.exec(exec, &mut sink, self.stop.subscribe()).await {
             ExecEnd::Exited(code) => return Ok(code),
             ExecEnd::Stopped { confirmed: true } => StepResult::new(Outcome::Cancelled, "stopped"),
-            ExecEnd::Stopped { confirmed: false } => {
-                StepResult::new(Outcome::Cancelled, "could not confirm that the command ended")
-            }
+            ExecEnd::Stopped { confirmed: false } => StepResult::unconfirmed_stop(),
             ExecEnd::LinkLost => {
                 StepResult::new(Outcome::Unknown, "the link was lost; the command may still be running")
             }

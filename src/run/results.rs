@@ -108,7 +108,9 @@ fn last_value(journal: &Journal, record: &RunRecord, node: usize) -> Map<String,
         let streams = [("stdout", step.stdout), ("stderr", step.stderr), ("merged_output", step.merged)];
         value.extend(streams.map(|(name, bytes)| (name.to_owned(), escape_invalid(bytes).into())));
     }
-    value.extend(step.is_cut.then(|| ("output_cut".into(), true.into())));
+    if step.is_cut {
+        value.insert("output_cut".into(), true.into());
+    }
     value.extend(own);
     value
 }

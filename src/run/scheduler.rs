@@ -1,26 +1,25 @@
-//! Takes a job through its batches and steps.
+//! Takes a job through its stretches, batches and steps, and halts it when a guard says so.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::future::pending;
-use std::panic::AssertUnwindSafe;
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::FutureExt;
 use jiff::Timestamp;
-use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
+use tracing::Instrument;
 
 use super::journal::{Batch, BatchWait, JournalEvent};
-use super::{Ending, Job, NodeRun, OnFailure, Outcome, Run, Step, StepResult, StepSpec, StopLevel};
+use super::stretch::{Stretch, is_own_host, is_selected, stretches};
+use super::supervisor::{ActiveNode, supervise};
+use super::{Ending, Hosts, Job, NodeRun, OnFailure, Run, StepSpec, StopLevel};
 use crate::text::count_of;
-use crate::transport::{Dialer, Stop};
+use crate::transport::Dialer;
 
-/// How long after KILL a step may take to report and clean up, before it is dropped.
-const ABANDON_AFTER: Duration = Duration::from_secs(30);
-
-pub(super) struct Scheduler {
+/// All that stays the same while a job runs.
+pub(super) struct Setup {
     pub run: Run,
     pub job: Job,
     /// Where each of the job's targets is in the journal's list, which on a resume is longer.
@@ -31,252 +30,271 @@ pub(super) struct Scheduler {
     pub kill_after: Duration,
 }
 
-#[derive(Default)]
-struct Tally {
+/// Nodes are known by their place among the job's targets.
+pub(super) struct Scheduler {
+    setup: Setup,
+    steps: Vec<StepSpec>,
+    failure_limit: Option<usize>,
+    /// The earliest step that each node may still begin. One that has ended has none.
+    next_step: Vec<Option<usize>>,
+    /// The nodes that have ended a step and wait for their next.
+    waiting: HashMap<usize, ActiveNode>,
+    /// Selected nodes that have ended in failure.
     failed: usize,
     unconfirmed: usize,
-    /// Set once no further node may start.
-    is_closed: bool,
+    halt: Halt,
 }
 
-/// A node that has begun and has steps left.
-struct Active {
-    /// Its place among the job's targets.
-    index: usize,
-    node: NodeRun,
-    time_left: Option<Duration>,
+/// A halt goes on record only once it keeps something from starting. A run that had nothing left merely failed.
+enum Halt {
+    No,
+    Due(String),
+    Recorded,
 }
 
-/// One batch on its way through the steps.
+/// One batch on its way through a stretch.
 struct Wave {
+    nodes: Vec<usize>,
     is_canary: bool,
-    unstarted: Vec<usize>,
-    between_steps: BTreeMap<usize, Active>,
-    /// Few enough that each may keep its connection while it waits for the others.
-    keeps_connections: bool,
+    first_step: usize,
+    /// Own hosts that are part-way go on when the run drains: half a plan is worse than all of it.
+    outlasts_drain: bool,
+    /// Set by a failure after which no node may take a further step.
+    ends_plan: bool,
 }
 
 impl Scheduler {
-    pub async fn run(&self) {
-        let specs: Vec<StepSpec> = self.job.steps.iter().map(|step| step.spec()).collect();
-        let batches = self.job.rollout.batches(self.job.targets.len());
-        let canaries = usize::from(self.job.rollout.canary > 0);
-        let mut tally = Tally::default();
-        for (index, range) in batches.iter().enumerate() {
-            let batch = Batch { number: index + 1 - canaries, of: batches.len().saturating_sub(canaries) };
-            if index > 0 && !self.may_begin_batch(&mut tally, index == canaries).await {
-                return;
+    pub fn new(setup: Setup) -> Self {
+        let steps = setup.job.specs();
+        let record = setup.run.record();
+        let selected = setup.job.targets.iter().filter(|target| is_selected(&steps, &target.name)).count();
+        Self {
+            failure_limit: setup.job.rollout.failure_limit(selected),
+            next_step: setup.positions.iter().map(|&position| record.nodes[position].next_step()).collect(),
+            waiting: HashMap::new(),
+            failed: 0,
+            unconfirmed: 0,
+            halt: Halt::No,
+            steps,
+            setup,
+        }
+    }
+
+    /// The journal gives their outcome to the nodes that this leaves unfinished.
+    pub async fn run(mut self) {
+        for stretch in stretches(&self.steps) {
+            if self.run_stretch(&stretch).await.is_break() {
+                break;
             }
-            self.note(JournalEvent::Batch(batch));
-            let mut wave = Wave {
-                is_canary: batch.number == 0,
-                unstarted: range.clone().collect(),
-                between_steps: BTreeMap::new(),
-                keeps_connections: range.len() <= self.concurrency,
-            };
-            for step in 0..specs.len() {
-                let failed_before = tally.failed;
-                self.run_step(&specs, step, &mut wave, &mut tally).await;
-                let is_tolerated = self.failure_limit().is_some_and(|limit| tally.failed <= limit);
-                if specs[step].on_failure == OnFailure::EndRun && tally.failed > failed_before && !is_tolerated {
-                    let is_work_left = step + 1 < specs.len() || index + 1 < batches.len();
-                    return self.end_run(wave, step, is_work_left, &mut tally);
+        }
+        if self.next_step.iter().any(Option::is_some) {
+            self.is_halted();
+        }
+    }
+
+    async fn run_stretch(&mut self, stretch: &Stretch) -> ControlFlow<()> {
+        let nodes: Vec<_> = self.nodes_left_in(stretch).map(|index| (index, self.name(index))).collect();
+        let have_begun = nodes.iter().all(|&(index, _)| self.next_step[index] > Some(0));
+        let outlasts_drain = !stretch.is_batched && have_begun;
+        let batches = stretch.batches(&self.steps, &self.setup.job.rollout, &nodes);
+        for (number, (batch, nodes)) in batches.into_iter().enumerate() {
+            let first_step = stretch.steps.start;
+            let mut wave = Wave { nodes, is_canary: batch.number == 0, first_step, outlasts_drain, ends_plan: false };
+            if number > 0 && self.may_enter(&wave) {
+                self.wait_between_batches().await;
+            }
+            if !self.may_enter(&wave) {
+                return Break(());
+            }
+            self.announce(stretch, batch);
+            for step in stretch.steps.clone() {
+                self.run_step(step, &mut wave).await;
+                if wave.ends_plan {
+                    return Break(());
                 }
             }
+            self.end_batch(&wave)?;
         }
+        // A stop or a halt may have kept some of the last batch from starting.
+        if self.nodes_left_in(stretch).next().is_some() { Break(()) } else { Continue(()) }
     }
 
-    async fn may_begin_batch(&self, tally: &mut Tally, follows_canary: bool) -> bool {
-        if self.job.rollout.require_confirmed && tally.unconfirmed > 0 {
-            self.halt(tally, format!("{} not confirmed", count_of(tally.unconfirmed, "node")));
+    fn nodes_left_in(&self, stretch: &Stretch) -> impl Iterator<Item = usize> {
+        let last_step = stretch.steps.end - 1;
+        (0..self.next_step.len()).filter(move |&index| {
+            self.next_step[index].is_some_and(|next| next <= last_step)
+                && self.steps[last_step].is_for(self.name(index))
+        })
+    }
+
+    fn announce(&self, stretch: &Stretch, batch: Batch) {
+        let own_hosts = JournalEvent::OwnHosts { step: stretch.steps.start };
+        self.note(if stretch.is_batched { JournalEvent::Batch(batch) } else { own_hosts });
+    }
+
+    fn end_batch(&mut self, wave: &Wave) -> ControlFlow<()> {
+        for index in &wave.nodes {
+            if let Some(active) = self.waiting.get_mut(index) {
+                active.node.disconnect();
+            }
         }
-        if !self.may_start_node(tally, follows_canary) {
-            return false;
+        if self.setup.job.rollout.require_confirmed && self.unconfirmed > 0 {
+            self.call_halt(format!("{} not confirmed", count_of(self.unconfirmed, "node")));
+            // On record even with nothing left to start, or the run would read as ok.
+            self.is_halted();
+            return Break(());
         }
-        let pause = Duration::from_secs(self.job.rollout.pause_seconds);
+        Continue(())
+    }
+
+    async fn wait_between_batches(&mut self) {
+        let pause = Duration::from_secs(self.setup.job.rollout.pause_seconds);
         if !pause.is_zero() {
             let until = Timestamp::now().checked_add(pause).unwrap_or(Timestamp::MAX);
-            self.wait(BatchWait::Until(until), sleep(pause)).await;
+            wait(&self.setup.run, BatchWait::Until(until), sleep(pause)).await;
         }
-        if self.job.rollout.gate {
-            self.wait(BatchWait::Gate, pending()).await;
-        }
-        self.run.stage().is_none()
-    }
-
-    async fn wait(&self, wait: BatchWait, over: impl Future<Output = ()>) {
-        // Listening before the wait is announced, so that a quick answer is not lost.
-        let opened = self.run.gate().notified();
-        self.note(JournalEvent::Waiting(wait));
-        tokio::select! { () = opened => {}, () = over => {}, () = self.run.reaches(StopLevel::Drain) => {} }
-    }
-
-    fn may_start_node(&self, tally: &mut Tally, is_canary: bool) -> bool {
-        if self.run.stage().is_some() {
-            return false;
-        }
-        if is_canary && tally.failed > 0 {
-            self.halt(tally, "the canary failed".into());
-        } else if let Some(limit) = self.failure_limit().filter(|limit| tally.failed > *limit) {
-            self.halt(tally, format!("{}, past the limit of {limit}", count_of(tally.failed, "failure")));
-        }
-        !tally.is_closed
-    }
-
-    fn failure_limit(&self) -> Option<usize> {
-        self.job.rollout.max_failures.map(|limit| limit.of(self.job.targets.len()))
-    }
-
-    fn halt(&self, tally: &mut Tally, why: String) {
-        if !std::mem::replace(&mut tally.is_closed, true) {
-            self.note(JournalEvent::Halted { why });
+        if self.setup.job.rollout.gate {
+            wait(&self.setup.run, BatchWait::Gate, pending()).await;
         }
     }
 
-    fn end_run(&self, wave: Wave, step: usize, is_work_left: bool, tally: &mut Tally) {
-        let why = format!("step {} failed", step + 1);
-        for active in wave.between_steps.into_values() {
-            self.cancel(active, format!("{why} on another node"));
-        }
-        if is_work_left {
-            self.halt(tally, why);
+    /// Whether another of the wave's nodes may begin the stretch.
+    fn may_enter(&mut self, wave: &Wave) -> bool {
+        let is_stopped = match self.setup.run.stage() {
+            None => false,
+            Some(StopLevel::Drain) => !wave.outlasts_drain,
+            Some(StopLevel::Term | StopLevel::Kill) => true,
+        };
+        !is_stopped && !self.is_halted()
+    }
+
+    /// The first reason stands.
+    fn call_halt(&mut self, why: String) {
+        if let Halt::No = self.halt {
+            self.halt = Halt::Due(why);
         }
     }
 
-    async fn run_step(&self, specs: &[StepSpec], step: usize, wave: &mut Wave, tally: &mut Tally) {
-        let is_for = |index: &usize| specs[step].is_for(&self.job.targets[*index].name);
-        let begun: Vec<_> = wave.between_steps.extract_if(.., |index, _| is_for(index)).collect();
-        let begun = begun.into_iter().map(|(index, active)| (index, Some(active)));
-        let fresh: Vec<_> = wave.unstarted.extract_if(.., |index| is_for(index)).map(|index| (index, None)).collect();
+    /// To be asked just before starting something, since it puts a halt on record.
+    fn is_halted(&mut self) -> bool {
+        if let Halt::Due(why) = &self.halt {
+            tracing::info!(why, "run halted");
+            self.note(JournalEvent::Halted { why: why.clone() });
+            self.halt = Halt::Recorded;
+        }
+        matches!(self.halt, Halt::Recorded)
+    }
+
+    async fn run_step(&mut self, step: usize, wave: &mut Wave) {
         let mut running = JoinSet::new();
-        for (index, begun) in begun.chain(fresh) {
-            while let Some(ended) = next_ended(&mut running, self.concurrency).await {
-                self.settle(specs, step, ended, wave, tally);
-            }
-            if begun.is_none() && !self.may_start_node(tally, wave.is_canary) {
+        for index in wave.nodes.clone() {
+            let Some(next_step) = self.next_step[index] else { continue };
+            let is_its_turn = next_step == step || (step == wave.first_step && next_step < step);
+            if !is_its_turn {
                 continue;
             }
-            if let Some(active) = self.begin(specs, step, index, begun, tally) {
-                running.spawn(supervise(self.job.steps[step].clone(), active, self.run.clone(), self.kill_after));
+            while let Some((active, ending)) = next_ended(&mut running, self.setup.concurrency).await {
+                self.settle(step, active, ending, wave);
+            }
+            // A node that is part-way through the stretch finishes it, unless its commands are being ended.
+            let may_begin = match step == wave.first_step {
+                true => self.may_enter(wave),
+                false => self.setup.run.stage() < Some(StopLevel::Term),
+            };
+            if may_begin && let Some(active) = self.begin(step, index) {
+                let span = tracing::info_span!("step", number = step + 1, node = ?self.name(index));
+                span.in_scope(|| tracing::info!(action = self.steps[step].action, "step started"));
+                let Setup { job, run, kill_after, .. } = &self.setup;
+                running.spawn(supervise(job.steps[step].clone(), active, run.clone(), *kill_after).instrument(span));
             }
         }
-        while let Some(ended) = next_ended(&mut running, 1).await {
-            self.settle(specs, step, ended, wave, tally);
+        while let Some((active, ending)) = next_ended(&mut running, 1).await {
+            self.settle(step, active, ending, wave);
+        }
+        if wave.ends_plan {
+            self.call_halt(format!("step {} failed", step + 1));
         }
     }
 
-    /// A node that is part-way goes on when the run drains or halts: half a plan is worse than all of it.
-    fn begin(
-        &self,
-        specs: &[StepSpec],
-        step: usize,
-        index: usize,
-        begun: Option<Active>,
-        tally: &mut Tally,
-    ) -> Option<Active> {
-        let position = self.positions[index];
-        let is_cancelled = self.run.stage() >= Some(StopLevel::Term);
-        let refusal = if is_cancelled {
-            Some("stopped".to_owned())
-        } else {
-            let intended = self.run.writer().intend(JournalEvent::StepStarted { node: position, step });
-            intended.err().map(|problem| problem.cause).inspect(|cause| self.halt(tally, cause.clone()))
-        };
-        if let Some(why) = refusal {
-            if let Some(active) = begun {
-                self.cancel(active, format!("{why}, before step {}", step + 1));
-            }
+    /// `None` if the start cannot be put on record, in which case it must not happen.
+    fn begin(&mut self, step: usize, index: usize) -> Option<ActiveNode> {
+        let position = self.setup.positions[index];
+        if let Err(problem) = self.setup.run.writer().intend(JournalEvent::StepStarted { node: position, step }) {
+            self.call_halt(problem.cause);
+            self.is_halted();
             return None;
         }
-        let mut active = begun.unwrap_or_else(|| {
-            let target = self.job.targets[index].clone();
-            let node = NodeRun::new(target, position, self.dialer.clone(), self.run.writer(), self.output_limit);
-            Active { index, node, time_left: self.job.rollout.timeout_seconds.map(Duration::from_secs) }
+        let mut active = self.waiting.remove(&index).unwrap_or_else(|| {
+            let Setup { job, run, dialer, output_limit, .. } = &self.setup;
+            let node = NodeRun::new(job.targets[index].clone(), position, dialer.clone(), run.writer(), *output_limit);
+            ActiveNode { index, node, time_left: job.rollout.timeout_seconds.map(Duration::from_secs) }
         });
-        let StepSpec { action, object, .. } = &specs[step];
-        let heading = (specs.len() > 1).then(|| format!("step {}/{}: {action} {object}", step + 1, specs.len()));
+        let StepSpec { action, object, .. } = &self.steps[step];
+        let count = self.steps.len();
+        let heading = (count > 1).then(|| format!("step {}/{count}: {action} {object}", step + 1));
         active.node.begin_step(heading.as_deref());
         Some(active)
     }
 
-    fn settle(&self, specs: &[StepSpec], step: usize, ended: (Active, Ending), wave: &mut Wave, tally: &mut Tally) {
-        let (mut active, ending) = ended;
-        let node = self.positions[active.index];
-        let is_caught = specs[step].on_failure == OnFailure::Continue
-            && matches!(ending.outcome, Outcome::Failed | Outcome::Unreachable);
-        let has_failed = ending.outcome.is_failure() && !is_caught;
-        tally.failed += usize::from(has_failed);
-        tally.unconfirmed += usize::from(ending.confirmed == Some(false));
-        if has_failed || !specs[step + 1..].iter().any(|spec| spec.is_for(&active.node.target().name)) {
-            return self.note(JournalEvent::NodeEnded { node, ending });
+    fn settle(&mut self, step: usize, mut active: ActiveNode, ending: Ending, wave: &mut Wave) {
+        let index = active.index;
+        let node = self.setup.positions[index];
+        self.unconfirmed += usize::from(ending.confirmed == Some(false));
+        let got_through = self.steps[step].lets_pass(ending.outcome);
+        if got_through && self.steps[step + 1..].iter().any(|later| later.is_for(self.name(index))) {
+            self.note(JournalEvent::StepEnded { node, ending });
+            // Only a batch that fits within the concurrency can keep its connections while it waits.
+            if wave.nodes.len() > self.setup.concurrency {
+                active.node.disconnect();
+            }
+            self.next_step[index] = Some(step + 1);
+            self.waiting.insert(index, active);
+            return;
         }
-        self.note(JournalEvent::StepEnded { node, ending });
-        if !wave.keeps_connections {
-            active.node.disconnect();
+        if ending.outcome.is_failure() && self.steps[step].hosts == Hosts::Selected {
+            self.count_failure(wave);
         }
-        wave.between_steps.insert(active.index, active);
+        wave.ends_plan |= !got_through && !self.tolerates(step, index);
+        self.next_step[index] = None;
+        self.note(JournalEvent::NodeEnded { node, ending });
     }
 
-    fn cancel(&self, mut active: Active, why: String) {
-        let ending = active.node.end_step(StepResult::new(Outcome::Cancelled, why));
-        self.note(JournalEvent::NodeEnded { node: self.positions[active.index], ending });
+    /// Any node that ends reading as failed counts, even if the plan caught the error.
+    fn count_failure(&mut self, wave: &Wave) {
+        self.failed += 1;
+        if wave.is_canary {
+            self.call_halt("the canary failed".into());
+        } else if let Some(limit) = self.failure_limit.filter(|limit| self.failed > *limit) {
+            self.call_halt(format!("{}, past the limit of {limit}", count_of(self.failed, "failure")));
+        }
+    }
+
+    /// Whether the other nodes go on without this one, which failed the step.
+    fn tolerates(&self, step: usize, index: usize) -> bool {
+        if is_own_host(&self.steps[step..], self.name(index)) {
+            return false;
+        }
+        self.steps[step].on_failure != OnFailure::EndRun || self.failure_limit.is_some_and(|limit| self.failed <= limit)
+    }
+
+    fn name(&self, index: usize) -> &str {
+        &self.setup.job.targets[index].name
     }
 
     fn note(&self, event: JournalEvent) {
-        self.run.writer().note(event);
+        self.setup.run.writer().note(event);
     }
+}
+
+async fn wait(run: &Run, wait: BatchWait, over: impl Future<Output = ()>) {
+    // Listening before the wait is announced, so that a quick answer is not lost.
+    let opened = run.gate().notified();
+    run.writer().note(JournalEvent::Waiting(wait));
+    tokio::select! { () = opened => {}, () = over => {}, () = run.reaches(StopLevel::Drain) => {} }
 }
 
 /// A task that has ended already, or, while `most` or more are running, the next to end.
 async fn next_ended<T: 'static>(running: &mut JoinSet<T>, most: usize) -> Option<T> {
     let ended = if running.len() >= most { running.join_next().await } else { running.try_join_next() };
     ended?.ok()
-}
-
-/// Runs one step on one node, and passes on stops and the timeout.
-async fn supervise(step: Arc<dyn Step>, mut active: Active, run: Run, kill_after: Duration) -> (Active, Ending) {
-    let began = Instant::now();
-    let stop = active.node.stopper();
-    let mut has_timed_out = false;
-    let mut result = tokio::select! {
-        ended = AssertUnwindSafe(step.run(&mut active.node)).catch_unwind() => match ended {
-            Ok(ended) => ended.unwrap_or_else(|abort| *abort.0),
-            Err(_) => StepResult::new(Outcome::Unknown, "pupdeck failed while running this step"),
-        },
-        () = escalate(&run, &stop, active.time_left, kill_after, &mut has_timed_out) => {
-            StepResult::new(Outcome::Cancelled, "could not confirm that the command ended").with_output()
-        }
-    };
-    if has_timed_out && result.ending.outcome == Outcome::Cancelled {
-        result.ending.outcome = Outcome::TimedOut;
-        result.ending.reason = format!("timed out; {}", result.ending.reason);
-    }
-    active.time_left = active.time_left.map(|left| left.saturating_sub(began.elapsed()));
-    let ending = active.node.end_step(result);
-    (active, ending)
-}
-
-/// Ready only when the step has ignored a kill for too long. An operator's TERM is never followed by a KILL that
-/// they did not ask for, since that can wreck a package upgrade; a timeout's is.
-async fn escalate(
-    run: &Run,
-    stop: &watch::Sender<Stop>,
-    limit: Option<Duration>,
-    grace: Duration,
-    timed_out: &mut bool,
-) {
-    let timeout = async {
-        sleep(limit.unwrap_or(Duration::MAX)).await;
-        *timed_out = *stop.borrow() == Stop::None;
-        stop.send_replace(Stop::Term);
-        sleep(grace).await;
-    };
-    let cancel = async {
-        run.reaches(StopLevel::Term).await;
-        stop.send_replace(Stop::Term);
-        run.reaches(StopLevel::Kill).await;
-    };
-    tokio::select! { () = timeout => {}, () = cancel => {} }
-    stop.send_replace(Stop::Kill);
-    sleep(ABANDON_AFTER).await;
 }

@@ -7,10 +7,23 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::NodeRun;
+use crate::transport::{Failure, Login};
+
+pub(super) const UNCONFIRMED_STOP: &str = "could not confirm that the command ended";
 
 #[async_trait]
 pub trait Step: Send + Sync {
     fn spec(&self) -> StepSpec;
+
+    /// What the summary should add, such as an option that comes from the settings.
+    fn notes(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Whatever would keep the step from being sent with this login, as far as that is known without connecting.
+    fn check(&self, _: &Login) -> Result<(), Failure> {
+        Ok(())
+    }
 
     /// A step that waits must also watch [`NodeRun::stopped`]. One that ignores a kill is dropped.
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort>;
@@ -23,12 +36,13 @@ pub struct StepSpec {
     /// Bolt's name for it: `command`, `script`, `task`, `upload`, `download` or `apply`.
     pub action: String,
     pub object: String,
-    /// Whatever else it takes to rebuild the step when the run is resumed.
+    /// What else identifies the step, such as the digest of its files. A resumed run must find the same.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub recipe: Value,
     /// The names of the targets that it is for, where that is not all of them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub only: Option<BTreeSet<String>>,
+    pub hosts: Hosts,
     pub on_failure: OnFailure,
     /// The user that it runs as where the login names none, for the confirmation.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,6 +57,24 @@ impl StepSpec {
     pub fn is_for(&self, target: &str) -> bool {
         self.only.as_ref().is_none_or(|names| names.contains(target))
     }
+
+    /// Whether a node goes on to its next step after ending this one so.
+    pub fn lets_pass(&self, outcome: Outcome) -> bool {
+        let is_caught =
+            self.on_failure == OnFailure::Continue && matches!(outcome, Outcome::Failed | Outcome::Unreachable);
+        is_caught || !outcome.is_failure()
+    }
+}
+
+/// Who chose a step's nodes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hosts {
+    /// The operator. The canary, batches and the failure limit are about these.
+    #[default]
+    Selected,
+    /// The plan, as with a load balancer or a database. No failure on them is tolerated.
+    Own,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,7 +85,7 @@ pub enum OnFailure {
     EndNode,
     /// The node goes on, as with a plan's `catch_errors`.
     Continue,
-    /// No node takes a further step, as in Bolt's plans.
+    /// No node takes a further step, as in Bolt's plans, unless the failure limit tolerates it.
     EndRun,
 }
 
@@ -95,11 +127,19 @@ pub struct Ending {
     /// `Some(false)` halts a rollout that requires confirmation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confirmed: Option<bool>,
+    /// It was stopped or timed out, and the node never showed that the command had ended.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub may_be_running: bool,
 }
 
 impl Ending {
     pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
         Self { outcome, reason: reason.into(), ..Self::default() }
+    }
+
+    /// Whether the command may have finished, or may still be running. Such a node is repeated only on request.
+    pub fn is_unknown(&self) -> bool {
+        self.outcome == Outcome::Unknown || self.may_be_running
     }
 }
 
@@ -123,6 +163,12 @@ impl StepResult {
 
     pub fn failed(reason: impl Into<String>) -> Self {
         Self::new(Outcome::Failed, reason)
+    }
+
+    pub fn unconfirmed_stop() -> Self {
+        let mut result = Self::new(Outcome::Cancelled, UNCONFIRMED_STOP);
+        result.ending.may_be_running = true;
+        result
     }
 
     /// The result of a command or a script, as Bolt gives it.
@@ -157,6 +203,15 @@ impl StepResult {
 /// A result that ends a step early, so that `?` can carry it.
 #[derive(Debug)]
 pub struct Abort(pub Box<StepResult>);
+
+impl Abort {
+    /// For a command that was cut short, what it printed is all that there is to go on.
+    #[must_use]
+    pub fn with_output_so_far(mut self) -> Self {
+        self.0.with_output |= matches!(self.0.ending.outcome, Outcome::Cancelled | Outcome::Unknown);
+        self
+    }
+}
 
 impl From<StepResult> for Abort {
     fn from(result: StepResult) -> Self {

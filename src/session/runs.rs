@@ -28,6 +28,13 @@ impl Session {
         self.site.transport.get_or_try_init(open).await.cloned()
     }
 
+    /// For tests of orders of events that real servers cannot be made to keep. It must come before any run.
+    #[must_use]
+    pub fn with_transport(self, transport: Arc<dyn Transport>) -> Self {
+        assert!(self.site.transport.set(transport).is_ok(), "the session has a transport already");
+        self
+    }
+
     pub fn journal(&self) -> Journal {
         Journal::new(self.policy(), &self.paths().state_dir)
     }

@@ -5,22 +5,19 @@ mod login;
 mod plugin;
 mod targets;
 mod uri;
+mod words;
 
 use std::collections::HashMap;
 use std::path::Path;
 
-use globset::GlobBuilder;
 use indexmap::{IndexMap, IndexSet};
 
 use self::document::{Document, GroupData, TargetDefinition, TargetEntry};
 pub use self::plugin::FleetQueries;
 pub use self::targets::{TargetBuilder, TargetName};
 use crate::bolt::project::BoltProject;
-use crate::problem::{Problem, Result, ResultExt};
-use crate::text::{self, Folded, file};
-
-/// Of all the folded names in one list, so that a slip of the finger cannot fill the memory.
-const MOST_UNFOLDED: usize = 100_000;
+use crate::problem::{Problem, Result};
+use crate::text::file;
 
 struct Group {
     name: String,
@@ -143,63 +140,6 @@ impl Inventory {
             Some(name) => Err(format!("`{name}` names two different things")),
             None => Ok(()),
         }
-    }
-
-    /// What the words of `--targets` mean.
-    pub fn expand(&self, words: &[String]) -> Result<Vec<TargetName>> {
-        let unfolded = words.iter().filter_map(|word| Folded::parse(word)).map(|folded| folded.count());
-        if unfolded.fold(0, u64::saturating_add) > MOST_UNFOLDED as u64 {
-            let limit = text::thousands(MOST_UNFOLDED);
-            return Err(Problem::usage(format!("the ranges in --targets stand for more than {limit} names"))
-                .next("Narrow them, or choose the nodes with --query."));
-        }
-        Ok(words.iter().map(|word| self.expand_word(word)).collect::<Result<Vec<_>>>()?.concat())
-    }
-
-    /// A group, a target, an alias, a folded name, a glob, or else a URI.
-    fn expand_word(&self, word: &str) -> Result<Vec<TargetName>> {
-        let listed = |names: Vec<&String>| names.into_iter().cloned().map(TargetName::Uri).collect();
-        if let Some(group) = self.groups.iter().find(|group| group.name == word) {
-            return group.complete().map(|members| listed(members.iter().collect()));
-        }
-        let target = self.targets.get_key_value(word).map(|(name, _)| name);
-        if let Some(name) = target.or(self.aliases.get(word)).or(self.spelling(word)) {
-            return Ok(listed(vec![name]));
-        }
-        if word == "all" {
-            return Err(Problem::failed("`all` is the inventory's top group, and there is no inventory")
-                .next("For every node in PuppetDB, use --query 'nodes {}'."));
-        }
-        if uri::without_password(word) != word {
-            return Err(Problem::usage("a password in --targets would show in `ps` and in the shell's history")
-                .next("Leave it out: it is asked for when it is needed."));
-        }
-        // What Bolt would match as a glob keeps that meaning.
-        if let Some(folded) = Folded::parse(word)
-            && (!folded.may_be_glob() || self.glob(word)?.is_empty())
-        {
-            return Ok(folded.names().map(|name| self.expand_word(&name)).collect::<Result<Vec<_>>>()?.concat());
-        }
-        if word.contains(['*', '?', '[', '{']) && uri::Uri::parse(word).is_err() {
-            let found = self.glob(word)?;
-            if found.is_empty() {
-                return Err(Problem::failed(format!("`{word}` matches nothing in the inventory"))
-                    .next("See `pupdeck inventory show`, or match certnames with --query 'certname ~ \"REGEX\"'."));
-            }
-            return Ok(listed(found));
-        }
-        Ok(vec![TargetName::Uri(word.into())])
-    }
-
-    fn glob(&self, pattern: &str) -> Result<Vec<&String>> {
-        let glob = GlobBuilder::new(pattern).case_insensitive(true).build().or_usage("--targets");
-        let advice =
-            "Write a glob as web* or web[a-c], and a range as web[01-20,25], from low to high in numbers of one width.";
-        let glob = glob.map_err(|problem| problem.next(advice))?.compile_matcher();
-        self.groups.last().map(Group::complete).transpose()?;
-        let groups = self.groups.iter().filter(|group| glob.is_match(&group.name)).flat_map(|group| &group.members);
-        let aliased = self.aliases.iter().filter(|(alias, _)| glob.is_match(alias)).map(|(_, name)| name);
-        Ok(groups.chain(self.targets.keys().filter(|name| glob.is_match(name))).chain(aliased).collect())
     }
 
     pub fn has_target(&self, name: &str) -> bool {

@@ -36,7 +36,7 @@ impl<'a> TargetBuilder<'a> {
     /// In order, each once.
     pub fn each_target(&self, names: &[TargetName]) -> impl Iterator<Item = Result<Target>> {
         let mut seen = IndexSet::new();
-        let is_new = move |name: &&TargetName| seen.insert(uri::without_password(name.text()).to_lowercase());
+        let is_new = move |name: &&TargetName| seen.insert(name.key());
         names.iter().filter(is_new).map(|name| self.target(name))
     }
 
@@ -108,6 +108,11 @@ fn address(name: &TargetName, definitions: &[TargetDefinition], own: &LoginLayer
 }
 
 impl TargetName {
+    /// The same for every spelling of one target, and the lower case of that target's own name.
+    pub fn key(&self) -> String {
+        uri::without_password(self.text()).to_lowercase()
+    }
+
     fn text(&self) -> &str {
         let (Self::Uri(text) | Self::Literal(text)) = self;
         text

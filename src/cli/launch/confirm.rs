@@ -1,94 +1,88 @@
-//! Shows what is about to run, and gets consent for it.
+//! Prints a proposal, and takes the operator's answer to it.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
 
 use super::keyboard::{Keyboard, Typing};
-use crate::cli::output;
-use crate::cli::run_options::ConsentFlags;
-use crate::launch::Proposal;
-use crate::problem::{Problem, Result};
-use crate::session::Session;
+use crate::cli::run_options::RunFlags;
+use crate::cli::{Format, output};
+use crate::launch::{Answer, Confirmed, Consent, Placement, Proposal, Topic};
+use crate::model::Table;
+use crate::problem::Result;
+use crate::run::results;
 use crate::text;
-use crate::transport::Prompter;
+use crate::transport::{Prompter, Secret};
 
-pub async fn confirm(
-    session: &Session,
-    proposal: &mut Proposal,
-    flags: &ConsentFlags,
-    keyboard: &Keyboard,
-) -> Result<()> {
-    let will_ask = !flags.yes && !flags.dry_run && keyboard.is_interactive();
-    describe(session, proposal, will_ask || flags.dry_run).await;
-    let count = proposal.job.targets.len();
-    if let Some(expected) = flags.expect_count.filter(|expected| *expected != count) {
-        return Err(Problem::refused(format!(
-            "{} matched, but --expect-count is {expected}",
-            text::count_of(count, "node")
-        ))
-        .next("Nothing was run. Check the selection with --dry-run."));
-    }
-    if flags.dry_run {
+/// Somebody who decides on the strength of the summary needs more of the names than a script's log does.
+const NAMES_TO_REVIEW: usize = 4000;
+const NAMES_TO_LOG: usize = 200;
+
+/// `None` after a dry run.
+pub async fn review(
+    proposal: &Proposal,
+    flags: &RunFlags,
+    format: Format,
+    keyboard: &Arc<Keyboard>,
+) -> Result<Option<Confirmed>> {
+    let will_ask = !flags.consent.yes && keyboard.is_interactive();
+    print_summary(proposal, if will_ask || flags.consent.dry_run { NAMES_TO_REVIEW } else { NAMES_TO_LOG });
+    proposal.check_count()?;
+    if flags.consent.dry_run {
         output::note("Dry run: nothing was run.");
-        return Ok(());
+        print_dry_run(&proposal.placements(), format)?;
+        return Ok(None);
     }
-    if proposal.job.rollout.gate && !keyboard.is_interactive() {
-        return Err(Problem::usage("a gate between batches needs a terminal").next("Use --no-gate, with --pause."));
-    }
-    if will_ask {
-        return ask(proposal, keyboard).await;
-    }
-    if !flags.yes {
-        return Err(
-            Problem::refused("not confirmed: there is no terminal to ask on").next("Add --yes to run unattended.")
-        );
-    }
-    if session.context().protected && flags.expect_count.is_none() {
-        return Err(Problem::refused("this context is protected, so --yes needs --expect-count")
-            .next("Add --expect-count with the number of nodes that you mean to reach."));
-    }
-    proposal.check_reason()
-}
 
-/// `is_reviewed` where somebody decides on the strength of it, and so needs more of the names.
-async fn describe(session: &Session, proposal: &Proposal, is_reviewed: bool) {
-    let line = |label: &str, value: &str| output::note(format_args!("{label:>8}  {}", text::safe_line(value)));
-    let job = &proposal.job;
-    let context = session.context();
-    line(if proposal.resumes.is_some() { "resume" } else { "run" }, &job.title);
-    if job.steps.len() > 1 {
-        for (index, spec) in job.steps.iter().map(|step| step.spec()).enumerate() {
-            line(&format!("step {}", index + 1), &format!("{} {}", spec.action, spec.object));
-        }
+    let mut reason = None;
+    if will_ask && proposal.consent().needs_reason {
+        reason = Some(keyboard.ask("Reason: ", Typing::Text).await?);
+        proposal.check_reason(reason.as_deref())?;
     }
-    let protected = if context.protected { " (protected)" } else { "" };
-    if let Some(name) = &context.name {
-        line("context", &format!("{name}{protected}"));
-    }
-    let names = text::fit(&proposal.folded_targets(), if is_reviewed { 4000 } else { 200 });
-    line("on", &format!("{}: {names}", text::count_of(job.targets.len(), "node")));
-    // The run reuses what OpenSSH answers here.
-    match session.describe_logins(job).await {
-        Ok(logins) => logins.iter().for_each(|login| line("login", &login.text)),
-        Err(problem) => line("login", &format!("not looked up: {}", problem.cause)),
-    }
-    line("rollout", &job.rollout.describe(job.targets.len()));
-    if let Some(reason) = &job.reason {
-        line("reason", reason);
-    }
-    for warning in &proposal.warnings {
-        line("warning", warning);
-    }
-}
-
-async fn ask(proposal: &mut Proposal, keyboard: &Keyboard) -> Result<()> {
-    if proposal.check_reason().is_err() {
-        proposal.job.reason = Some(keyboard.ask("Reason: ", Typing::Text).await?);
-        proposal.check_reason()?;
-    }
-    let count = proposal.job.targets.len();
-    let is_confirmed = if proposal.needs_count {
-        let typed = keyboard.ask("Type the number of nodes to run: ", Typing::Consent).await?;
-        typed.trim().replace(',', "") == count.to_string()
-    } else {
-        keyboard.agrees(&format!("Run on {}?", text::count_of(count, "node"))).await?
+    let answer = match (will_ask, flags.consent.yes) {
+        (true, _) => ask(proposal.consent(), keyboard).await?,
+        (false, true) => Answer::InAdvance,
+        (false, false) => Answer::NobodyToAsk,
     };
-    if is_confirmed { Ok(()) } else { Err(Problem::refused("not confirmed; nothing was run")) }
+    let confirmed = proposal.confirm(&answer, reason.as_deref(), keyboard.clone())?;
+
+    let password = async |is_wanted: bool, what: &str| -> Result<Option<Secret>> {
+        if is_wanted { keyboard.password(what).await.map(Some) } else { Ok(None) }
+    };
+    let login = password(flags.login.password_prompt, "login password").await?;
+    let sudo = password(flags.login.sudo_password_prompt, "sudo password").await?;
+    Ok(Some(confirmed.with_passwords(login.as_ref(), sudo.as_ref())))
+}
+
+fn print_summary(proposal: &Proposal, names_width: usize) {
+    for line in proposal.summary() {
+        let text = if line.topic == Topic::On { text::fit(&line.text, names_width) } else { line.text.clone() };
+        output::note(format_args!("{:>8}  {}", line.topic.to_string(), text::safe_line(&text)));
+    }
+}
+
+async fn ask(consent: Consent, keyboard: &Keyboard) -> Result<Answer> {
+    if consent.needs_count_typed {
+        return keyboard.ask("Type the number of nodes to run: ", Typing::Consent).await.map(Answer::Count);
+    }
+    let agrees = keyboard.agrees(&format!("Run on {}?", text::count_of(consent.node_count, "node"))).await?;
+    Ok(if agrees { Answer::Yes } else { Answer::No })
+}
+
+fn print_dry_run(placements: &[Placement], format: Format) -> Result<()> {
+    if format == Format::Json {
+        let items: Vec<_> = placements.iter().map(|place| results::dry_run_item(place.node, &place.step)).collect();
+        let run =
+            json!({"items": items, "target_count": items.len(), "elapsed_time": 0, "run_id": null, "state": "dry_run"});
+        return output::print_json(&run);
+    }
+    let row = |place: &Placement| {
+        let batch = match place.batch {
+            None => Value::Null,
+            Some(batch) if batch.number == 0 => "canary".into(),
+            Some(batch) => batch.number.into(),
+        };
+        vec![place.node.into(), batch]
+    };
+    output::print_table(&Table::new(&["target", "batch"], placements.iter().map(row)), format)
 }

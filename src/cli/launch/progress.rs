@@ -139,7 +139,9 @@ impl ProgressReporter {
         if std::mem::replace(&mut self.batch, record.batch) != record.batch
             && let Some(batch) = record.batch.filter(|batch| batch.of > 1 || record.rollout.canary > 0)
         {
-            self.say(&format!("starting {batch}"));
+            let from =
+                if batch.step > 0 { format!(", at step {}", batch.step.saturating_add(1)) } else { String::new() };
+            self.say(&format!("starting {batch}{from}"));
         }
         if std::mem::replace(&mut self.waiting, record.waiting) != record.waiting
             && let Some(BatchWait::Until(_)) = record.waiting
@@ -178,7 +180,7 @@ impl ProgressReporter {
 }
 
 fn status(record: &RunRecord) -> String {
-    let running = record.positions(|node| node.is_running());
+    let running = record.positions(|node| node.is_in_step());
     let done = record.nodes.iter().filter(|node| node.ending.is_some()).count();
     let failed = record.positions(|node| node.outcome().is_some_and(Outcome::is_failure));
     let mut line = format!("run {}: {done}/{} done", record.id, record.nodes.len());

@@ -21,13 +21,13 @@ use crate::transport::Stream;
 pub struct DownloadStep {
     source: String,
     destination: PathBuf,
-    manner: ExecOptions,
+    options: ExecOptions,
 }
 
 impl DownloadStep {
-    pub fn new(source: &str, destination: PathBuf, manner: ExecOptions) -> Result<Self> {
+    pub fn new(source: &str, destination: PathBuf, options: ExecOptions) -> Result<Self> {
         super::check_remote_path(source)?;
-        Ok(Self { source: source.into(), destination, manner })
+        Ok(Self { source: source.into(), destination, options })
     }
 }
 
@@ -35,7 +35,7 @@ impl DownloadStep {
 impl Step for DownloadStep {
     fn spec(&self) -> StepSpec {
         let recipe = json!({"destination": self.destination.to_string_lossy()});
-        StepSpec { recipe, ..self.manner.spec("download", &self.source) }
+        StepSpec { recipe, ..self.options.spec("download", &self.source) }
     }
 
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
@@ -44,7 +44,7 @@ impl Step for DownloadStep {
         let mut complaint = Complaint::default();
         let progress = node.progress().clone();
         let has_tty = node.target().login.tty == Some(true);
-        let script = Script::new("download", include_str!("download.sh"), &self.manner.run_as, node);
+        let script = Script::new("download", include_str!("download.sh"), &self.options.run_as, node);
         let script = script.set("PATH", &self.source).set("HIDE_STDERR", if has_tty { "1" } else { "" });
         let ended = script.run(node, |stream, bytes, pane| {
             if stream == Stream::Stdout && spool.take(bytes) {

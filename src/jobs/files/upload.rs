@@ -18,11 +18,11 @@ pub struct UploadStep {
     name: String,
     bundle: Bundle,
     destination: String,
-    manner: ExecOptions,
+    options: ExecOptions,
 }
 
 impl UploadStep {
-    pub fn new(shown: &str, source: &Path, destination: &str, manner: ExecOptions) -> Result<Self> {
+    pub fn new(shown: &str, source: &Path, destination: &str, options: ExecOptions) -> Result<Self> {
         super::check_remote_path(destination)?;
         let unreadable = format!("cannot read {}", source.display());
         let metadata = source.metadata().or_usage(&unreadable)?;
@@ -33,7 +33,7 @@ impl UploadStep {
         };
         let named =
             if source.file_name().is_some() { source.into() } else { source.canonicalize().or_usage(unreadable)? };
-        Ok(Self { shown: shown.into(), name: base_name(&named), bundle, destination: destination.into(), manner })
+        Ok(Self { shown: shown.into(), name: base_name(&named), bundle, destination: destination.into(), options })
     }
 }
 
@@ -41,11 +41,11 @@ impl UploadStep {
 impl Step for UploadStep {
     fn spec(&self) -> StepSpec {
         let recipe = json!({"sha256": self.bundle.digest(), "destination": self.destination});
-        StepSpec { recipe, ..self.manner.spec("upload", &self.shown) }
+        StepSpec { recipe, ..self.options.spec("upload", &self.shown) }
     }
 
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
-        let script = Script::new("upload", include_str!("upload.sh"), &self.manner.run_as, node);
+        let script = Script::new("upload", include_str!("upload.sh"), &self.options.run_as, node);
         let script =
             script.set("PATH", &self.destination).set("NAME", &self.name).send(String::new(), &self.bundle, node);
         let mut complaint = Complaint::default();

@@ -15,7 +15,7 @@ use crate::model::value_text;
 use crate::problem::{Problem, Result};
 use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
 use crate::text;
-use crate::transport::Stream;
+use crate::transport::{Exec, Failure, Login, Stream};
 
 /// Output is held until it can be redacted, so it has a limit.
 const MOST_OUTPUT_BYTES: usize = 16 << 20;
@@ -34,7 +34,7 @@ pub struct TaskStep {
     name: String,
     implementations: Vec<Packed>,
     values: ParameterValues,
-    manner: ExecOptions,
+    options: ExecOptions,
 }
 
 impl TaskStep {
@@ -44,7 +44,7 @@ impl TaskStep {
         folder: &Path,
         mut values: ParameterValues,
         noop: bool,
-        manner: ExecOptions,
+        options: ExecOptions,
         modules: &Modules,
     ) -> Result<Self> {
         let usable = task.metadata.implementations.iter().filter(|implementation| {
@@ -61,16 +61,21 @@ impl TaskStep {
             ))
             .next("Only tasks that run on a POSIX node over SSH are supported."));
         }
-        values.extend(noop.then(|| ("_noop".into(), true.into())));
+        if noop {
+            values.insert("_noop".into(), true.into());
+        }
         values.insert("_task".into(), task.name.as_str().into());
-        Ok(Self { name: task.name.clone(), implementations, values, manner })
+        Ok(Self { name: task.name.clone(), implementations, values, options })
+    }
+
+    fn implementation_for(&self, login: &Login) -> Option<&Packed> {
+        let features = login.features.as_deref().unwrap_or_default();
+        let is_met = |need: &String| need == "shell" || features.contains(need);
+        self.implementations.iter().find(|packed| packed.requirements.iter().all(is_met))
     }
 
     fn choose(&self, node: &NodeRun) -> Result<&Packed, Abort> {
-        let features = node.target().login.features.as_deref().unwrap_or_default();
-        let is_met =
-            |packed: &&Packed| packed.requirements.iter().all(|need| need == "shell" || features.contains(need));
-        self.implementations.iter().find(is_met).ok_or_else(|| {
+        self.implementation_for(&node.target().login).ok_or_else(|| {
             let needs: Vec<String> =
                 self.implementations.iter().map(|packed| packed.requirements.join(" and ")).collect();
             let message = format!(
@@ -85,7 +90,7 @@ impl TaskStep {
     }
 
     fn script(&self, packed: &Packed, node: &NodeRun) -> Result<Script> {
-        let mut script = Script::new("task", remote::PROGRAM, &self.manner.run_as, node);
+        let mut script = Script::new("task", remote::PROGRAM, &self.options.run_as, node);
         let name = if packed.program.is_some() { "modules" } else { &packed.file_name };
         let mut values = self.values.clone();
         let mut path = format!("{}/{name}", script.work_dir());
@@ -94,8 +99,7 @@ impl TaskStep {
             path = format!("{path}/{}", program.display());
         }
         if packed.input_method != InputMethod::Stdin {
-            let text = |value: &Value| if value.is_null() { "null".into() } else { value_text(value).into_owned() };
-            script = script.env(values.iter().map(|(name, value)| (format!("PT_{name}"), text(value))));
+            script = script.env(variables(&values));
         }
         let input = if packed.input_method == InputMethod::Environment {
             String::new()
@@ -107,6 +111,11 @@ impl TaskStep {
         let script = script.set("NAME", name).set("HIDE_STDERR", if hides_stderr { "1" } else { "" });
         Ok(script.set_words("WORDS", &program_words(node, path))?.send(input + "\n", &packed.bundle, node))
     }
+}
+
+fn variables(values: &ParameterValues) -> Vec<(String, String)> {
+    let text = |value: &Value| if value.is_null() { "null".into() } else { value_text(value).into_owned() };
+    values.iter().map(|(name, value)| (format!("PT_{name}"), text(value))).collect()
 }
 
 fn pack(task: &Task, implementation: &Implementation, folder: &Path, modules: &Modules) -> Result<Packed> {
@@ -142,7 +151,17 @@ fn pack(task: &Task, implementation: &Implementation, folder: &Path, modules: &M
 impl Step for TaskStep {
     fn spec(&self) -> StepSpec {
         let digests: Vec<&str> = self.implementations.iter().map(|packed| packed.bundle.digest()).collect();
-        StepSpec { recipe: json!({"sha256": digests}), ..self.manner.spec("task", &self.name) }
+        StepSpec { recipe: json!({"sha256": digests}), ..self.options.spec("task", &self.name) }
+    }
+
+    /// A node that no implementation suits fails by itself, as in Bolt.
+    fn check(&self, login: &Login) -> Result<(), Failure> {
+        match self.implementation_for(login) {
+            Some(packed) if packed.input_method != InputMethod::Stdin => {
+                Exec { env: variables(&self.values), ..Exec::new(remote::PROGRAM) }.check(login)
+            }
+            _ => Ok(()),
+        }
     }
 
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
@@ -162,7 +181,7 @@ impl Step for TaskStep {
             return ended
                 .map(|code| StepResult::failed(format!("exit {code}, with more output than the limit of {limit}")));
         }
-        let redacted = result::read(*ended.as_ref().unwrap_or(&0), &stdout, &stderr, &self.manner.secrets);
+        let redacted = result::read(*ended.as_ref().unwrap_or(&0), &stdout, &stderr, &self.options.secrets);
         for (stream, text) in [(Stream::Stderr, redacted.stderr), (Stream::Stdout, redacted.stdout)] {
             if !text.is_empty() {
                 node.pane().write(stream, text.as_bytes());

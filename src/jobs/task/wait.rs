@@ -14,7 +14,7 @@ use crate::jobs::script::ExecOptions;
 use crate::problem::Result;
 use crate::run::{Abort, Captured, NodeRun, Outcome, Step, StepResult, StepSpec};
 use crate::text;
-use crate::transport::{Exec, Stop, Stream};
+use crate::transport::{Exec, Failure, Login, Stop, Stream};
 
 const TERM_GRACE: Duration = Duration::from_secs(5);
 const READ_BOOT: &str = "cat /proc/sys/kernel/random/boot_id /proc/uptime";
@@ -30,7 +30,7 @@ pub struct WaitFor {
 
 pub struct WaitStep {
     wait: WaitFor,
-    manner: ExecOptions,
+    options: ExecOptions,
     made: SystemTime,
 }
 
@@ -40,12 +40,12 @@ struct Boot {
 }
 
 impl WaitStep {
-    pub fn new(wait: WaitFor, manner: ExecOptions) -> Self {
-        Self { wait, manner, made: SystemTime::now() }
+    pub fn new(wait: WaitFor, options: ExecOptions) -> Self {
+        Self { wait, options, made: SystemTime::now() }
     }
 
     fn exec(&self, command: &str) -> Exec {
-        Exec::new(command).run_as(self.manner.run_as.clone())
+        Exec::new(command).run_as(self.options.run_as.clone())
     }
 
     async fn boot(&self, node: &mut NodeRun) -> Result<Boot, Abort> {
@@ -71,7 +71,7 @@ impl WaitStep {
     }
 
     /// Gives what is still awaited, if anything.
-    async fn check(
+    async fn ask_once(
         &self,
         old_boot: &mut Option<String>,
         last: &mut Captured,
@@ -100,7 +100,7 @@ impl WaitStep {
             None => None,
         };
         loop {
-            *awaited = match self.check(&mut old_boot, last, node).await {
+            *awaited = match self.ask_once(&mut old_boot, last, node).await {
                 Ok(None) => return Ok(()),
                 Ok(Some(awaited)) => awaited,
                 Err(Abort(result)) if may_pass(&result) => result.ending.reason,
@@ -136,7 +136,11 @@ impl Step for WaitStep {
         let parts: Vec<String> = start.chain(reboot.then(|| "await a reboot".into())).chain(command).collect();
         let name = crate::bolt::task::Builtin::Wait.to_string();
         // The confirmation and the journal must show what will run, above all a reboot.
-        self.manner.spec("task", if parts.is_empty() { name } else { format!("{name}: {}", parts.join(", ")) })
+        self.options.spec("task", if parts.is_empty() { name } else { format!("{name}: {}", parts.join(", ")) })
+    }
+
+    fn check(&self, login: &Login) -> Result<(), Failure> {
+        self.wait.start.iter().chain(&self.wait.command).try_for_each(|command| self.exec(command).check(login))
     }
 
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
@@ -158,12 +162,9 @@ impl Step for WaitStep {
             Err(Abort(end)) => {
                 let timeout = text::duration(self.wait.timeout);
                 let message = format!("not ready after {timeout}: {awaited} ({})", end.ending.reason);
-                StepResult::new(Outcome::TimedOut, &message).with_error(
-                    "pupdeck/wait-timeout",
-                    "TIMEOUT",
-                    &message,
-                    json!({}),
-                )
+                let mut result = StepResult::new(Outcome::TimedOut, &message);
+                result.ending.may_be_running = end.ending.may_be_running;
+                result.with_error("pupdeck/wait-timeout", "TIMEOUT", &message, json!({}))
             }
         };
         Ok(result.with("waited", waited).with_output())

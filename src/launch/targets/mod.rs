@@ -1,22 +1,26 @@
-//! Turns a selection into a run's frozen targets.
+//! Turns a [`Selection`] into a run's frozen targets, by way of PuppetDB, Bolt's inventory and the last run.
 
+mod duplicates;
 mod fleet;
 mod host_list;
+pub(super) mod rerun;
 mod selection;
 mod snapshot;
 
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::num::NonZeroUsize;
+
+use indexmap::IndexMap;
 
 use self::fleet::SessionFleet;
 pub use self::host_list::split_words;
+pub use self::rerun::Rerun;
+use self::rerun::{OwnHosts, RerunSource};
 pub use self::selection::Selection;
 use crate::bolt::inventory::{Inventory, TargetBuilder, TargetName};
 use crate::bolt::project::BoltProject;
-pub use crate::bolt::rerun::Rerun;
-use crate::bolt::rerun::RerunFile;
 use crate::pql::Scope;
-use crate::problem::{Problem, Result, ResultExt};
-use crate::run::Outcome;
+use crate::problem::{Problem, Result, UserOption};
 use crate::session::Session;
 use crate::text;
 use crate::transport::{Login, Target};
@@ -25,11 +29,17 @@ use crate::transport::{Login, Target};
 pub struct ResolvedTargets {
     /// Never empty.
     pub targets: Vec<Target>,
+    /// The names of the targets in each selection.
+    pub members: Vec<BTreeSet<String>>,
+    /// The names of the targets that the inventory defines.
+    defined: HashSet<String>,
+    /// The inventory's groups that words stood for, each with its number of targets.
+    pub groups: IndexMap<String, usize>,
+    pub rerun: Option<RerunSource>,
     /// How they were chosen, for the journal.
-    pub query: Option<String>,
-    /// What the confirmation should add.
-    pub notes: Vec<String>,
-    /// What Bolt's files ask for. A flag beats it.
+    pub query: String,
+    pub warnings: Vec<String>,
+    /// What Bolt's files ask for.
     pub concurrency: Option<NonZeroUsize>,
 }
 
@@ -39,29 +49,54 @@ pub struct ListedTarget {
     pub groups: Vec<String>,
 }
 
-/// Asks PuppetDB afresh. `flags` are the login options of the command line, which the inventory beats, as in Bolt.
-pub async fn resolve(session: &Session, selection: &Selection, flags: &Login) -> Result<ResolvedTargets> {
+pub async fn resolve(session: &Session, selection: &Selection, login: &Login) -> Result<ResolvedTargets> {
+    resolve_each(session, std::slice::from_ref(selection), login).await
+}
+
+/// Asks PuppetDB afresh. `login` has the operator's choices, which the inventory beats, as in Bolt.
+pub async fn resolve_each(session: &Session, selections: &[Selection], login: &Login) -> Result<ResolvedTargets> {
     if session.options().snapshot.is_some() {
         session.policy().permit()?;
     }
     let mut chooser = Chooser::new(session).await?;
-    let names = chooser.names(selection).await?;
-    let maker = TargetBuilder::new(&chooser.inventory, &chooser.project, flags);
-    let targets = maker.each_target(&names).collect::<Result<Vec<_>>>()?;
-    let query = chooser.described.join("; ");
-    if targets.is_empty() {
-        return Err(nothing_matched(selection));
+    if selections.len() > 1 {
+        chooser.own_hosts = OwnHosts::LeaveOut;
     }
-    let notes = snapshot::notes(session).await?.into_iter().chain(chooser.notes.clone()).chain(maker.notes()).collect();
-    Ok(ResolvedTargets { targets, query: Some(query), notes, concurrency: chooser.project.setting("concurrency")? })
+    let mut chosen = Vec::new();
+    for selection in selections {
+        let names = chooser.names(selection).await?;
+        if names.is_empty() {
+            return Err(nothing_matched(selection, chooser.rerun.as_ref()));
+        }
+        chosen.push(names);
+    }
+    let builder = TargetBuilder::new(&chooser.inventory, &chooser.project, login);
+    let targets = builder.each_target(&chosen.concat()).collect::<Result<Vec<_>>>()?;
+    let names = || targets.iter().map(|target| target.name.clone());
+    let by_key: HashMap<String, String> = names().map(|name| (name.to_lowercase(), name)).collect();
+    let members = |names: &Vec<TargetName>| names.iter().filter_map(|name| by_key.get(&name.key())).cloned().collect();
+    Ok(ResolvedTargets {
+        members: chosen.iter().map(members).collect(),
+        defined: names().filter(|name| chooser.inventory.has_target(name)).collect(),
+        warnings: [snapshot::notes(session).await?, chooser.notes, builder.notes()].concat(),
+        concurrency: chooser.project.setting("concurrency")?,
+        query: chooser.described.join("; "),
+        groups: chooser.groups,
+        rerun: chooser.rerun,
+        targets,
+    })
 }
 
-fn nothing_matched(selection: &Selection) -> Problem {
-    Problem::failed(format!("nothing matched: {}", text::fit(&selection.to_string(), 200))).next(match selection {
-        Selection::Rerun(_) => "No node of the previous run ended that way. `pupdeck runs list` shows how it went.",
-        Selection::Names(_) => "`pupdeck inventory show` lists the targets and their groups.",
-        _ => "Only active nodes can be targets. Try one selector at a time with `pupdeck nodes`.",
-    })
+fn nothing_matched(selection: &Selection, rerun: Option<&RerunSource>) -> Problem {
+    let problem = Problem::failed(format!("nothing matched: {}", text::fit(&selection.to_string(), 200)));
+    match (selection, rerun) {
+        (Selection::Rerun(_), Some(RerunSource { description, left_out, .. })) => {
+            let left_out = left_out.as_ref().map(|nodes| format!("\nLeft out: {nodes}.")).unwrap_or_default();
+            problem.next(format!("No node ended that way in {description}{left_out}"))
+        }
+        (Selection::Names(_), _) => problem.next("`pupdeck inventory show` lists the targets and their groups."),
+        _ => problem.next("Only active nodes can be targets. Try one selector at a time with `pupdeck nodes`."),
+    }
 }
 
 /// The selection's targets, or else the whole inventory's, and what was ignored on the way.
@@ -72,12 +107,12 @@ pub async fn list(session: &Session, selection: Option<&Selection>) -> Result<(V
         Some(selection) => chooser.names(selection).await?,
         None => chooser.inventory.known_names(),
     };
-    let maker = TargetBuilder::new(&chooser.inventory, &chooser.project, &flags);
+    let builder = TargetBuilder::new(&chooser.inventory, &chooser.project, &flags);
     let mut listed = Vec::new();
-    let mut notes = maker.notes();
-    for target in maker.each_target(&names) {
+    let mut notes = builder.notes();
+    for target in builder.each_target(&names) {
         match target {
-            Ok(target) => listed.push(ListedTarget { groups: maker.groups(&target.name), target }),
+            Ok(target) => listed.push(ListedTarget { groups: builder.groups(&target.name), target }),
             Err(problem) if selection.is_none() => notes.push(problem.cause),
             Err(problem) => return Err(problem),
         }
@@ -93,18 +128,8 @@ fn unlisted(inventory: &Inventory, listed: &[ListedTarget]) -> Option<String> {
     let names = listed.iter().map(|it| it.target.name.as_str()).filter(|name| !inventory.has_target(name));
     let names = text::fit(&text::fold_names(names).join(", "), 200);
     let place = inventory.source.as_ref().map_or("in no inventory".into(), |source| format!("not in {source}"));
-    (!names.is_empty()).then(|| format!("{place}, so taken as a host name: {names}. For a role, use --role."))
-}
-
-/// Records how a run ended, for `--rerun`.
-pub fn save_rerun<'a>(session: &Session, results: impl IntoIterator<Item = (&'a Target, Outcome)>) -> Result<()> {
-    let project = project(session)?;
-    if project.setting("save-rerun")? == Some(false) {
-        return Ok(());
-    }
-    let state_dir = &session.paths().state_dir;
-    std::fs::create_dir_all(state_dir).or_failed(format!("cannot make {}", state_dir.display()))?;
-    rerun_file(session, &project)?.write(results)
+    (!names.is_empty())
+        .then(|| format!("{place}, so taken as a host name: {names}. For a role, use {}.", UserOption::Role))
 }
 
 /// The demo has none, so that nothing in it can lead to a real host.
@@ -116,15 +141,14 @@ pub fn project(session: &Session) -> Result<BoltProject> {
     }
 }
 
-fn rerun_file<'a>(session: &'a Session, project: &BoltProject) -> Result<RerunFile<'a>> {
-    RerunFile::of(project, &session.paths().state_dir, session.context().name.as_deref())
-}
-
 struct Chooser<'a> {
     session: &'a Session,
     project: BoltProject,
     inventory: Inventory,
+    own_hosts: OwnHosts,
     described: Vec<String>,
+    groups: IndexMap<String, usize>,
+    rerun: Option<RerunSource>,
     notes: Vec<String>,
 }
 
@@ -134,7 +158,16 @@ impl<'a> Chooser<'a> {
         let project = project(session)?;
         let flag = session.options().inventory.as_deref();
         let inventory = Inventory::load(&project, flag, &SessionFleet(session)).await?;
-        Ok(Self { session, project, inventory, described: Vec::new(), notes: Vec::new() })
+        Ok(Self {
+            session,
+            project,
+            inventory,
+            own_hosts: OwnHosts::Take,
+            described: Vec::new(),
+            groups: IndexMap::new(),
+            rerun: None,
+            notes: Vec::new(),
+        })
     }
 
     async fn names(&mut self, selection: &Selection) -> Result<Vec<TargetName>> {
@@ -147,14 +180,16 @@ impl<'a> Chooser<'a> {
             Selection::Certnames(certnames) => {
                 let active = self.active(&Scope::of_names(certnames)).await?;
                 let gone = certnames.len().saturating_sub(active.len());
-                let note = || format!("left out, as no longer active: {}", text::count_of(gone, "node"));
-                self.notes.extend((gone > 0).then(note));
+                if gone > 0 {
+                    self.notes.push(format!("left out, as no longer active: {}", text::count_of(gone, "node")));
+                }
                 Ok(active)
             }
             Selection::Names(words) => {
-                let names = self.inventory.expand(words)?;
+                let found = self.inventory.expand(words)?;
                 self.described.push(selection.to_string());
-                Ok(names)
+                self.groups.extend(found.groups);
+                Ok(found.names)
             }
             Selection::Addresses(addresses) => {
                 self.described.push(selection.to_string());
@@ -162,7 +197,10 @@ impl<'a> Chooser<'a> {
             }
             Selection::Rerun(which) => {
                 self.described.push(selection.to_string());
-                rerun_file(self.session, &self.project)?.read(*which)
+                let (names, source) =
+                    rerun::pick(self.session, &self.project, *which, self.own_hosts, &mut self.notes)?;
+                self.rerun = Some(source);
+                Ok(names)
             }
             Selection::Noted { selection, note } => {
                 self.notes.push(note.clone());

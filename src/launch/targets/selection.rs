@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::host_list::read_list;
-use crate::bolt::rerun::Rerun;
+use super::rerun::Rerun;
 use crate::pql::{Scope, Selectors};
 use crate::problem::{Problem, Result};
 use crate::session::Session;
@@ -29,7 +29,6 @@ pub enum Selection {
         selection: Box<Selection>,
         note: String,
     },
-    /// For a plan whose steps have different targets.
     Union(Vec<Selection>),
 }
 

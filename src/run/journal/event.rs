@@ -1,12 +1,12 @@
-//! The lines of `events.jsonl`: one header, then events. See `docs/runs.md` before changing a name.
+//! The lines of `events.jsonl`: one header, then events. See `docs/reference/journal.md` before changing a name.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::run::{Ending, Rollout, StepSpec, StopLevel};
-use crate::transport::Target;
+use crate::transport::{Login, Target};
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Header {
@@ -18,6 +18,9 @@ pub struct Header {
     pub reason: Option<String>,
     pub query: Option<String>,
     pub rollout: Rollout,
+    /// What was asked for, without its secrets. Version 1 has none, and neither has an interactive shell.
+    #[serde(default)]
+    pub request: Option<serde_json::Value>,
     pub steps: Vec<StepSpec>,
     pub targets: Vec<Target>,
 }
@@ -33,6 +36,10 @@ pub struct JournalEntry {
 #[serde(rename_all = "snake_case")]
 pub enum JournalEvent {
     Batch(Batch),
+    /// Steps on a plan's own hosts begin. They are in no batch.
+    OwnHosts {
+        step: usize,
+    },
     Waiting(BatchWait),
     /// Written before anything is sent to the node.
     StepStarted {
@@ -63,6 +70,9 @@ pub enum JournalEvent {
     Resumed {
         reason: Option<String>,
         rollout: Rollout,
+        /// The nodes that are logged in to otherwise from here on.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        logins: Vec<(usize, Login)>,
     },
 }
 
@@ -71,6 +81,9 @@ pub enum JournalEvent {
 pub struct Batch {
     pub number: usize,
     pub of: usize,
+    /// The first step of the stretch that it belongs to.
+    #[serde(default)]
+    pub step: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -79,6 +79,12 @@ impl Journal {
         Ok(history)
     }
 
+    /// The runs that began after this one and can be read, newest first.
+    pub fn after(&self, id: RunId) -> Vec<RunRecord> {
+        let later = self.ids().unwrap_or_default().into_iter().take_while(|&other| other > id);
+        later.filter_map(|id| self.read(id).ok()).collect()
+    }
+
     /// The runs that are going on now, newest first.
     pub fn live(&self) -> Vec<RunRecord> {
         let is_locked = |id: &RunId| open_regular(&self.events_path(*id)).is_ok_and(|file| has_writer(&file));

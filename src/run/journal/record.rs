@@ -7,8 +7,10 @@ use jiff::Timestamp;
 
 use super::event::{Batch, BatchWait, Header, JournalEntry, JournalEvent};
 use super::{Journal, RunId};
+use crate::run::step::UNCONFIRMED_STOP;
 use crate::run::{Ending, Outcome, Rollout, StopLevel};
 use crate::text;
+use crate::transport::Login;
 
 #[derive(Clone, Debug)]
 pub struct RunRecord {
@@ -43,6 +45,8 @@ pub struct NodeRecord {
     pub ended: Option<Timestamp>,
     /// The latest step that it began.
     pub step: usize,
+    /// It got through `step`, and has not begun the next of its steps.
+    pub is_between_steps: bool,
     pub phase: Option<Arc<str>>,
     pub ending: Option<Arc<Ending>>,
 }
@@ -69,6 +73,11 @@ impl NodeRecord {
     pub fn is_running(&self) -> bool {
         self.started.is_some() && self.ending.is_none()
     }
+
+    /// Running, and not merely waiting for other nodes.
+    pub fn is_in_step(&self) -> bool {
+        self.is_running() && !self.is_between_steps
+    }
 }
 
 impl RunRecord {
@@ -91,26 +100,36 @@ impl RunRecord {
 
     pub(super) fn apply(&mut self, JournalEntry { at, event }: JournalEntry) {
         match event {
-            JournalEvent::Batch(batch) => (self.batch, self.waiting) = (Some(batch), None),
+            JournalEvent::Batch(batch) => {
+                self.batch = Some(batch);
+                self.waiting = None;
+            }
+            JournalEvent::OwnHosts { .. } => self.batch = None,
             JournalEvent::Waiting(wait) => self.waiting = Some(wait),
             JournalEvent::StepStarted { node, step } => self.change(node, |node| {
                 node.started = node.started.or(Some(at));
                 node.step = step;
+                node.is_between_steps = false;
                 node.phase = None;
             }),
             JournalEvent::Phase { node, text } => self.change(node, |node| node.phase = Some(text.into())),
-            JournalEvent::StepEnded { node, .. } => {
-                self.change(node, |node| node.phase = Some("waits for its batch".into()))
-            }
-            JournalEvent::NodeEnded { node, ending } => self.change(node, |node| {
-                node.ended = Some(at);
-                node.ending = Some(Arc::new(ending));
-                node.phase = None;
+            JournalEvent::StepEnded { node, .. } => self.change(node, |node| {
+                node.is_between_steps = true;
+                node.phase = Some("waits for other nodes".into());
             }),
+            JournalEvent::NodeEnded { node, mut ending } => {
+                // Version 1 says so only in words.
+                ending.may_be_running |= self.header.version == 1 && ending.reason.contains(UNCONFIRMED_STOP);
+                self.change(node, |node| {
+                    node.ended = Some(at);
+                    node.ending = Some(Arc::new(ending));
+                    node.phase = None;
+                });
+            }
             JournalEvent::Stopping { stage, why } => self.stopping = Some((stage, why)),
             JournalEvent::Halted { why } => self.halted = Some(why),
             JournalEvent::Finished => self.close(End::Recorded),
-            JournalEvent::Resumed { reason, rollout } => self.reopen(at, reason, rollout),
+            JournalEvent::Resumed { reason, rollout, logins } => self.reopen(at, reason, rollout, logins),
         }
         self.updated = at;
     }
@@ -136,17 +155,30 @@ impl RunRecord {
         let skipped = Arc::new(Ending::new(Outcome::Skipped, why));
         let unknown = Arc::new(Ending::new(Outcome::Unknown, "pupdeck ended before it could record the result"));
         for node in self.nodes.iter_mut().filter(|node| node.ending.is_none()) {
-            node.ending = Some(if node.started.is_some() { unknown.clone() } else { skipped.clone() });
+            node.ending = Some(match node.started {
+                None => skipped.clone(),
+                Some(_) if node.is_between_steps => {
+                    let done = node.step.saturating_add(1);
+                    Arc::new(Ending::new(Outcome::Cancelled, format!("{why}; it got through step {done}")))
+                }
+                Some(_) => unknown.clone(),
+            });
             node.phase = None;
         }
         self.waiting = None;
         self.end.get_or_insert(end);
     }
 
-    fn reopen(&mut self, at: Timestamp, reason: Option<String>, rollout: Rollout) {
+    fn reopen(&mut self, at: Timestamp, reason: Option<String>, rollout: Rollout, logins: Vec<(usize, Login)>) {
         self.abandon();
-        for node in self.nodes.iter_mut().filter(|node| node.started.is_none()) {
+        for node in self.nodes.iter_mut().filter(|node| node.next_step().is_some()) {
             node.ending = None;
+            node.ended = None;
+        }
+        for (node, login) in logins {
+            if let Some(target) = Arc::make_mut(&mut self.header).targets.get_mut(node) {
+                target.login = login;
+            }
         }
         self.reasons.extend(reason.filter(|reason| !self.reasons.contains(reason)));
         self.attempt = (self.elapsed_seconds(), at);
@@ -188,17 +220,6 @@ impl RunRecord {
 
     pub fn positions(&self, keep: impl Fn(&NodeRecord) -> bool) -> Vec<usize> {
         (0..self.nodes.len()).filter(|&node| keep(&self.nodes[node])).collect()
-    }
-
-    /// What a resume would run.
-    pub fn unstarted(&self) -> Vec<usize> {
-        self.positions(|node| node.started.is_none())
-    }
-
-    /// What a retry would run. A command may still be running on an `unknown` node, so those must be asked for.
-    pub fn failed(&self, with_unknown: bool) -> Vec<usize> {
-        let retried = |outcome: Outcome| outcome.is_failure() && (with_unknown || outcome != Outcome::Unknown);
-        self.positions(|node| node.outcome().is_some_and(retried))
     }
 
     /// How many nodes ended each way, worst first.

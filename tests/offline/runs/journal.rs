@@ -48,7 +48,7 @@ fn version_1_opens_and_a_torn_end_reads_as_unknown() {
 async fn a_resume_writes_over_a_torn_end() {
     let bench = Bench::new();
     install_fixture(bench.folder.path());
-    let run = bench.engine.resume(7, job("web04.example.com", |_| {}), Arc::new(Unattended)).unwrap();
+    let run = bench.engine.resume(7, job("web04.example.com", |_| {}), Arc::new(Unattended), |_| {}).unwrap();
     assert_eq!(outcomes(&bench.finish(run).await), "ok failed unknown ok");
 }
 
@@ -56,10 +56,10 @@ async fn a_resume_writes_over_a_torn_end() {
 fn a_newer_version_is_named_and_does_not_hide_other_runs() {
     let (state, journal, _) = fixture();
     fs::create_dir(state.path().join("runs/8")).unwrap();
-    fs::write(state.path().join("runs/8/events.jsonl"), "{\"version\":2}\n").unwrap();
+    fs::write(state.path().join("runs/8/events.jsonl"), "{\"version\":3}\n").unwrap();
     let history = journal.history().unwrap();
     assert_eq!(history.runs.len(), 1);
-    assert!(history.unreadable[0].cause.contains("version 2 is newer"));
+    assert!(history.unreadable[0].cause.contains("version 3 is newer"));
 }
 
 #[test]
@@ -131,7 +131,13 @@ async fn a_run_that_cannot_be_recorded_does_not_start() {
     let bench = Bench::new();
     fs::write(bench.folder.path().join("runs"), "").unwrap();
     assert!(
-        bench.engine.start(job("web", |_| {}), Arc::new(Unattended)).err().unwrap().cause.contains("cannot record")
+        bench
+            .engine
+            .start(job("web", |_| {}), Arc::new(Unattended), |_| {})
+            .err()
+            .unwrap()
+            .cause
+            .contains("cannot record")
     );
     tokio::task::yield_now().await;
     assert!(bench.sent().is_empty());

@@ -5,18 +5,19 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use async_trait::async_trait;
-use pupdeck::jobs::command::CommandStep;
+use pupdeck::launch::{UnknownNodes, nodes_to_retry};
 use pupdeck::run::journal::{BatchWait, RunState};
 use pupdeck::run::{Abort, Amount, Job, NodeRun, OnFailure, Step, StepResult, StepSpec, StopLevel};
 use pupdeck::transport::Unattended;
 
-use super::scripted::{Bench, job, outcomes, until};
+use super::scripted::{Bench, command, job, outcomes, until};
 
 #[tokio::test]
 async fn every_target_ends_with_one_outcome() {
     let record = Bench::new().run(job("web bad down lost", |_| {})).await;
     assert_eq!(outcomes(&record), "ok failed unreachable unknown");
-    assert_eq!((record.failed(false), record.failed(true)), (vec![1, 2], vec![1, 2, 3]));
+    assert_eq!(nodes_to_retry(&record, UnknownNodes::LeaveOut), [1, 2]);
+    assert_eq!(nodes_to_retry(&record, UnknownNodes::Include), [1, 2, 3]);
 }
 
 #[tokio::test]
@@ -84,7 +85,7 @@ async fn a_timeout_goes_on_to_kill() {
 async fn a_resume_runs_only_what_never_started_and_only_once() {
     let bench = Bench::new();
     let id = bench.run(job("lost web1 web2", |rollout| rollout.canary = 1)).await.id;
-    let resume = |names| bench.engine.resume(id, job(names, |_| {}), Arc::new(Unattended));
+    let resume = |names| bench.engine.resume(id, job(names, |_| {}), Arc::new(Unattended), |_| {});
     assert!(resume("lost web1 web2").err().unwrap().cause.contains("has moved on"));
     let run = resume("web1 web2").unwrap();
     assert!(resume("web1 web2").err().unwrap().cause.contains("still going"));
@@ -101,27 +102,17 @@ impl Step for Planned {
     }
 
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
-        let mut result = CommandStep::new(&self.0.object).run(node).await?;
+        let mut result = command(&self.0.object).run(node).await?;
         result.ending.confirmed = Some(node.target().name != "silent");
         Ok(result)
     }
 }
 
-fn plan(job: Job, steps: &[(&str, Option<&str>, OnFailure)]) -> Job {
-    let step = |&(command, only, on_failure): &(&str, Option<&str>, OnFailure)| {
-        let only = only.map(|name| [name.to_owned()].into());
-        Arc::new(Planned(StepSpec { only, on_failure, ..StepSpec::new("command", command) })) as _
+fn plan(job: Job, steps: &[(&str, OnFailure)]) -> Job {
+    let step = |&(command, on_failure): &(&str, OnFailure)| {
+        Arc::new(Planned(StepSpec { on_failure, ..StepSpec::new("command", command) })) as _
     };
     Job { steps: steps.iter().map(step).collect(), ..job }
-}
-
-#[tokio::test]
-async fn a_plan_rolls_batch_by_batch_and_step_by_step() {
-    let bench = Bench::new();
-    let steps =
-        [("a", None, OnFailure::EndNode), ("b", Some("web2"), OnFailure::EndNode), ("c", None, OnFailure::EndNode)];
-    bench.run(plan(job("web1 web2 web3", |rollout| rollout.batch = Some(Amount::Count(2))), &steps)).await;
-    assert_eq!(bench.sent(), ["web1 a", "web2 a", "web2 b", "web1 c", "web2 c", "web3 a", "web3 c"]);
 }
 
 #[tokio::test]
@@ -133,7 +124,7 @@ async fn a_failed_step_ends_the_node_or_the_run_or_nothing() {
     ];
     for (on_failure, expected, commands) in cases {
         let bench = Bench::new();
-        let record = bench.run(plan(job("bad web", |_| {}), &[("a", None, on_failure), ("b", None, on_failure)])).await;
+        let record = bench.run(plan(job("bad web", |_| {}), &[("a", on_failure), ("b", on_failure)])).await;
         assert_eq!((outcomes(&record).as_str(), bench.sent().len()), (expected, commands), "{on_failure:?}");
     }
 }
@@ -142,6 +133,15 @@ async fn a_failed_step_ends_the_node_or_the_run_or_nothing() {
 async fn a_missing_confirmation_halts_only_where_it_is_required() {
     for (is_required, expected) in [(true, "ok skipped"), (false, "ok ok")] {
         let job = job("silent web", |r| (r.canary, r.require_confirmed) = (1, is_required));
-        assert_eq!(outcomes(&Bench::new().run(plan(job, &[("a", None, OnFailure::EndNode)])).await), expected);
+        assert_eq!(outcomes(&Bench::new().run(plan(job, &[("a", OnFailure::EndNode)])).await), expected);
+    }
+}
+
+#[tokio::test]
+async fn a_missing_confirmation_in_the_last_or_only_batch_is_not_ok() {
+    for (names, canary) in [("web silent", 1), ("silent", 0)] {
+        let job = job(names, |r| (r.canary, r.require_confirmed) = (canary, true));
+        let record = Bench::new().run(plan(job, &[("a", OnFailure::EndNode)])).await;
+        assert_eq!((record.state(), record.halted.as_deref()), (RunState::Halted, Some("1 node not confirmed")));
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use pupdeck::config::run::RunSettings;
+use pupdeck::jobs::ExecOptions;
 use pupdeck::jobs::command::CommandStep;
 use pupdeck::policy::{Permit, Policy};
 use pupdeck::problem::{Problem, Result};
@@ -121,7 +122,7 @@ impl Bench {
     }
 
     pub fn start(&self, job: Job) -> Run {
-        self.engine.start(job, Arc::new(Unattended)).unwrap()
+        self.engine.start(job, Arc::new(Unattended), |_| {}).unwrap()
     }
 
     /// Also checks that the journal on disk tells the same story as the run itself.
@@ -145,9 +146,13 @@ impl Bench {
 pub fn job(names: &str, adjust: impl FnOnce(&mut Rollout)) -> Job {
     let mut rollout = Rollout::all_at_once(NonZeroUsize::MIN);
     adjust(&mut rollout);
-    let steps = vec![Arc::new(CommandStep::new("hello")) as _];
+    let steps = vec![Arc::new(command("hello")) as _];
     let targets = names.split(' ').map(Target::named).collect();
-    Job { title: "command run hello".into(), steps, targets, rollout, reason: None, query: None }
+    Job { title: "command run hello".into(), steps, targets, rollout, reason: None, query: None, request: None }
+}
+
+pub fn command(text: &str) -> CommandStep {
+    CommandStep::new(text, ExecOptions::default()).unwrap()
 }
 
 pub fn outcomes(record: &RunRecord) -> String {

@@ -5,7 +5,7 @@ use super::kind::JobKind;
 use crate::bolt::plan::Plan;
 use crate::bolt::task::Task;
 use crate::config::actions::NamedAction;
-use crate::launch::steps;
+use crate::launch;
 use crate::problem::{Problem, Result};
 use crate::session::Session;
 use crate::tui::dialogs::Picker;
@@ -67,7 +67,7 @@ pub fn choose(draft: RunDraft) -> BoxedScreen {
 /// The standing entries show at once, and the modules' follow.
 fn fetch(picker: &mut Picker<Entry>, cx: &mut Cx<Picker<Entry>>) {
     picker.show(Ok(standing_entries(&cx.session)), cx);
-    let read = |session| steps::blocking(move || module_entries(&session));
+    let read = |session| launch::blocking(move || module_entries(&session));
     cx.request("modules", read, |picker, found, cx| {
         let found = found.unwrap_or_else(|problem| vec![Entry::found("tasks and plans".into(), Err(problem))]);
         picker.show(Ok([standing_entries(&cx.session), found].concat()), cx);
@@ -85,7 +85,7 @@ fn standing_entries(session: &Session) -> Vec<Entry> {
 }
 
 fn module_entries(session: &Session) -> Result<Vec<Entry>> {
-    let modules = steps::places(session)?.modules;
+    let modules = launch::local_paths(session)?.modules;
     let plans = Plan::list(&modules)
         .into_iter()
         .map(|(name, plan)| (format!("plan {name}"), plan.map(Box::new).map(JobKind::Plan)));

@@ -2,13 +2,12 @@
 
 use ratatui::layout::Rect;
 
+use super::dialog::{RunDialog, RunDraft, StepBack, prepare};
 use super::kind::{JobFields, JobKind};
 use crate::config::actions::Presets;
-use crate::launch::targets::Selection;
-use crate::launch::{Work, steps};
+use crate::launch::{self, Prepared, Request};
 use crate::problem::{Problem, Result};
 use crate::session::Session;
-use crate::tui::screens::launch::{RunDraft, StepBack};
 use crate::tui::widgets::Form;
 use crate::tui::{Action, Canvas, Cx, Input, Layer, Load, Offer, Rich, Screen, Tone, offer, take_last_rows, take_rows};
 
@@ -72,18 +71,18 @@ impl JobForm {
         if let Some(gap) = fields.first_gap() {
             fields.form.focus_on(gap);
         }
-        let request = match fields.request() {
-            Ok(request) => request,
+        let job = match fields.request() {
+            Ok(job) => job,
             Err(problem) => return self.problem = Some(problem),
         };
         let selection = kind.takes_targets().then(|| self.draft.selection.clone());
         self.is_preparing = true;
         self.problem = None;
-        let prepare = |session| async move { steps::prepare(&session, request, selection).await };
-        cx.request("prepare", prepare, |this, prepared, cx| {
+        let work = |session| async move { prepare(&session, Request::Job { job, selection }).await };
+        cx.request("prepare", work, |this, prepared, cx| {
             this.is_preparing = false;
             match prepared {
-                Ok((everywhere, work)) => this.hand_over(everywhere, work, cx),
+                Ok(prepared) => this.hand_over(prepared, cx),
                 Err(problem) => {
                     // The next step would speak of the command line.
                     let next_step = problem.next_step.filter(|step| !step.contains("`pupdeck "));
@@ -93,17 +92,24 @@ impl JobForm {
         });
     }
 
-    /// `everywhere` adds the nodes that a plan names itself, so it must not come back as the user's choice.
-    fn hand_over(&mut self, everywhere: Selection, work: Work, cx: &mut Cx<Self>) {
-        let chosen = self.draft.selection.clone();
+    fn hand_over(&mut self, prepared: Prepared, cx: &mut Cx<Self>) {
+        let selection = self.draft.selection.clone();
         let title = self.title.clone();
         let has_rows = self.row_count() > 0;
         let stage = std::mem::replace(&mut self.stage, Stage::Finding(None));
-        let step_back: StepBack = Box::new(move |draft| {
-            Self { title, draft: draft.on(chosen), presets: None, stage, is_preparing: false, problem: None }.boxed()
+        let step_back: StepBack = Box::new(move |typed| {
+            Self {
+                title,
+                draft: RunDraft { selection, typed },
+                presets: None,
+                stage,
+                is_preparing: false,
+                problem: None,
+            }
+            .boxed()
         });
         cx.close();
-        cx.open(super::confirm(self.draft.clone().on(everywhere), work, has_rows.then_some(step_back)));
+        cx.open(RunDialog::for_prepared(prepared, self.draft.typed.clone(), has_rows.then_some(step_back)).boxed());
     }
 
     fn row_count(&self) -> usize {
@@ -135,7 +141,7 @@ impl Screen for JobForm {
         if let Stage::Finding(find) = &mut self.stage
             && let Some(find) = find.take()
         {
-            cx.request("find", |session| steps::blocking(move || find(&session)), Self::found);
+            cx.request("find", |session| launch::blocking(move || find(&session)), Self::found);
         }
     }
 

@@ -10,38 +10,32 @@ mod shell;
 use strum::VariantArray;
 
 pub use self::chooser::choose;
-pub use self::dialog::{RunDialog, RunDraft, StepBack, Wanted};
+pub use self::dialog::RunDraft;
+use self::dialog::{FieldValues, RunDialog};
 use self::form::JobForm;
 use self::kind::JobKind;
 pub use self::shell::{shell, shell_on};
+use crate::bolt::parameters::ParameterValues;
 use crate::bolt::plan::Plan;
 use crate::bolt::task::Task;
 use crate::config::actions::{ActionJob, NamedAction};
-use crate::jobs::command::CommandStep;
-use crate::launch::targets::Selection;
-use crate::launch::{Work, steps};
-use crate::pql::Scope;
-use crate::problem::Problem;
-use crate::transport::RunAs;
+use crate::jobs::JobRequest;
+use crate::launch::{self, Request};
 use crate::tui::{Action, BoxedScreen, Destination, Key, Screen, SharedState};
 
 /// Asks for a command to run on these nodes.
-pub fn dialog(nodes: Scope, shared: &SharedState) -> BoxedScreen {
-    command(Selection::of_scope(nodes, shared.environment.as_ref().map(|(name, _)| name.clone())))
-}
-
 pub fn command(draft: impl Into<RunDraft>) -> BoxedScreen {
-    RunDialog::of_draft(draft.into(), None, None).boxed()
+    RunDialog::for_command(draft.into()).boxed()
 }
 
-/// Asks how to roll out work that is already chosen, and whether to.
-pub fn confirm(draft: RunDraft, work: Work, step_back: Option<StepBack>) -> BoxedScreen {
-    RunDialog::of_draft(draft, Some(work), step_back).boxed()
+/// Asks how to resume or retry a run, and whether to.
+pub fn take_up(request: Request) -> BoxedScreen {
+    RunDialog::for_request(request, FieldValues::default()).boxed()
 }
 
 /// None where nothing may be run.
 pub fn destinations(shared: &SharedState) -> Vec<Destination> {
-    if shared.session.policy().permit().is_err() {
+    if shared.may_run().is_err() {
         return Vec::new();
     }
     let fixed = JobKind::fixed().map(|kind| {
@@ -70,26 +64,18 @@ fn on_selected_nodes(
     help: &str,
     open: impl Fn(RunDraft) -> BoxedScreen + Send + Sync + 'static,
 ) -> Destination {
-    Destination::new(name, help, move |nodes, console| match nodes {
-        Some(scope) => {
-            let environment = console.environment.as_ref().map(|(name, _)| name.clone());
-            console.open(open(Selection::of_scope(scope, environment).into()));
-        }
-        None => console.complain(
-            Problem::usage("no nodes are selected here").next("Mark some, or move to a row that stands for nodes."),
-        ),
-    })
+    Destination::on_nodes(name, help, move |selection, console| console.open(open(selection.into())))
 }
 
 fn named(title: &str, action: &NamedAction, draft: RunDraft) -> BoxedScreen {
     match action.job.clone() {
         ActionJob::Command { command, run_as } => {
-            let run_as = run_as.map_or(RunAs::Target, RunAs::User);
-            confirm(draft, Work::command(CommandStep { run_as, ..CommandStep::new(command) }), None)
+            let job = JobRequest::Command { command, env: ParameterValues::new(), run_as };
+            RunDialog::for_request(Request::Job { job, selection: Some(draft.selection) }, draft.typed).boxed()
         }
         ActionJob::Task { name, parameters } => {
             JobForm::finding(title.into(), draft, Some(parameters), move |session| {
-                Task::find(&name, &steps::places(session)?.modules).map(Box::new).map(JobKind::Task)
+                Task::find(&name, &launch::local_paths(session)?.modules).map(Box::new).map(JobKind::Task)
             })
             .boxed()
         }
@@ -97,8 +83,8 @@ fn named(title: &str, action: &NamedAction, draft: RunDraft) -> BoxedScreen {
             JobForm::finding(title.into(), draft, Some(parameters), move |session| {
                 let name =
                     if Plan::is_path(&name) { session.settings().path(name).display().to_string() } else { name };
-                let places = steps::places(session)?;
-                Plan::find(&name, &places.modules, &places.working_dir).map(Box::new).map(JobKind::Plan)
+                let paths = launch::local_paths(session)?;
+                Plan::find(&name, &paths.modules, &paths.working_dir).map(Box::new).map(JobKind::Plan)
             })
             .boxed()
         }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use ratatui::layout::Rect;
 
 use crate::jobs::shell::InteractiveShell;
-use crate::launch::Proposal;
 use crate::launch::targets::Selection;
+use crate::launch::{Answer, Confirmed, Proposal};
 use crate::problem::Result;
 use crate::tui::widgets::TextField;
 use crate::tui::{Action, Canvas, Console, Cx, Input, Layer, Load, Offer, Screen, Tone, offer};
@@ -30,20 +30,34 @@ pub fn shell_on(node: &str, selection: Selection, console: &mut Console) {
 impl Opening {
     fn proposed(&mut self, proposed: Result<(Proposal, InteractiveShell)>, cx: &mut Cx<Self>) {
         match proposed {
-            Ok((proposal, shell)) if proposal.check_reason().is_ok() => open(proposal, shell, cx),
-            Ok(held) => self.held = Some(held),
+            Ok(held) => {
+                self.held = Some(held);
+                self.try_to_open(cx);
+            }
             Err(problem) => {
                 cx.close();
                 cx.complain(problem);
             }
         }
     }
+
+    /// It stays held while a reason is missing.
+    fn try_to_open(&mut self, cx: &mut Cx<Self>) {
+        let reason = Some(self.reason.value());
+        let Some((proposal, shell)) = self.held.take_if(|(proposal, _)| proposal.check_reason(reason).is_ok()) else {
+            return;
+        };
+        match proposal.confirm(&Answer::Yes, reason, Arc::new(cx.session.active_runs().clone())) {
+            Ok(confirmed) => open(confirmed, shell, cx),
+            Err(problem) => self.proposed(Err(problem), cx),
+        }
+    }
 }
 
-fn open(proposal: Proposal, InteractiveShell { command, closed }: InteractiveShell, cx: &mut Cx<Opening>) {
+fn open(confirmed: Confirmed, InteractiveShell { command, closed }: InteractiveShell, cx: &mut Cx<Opening>) {
     cx.request(
         "start",
-        |session| async move { session.start(proposal, Arc::new(session.active_runs().clone())).await },
+        |session| async move { session.start(confirmed).await },
         |opening, started, cx| match started {
             Ok(_) => cx.hand_over(command, |_, status, cx| {
                 let _ = closed.send(status);
@@ -79,9 +93,8 @@ impl Screen for Opening {
     }
 
     fn act(&mut self, action: Action, cx: &mut Cx<Self>) {
-        if let Some((mut proposal, shell)) = self.held.take_if(|_| action == Action::Open) {
-            proposal.job.reason = Some(self.reason.value().into());
-            self.proposed(Ok((proposal, shell)), cx);
+        if action == Action::Open {
+            self.try_to_open(cx);
         }
     }
 

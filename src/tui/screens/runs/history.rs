@@ -8,13 +8,14 @@ use ratatui::layout::{Margin, Rect};
 use super::audit_filter::{Audit, AuditDialog};
 use super::live::LiveRun;
 use super::{outcome_look, outcome_word, state_label};
+use crate::launch::Request;
 use crate::model;
 use crate::problem::{Problem, ResultExt};
 use crate::run::audit;
 use crate::run::journal::{self, RunRecord};
 use crate::session::Session;
 use crate::text;
-use crate::tui::screens::launch::{RunDialog, Wanted};
+use crate::tui::screens::launch;
 use crate::tui::widgets::{Cell, Column, TableView};
 use crate::tui::{
     Action, Canvas, Cx, Input, Load, Loadable, Offer, Rich, Screen, Tone, Updates, offer, take_last_rows, take_rows,
@@ -186,7 +187,7 @@ impl Screen for RunsPage {
         }
         match (action, self.table.selected().map(|row| (row.record.id, row.node))) {
             (Action::Open, Some((id, node))) => cx.open(LiveRun::new(id).at(node).boxed()),
-            (Action::Resume, Some((id, _))) => cx.open(RunDialog::new(Wanted::Resume(id)).boxed()),
+            (Action::Resume, Some((id, _))) => cx.open(launch::take_up(Request::Resume(id))),
             (Action::View, _) => {
                 self.is_by_node ^= true;
                 self.table.set_columns(if self.is_by_node { node_columns() } else { run_columns() }, cx);

@@ -87,7 +87,7 @@ fn announce(journal_fault: Option<Problem>, not_kept: Option<Problem>, cx: &mut 
     if let Some(fault) = journal_fault {
         cx.complain(fault.next("The run has ended, but its record on disk is incomplete."));
     } else if let Some(problem) = not_kept {
-        cx.say(format!("The run is not kept for --rerun: {}", problem.cause));
+        cx.say(format!("The run is not kept for a rerun: {}", problem.cause));
     }
 }
 

@@ -4,8 +4,9 @@ use std::fmt::Display;
 use std::num::NonZeroU32;
 use std::str::FromStr;
 
+use crate::launch::{Defaults, Proposal, RUN_AS_BY_DIALOG, RolloutChoices, RunChoices};
 use crate::problem::Result;
-use crate::run::{Amount, Rollout};
+use crate::run::Amount;
 use crate::transport::{Login, Sourced};
 use crate::tui::widgets::{ChoiceInput, Form, SwitchInput, TextField, TextInput};
 
@@ -25,6 +26,8 @@ pub struct Fields {
     concurrency: TextInput,
     user: TextInput,
     mode: ChoiceInput<ExecMode>,
+    /// Whether the defaults have been filled in, after which an empty field means off.
+    shows_defaults: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -109,6 +112,7 @@ impl Fields {
                 "A terminal suits sudo's requiretty; plain, a one-command sudoers rule.",
             ),
             form,
+            shows_defaults: false,
         }
     }
 
@@ -134,17 +138,18 @@ impl Fields {
         self.require_reports.as_ref().is_some_and(SwitchInput::is_on)
     }
 
-    pub fn reason(&self) -> Option<String> {
-        self.reason.filled()
-    }
-
     pub fn focus_reason(&mut self) {
         self.form.focus_on(self.reason.row);
     }
 
-    /// Fills in whatever has not been typed.
-    pub fn suggest(&mut self, rollout: &Rollout, reason: Option<&str>) {
-        fill(&self.reason, reason);
+    /// Fills in whatever has not been typed, the first time.
+    pub fn show_defaults(&mut self, proposal: &Proposal) {
+        if std::mem::replace(&mut self.shows_defaults, true) {
+            return;
+        }
+        let rollout = proposal.rollout();
+        fill(&self.reason, proposal.reason());
+        fill(&self.run_as, proposal.chosen_run_as());
         fill(&self.canary, Some(rollout.canary).filter(|canary| *canary > 0));
         fill(&self.batch, rollout.batch);
         fill(&self.max_failures, rollout.max_failures);
@@ -161,27 +166,34 @@ impl Fields {
         }
     }
 
-    pub fn login(&self) -> Login {
+    fn login(&self) -> Login {
         let mode = *self.mode.value();
         Login {
             user: self.user.filled(),
-            run_as: self.run_as.filled().map(|user| Sourced::new(user, "this dialog")),
+            run_as: self.run_as.filled().map(|user| Sourced::new(user, RUN_AS_BY_DIALOG)),
             tty: (mode == ExecMode::Terminal).then_some(true),
             plain: (mode == ExecMode::Plain).then_some(true),
             ..Login::default()
         }
     }
 
-    pub fn rollout(&self, base: &Rollout) -> Result<Rollout> {
-        Ok(Rollout {
-            concurrency: self.concurrency.parsed(positive)?.unwrap_or(base.concurrency),
-            canary: self.canary.parsed(number)?.unwrap_or(0),
+    pub fn choices(&self) -> Result<RunChoices> {
+        let rollout = RolloutChoices {
+            concurrency: self.concurrency.parsed(positive)?,
+            canary: self.canary.parsed(number)?,
             batch: self.batch.parsed(Amount::parse_positive)?,
             max_failures: self.max_failures.parsed(str::parse)?,
-            pause_seconds: self.pause.parsed(number::<u32>)?.map_or(0, u64::from),
-            gate: self.gate.is_on(),
-            require_confirmed: self.requires_reports(),
+            pause_seconds: self.pause.parsed(number::<u32>)?.map(u64::from),
+            gate: self.gate.is_on().then_some(true),
+            require_confirmed: self.requires_reports().then_some(true),
             timeout_seconds: self.timeout.parsed(positive::<NonZeroU32>)?.map(|seconds| seconds.get().into()),
+        };
+        Ok(RunChoices {
+            login: self.login(),
+            rollout,
+            reason: self.reason.filled(),
+            expected_count: None,
+            defaults: if self.shows_defaults { Defaults::Shown } else { Defaults::Careful },
         })
     }
 }

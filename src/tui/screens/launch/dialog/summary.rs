@@ -1,75 +1,44 @@
-//! What is about to run, in words.
+//! A proposal's summary, as rows.
 
 use ratatui::layout::Rect;
 
-use crate::launch::{LoginLine, Proposal};
+use crate::launch::{Proposal, SummaryLine, Topic};
 use crate::text;
 use crate::tui::{Canvas, Rich, Tone, take_rows};
 
 const LABEL_WIDTH: u16 = 10;
+const LONGEST_LINE: usize = 20_000;
 
-/// A proposal, with the parts that are costly to describe worked out once.
-pub struct Summary {
-    pub proposal: Proposal,
-    /// `None` until OpenSSH has been asked.
-    pub logins: Option<Vec<LoginLine>>,
-    folded: String,
+/// The whole summary, in rows of at most `width` cells. The names come last, since they may be too many to show.
+pub fn whole(proposal: &Proposal, width: u16) -> Vec<Rich> {
+    let mut lines: Vec<&SummaryLine> = proposal.summary().iter().collect();
+    lines.sort_by_key(|line| line.topic == Topic::On);
+    lines.into_iter().flat_map(|line| rows(line, LONGEST_LINE, width)).collect()
 }
 
-struct Entry {
-    label: String,
-    text: Rich,
+/// What the form does not show already, led by the first of the names.
+pub fn brief(proposal: &Proposal, width: u16) -> Vec<Rich> {
+    let is_news = |line: &&SummaryLine| {
+        matches!(line.topic, Topic::On | Topic::LeftOut | Topic::Groups | Topic::Login | Topic::Warning)
+    };
+    let mut lines: Vec<&SummaryLine> = proposal.summary().iter().filter(is_news).collect();
+    lines.sort_by_key(|line| line.topic != Topic::On);
+    let names_width = usize::from(width.saturating_sub(LABEL_WIDTH)) * 3 / 2;
+    let longest = |line: &SummaryLine| if line.topic == Topic::On { names_width } else { LONGEST_LINE };
+    lines.into_iter().flat_map(|line| rows(line, longest(line), width)).collect()
 }
 
-impl Summary {
-    pub fn new(proposal: Proposal) -> Self {
-        Self { folded: proposal.folded_targets(), proposal, logins: None }
-    }
-
-    pub fn count(&self) -> usize {
-        self.proposal.job.targets.len()
-    }
-
-    /// Rows of at most `width` cells. Warnings come before the names, which may be too many to show.
-    pub fn rows(&self, is_whole: bool, width: u16) -> Vec<Rich> {
-        let room = usize::from(width.saturating_sub(LABEL_WIDTH));
-        let indented = |entry: Entry| {
-            let labels = std::iter::once(entry.label).chain(std::iter::repeat(String::new()));
-            let row = |(label, row)| Rich::new(format!("{label:<0$}", LABEL_WIDTH.into()), Tone::Dim).then(row);
-            labels.zip(entry.text.wrap(room)).map(row).collect::<Vec<_>>()
-        };
-        self.entries(is_whole, room).into_iter().flat_map(indented).collect()
-    }
-
-    fn entries(&self, is_whole: bool, room: usize) -> Vec<Entry> {
-        let job = &self.proposal.job;
-        let entry = |label: &str, text: Rich| Entry { label: label.into(), text };
-        let mut entries = Vec::new();
-        if is_whole {
-            entries.push(entry("run", Rich::new(text::fit(&job.title, 20_000), Tone::Title)));
-            let steps = job.steps.iter().map(|step| step.spec()).enumerate().filter(|_| job.steps.len() > 1);
-            entries.extend(
-                steps.map(|(n, spec)| {
-                    entry(&format!("step {}", n + 1), format!("{} {}", spec.action, spec.object).into())
-                }),
-            );
-            entries.push(entry("rollout", job.rollout.describe(self.count()).into()));
-            entries.extend(job.reason.iter().map(|reason| entry("reason", reason.as_str().into())));
-        }
-        let login = |login: &LoginLine| Rich::new(&login.text, if login.is_risky { Tone::Warning } else { Tone::Text });
-        match &self.logins {
-            Some(logins) => entries.extend(logins.iter().map(|line| entry("login", login(line)))),
-            None => entries.push(entry("login", Rich::new("asking OpenSSH…", Tone::Dim))),
-        }
-        entries.extend(self.proposal.warnings.iter().map(|warning| entry("⚠ note", Rich::new(warning, Tone::Warning))));
-        let count = Rich::new(format!("{}  ", text::count_of(self.count(), "node")), Tone::Key);
-        let names = text::fit(
-            &self.folded,
-            if is_whole { 20_000 } else { (room * 2).saturating_sub(room / 2 + count.width()) },
-        );
-        entries.insert(if is_whole { entries.len() } else { 0 }, entry("on", count.and(names, Tone::Text)));
-        entries
-    }
+fn rows(line: &SummaryLine, longest: usize, width: u16) -> Vec<Rich> {
+    let shown = text::fit(&line.text, longest);
+    let text = match (line.topic, shown.split_once(": ")) {
+        (Topic::On, Some((count, names))) => Rich::new(format!("{count}  "), Tone::Key).and(names, Tone::Text),
+        (Topic::Run | Topic::Resume, _) => Rich::new(shown, Tone::Title),
+        _ => Rich::new(shown, if line.is_risky { Tone::Warning } else { Tone::Text }),
+    };
+    let mut label = if line.topic == Topic::Warning { "⚠ note".into() } else { line.topic.to_string() };
+    let labelled =
+        |row| Rich::new(format!("{:<1$}", std::mem::take(&mut label), LABEL_WIDTH.into()), Tone::Dim).then(row);
+    text.wrap(width.saturating_sub(LABEL_WIDTH).into()).into_iter().map(labelled).collect()
 }
 
 /// Draws rows from `first`, and says how many more there are if they do not fit.
@@ -77,8 +46,8 @@ pub fn draw_rows(mut area: Rect, rows: &[Rich], first: usize, canvas: &mut Canva
     let rows = rows.get(first..).unwrap_or_default();
     let height = usize::from(area.height);
     let shown = if rows.len() > height { height.saturating_sub(1) } else { rows.len() };
-    for row in rows[..shown].iter() {
-        _ = canvas.line(take_rows(&mut area, 1), row);
+    for row in &rows[..shown] {
+        canvas.line(take_rows(&mut area, 1), row);
     }
     if shown < rows.len() {
         let more = format!("{:1$}… {2} more ↓", "", LABEL_WIDTH.into(), text::count_of(rows.len() - shown, "line"));

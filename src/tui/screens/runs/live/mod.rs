@@ -14,6 +14,7 @@ use tokio::sync::watch;
 use self::feed::{FeedRequest, FeedUpdate, PaneText};
 use self::pane::{PanePosition, PaneView};
 use self::roster::NodeList;
+use crate::launch::{UnknownNodes, nodes_to_retry};
 use crate::model::Table;
 use crate::problem::Result;
 use crate::run::journal::{BatchWait, RunId};
@@ -165,8 +166,12 @@ impl LiveRun {
             };
             offers.push(offer(Action::Stop, label));
         } else if !record.is_live() {
-            offers.extend((!record.unstarted().is_empty()).then(|| offer(Action::Resume, "resume")));
-            offers.extend((!record.failed(true).is_empty()).then(|| offer(Action::Retry, "retry failed")));
+            if record.can_resume() {
+                offers.push(offer(Action::Resume, "resume"));
+            }
+            if !nodes_to_retry(record, UnknownNodes::Include).is_empty() {
+                offers.push(offer(Action::Retry, "retry failed"));
+            }
         }
         let ending = self.roster.selected().and_then(|node| record.nodes[node].ending.as_ref());
         offers.extend(ending.and_then(|ending| ending.report_hash.as_ref()).map(|_| offer(Action::Report, "report")));

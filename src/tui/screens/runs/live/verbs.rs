@@ -7,6 +7,7 @@ use super::LiveRun;
 use super::feed::FeedUpdate;
 use crate::config::resolve_path;
 use crate::launch::targets::Selection;
+use crate::launch::{Request, UnknownNodes, nodes_to_retry};
 use crate::pql::Scope;
 use crate::problem::ResultExt;
 use crate::run::journal::RunRecord;
@@ -15,7 +16,6 @@ use crate::text;
 use crate::tui::dialogs::Prompt;
 use crate::tui::screens::launch;
 use crate::tui::screens::launch::shell_on;
-use crate::tui::screens::launch::{RunDialog, Wanted};
 use crate::tui::widgets::TextField;
 use crate::tui::{Action, Cx, Link, Screen, dialogs};
 
@@ -26,7 +26,7 @@ impl LiveRun {
         match (action, &self.run, node) {
             (Action::Continue, Some(run), _) => run.proceed(),
             (Action::Stop, Some(run), _) => run.stop(StopLevel::after(run.stage()), "by the operator"),
-            (Action::Resume, ..) => cx.open(RunDialog::new(Wanted::Resume(self.id)).boxed()),
+            (Action::Resume, ..) => cx.open(launch::take_up(Request::Resume(self.id))),
             (Action::Retry, ..) => retry(record, cx),
             (Action::SaveOutput, ..) => save_output(record.clone(), cx),
             (Action::Run, _, Some(_)) => cx.open(launch::command(selection(record, &self.chosen(view)))),
@@ -62,26 +62,23 @@ fn selection(record: &RunRecord, nodes: &[usize]) -> Selection {
 /// Nodes whose outcome is unknown are retried only by a choice that names them.
 fn retry(record: &RunRecord, cx: &mut Cx<LiveRun>) {
     let id = record.id;
-    let failed = record.failed(false);
-    let with_unknown = record.failed(true);
-    let open = move |nodes, cx: &mut Cx<LiveRun>| cx.open(RunDialog::new(Wanted::Retry(id, nodes)).boxed());
+    let failed = nodes_to_retry(record, UnknownNodes::LeaveOut);
+    let with_unknown = nodes_to_retry(record, UnknownNodes::Include);
+    let open = move |unknown, cx: &mut Cx<LiveRun>| cx.open(launch::take_up(Request::Retry(id, unknown)));
     if failed == with_unknown {
-        return open(failed, cx);
+        return open(UnknownNodes::LeaveOut, cx);
     }
     let unknown = text::count_of(with_unknown.len() - failed.len(), "unknown node");
     let risky = format!("Include {unknown}, where it may have run or still be running");
     let safe = (!failed.is_empty()).then(|| format!("Only {}", text::count_of(failed.len(), "failed node")));
     let choices = safe.into_iter().chain([risky.clone()]).collect();
     dialogs::choose(cx, "Retry", choices, move |_, choice, cx| {
-        open(if choice == risky { with_unknown } else { failed }, cx)
+        open(if choice == risky { UnknownNodes::Include } else { UnknownNodes::LeaveOut }, cx)
     });
 }
 
 /// Not through the usual save dialog, which holds the whole content in memory.
 fn save_output(record: Arc<RunRecord>, cx: &mut Cx<LiveRun>) {
-    if let Err(problem) = cx.session.policy().allow_local_paths() {
-        return cx.complain(problem);
-    }
     let name = TextField::new(format!("run-{}.txt", record.id));
     let prompt = Prompt::new("Save all output as", "Equal output is written once.", name, move |name, cx| {
         let journal = cx.session.journal();

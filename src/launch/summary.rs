@@ -1,0 +1,118 @@
+//! What is about to run, in words. Both front ends show these same lines.
+
+use super::propose::Draft;
+use crate::run::stretch::{has_selection, is_selected, stretches};
+use crate::run::{Hosts, OnFailure, Rollout, StepSpec};
+use crate::session::Session;
+use crate::text;
+
+/// The names of a step's nodes are cut at this width. The run's own list has them all.
+const LONGEST_STEP_NODES: usize = 200;
+
+/// The text may quote outside data, so whoever shows it sanitises it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SummaryLine {
+    pub topic: Topic,
+    pub text: String,
+    pub is_risky: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Topic {
+    Run,
+    Resume,
+    /// Counted from 1.
+    #[strum(to_string = "step {number}")]
+    Step {
+        number: usize,
+    },
+    Context,
+    /// The run that the nodes were taken from.
+    From,
+    #[strum(serialize = "left out")]
+    LeftOut,
+    Groups,
+    /// The number of nodes and their folded names, which may be very long.
+    On,
+    Login,
+    Rollout,
+    Reason,
+    Warning,
+}
+
+impl SummaryLine {
+    pub(super) fn new(topic: Topic, text: impl Into<String>) -> Self {
+        Self { topic, text: text.into(), is_risky: topic == Topic::Warning }
+    }
+}
+
+pub(super) fn write(
+    session: &Session,
+    title: &str,
+    draft: &Draft,
+    steps: &[StepSpec],
+    rollout: &Rollout,
+    reason: Option<&str>,
+) -> Vec<SummaryLine> {
+    let mut lines = vec![SummaryLine::new(if draft.resumes.is_some() { Topic::Resume } else { Topic::Run }, title)];
+    let is_plan = steps.iter().any(|step| step.on_failure != OnFailure::EndNode);
+    if is_plan {
+        for (index, step) in steps.iter().enumerate() {
+            lines.push(SummaryLine::new(
+                Topic::Step { number: index + 1 },
+                describe_step(step, &draft.nodes_of(index, step)),
+            ));
+        }
+    }
+    if let Some(name) = &session.context().name {
+        let protected = if session.context().protected { " (protected)" } else { "" };
+        lines.push(SummaryLine::new(Topic::Context, format!("{name}{protected}")));
+    }
+    lines.extend(draft.origin.iter().cloned());
+    let names: Vec<&str> = draft.targets.iter().map(|target| target.name.as_str()).collect();
+    lines.push(SummaryLine::new(Topic::On, format!("{}: {}", text::count_of(names.len(), "node"), folded(&names))));
+    lines.extend(super::logins::describe(&draft.targets, steps, &draft.previews));
+    lines.push(SummaryLine::new(Topic::Rollout, describe_rollout(rollout, steps, &names)));
+    if let Some(reason) = reason {
+        lines.push(SummaryLine::new(Topic::Reason, reason));
+    }
+    lines.extend(draft.warnings.iter().map(|warning| SummaryLine::new(Topic::Warning, warning)));
+    lines
+}
+
+pub(super) fn folded(names: &[&str]) -> String {
+    text::fold_names(names.iter().copied()).join(", ")
+}
+
+/// `command drain  on lb1 (the plan's own)`
+fn describe_step(step: &StepSpec, nodes: &[&str]) -> String {
+    let StepSpec { action, object, .. } = step;
+    if nodes.is_empty() {
+        return format!("{action} {object}  (nothing to do)");
+    }
+    let mut remarks = Vec::new();
+    if nodes.len() > 1 {
+        remarks.push(text::count_of(nodes.len(), "node"));
+    }
+    if step.hosts == Hosts::Own {
+        remarks.push("the plan's own".into());
+    }
+    if step.on_failure == OnFailure::Continue {
+        remarks.push("errors caught".into());
+    }
+    let remarks = if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join(", ")) };
+    format!("{action} {object}  on {}{remarks}", text::fit(&folded(nodes), LONGEST_STEP_NODES))
+}
+
+fn describe_rollout(rollout: &Rollout, steps: &[StepSpec], names: &[&str]) -> String {
+    if stretches(steps).len() <= 1 {
+        return rollout.describe(names.len());
+    }
+    if has_selection(steps) {
+        let selected = names.iter().filter(|name| is_selected(steps, name)).count();
+        return format!("the selected nodes: {}", rollout.describe(selected));
+    }
+    let hosts_of = |step: &StepSpec| names.iter().filter(|name| step.is_for(name)).count();
+    format!("each step's hosts: up to {}", rollout.describe(steps.iter().map(hosts_of).max().unwrap_or(0)))
+}
