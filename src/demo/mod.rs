@@ -35,6 +35,11 @@ impl Demo {
     pub fn start(nodes: usize) -> Result<Arc<Self>> {
         let frozen_at = std::env::var(FROZEN_CLOCK).ok().map(|time| time.parse()).transpose().or_usage(FROZEN_CLOCK)?;
         let flavour = if std::env::var(FLEET).is_ok_and(|name| name == "test") { Flavour::Test } else { Flavour::Demo };
+        Self::start_as(flavour, nodes, frozen_at)
+    }
+
+    /// As [`start`](Self::start), whatever the environment's variables say.
+    pub fn start_as(flavour: Flavour, nodes: usize, frozen_at: Option<Timestamp>) -> Result<Arc<Self>> {
         let (snapshot, site) =
             DemoSite::populate(DemoFleet::new(flavour, nodes, frozen_at.unwrap_or_else(Timestamp::now)))?;
         Ok(Arc::new(Self { snapshot, site: Arc::new(site), frozen_at }))

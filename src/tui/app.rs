@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEventKind};
 use jiff::tz::TimeZone;
-use ratatui::Frame;
+use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 use tokio::sync::mpsc;
 
@@ -98,20 +98,14 @@ impl App {
         self.stack.visible().any(|entry| entry.screen.view().is_animated)
     }
 
-    pub fn draw(&mut self, frame: &mut Frame) {
+    /// Returns where the terminal's cursor should show, if anywhere.
+    pub fn draw(&mut self, buffer: &mut Buffer) -> Option<Position> {
         let theme = self.chrome.theme.clone();
-        let mut canvas = Canvas {
-            buffer: frame.buffer_mut(),
-            theme: &theme,
-            keymap: &self.shared.keymap,
-            clock: self.shared.clock(),
-            cursor: None,
-        };
+        let mut canvas =
+            Canvas { buffer, theme: &theme, keymap: &self.shared.keymap, clock: self.shared.clock(), cursor: None };
         let widening = self.widening();
         self.chrome.draw(&mut self.stack, &self.shared, widening, &mut canvas);
-        if let Some(cursor) = canvas.cursor {
-            frame.set_cursor_position(cursor);
-        }
+        canvas.cursor
     }
 
     pub fn receive(&mut self, message: Message) {

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::{AbortHandle, BoxFuture, abortable};
 use strum::EnumCount;
+use tokio::time::Instant;
 
 use super::cx::{RequestSlot, ScreenId};
 use super::{BoxedScreen, Layer, Load, Tab, screens};

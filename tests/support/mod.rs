@@ -1,6 +1,7 @@
 //! Shared by both test programs, each of which uses only a part.
 #![allow(dead_code)]
 
+pub mod console;
 pub mod generated;
 pub mod home;
 pub mod lab;

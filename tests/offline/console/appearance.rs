@@ -1,54 +1,26 @@
-use vt100::Color;
+use jiff::tz::TimeZone;
+use ratatui::style::Color;
 
-use super::{demo, node_list, on_row, wrote};
+use super::{demo, node_list, node_list_in};
+use crate::support::console::{Console, Surroundings};
 use crate::support::home::{Home, finish};
-use crate::support::terminal::{DOWN, ENTER, Terminal};
 
-fn colours(terminal: &Terminal) -> Vec<Color> {
-    let screen = terminal.screen();
-    let cells = (0..35).flat_map(|row| (0..120).map(move |column| (row, column)));
-    cells
-        .filter_map(|(row, column)| screen.cell(row, column))
-        .flat_map(|cell| [cell.fgcolor(), cell.bgcolor()])
-        .collect()
-}
-
-#[test]
-fn no_color_leaves_symbols_and_words() {
-    let home = Home::new();
-    let mut terminal = node_list(demo(&home, &["--theme", "dark"]).env("NO_COLOR", "1"));
-    on_row(&mut terminal, "✗ failed");
-    assert!(colours(&terminal).iter().all(|colour| *colour == Color::Default));
-}
-
-#[test]
-fn a_locale_without_utf_8_gets_only_ascii() {
-    let home = Home::new();
-    let mut terminal = Terminal::start(demo(&home, &[]).env("LANG", "C"), 80, 24);
-    terminal
-        .sees("39 nodes")
-        .no_longer_sees("loading")
-        .send("2")
-        .sees("x failed")
-        .send(ENTER)
-        .sees("Facts")
-        .send("?")
-        .sees("Help");
-    assert!(terminal.raw().is_ascii());
+fn colours(console: &Console) -> Vec<Color> {
+    console.buffer().content.iter().flat_map(|cell| [cell.fg, cell.bg]).collect()
 }
 
 #[test]
 fn the_smallest_usual_terminal_shows_every_cause_and_the_first_whole() {
     let home = Home::new();
-    let mut terminal = Terminal::start(&home.command(&["--demo"]), 80, 24);
-    terminal.sees("6 causes").sees("Runs by hour").sees("address already in use").no_longer_sees("1/6");
+    let mut console = Console::start(&home, &["--demo"], 80, 24);
+    console.sees("6 causes").sees("Runs by hour").sees("address already in use").no_longer_sees("1/6");
 }
 
 #[test]
 fn a_users_theme_changes_only_what_it_names() {
     let home = Home::new();
     home.write(".config/pupdeck/themes/dark.toml", "\u{feff}\r\nfailed = \"Bold #010203\"\r\n");
-    let colours = colours(&node_list(&demo(&home, &["--theme", "dark"])));
+    let colours = colours(&node_list(&home, &["--theme", "dark"]));
     assert!(colours.contains(&Color::Rgb(1, 2, 3)) && colours.contains(&Color::Rgb(0x14, 0x17, 0x1d)));
 }
 
@@ -69,27 +41,9 @@ fn a_bad_theme_or_keymap_names_its_line() {
 }
 
 #[test]
-fn moving_the_cursor_sends_only_the_rows_that_changed() {
-    let home = Home::new();
-    let mut terminal = node_list(demo(&home, &[]).env("PUPDECK_DEMO_NOW", "2025-03-04T10:30:00Z"));
-    let before = terminal.raw().len();
-    terminal.send(DOWN).sees("2/39");
-    let sent = String::from_utf8_lossy(&terminal.raw()[before..]).into_owned();
-    assert_eq!(sent.matches(".example.com").count(), 2, "{sent:?}");
-}
-
-#[test]
-fn the_mouse_can_be_left_to_the_terminal() {
-    let home = Home::new();
-    home.write_settings("[console]\nmouse = false\n");
-    let mut terminal = node_list(&demo(&home, &[]));
-    assert!(!wrote(&terminal, "\x1b[?1000h"));
-    assert!(wrote(terminal.send("M").sees("Mouse on"), "\x1b[?1000h"));
-}
-
-#[test]
 fn times_switch_between_local_and_utc() {
     let home = Home::new();
-    let mut terminal = node_list(demo(&home, &[]).env("TZ", "JST-9"));
-    terminal.send("p").sees(" JST").send("T").sees("Times are in UTC").no_longer_sees(" JST");
+    let zone = TimeZone::posix("JST-9").unwrap();
+    let mut console = node_list_in(Surroundings { zone, ..Surroundings::default() }, &home, &[]);
+    console.send("p").sees(" JST").send("T").sees("Times are in UTC").no_longer_sees(" JST");
 }

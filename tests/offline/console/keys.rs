@@ -3,10 +3,10 @@ use std::fmt::Write;
 use pupdeck::tui::{Action, Keymap};
 use strum::VariantArray;
 
-use super::{demo, node_list};
+use super::{node_list, small};
 use crate::support::generated;
 use crate::support::home::Home;
-use crate::support::terminal::{DOWN, ENTER, ESC, Terminal};
+use crate::support::terminal::{DOWN, ENTER, ESC};
 
 #[test]
 fn the_key_reference_matches_the_keymaps() {
@@ -25,81 +25,71 @@ fn the_key_reference_matches_the_keymaps() {
 fn a_rebound_key_works_and_shows_in_the_footer_and_the_help() {
     let home = Home::new();
     home.write(".config/pupdeck/keymaps/default.toml", "FILTER = \"s\"\r\n");
-    let mut terminal = node_list(&demo(&home, &[]));
-    terminal.sees("s filter").send("sweb001").sees("1 of 39 match").send(ESC).send("?filter the");
-    terminal.until("the new key", |terminal| {
-        terminal.text().split_whitespace().collect::<String>().contains("searchthetexts")
+    let mut console = node_list(&home, &[]);
+    console.sees("s filter").send("sweb001").sees("1 of 39 match").send(ESC).send("?filter the");
+    console.until("the new key", |console| {
+        console.text().split_whitespace().collect::<String>().contains("searchthetexts")
     });
 }
 
 #[test]
 fn the_emacs_keymap_moves_and_opens_the_palette() {
     let home = Home::new();
-    node_list(&demo(&home, &["--keymap", "emacs"]))
-        .send("\x0e\x0e\x10")
-        .sees("2/39")
-        .send("\x1bx")
-        .sees("Go to, or do");
+    node_list(&home, &["--keymap", "emacs"]).send("\x0e\x0e\x10").sees("2/39").send("\x1bx").sees("Go to, or do");
 }
 
 #[test]
 fn the_palette_does_actions_and_never_runs_a_shell() {
     let home = Home::new();
-    let mut terminal = node_list(&demo(&home, &[]));
-    terminal
+    let mut console = node_list(&home, &[]);
+    console
         .send(":touch ran")
         .send(ENTER)
         .sees("Nothing matches")
         .send(ESC)
         .palette("inactive")
         .sees("with inactive nodes");
-    assert!(!home.path().join("ran").exists());
-}
-
-#[test]
-fn pasted_text_is_never_read_as_keys() {
-    let home = Home::new();
-    node_list(&demo(&home, &[])).paste("q\rr").send("/").paste("web001\r").sees("1 of 39 match");
+    assert!(!std::path::Path::new("ran").exists());
 }
 
 #[test]
 fn the_footer_names_the_key_that_widens_a_narrowed_scope() {
     let home = Home::new();
-    let mut terminal = Terminal::start(&demo(&home, &["-r", "db"]), 80, 24);
-    terminal.sees("0 widen").send("0").sees("every active node").no_longer_sees("widen");
-    terminal.sees("Systemd start").send(ENTER).sees("cause: ").send("3").sees("ENDED").sees("< widen");
-    terminal.send("<").sees("every active node").no_longer_sees("widen");
+    let mut console = small(&home, &["-r", "db"]);
+    console.sees("0 widen").send("0").sees("every active node").no_longer_sees("widen");
+    console.sees("Systemd start").send(ENTER).sees("cause: ").send("3").sees("ENDED").sees("< widen");
+    console.send("<").sees("every active node").no_longer_sees("widen");
 }
 
 #[test]
 fn the_palette_knows_puppetboards_names() {
     let home = Home::new();
-    let mut terminal = node_list(&demo(&home, &[]));
+    let mut console = node_list(&home, &[]);
     for typed in ["fail", "failures"] {
-        terminal.palette(typed).sees("Failures by cause").palette("inventory").sees("CERTNAME");
+        console.palette(typed).sees("Failures by cause").palette("inventory").sees("CERTNAME");
     }
 }
 
 #[test]
 fn the_help_and_the_palette_cut_nothing_at_80_columns() {
     let home = Home::new();
-    let mut terminal = Terminal::start(&demo(&home, &[]), 80, 24);
+    let mut console = small(&home, &[]);
     let position = regex::Regex::new(r" 1/(\d+) ").unwrap();
-    terminal.sees("No space left");
+    console.sees("No space left");
     for (key, title) in [("?", "Help: "), (":", "Go to, or do")] {
-        let count: usize = position.captures(&terminal.send(key).sees(title).text()).unwrap()[1].parse().unwrap();
+        let count: usize = position.captures(&console.send(key).sees(title).text()).unwrap()[1].parse().unwrap();
         for line in 1..=count {
-            let screen = terminal.sees(&format!(" {line}/{count} ")).text();
+            let screen = console.sees(&format!(" {line}/{count} ")).text();
             assert!(!screen.contains('…'), "{screen}");
-            terminal.send(DOWN);
+            console.send(DOWN);
         }
-        terminal.send(ESC).no_longer_sees(title);
+        console.send(ESC).no_longer_sees(title);
     }
 }
 
 #[test]
 fn the_radiator_names_the_key_that_leaves_it() {
     let home = Home::new();
-    let mut terminal = Terminal::start(&demo(&home, &[]), 80, 24);
-    terminal.sees("39 nodes").palette("radiator").sees("as of").sees("esc back").send(ESC).sees("1 Overview");
+    let mut console = small(&home, &[]);
+    console.sees("39 nodes").palette("radiator").sees("as of").sees("esc back").send(ESC).sees("1 Overview");
 }

@@ -1,21 +1,27 @@
-//! The console's frame and the node list, on the demo's fleets.
+//! The console's frame and the node list, on the demo's fleets. Only `pty` needs a terminal; the rest run in process.
 
 mod appearance;
 mod browsing;
 mod headless;
 mod keys;
-mod lifecycle;
 mod picture;
+mod pty;
+mod refresh;
 mod screenshots;
+mod targets;
 
 use std::process::Command;
 
+use pupdeck::demo::fleet::Flavour;
+
+use crate::support::console::{Console, Surroundings};
 use crate::support::home::Home;
-use crate::support::terminal::Terminal;
 
 /// The demo's first 40 nodes hold every condition.
+const DEMO: [&str; 3] = ["--demo", "--demo-nodes", "40"];
+
 fn demo(home: &Home, args: &[&str]) -> Command {
-    home.command(&[&["--demo", "--demo-nodes", "40"], args].concat())
+    home.command(&[&DEMO, args].concat())
 }
 
 /// The fleet with the awkward values.
@@ -25,21 +31,31 @@ fn awkward(home: &Home, args: &[&str]) -> Command {
     command
 }
 
-fn node_list(command: &Command) -> Terminal {
-    let mut terminal = Terminal::start(command, 120, 35);
-    terminal.sees("39 nodes").send("2").sees("CERTNAME").no_longer_sees("loading");
-    terminal
+/// The demo's overview at 80x24.
+fn small(home: &Home, args: &[&str]) -> Console {
+    Console::start(home, &[&DEMO, args].concat(), 80, 24)
+}
+
+fn node_list(home: &Home, args: &[&str]) -> Console {
+    node_list_in(Surroundings::default(), home, args)
+}
+
+fn awkward_node_list(home: &Home) -> Console {
+    node_list_in(Surroundings { demo_fleet: Flavour::Test, ..Surroundings::default() }, home, &[])
+}
+
+fn node_list_in(surroundings: Surroundings, home: &Home, args: &[&str]) -> Console {
+    let mut console = Console::start_in(surroundings, home, &[&DEMO, args].concat());
+    console.sees("39 nodes").send("2").sees("CERTNAME");
+    console
 }
 
 /// The line that the cursor is on.
-fn cursor_line(terminal: &Terminal) -> String {
-    terminal.text().lines().find(|line| line.starts_with('▶')).unwrap_or_default().into()
+fn cursor_line(console: &Console) -> String {
+    console.text().lines().find(|line| line.starts_with('▶')).unwrap_or_default().into()
 }
 
-fn on_row<'a>(terminal: &'a mut Terminal, text: &str) -> &'a mut Terminal {
-    terminal.until(&format!("the cursor on {text}"), |terminal| cursor_line(terminal).contains(text))
-}
-
-fn wrote(terminal: &Terminal, bytes: &str) -> bool {
-    memchr::memmem::find(&terminal.raw(), bytes.as_bytes()).is_some()
+#[track_caller]
+fn on_row<'a>(console: &'a mut Console, text: &str) -> &'a mut Console {
+    console.until(&format!("the cursor on {text}"), |console| cursor_line(console).contains(text))
 }

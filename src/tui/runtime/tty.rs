@@ -1,6 +1,7 @@
-//! Takes the terminal over, and gives it back on every way out.
+//! Takes the real terminal over, and gives it back on every way out.
 
 use std::io::{self, IsTerminal, Write};
+use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossterm::clipboard::CopyToClipboard;
@@ -16,6 +17,8 @@ use nix::unistd::Pid;
 use ratatui::backend::CrosstermBackend;
 use tokio::sync::Notify;
 
+use super::signals::{self, EndingSignals};
+use super::{ConsoleExit, Terminal, TerminalEvent, crashed};
 use crate::problem::{Problem, Result, ResultExt};
 use crate::tui::{App, Display};
 
@@ -25,6 +28,7 @@ const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
 
 // Process-wide, because the panic hook is.
 static IS_TAKEN_OVER: AtomicBool = AtomicBool::new(false);
+/// Rung once any thread has panicked.
 static PANICKED: Notify = Notify::const_new();
 
 /// Sends commands to the terminal in one write.
@@ -35,13 +39,8 @@ macro_rules! send {
     }};
 }
 
-/// Resolves once any thread has panicked.
-pub async fn panicked() {
-    PANICKED.notified().await;
-}
-
 /// False too once the terminal has died. Only the session's leader is sent SIGHUP, and a wrapper may not pass it on.
-pub fn is_there() -> bool {
+fn has_terminal() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
 }
 
@@ -77,17 +76,21 @@ impl Write for Output {
     }
 }
 
-pub struct Terminal {
+pub struct Tty {
     screen: ratatui::Terminal<CrosstermBackend<Output>>,
     /// Unset while another program has the terminal, or its thread would steal that program's keys.
     keyboard: Option<EventStream>,
+    endings: EndingSignals,
+    continued: tokio::signal::unix::Signal,
     display: Display,
     has_mouse: bool,
 }
 
-impl Terminal {
+impl Tty {
     pub fn take_over(display: Display) -> Result<Self> {
-        if !is_there() {
+        let endings = EndingSignals::listen()?;
+        let continued = signals::listen_for_continue()?;
+        if !has_terminal() {
             return Err(Problem::usage("the console needs a terminal")
                 .next("In a script, use a subcommand such as `pupdeck nodes`. Over ssh, add -t."));
         }
@@ -97,13 +100,51 @@ impl Terminal {
             report(panic);
             PANICKED.notify_one();
         }));
-        let mut terminal = Self { screen: blank_screen()?, keyboard: None, display, has_mouse: false };
-        terminal.resume()?;
-        Ok(terminal)
+        let mut tty = Self { screen: blank_screen()?, keyboard: None, endings, continued, display, has_mouse: false };
+        tty.reset()?;
+        Ok(tty)
     }
 
-    /// Sets the terminal up afresh, whatever another program has left it in, and repaints all of the next frame.
-    pub fn resume(&mut self) -> Result<()> {
+    fn release(&mut self) {
+        self.keyboard = None;
+        restore();
+    }
+}
+
+impl Terminal for Tty {
+    async fn next_event(&mut self) -> Result<TerminalEvent> {
+        tokio::select! {
+            biased;
+            () = PANICKED.notified() => Err(crashed()),
+            ending = self.endings.next() => Ok(TerminalEvent::Ended(ending)),
+            input = next_input(&mut self.keyboard) => {
+                Ok(input.map_or(TerminalEvent::Ended(ConsoleExit::HungUp), TerminalEvent::Input))
+            }
+            _ = self.continued.recv() => self.reset().map(|()| TerminalEvent::Cleared),
+        }
+    }
+
+    fn is_there(&self) -> bool {
+        has_terminal()
+    }
+
+    /// Marks the frame's start and end, so that a terminal on a slow link can show it whole.
+    fn draw(&mut self, app: &mut App) {
+        if !IS_TAKEN_OVER.load(Ordering::SeqCst) {
+            return;
+        }
+        _ = queue!(self.screen.backend_mut(), BeginSynchronizedUpdate);
+        _ = self.screen.draw(|frame| {
+            if let Some(cursor) = app.draw(frame.buffer_mut()) {
+                frame.set_cursor_position(cursor);
+            }
+            self.display.adapt(frame.buffer_mut());
+        });
+        send!(EndSynchronizedUpdate);
+    }
+
+    /// Works whatever state another program has left the terminal in.
+    fn reset(&mut self) -> Result<()> {
         restore();
         crossterm::terminal::enable_raw_mode().or_failed("cannot set up the terminal")?;
         IS_TAKEN_OVER.store(true, Ordering::SeqCst);
@@ -115,51 +156,40 @@ impl Terminal {
         Ok(())
     }
 
-    /// Leaves the terminal to another program, until [`resume`](Self::resume).
-    pub fn release(&mut self) {
-        self.keyboard = None;
-        restore();
+    fn copy(&mut self, text: &str) {
+        send!(CopyToClipboard::to_clipboard_from(text));
     }
 
-    /// Returns when the shell continues us, or at once if there is no shell with job control.
-    pub fn suspend(&mut self) -> Result<()> {
-        self.release();
-        kill(Pid::from_raw(0), Signal::SIGTSTP).or_failed("cannot suspend")?;
-        self.resume()
-    }
-
-    pub fn set_mouse(&mut self, is_on: bool) {
+    fn set_mouse(&mut self, is_on: bool) {
         self.has_mouse = is_on;
         send!(Print(if is_on { MOUSE_ON } else { MOUSE_OFF }));
     }
 
-    pub fn copy(&mut self, text: &str) {
-        send!(CopyToClipboard::to_clipboard_from(text));
+    /// Returns at once if there is no shell with job control.
+    fn suspend(&mut self) -> Result<()> {
+        self.release();
+        kill(Pid::from_raw(0), Signal::SIGTSTP).or_failed("cannot suspend")?;
+        self.reset()
     }
 
-    /// Marks the frame's start and end, so that a terminal on a slow link can show it whole.
-    pub fn draw(&mut self, app: &mut App) {
-        if IS_TAKEN_OVER.load(Ordering::SeqCst) {
-            _ = queue!(self.screen.backend_mut(), BeginSynchronizedUpdate);
-            _ = self.screen.draw(|frame| {
-                app.draw(frame);
-                self.display.adapt(frame.buffer_mut());
-            });
-            send!(EndSynchronizedUpdate);
-        }
+    async fn hand_over(&mut self, command: Command) -> io::Result<ExitStatus> {
+        self.release();
+        let status = tokio::process::Command::from(command).status().await;
+        self.endings.discard_typed();
+        status
     }
+}
 
-    /// `None` once the terminal has died.
-    pub async fn next_event(&mut self) -> Option<Event> {
-        self.keyboard.as_mut()?.next().await?.ok()
-    }
+/// `None` once the terminal has died.
+async fn next_input(keyboard: &mut Option<EventStream>) -> Option<Event> {
+    keyboard.as_mut()?.next().await?.ok()
 }
 
 fn blank_screen() -> Result<ratatui::Terminal<CrosstermBackend<Output>>> {
     ratatui::Terminal::new(CrosstermBackend::new(Output::default())).or_failed("cannot set up the terminal")
 }
 
-impl Drop for Terminal {
+impl Drop for Tty {
     fn drop(&mut self) {
         restore();
     }

@@ -1,13 +1,41 @@
+//! What needs the real program in a real terminal: signals, escape sequences, the environment and sockets.
+
 use std::io::Read;
 use std::net::TcpListener;
+use std::process::Command;
 
+use base64::Engine;
 use nix::sys::signal::{Signal, kill};
 use pupdeck::session::{Options, Session};
 use pupdeck::tui::{App, Display};
 
-use super::{demo, node_list};
+use super::{awkward, demo};
 use crate::support::home::Home;
-use crate::support::terminal::{ENTER, ESC, Terminal};
+use crate::support::terminal::{DOWN, ENTER, ESC, Terminal};
+
+fn node_list(command: &Command) -> Terminal {
+    let mut terminal = Terminal::start(command, 120, 35);
+    terminal.sees("39 nodes").send("2").sees("CERTNAME").no_longer_sees("loading");
+    terminal
+}
+
+fn on_row<'a>(terminal: &'a mut Terminal, text: &str) -> &'a mut Terminal {
+    let is_it = |line: &str| line.starts_with('▶') && line.contains(text);
+    terminal.until(&format!("the cursor on {text}"), |terminal| terminal.text().lines().any(is_it))
+}
+
+fn wrote(terminal: &Terminal, bytes: &str) -> bool {
+    memchr::memmem::find(&terminal.raw(), bytes.as_bytes()).is_some()
+}
+
+fn colours(terminal: &Terminal) -> Vec<vt100::Color> {
+    let screen = terminal.screen();
+    let cells = (0..35).flat_map(|row| (0..120).map(move |column| (row, column)));
+    cells
+        .filter_map(|(row, column)| screen.cell(row, column))
+        .flat_map(|cell| [cell.fgcolor(), cell.bgcolor()])
+        .collect()
+}
 
 fn is_restored(terminal: &mut Terminal) -> bool {
     let screen = terminal.screen();
@@ -88,27 +116,9 @@ fn with_no_settings_the_pane_says_where_it_looked() {
 }
 
 #[test]
-fn every_tab_and_dialog_survives_any_size() {
-    let home = Home::new();
-    let mut terminal = node_list(&demo(&home, &[]));
-    for keys in ["1", "3", "4", "6", "2", ENTER, "p", "f", "?", "r", "5"] {
-        terminal.send(keys);
-        for (cols, rows) in [(1, 1), (2, 30), (200, 2), (9, 5), (33, 9), (120, 35)] {
-            let before = terminal.raw().len();
-            terminal.resize(cols, rows).until("a new frame", |terminal| terminal.raw().len() > before);
-        }
-        terminal.sees("Overview");
-        if ["f", "?", "r"].contains(&keys) {
-            terminal.send(ESC);
-        }
-    }
-    assert_eq!(terminal.send("\x03").exit_code(), 0);
-}
-
-#[test]
 fn suspending_gives_the_shell_its_terminal_and_fg_takes_it_back() {
     let home = Home::new();
-    let mut shell = std::process::Command::new("/bin/bash");
+    let mut shell = Command::new("/bin/bash");
     shell.arg("--norc").current_dir(home.path()).env("HOME", home.path()).envs([("LANG", "C.UTF-8"), ("TERM", "dumb")]);
     let mut terminal = Terminal::start(&shell, 120, 35);
     terminal
@@ -118,24 +128,6 @@ fn suspending_gives_the_shell_its_terminal_and_fg_takes_it_back() {
         .sees("CERTNAME");
     terminal.send("\x1a").sees("Stopped").send("echo $((6 * 7))x\r").sees("42x");
     terminal.send("fg\r").sees("CERTNAME").send("/web001").sees("1 of 39 match");
-}
-
-#[test]
-fn an_empty_scope_opens_in_every_view() {
-    let home = Home::new();
-    let mut terminal = Terminal::start(&demo(&home, &["-r", "no-such-role"]), 80, 24);
-    terminal.sees("0 of 39 nodes").sees("No nodes.");
-    let views =
-        ["drift", "flapping", "chart", "events", "classes", "packages", "overview", "reports", "facts", "nodes"];
-    for view in views {
-        let before = terminal.text();
-        terminal
-            .palette(view)
-            .until(view, |terminal| terminal.text() != before && !terminal.text().contains("Go to, or do"));
-        let screen = terminal.no_longer_sees("oading").text();
-        assert!(!screen.lines().any(|line| line.starts_with(" ✗ ") && !line.contains("0 failed")), "{screen}");
-    }
-    assert_eq!(terminal.sees("No node is in this scope").send("q").exit_code(), 0);
 }
 
 /// The product has no way to panic on purpose, so this test starts itself in a terminal and runs the console there.
@@ -157,7 +149,7 @@ fn a_panic_on_any_thread_restores_the_terminal_and_shows_its_message() {
         return println!("{}", runtime.block_on(console).unwrap_err());
     }
     let home = Home::new();
-    let mut this_test = std::process::Command::new(std::env::current_exe().unwrap());
+    let mut this_test = Command::new(std::env::current_exe().unwrap());
     this_test
         .args(["a_panic_on_any_thread", "--nocapture"])
         .current_dir(home.path())
@@ -167,4 +159,87 @@ fn a_panic_on_any_thread_restores_the_terminal_and_shows_its_message() {
     terminal.sees("2 Nodes");
     home.write("now", "");
     terminal.sees("a planted bug").sees("the console met a bug").until("the terminal restored", is_restored);
+}
+
+#[test]
+fn copy_sends_the_certname_by_osc_52() {
+    let home = Home::new();
+    let mut terminal = node_list(&demo(&home, &[]));
+    terminal.send("/web001").send(ENTER).send("y").sees("Copied web001.example.com");
+    let encoded = base64::engine::general_purpose::STANDARD.encode("web001.example.com");
+    assert!(wrote(&terminal, &format!("\x1b]52;c;{encoded}")));
+}
+
+#[test]
+fn a_click_selects_a_row_and_a_second_opens_it() {
+    let home = Home::new();
+    let mut terminal = node_list(&demo(&home, &[]));
+    let row = terminal.text().lines().position(|line| line.contains("web009")).unwrap() + 1;
+    let click = format!("\x1b[<0;10;{row}M\x1b[<0;10;{row}m");
+    on_row(terminal.send(&click), "web009").send(&click).sees("Nodes › web009");
+}
+
+#[test]
+fn no_color_leaves_symbols_and_words() {
+    let home = Home::new();
+    let mut terminal = node_list(demo(&home, &["--theme", "dark"]).env("NO_COLOR", "1"));
+    on_row(&mut terminal, "✗ failed");
+    assert!(colours(&terminal).iter().all(|colour| *colour == vt100::Color::Default));
+}
+
+#[test]
+fn a_locale_without_utf_8_gets_only_ascii() {
+    let home = Home::new();
+    let mut terminal = Terminal::start(demo(&home, &[]).env("LANG", "C"), 80, 24);
+    terminal
+        .sees("39 nodes")
+        .no_longer_sees("loading")
+        .send("2")
+        .sees("x failed")
+        .send(ENTER)
+        .sees("Facts")
+        .send("?")
+        .sees("Help");
+    assert!(terminal.raw().is_ascii());
+}
+
+#[test]
+fn moving_the_cursor_sends_only_the_rows_that_changed() {
+    let home = Home::new();
+    let mut terminal = node_list(demo(&home, &[]).env("PUPDECK_DEMO_NOW", "2025-03-04T10:30:00Z"));
+    let before = terminal.raw().len();
+    terminal.send(DOWN).sees("2/39");
+    let sent = String::from_utf8_lossy(&terminal.raw()[before..]).into_owned();
+    assert_eq!(sent.matches(".example.com").count(), 2, "{sent:?}");
+}
+
+#[test]
+fn the_mouse_can_be_left_to_the_terminal() {
+    let home = Home::new();
+    home.write_settings("[console]\nmouse = false\n");
+    let mut terminal = node_list(&demo(&home, &[]));
+    assert!(!wrote(&terminal, "\x1b[?1000h"));
+    assert!(wrote(terminal.send("M").sees("Mouse on"), "\x1b[?1000h"));
+}
+
+#[test]
+fn pasted_text_is_never_read_as_keys() {
+    let home = Home::new();
+    node_list(&demo(&home, &[])).paste("q\rr").send("/").paste("web001\r").sees("1 of 39 match");
+}
+
+#[test]
+fn a_resized_terminal_gets_a_whole_new_frame() {
+    let home = Home::new();
+    let mut terminal = node_list(&demo(&home, &[]));
+    terminal.resize(80, 24).no_longer_sees("pupdeck ").sees("CERTNAME").sees("? help");
+}
+
+#[test]
+fn escape_sequences_in_a_fact_never_reach_the_terminal() {
+    let home = Home::new();
+    let mut terminal = node_list(&awkward(&home, &[]));
+    terminal.send("/app001").send(ENTER).send(ENTER).sees("Nodes › app001");
+    terminal.send("/banner").sees("\\e]0;").send(ENTER).send(ENTER).sees("› banner");
+    assert!(!wrote(&terminal, "\x1b]0;") && !wrote(&terminal, "\x07"));
 }
