@@ -48,6 +48,7 @@ fn named_actions_and_the_palettes_jobs_take_hidden_marks() {
     for keys in ["D".to_owned(), format!(":puppet run{ENTER}{ENTER}")] {
         let mut console = node_list(&home, &[]);
         hide_two_marks(&mut console, "db00").send(&keys).sees("2 nodes  web[001-002].example.com");
+        console.sees("includes 2 marked rows that the filter hides");
     }
 }
 
