@@ -18,7 +18,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use self::builder::{PlannedStep, StepBuilder};
 use self::command::CommandStep;
@@ -28,7 +27,7 @@ use self::puppet::{PuppetRun, PuppetStep, SwitchStep};
 use crate::bolt::parameters::ParameterValues;
 use crate::bolt::secrets::Secrets;
 use crate::model::value_text;
-use crate::problem::{Problem, Result};
+use crate::problem::{Problem, Result, ResultExt};
 use crate::run::Step;
 use crate::text;
 use crate::transport::RunAs;
@@ -97,8 +96,9 @@ impl JobRequest {
     /// Reads and copies local files, so it blocks.
     pub fn build(&self, builder: &StepBuilder) -> Result<Vec<PlannedStep>> {
         let StepBuilder { paths, settings, reports } = builder;
+        let written = serde_json::to_value(self).or_usage("cannot record the job")?;
         let options =
-            ExecOptions { secrets: Secrets::default().with_url_passwords(&json!(self)), ..ExecOptions::default() };
+            ExecOptions { secrets: Secrets::default().with_url_passwords(&written), ..ExecOptions::default() };
         let mut notes = Vec::new();
         let step: Arc<dyn Step> = match self {
             Self::Command { command, env, run_as } => {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::bolt::parameters::{ParameterValues, Parameters};
+use crate::bolt::parameters::{ParameterValues, Parameters, secret_parts};
 use crate::jobs::JobRequest;
 use crate::jobs::builder::LocalPaths;
 use crate::jobs::command::CommandStep;
@@ -35,17 +35,19 @@ pub struct SecretSource<'a> {
 }
 
 impl RecordedRequest {
-    /// A value that nothing declares may be a secret too, as may one whose name looks like it.
+    /// A value that nothing declares may be a secret too, as may one whose name, or a key in it, looks like it.
     pub fn of(job: &JobRequest, parameters: &Parameters, paths: &LocalPaths) -> Result<Self> {
-        let is_secret = |name: &str| {
-            paths.modules.secret_names.is_match(name)
+        let secret_names = &paths.modules.secret_names;
+        let is_secret = |name: &str, value: &Value| {
+            secret_names.is_match(name)
                 || parameters.get(name).is_none_or(|parameter| parameter.sensitive)
+                || !secret_parts(value, secret_names).is_empty()
         };
         let mut job = job.clone();
         let mut withheld = Vec::new();
         if let Some(values) = job.values_mut() {
-            withheld.extend(values.keys().filter(|name| is_secret(name)).cloned());
-            values.retain(|name, _| !is_secret(name));
+            withheld.extend(values.iter().filter(|(name, value)| is_secret(name, value)).map(|(name, _)| name.clone()));
+            values.retain(|name, _| !withheld.contains(name));
         }
         let mut written = serde_json::to_value(job).or_usage("cannot record the job")?;
         for text in strings_in(&mut written) {

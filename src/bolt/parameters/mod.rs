@@ -165,10 +165,26 @@ impl Parameters {
         }
     }
 
-    /// The sensitive ones among `values`. Where nothing is declared, only a name can tell.
+    /// The sensitive ones among `values`, and whatever the others hold under a secret name. Where nothing is declared,
+    /// only a name can tell.
     pub fn secrets(&self, values: &ParameterValues, secret_names: &RegexSet) -> Secrets {
         let is_secret = |name: &str| self.get(name).map_or_else(|| secret_names.is_match(name), |it| it.sensitive);
-        values.iter().filter(|(name, _)| is_secret(name)).map(|(_, value)| value).collect()
+        let parts = |(name, value)| if is_secret(name) { vec![value] } else { secret_parts(value, secret_names) };
+        values.iter().map(|(name, value)| (name.as_str(), value)).flat_map(parts).collect()
+    }
+}
+
+/// The values, at any depth, whose keys look secret.
+pub fn secret_parts<'a>(value: &'a Value, secret_names: &RegexSet) -> Vec<&'a Value> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(|item| secret_parts(item, secret_names)).collect(),
+        Value::Object(entries) => {
+            let parts = |(key, item): (&String, &'a Value)| {
+                if secret_names.is_match(key) { vec![item] } else { secret_parts(item, secret_names) }
+            };
+            entries.iter().flat_map(parts).collect()
+        }
+        _ => Vec::new(),
     }
 }
 

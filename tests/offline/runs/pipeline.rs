@@ -247,3 +247,12 @@ async fn a_stop_that_was_not_confirmed_is_unknown_to_a_retry_and_a_rerun() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_password_inside_a_parameters_hash_is_not_recorded() {
+    let rig = Rig::new();
+    let yaml = "parameters: {targets: , db: {type: Hash}}\nsteps: [{command: \"load ${db}\", targets: $targets}]";
+    let request = rig.plan_file(yaml, json!({"db": {"host": "h", "password": "hunter2"}}), "a");
+    let id = rig.run(request, &RunChoices::default()).await.id;
+    assert!(rig.take_sent()[0].contains("hunter2") && !stored(&rig, id).contains("hunter2"));
+}
