@@ -7,7 +7,7 @@ use regex::RegexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::bolt::project::BoltProject;
-use crate::problem::{Problem, Result};
+use crate::problem::{Problem, Result, UserOption};
 use crate::text::file;
 
 /// The folders that hold modules. It is recorded with a run, so that a resumed run finds the same tasks.
@@ -82,7 +82,7 @@ impl Modules {
     pub fn not_found(&self, kind: &str, name: &str) -> Problem {
         let place = self.searched().map(|folders| format!(" in {folders}")).unwrap_or_default();
         Problem::usage(format!("there is no {kind} `{name}`{place}"))
-            .next(format!("`pupdeck {kind} show` lists them, and --modulepath says where to look."))
+            .next(format!("`pupdeck {kind} show` lists them, and {} says where to look.", UserOption::Modulepath))
     }
 }
 

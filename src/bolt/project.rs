@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use crate::problem::{Problem, Result, ResultExt};
+use crate::problem::{Problem, Result, ResultExt, UserOption};
 use crate::text::file;
 use crate::yaml;
 
@@ -45,7 +45,7 @@ impl ProjectSearch {
         let dir = self.working_dir.join(named);
         if !dir.is_dir() {
             return Err(Problem::usage(format!("there is no Bolt project at {}", dir.display()))
-                .next("Name the project's folder in --project or BOLT_PROJECT."));
+                .next(format!("Name the project's folder in {} or BOLT_PROJECT.", UserOption::Project)));
         }
         Ok(Some(dir.join("Boltdir")).filter(|embedded| embedded.is_dir()).unwrap_or(dir))
     }

@@ -31,7 +31,7 @@ const COLUMNS: [&str; 8] = ["name", "host", "port", "user", "run_as", "host_key_
 
 pub async fn run(args: InventoryArgs, call: &Invocation) -> Result<Exit> {
     let Verb::Show { flags, .. } = args.verb;
-    let selection = Selection::from_flags_if_given(&call.session, &call.selectors, &flags.targets, flags.rerun).await?;
+    let selection = flags.selection(call).await?;
     let (listed, notes) = targets::list(&call.session, selection.as_ref()).await?;
     for note in notes.iter() {
         output::note(format_args!("warning: {note}"));

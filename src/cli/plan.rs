@@ -3,12 +3,11 @@
 use serde_json::{Value, json};
 
 use super::jobs::{self, ParameterArgs};
-use super::run_options::{RunOptions, TargetFlags};
+use super::run_options::RunOptions;
 use super::{Exit, Format, Invocation};
 use crate::bolt::plan::Plan;
 use crate::jobs::builder::{JobRequest, LocalPaths};
 use crate::launch;
-use crate::launch::targets::Selection;
 use crate::problem::Result;
 
 #[derive(clap::Args)]
@@ -46,8 +45,7 @@ pub async fn run(args: PlanArgs, call: &Invocation) -> Result<Exit> {
         Verb::Show { name: Some(name) } => show(&Plan::find(&name, &modules, &working_dir)?, call.format),
         Verb::Run { name, parameters, options } => {
             let parameters = parameters.values(&Plan::find(&name, &modules, &working_dir)?.parameters)?;
-            let TargetFlags { targets, rerun } = &options.targets;
-            let selection = Selection::from_flags_if_given(&call.session, &call.selectors, targets, *rerun).await?;
+            let selection = options.targets.selection(call).await?;
             let request = JobRequest::Plan { name, parameters, has_selection: selection.is_some() };
             jobs::start_on(call, &options, request, selection).await
         }

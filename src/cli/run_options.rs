@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::Invocation;
 use crate::bolt::parameters::ParameterValues;
-use crate::launch::targets::{Rerun, Selection};
+use crate::launch::targets::{Rerun, Selection, read_list};
 use crate::launch::{Defaults, RUN_AS_BY_FLAG, RolloutChoices, RunChoices};
 use crate::problem::{Problem, Result, ResultExt};
 use crate::run::Amount;
@@ -23,7 +23,7 @@ pub struct RunOptions {
 
 impl RunOptions {
     pub async fn selection(&self, call: &Invocation) -> Result<Selection> {
-        Selection::from_flags(&call.session, &call.selectors, &self.targets.targets, self.targets.rerun).await
+        self.targets.selection(call).await?.ok_or_else(Selection::none_given)
     }
 }
 
@@ -36,6 +36,26 @@ pub struct TargetFlags {
     /// The nodes of the previous run that ended this way
     #[arg(long, value_name = "WHICH", ignore_case = true, value_parser = super::choices::described(rerun_help))]
     pub rerun: Option<Rerun>,
+}
+
+impl TargetFlags {
+    /// At most one of the selectors, `--targets` and `--rerun` may be given.
+    pub async fn selection(&self, call: &Invocation) -> Result<Option<Selection>> {
+        let selection = match (call.selectors.is_empty(), self.targets.is_empty(), self.rerun) {
+            (true, true, None) => return Ok(None),
+            (false, true, None) => Selection::of_scope(call.scope().await?, call.selectors.env.clone()),
+            (true, false, None) => {
+                Selection::Names(self.targets.iter().map(|list| read_list(list)).collect::<Result<Vec<_>>>()?.concat())
+            }
+            (true, true, Some(which)) => Selection::Rerun(which),
+            _ => {
+                return Err(
+                    Problem::usage("selectors, --targets and --rerun cannot be combined").next("Give one of them.")
+                );
+            }
+        };
+        Ok(Some(selection))
+    }
 }
 
 /// Everything but the choice of targets, which a resumed run has made already.

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::document::TargetDefinition;
 use super::uri;
-use crate::problem::{Problem, Result, ResultExt};
+use crate::problem::{Problem, Result, ResultExt, UserOption};
 
 /// What the plugin asks about the fleet.
 #[async_trait]
@@ -40,8 +40,9 @@ pub async fn targets(options: &Value, fleet: &dyn FleetQueries) -> Result<Vec<Ta
     let Options { query, mut target_mapping, instance, .. } =
         serde_json::from_value(options.clone()).or_usage("the puppetdb plugin")?;
     if let Some(instance) = instance {
-        return Err(Problem::usage(format!("the puppetdb plugin's `instance` ({instance}) is not supported"))
-            .next("Remove it, and choose that PuppetDB with --context or --url."));
+        return Err(Problem::usage(format!("the puppetdb plugin's `instance` ({instance}) is not supported")).next(
+            format!("Remove it, and choose that PuppetDB with {} or {}.", UserOption::Context, UserOption::Url),
+        ));
     }
     target_mapping.retain(|key, _| key != "facts" && key != "vars");
     let mapping = Value::Object(target_mapping);

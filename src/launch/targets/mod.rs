@@ -13,7 +13,7 @@ use std::num::NonZeroUsize;
 use indexmap::IndexMap;
 
 use self::fleet::SessionFleet;
-pub use self::host_list::split_words;
+pub use self::host_list::{read_list, split_words};
 pub use self::rerun::Rerun;
 use self::rerun::{OwnHosts, RerunSource};
 pub use self::selection::Selection;

@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use super::host_list::read_list;
 use super::rerun::Rerun;
-use crate::pql::{Scope, Selectors};
-use crate::problem::{Problem, Result};
-use crate::session::Session;
+use crate::pql::Scope;
+use crate::problem::{Problem, UserOption};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Selection {
@@ -17,7 +15,7 @@ pub enum Selection {
         scope: Scope,
         name: String,
     },
-    /// Words of `--targets`: groups, targets, aliases, folded names, globs or URIs.
+    /// The words of a list of targets: groups, targets, aliases, folded names, globs or URIs.
     Names(Vec<String>),
     /// These nodes, as far as they are still active.
     Certnames(Vec<String>),
@@ -33,41 +31,11 @@ pub enum Selection {
 }
 
 impl Selection {
-    /// Exactly one of the three must be given.
-    pub async fn from_flags(
-        session: &Session,
-        selectors: &Selectors,
-        targets: &[String],
-        rerun: Option<Rerun>,
-    ) -> Result<Self> {
-        Self::from_flags_if_given(session, selectors, targets, rerun).await?.ok_or_else(Self::none_given)
-    }
-
     pub fn none_given() -> Problem {
-        Problem::usage("no targets were chosen").next(
-            "Give a selector such as --role or --query, or --targets, or --rerun. Every node is --query 'nodes {}'.",
-        )
-    }
-
-    pub async fn from_flags_if_given(
-        session: &Session,
-        selectors: &Selectors,
-        targets: &[String],
-        rerun: Option<Rerun>,
-    ) -> Result<Option<Self>> {
-        Ok(Some(match (!selectors.is_empty(), targets, rerun) {
-            (false, [], None) => return Ok(None),
-            (true, [], None) => Self::of_scope(session.scope(selectors).await?, selectors.env.clone()),
-            (false, [_, ..], None) => {
-                Self::Names(targets.iter().map(|it| read_list(it)).collect::<Result<Vec<_>>>()?.concat())
-            }
-            (false, [], Some(which)) => Self::Rerun(which),
-            _ => {
-                return Err(
-                    Problem::usage("selectors, --targets and --rerun cannot be combined").next("Give one of them.")
-                );
-            }
-        }))
+        use UserOption::{Query, Rerun, Role, Targets};
+        Problem::usage("no targets were chosen").next(format!(
+            "Give a selector such as {Role} or {Query}, or {Targets}, or {Rerun}. Every node is {Query} 'nodes {{}}'."
+        ))
     }
 
     /// `environment` is the one that the scope was narrowed to, if any.
@@ -79,7 +47,7 @@ impl Selection {
     }
 }
 
-/// In the words of whoever chose, where the journal has the query that they came to.
+/// As it would be typed. A journal records this for names and reruns, so scripts may rely on its form.
 impl fmt::Display for Selection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
