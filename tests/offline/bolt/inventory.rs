@@ -196,3 +196,12 @@ fn a_word_that_the_inventory_lacks_is_pointed_out() {
     assert!(!home.type_in("inventory show -t web,edge").exits(0).stderr.contains("host name"));
     Home::new().type_in("inventory show -t web").exits(0).says("in no inventory, so taken as a host name: web.");
 }
+
+#[test]
+fn the_first_releases_rerun_file_keeps_skipped_nodes_apart_from_failures() {
+    let home = project(INVENTORY);
+    let entry = |name, outcome| json!({"target": name, "status": "failure", "outcome": outcome, "literal": true});
+    home.write(".rerun.json", json!([entry("a.test", "failed"), entry("b.test", "skipped")]).to_string());
+    let names = |which: &str| column(&show(&home, &format!("--rerun {which}")), "name").join(" ");
+    assert_eq!((names("failure"), names("skipped")), ("a.test".into(), "b.test".into()));
+}

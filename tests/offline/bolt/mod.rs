@@ -1,6 +1,7 @@
 //! Bolt's files, the choice of targets, and Puppet runs on the demo's nodes.
 
 mod console;
+mod duplicates;
 mod inventory;
 mod modules;
 mod targets;

@@ -183,3 +183,29 @@ fn a_reader_that_has_gone_does_not_turn_a_verdict_into_a_success() {
         assert_eq!(home.command(args).stdout(closed).output().unwrap().status.code(), Some(1), "{args:?}");
     }
 }
+
+#[test]
+fn an_over_long_command_fails_its_dry_run() {
+    let home = Home::new();
+    home.write("long.sh", "x".repeat(200_000));
+    demo(&home, "@long.sh", &[&TWO[..], &["--dry-run"]].concat()).exits(2).says("limit");
+}
+
+#[test]
+fn a_contexts_canary_and_limit_apply_unless_a_flag_says_otherwise() {
+    let home = Home::new();
+    home.write_settings("[run]\nmax_failures = 5\n[contexts.prod.run]\ncanary = 1\nmax_failures = '50%'");
+    let dry_run = |more: &[&str]| demo(&home, "true", &[&TWO[..], &["--dry-run"], more].concat());
+    dry_run(&[]).exits(0).says("rollout  one batch; halt past 5 failures\n");
+    dry_run(&["--context", "prod"]).exits(0).says("rollout  canary 1, then the rest; halt past 1 failure\n");
+    dry_run(&["--context", "prod", "--canary", "0"]).exits(0).says("rollout  one batch; halt past 1 failure\n");
+    home.write_settings("[run]\nmax_failures = 1.5");
+    dry_run(&[]).exits(2).says("a share up to 100%");
+}
+
+#[test]
+fn a_variable_named_alone_must_be_set() {
+    demo(&Home::new(), "true", &[&TWO[..], &["--yes", "--env-var", "TOKEN"]].concat())
+        .exits(2)
+        .says("TOKEN is not set here");
+}

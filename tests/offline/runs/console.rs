@@ -103,3 +103,22 @@ fn an_auditor_filters_replays_and_exports_without_puppetdb() {
     terminal.send(ENTER).sees("INTERRUPTED").sees("failed: exit 3").send("c").sees("read-only: --read-only");
     assert!(!terminal.raw().windows(6).any(|bytes| bytes == b"\x1b]0;ha"));
 }
+
+#[test]
+fn a_retry_shows_the_earlier_run_as_and_clearing_it_takes_effect() {
+    let home = Home::new();
+    let mut terminal = dialog(&home, 120, 35);
+    terminal.send("false").send(&TAB.repeat(2)).send("root").send(ENTER).sees("Run on 3").send("y").sees("3 failed");
+    terminal.send("R").sees("Run as           root").send(ENTER).sees("Run on 3").sees("as root (this dialog)");
+    terminal.send(ESC).sees("Canary").send(TAB).send(&"\x7f".repeat(4)).send(ENTER).sees("Run on 3");
+    terminal.no_longer_sees("as root");
+}
+
+#[test]
+fn the_dialog_starts_with_the_settings_canary_and_a_cleared_one_is_off() {
+    let home = Home::new();
+    home.write_settings("[run]\ncanary = 2");
+    let mut terminal = dialog(&home, 120, 35);
+    terminal.send("true").send(ENTER).sees("canary 2, then the rest").send(ESC).sees("Max failures");
+    terminal.send(&TAB.repeat(3)).send("\x7f").send(ENTER).sees("one batch");
+}

@@ -70,3 +70,23 @@ fn a_plan_rolls_batch_by_batch() {
     run(&home, &format!("plan run roll.yaml --batch 2 -t {}", [5, 6, 7].map(lab::spare).join(","))).exits(0);
     assert_eq!(fs::read_to_string(folder.path().join("log")).unwrap(), "down\ndown\nup\nup\ndown\nup\n");
 }
+
+#[test]
+fn a_failed_canary_leaves_the_balancer_drained_until_a_resume_has_deployed_the_rest() {
+    let home = project("");
+    let (folder, remote) = shared_folder();
+    let [a, b, balancer] = [5, 6, 7].map(lab::spare);
+    let plan = format!(
+        "parameters: {{targets: {{type: TargetSpec}}}}
+steps:
+  - {{command: 'echo drain >>{remote}/log', targets: {balancer}}}
+  - {{command: 'whichnode >>{remote}/log; whichnode | grep -q {b}', targets: $targets}}
+  - {{command: 'echo undrain >>{remote}/log', targets: {balancer}}}"
+    );
+    home.write("deploy.yaml", plan);
+    let log = || fs::read_to_string(folder.path().join("log")).unwrap();
+    run(&home, &format!("plan run deploy.yaml -t {a},{b} --canary 1")).exits(1).says("pupdeck runs resume 1");
+    assert_eq!(log(), format!("drain\n{a}\n"));
+    run(&home, "runs resume 1").exits(1).says("1 failed, 2 ok");
+    assert_eq!(log(), format!("drain\n{a}\n{b}\nundrain\n"));
+}

@@ -188,3 +188,13 @@ fn the_start_and_end_of_a_real_run_go_to_syslog() {
     );
     assert!(end.ends_with("run=1 user=deploy ended state=ok ok=2"), "{end}");
 }
+
+#[test]
+fn a_password_in_a_url_reaches_neither_syslog_nor_the_shared_journal() {
+    let bastion = Bastion::new("", "");
+    bastion.run("deploy", "true https://ada:hunter2@example.test", &[]).exits(0);
+    let listed = bastion.pupdeck("deploy", &["runs", "list", "--format", "json"]).exits(0).stdout;
+    for public in [&bastion.logged()[0], &listed] {
+        assert!(public.contains("true https://ada:[redacted]@example.test") && !public.contains("hunter2"), "{public}");
+    }
+}

@@ -66,6 +66,12 @@ fn after_kill_9_running_nodes_are_unknown_and_never_repeated() {
     run.signal(Signal::SIGKILL);
     run.end();
     assert_eq!(stored(&home), "unknown unknown skipped");
+    let rerun = |which| home.run(&["command", "run", "true", "--dry-run", "--format", "csv", "--rerun", which]);
+    rerun("failure")
+        .exits(1)
+        .says("run 1 (interrupted")
+        .says("1 node skipped, never started, 2 nodes with an unknown outcome");
+    assert_eq!(rerun("skipped").exits(0).stdout, format!("target,batch\n{},1\n", lab::spare(53)));
     latch.release();
     home.run(&["runs", "resume", "1", "--yes"]).exits(1).says("will not be repeated");
     assert_eq!((stored(&home).as_str(), latch.begun().len()), ("unknown unknown ok", 3));

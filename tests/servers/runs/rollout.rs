@@ -88,3 +88,24 @@ fn json_is_bolts_with_an_outcome() {
         "value": {"stdout": "hi\n", "stderr": "", "merged_output": "hi\n", "exit_code": 3, "_error": error}});
     assert_eq!((&run["items"], &run["target_count"], &run["run_id"]), (&json!([item]), &json!(1), &json!(1)));
 }
+
+#[test]
+fn a_variable_named_alone_comes_from_the_environment_at_the_start_and_on_resume() {
+    let home = home();
+    let run = |args: &[&str], value: &str| {
+        let mut command = home.command(&[args, &["--env-var", "TOKEN", "--yes", "--format", "json"]].concat());
+        command.env("TOKEN", value);
+        finish(command, "").exits(1).json()
+    };
+    let first = run(&["command", "run", "echo \"$TOKEN\"; false", "-t", &spares(2), "--canary", "1"], "one = 'word'");
+    assert_eq!(first["items"][0]["value"]["stdout"], "one = 'word'\n");
+    home.run(&["runs", "resume", "1", "--yes"]).exits(2).says("--env-var TOKEN");
+    assert_eq!(run(&["runs", "resume", "1"], "two")["items"][1]["value"]["stdout"], "two\n");
+}
+
+#[test]
+fn a_missing_report_from_the_only_batch_fails_a_run_that_requires_it() {
+    let home = lab::home(lab::SCRATCH_PUPPETDB, "[puppet]\nsettings = { reports = 'log' }");
+    let args = ["puppet", "run", "--manifest", "/dev/null", "-t", &lab::spare(56), "--require-confirmed", "--yes"];
+    home.run(&args).exits(1).says("halted: 1 node not confirmed");
+}
