@@ -11,6 +11,7 @@ use crate::jobs::puppet::ReportSource;
 use crate::problem::{Problem, Result, ResultExt};
 use crate::run::journal::{RunId, RunRecord};
 use crate::session::Session;
+use crate::source::Origin;
 
 /// A request whose steps are built. It can be proposed any number of times, with different choices.
 #[derive(Clone)]
@@ -106,7 +107,9 @@ impl Session {
 
     async fn report_source(&self) -> ReportSource {
         match self.source().await {
-            Ok(source) if source.is_frozen() => Err("a snapshot receives no reports".into()),
+            Ok(source) if matches!(source.origin(), Origin::Snapshot { .. }) => {
+                Err("a snapshot receives no reports".into())
+            }
             Ok(source) => Ok(source),
             Err(problem) => Err(problem.cause.lines().next().unwrap_or_default().into()),
         }
