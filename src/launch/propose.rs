@@ -250,7 +250,7 @@ fn check_steps(steps: &[Arc<dyn Step>], specs: &[StepSpec], targets: &[Target]) 
     Ok(())
 }
 
-/// A plan's own hosts are never the canary and never tolerated, so the rollout must not claim that they are.
+/// A plan's own hosts are never the canary and never tolerated, so the summary must not suggest that they are.
 fn fit_to_plan(mut rollout: Rollout, steps: &[StepSpec], choices: &RunChoices, draft: &mut Draft) -> Rollout {
     let may_be_canary = draft.targets.iter().filter(|target| !is_own_host(steps, &target.name)).count();
     if may_be_canary < draft.targets.len() {
@@ -259,13 +259,10 @@ fn fit_to_plan(mut rollout: Rollout, steps: &[StepSpec], choices: &RunChoices, d
     if rollout.canary == 0 && choices.rollout.canary > Some(0) {
         draft.warnings.push("there is no canary: the plan names all of these hosts itself".into());
     }
-    if !has_selection(steps) {
-        rollout.max_failures = None;
-        if choices.rollout.max_failures.is_some() {
-            draft
-                .warnings
-                .push("the failure limit does not apply: any failure on a plan's own host ends the plan".into());
-        }
+    if !has_selection(steps) && rollout.max_failures.is_some() {
+        draft
+            .warnings
+            .push("the failure limit tolerates nothing here: a failure on a plan's own host ends the plan".into());
     }
     rollout
 }

@@ -85,11 +85,11 @@ pub(super) fn folded(names: &[&str]) -> String {
     text::fold_names(names.iter().copied()).join(", ")
 }
 
-/// `command drain  on lb1 (the plan's own)`
+/// `on lb1 (the plan's own): command drain`. The nodes come first, since a command may be long.
 fn describe_step(step: &StepSpec, nodes: &[&str]) -> String {
     let StepSpec { action, object, .. } = step;
     if nodes.is_empty() {
-        return format!("{action} {object}  (nothing to do)");
+        return format!("nothing to do: {action} {object}");
     }
     let mut remarks = Vec::new();
     if nodes.len() > 1 {
@@ -102,7 +102,7 @@ fn describe_step(step: &StepSpec, nodes: &[&str]) -> String {
         remarks.push("errors caught".into());
     }
     let remarks = if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join(", ")) };
-    format!("{action} {object}  on {}{remarks}", text::fit(&folded(nodes), LONGEST_STEP_NODES))
+    format!("on {}{remarks}: {action} {object}", text::fit(&folded(nodes), LONGEST_STEP_NODES))
 }
 
 fn describe_rollout(rollout: &Rollout, steps: &[StepSpec], names: &[&str]) -> String {

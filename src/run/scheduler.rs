@@ -12,7 +12,7 @@ use tokio::time::sleep;
 use tracing::Instrument;
 
 use super::journal::{Batch, BatchWait, JournalEvent};
-use super::stretch::{Stretch, is_own_host, is_selected, stretches};
+use super::stretch::{Stretch, has_selection, is_own_host, is_selected, stretches};
 use super::supervisor::{ActiveNode, supervise};
 use super::{Ending, Hosts, Job, NodeRun, OnFailure, Run, StepSpec, StopLevel};
 use crate::text::count_of;
@@ -39,7 +39,7 @@ pub(super) struct Scheduler {
     next_step: Vec<Option<usize>>,
     /// The nodes that have ended a step and wait for their next.
     waiting: HashMap<usize, ActiveNode>,
-    /// Selected nodes that have ended in failure.
+    /// Nodes that have ended in failure, apart from own hosts whose error was caught.
     failed: usize,
     unconfirmed: usize,
     halt: Halt,
@@ -68,8 +68,9 @@ impl Scheduler {
         let steps = setup.job.specs();
         let record = setup.run.record();
         let selected = setup.job.targets.iter().filter(|target| is_selected(&steps, &target.name)).count();
+        let counted = if has_selection(&steps) { selected } else { setup.job.targets.len() };
         Self {
-            failure_limit: setup.job.rollout.failure_limit(selected),
+            failure_limit: setup.job.rollout.failure_limit(counted),
             next_step: setup.positions.iter().map(|&position| record.nodes[position].next_step()).collect(),
             waiting: HashMap::new(),
             failed: 0,
@@ -251,7 +252,7 @@ impl Scheduler {
             self.waiting.insert(index, active);
             return;
         }
-        if ending.outcome.is_failure() && self.steps[step].hosts == Hosts::Selected {
+        if !got_through || (ending.outcome.is_failure() && self.steps[step].hosts == Hosts::Selected) {
             self.count_failure(wave);
         }
         wave.ends_plan |= !got_through && !self.tolerates(step, index);
@@ -259,7 +260,7 @@ impl Scheduler {
         self.note(JournalEvent::NodeEnded { node, ending });
     }
 
-    /// Any node that ends reading as failed counts, even if the plan caught the error.
+    /// A selected node that ends reading as failed counts, even if the plan caught the error.
     fn count_failure(&mut self, wave: &Wave) {
         self.failed += 1;
         if wave.is_canary {

@@ -147,7 +147,10 @@ steps:
     let request = rig.plan_file(yaml, json!({"db_password": "hunter2", "mirror": "http://u:sesame@m"}), "a b");
     rig.set_faults([("a get ftp://u:written@h", Fault::Fails)]);
     let proposal = rig.propose(request, &rollout(|rollout| rollout.canary = Some(1))).await.unwrap();
-    assert_says(&proposal, "step 1: command mysql -pSensitive [value redacted] http://u:[redacted]@m");
+    assert_says(
+        &proposal,
+        "step 1: on a, b (2 nodes): command mysql -pSensitive [value redacted] http://u:[redacted]@m",
+    );
     assert_says(&proposal, "step 1 has a secret in its command");
     let id = rig.carry_out(&proposal).await.id;
     rig.take_sent();

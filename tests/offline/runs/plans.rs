@@ -26,9 +26,9 @@ async fn a_canary_keeps_the_steps_in_order_and_the_summary_lists_their_nodes() {
     let proposal = rig.propose(rig.plan(&DRAIN, "web1 web2 web3"), &canary()).await.unwrap();
     assert_says(
         &proposal,
-        "step 1: command drain  on lb (the plan's own)\n\
-         step 2: command deploy  on web[1-3] (3 nodes)\n\
-         step 3: command undrain  on lb (the plan's own)\n",
+        "step 1: on lb (the plan's own): command drain\n\
+         step 2: on web[1-3] (3 nodes): command deploy\n\
+         step 3: on lb (the plan's own): command undrain\n",
     );
     assert_says(&proposal, "rollout: the selected nodes: canary 1, then the rest");
     let batches: Vec<_> =
@@ -132,7 +132,7 @@ async fn a_resume_after_a_failed_canary_finishes_the_plan_without_repeating_a_st
     assert_eq!(rig.take_sent(), ["lb drain", "web1 deploy"]);
     assert_eq!(outcomes(&halted), "lb cancelled, web1 failed, web2 skipped");
     let proposal = rig.propose(Request::Resume(halted.id), &RunChoices::default()).await.unwrap();
-    assert_says(&proposal, "step 1: command drain  (nothing to do)\nstep 2: command deploy  on web2\n");
+    assert_says(&proposal, "step 1: nothing to do: command drain\nstep 2: on web2: command deploy\n");
     assert_says(&proposal, "left out: 1 node that failed: web1\n");
     assert_eq!(outcomes(&rig.carry_out(&proposal).await), "lb ok, web1 failed, web2 ok");
     assert_eq!(rig.take_sent(), ["web2 deploy", "lb undrain"]);
@@ -190,4 +190,14 @@ async fn the_careful_defaults_never_make_a_plan_tolerate_failures() {
     let careful = RunChoices { defaults: Defaults::Careful, ..RunChoices::default() };
     let proposal = rig.propose(rig.plan(&DRAIN, "p q"), &careful).await.unwrap();
     assert_eq!((proposal.rollout().canary, proposal.rollout().max_failures), (1, None), "{}", summary(&proposal));
+}
+
+#[tokio::test]
+async fn a_limit_still_keeps_more_of_a_plans_own_hosts_from_starting() {
+    let rig = Rig::new();
+    rig.set_faults([("p b", Fault::Fails)]);
+    rig.run(rig.plan(&["a on lb", "b on [p, q]", "c on lb"], ""), &limit(0)).await;
+    assert_eq!(rig.take_sent(), ["lb a", "p b"]);
+    rig.run(rig.plan(&["a on lb", "b on [p, q]", "c on lb"], ""), &limit(1)).await;
+    assert_eq!(rig.take_sent(), ["lb a", "p b", "q b"]);
 }
