@@ -1,4 +1,7 @@
-//! Bolt's files (inventory, tasks and plans), and the steps that they and Puppet runs are made of.
+//! Bolt's file formats, read into our own types. Nothing here runs anything: `jobs` makes steps of tasks and plans.
+//!
+//! Start with [`project`], which finds the other files. [`inventory`] turns words into targets, and [`modules`] finds
+//! each [`task`] and [`plan`], whose typed [`parameters`] may hold [`secrets`].
 
 pub mod inventory;
 pub mod modules;

@@ -102,7 +102,11 @@ impl Secrets {
                 *value = REDACTED.into()
             }
             Value::String(text) => *text = self.redact(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_value(item)),
+            Value::Array(items) => {
+                for item in items {
+                    self.redact_value(item);
+                }
+            }
             Value::Object(entries) => {
                 for (key, mut item) in std::mem::take(entries) {
                     self.redact_value(&mut item);

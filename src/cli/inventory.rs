@@ -33,7 +33,7 @@ pub async fn run(args: InventoryArgs, call: &Invocation) -> Result<Exit> {
     let Verb::Show { flags, .. } = args.verb;
     let selection = flags.selection(call).await?;
     let (listed, notes) = targets::list(&call.session, selection.as_ref()).await?;
-    for note in notes.iter() {
+    for note in &notes {
         output::note(format_args!("warning: {note}"));
     }
     if listed.is_empty() {

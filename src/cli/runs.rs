@@ -134,7 +134,7 @@ async fn show(id: RunId, follows: bool, call: &Invocation) -> Result<Exit> {
     if follows {
         ProgressReporter::new(journal.clone(), follower.record(), true, call.format).follow(&mut follower).await?;
     }
-    launch::print_results(&call.session, follower.record(), call.format, true)?;
+    launch::print_results(&call.session, follower.record(), call.format, groups::Detail::WithOutput)?;
     Ok(if matches!(follower.record().state(), RunState::Ok | RunState::Running) { Exit::Success } else { Exit::Failed })
 }
 
@@ -173,7 +173,9 @@ fn prune(before: &str, is_confirmed: bool, call: &Invocation) -> Result<Exit> {
     if !is_confirmed && !runs.is_empty() {
         return Err(Problem::refused(format!("{count} would be deleted")).next("Add --yes to delete them."));
     }
-    runs.iter().try_for_each(|record| journal.remove(&permit, record.id))?;
+    for record in &runs {
+        journal.remove(&permit, record.id)?;
+    }
     output::note(format_args!("{count} deleted"));
     Ok(Exit::Success)
 }

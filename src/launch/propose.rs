@@ -96,7 +96,8 @@ impl Session {
         };
         let selections = different.iter().map(selection_of).collect::<Result<Vec<_>>>()?;
         let resolved = targets::resolve_each(self, &selections, login).await?;
-        let own_selection = |step: &PlannedStep| different.get_index_of(&step.targets).filter(|_| different.len() > 1);
+        let own_selection =
+            |step: &PlannedStep| if different.len() > 1 { different.get_index_of(&step.targets) } else { None };
         Ok(self.draft_of(resolved, steps.iter().map(own_selection).collect()).await)
     }
 
@@ -140,17 +141,15 @@ impl Session {
         check_steps(&steps, &specs, &draft.targets)?;
         self.check_host_key_policy(&draft.targets)?;
 
-        let settings = &self.settings().run;
         let is_protected = self.context().protected;
         let node_count = draft.targets.len();
-        let needs_count_typed = is_protected || node_count > settings.type_count_above;
-        let wanted = choices.rollout.over(&self.default_rollout(&draft, &specs, choices.defaults, needs_count_typed));
+        let needs_count_typed = self.needs_count_typed(node_count);
+        let wanted = choices.rollout.over(&self.default_rollout(&draft, &specs, choices.defaults));
         let rollout = fit_to_plan(wanted, &specs, choices, &mut draft);
-        let earlier_reason = draft
-            .earlier
-            .as_ref()
-            .and_then(|(_, reason)| reason.clone())
-            .filter(|_| choices.defaults != Defaults::Shown);
+        let earlier_reason = match &draft.earlier {
+            Some((_, reason)) if choices.defaults != Defaults::Shown => reason.clone(),
+            _ => None,
+        };
         let reason = clean_reason(choices.reason.as_deref()).or(earlier_reason);
         let needs_reason = reason.is_none() && self.requires_reason(&draft.targets);
 
@@ -178,7 +177,7 @@ impl Session {
         })
     }
 
-    fn default_rollout(&self, draft: &Draft, steps: &[StepSpec], defaults: Defaults, is_large: bool) -> Rollout {
+    fn default_rollout(&self, draft: &Draft, steps: &[StepSpec], defaults: Defaults) -> Rollout {
         let plain = Rollout::all_at_once(draft.concurrency);
         if defaults == Defaults::Shown {
             return plain;
@@ -188,7 +187,7 @@ impl Session {
             return rollout;
         }
         let settings = &self.settings().run;
-        let is_careful = defaults == Defaults::Careful && is_large;
+        let is_careful = defaults == Defaults::Careful && self.needs_count_typed(draft.targets.len());
         if rollout.canary == 0 {
             rollout.canary = settings.canary.unwrap_or(if is_careful { CAREFUL_CANARY } else { 0 });
         }
@@ -197,6 +196,10 @@ impl Session {
         let careful_limit = (is_careful && !ends_at_first_failure).then_some(CAREFUL_LIMIT);
         rollout.max_failures = rollout.max_failures.or(settings.max_failures).or(careful_limit);
         rollout
+    }
+
+    fn needs_count_typed(&self, node_count: usize) -> bool {
+        self.context().protected || node_count > self.settings().run.type_count_above
     }
 
     fn requires_reason(&self, targets: &[Target]) -> bool {

@@ -77,7 +77,10 @@ impl Problem {
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.cause)?;
-        self.next_step.iter().try_for_each(|step| write!(f, "\n{step}"))
+        match &self.next_step {
+            Some(step) => write!(f, "\n{step}"),
+            None => Ok(()),
+        }
     }
 }
 

@@ -67,7 +67,7 @@ impl ActiveRuns {
     /// Stops them all, declines their questions, and waits until their ends are recorded.
     pub async fn wind_down(&self, stage: StopLevel, why: &str) {
         let runs = self.0.runs.borrow().clone();
-        for run in runs.iter() {
+        for run in &runs {
             run.stop(stage, why);
         }
         self.0.is_unattended.send_replace(true);

@@ -127,14 +127,21 @@ impl Matcher {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    WithOutput,
+    /// For a run whose output has been streamed already.
+    OutcomesOnly,
+}
+
 /// All output as safe text, with equal output shown once. Failures come last, where a terminal leaves them in view.
-pub fn write_text(journal: &Journal, record: &RunRecord, with_output: bool, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_text(journal: &Journal, record: &RunRecord, detail: Detail, out: &mut dyn Write) -> io::Result<()> {
     let mut groups = Grouper::default().groups(journal, record);
     groups.extend(record.positions(|node| node.is_running()).into_iter().map(|node| vec![node]));
     groups.sort_by_key(|nodes| record.nodes[nodes[0]].outcome().is_some_and(super::Outcome::is_failure));
     for nodes in groups {
         writeln!(out, "{}", heading(record, &nodes))?;
-        if with_output {
+        if detail == Detail::WithOutput {
             write_output(journal, record.id, nodes[0], out)?;
         }
         for &node in &nodes {
@@ -156,7 +163,9 @@ pub fn write_diffs(journal: &Journal, record: &RunRecord, out: &mut dyn Write) -
         } else if record.nodes[nodes[0]].started.is_some() {
             // Output that cannot be read has been named as such under the first group.
             let changes = diff(journal, record.id, groups[0][0], nodes[0]).unwrap_or_default();
-            changes.iter().try_for_each(|change| writeln!(out, "{change}"))?;
+            for change in &changes {
+                writeln!(out, "{change}")?;
+            }
         }
     }
     Ok(())
@@ -183,6 +192,6 @@ fn write_output(journal: &Journal, id: RunId, node: usize, out: &mut dyn Write) 
 /// Writes [`write_text`] to a new file that only its owner can read.
 pub fn save(journal: &Journal, record: &RunRecord, path: &Path) -> Result<()> {
     let file = File::options().write(true).create_new(true).mode(0o600).open(path);
-    let written = file.and_then(|file| write_text(journal, record, true, &mut io::BufWriter::new(file)));
+    let written = file.and_then(|file| write_text(journal, record, Detail::WithOutput, &mut io::BufWriter::new(file)));
     written.or_failed(format!("cannot save {}", path.display()))
 }

@@ -14,7 +14,9 @@ use crate::text;
 pub fn write_json(journal: &Journal, record: &RunRecord, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(b"{\"items\": ")?;
     let mut items = text::JsonArray::new(&mut *out);
-    completion_order(record).into_iter().try_for_each(|node| items.push(&item(journal, record, node)))?;
+    for node in completion_order(record) {
+        items.push(&item(journal, record, node))?;
+    }
     items.finish()?;
     let count = record.nodes.len();
     let seconds = record.elapsed_seconds();
@@ -120,7 +122,7 @@ fn escape_invalid(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap_or_else(|error| {
         error.as_bytes().utf8_chunks().fold(String::new(), |mut text, chunk| {
             text.push_str(chunk.valid());
-            for byte in chunk.invalid().iter() {
+            for byte in chunk.invalid() {
                 _ = write!(text, "\\x{byte:02X}");
             }
             text

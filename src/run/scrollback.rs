@@ -171,7 +171,11 @@ impl Perform for Printing<'_> {
         match (action, first) {
             ('m', _) => pen.apply(params),
             ('K', 0) => cells.truncate(*column),
-            ('K', 1) => cells.iter_mut().take(*column + 1).for_each(|cell| *cell = (' ', Pen::default())),
+            ('K', 1) => {
+                for cell in cells.iter_mut().take(*column + 1) {
+                    *cell = (' ', Pen::default());
+                }
+            }
             ('K', _) => cells.clear(),
             // Short moves only, or a few bytes could make a line of thousands of spaces.
             ('G', ..=256) => *column = first.saturating_sub(1),

@@ -51,7 +51,8 @@ impl Stretch {
         let canary = rollout.canary.min(ordered.len());
         ordered.extend(own);
 
-        let rollout = Rollout { canary, batch: rollout.batch.filter(|_| self.is_batched), ..rollout.clone() };
+        let batch = if self.is_batched { rollout.batch } else { None };
+        let rollout = Rollout { canary, batch, ..rollout.clone() };
         let ranges = rollout.batches(ordered.len());
         let canary_batches = usize::from(canary > 0);
         let of = ranges.len() - canary_batches;

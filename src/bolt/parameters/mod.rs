@@ -66,9 +66,15 @@ impl Parameter {
     /// `Integer[1], default 3`
     pub fn summary(&self) -> String {
         let mut parts = vec![self.type_text.split_whitespace().collect::<Vec<_>>().join(" ")];
-        parts.extend(self.is_required().then(|| "required".into()));
-        parts.extend(self.shown_default().map(|default| format!("default {default}")));
-        parts.extend(self.sensitive.then(|| "sensitive".into()));
+        if self.is_required() {
+            parts.push("required".into());
+        }
+        if let Some(default) = self.shown_default() {
+            parts.push(format!("default {default}"));
+        }
+        if self.sensitive {
+            parts.push("sensitive".into());
+        }
         parts.join(", ")
     }
 

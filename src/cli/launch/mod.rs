@@ -14,6 +14,7 @@ use super::run_options::RunFlags;
 use super::{Exit, Format, Invocation, output};
 use crate::launch::{Request, SecretSource};
 use crate::problem::{Problem, ProblemKind, Result, ResultExt};
+use crate::run::groups::Detail;
 use crate::run::journal::{BatchWait, NodeRecord, RunRecord, RunState};
 use crate::run::leftover::Standing;
 use crate::run::{FinishedRun, Run, StopLevel, audit, groups, results};
@@ -56,9 +57,9 @@ pub async fn carry_out(
     };
     let session = call.session.clone();
     let format = call.format;
-    let with_output = !conduct.consent.stream;
+    let detail = if conduct.consent.stream { Detail::OutcomesOnly } else { Detail::WithOutput };
     let conclusion = tokio::task::spawn_blocking(move || {
-        let printed = print_results(&session, &finished.record, format, with_output);
+        let printed = print_results(&session, &finished.record, format, detail);
         if let Some(fault) = &finished.journal_fault {
             output::note(format_args!("the record is incomplete: {fault}"));
         }
@@ -126,7 +127,9 @@ pub async fn see_out(session: &Session, why: &str) -> Result<()> {
         tokio::select! {
             biased;
             () = &mut wound_down => break,
-            request = signals.next() => active.list().iter().for_each(|run| request.apply(run)),
+            request = signals.next() => for run in active.list() {
+                request.apply(&run);
+            },
         }
     }
     for record in active.take_finished().iter().map(Run::record) {
@@ -157,11 +160,11 @@ async fn ask_at_gate(run: &Run, record: &RunRecord, keyboard: &Keyboard) {
 }
 
 /// The results on stdout, then the tally and what can be done next on stderr.
-pub fn print_results(session: &Session, record: &RunRecord, format: Format, with_output: bool) -> Result<()> {
+pub fn print_results(session: &Session, record: &RunRecord, format: Format, detail: Detail) -> Result<()> {
     let journal = &session.journal();
     let printed = match format {
         Format::Json => output::print(|out| results::write_json(journal, record, out)),
-        Format::Table => output::print(|out| groups::write_text(journal, record, with_output, out)),
+        Format::Table => output::print(|out| groups::write_text(journal, record, detail, out)),
         Format::Csv | Format::Names => {
             output::print_table(&audit::nodes_table(audit::AuditFilter::default().nodes(record)), format)
         }

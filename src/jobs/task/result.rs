@@ -24,7 +24,11 @@ pub fn read(code: i32, stdout: &[u8], stderr: &[u8], secrets: &Secrets) -> Redac
     for (key, mut item) in std::mem::take(&mut value) {
         match (key.as_str(), &mut item) {
             (SENSITIVE_KEY, item) => *item = REDACTED.into(),
-            ("_error", Value::Object(error)) => error.values_mut().for_each(|field| secrets.redact_value(field)),
+            ("_error", Value::Object(error)) => {
+                for field in error.values_mut() {
+                    secrets.redact_value(field);
+                }
+            }
             (_, item) => secrets.redact_value(item),
         }
         value.insert(if key.starts_with('_') { key } else { secrets.redact(&key) }, item);

@@ -83,7 +83,7 @@ fn no_damage_makes_a_reader_panic() {
             let mut printed = Vec::new();
             results::write_json(&journal, &record, &mut printed).unwrap();
             serde_json::from_slice::<serde_json::Value>(&printed).unwrap();
-            groups::write_text(&journal, &record, true, &mut printed).unwrap();
+            groups::write_text(&journal, &record, groups::Detail::WithOutput, &mut printed).unwrap();
             audit::nodes_table(audit::AuditFilter::default().nodes(&record));
             record.rollout.describe(record.nodes.len());
         }

@@ -1,4 +1,6 @@
 //! From chosen nodes to a confirmed run: the choice of job, its form, the run dialog and the interactive shell.
+//!
+//! These screens only fill in a request and draw its proposal; the guards are in `crate::launch`. Start with `dialog/`.
 
 mod chooser;
 mod dialog;

@@ -104,7 +104,7 @@ impl Screen for AuditDialog {
     fn draw(&mut self, area: Rect, canvas: &mut Canvas) {
         let below = self.form.draw(area, true, canvas);
         if let Some(problem) = &self.problem {
-            _ = canvas.problem(below, problem);
+            canvas.problem(below, problem);
         }
     }
 }

@@ -206,8 +206,8 @@ impl Screen for RunsPage {
 
     fn draw(&mut self, area: Rect, canvas: &mut Canvas) {
         let Some(mut area) = self.runs.draw(area, canvas) else { return };
-        for line in self.heading().iter() {
-            _ = canvas.line(take_rows(&mut area, 1).inner(Margin::new(1, 0)), line);
+        for line in &self.heading() {
+            canvas.line(take_rows(&mut area, 1).inner(Margin::new(1, 0)), line);
         }
         let height = if area.height > 12 && self.table.cursor_row().is_some() { 4 } else { 0 };
         let detail = take_last_rows(&mut area, height);

@@ -1,4 +1,5 @@
-//! Watching and reviewing runs.
+//! Watching and reviewing runs: the list of them (`history.rs`), one run's screen (`live/`), and the watcher that
+//! shows their progress and questions on every other screen. Starting a run is in `screens/launch`.
 
 mod audit_filter;
 mod history;

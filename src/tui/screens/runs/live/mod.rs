@@ -1,4 +1,7 @@
 //! One run, live or replayed: its nodes beside their output.
+//!
+//! `feed.rs` reads the journal in the background and sends what the visible panes need. `roster.rs` is the list of
+//! nodes, `pane.rs` one node's output, and `verbs.rs` what can be done next.
 
 mod draw;
 mod feed;
@@ -13,7 +16,7 @@ use tokio::sync::watch;
 
 use self::feed::{FeedRequest, FeedUpdate, PaneText};
 use self::pane::{PanePosition, PaneView};
-use self::roster::NodeList;
+use self::roster::{Direction, NodeList};
 use crate::launch::{UnknownNodes, nodes_to_retry};
 use crate::model::Table;
 use crate::problem::Result;
@@ -110,32 +113,31 @@ impl LiveRun {
         }
     }
 
-    fn scroll(&mut self, action: Action, view: &FeedUpdate) -> Option<()> {
-        let node = self.roster.selected()?;
-        let pane = PaneView { text: view.panes.get(&node)?, area: self.focused_area };
+    fn scroll(&mut self, action: Action, view: &FeedUpdate) {
+        let Some(node) = self.roster.selected() else { return };
+        let Some(text) = view.panes.get(&node) else { return };
+        let pane = PaneView { text, area: self.focused_area };
         let top = pane.scrolled(self.top_of(node, &pane), action);
         let follows = top >= pane.end() && !pane.text.is_diff;
         self.reading = Some((node, if follows { Reading::Following } else { Reading::From(top) }));
         self.roster.hold(Some(node));
-        Some(())
     }
 
     /// Past a pane's last match, it goes on to the next node that has any.
-    fn step_match(&mut self, is_forward: bool, view: &FeedUpdate) -> Option<()> {
-        let node = self.roster.selected()?;
-        let text = view.panes.get(&node)?;
+    fn step_match(&mut self, direction: Direction, view: &FeedUpdate) {
+        let Some(node) = self.roster.selected() else { return };
+        let Some(text) = view.panes.get(&node) else { return };
         let hit = match self.current_hit(node, text) {
-            Some(hit) => hit.checked_add_signed(if is_forward { 1 } else { -1 }),
+            Some(hit) => hit.checked_add_signed(if direction == Direction::Next { 1 } else { -1 }),
             None => Some(0),
         };
         if let Some(hit) = hit.filter(|hit| *hit < text.hits.len()) {
             self.reading = Some((node, Reading::Hit(hit)));
             self.roster.hold(Some(node));
         } else {
-            self.roster.step(is_forward);
+            self.roster.step(direction);
             self.reading = Some((self.roster.selected()?, Reading::Hit(if is_forward { 0 } else { usize::MAX })));
         }
-        Some(())
     }
 
     /// The nodes that a search found, or else the row's.
@@ -155,10 +157,14 @@ impl LiveRun {
     fn run_offers(&self, view: &FeedUpdate) -> Vec<Offer> {
         let record = &view.record;
         let mut offers = Vec::new();
-        if let Some(run) = self.run.as_ref().filter(|_| record.is_live()) {
-            offers.extend(record.waiting.map(|wait| {
-                offer(Action::Continue, if wait == BatchWait::Gate { "continue" } else { "skip the pause" })
-            }));
+        if let Some(run) = &self.run
+            && record.is_live()
+        {
+            match record.waiting {
+                Some(BatchWait::Gate) => offers.push(offer(Action::Continue, "continue")),
+                Some(BatchWait::Until(_)) => offers.push(offer(Action::Continue, "skip the pause")),
+                None => {}
+            }
             let label = match StopLevel::after(run.stage()) {
                 StopLevel::Drain => "stop",
                 StopLevel::Term => "send TERM",
@@ -174,7 +180,9 @@ impl LiveRun {
             }
         }
         let ending = self.roster.selected().and_then(|node| record.nodes[node].ending.as_ref());
-        offers.extend(ending.and_then(|ending| ending.report_hash.as_ref()).map(|_| offer(Action::Report, "report")));
+        if ending.is_some_and(|ending| ending.report_hash.is_some()) {
+            offers.push(offer(Action::Report, "report"));
+        }
         offers
     }
 }
@@ -206,7 +214,9 @@ impl Screen for LiveRun {
         offers.push(if is_scrolled { offer(Action::Follow, "follow") } else { Action::Follow.into() });
         offers.extend([offer(Action::Zoom, if self.is_zoomed { "unzoom" } else { "zoom" }), Action::Open.into()]);
         offers.extend(self.search.offers("search"));
-        offers.extend((self.is_zoomed && !self.search.is_shown()).then(|| Action::Back.into()));
+        if self.is_zoomed && !self.search.is_shown() {
+            offers.push(Action::Back.into());
+        }
         offers.extend([
             offer(Action::Layout, "layout"),
             offer(Action::Fold, if self.roster.is_folded { "unfold" } else { "fold" }),
@@ -222,7 +232,9 @@ impl Screen for LiveRun {
     fn input(&mut self, input: &Input, _: &mut Cx<Self>) -> bool {
         let Input::Click(position) = input else {
             let is_typed = self.search.input(input);
-            self.reading.take_if(|_| is_typed);
+            if is_typed {
+                self.reading = None;
+            }
             return is_typed;
         };
         if let Some(&(node, _)) = self.pane_areas.iter().find(|(_, area)| area.contains(*position)) {
@@ -234,14 +246,19 @@ impl Screen for LiveRun {
     }
 
     fn act(&mut self, action: Action, cx: &mut Cx<Self>) {
-        let Some(view) = self.view.get().cloned().filter(|_| !self.search.act(action)) else { return };
+        let Some(view) = self.view.get().cloned() else { return };
+        if self.search.act(action) {
+            return;
+        }
         match action {
-            Action::PageUp | Action::PageDown => _ = self.scroll(action, &view),
-            Action::Follow => _ = self.scroll(Action::Bottom, &view),
-            Action::Left | Action::Right => self.roster.step(action == Action::Right),
-            _ if action.is_movement() && self.is_zoomed => _ = self.scroll(action, &view),
+            Action::PageUp | Action::PageDown => self.scroll(action, &view),
+            Action::Follow => self.scroll(Action::Bottom, &view),
+            Action::Left => self.roster.step(Direction::Previous),
+            Action::Right => self.roster.step(Direction::Next),
+            _ if action.is_movement() && self.is_zoomed => self.scroll(action, &view),
             _ if self.roster.act(action) => {}
-            Action::NextMatch | Action::PreviousMatch => _ = self.step_match(action == Action::NextMatch, &view),
+            Action::NextMatch => self.step_match(Direction::Next, &view),
+            Action::PreviousMatch => self.step_match(Direction::Previous, &view),
             Action::Zoom | Action::Open | Action::Back => {
                 self.is_zoomed ^= true;
                 self.roster.hold(self.roster.selected());
@@ -252,7 +269,10 @@ impl Screen for LiveRun {
                 self.roster.is_folded ^= true;
                 self.rearrange();
             }
-            Action::Diff => (self.shows_diffs, self.reading) = (!self.shows_diffs, None),
+            Action::Diff => {
+                self.shows_diffs = !self.shows_diffs;
+                self.reading = None;
+            }
             _ => self.carry_out(action, &view, cx),
         }
     }

@@ -12,6 +12,12 @@ use crate::tui::screens::runs::{outcome_look, outcome_word};
 use crate::tui::widgets::moved;
 use crate::tui::{Action, Canvas, Rich, Tone, take_rows};
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Next,
+    Previous,
+}
+
 #[derive(Default)]
 pub struct NodeList {
     /// One node for each row. Folded, it stands for its group.
@@ -58,7 +64,7 @@ impl NodeList {
         }
         self.group_of = vec![None; count];
         for (group, nodes) in view.groups.iter().enumerate() {
-            for &node in nodes.iter() {
+            for &node in nodes {
                 self.group_of[node] = Some(group);
             }
         }
@@ -113,9 +119,9 @@ impl NodeList {
     }
 
     /// To the next or previous row, round the ends.
-    pub fn step(&mut self, is_forward: bool) {
+    pub fn step(&mut self, direction: Direction) {
         let count = self.rows.len().max(1);
-        self.move_to((self.cursor + if is_forward { 1 } else { count - 1 }) % count);
+        self.move_to((self.cursor + if direction == Direction::Next { 1 } else { count - 1 }) % count);
     }
 
     pub fn click(&mut self, position: Position) -> bool {
