@@ -14,8 +14,8 @@ use super::output::Format;
 use super::selectors::SelectorFlags;
 use super::session_flags::SessionFlags;
 use super::{
-    apply, classes, command, doctor, failures, file, inventory, lookup, nodes, plan, puppet, query, runs, script,
-    snapshot, task, terraform, usage_hints,
+    apply, classes, command, doctor, failures, file, inventory, lists, lookup, nodes, plan, puppet, query, runs,
+    script, snapshot, task, terraform, usage_hints,
 };
 
 pub const INVITATION: &str = "With no command, pupdeck opens the console. Try it with nothing set up: pupdeck --demo";
@@ -34,6 +34,8 @@ pub enum Command {
     Nodes(nodes::NodesArgs),
     /// Group failing nodes by cause
     Failures(failures::FailuresArgs),
+    #[command(flatten)]
+    List(lists::ListArgs),
     /// Print the rows of a PQL query
     Query(query::QueryArgs),
     /// Run a shell command on nodes

@@ -2,17 +2,18 @@
 //!
 //! What follows `ssh HOST` reaches us as `SSH_ORIGINAL_COMMAND`. It is never given to a shell, and it may use only
 //! what is listed here, so a subcommand or flag added later stays out of reach until somebody decides otherwise.
+//! The exception is the lists in `views`, which only read the source: each is allowed with its own parameters.
 
 use std::ffi::OsString;
 
 use clap::ArgMatches;
 use clap::parser::ValueSource;
 
-use super::arguments;
+use super::{arguments, lists};
 use crate::problem::{Problem, Result};
+use crate::views;
 
-/// The empty one is the console.
-const SUBCOMMANDS: [&str; 6] = ["", "nodes", "failures", "query", "runs list", "runs show"];
+const SUBCOMMANDS: [&str; 5] = ["nodes", "failures", "query", "runs list", "runs show"];
 const FLAGS: [&str; 18] = [
     "query",
     "role",
@@ -42,43 +43,66 @@ pub fn words(mut own: Vec<OsString>) -> Result<Vec<OsString>> {
     let asked = std::env::var_os("SSH_ORIGINAL_COMMAND").unwrap_or_default();
     let asked = asked.to_str().and_then(shlex::split).ok_or_else(|| refusal("the command's quoting is unfinished"))?;
     let asked = asked.strip_prefix(&["pupdeck".to_owned()]).unwrap_or(&asked);
-    check(&[&["pupdeck".to_owned()], asked].concat(), true)?;
+    // The visitor's flags are checked alone, since the administrator may use any.
+    let visitor = parse(&[&["pupdeck".to_owned()], asked].concat())?;
+    check_flags(&visitor)?;
+    check_subcommand(&visitor)?;
     own.extend(asked.iter().map(OsString::from));
-    check(&own, false)?;
+    check_subcommand(&parse(&own)?)?;
     Ok(own)
 }
 
-fn check(words: &[impl Into<OsString> + Clone], limits_flags: bool) -> Result<()> {
-    let definition = arguments::definition();
-    let matches = match arguments::matches(words.iter().cloned()) {
-        Ok(matches) => matches,
+fn parse(words: &[impl Into<OsString> + Clone]) -> Result<ArgMatches> {
+    match arguments::matches(words.iter().cloned()) {
+        Ok(matches) => Ok(matches),
         Err(help) if !help.use_stderr() => help.exit(),
-        Err(error) => {
-            return Err(refusal(error.to_string().trim_start_matches("error: ").lines().next().unwrap_or_default()));
-        }
-    };
-    let mut command = &definition;
-    let mut level = &matches;
-    let mut path = Vec::new();
-    loop {
-        if let Some(flag) = forbidden_flag(command, level).filter(|_| limits_flags) {
-            return Err(refusal(&format!("--{flag} is not allowed")));
-        }
-        let inner = level.subcommand().and_then(|(name, inner)| Some((command.find_subcommand(name)?, inner)));
-        let Some(inner) = inner else { break };
-        (command, level) = inner;
-        path.push(command.get_name());
+        Err(error) => Err(refusal(error.to_string().trim_start_matches("error: ").lines().next().unwrap_or_default())),
     }
-    let path = path.join(" ");
-    if SUBCOMMANDS.contains(&path.as_str()) { Ok(()) } else { Err(refusal(&format!("`{path}` is not allowed"))) }
 }
 
-fn forbidden_flag<'a>(command: &'a clap::Command, level: &ArgMatches) -> Option<&'a str> {
-    let is_given = |arg: &&clap::Arg| level.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
-    command.get_arguments().filter(is_given).filter_map(clap::Arg::get_long).find(|flag| !FLAGS.contains(flag))
+fn check_subcommand(matches: &ArgMatches) -> Result<()> {
+    let mut names = Vec::new();
+    let mut level = matches;
+    while let Some((name, inner)) = level.subcommand() {
+        names.push(name);
+        level = inner;
+    }
+    let path = names.join(" ");
+    let is_console = path.is_empty();
+    if is_console || allowed_subcommands().contains(&path.as_str()) {
+        return Ok(());
+    }
+    Err(refusal(&format!("`{path}` is not allowed")))
+}
+
+fn check_flags(matches: &ArgMatches) -> Result<()> {
+    let definition = arguments::definition();
+    let mut next = Some((&definition, matches));
+    while let Some((command, level)) = next {
+        for arg in command.get_arguments() {
+            let is_given = level.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
+            if let Some(flag) = arg.get_long()
+                && is_given
+                && !is_allowed_flag(command.get_name(), flag)
+            {
+                return Err(refusal(&format!("--{flag} is not allowed")));
+            }
+        }
+        next = level.subcommand().and_then(|(name, inner)| Some((command.find_subcommand(name)?, inner)));
+    }
+    Ok(())
+}
+
+fn allowed_subcommands() -> Vec<&'static str> {
+    SUBCOMMANDS.into_iter().chain(views::COMMANDS.iter().map(|list| list.name)).collect()
+}
+
+fn is_allowed_flag(command: &str, flag: &str) -> bool {
+    let is_the_lists_own = lists::named(command).is_some_and(|list| list.all_parameters().any(|own| own.name == flag));
+    is_the_lists_own || FLAGS.contains(&flag)
 }
 
 fn refusal(why: &str) -> Problem {
     Problem::refused(format!("this account is confined: {why}"))
-        .next(format!("It can open the console (ssh -t), or use: {}.", SUBCOMMANDS[1..].join(", ")))
+        .next(format!("It can open the console (ssh -t), or use: {}.", allowed_subcommands().join(", ")))
 }

@@ -11,9 +11,10 @@ use super::{Exit, Invocation, layout, unmatched};
 use crate::model::Table;
 use crate::problem::Result;
 use crate::source::queries::ScopedSource;
-use crate::source::snapshot::HistoryDepth;
 use crate::text;
-use crate::triage::{self, Cause, FailureSurvey};
+use crate::triage::Cause;
+use crate::views::failures::CauseList;
+use crate::views::{Listing, View};
 
 #[derive(clap::Args)]
 pub struct FailuresArgs {
@@ -23,42 +24,35 @@ pub struct FailuresArgs {
 }
 
 pub async fn run(args: FailuresArgs, call: &Invocation) -> Result<Exit> {
-    let lens = ScopedSource::new(call.session.source().await?, call.scope().await?, call.session.settings());
-    let mut causes = FailureSurvey::default().refreshed(&lens).await?.causes(lens.cutoff());
-    if call.format != Format::Names {
-        explain(&lens, &mut causes, args.in_common).await?;
-    }
-    let now = lens.source.now();
+    let fleet = ScopedSource::new(call.session.source().await?, call.scope().await?, call.session.settings());
+    let list = match (call.format, args.in_common) {
+        (Format::Names, _) => CauseList::NodesOnly,
+        (_, false) => CauseList::WithOnsets,
+        (_, true) => CauseList::WithAttributesInCommon,
+    };
+    let Listing { rows: causes, caveat, .. } = list.load(&fleet, &output::clock(&*fleet.source)).await?;
+    let now = fleet.source.now();
     match (call.format, layout::terminal_width()) {
-        (Format::Json | Format::Csv, _) => output::print_table(&Cause::table(&causes), call.format)?,
+        (Format::Json | Format::Csv, _) => output::print_table(&list.export(&Vec::from_iter(&causes)), call.format)?,
         (Format::Names, _) => {
             let names: BTreeSet<&str> = causes.iter().flat_map(Cause::names).collect();
-            let table = Table::new(&["certname"], names.into_iter().map(|name| vec![name.into()]));
-            output::print_table(&table, call.format)?;
+            output::print_names(names)?;
         }
-        (Format::Table, _) if causes.is_empty() => output::note("No failures."),
+        (Format::Table, _) if causes.is_empty() => output::note(list.when_empty()),
         (Format::Table, Some(width)) => output::print(|out| write_blocks(&causes, now, width, out))?,
-        (Format::Table, None) => output::print_table(&summary(&causes, now, args.in_common), call.format)?,
+        (Format::Table, None) => output::print_table(&one_line_each(&causes, now, list), call.format)?,
+    }
+    if let Some(caveat) = caveat {
+        output::note(caveat);
     }
     if causes.is_empty() {
-        unmatched::check(call, &lens.scope).await;
-    } else if lens.source.is_frozen() && HistoryDepth::of(&*lens.source).await? == HistoryDepth::LatestOnly {
-        output::note("This snapshot holds only the latest reports, so a cause may be older than it says.");
+        unmatched::check(call, &fleet.scope).await;
     }
     Ok(Exit::Success)
 }
 
-async fn explain(lens: &ScopedSource, causes: &mut [Cause], compares: bool) -> Result<()> {
-    let compare = async { if compares { triage::in_common(lens, causes).await } else { Ok(Default::default()) } };
-    let (onsets, mut traits) = tokio::try_join!(triage::onsets(lens, causes), compare)?;
-    for cause in causes {
-        cause.since = onsets.get(&cause.shape).copied();
-        cause.in_common = traits.remove(&cause.shape);
-    }
-    Ok(())
-}
-
-fn summary(causes: &[Cause], now: Timestamp, compares: bool) -> Table {
+/// For a pipe, which unlike the overview has no pane for the place and the flags.
+fn one_line_each(causes: &[Cause], now: Timestamp, list: CauseList) -> Table {
     let row = |cause: &Cause| {
         let mut row: Vec<Value> = vec![
             json!(cause.nodes.len()),
@@ -68,11 +62,16 @@ fn summary(causes: &[Cause], now: Timestamp, compares: bool) -> Table {
             json!(cause.example().fault.place.to_string()),
             json!(flags(cause)),
         ];
-        row.extend(cause.in_common_summary().map(Value::from));
+        if let Some(in_common) = cause.in_common_summary() {
+            row.push(in_common.into());
+        }
         row
     };
-    let columns = ["nodes", "since", "cause", "resource", "place", "flags", "in common"];
-    Table::new(&columns[..columns.len() - usize::from(!compares)], causes.iter().map(row))
+    let mut columns = vec!["nodes", "since", "cause", "resource", "place", "flags"];
+    if list == CauseList::WithAttributesInCommon {
+        columns.push("in common");
+    }
+    Table::new(&columns, causes.iter().map(row))
 }
 
 /// A message and a manifest's path are each about as wide as a terminal, so they cannot share a row.

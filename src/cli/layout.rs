@@ -6,17 +6,91 @@ use serde_json::Value;
 
 use crate::model::{Table, value_text};
 use crate::text;
+use crate::views::command::PrintedColumn;
+use crate::views::display::Printed;
 
 const GAP: &str = "  ";
 const INDENT: &str = "    ";
 /// Keeps one huge value from filling the screen. CSV and JSON are never cut.
 pub const WIDEST_DETAIL: usize = 400;
 
+/// A cell that is cut shorter than this says nothing.
+const NARROWEST_CUT: usize = 16;
+
 /// `None` where stdout is not a terminal.
 pub fn terminal_width() -> Option<usize> {
     // A serial line may not know its size.
     let known = || crossterm::terminal::window_size().ok().map(|size| size.columns).filter(|&columns| columns > 0);
     io::stdout().is_terminal().then(|| usize::from(known().unwrap_or(80).max(20)))
+}
+
+pub struct FittedTable {
+    pub table: Table,
+    /// The titles of the columns that there was no room for.
+    pub left_out: Vec<String>,
+}
+
+/// Makes a list's columns as narrow as they allow, until they fit `width`. `None` is a pipe, which has no width.
+pub fn fit_columns(mut columns: Vec<PrintedColumn>, width: Option<usize>) -> FittedTable {
+    let rows = columns.first().map_or(0, |column| column.cells.len());
+    let mut left_out = Vec::new();
+    if let Some(width) = width {
+        columns.retain(|column| column.cells.iter().any(|cell| !cell.is_empty()));
+        while width_without_samples(&columns) > width
+            && let Some(last) = columns.iter().rposition(|column| column.printed == Printed::IfRoom)
+        {
+            left_out.insert(0, columns.remove(last).title);
+        }
+        if let Some(sample) = columns.iter().position(|column| column.printed == Printed::CutToRoom) {
+            let room = width.saturating_sub(width_without_samples(&columns) + GAP.len());
+            if room < NARROWEST_CUT {
+                left_out.push(columns.remove(sample).title);
+            } else {
+                cut_cells(&mut columns[sample], room);
+            }
+        }
+        move_long_cells_below(&mut columns, width);
+    }
+    let row = |index: usize| columns.iter().map(|column| Value::from(column.cells[index].as_str())).collect();
+    let table = Table {
+        columns: columns.iter().map(|column| column.title.clone()).collect(),
+        rows: (0..rows).map(row).collect(),
+    };
+    FittedTable { table, left_out }
+}
+
+/// A few long titles must not push their column below every row. They are cut, and repeated whole in a last column,
+/// which is too wide to stay aligned.
+fn move_long_cells_below(columns: &mut Vec<PrintedColumn>, width: usize) {
+    let excess = width_without_samples(columns).saturating_sub(width);
+    let Some(widest) = (0..columns.len()).max_by_key(|&index| column_width(&columns[index])) else { return };
+    let column = &mut columns[widest];
+    let room = column_width(column).saturating_sub(excess);
+    let is_long = |cell: &String| text::width(cell) > room;
+    let are_few = column.cells.iter().filter(|cell| is_long(cell)).count() * 2 < column.cells.len();
+    // The first column cannot go below its row.
+    if excess == 0 || room < NARROWEST_CUT || !(are_few || widest == 0) {
+        return;
+    }
+    let whole = column.cells.iter().map(|cell| if is_long(cell) { cell.clone() } else { String::new() }).collect();
+    let below = PrintedColumn { title: column.title.clone(), printed: Printed::Always, cells: whole };
+    cut_cells(column, room);
+    columns.push(below);
+}
+
+fn cut_cells(column: &mut PrintedColumn, room: usize) {
+    for cell in &mut column.cells {
+        *cell = text::fit(cell, room);
+    }
+}
+
+fn column_width(column: &PrintedColumn) -> usize {
+    column.cells.iter().map(|cell| text::width(cell)).fold(text::width(&column.title), usize::max)
+}
+
+fn width_without_samples(columns: &[PrintedColumn]) -> usize {
+    let whole = columns.iter().filter(|column| column.printed != Printed::CutToRoom);
+    whole.map(|column| column_width(column) + GAP.len()).sum::<usize>().saturating_sub(GAP.len())
 }
 
 /// The columns that fit stay aligned. The rest go below each row, by name, so that none is lost.
@@ -87,6 +161,40 @@ mod tests {
         let mut out = Vec::new();
         write_table(&table, width, &mut out).unwrap();
         String::from_utf8(out).unwrap()
+    }
+
+    fn fitted(columns: &[(&str, Printed, [&str; 3])], width: usize) -> (String, Vec<String>) {
+        let column = |&(title, printed, cells): &(&str, Printed, [&str; 3])| PrintedColumn {
+            title: title.into(),
+            printed,
+            cells: cells.map(String::from).into(),
+        };
+        let FittedTable { table, left_out } = fit_columns(columns.iter().map(column).collect(), Some(width));
+        let mut out = Vec::new();
+        write_table(&table, width, &mut out).unwrap();
+        (String::from_utf8(out).unwrap(), left_out)
+    }
+
+    #[test]
+    fn a_sample_is_cut_and_then_left_out_before_an_optional_column() {
+        let columns = [
+            ("n", Printed::Always, ["1", "2", "3"]),
+            ("took", Printed::IfRoom, ["9s", "8s", "7s"]),
+            ("names", Printed::CutToRoom, ["web1.example.com web2.example.com", "db1", "db2"]),
+        ];
+        assert_eq!(fitted(&columns, 27).0.lines().nth(1), Some("1  9s    web1.example.com …"));
+        assert_eq!(fitted(&columns, 7).1, ["names"]);
+        assert_eq!(fitted(&columns, 6).1, ["took", "names"]);
+    }
+
+    #[test]
+    fn one_long_cell_goes_below_only_its_own_row() {
+        let columns = [
+            ("n", Printed::Always, ["1", "2", "3"]),
+            ("title", Printed::Always, ["a", "a very long title of a file", "b"]),
+        ];
+        let expected = "N  TITLE\n1  a\n2  a very long title of …\n    title: a very long\n    title of a file\n3  b\n";
+        assert_eq!(fitted(&columns, 25).0, expected);
     }
 
     #[test]

@@ -14,6 +14,7 @@ mod inventory;
 mod jobs;
 mod launch;
 mod layout;
+mod lists;
 mod log;
 mod lookup;
 mod manual;
@@ -141,6 +142,7 @@ async fn dispatch(CommandLine { command, shared }: CommandLine) -> Result<Exit> 
 
         Command::Nodes(args) => interruptible(nodes::run(args, &call()?)).await,
         Command::Failures(args) => interruptible(failures::run(args, &call()?)).await,
+        Command::List(args) => interruptible(lists::run(args, &call()?)).await,
         Command::Query(args) => interruptible(query::run(args, &call()?)).await,
         Command::Inventory(args) => interruptible(inventory::run(args, &call()?)).await,
         Command::Snapshot(args) => interruptible(snapshot::run(args, &call()?)).await,

@@ -2,13 +2,16 @@
 
 use std::io::{self, BufWriter, ErrorKind, Stdout, Write};
 
+use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::layout;
 use crate::model::{Table, value_text};
 use crate::pql::Advice;
 use crate::problem::{Problem, ProblemKind, Result, ResultExt};
+use crate::source::Source;
 use crate::text;
+use crate::views::display::Clock;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -69,14 +72,37 @@ pub fn print_table(table: &Table, format: Format) -> Result<()> {
                 Problem::usage("--format names needs rows that have a certname").next("Use table, csv or json.")
             })?;
             let names: indexmap::IndexSet<_> = table.rows.iter().map(|row| value_text(&row[column])).collect();
-            print(|out| names.iter().try_for_each(|name| writeln!(out, "{}", text::safe_line(name))))
+            print_names(names)
         }
     }
+}
+
+/// One on each line, as `--targets -` reads them.
+pub fn print_names(names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
+    print(|out| {
+        for name in names {
+            writeln!(out, "{}", text::safe_line(name.as_ref()))?;
+        }
+        Ok(())
+    })
 }
 
 /// A line on stderr, made safe. Unlike `eprintln!`, it does not panic when stderr is closed.
 pub fn note(message: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "{}", text::safe_block(&message.to_string()));
+}
+
+/// As [`note`], for sentences, which are broken between words to fit a terminal.
+pub fn remark(sentences: &str) {
+    let Some(width) = layout::terminal_width() else { return note(sentences) };
+    for line in sentences.lines().flat_map(|line| text::wrap(line, width)) {
+        note(line.trim_end());
+    }
+}
+
+/// The source's time, in this machine's zone.
+pub fn clock(source: &dyn Source) -> Clock {
+    Clock { now: source.now(), zone: TimeZone::system() }
 }
 
 /// Says that a valid query may not mean what it seems to.

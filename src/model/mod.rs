@@ -1,7 +1,10 @@
-//! Plain data shared by every layer.
+//! Plain data shared by every layer: a [`Node`] and its [`Status`], the statuses of reports and events, and the
+//! [`Table`] in which rows leave pupdeck as text, CSV or JSON.
 
+mod event;
 mod node;
 mod table;
 
+pub use event::{EventStatus, LogLevel};
 pub use node::{CacheUse, Node, ReportStatus, Status};
 pub use table::{Table, value_text};

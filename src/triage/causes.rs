@@ -4,12 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
-use serde_json::json;
 
 use super::survey::TroubledNode;
 use super::wording::{Fingerprint, ParsedMessage};
 use super::{CommonAttribute, FailureSurvey, Flag, PuppetError};
-use crate::model::{Status, Table};
+use crate::model::Status;
 use crate::source::queries::tally;
 
 #[derive(Clone, Debug)]
@@ -135,26 +134,5 @@ impl Cause {
     pub fn example(&self) -> &AffectedNode {
         let commonest = self.resources().first().map(|&(resource, _)| resource);
         self.nodes.iter().find(|node| node.fault.resource.as_deref() == commonest).unwrap_or(&self.nodes[0])
-    }
-
-    /// What `failures` prints as JSON and the overview exports.
-    pub fn table<'a>(causes: impl IntoIterator<Item = &'a Self>) -> Table {
-        let row = |cause: &Self| {
-            let PuppetError { resource, place, .. } = &cause.example().fault;
-            let flags: BTreeMap<_, _> = cause.flags().into_iter().collect();
-            vec![
-                json!(cause.text),
-                json!(cause.nodes.len()),
-                json!(cause.names().collect::<Vec<_>>()),
-                json!(cause.since),
-                json!(resource),
-                json!(place.file),
-                json!(place.line),
-                json!(flags),
-                json!(cause.in_common),
-            ]
-        };
-        let columns = ["cause", "count", "nodes", "since", "resource", "file", "line", "flags", "in_common"];
-        Table::new(&columns, causes.into_iter().map(row))
     }
 }

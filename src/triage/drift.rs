@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use crate::model::EventStatus;
 use crate::problem::Result;
 use crate::source::queries::{EventFilter, ManifestLocation, ResourceEvent, ScopedSource};
 
@@ -41,8 +42,9 @@ pub async fn drift(lens: &ScopedSource) -> Result<Vec<Drift>> {
     Ok(drifts)
 }
 
-fn held_back(resource: Option<(String, String)>) -> EventFilter {
-    EventFilter { status: Some("noop"), resource, ..EventFilter::default() }
+/// The events behind the drift of one resource, given by type and title, or of all.
+pub fn held_back(resource: Option<(String, String)>) -> EventFilter {
+    EventFilter { status: Some(EventStatus::Noop), resource, ..EventFilter::default() }
 }
 
 fn gather(resource: String, events: Vec<ResourceEvent>) -> Drift {

@@ -82,7 +82,7 @@ pub(super) fn of_log(message: &str) -> String {
 }
 
 /// As [`of_log`]. An event's message may end in the place of its own resource, which the event gives anyway.
-pub(super) fn of_event(message: &str, resource: &str) -> String {
+pub fn of_event(message: &str, resource: &str) -> String {
     let gist = of_log(&OWN_PLACE.replace(message.trim_end(), ""));
     match gist.as_str() {
         "" => format!("{resource} failed"),

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::error_summary;
 use super::wording::MessagePattern;
 use crate::config::triage::ErrorPatterns;
-use crate::model::{CacheUse, ReportStatus, Status};
+use crate::model::{CacheUse, LogLevel, ReportStatus, Status};
 use crate::pql::Expr;
 use crate::problem::{Result, ResultExt};
 use crate::source::queries::{ManifestLocation, ScopedSource, reference};
@@ -18,7 +18,6 @@ use crate::source::queries::{ManifestLocation, ScopedSource, reference};
 const MOST_FAULTS: usize = 25;
 /// Of a message, for reading. The report has it whole.
 const LONGEST_EXAMPLE: usize = 4_000;
-const ERROR_LEVELS: [&str; 4] = ["err", "alert", "emerg", "crit"];
 
 #[derive(Clone, Debug)]
 pub struct PuppetError {
@@ -87,7 +86,7 @@ impl Logs {
         self.data.into_iter().flatten().filter_map(|line| {
             let source = line.source.unwrap_or_default();
             let message = line.message.unwrap_or_default();
-            let is_error = ERROR_LEVELS.contains(&line.level.as_deref()?);
+            let is_error = LogLevel::of(line.level.as_deref()?) == LogLevel::Error;
             if !is_error || source == "Facter" || message.starts_with("Facter") || ignored.is_match(&message) {
                 return None;
             }

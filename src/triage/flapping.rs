@@ -3,12 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use jiff::SignedDuration;
 use serde::Deserialize;
 
-use crate::pql::{Expr, Op};
 use crate::problem::Result;
-use crate::source::queries::{ManifestLocation, ScopedSource, reference};
+use crate::source::queries::{ManifestLocation, ScopedSource, TimeRange, reference};
 
 /// Two changes in a row are an ordinary day.
 const FEWEST_CHANGES: usize = 3;
@@ -51,14 +49,15 @@ struct Runs {
 }
 
 /// Most widespread first. Noop runs change nothing, so they are not counted.
-pub async fn flapping(lens: &ScopedSource, window: SignedDuration) -> Result<Vec<Flapping>> {
+pub async fn flapping(lens: &ScopedSource, range: TimeRange) -> Result<Vec<Flapping>> {
     // A run has one event for each property, so grouping by it counts runs.
     const KEYS: &str = "certname, resource_type, resource_title, property, file, line";
     let changes = format!(r#"events[{KEYS}, count()] {{ status = "success" group by {KEYS} }}"#);
     let runs = "reports[certname, count()] { noop = false group by certname }";
-    let recent = |field: &'static str| Expr::compare(field, Op::Gt, lens.source.now() - window);
-    let (changes, runs) =
-        tokio::try_join!(lens.rows::<Changes>(&changes, recent("run_end_time")), lens.rows(runs, recent("end_time")))?;
+    let (changes, runs) = tokio::try_join!(
+        lens.rows::<Changes>(&changes, range.test("run_end_time")),
+        lens.rows(runs, range.test("end_time"))
+    )?;
     let runs: HashMap<String, usize> = runs.into_iter().map(|row: Runs| (row.certname, row.count)).collect();
 
     let mut by_resource: BTreeMap<String, Flapping> = BTreeMap::new();

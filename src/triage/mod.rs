@@ -17,7 +17,8 @@ mod wording;
 
 pub use causes::{AffectedNode, Cause};
 pub use common::{CommonAttribute, in_common};
-pub use drift::{Drift, PendingChange, drift};
+pub use drift::{Drift, PendingChange, drift, held_back};
+pub use error_summary::of_event as summary_of_failure;
 pub use faults::PuppetError;
 pub(crate) use faults::scan_logs;
 pub use flag::Flag;

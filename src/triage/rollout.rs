@@ -7,11 +7,11 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::value_text;
+use crate::model::{EventStatus, value_text};
 use crate::pql::{Expr, Path};
 use crate::problem::Result;
 use crate::source::queries::{EventFilter, ResourceEvent, ScopedSource, fact_values, tally};
-use crate::text::natural_order;
+use crate::text::{count_of, natural_order};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum VersionSource {
@@ -58,6 +58,8 @@ pub struct VersionReport {
     pub nodes: Vec<RolloutNode>,
     /// The value that the fleet seems to be moving to.
     pub likely_target: Option<String>,
+    /// Why the values may not be versions at all, as sentences.
+    pub doubt: Option<String>,
 }
 
 impl VersionReport {
@@ -76,8 +78,9 @@ impl VersionReport {
             reported: report_timestamp,
             is_reporting: report_timestamp >= Some(cutoff),
         };
-        let nodes: Vec<RolloutNode> = rows.into_iter().map(node).collect();
-        Ok(Self { likely_target: likely_target(&nodes, subject), nodes })
+        let mut nodes: Vec<RolloutNode> = rows.into_iter().map(node).collect();
+        nodes.sort_by(|a, b| natural_order(&a.certname, &b.certname));
+        Ok(Self { likely_target: likely_target(&nodes, subject), doubt: doubt(&nodes, subject), nodes })
     }
 }
 
@@ -103,6 +106,39 @@ fn is_version(value: &str) -> bool {
 
 fn is_newer(value: &str, than: &str) -> bool {
     natural_order(value, than).is_gt()
+}
+
+fn doubt(nodes: &[RolloutNode], subject: &VersionSource) -> Option<String> {
+    let count = |test: fn(&RolloutNode, &str) -> bool| {
+        nodes.iter().filter(|node| node.value.as_deref().is_some_and(|value| test(node, value))).count()
+    };
+    match subject {
+        VersionSource::CodeVersion => match count(is_time_of_run) {
+            0 => None,
+            count => Some(format!(
+                "On {} the code version is only the time of the run, which is Puppet's default and says nothing of \
+                 the code. Set config_version in environment.conf, or follow a package or a fact.",
+                count_of(count, "node")
+            )),
+        },
+        VersionSource::Package(_) => match count(|_, ensure| matches!(ensure, "installed" | "present" | "latest")) {
+            0 => None,
+            count => Some(format!(
+                "On {} the catalog names no version of this package, so the installed one is not known here.",
+                count_of(count, "node")
+            )),
+        },
+        VersionSource::Fact(_) => None,
+    }
+}
+
+/// Whether a code version is in seconds since 1970, and so close to the run's end that the run must have made it.
+fn is_time_of_run(node: &RolloutNode, version: &str) -> bool {
+    const LONGEST_RUN_SECONDS: u64 = 3_600;
+    match (version.parse::<i64>(), node.reported) {
+        (Ok(second), Some(reported)) => second.abs_diff(reported.as_second()) <= LONGEST_RUN_SECONDS,
+        _ => false,
+    }
 }
 
 /// The highest version. Without an order: the code version that appeared last, or else the commonest value.
@@ -142,8 +178,9 @@ async fn values(lens: &ScopedSource, subject: &VersionSource) -> Result<HashMap<
             let (wanted, events) =
                 tokio::try_join!(lens.rows(wanted, Expr::equals("title", title)), ResourceEvent::list(lens, &filter))?;
             // The catalog says what should be there. A change that failed or was held back says what still is.
-            let is_unmade =
-                |event: &ResourceEvent| event.status != "success" && event.property.as_deref() == Some("ensure");
+            let is_unmade = |event: &ResourceEvent| {
+                event.status != EventStatus::Success && event.property.as_deref() == Some("ensure")
+            };
             let mut values = by_node(wanted);
             values.extend(events.into_iter().filter(is_unmade).map(|event| (event.certname, event.old_value)));
             Ok(values)

@@ -48,17 +48,20 @@ fn diff_of(event: &ResourceEvent, lines: &[Line]) -> Option<Arc<str>> {
 }
 
 impl ResourceEvent {
-    pub async fn add_diffs(lens: &ScopedSource, events: &mut [Self]) -> Result<()> {
+    /// Returns how many different changes go without a diff because too many logs would have to be read.
+    pub async fn add_diffs(lens: &ScopedSource, events: &mut [Self]) -> Result<usize> {
         let mut seen = HashSet::new();
         let changes = events.iter().filter_map(|event| Some((event, checksums(event)?)));
         let (unlike, alike): (Vec<_>, Vec<_>) = changes.partition(|(_, sums)| seen.insert(sums.clone()));
         // One log for each change comes first. The rest help where that node does not log diffs.
-        let changes = [unlike, alike].concat();
-        let reports: IndexSet<&String> = changes.iter().map(|(event, _)| &event.report).collect();
+        let changes = [&unlike[..], &alike[..]].concat();
+        let mut reports: IndexSet<&String> = changes.iter().map(|(event, _)| &event.report).collect();
         if reports.is_empty() {
-            return Ok(());
+            return Ok(0);
         }
-        let wanted = Expr::one_of("hash", reports.into_iter().take(MOST_LOGS));
+        reports.truncate(MOST_LOGS);
+        let unread = unlike.iter().filter(|(event, _)| !reports.contains(&event.report)).count();
+        let wanted = Expr::one_of("hash", reports);
         let mut diffs = HashMap::new();
         let take = |report: Report| {
             let lines = report.logs.and_then(|logs| logs.data).unwrap_or_default();
@@ -70,6 +73,6 @@ impl ResourceEvent {
         for event in events {
             event.diff = checksums(event).and_then(|sums| diffs.get(&sums).cloned());
         }
-        Ok(())
+        Ok(unread)
     }
 }

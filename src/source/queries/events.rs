@@ -1,4 +1,4 @@
-//! The events of the latest reports, singly or counted by class, resource or node.
+//! Resource events, singly or counted by class, resource or node.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -8,17 +8,18 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{ManifestLocation, ScopedSource, latest, reference};
+use super::{ManifestLocation, RowKey, ScopedSource, TimeRange, latest, reference};
+use crate::model::EventStatus;
 use crate::pql::Expr;
 use crate::problem::Result;
+use crate::text::natural_order;
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct ResourceEvent {
     pub certname: String,
     pub report: String,
     pub timestamp: Timestamp,
-    /// `failure`, `success`, `noop`, `skipped` or `audit`.
-    pub status: String,
+    pub status: EventStatus,
     pub resource_type: String,
     pub resource_title: String,
     pub property: Option<String>,
@@ -37,7 +38,9 @@ pub struct ResourceEvent {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct EventFilter {
-    pub status: Option<&'static str>,
+    /// Without a start or an end, the events are those of each node's latest run.
+    pub range: TimeRange,
+    pub status: Option<EventStatus>,
     /// The inner `None` is for events outside any class.
     pub class: Option<Option<String>>,
     /// Type and title.
@@ -56,12 +59,13 @@ impl EventFilter {
             Expr::equals("resource_type", kind).and(Expr::equals("resource_title", title))
         };
         let tests = [
-            self.status.map(|status| Expr::equals("status", status)),
+            self.status.as_ref().map(|status| Expr::equals("status", status.as_str())),
             self.class.as_ref().map(class),
             self.resource.as_ref().map(resource),
             self.node.as_ref().map(|name| Expr::equals("certname", name)),
         ];
-        tests.into_iter().flatten().fold(latest(), Expr::and)
+        let runs = self.range.test("timestamp").unwrap_or_else(latest);
+        tests.into_iter().flatten().fold(runs, Expr::and)
     }
 }
 
@@ -70,8 +74,16 @@ impl ResourceEvent {
         let text = "events[certname, report, timestamp, status, resource_type, resource_title, property, old_value, \
             new_value, message, containing_class, file, line] {}";
         let mut events: Vec<Self> = lens.rows(text, filter.test()).await?;
-        events.sort_by(|a, b| (&a.certname, a.timestamp).cmp(&(&b.certname, b.timestamp)));
+        events.sort_by(|a, b| {
+            let by_node = natural_order(&a.certname, &b.certname);
+            by_node.then_with(|| a.place_in_run().cmp(&b.place_in_run()))
+        });
         Ok(events)
+    }
+
+    /// PuppetDB keeps times to the millisecond, so several events may share one.
+    fn place_in_run(&self) -> (Timestamp, &str, &str, Option<&str>) {
+        (self.timestamp, &self.resource_type, &self.resource_title, self.property.as_deref())
     }
 
     pub fn resource(&self) -> String {
@@ -96,6 +108,8 @@ pub struct EventGroup {
     pub name: String,
     /// Picks this group's events.
     pub filter: EventFilter,
+    /// The values that its events were grouped by.
+    pub key: RowKey,
     pub failed: usize,
     pub changed: usize,
     pub noop: usize,
@@ -111,7 +125,7 @@ struct Counted {
     resource_title: String,
     #[serde(default)]
     certname: String,
-    status: String,
+    status: EventStatus,
     count: usize,
 }
 
@@ -124,31 +138,41 @@ impl EventGrouping {
         }
     }
 
-    fn group_of(self, row: &Counted) -> (String, EventFilter) {
-        let mut filter = EventFilter::default();
-        let name = match self {
-            Self::Class => filter.class.insert(row.containing_class.clone()).clone().unwrap_or("(no class)".into()),
-            Self::Node => filter.node.insert(row.certname.clone()).clone(),
+    /// A group with nothing counted yet, for those of `events` that share the row's class, resource or node.
+    fn group_of(self, row: &Counted, events: &EventFilter) -> EventGroup {
+        let mut filter = events.clone();
+        let (name, key) = match self {
+            Self::Class => {
+                let class = row.containing_class.clone();
+                filter.class = Some(class.clone());
+                (class.clone().unwrap_or("(no class)".into()), vec![("containing_class", class)])
+            }
             Self::Resource => {
-                let (kind, title) = filter.resource.insert((row.resource_type.clone(), row.resource_title.clone()));
-                reference(kind, title)
+                let kind = row.resource_type.clone();
+                let title = row.resource_title.clone();
+                filter.resource = Some((kind.clone(), title.clone()));
+                (reference(&kind, &title), vec![("resource_type", Some(kind)), ("resource_title", Some(title))])
+            }
+            Self::Node => {
+                filter.node = Some(row.certname.clone());
+                (row.certname.clone(), vec![("certname", Some(row.certname.clone()))])
             }
         };
-        (name, filter)
+        EventGroup { name, filter, key, ..EventGroup::default() }
     }
 
     /// Worst first.
-    pub async fn count(self, lens: &ScopedSource) -> Result<Vec<EventGroup>> {
+    pub async fn count(self, lens: &ScopedSource, events: &EventFilter) -> Result<Vec<EventGroup>> {
         let text = format!("events[{keys}, status, count()] {{ group by {keys}, status }}", keys = self.keys());
-        let mut groups: BTreeMap<EventFilter, EventGroup> = BTreeMap::new();
-        for row in lens.rows::<Counted>(&text, latest()).await? {
-            let (name, filter) = self.group_of(&row);
-            let group = groups.entry(filter.clone()).or_insert(EventGroup { name, filter, ..EventGroup::default() });
-            match row.status.as_str() {
-                "failure" => group.failed += row.count,
-                "success" => group.changed += row.count,
-                "noop" | "audit" => group.noop += row.count,
-                _ => group.skipped += row.count,
+        let mut groups: BTreeMap<RowKey, EventGroup> = BTreeMap::new();
+        for row in lens.rows::<Counted>(&text, events.test()).await? {
+            let empty = self.group_of(&row, events);
+            let group = groups.entry(empty.key.clone()).or_insert(empty);
+            match row.status {
+                EventStatus::Failure => group.failed += row.count,
+                EventStatus::Success => group.changed += row.count,
+                EventStatus::Noop | EventStatus::Audit => group.noop += row.count,
+                EventStatus::Skipped | EventStatus::Other(_) => group.skipped += row.count,
             }
         }
         let mut groups: Vec<EventGroup> = groups.into_values().collect();

@@ -46,6 +46,44 @@ impl FactPath {
         paths.sort_unstable_by(|a, b| natural_order(&a.name, &b.name));
         Ok(paths)
     }
+
+    /// The nodes that have any of these paths.
+    pub async fn nodes_with_any(lens: &ScopedSource, paths: &[&Self]) -> Result<BTreeSet<String>> {
+        let mut by_fact: BTreeMap<&String, Vec<Path>> = BTreeMap::new();
+        for fact in paths {
+            if let Some((PathSegment::Key(name), inner)) = fact.path.segments.split_first() {
+                by_fact.entry(name).or_default().push(Path { segments: inner.into() });
+            }
+        }
+        let all_nodes = lens.count(Entity::Inventory, None).await?;
+        let mut nodes = BTreeSet::new();
+        for (name, inner_paths) in by_fact {
+            // Most facts are on every node, so few of a long list are ever read.
+            if nodes.len() == all_nodes {
+                break;
+            }
+            let take = |row: WholeFact| {
+                if inner_paths.iter().any(|inner| inner.find(&row.value).is_some()) {
+                    nodes.insert(row.certname);
+                }
+            };
+            lens.source.each(&WholeFact::query(lens, name)?, take).await?;
+        }
+        Ok(nodes)
+    }
+}
+
+/// One node's value of a top-level fact.
+#[derive(Deserialize)]
+struct WholeFact {
+    certname: String,
+    value: Value,
+}
+
+impl WholeFact {
+    fn query(lens: &ScopedSource, name: &str) -> Result<Query> {
+        lens.query("facts[certname, name, value] {}", Expr::equals("name", name))
+    }
 }
 
 /// One bar of a fact's distribution.
@@ -63,8 +101,11 @@ impl FactValue {
         for (certname, value) in fact_values(lens, path).await? {
             nodes.entry(value).or_default().push(certname);
         }
-        let bars = nodes.into_iter().map(|(value, nodes)| Self { value: Some(value).filter(|v| !v.is_null()), nodes });
-        let mut bars: Vec<Self> = bars.collect();
+        let mut bars = Vec::new();
+        for (value, mut nodes) in nodes {
+            nodes.sort_by(|a, b| natural_order(a, b));
+            bars.push(Self { value: if value.is_null() { None } else { Some(value) }, nodes });
+        }
         bars.sort_by_cached_key(|bar| bar.value.as_ref().map(Value::to_string));
         bars.sort_by_key(|bar| (bar.value.is_none(), Reverse(bar.nodes.len())));
         Ok(bars)
@@ -84,11 +125,6 @@ pub fn is_projectable(path: &Path) -> bool {
 
 /// Each node of the scope that has facts, with null where it lacks this one.
 pub async fn fact_values(lens: &ScopedSource, path: &Path) -> Result<Vec<(String, Value)>> {
-    #[derive(Deserialize)]
-    struct Row {
-        certname: String,
-        value: Value,
-    }
     if is_projectable(path) {
         let mut nodes = Vec::new();
         let take = |certname, mut values: Vec<Value>| nodes.push((certname, values.swap_remove(0)));
@@ -99,10 +135,14 @@ pub async fn fact_values(lens: &ScopedSource, path: &Path) -> Result<Vec<(String
     let Some((PathSegment::Key(name), inner)) = path.segments.split_first() else {
         return Err(Problem::usage(format!("{path} does not start with a fact's name")));
     };
-    let query = lens.query("facts[certname, name, value] {}", Expr::equals("name", name))?;
+    let query = WholeFact::query(lens, name)?;
     let mut found: HashMap<String, Value> = HashMap::new();
     let inner = Path { segments: inner.into() };
-    let take = |row: Row| found.extend(inner.find(&row.value).map(|value| (row.certname, value.clone())));
+    let take = |row: WholeFact| {
+        if let Some(value) = inner.find(&row.value) {
+            found.insert(row.certname, value.clone());
+        }
+    };
     let (names, ()) = tokio::try_join!(lens.names(Entity::Inventory, None), lens.source.each(&query, take))?;
     let with_value = |name: String| found.remove_entry(&name).unwrap_or((name, Value::Null));
     Ok(names.into_iter().map(with_value).collect())

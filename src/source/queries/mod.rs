@@ -1,4 +1,7 @@
-//! Typed queries for reports, events, facts, catalogs and packages.
+//! Typed queries for reports, events, facts, catalogs and packages, one file for each.
+//!
+//! Start at [`ScopedSource`], a source narrowed to a set of nodes, which every query here takes. How the answers are
+//! shown is the business of `views`.
 
 mod catalog;
 mod classes;
@@ -7,11 +10,13 @@ mod diffs;
 mod events;
 mod facts;
 mod packages;
+mod patterns;
 mod reports;
 mod resources;
 mod scoped;
+mod time_range;
 
-pub use self::scoped::{ScopedSource, tally};
+pub use self::scoped::{RowKey, ScopedSource, tally};
 pub(crate) use self::scoped::{latest, name_lists};
 pub use catalog::{Catalog, Edge};
 pub use classes::{CatalogClass, ClassKind};
@@ -20,6 +25,10 @@ pub use diffs::is_checksum;
 pub use events::{EventFilter, EventGroup, EventGrouping, ResourceEvent};
 pub use facts::{FactPath, FactValue, compare_facts};
 pub(crate) use facts::{fact_values, is_projectable, leaves};
-pub use packages::Package;
+pub use packages::{Package, PackageFilter};
+pub use patterns::nodes_named;
 pub use reports::{Metric, ReportFilter, ReportPage, ReportSummary};
-pub use resources::{ManifestLocation, Resource, ResourceGroup, ResourceSearch, reference};
+pub use resources::{
+    ManifestLocation, Resource, ResourceGroup, ResourceSearch, ResourceType, parse_reference, reference,
+};
+pub use time_range::TimeRange;

@@ -2,10 +2,26 @@
 
 use serde::Deserialize;
 
-use super::ScopedSource;
+use super::{ScopedSource, patterns};
 use crate::pql::Expr;
 use crate::problem::Result;
 use crate::text::natural_order;
+
+/// Each is a whole name or version, in any letter case, where `*` stands for anything.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PackageFilter {
+    pub name: Option<String>,
+    pub version: Option<String>,
+}
+
+impl PackageFilter {
+    /// As a test on `package_inventory`.
+    fn test(&self) -> Option<Expr> {
+        let name = self.name.as_ref().map(|name| patterns::matches_whole("package_name", name));
+        let version = self.version.as_ref().map(|version| patterns::matches_whole("version", version));
+        Expr::all([name, version].into_iter().flatten())
+    }
+}
 
 /// One version of a package from one provider.
 #[derive(Clone, Debug, Deserialize)]
@@ -20,17 +36,14 @@ pub struct Package {
 
 impl Package {
     /// In order of name, newest version first.
-    pub async fn list(lens: &ScopedSource) -> Result<Vec<Self>> {
+    pub async fn list(lens: &ScopedSource, filter: &PackageFilter) -> Result<Vec<Self>> {
         const KEYS: &str = "package_name, version, provider";
         let text = format!("package_inventory[{KEYS}, count()] {{ group by {KEYS} }}");
-        let mut packages: Vec<Self> = lens.rows(&text, None).await?;
-        packages.sort_by(|a, b| natural_order(&a.name, &b.name).then_with(|| natural_order(&b.version, &a.version)));
+        let mut packages: Vec<Self> = lens.rows(&text, filter.test()).await?;
+        packages.sort_by(|a, b| {
+            let by_name = natural_order(&a.name, &b.name);
+            by_name.then_with(|| natural_order(&b.version, &a.version)).then_with(|| a.provider.cmp(&b.provider))
+        });
         Ok(packages)
-    }
-
-    /// As a test on `package_inventory`.
-    pub fn test(&self) -> Expr {
-        let named = Expr::equals("package_name", &self.name);
-        named.and(Expr::equals("version", &self.version)).and(Expr::equals("provider", &self.provider))
     }
 }

@@ -3,10 +3,13 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::ScopedSource;
-use crate::model::{CacheUse, ReportStatus, Status};
+use super::{ScopedSource, TimeRange, patterns};
+use crate::model::{CacheUse, EventStatus, ReportStatus, Status};
 use crate::pql::{Entity, Expr, Op, Query};
 use crate::problem::Result;
+
+/// The category of the metrics that count a run's events by status.
+const EVENT_METRICS: &str = "events";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReportFilter {
@@ -25,18 +28,17 @@ impl ReportFilter {
     pub fn test(&self) -> Option<Expr> {
         let tests = [
             self.status.map(status_test),
-            self.node.as_ref().map(|part| Expr::compare("certname", Op::Matches, super::resources::pattern(part))),
+            self.node.as_ref().map(|part| patterns::contains("certname", part)),
             self.version.as_ref().map(|version| Expr::equals("configuration_version", version)),
-            self.from.map(|time| Expr::compare("end_time", Op::Ge, time)),
-            self.until.map(|time| Expr::compare("end_time", Op::Lt, time)),
+            TimeRange { since: self.from, until: self.until }.test("end_time"),
         ];
         Expr::all(tests.into_iter().flatten())
     }
 }
 
-fn newest_first(lens: &ScopedSource, filter: &ReportFilter, most: usize) -> Result<Query> {
+fn newest_first(lens: &ScopedSource, filter: &ReportFilter, most: Option<usize>) -> Result<Query> {
     let text = format!("reports[{}] {{ order by end_time desc, certname, hash }}", ReportSummary::FIELDS);
-    Ok(Query { limit: Some(most as u64), ..lens.query(&text, filter.test())? })
+    Ok(Query { limit: most.map(|most| most as u64), ..lens.query(&text, filter.test())? })
 }
 
 /// The server's side of [`Status::of_run`].
@@ -83,14 +85,18 @@ impl ReportSummary {
     pub const FIELDS: &str = "hash, certname, environment, configuration_version, puppet_version, start_time, \
         end_time, status, noop, noop_pending, cached_catalog_status, metrics";
 
-    /// Hands over the newest `most` that match, one at a time, since their metrics are large.
-    pub async fn each(
-        lens: &ScopedSource,
-        filter: &ReportFilter,
-        most: usize,
-        take: impl FnMut(Self) + Send,
-    ) -> Result<()> {
-        lens.source.each(&newest_first(lens, filter, most)?, take).await
+    /// The newest `most` that match, or all. Only their counts of events are kept, since the other metrics are large.
+    pub async fn newest(lens: &ScopedSource, filter: &ReportFilter, most: Option<usize>) -> Result<Vec<Self>> {
+        let mut reports = Vec::new();
+        let take = |mut report: Self| {
+            if let Some(Metrics { data: Some(metrics) }) = &mut report.metrics {
+                metrics.retain(|metric| metric.category == EVENT_METRICS);
+                metrics.shrink_to_fit();
+            }
+            reports.push(report);
+        };
+        lens.source.each(&newest_first(lens, filter, most)?, take).await?;
+        Ok(reports)
     }
 
     pub fn status(&self) -> Status {
@@ -109,9 +115,9 @@ impl ReportSummary {
         self.metrics.iter().flat_map(|metrics| &metrics.data).flatten()
     }
 
-    /// How many events were a `failure`, a `success` or `noop`.
-    pub fn events(&self, status: &str) -> usize {
-        let metric = self.metrics().find(|metric| metric.category == "events" && metric.name == status);
+    /// How many of the run's events had this status.
+    pub fn events(&self, status: &EventStatus) -> usize {
+        let metric = self.metrics().find(|metric| metric.category == EVENT_METRICS && metric.name == status.as_str());
         metric.and_then(|metric| metric.value.as_f64()).unwrap_or(0.0) as usize
     }
 }
@@ -128,7 +134,8 @@ impl ReportPage {
 
     /// Pages count from 0. New reports push old ones along, so pin `filter.until` before going past the first.
     pub async fn load(lens: &ScopedSource, filter: &ReportFilter, page: usize) -> Result<Self> {
-        let query = Query { offset: Some((page * Self::SIZE) as u64), ..newest_first(lens, filter, Self::SIZE + 1)? };
+        let query =
+            Query { offset: Some((page * Self::SIZE) as u64), ..newest_first(lens, filter, Some(Self::SIZE + 1))? };
         let mut reports: Vec<ReportSummary> = lens.source.rows(&query).await?;
         let has_more = reports.len() > Self::SIZE;
         reports.truncate(Self::SIZE);

@@ -6,14 +6,38 @@ use std::fmt;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::ScopedSource;
-use crate::pql::{Expr, Op, capitalised, escape_pattern};
+use super::{ScopedSource, patterns};
+use crate::pql::{Expr, capitalised};
 use crate::problem::{Problem, Result};
 use crate::text::natural_order;
 
 /// `File[/etc/motd]`
 pub fn reference(kind: &str, title: &str) -> String {
     format!("{kind}[{title}]")
+}
+
+/// The type and title of `File[/etc/motd]` or `file['/etc/motd']`, spelt as catalogs spell them.
+pub fn parse_reference(text: &str) -> Result<(String, String)> {
+    let (kind, title) = split_reference(text.trim()).ok_or_else(|| {
+        Problem::usage(format!("{text} does not name a resource"))
+            .next("Give its type and title, quoted for the shell: 'File[/etc/motd]'.")
+    })?;
+    let is_class = kind == "Class" && title != "main";
+    Ok((kind, if is_class { capitalised(title) } else { title.into() }))
+}
+
+fn split_reference(text: &str) -> Option<(String, &str)> {
+    let (kind, title) = text.strip_suffix(']')?.split_once('[')?;
+    is_type_name(kind.trim()).then(|| (capitalised(kind.trim()), unquoted(title.trim())))
+}
+
+/// A command that is an Exec's title may end in a quote without starting with one.
+fn unquoted(title: &str) -> &str {
+    ['\'', '"'].into_iter().find_map(|quote| title.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(title)
+}
+
+fn is_type_name(word: &str) -> bool {
+    word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_ascii_alphanumeric() || "_:".contains(c))
 }
 
 /// Where in the manifests something is declared.
@@ -27,7 +51,10 @@ impl fmt::Display for ManifestLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(file) = &self.file else { return Ok(()) };
         f.write_str(file)?;
-        self.line.iter().try_for_each(|line| write!(f, ":{line}"))
+        if let Some(line) = self.line {
+            write!(f, ":{line}")?;
+        }
+        Ok(())
     }
 }
 
@@ -72,7 +99,11 @@ impl Resource {
 
 /// What people type to find resources: `Package`, `Package[nginx]`, `File[*.conf]` or a part of any title.
 #[derive(Clone, Debug, PartialEq)]
-pub struct ResourceSearch(Expr);
+pub struct ResourceSearch {
+    typed: String,
+    /// On `resources`.
+    test: Expr,
+}
 
 /// One type and title, wherever it is declared.
 #[derive(Clone, Debug, Deserialize)]
@@ -87,28 +118,34 @@ pub struct ResourceGroup {
 impl ResourceSearch {
     pub fn parse(text: &str) -> Result<Self> {
         let text = text.trim();
-        let is_type = |word: &str| {
-            word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_ascii_alphanumeric() || "_:".contains(c))
+        if text.is_empty() {
+            return Err(Problem::usage("nothing to search for").next("Try Package, Package[nginx] or nginx."));
+        }
+        let in_title = patterns::contains("title", text);
+        let test = match split_reference(text) {
+            Some((kind, title)) => Expr::equals("type", kind).and(patterns::matches_whole("title", title)),
+            None if is_type_name(text) => Expr::equals("type", capitalised(text)).or(in_title),
+            None => in_title,
         };
-        let of_type = |kind: &str| Expr::equals("type", capitalised(kind));
-        let in_title = || Expr::compare("title", Op::Matches, pattern(text));
-        Ok(Self(match text.strip_suffix(']').and_then(|rest| rest.split_once('[')) {
-            _ if text.is_empty() => {
-                return Err(Problem::usage("nothing to search for").next("Try Package, Package[nginx] or nginx."));
-            }
-            Some((kind, title)) if is_type(kind.trim()) => {
-                let title = title.trim().trim_matches(['\'', '"']);
-                of_type(kind.trim()).and(Expr::compare("title", Op::Matches, format!("^{}$", pattern(title))))
-            }
-            _ if is_type(text) => of_type(text).or(in_title()),
-            _ => in_title(),
-        }))
+        Ok(Self { typed: text.into(), test })
+    }
+
+    pub fn of_type(kind: &str) -> Self {
+        Self { typed: kind.into(), test: Expr::equals("type", kind) }
+    }
+
+    pub fn typed(&self) -> &str {
+        &self.typed
     }
 
     /// Most widespread first.
     pub async fn groups(&self, lens: &ScopedSource) -> Result<Vec<ResourceGroup>> {
         let text = "resources[type, title, count()] { group by type, title }";
-        let mut groups: Vec<ResourceGroup> = lens.rows(text, self.0.clone()).await?;
+        let mut groups: Vec<ResourceGroup> = lens.rows(text, self.test.clone()).await?;
+        // `File`, spelt as Puppet spells the type, does not ask for `Class[Profile::Base]`.
+        if groups.iter().any(|group| group.kind == self.typed) {
+            groups.retain(|group| group.kind == self.typed);
+        }
         groups.sort_by(|a, b| a.kind.cmp(&b.kind).then_with(|| natural_order(&a.title, &b.title)));
         groups.sort_by_key(|group| Reverse(group.nodes));
         Ok(groups)
@@ -116,18 +153,48 @@ impl ResourceSearch {
 }
 
 impl ResourceGroup {
+    pub fn reference(&self) -> String {
+        reference(&self.kind, &self.title)
+    }
+
     /// As a test on `resources`.
     pub fn test(&self) -> Expr {
         Expr::equals("type", &self.kind).and(Expr::equals("title", &self.title))
     }
 }
 
-/// A regular expression for text in any letter case, where only `*` is special.
-pub(super) fn pattern(text: &str) -> String {
-    let one = |c: char| match c {
-        '*' => ".*".into(),
-        _ if c.is_ascii_alphabetic() => format!("[{}{}]", c.to_ascii_lowercase(), c.to_ascii_uppercase()),
-        _ => escape_pattern(&c.to_string()),
-    };
-    text.chars().map(one).collect()
+#[derive(Clone, Debug, Deserialize)]
+pub struct ResourceType {
+    #[serde(rename = "type")]
+    pub name: String,
+    /// In all the catalogs together.
+    #[serde(rename = "count")]
+    pub resources: usize,
+}
+
+impl ResourceType {
+    /// Most used first.
+    pub async fn list(lens: &ScopedSource) -> Result<Vec<Self>> {
+        let mut types: Vec<Self> = lens.rows("resources[type, count()] { group by type }", None).await?;
+        types.sort_by(|a, b| b.resources.cmp(&a.resources).then_with(|| a.name.cmp(&b.name)));
+        Ok(types)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reference_is_read_as_catalogs_spell_it() {
+        for (typed, spelt) in [
+            (" file['/etc/motd'] ", "File[/etc/motd]"),
+            ("class[profile::base]", "Class[Profile::Base]"),
+            ("Exec[echo 'a[1]']", "Exec[echo 'a[1]']"),
+        ] {
+            let (kind, title) = parse_reference(typed).unwrap();
+            assert_eq!(reference(&kind, &title), spelt);
+        }
+        assert!(parse_reference("/etc/motd").is_err());
+    }
 }

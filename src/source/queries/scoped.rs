@@ -1,7 +1,7 @@
 //! A source seen through a scope.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
 use std::sync::Arc;
 
@@ -19,6 +19,9 @@ use crate::source::Source;
 
 /// PuppetDB before 7.13 compiles longer lists slowly.
 const LONGEST_LIST: usize = 250;
+
+/// The fields that tell one counted row from another, each with its value. `None` is null.
+pub type RowKey = Vec<(&'static str, Option<String>)>;
 
 /// Every query made through it is narrowed to the scope.
 #[derive(Clone)]
@@ -80,6 +83,39 @@ impl ScopedSource {
         }
         let query = self.scope.narrow(Query::of(entity).select(["certname"]).and(filter));
         Ok(self.source.rows::<Named>(&query).await?.into_iter().map(|row| row.certname).collect())
+    }
+
+    /// The nodes that have a row of `entity` which passes `filter` and has one of `keys`. All keys name the same
+    /// fields. A node comes once for each key that it has.
+    ///
+    /// The keys are compared here, because a long chain of `or` exhausts the heap of PuppetDB before 7.14.
+    pub async fn names_with_keys(&self, entity: Entity, filter: Option<Expr>, keys: &[RowKey]) -> Result<Vec<String>> {
+        let Some(first) = keys.first() else { return Ok(Vec::new()) };
+        let fields: Vec<&'static str> = first.iter().map(|(field, _)| *field).collect();
+        let mut columns = vec!["certname"];
+        columns.extend(fields.iter().filter(|field| **field != "certname"));
+        let mut query = Query::of(entity).select(columns.clone()).and(filter);
+        query.group_by = columns.into_iter().map(SelectedColumn::from).collect();
+        for (index, &field) in fields.iter().enumerate() {
+            let values: Option<BTreeSet<&String>> = keys.iter().map(|key| key[index].1.as_ref()).collect();
+            if let Some(values) = values
+                && values.len() <= LONGEST_LIST
+            {
+                query = query.and(Expr::one_of(field, values));
+            }
+        }
+
+        let wanted: HashSet<&RowKey> = keys.iter().collect();
+        let mut names = Vec::new();
+        let take = |row: Value| {
+            let text_of = |field: &str| row[field].as_str().map(String::from);
+            let key: RowKey = fields.iter().map(|&field| (field, text_of(field))).collect();
+            if wanted.contains(&key) {
+                names.extend(text_of("certname"));
+            }
+        };
+        self.source.each(&self.scope.narrow(query), take).await?;
+        Ok(names)
     }
 
     /// Each node's value of each dotted field, null where it has none.

@@ -1,21 +1,23 @@
-//! A whole page from a query and some columns, with refresh, filter, export, scope and run built in.
+//! A whole page from a view, or from a query and some columns, with refresh, filter, export, scope and run built in.
 
 use std::sync::Arc;
 
-use futures::FutureExt;
 use futures::future::BoxFuture;
+use futures::{FutureExt, TryFutureExt};
 use ratatui::layout::Rect;
 
 use super::TableView;
+use crate::model::Table;
 use crate::pql::Scope;
 use crate::problem::Result;
 use crate::tui::{
     Action, Canvas, Clock, Console, Cx, Input, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen, Tone,
     offer, take_last_rows,
 };
+use crate::views::{Listing, View};
 
-type Fetch<T> = dyn Fn(QueryContext) -> BoxFuture<'static, Result<Vec<T>>> + Send + Sync;
-type Caveat = dyn Fn(QueryContext, Clock) -> BoxFuture<'static, Result<Option<String>>> + Send + Sync;
+type Fetch<T> = dyn Fn(QueryContext, Clock) -> BoxFuture<'static, Result<Listing<T>>> + Send + Sync;
+type Export<T> = dyn Fn(&[&T]) -> Table;
 type OnRow<T> = dyn Fn(&T, &mut Console);
 type OnList = dyn Fn(&mut Console);
 type NodesOf<T> = dyn Fn(&[&T]) -> Result<Scope>;
@@ -32,7 +34,8 @@ pub struct List<T> {
     /// Holds the caveat, if one applies.
     state: Loadable<Option<String>>,
     fetch: Arc<Fetch<T>>,
-    caveat: Option<Arc<Caveat>>,
+    /// A view's own export, in place of the table's.
+    export: Option<Box<Export<T>>>,
     handlers: Vec<(Offer, Handler<T>)>,
     nodes: Option<Box<NodesOf<T>>>,
     heading: Option<Box<Describe<[T]>>>,
@@ -40,7 +43,22 @@ pub struct List<T> {
 }
 
 impl<T: Send + Sync + 'static> List<T> {
-    /// `fetch` runs on opening, on each change of scope and on each refresh.
+    /// The page of a view, which loads on opening, on each change of scope and on each refresh.
+    pub fn of<V: View<Row = T>>(view: V) -> Self {
+        let view = Arc::new(view);
+        let loading = view.clone();
+        let fetch = move |ask: QueryContext, clock: Clock| {
+            let view = loading.clone();
+            async move { view.load(&ask.lens(), &clock).await }.boxed()
+        };
+        let mut list = Self::fetching(view.title(), table_of(&*view), Arc::new(fetch));
+        if let Some(nodes) = view.row_nodes() {
+            list = list.nodes(move |rows| nodes.scope(rows, V::key));
+        }
+        Self { export: Some(Box::new(move |rows| view.export(rows))), ..list }
+    }
+
+    /// A list that only the console has. `fetch` runs whenever a view would load.
     pub fn new<F>(
         title: impl Into<String>,
         table: TableView<T>,
@@ -49,15 +67,16 @@ impl<T: Send + Sync + 'static> List<T> {
     where
         F: Future<Output = Result<Vec<T>>> + Send + 'static,
     {
-        let fetch = Arc::new(move |ask| fetch(ask).boxed());
-        let title = title.into();
-        let state = Loadable::Loading;
+        Self::fetching(title.into(), table, Arc::new(move |ask, _| fetch(ask).map_ok(Listing::from).boxed()))
+    }
+
+    fn fetching(title: String, table: TableView<T>, fetch: Arc<Fetch<T>>) -> Self {
         Self {
             title,
             table,
-            state,
+            state: Loadable::Loading,
             fetch,
-            caveat: None,
+            export: None,
             handlers: Vec::new(),
             nodes: None,
             heading: None,
@@ -92,15 +111,6 @@ impl<T: Send + Sync + 'static> List<T> {
         Self { heading: Some(Box::new(heading)), ..self }
     }
 
-    /// Finds why the rows may not be the whole truth. That shows above them, or in place of the words for no rows.
-    #[must_use]
-    pub fn caveat<F>(self, caveat: impl Fn(QueryContext, Clock) -> F + Send + Sync + 'static) -> Self
-    where
-        F: Future<Output = Result<Option<String>>> + Send + 'static,
-    {
-        Self { caveat: Some(Arc::new(move |ask, clock| caveat(ask, clock).boxed())), ..self }
-    }
-
     /// A pane of `height` lines below the table, about the row under the cursor.
     #[must_use]
     pub fn detail(self, height: u16, detail: impl Fn(&T, &Clock) -> Vec<Rich> + 'static) -> Self {
@@ -109,8 +119,15 @@ impl<T: Send + Sync + 'static> List<T> {
 
     fn chosen_nodes(&mut self) -> Option<Result<Scope>> {
         let chosen = self.table.chosen();
-        self.nodes.as_ref().filter(|_| !chosen.is_empty()).map(|nodes| nodes(&chosen))
+        let nodes = self.nodes.as_ref()?;
+        if chosen.is_empty() { None } else { Some(nodes(&chosen)) }
     }
+}
+
+/// An empty table with a view's columns. Rows that stand for nodes can be marked.
+pub fn table_of<V: View>(view: &V) -> TableView<V::Row> {
+    let table = TableView::new(V::key, view.columns()).when_empty(view.when_empty());
+    if view.row_nodes().is_some() { table.with_marks() } else { table }
 }
 
 impl<T: Send + Sync + 'static> Screen for List<T> {
@@ -124,16 +141,12 @@ impl<T: Send + Sync + 'static> Screen for List<T> {
             self.table.clear(cx);
         }
         let fetch = self.fetch.clone();
-        let caveat = self.caveat.clone();
         let clock = cx.clock();
-        let load = move |ask: QueryContext| async move {
-            let caveat = if let Some(caveat) = caveat { caveat(ask.clone(), clock).await? } else { None };
-            Ok((fetch(ask).await?, caveat))
-        };
+        let load = move |ask| fetch(ask, clock);
         cx.query("rows", load, |list, loaded, cx| {
-            let result = loaded.map(|(rows, caveat)| {
-                list.table.set_rows(rows, cx);
-                caveat
+            let result = loaded.map(|listing| {
+                list.table.set_rows(listing.rows, cx);
+                listing.caveat
             });
             list.state.finish(result, cx);
         });
@@ -142,12 +155,13 @@ impl<T: Send + Sync + 'static> Screen for List<T> {
     fn offers(&self) -> Vec<Offer> {
         let mut offers: Vec<Offer> = self.handlers.iter().map(|(offer, _)| offer.clone()).collect();
         if self.nodes.is_some() {
-            let can_open = offers.iter().any(|offer| offer.action == Action::Open);
-            offers.splice(..0, (!can_open).then(|| offer(Action::Open, "nodes")));
-            offers.extend([
-                offer(Action::Run, "run"),
-                if can_open { offer(Action::Narrow, "nodes") } else { Action::Narrow.into() },
-            ]);
+            let has_own_open = offers.iter().any(|offer| offer.action == Action::Open);
+            if has_own_open {
+                offers.extend([offer(Action::Run, "run"), offer(Action::Narrow, "nodes")]);
+            } else {
+                offers.insert(0, offer(Action::Open, "nodes"));
+                offers.extend([offer(Action::Run, "run"), Action::Narrow.into()]);
+            }
         }
         let mut offers = self.table.offers(offers);
         offers.extend([Action::Export.into(), Action::Copy.into()]);
@@ -159,7 +173,11 @@ impl<T: Send + Sync + 'static> Screen for List<T> {
             return;
         }
         match self.handlers.iter().find(|(offer, _)| offer.action == action) {
-            Some((_, Handler::Row(act))) => self.table.selected().into_iter().for_each(|row| act(row, cx)),
+            Some((_, Handler::Row(act))) => {
+                if let Some(row) = self.table.selected() {
+                    act(row, cx);
+                }
+            }
             Some((_, Handler::List(act))) => act(cx),
             None => match self.chosen_nodes() {
                 Some(Ok(nodes)) if action == Action::Open => cx.show_nodes(nodes),
@@ -201,8 +219,11 @@ impl<T: Send + Sync + 'static> Screen for List<T> {
         self.table.selection_notes()
     }
 
-    fn export(&mut self) -> Option<crate::model::Table> {
-        Some(self.table.export())
+    fn export(&mut self) -> Option<Table> {
+        Some(match &self.export {
+            Some(export) => export(&Vec::from_iter(self.table.shown())),
+            None => self.table.export(),
+        })
     }
 
     fn copy(&mut self) -> Option<String> {

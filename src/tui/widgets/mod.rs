@@ -11,7 +11,7 @@ mod tree;
 
 pub use field::TextField;
 pub use form::{ChoiceInput, Form, RowId, SwitchInput, TextInput};
-pub use list::List;
+pub use list::{List, table_of};
 pub use search::SearchBox;
 pub use table::TableView;
 pub use text_view::TextView;

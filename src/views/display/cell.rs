@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Clock, Rich, Tone};
+use super::{Clock, LONGEST_INLINE, Rich, Tone};
 use crate::model::{Status, value_text};
 use crate::text;
 
@@ -62,6 +62,16 @@ impl<'a> Cell<'a> {
             Self::Value(Value::String(text)) if !passes_for_json(text) => text::fit(text, width).into(),
             Self::Value(value) => Self::Rich(Rich::value(value)).shown(width, clock),
             Self::Bar(share, tone) => Rich::new(bar(*share, width), *tone),
+        }
+    }
+
+    /// As a command's table has it: a status is its word, a count its digits, and a time has its date.
+    pub fn printed(&self, clock: &Clock) -> String {
+        match self {
+            Self::Count(count, _) => count.to_string(),
+            Self::Status(status) => status.to_string(),
+            Self::Time(time) => clock.format(*time, "%F %R"),
+            _ => self.shown(LONGEST_INLINE, clock).plain(),
         }
     }
 

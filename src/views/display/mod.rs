@@ -7,10 +7,12 @@ mod cell;
 mod clock;
 mod column;
 mod rich;
+mod summaries;
 mod tone;
 
 pub use cell::Cell;
 pub use clock::Clock;
-pub use column::{Column, ColumnWidth, export};
+pub use column::{Column, ColumnWidth, Printed, export};
 pub use rich::Rich;
+pub use summaries::{LONGEST_INLINE, change, folded, short_place};
 pub use tone::Tone;

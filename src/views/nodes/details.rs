@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::Node;
+use crate::model::{LogLevel, Node};
 use crate::pql::{self, Expr, Query};
 use crate::problem::{Problem, Result};
 use crate::source::Source;
@@ -87,14 +87,6 @@ pub struct Log {
     time: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum LogLevel {
-    Info,
-    Notice,
-    Warning,
-    Error,
-}
-
 impl Log {
     pub fn time(&self) -> Option<Timestamp> {
         self.time.as_ref()?.parse().ok()
@@ -105,11 +97,6 @@ impl Log {
     }
 
     pub fn severity(&self) -> LogLevel {
-        match self.level.as_str() {
-            "debug" | "info" => LogLevel::Info,
-            "warning" => LogLevel::Warning,
-            "err" | "alert" | "emerg" | "crit" => LogLevel::Error,
-            _ => LogLevel::Notice,
-        }
+        LogLevel::of(&self.level)
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::roster::NodeCache;
-use crate::model::{Node, Status};
+use crate::model::{EventStatus, Node, Status};
 use crate::pql::{self, Entity, Expr, Field, Path, PathSegment};
 use crate::problem::Result;
 use crate::source::queries::{ScopedSource, is_projectable, latest};
@@ -106,7 +106,7 @@ impl NodeListing {
         #[derive(Deserialize)]
         struct Group {
             report: String,
-            status: String,
+            status: EventStatus,
             count: usize,
         }
         let known = self.events.as_ref().filter(|_| self.changed.is_some());
@@ -117,10 +117,10 @@ impl NodeListing {
         events.retain(|hash, _| current.contains(hash));
         for Group { report, status, count } in groups {
             let counts = events.entry(report).or_default();
-            match status.as_str() {
-                "failure" => counts.failed = count,
-                "success" => counts.changed = count,
-                "noop" => counts.noop = count,
+            match status {
+                EventStatus::Failure => counts.failed = count,
+                EventStatus::Success => counts.changed = count,
+                EventStatus::Noop => counts.noop = count,
                 _ => {}
             }
         }

@@ -1,8 +1,13 @@
 //! The node list, and what there is to know of one node or one report.
+//!
+//! Start at [`NodeListing`]. It is no `View`, because the console shows its rows as they arrive and then refreshes only
+//! those that changed. Its columns are in `columns.rs`, for the console and for `pupdeck nodes`.
 
+mod columns;
 mod details;
 mod listing;
 mod roster;
 
-pub use details::{Log, LogLevel, NodeDetails, ReportDetails};
+pub use columns::{FactColumns, NodeRecord, NodeTable, columns};
+pub use details::{Log, NodeDetails, ReportDetails};
 pub use listing::{EventCounts, NodeListing, NodeRow};

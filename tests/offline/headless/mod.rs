@@ -1,6 +1,7 @@
 //! What subcommands tell someone who is finding their way, on the demo.
 
 mod demo;
+mod lists;
 mod slips;
 mod terminal;
 mod unmatched;

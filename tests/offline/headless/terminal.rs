@@ -42,6 +42,26 @@ fn a_wide_table_keeps_every_column() {
 }
 
 #[test]
+fn every_list_fits() {
+    let first_answers = pupdeck::views::COMMANDS.iter().map(|list| list.name);
+    for line in first_answers.chain(["facts os", "events --by event", "resources 'File[/etc/motd]' --by-node"]) {
+        let home = Home::new();
+        let mut terminal = Terminal::start(&command(&home, line), 80, 200);
+        assert_eq!(terminal.exit_code(), 0, "{line}");
+        terminal.until("a table", |terminal| terminal.text().trim_end().lines().count() > 1);
+        assert_fit(
+            &String::from_utf8_lossy(&terminal.raw()).lines().map(|line| line.trim_end().into()).collect::<Vec<_>>(),
+        );
+    }
+}
+
+#[test]
+fn a_column_that_is_left_out_is_named_and_a_pipe_has_it() {
+    lines("reports --limit 3", "No room for: ");
+    assert!(run("reports --limit 3").exits(0).stdout.lines().next().unwrap().ends_with("ENVIRONMENT  PUPPET"));
+}
+
+#[test]
 fn a_failure_is_told_once() {
     let lines = lines("command run uptime -t web009.example.com,web001.example.com --yes", "1 unreachable, 1 ok");
     assert_eq!(lines.iter().filter(|line| line.contains("unreachable: cannot connect")).count(), 1, "{lines:#?}");

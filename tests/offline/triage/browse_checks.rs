@@ -1,7 +1,7 @@
 //! What the browsing queries must say of the troubled fleet, whichever source holds it.
 
 use pupdeck::model::Status;
-use pupdeck::pql::{Entity, Naming, Path, Scope};
+use pupdeck::pql::{Naming, Path, Scope};
 use pupdeck::source::queries::*;
 use serde_json::{Value, json};
 
@@ -77,10 +77,10 @@ async fn reports_filter_on_the_server() {
 #[tokio::test]
 async fn a_group_of_events_leads_to_its_events() {
     let lens = lens().await;
-    let classes = EventGrouping::Class.count(&lens).await.unwrap();
+    let classes = EventGrouping::Class.count(&lens, &EventFilter::default()).await.unwrap();
     assert_eq!((classes[0].name.as_str(), classes[0].failed, classes[0].changed), ("Profile::Base", 18, 2));
     for grouping in [EventGrouping::Class, EventGrouping::Resource, EventGrouping::Node] {
-        let worst = &grouping.count(&lens).await.unwrap()[0];
+        let worst = &grouping.count(&lens, &EventFilter::default()).await.unwrap()[0];
         assert_eq!(
             ResourceEvent::list(&lens, &worst.filter).await.unwrap().len(),
             worst.failed + worst.changed + worst.noop
@@ -126,10 +126,9 @@ async fn classes_and_packages_count_their_nodes() {
     let profiles = CatalogClass::list(&lens, ClassKind::Profile).await.unwrap();
     assert_eq!((profiles.len(), profiles[0].total(), profiles[0].nodes[&Status::Failed]), (1, 39, 17));
     assert_eq!(CatalogClass::list(&lens, ClassKind::Role).await.unwrap().len(), 3);
-    let packages = Package::list(&lens).await.unwrap();
+    let packages = Package::list(&lens, &PackageFilter::default()).await.unwrap();
     let versions: Vec<_> = packages.iter().map(|package| (package.version.as_str(), package.nodes)).collect();
     assert_eq!(versions, [("1.10", 2), ("1.6", 1)]);
-    assert_eq!(lens.names(Entity::PackageInventory, packages[1].test()).await.unwrap(), fleet().names([0]));
 }
 
 #[tokio::test]

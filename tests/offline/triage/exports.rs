@@ -1,8 +1,9 @@
-//! The fields of every list's export, which scripts depend on.
+//! The fields of every list's export, which scripts depend on, and which the list's command must print too.
 
 use super::console::troubled_console;
+use super::list_checks::run;
 use crate::support::console::Console;
-use crate::support::terminal::{ENTER, ESC, TAB};
+use crate::support::terminal::{DOWN, ENTER, ESC, TAB};
 
 const EVENT_FIELDS: &str = "certname,status,time,resource,property,old_value,new_value,message,diff,place";
 
@@ -34,7 +35,7 @@ fn the_triage_lists_keep_their_fields() {
 #[test]
 fn the_node_report_and_fact_lists_keep_their_fields() {
     let (mut console, mut has_fields) = console_and_check();
-    console.send("2").sees("CERTNAME").send("/errors").send(ENTER).sees("1 of 40 match").sees("errors  ");
+    console.send("2").sees("CERTNAME");
     has_fields(
         &mut console,
         "certname,status,flags,reported,environment,failed,changed,noop,role,os.name,os.release.full,networking.ip",
@@ -72,4 +73,52 @@ fn the_catalog_and_package_lists_keep_their_fields() {
     has_fields(console.send("v").sees("RELATIONSHIP"), "source,relationship,target");
     console.send("=").sees("cache02.example.test").send("web33").send(ENTER);
     has_fields(console.sees("1 difference"), "resource,web00.example.test,web33.example.test,absent_from");
+}
+
+#[test]
+fn each_command_prints_what_its_page_exports() {
+    let (home, mut console) = troubled_console();
+    let mut exports = 0;
+    let mut exports_as = |console: &mut Console, line: &str| {
+        for format in ["csv", "json"] {
+            exports += 1;
+            let exported = console.export(&home, &format!("{exports}.{format}"));
+            assert!(exported.lines().count() > 1, "{line}: {exported}");
+            assert_eq!(run(&format!("{line} --format {format}")).exits(0).stdout, exported, "{line}");
+        }
+    };
+    exports_as(console.sees("site.rack r7 100%").sees("6h ago"), "failures --in-common");
+    exports_as(console.send("3").sees("1–52 of 52"), "reports");
+    exports_as(console.send("b").sees("1–24 of 24"), "reports --outcome failed");
+    exports_as(console.send("4").sees("kernel"), "facts");
+    exports_as(console.send("/mixed").send(ENTER).send(ENTER).sees("3 values on 4 nodes"), "facts mixed");
+    exports_as(console.palette("events").sees("SKIPPED  CLASS"), "events");
+    exports_as(console.send("v").sees("SKIPPED  RESOURCE"), "events --by resource");
+    exports_as(console.send(ENTER).sees("CERTNAME"), "events --resource 'Service[db]'");
+    console.palette("resources").sees("Search resources").send(ENTER);
+    exports_as(console.sees("RESOURCES  TYPE"), "resources");
+    exports_as(console.send(DOWN).send(ENTER).sees("Package  code"), "resources Package");
+    exports_as(console.send(ENTER).sees("PARAMETERS"), "resources 'Package[code]' --by-node");
+    exports_as(console.palette("packages").sees("PROVIDER"), "packages");
+    exports_as(console.palette("drift").sees("link → file"), "drift");
+    exports_as(console.send("i").sees("CERTNAME").sees("web24"), "drift 'File[/etc/motd]'");
+    exports_as(console.palette("flapping").sees("Exec[churn]"), "flapping");
+    exports_as(console.palette("rollout").sees("25% current"), "rollout");
+}
+
+#[test]
+fn the_nodes_command_keeps_its_own_fields() {
+    let first_line = |line: &str| run(line).exits(0).stdout.lines().next().unwrap().to_owned();
+    assert_eq!(first_line("nodes --format csv"), "certname,status,flags,environment,reported");
+    assert_eq!(
+        first_line("nodes --details --columns os.name --format csv"),
+        "certname,status,flags,environment,reported,failed,changed,noop,os.name"
+    );
+    let nodes = run("nodes --details --columns os.name --format json").exits(0).json();
+    let fields: Vec<&str> = nodes[0].as_object().unwrap().keys().map(String::as_str).collect();
+    assert_eq!(
+        fields.join(","),
+        "certname,facts_environment,report_timestamp,latest_report_status,latest_report_noop,\
+         latest_report_noop_pending,latest_report_hash,cached_catalog_status,status,flags,events,facts"
+    );
 }

@@ -37,7 +37,7 @@ pub fn failure(kind: &str, title: &str, message: &str) -> Run {
 }
 
 impl Run {
-    fn with(mut self, field: &str, value: impl Into<Value>) -> Self {
+    pub fn with(mut self, field: &str, value: impl Into<Value>) -> Self {
         self.0[field] = value.into();
         self
     }

@@ -4,6 +4,8 @@ mod browse_checks;
 mod console;
 mod exports;
 mod fleet;
+mod list_checks;
+mod lists;
 mod triage_checks;
 
 use std::path::PathBuf;
@@ -65,8 +67,13 @@ async fn lens() -> ScopedSource {
     LENS.get_or_init(open).await.clone()
 }
 
-fn failures(settings: &str, args: &[&str]) -> Ended {
+/// Runs a command on the troubled fleet.
+fn pupdeck(settings: &str, args: &[&str]) -> Ended {
     let (home, _) = home();
     home.write_settings(settings);
-    home.run(&[&["failures", "--snapshot", "fleet.tar.gz"], args].concat())
+    home.run(&[&["--snapshot", "fleet.tar.gz"], args].concat())
+}
+
+fn failures(settings: &str, args: &[&str]) -> Ended {
+    pupdeck(settings, &[&["failures"], args].concat())
 }

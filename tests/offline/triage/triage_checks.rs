@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 use pupdeck::model::Status;
 use pupdeck::pql::{Path, Scope};
-use pupdeck::source::queries::ScopedSource;
+use pupdeck::source::queries::{ScopedSource, TimeRange};
 use pupdeck::triage::{
     self, Cause, FailureSurvey, Flag, FlappingResource, Period, RunChart, Tiles, VersionReport, VersionSource,
     VersionStatus,
@@ -119,7 +118,8 @@ async fn drift_is_grouped_by_resource_with_its_values() {
 
 #[tokio::test]
 async fn only_a_resource_that_changes_on_most_runs_flaps() {
-    let found = triage::flapping(&lens().await, SignedDuration::from_hours(24)).await.unwrap();
+    let last_day = TimeRange { since: Some(fleet().ago(24 * 60)), until: None };
+    let found = triage::flapping(&lens().await, last_day).await.unwrap();
     assert_eq!(found.iter().map(|one| one.resource.as_str()).collect::<Vec<_>>(), ["Exec[churn]"]);
     assert_eq!(found[0].nodes, [(fleet().name(27), FlappingResource { changes: 3, runs: 4 })].into());
 }

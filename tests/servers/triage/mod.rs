@@ -4,6 +4,8 @@
 mod browse_checks;
 #[path = "../../offline/triage/fleet.rs"]
 mod fleet;
+#[path = "../../offline/triage/list_checks.rs"]
+mod list_checks;
 mod real_puppet;
 mod refresh;
 #[path = "../../offline/triage/triage_checks.rs"]
@@ -14,7 +16,7 @@ use std::sync::LazyLock;
 use jiff::Timestamp;
 use pupdeck::pql::Scope;
 use pupdeck::session::{Options, Session};
-use pupdeck::source::queries::Lens;
+use pupdeck::source::queries::ScopedSource;
 
 use self::fleet::Fleet;
 use crate::support::home::{Ended, Home};
@@ -53,16 +55,21 @@ fn home(settings: &str) -> (Home, std::path::PathBuf) {
     (home, path)
 }
 
-async fn lens_on(fleet: &Fleet) -> Lens {
+async fn lens_on(fleet: &Fleet) -> ScopedSource {
     let (_home, config) = home("");
     let session = Session::open(Options { config: Some(config), ..Options::default() }).unwrap();
-    Lens::new(session.source().await.unwrap(), Scope::parse(&only(fleet)).unwrap(), session.settings())
+    ScopedSource::new(session.source().await.unwrap(), Scope::parse(&only(fleet)).unwrap(), session.settings())
 }
 
-async fn lens() -> Lens {
+async fn lens() -> ScopedSource {
     lens_on(fleet()).await
 }
 
+/// Runs a command on the troubled fleet.
+fn pupdeck(settings: &str, args: &[&str]) -> Ended {
+    home(settings).0.run(&[&["-q", &only(fleet())], args].concat())
+}
+
 fn failures(settings: &str, args: &[&str]) -> Ended {
-    home(settings).0.run(&[&["failures", "-q", &only(fleet())], args].concat())
+    pupdeck(settings, &[&["failures"], args].concat())
 }

@@ -6,16 +6,16 @@ use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 use pupdeck::pql::{Query, Scope};
 use pupdeck::problem::Result;
-use pupdeck::source::queries::Lens;
+use pupdeck::source::queries::ScopedSource;
 use pupdeck::source::{Health, Origin, RowSink, Source};
-use pupdeck::triage::{Cause, Survey};
+use pupdeck::triage::{Cause, FailureSurvey};
 use serde_json::json;
 
 use super::fleet::{Fleet, failure, run};
 use super::{domain, lens_on, submit};
 use crate::support::lab;
 
-fn troubled(survey: &Survey, lens: &Lens) -> Vec<String> {
+fn troubled(survey: &FailureSurvey, lens: &ScopedSource) -> Vec<String> {
     let mut names: Vec<String> = survey.causes(lens.cutoff()).iter().flat_map(Cause::names).map(Into::into).collect();
     names.sort();
     names
@@ -30,7 +30,7 @@ async fn a_refresh_sees_recoveries_new_faults_and_departures() {
     }
     submit(&mut fleet);
     let lens = lens_on(&fleet).await;
-    let survey = Survey::default().refreshed(&lens).await.unwrap();
+    let survey = FailureSurvey::default().refreshed(&lens).await.unwrap();
     assert_eq!(troubled(&survey, &lens), fleet.names(0..3));
 
     fleet.report(0, 20, run("unchanged"));
@@ -88,7 +88,7 @@ async fn a_quiet_refresh_fetches_only_a_count_yet_sees_a_node_join_the_scope() {
     let later = Arc::new(Later { real: lens.source.clone(), rows: Mutex::default() });
     lens.source = later.clone();
     lens.scope = lens.scope.and(Scope::parse("facts.watched = true").unwrap());
-    let survey = Survey::default().refreshed(&lens).await.unwrap();
+    let survey = FailureSurvey::default().refreshed(&lens).await.unwrap();
 
     later.rows.lock().unwrap().clear();
     let survey = survey.refreshed(&lens).await.unwrap();

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::compare::compare_catalog_with;
-use super::parts::{LONGEST_INLINE, swap};
-use super::resources::{declaration, parameter_columns};
+use super::parts::swap;
+use super::resources::declaration;
 use crate::pql::Scope;
 use crate::problem::Result;
 use crate::source::queries::{Catalog, Edge, Resource};
@@ -12,6 +12,8 @@ use crate::text::fit;
 use crate::tui::dialogs::text_page;
 use crate::tui::widgets::{Cell, Column, List, TableView};
 use crate::tui::{Action, BoxedScreen, QueryContext, Rich, Screen, Tone};
+use crate::views::display::LONGEST_INLINE;
+use crate::views::resources::declaration_columns;
 
 struct Entry {
     resource: Resource,
@@ -46,7 +48,9 @@ pub fn catalog(certname: &str) -> BoxedScreen {
         Column::new("type", |entry: &Entry| Cell::toned(&entry.resource.kind, Tone::Field)),
         Column::new("title", |entry: &Entry| Cell::text(&entry.resource.title)).grow(),
     ];
-    columns.extend(parameter_columns(|entry: &Entry| &entry.resource));
+    for column in declaration_columns() {
+        columns.push(column.of_part(|entry: &Entry| Some(&entry.resource)));
+    }
     let table = TableView::new(|entry| entry.resource.reference().into(), columns);
     let name = certname.to_owned();
     let list = List::new(format!("Catalog of {certname}"), table, move |ask| entries(ask, name.clone()))

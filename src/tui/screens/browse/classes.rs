@@ -2,12 +2,13 @@
 
 use strum::VariantArray;
 
-use super::parts::{swap, tested_nodes};
+use super::parts::swap;
 use crate::model::Status;
 use crate::pql::{Entity, Expr};
 use crate::source::queries::{CatalogClass, ClassKind};
 use crate::tui::widgets::{Cell, Column, List, TableView};
 use crate::tui::{Action, BoxedScreen, QueryContext, Screen, Tone};
+use crate::views::tested_nodes;
 
 pub fn page(kind: ClassKind) -> BoxedScreen {
     let mut columns = vec![

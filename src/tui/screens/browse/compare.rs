@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::node_picker::pick_node;
-use super::parts::{LONGEST_INLINE, value_lines};
+use super::parts::value_lines;
 use crate::pql::Scope;
 use crate::problem::Result;
 use crate::source::queries::{self, Catalog, Difference};
@@ -11,6 +11,7 @@ use crate::text::{count_of, fit};
 use crate::tui::dialogs::text_page;
 use crate::tui::widgets::{Cell, Column, List, TableView};
 use crate::tui::{Action, BoxedScreen, QueryContext, Rich, Screen, Tone};
+use crate::views::display::LONGEST_INLINE;
 
 type Pair = [String; 2];
 

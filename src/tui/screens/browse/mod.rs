@@ -1,4 +1,7 @@
 //! Reports, events, facts, catalogs, classes, packages and the server's health.
+//!
+//! Start at [`destinations`], which names each page for the palette. A list that has a command is defined in
+//! `views`, and its file here adds only what the console has: detail panes, and the keys that lead to other pages.
 
 mod catalog;
 mod classes;
@@ -7,7 +10,6 @@ mod events;
 mod facts;
 mod health;
 mod node_picker;
-mod packages;
 mod parts;
 mod report_filter;
 mod reports;
@@ -15,15 +17,17 @@ mod resources;
 
 pub use catalog::catalog;
 pub use compare::{compare_catalogs, compare_facts, compare_facts_with};
-pub(super) use events::{event_list, event_status};
+pub(super) use events::event_list;
 pub use facts::facts;
-pub(super) use parts::{change, folded, labelled, named_nodes, short_place, swap, tested_nodes};
+pub(super) use parts::{labelled, swap};
 pub use reports::reports;
 
 use self::compare::compare_catalog_with;
 use self::node_picker::pick_node;
 use crate::source::queries::{ClassKind, EventGrouping, ScopedSource};
-use crate::tui::{Destination, QueryContext, SharedState};
+use crate::tui::widgets::List;
+use crate::tui::{Destination, QueryContext, Screen, SharedState};
+use crate::views::packages::PackageList;
 
 impl QueryContext {
     pub fn lens(self) -> ScopedSource {
@@ -42,7 +46,9 @@ pub fn destinations(_shared: &SharedState) -> Vec<Destination> {
         Destination::page("profiles", "Profile classes, with their nodes by status", || {
             classes::page(ClassKind::Profile)
         }),
-        Destination::page("packages", "The package inventory, where the server has one", packages::page),
+        Destination::page("packages", "The package inventory, where the server has one", || {
+            List::of(PackageList::default()).boxed()
+        }),
         Destination::page("catalogs", "A node's resources, parameters and edges", || pick_node("Catalog of", catalog)),
         Destination::page("compare facts", "Where two nodes' facts differ", || {
             pick_node("Compare the facts of", compare_facts_with)

@@ -4,21 +4,19 @@ use std::collections::{BTreeSet, HashSet};
 
 use jiff::{SignedDuration, Timestamp};
 use ratatui::layout::{Margin, Rect};
-use serde_json::{Value, json};
 
 use super::report_filter::{ReportFilterDialog, STATUSES};
 use crate::model::{self, Status};
 use crate::pql::Scope;
 use crate::source::queries::{ReportFilter, ReportPage, ReportSummary};
-use crate::text::{count_of, fit, thousands};
+use crate::text::{count_of, thousands};
 use crate::tui::widgets::{Cell, Column, TableView};
 use crate::tui::{
     Action, BoxedScreen, Canvas, Clock, Cx, Input, Link, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen,
     Tone, dialogs, offer, take_rows,
 };
-
-/// An export is held in memory, at a kilobyte or two a row. `pupdeck query` streams any amount.
-const MOST_EXPORTED: usize = 20_000;
+use crate::views::View;
+use crate::views::reports::{self as view, MOST_EXPORTED, ReportList};
 
 struct Reports {
     filter: ReportFilter,
@@ -35,37 +33,47 @@ struct Reports {
 struct Row(Vec<ReportSummary>);
 
 impl Row {
+    fn newest(&self) -> Option<&ReportSummary> {
+        self.0.first()
+    }
+
+    /// `None` for a fold.
     fn single(&self) -> Option<&ReportSummary> {
-        self.0.first().filter(|_| self.0.len() == 1)
+        match &self.0[..] {
+            [only] => Some(only),
+            _ => None,
+        }
+    }
+
+    fn certname_or_count(&self) -> Cell<'_> {
+        match self.single() {
+            Some(report) => view::certname_cell(report),
+            None => Cell::toned(format!("▸ {}", count_of(self.0.len(), "run")), Tone::Dim),
+        }
     }
 }
 
 pub fn reports() -> BoxedScreen {
-    let detail = |title: &str, cell: for<'a> fn(&'a ReportSummary) -> Cell<'a>| {
-        Column::new(title, move |row: &Row| row.single().map_or(Cell::Empty, cell))
-    };
-    let columns = vec![
-        Column::new("ended", |row: &Row| Cell::Time(row.0[0].end_time)),
-        Column::new("status", |row: &Row| Cell::Status(row.0[0].status())),
-        Column::new("certname", |row: &Row| match row.single() {
-            Some(one) if one.is_from_cache() => Cell::Rich(Rich::from(&*one.certname).and(" ⚑ cached", Tone::Warning)),
-            Some(one) => Cell::text(&one.certname),
-            None => Cell::toned(format!("▸ {}", count_of(row.0.len(), "run")), Tone::Dim),
-        })
-        .grow(),
-        detail("failed", |report| Cell::Count(report.events("failure"), Tone::Failed)),
-        detail("changed", |report| Cell::Count(report.events("success"), Tone::Changed)),
-        detail("noop", |report| Cell::Count(report.events("noop"), Tone::Noop)),
-        detail("took", |report| Cell::Seconds(report.seconds())).optional(),
-        detail("version", |report| Cell::text(fit(report.configuration_version.as_deref().unwrap_or(""), 20)))
-            .optional(),
-        detail("environment", |report| Cell::maybe(report.environment.as_deref())).optional(),
-        detail("puppet", |report| Cell::maybe(report.puppet_version.as_deref())).optional(),
-    ];
-    let table =
-        TableView::new(|row| row.0[0].hash.as_str().into(), columns).with_marks().when_empty("No reports match.");
-    let (filter, page, total) = Default::default();
-    Reports { filter, number: 0, pinned: None, page, total, is_folded: true, table }.boxed()
+    let mut columns = Vec::new();
+    columns.extend(view::leading_columns().into_iter().map(|column| column.of_part(Row::newest)));
+    columns.push(Column::new("certname", Row::certname_or_count).grow());
+    columns.extend(view::detail_columns().into_iter().map(|column| column.of_part(Row::single)));
+    let table = TableView::new(|row| ReportList::key(&row.0[0]), columns);
+    Reports {
+        filter: ReportFilter::default(),
+        number: 0,
+        pinned: None,
+        page: Loadable::Loading,
+        total: Loadable::Loading,
+        is_folded: true,
+        table: table.with_marks().when_empty(whole_list(&ReportFilter::default()).when_empty()),
+    }
+    .boxed()
+}
+
+/// Every page, as far as an export goes.
+fn whole_list(filter: &ReportFilter) -> ReportList {
+    ReportList { filter: filter.clone(), limit: Some(MOST_EXPORTED) }
 }
 
 impl Reports {
@@ -104,7 +112,7 @@ impl Reports {
         let just_after = |report: &ReportSummary| report.end_time.checked_add(SignedDuration::from_millis(1)).ok();
         let newest = self.shown_reports().first().and_then(just_after);
         self.number = number;
-        self.pinned = self.pinned.or(newest).filter(|_| number > 0);
+        self.pinned = if number == 0 { None } else { self.pinned.or(newest) };
         self.page = Loadable::Loading;
         self.table.clear(cx);
         self.fetch_page(cx);
@@ -124,7 +132,7 @@ impl Reports {
     }
 
     fn toggle_folds(&mut self, cx: &mut Cx<Self>) {
-        self.is_folded ^= true;
+        self.is_folded = !self.is_folded;
         self.show(cx);
     }
 
@@ -135,14 +143,18 @@ impl Reports {
             _ => format!("Every page, up to the newest {most} reports"),
         };
         let filter = self.filter.clone();
+        let clock = cx.clock();
         dialogs::export_fetched(cx, &self.title(), &what, |ask: QueryContext| async move {
-            let mut rows = Vec::new();
-            ReportSummary::each(&ask.lens(), &filter, MOST_EXPORTED, |report| rows.push(exported(&report))).await?;
-            Ok(model::Table::new(&EXPORTED_COLUMNS, rows))
+            let list = whole_list(&filter);
+            let reports = list.load(&ask.lens(), &clock).await?.rows;
+            Ok(list.export(&Vec::from_iter(&reports)))
         });
     }
 
     fn filter_words(&self, clock: &Clock) -> Rich {
+        if self.filter == ReportFilter::default() {
+            return Rich::new("All runs, newest first", Tone::Dim);
+        }
         let ReportFilter { status, node, version, from, until } = &self.filter;
         let word = |name: &str, value: Option<String>| Some(Rich::new(name, Tone::Dim).and(value?, Tone::Accent));
         let words = [
@@ -152,10 +164,7 @@ impl Reports {
             word("from ", from.map(|time| clock.short(time))),
             word("until ", until.map(|time| clock.short(time))),
         ];
-        match self.filter == ReportFilter::default() {
-            true => Rich::new("All runs, newest first", Tone::Dim),
-            false => Rich::join(words.into_iter().flatten(), " · "),
-        }
+        Rich::join(words.into_iter().flatten(), " · ")
     }
 
     fn position(&self) -> String {
@@ -167,38 +176,6 @@ impl Reports {
             _ => format!("{}–{}{}", thousands(before + 1), thousands(before + count), total.unwrap_or_default()),
         }
     }
-}
-
-const EXPORTED_COLUMNS: [&str; 12] = [
-    "certname",
-    "status",
-    "start_time",
-    "end_time",
-    "failed",
-    "changed",
-    "noop",
-    "cached",
-    "configuration_version",
-    "environment",
-    "puppet_version",
-    "hash",
-];
-
-fn exported(report: &ReportSummary) -> Vec<Value> {
-    vec![
-        json!(report.certname),
-        json!(report.status()),
-        json!(report.start_time),
-        json!(report.end_time),
-        json!(report.events("failure")),
-        json!(report.events("success")),
-        json!(report.events("noop")),
-        json!(report.is_from_cache()),
-        json!(report.configuration_version),
-        json!(report.environment),
-        json!(report.puppet_version),
-        json!(report.hash),
-    ]
 }
 
 impl Screen for Reports {
@@ -226,7 +203,9 @@ impl Screen for Reports {
         if self.number > 0 {
             offers.push(offer(Action::PreviousPage, "newer").even_if_failed());
         }
-        offers.extend(self.page.get().filter(|page| page.has_more).map(|_| offer(Action::NextPage, "older")));
+        if self.page.get().is_some_and(|page| page.has_more) {
+            offers.push(offer(Action::NextPage, "older"));
+        }
         offers.extend([offer(Action::Fold, if self.is_folded { "unfold" } else { "fold" }), offer(Action::Run, "run")]);
         offers.extend([Action::Range, Action::Node, Action::Narrow, Action::Export, Action::Copy].map(Offer::from));
         self.table.offers(offers)
@@ -281,15 +260,17 @@ impl Screen for Reports {
         (!names.is_empty()).then(|| scope.clone().and(Scope::of_names(names)))
     }
 
-    /// `/` sees only the page that shows. Without it, `export_all` asks the source.
     fn selection_notes(&mut self) -> Vec<String> {
         self.table.selection_notes()
     }
 
+    /// The table's filter sees only the page that shows. Without one, `export_all` asks the source.
     fn export(&mut self) -> Option<model::Table> {
-        let is_filtered = !self.table.filter().is_empty();
-        is_filtered
-            .then(|| model::Table::new(&EXPORTED_COLUMNS, self.table.shown().flat_map(|row| &row.0).map(exported)))
+        if self.table.filter().is_empty() {
+            return None;
+        }
+        let reports: Vec<&ReportSummary> = self.table.shown().flat_map(|row| &row.0).collect();
+        Some(whole_list(&self.filter).export(&reports))
     }
 
     fn copy(&mut self) -> Option<String> {

@@ -4,7 +4,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use serde_json::json;
 
 use super::{labelled, part_names};
-use crate::model::{self, CacheUse, Status};
+use crate::model::{self, CacheUse, EventStatus, Status};
 use crate::pql::{Path, Scope};
 use crate::source::queries::ReportSummary;
 use crate::tui::screens::{browse, explain, launch};
@@ -36,7 +36,7 @@ struct NodePage {
 
 pub fn node(certname: &str) -> BoxedScreen {
     let count = |title, status, tone| {
-        Column::new(title, move |run: &ReportSummary| Cell::Count(run.events(status), tone)).optional()
+        Column::new(title, move |run: &ReportSummary| Cell::Count(run.events(&status), tone)).optional()
     };
     let columns = vec![
         Column::new("ended", |run: &ReportSummary| Cell::Time(run.end_time)),
@@ -47,9 +47,9 @@ pub fn node(certname: &str) -> BoxedScreen {
         .exporting(|run| json!(run.status())),
         Column::data("cached", |run: &ReportSummary| run.is_from_cache().into()),
         Column::new("version", |run: &ReportSummary| Cell::maybe(run.configuration_version.as_deref())).grow(),
-        count("failed", "failure", Tone::Failed),
-        count("changed", "success", Tone::Changed),
-        count("noop", "noop", Tone::Noop),
+        count("failed", EventStatus::Failure, Tone::Failed),
+        count("changed", EventStatus::Success, Tone::Changed),
+        count("noop", EventStatus::Noop, Tone::Noop),
         Column::new("took", |run: &ReportSummary| Cell::Seconds(run.seconds())).optional(),
         Column::new("hash", |run: &ReportSummary| Cell::text(&run.hash)).hidden(),
     ];

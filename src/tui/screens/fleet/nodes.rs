@@ -16,7 +16,7 @@ use crate::tui::{
     Action, BoxedScreen, Canvas, Cx, Input, Load, LoadState, Loadable, Offer, Rich, Screen, Tone, Updates, dialogs,
     offer, take_rows,
 };
-use crate::views::nodes::{NodeListing, NodeRow};
+use crate::views::nodes::{FactColumns, NodeListing, NodeRow, columns};
 
 struct Nodes {
     table: TableView<NodeRow>,
@@ -34,7 +34,7 @@ struct Nodes {
 }
 
 pub fn nodes() -> BoxedScreen {
-    let table = TableView::new(|row: &NodeRow| row.node.certname.as_str().into(), node_columns::columns(&[], false));
+    let table = TableView::new(|row: &NodeRow| row.node.certname.as_str().into(), columns(&[], FactColumns::BuiltIn));
     Nodes {
         table: table.with_marks().sorted_by(STATUS_COLUMN).when_empty("No node is in this scope."),
         tiles: Vec::new(),
@@ -103,7 +103,8 @@ impl Nodes {
 
     fn show_columns(&mut self, cx: &mut Cx<Self>) {
         let are_chosen = self.chosen_facts.is_some() || cx.session.settings().console.columns.contains_key("default");
-        self.table.set_columns(node_columns::columns(&self.paths(&cx.session), are_chosen), cx);
+        let facts = if are_chosen { FactColumns::Chosen } else { FactColumns::BuiltIn };
+        self.table.set_columns(columns(&self.paths(&cx.session), facts), cx);
     }
 
     fn choose_facts(&mut self, paths: Vec<Path>, cx: &mut Cx<Self>) {

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::part_names;
 use super::report_parts::{self, Measure};
-use crate::model;
+use crate::model::{self, LogLevel};
 use crate::pql::Scope;
 use crate::source::queries::ResourceEvent;
 use crate::text;
@@ -13,7 +13,7 @@ use crate::tui::{
     Action, BoxedScreen, Canvas, Cx, Input, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen, Tone,
     dialogs, offer, take_last_rows,
 };
-use crate::views::nodes::{Log, LogLevel, ReportDetails};
+use crate::views::nodes::{Log, ReportDetails};
 
 const EVENT_DETAIL_HEIGHT: u16 = 8;
 

@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use super::labelled;
-use crate::model::{self, value_text};
+use crate::model::{self, LogLevel, value_text};
 use crate::source::queries::{Metric, ReportSummary, ResourceEvent};
 use crate::text;
-use crate::tui::screens::browse::event_status;
 use crate::tui::widgets::{Cell, Column, TableView};
 use crate::tui::{Clock, Rich, Tone};
-use crate::views::nodes::{Log, LogLevel};
+use crate::views::events::event_status;
+use crate::views::nodes::Log;
 
 /// The time and the level.
 pub const LOG_LABEL_PARTS: usize = 2;

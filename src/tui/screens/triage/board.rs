@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::problem::Result;
 use crate::triage::{AffectedNode, Cause, FailureSurvey, Period, RunChart, Tiles};
-use crate::tui::{Cx, Freshness, Load, Loadable, QueryContext, Screen};
+use crate::tui::{Cx, Freshness, Load, LoadState, Loadable, QueryContext, Screen};
 
 #[derive(Default)]
 pub struct Board {
@@ -88,8 +88,12 @@ impl Board {
         nodes.filter(|node| test(node)).map(|node| &node.certname).collect::<HashSet<_>>().len()
     }
 
-    pub fn freshness(&self) -> Option<Freshness> {
-        let is_stale = self.causes.freshness().is_some_and(|causes| causes.is_stale);
-        self.tiles.freshness().map(|tiles| Freshness { is_stale: tiles.is_stale || is_stale, ..tiles })
+    /// That of the tiles, but stale if the causes are.
+    pub fn load_state(&self) -> LoadState {
+        let are_causes_stale = matches!(self.causes.state(), LoadState::Loaded(causes) if causes.is_stale);
+        match self.tiles.state() {
+            LoadState::Loaded(tiles) if are_causes_stale => LoadState::Loaded(Freshness { is_stale: true, ..tiles }),
+            state => state,
+        }
     }
 }

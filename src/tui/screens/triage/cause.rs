@@ -1,4 +1,4 @@
-//! Causes as rows, and the page of one cause.
+//! The description of a cause, and the page of its nodes.
 
 use std::collections::BTreeSet;
 
@@ -9,34 +9,17 @@ use crate::model::value_text;
 use crate::pql::Scope;
 use crate::text::{count_of, fit, thousands};
 use crate::triage::{AffectedNode, Cause, CommonAttribute, FailureSurvey, Flag};
-use crate::tui::screens::browse::{labelled, short_place};
+use crate::tui::screens::browse::labelled;
 use crate::tui::screens::fleet;
 use crate::tui::widgets::{Cell, Column, List, TableView};
 use crate::tui::{Action, BoxedScreen, Clock, QueryContext, Rich, Screen, Tone};
+use crate::views::display::short_place;
+use crate::views::failures::CauseList;
 
-/// Of resources or places, in a description.
+/// The columns of the overview and of the radiator's export.
+pub const CAUSES: CauseList = CauseList::WithAttributesInCommon;
+/// The most resources or places that a description lists.
 const MOST_LISTED: usize = 3;
-
-pub fn table() -> TableView<Cause> {
-    let columns = vec![
-        Column::new("nodes", |cause: &Cause| Cell::Count(cause.nodes.len(), Tone::Failed)),
-        Column::new("since", |cause: &Cause| cause.since.map_or(Cell::Empty, Cell::Time)),
-        Column::new("cause", |cause: &Cause| Cell::Rich(headline(cause))).grow(),
-        Column::new("in common", |cause: &Cause| {
-            let best = cause.in_common.iter().flatten().next();
-            Cell::toned(best.map(|shared| fit(&shared.to_string(), 34)).unwrap_or_default(), Tone::Accent)
-        })
-        .optional(),
-        Column::new("resource", |cause: &Cause| Cell::toned(fit(&cause.resource_summary(), 28), Tone::Dim)).optional(),
-    ];
-    TableView::new(|cause| cause.text.as_str().into(), columns).with_marks()
-}
-
-/// A flag that every node has goes in front: it says why no tile counts them as failed.
-pub fn headline(cause: &Cause) -> Rich {
-    let shared = cause.nodes[0].flags.iter().find(|flag| cause.nodes.iter().all(|node| node.flags.contains(flag)));
-    Rich::new(shared.map(|flag| format!("⚑ {flag} ")).unwrap_or_default(), Tone::Warning).and(&cause.text, Tone::Text)
-}
 
 pub fn nodes_of(causes: &[&Cause]) -> Option<Scope> {
     let label = match causes {

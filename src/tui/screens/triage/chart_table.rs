@@ -5,9 +5,10 @@ use jiff::tz::TimeZone;
 use crate::model::Status;
 use crate::pql::Entity;
 use crate::triage::{Bar, Period, RunChart};
-use crate::tui::screens::browse::{swap, tested_nodes};
+use crate::tui::screens::browse::swap;
 use crate::tui::widgets::{Cell, Column, List, TableView};
 use crate::tui::{Action, BoxedScreen, QueryContext, Rich, Screen, Tone};
+use crate::views::tested_nodes;
 
 pub fn page(period: Period, zone: TimeZone) -> BoxedScreen {
     let count = |status: Status| {

@@ -1,4 +1,7 @@
 //! What is wrong and why: the overview, drift, flapping, rollouts and the radiator.
+//!
+//! Start at `overview.rs`, the console's first page, whose data `board.rs` loads. The analysis is in the crate's own
+//! `triage`, and the lists' columns are in `views`.
 
 mod board;
 mod cause;
@@ -14,18 +17,19 @@ mod tiles;
 
 use crate::triage::Period;
 use crate::tui::{BoxedScreen, Destination, Screen, SharedState, Tab};
+use crate::views::rollout::usual_subject;
 
 pub fn overview() -> BoxedScreen {
     overview::Overview::new().boxed()
 }
 
 pub fn destinations(shared: &SharedState) -> Vec<Destination> {
-    let code_package = shared.session.settings().triage.code_package.clone();
+    let rollout_subject = usual_subject(shared.session.settings());
     vec![
         Destination::page("drift", "Changes that noop runs have held back", drift::page),
         Destination::page("flapping", "Resources that change on most runs", flapping::page),
         Destination::page("rollout", "Who has a code version, package or fact value", move || {
-            rollout::page(code_package.clone())
+            rollout::page(rollout_subject.clone())
         }),
         Destination::new("chart", "The overview's runs by hour or day, as a table", |_, console| {
             console.open(chart_table::page(Period::Hour, console.zone.clone()));

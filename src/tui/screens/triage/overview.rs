@@ -13,11 +13,12 @@ use crate::pql::{Cutoff, Entity, Scope};
 use crate::text::count_of;
 use crate::triage::{self, Cause, CommonAttribute};
 use crate::tui::screens::fleet;
-use crate::tui::widgets::TableView;
+use crate::tui::widgets::{TableView, table_of};
 use crate::tui::{
     Action, Canvas, Cx, Input, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen, Tone, offer,
     take_last_rows, take_rows,
 };
+use crate::views::View;
 
 pub struct Overview {
     board: Board,
@@ -67,7 +68,7 @@ impl Overview {
     pub fn new() -> Self {
         Self {
             board: Board::default(),
-            table: cause::table(),
+            table: table_of(&cause::CAUSES),
             onsets: Findings::new(),
             traits: Findings::new(),
             resources: Loadable::Loading,
@@ -230,8 +231,16 @@ impl Screen for Overview {
             _ if !is_on_tiles && self.table.act(action, cx) => {}
             Action::NextPane | Action::PreviousPane => self.is_on_tiles = !is_on_tiles,
             Action::Range => self.board.switch_period(cx),
-            Action::Open => self.chosen_nodes().into_iter().for_each(|nodes| cx.show_nodes(nodes)),
-            Action::Details => self.table.selected().into_iter().for_each(|one| cx.open(cause::page(one))),
+            Action::Open => {
+                if let Some(nodes) = self.chosen_nodes() {
+                    cx.show_nodes(nodes);
+                }
+            }
+            Action::Details => {
+                if let Some(selected) = self.table.selected() {
+                    cx.open(cause::page(selected));
+                }
+            }
             Action::Report => {
                 if let Some(one) = self.table.selected() {
                     cx.open(fleet::report(&one.example().report));
@@ -264,7 +273,7 @@ impl Screen for Overview {
 
     fn export(&mut self) -> Option<model::Table> {
         if self.focused_tile().is_none() {
-            return Some(Cause::table(self.table.shown()));
+            return Some(cause::CAUSES.export(&Vec::from_iter(self.table.shown())));
         }
         let tiles = self.board.tiles.get()?;
         let rows = Status::VARIANTS.iter().map(|&status| vec![json!(status), json!(tiles.count(status))]);
@@ -276,9 +285,6 @@ impl Screen for Overview {
     }
 
     fn load_state(&self) -> LoadState {
-        match self.board.tiles.state() {
-            LoadState::Loaded(_) => self.board.freshness().into(),
-            state => state,
-        }
+        self.board.load_state()
     }
 }

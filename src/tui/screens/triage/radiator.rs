@@ -10,7 +10,9 @@ use crate::model::{self, Status};
 use crate::pql::Scope;
 use crate::text::{count_of, thousands};
 use crate::triage::{Cause, Tiles};
-use crate::tui::{Action, BoxedScreen, Canvas, Cx, Freshness, Layer, Load, Offer, Rich, Screen, Tone, take_rows};
+use crate::tui::{Action, BoxedScreen, Canvas, Cx, Layer, Load, LoadState, Offer, Rich, Screen, Tone, take_rows};
+use crate::views::View;
+use crate::views::failures::headline;
 
 /// Five rows of three dots each, from the top.
 const DIGITS: [[u8; 5]; 10] = [
@@ -96,7 +98,7 @@ impl Radiator {
         }
         for one in self.causes().iter().take(area.height.into()) {
             let count = Rich::new(format!("{:>7}  ", thousands(one.nodes.len())), Tone::Failed);
-            canvas.line(take_rows(&mut area, 1), &count.then(cause::headline(one)));
+            canvas.line(take_rows(&mut area, 1), &count.then(headline(one)));
         }
     }
 }
@@ -131,7 +133,7 @@ impl Screen for Radiator {
         // There is no footer to say it.
         let way_out = Rich::from(" ").and(canvas.keymap.hint(Action::Back), Tone::Key).and(" back", Tone::Dim);
         let row = canvas.line_right(row, &way_out);
-        let state = self.board.tiles.get().zip(self.board.freshness()).map(|(tiles, freshness)| {
+        let state = self.board.tiles.get().zip(self.board.tiles.freshness()).map(|(tiles, freshness)| {
             format!("{} · as of {}", count_of(tiles.total(), "node"), canvas.clock.full(freshness.loaded))
         });
         let row = canvas.line_right(row, &Rich::new(state.unwrap_or_default(), Tone::Dim));
@@ -154,11 +156,11 @@ impl Screen for Radiator {
     }
 
     fn export(&mut self) -> Option<model::Table> {
-        Some(Cause::table(self.causes()))
+        Some(cause::CAUSES.export(&Vec::from_iter(self.causes())))
     }
 
-    fn freshness(&self) -> Option<Freshness> {
-        self.board.freshness()
+    fn load_state(&self) -> LoadState {
+        self.board.load_state()
     }
 }
 

@@ -1,0 +1,64 @@
+//! The words that Puppet uses for an event's status and a log line's level.
+
+use serde::Deserialize;
+
+/// What became of one property of one resource in a run.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EventStatus {
+    Failure,
+    /// It was changed.
+    Success,
+    Noop,
+    Skipped,
+    Audit,
+    /// PuppetDB stores whatever an agent sends.
+    #[serde(untagged)]
+    Other(String),
+}
+
+impl EventStatus {
+    /// As PuppetDB spells it.
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Failure => "failure",
+            Self::Success => "success",
+            Self::Noop => "noop",
+            Self::Skipped => "skipped",
+            Self::Audit => "audit",
+            Self::Other(word) => word,
+        }
+    }
+}
+
+/// Puppet's eight levels, merged into the four that are treated differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LogLevel {
+    Info,
+    Notice,
+    Warning,
+    Error,
+}
+
+impl LogLevel {
+    /// The level that Puppet's word belongs to. An unknown word is a notice.
+    pub fn of(word: &str) -> Self {
+        match word {
+            "debug" | "info" => Self::Info,
+            "warning" => Self::Warning,
+            "err" | "alert" | "emerg" | "crit" => Self::Error,
+            _ => Self::Notice,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_status_keeps_its_word() {
+        let statuses: Vec<EventStatus> = serde_json::from_str(r#"["failure", "odd"]"#).unwrap();
+        assert_eq!(statuses, [EventStatus::Failure, EventStatus::Other("odd".into())]);
+    }
+}

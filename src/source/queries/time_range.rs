@@ -1,0 +1,32 @@
+//! A stretch of time, as a test on a query's rows.
+
+use jiff::Timestamp;
+
+use crate::pql::{Expr, Op};
+use crate::problem::{Problem, Result};
+
+/// The default is all time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TimeRange {
+    pub since: Option<Timestamp>,
+    /// Not included.
+    pub until: Option<Timestamp>,
+}
+
+impl TimeRange {
+    pub fn new(since: Option<Timestamp>, until: Option<Timestamp>) -> Result<Self> {
+        if let (Some(since), Some(until)) = (since, until)
+            && since >= until
+        {
+            return Err(Problem::usage("the range ends before it begins").next("Swap the two times."));
+        }
+        Ok(Self { since, until })
+    }
+
+    /// Passes the rows whose `field` is in the range. `None` for all time.
+    pub fn test(self, field: &'static str) -> Option<Expr> {
+        let from_start = self.since.map(|time| Expr::compare(field, Op::Ge, time));
+        let before_end = self.until.map(|time| Expr::compare(field, Op::Lt, time));
+        Expr::all([from_start, before_end].into_iter().flatten())
+    }
+}
