@@ -42,7 +42,7 @@ fn a_dead_spare_server_and_a_login_without_sudo_are_found() {
 
 #[tokio::test]
 async fn metrics_come_with_a_client_certificate_and_are_explained_without() {
-    use pupdeck::config::puppetdb::Connection;
+    use pupdeck::config::puppetdb::PuppetDbConnection;
     use pupdeck::source::{Source, puppetdb::PuppetDb};
     lab::require();
     let health = async |url: &str| {
@@ -51,8 +51,8 @@ async fn metrics_come_with_a_client_certificate_and_are_explained_without() {
         let key = Some(CLIENT_KEY.into());
         let urls = vec![url.parse().unwrap()];
         let patience = std::time::Duration::from_secs(90);
-        let connection = Connection { urls, cacert, cert, key, ..Connection::default() };
-        let connection = Connection { connect_timeout: patience, stall_timeout: patience, ..connection };
+        let connection = PuppetDbConnection { urls, cacert, cert, key, ..PuppetDbConnection::default() };
+        let connection = PuppetDbConnection { connect_timeout: patience, stall_timeout: patience, ..connection };
         PuppetDb::new(&connection).unwrap().health().await.unwrap()
     };
     let allowed = health(lab::PUPPETDB_TLS).await;

@@ -10,8 +10,8 @@ use pupdeck::config::ssh::SshSettings;
 use pupdeck::policy::{Permit, Policy};
 use pupdeck::transport::ssh::Ssh;
 use pupdeck::transport::{
-    Dialer, End, Exec, Failure, Issue, Login, Prompter, Secret, Sourced, Stdin, Stop, Stream, Target, Transport,
-    Unattended, UnknownHostKey,
+    Dialer, Exec, ExecEnd, Failure, FailureKind, Login, Prompter, Secret, Sourced, Stdin, Stop, Stream, Target,
+    Transport, Unattended, UnknownHostKey,
 };
 use tokio::io::AsyncRead;
 use tokio::sync::watch;
@@ -66,7 +66,7 @@ pub fn with_variable(exec: Exec, name: &str, value: &str) -> Exec {
 
 #[derive(Debug)]
 pub struct Ran {
-    pub end: End,
+    pub end: ExecEnd,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
 }
@@ -76,13 +76,13 @@ impl Ran {
     #[track_caller]
     pub fn text(self) -> String {
         let stderr = String::from_utf8_lossy(&self.stderr);
-        assert_eq!((&self.end, &*stderr), (&End::Exited(0), ""), "{}", String::from_utf8_lossy(&self.stdout));
+        assert_eq!((&self.end, &*stderr), (&ExecEnd::Exited(0), ""), "{}", String::from_utf8_lossy(&self.stdout));
         String::from_utf8(self.stdout).unwrap()
     }
 
     #[track_caller]
-    pub fn fails(self, issue: Issue, words: &str) -> Failure {
-        let End::NotStarted(failure) = self.end else { panic!("it started: {self:?}") };
+    pub fn fails(self, issue: FailureKind, words: &str) -> Failure {
+        let ExecEnd::NotStarted(failure) = self.end else { panic!("it started: {self:?}") };
         assert_eq!(failure.issue, issue, "{failure}");
         assert!(failure.to_string().contains(words), "no {words:?} in: {failure}");
         failure
@@ -117,7 +117,7 @@ pub async fn watch_run(
     let running = async {
         match dialer.connect(target).await {
             Ok(connection) => connection.exec(exec, &mut keep, stop).await,
-            Err(failure) => End::NotStarted(failure),
+            Err(failure) => ExecEnd::NotStarted(failure),
         }
     };
     let end = tokio::time::timeout(Duration::from_secs(180), running).await.expect("the command hangs");

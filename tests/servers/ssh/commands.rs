@@ -1,6 +1,6 @@
 use std::io::{self, Cursor};
 
-use pupdeck::transport::{End, Exec, Issue};
+use pupdeck::transport::{Exec, ExecEnd, FailureKind};
 use tokio::io::AsyncReadExt;
 use tokio_util::io::StreamReader;
 
@@ -14,7 +14,11 @@ async fn streams_and_status_come_back_apart_and_whole() {
     for user in ["deploy", "cshuser", "noisy"] {
         for target in [node(user), as_root(node(user))] {
             let ran = run(&target, "printf 'out\\377'\nprintf err >&2; exit $(echo 7)").await;
-            assert_eq!((ran.end, ran.stdout, ran.stderr), (End::Exited(7), b"out\xff".into(), b"err".into()), "{user}");
+            assert_eq!(
+                (ran.end, ran.stdout, ran.stderr),
+                (ExecEnd::Exited(7), b"out\xff".into(), b"err".into()),
+                "{user}"
+            );
         }
     }
 }
@@ -47,7 +51,7 @@ async fn megabytes_of_any_bytes_go_in_and_come_out() {
     for target in [as_root(behind_bastion), on_a_terminal(as_root(node("ttysudo"))), plain(node("deploy"))] {
         let exec = fed("cat", Cursor::new(bytes.clone()));
         let ran = run_with(&*unattended(), &target, exec).await;
-        assert_eq!((ran.end, ran.stdout.len()), (End::Exited(0), bytes.len()), "{target:?}");
+        assert_eq!((ran.end, ran.stdout.len()), (ExecEnd::Exited(0), bytes.len()), "{target:?}");
         assert!(ran.stdout == bytes);
     }
 }
@@ -68,7 +72,7 @@ async fn input_that_fails_is_never_taken_for_complete() {
     let broken = StreamReader::new(futures::stream::iter([Err::<&[u8], _>(io::Error::other("disk on fire"))]));
     let stdin = tokio::io::repeat(b'x').take(500_000).chain(broken);
     let ran = run_with(&*unattended(), &node("deploy"), fed("cat >/dev/null && echo complete", stdin)).await;
-    assert_eq!((ran.end, ran.stdout), (End::InputFailed("disk on fire".into()), Vec::new()));
+    assert_eq!((ran.end, ran.stdout), (ExecEnd::InputFailed("disk on fire".into()), Vec::new()));
 }
 
 #[tokio::test]
@@ -84,19 +88,21 @@ async fn a_background_child_neither_holds_the_result_nor_uses_up_the_sessions() 
 
 #[tokio::test]
 async fn death_by_a_signal_is_a_failure() {
-    assert_eq!(run(&node("deploy"), "kill -9 $$").await.end, End::Exited(137));
-    assert_eq!(run(&node("deploy"), "kill -9 0").await.end, End::Exited(137));
+    assert_eq!(run(&node("deploy"), "kill -9 $$").await.end, ExecEnd::Exited(137));
+    assert_eq!(run(&node("deploy"), "kill -9 0").await.end, ExecEnd::Exited(137));
     assert_eq!(run(&node("deploy"), "yes | head -1").await.text(), "y\n");
 }
 
 #[tokio::test]
 async fn a_node_with_no_sh_says_so() {
-    run(&node("nosh"), "true").await.fails(Issue::CommandError, "no POSIX sh");
+    run(&node("nosh"), "true").await.fails(FailureKind::CommandError, "no POSIX sh");
     let estate = Estate::known();
     let windows =
         estate.sshd("ForceCommand echo \"'exec' is not recognized as an internal or external command\" >&2; exit 1");
     let target = as_root(estate.target("localhost", windows.port, ""));
-    run(&target, "true").await.fails(Issue::CommandError, "no POSIX sh: the login ended with status 1, saying: 'exec'");
+    run(&target, "true")
+        .await
+        .fails(FailureKind::CommandError, "no POSIX sh: the login ended with status 1, saying: 'exec'");
 }
 
 #[tokio::test]
@@ -107,7 +113,7 @@ async fn what_cannot_be_sent_is_refused_before_anything_runs() {
         (with_variable(Exec::new("true"), "A;id", "b"), "cannot name"),
     ];
     for (exec, words) in refusals {
-        run_with(&*unattended(), &node("deploy"), exec).await.fails(Issue::CommandError, words);
+        run_with(&*unattended(), &node("deploy"), exec).await.fails(FailureKind::CommandError, words);
     }
     assert_eq!(run(&node("deploy"), &"#".repeat(128_000)).await.text(), "");
 }

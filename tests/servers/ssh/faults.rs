@@ -2,7 +2,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::future::join_all;
 use nix::sys::signal::Signal;
-use pupdeck::transport::{End, Exec, Issue, Login, Stop, Target};
+use pupdeck::transport::{Exec, ExecEnd, FailureKind, Login, Stop, Target};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
@@ -28,14 +28,14 @@ async fn a_node_that_accepts_and_never_speaks_times_out_and_is_hung_up_on() {
             let _ = socket.write_all(greeting.as_bytes()).await;
             let _ = socket.read_to_end(&mut Vec::new()).await;
         };
-        tokio::join!(run(&target, "true"), serving).0.fails(Issue::ConnectError, "did not speak SSH within 1 s");
+        tokio::join!(run(&target, "true"), serving).0.fails(FailureKind::ConnectError, "did not speak SSH within 1 s");
     }
 }
 
 #[tokio::test]
 async fn other_dead_ends_are_named() {
-    run(&local(1), "true").await.fails(Issue::ConnectError, "127.0.0.1 port 1: Connection refused");
-    run(&Target::named("absent.lab.test"), "true").await.fails(Issue::ConnectError, "lookup");
+    run(&local(1), "true").await.fails(FailureKind::ConnectError, "127.0.0.1 port 1: Connection refused");
+    run(&Target::named("absent.lab.test"), "true").await.fails(FailureKind::ConnectError, "lookup");
 }
 
 #[tokio::test]
@@ -62,9 +62,11 @@ async fn when_the_bastion_dies_commands_run_on_with_unknown_outcomes() {
         drop(bastion);
     };
     for ran in tokio::join!(join_all(runs), killing).0 {
-        assert_eq!(ran.end, End::LinkLost);
+        assert_eq!(ran.end, ExecEnd::LinkLost);
     }
-    run_with(&*dialer, &targets[1], Exec::new("true")).await.fails(Issue::ConnectError, "jump host: cannot connect");
+    run_with(&*dialer, &targets[1], Exec::new("true"))
+        .await
+        .fails(FailureKind::ConnectError, "jump host: cannot connect");
     estate.sh("touch go");
     eventually("all finish, once", || estate.path("done").read_dir().unwrap().count() == targets.len()).await;
 }
@@ -77,7 +79,7 @@ async fn keepalives_notice_a_node_that_freezes() {
     let freeze = |_: &[u8]| sshd.signal_connections(Signal::SIGSTOP);
     let ran =
         watch_run(&*unattended(), &target, Exec::new("echo up; sleep 60"), watch::channel(Stop::None).1, freeze).await;
-    assert_eq!((ran.end, ran.stdout), (End::LinkLost, b"up\n".into()));
+    assert_eq!((ran.end, ran.stdout), (ExecEnd::LinkLost, b"up\n".into()));
 }
 
 #[tokio::test]
@@ -99,5 +101,5 @@ async fn floods_of_output_do_not_stall_other_nodes_on_the_bastion() {
         ask.send_replace(Stop::Term);
     };
     let (bulk, lines, ()) = tokio::join!(flood(1, "cat /dev/zero"), flood(2, "while :; do echo y; done"), others);
-    assert_eq!([bulk, lines], [End::Stopped { confirmed: true }, End::Stopped { confirmed: true }]);
+    assert_eq!([bulk, lines], [ExecEnd::Stopped { confirmed: true }, ExecEnd::Stopped { confirmed: true }]);
 }

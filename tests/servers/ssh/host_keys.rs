@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use pupdeck::policy::Policy;
-use pupdeck::transport::{Exec, HostKeyCheck, Issue, Login, Sourced, Target, Transport, Unattended};
+use pupdeck::transport::{Exec, FailureKind, HostKeyCheck, Login, Sourced, Target, Transport, Unattended};
 
 use super::client::{User, permit, run, run_on_all, run_with, transport, with};
 use super::estate::Estate;
@@ -36,17 +36,17 @@ async fn an_unknown_key_is_refused_unless_someone_accepts_it() {
     let estate = Estate::new();
     let sshd = estate.sshd("");
     let targets = estate.targets(3, sshd.port, "");
-    run(&targets[0], "true").await.fails(Issue::HostKeyError, "is not known: ssh-ed25519 SHA256:");
+    run(&targets[0], "true").await.fails(FailureKind::HostKeyError, "is not known: ssh-ed25519 SHA256:");
     let user = User::trusting(false);
     for ran in run_on_all(&*user.begin(&targets), &targets, "true").await {
-        ran.fails(Issue::HostKeyError, "is not known");
+        ran.fails(FailureKind::HostKeyError, "is not known");
     }
     assert_eq!(user.key_prompts.lock().unwrap().len(), 1);
 
     let strict = estate.target("localhost", sshd.port, "StrictHostKeyChecking yes");
     run_with(&*User::trusting(true).begin(&[]), &strict, Exec::new("true"))
         .await
-        .fails(Issue::HostKeyError, "is not known");
+        .fails(FailureKind::HostKeyError, "is not known");
     assert_eq!((sshd.logged("publickey"), estate.read("known_hosts")), (0, String::new()));
 }
 
@@ -62,7 +62,7 @@ async fn accept_new_records_a_key_and_refuses_a_changed_one() {
         let target =
             estate.target("localhost", impostor.port, &format!("HostKeyAlias web\nStrictHostKeyChecking {setting}"));
         let ran = run_with(&*User::trusting(true).begin(&[]), &target, Exec::new("true")).await;
-        ran.fails(Issue::HostKeyError, "the host key of web has changed");
+        ran.fails(FailureKind::HostKeyError, "the host key of web has changed");
     }
     assert_eq!(impostor.logged("publickey"), 0);
 }
@@ -78,7 +78,7 @@ async fn a_host_known_only_by_its_rsa_key_is_asked_for_that() {
     assert_eq!(run(&estate.target("127.0.0.1", both.port, "HostKeyAlias localhost"), "echo in").await.text(), "in\n");
     assert_eq!(run(&estate.target("localhost", both.port, ""), "echo in").await.text(), "in\n");
     let target = estate.target("127.0.0.1", without.port, "HostKeyAlias localhost");
-    run(&checking(&target, HostKeyCheck::AcceptNew), "true").await.fails(Issue::HostKeyError, "has changed");
+    run(&checking(&target, HostKeyCheck::AcceptNew), "true").await.fails(FailureKind::HostKeyError, "has changed");
 }
 
 #[tokio::test]
@@ -87,9 +87,11 @@ async fn a_revoked_key_is_refused_although_it_is_listed() {
     let sshd = estate.sshd("");
     estate.know("*", "host");
     let listed = estate.target("localhost", sshd.port, "RevokedHostKeys DIR/host.pub");
-    run(&listed, "true").await.fails(Issue::HostKeyError, "is revoked");
+    run(&listed, "true").await.fails(FailureKind::HostKeyError, "is revoked");
     estate.know("@revoked *", "host");
-    run(&estate.target("localhost", sshd.port, ""), "true").await.fails(Issue::HostKeyError, "known_hosts, line 2");
+    run(&estate.target("localhost", sshd.port, ""), "true")
+        .await
+        .fails(FailureKind::HostKeyError, "known_hosts, line 2");
 }
 
 #[tokio::test]
@@ -102,7 +104,7 @@ async fn a_damaged_line_is_named_and_a_damaged_revocation_stops_the_login() {
     assert_eq!(warnings, [format!("{}, line 2 is damaged, so it is ignored", estate.path("known_hosts").display())]);
     assert_eq!(run(&targets[0], "echo in").await.text(), "in\n");
     estate.know("@revoked", "host");
-    run(&targets[0], "true").await.fails(Issue::HostKeyError, "known_hosts: line 3 should revoke a key");
+    run(&targets[0], "true").await.fails(FailureKind::HostKeyError, "known_hosts: line 3 should revoke a key");
 }
 
 #[tokio::test]
@@ -118,13 +120,13 @@ async fn host_certificates_are_checked_in_full() {
     };
     assert_eq!(try_certificate("host", "-s ca -n db,localhost").await.text(), "in\n");
     assert_eq!(try_certificate("rsa", "-s ca -n localhost -V +1h").await.text(), "in\n");
-    try_certificate("host", "-s ca -n db").await.fails(Issue::HostKeyError, "is for another host");
-    try_certificate("host", "-s ca -n localhost -V -2d:-1d").await.fails(Issue::HostKeyError, "has expired");
-    try_certificate("host", "-s id -n localhost").await.fails(Issue::HostKeyError, "is not known");
+    try_certificate("host", "-s ca -n db").await.fails(FailureKind::HostKeyError, "is for another host");
+    try_certificate("host", "-s ca -n localhost -V -2d:-1d").await.fails(FailureKind::HostKeyError, "has expired");
+    try_certificate("host", "-s id -n localhost").await.fails(FailureKind::HostKeyError, "is not known");
     estate.know("@revoked *", "host-cert");
-    try_certificate("host", "-s ca -n localhost").await.fails(Issue::HostKeyError, "is revoked");
+    try_certificate("host", "-s ca -n localhost").await.fails(FailureKind::HostKeyError, "is revoked");
     estate.know("@revoked *", "ca");
-    try_certificate("rsa", "-s ca -n localhost").await.fails(Issue::HostKeyError, "is revoked");
+    try_certificate("rsa", "-s ca -n localhost").await.fails(FailureKind::HostKeyError, "is revoked");
 }
 
 #[tokio::test]
@@ -134,7 +136,7 @@ async fn an_unchecked_connection_is_never_reused_for_a_checked_run() {
     let target = estate.target("localhost", sshd.port, "");
     let dialer = transport().begin(&permit(), &[], Arc::new(Unattended));
     assert_eq!(run_with(&*dialer, &checking(&target, HostKeyCheck::Off), Exec::new("echo in")).await.text(), "in\n");
-    run_with(&*dialer, &target, Exec::new("true")).await.fails(Issue::HostKeyError, "is not known");
+    run_with(&*dialer, &target, Exec::new("true")).await.fails(FailureKind::HostKeyError, "is not known");
 }
 
 #[tokio::test]

@@ -1,4 +1,4 @@
-use pupdeck::transport::{Exec, Issue, Login, Secret};
+use pupdeck::transport::{Exec, FailureKind, Login, Secret};
 
 use super::client::{User, run, run_on_all, run_with, unattended, with};
 use super::estate::Estate;
@@ -48,7 +48,7 @@ async fn a_passphrase_is_asked_for_once_and_only_for_the_key_that_fits() {
         }
         let question = format!("Passphrase for {}", estate.path(key).display());
         assert_eq!(user.asked(), [question.clone(), format!("That was wrong. {question}")]);
-        run(&targets[0], "true").await.fails(Issue::AuthError, "needs a passphrase");
+        run(&targets[0], "true").await.fails(FailureKind::AuthError, "needs a passphrase");
     }
 }
 
@@ -107,10 +107,10 @@ async fn a_password_is_asked_for_once_by_either_method() {
 
         let given = Login { password: Some(Secret::new(lab::PASSWORD)), ..Login::default() };
         assert_eq!(run(&with(targets[0].clone(), given), "id -un").await.text(), "deploy\n");
-        run(&targets[0], "true").await.fails(Issue::AuthError, &format!("it takes {method}"));
+        run(&targets[0], "true").await.fails(FailureKind::AuthError, &format!("it takes {method}"));
         run_with(&*User::answering(&[]).begin(&[]), &targets[0], Exec::new("true"))
             .await
-            .fails(Issue::AuthError, "no password");
+            .fails(FailureKind::AuthError, "no password");
     }
 }
 
@@ -152,10 +152,11 @@ async fn a_refusal_says_what_was_tried() {
     let sshd = estate.sshd("");
     estate.authorise("host");
     let target = estate.target("localhost", sshd.port, "IdentityAgent DIR/gone");
-    let failure = run(&target, "true").await.fails(Issue::AuthError, "refused the login as deploy (it takes publickey");
+    let failure =
+        run(&target, "true").await.fails(FailureKind::AuthError, "refused the login as deploy (it takes publickey");
     assert!(failure.reason.contains("1 key offered; the agent cannot be used"), "{failure}");
     for (key, words) in [("absent", "does not exist"), ("config", "is not a private key")] {
         let named = Login { private_key: Some(estate.path(key)), ..Login::default() };
-        run(&with(target.clone(), named), "true").await.fails(Issue::AuthError, words);
+        run(&with(target.clone(), named), "true").await.fails(FailureKind::AuthError, words);
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use nix::sys::signal::Signal;
 use pupdeck::config::ssh::SshSettings;
 use pupdeck::transport::ssh::Ssh;
-use pupdeck::transport::{Exec, Issue, Login, Target, Transport, Unattended};
+use pupdeck::transport::{Exec, FailureKind, Login, Target, Transport, Unattended};
 
 use super::client::{eventually, permit, run, run_on_all, run_with, transport, transport_with, unattended, with};
 use super::estate::{Estate, processes};
@@ -49,7 +49,7 @@ async fn a_proxy_command_carries_the_connection_and_ends_with_it() {
     assert_eq!(run(&target, "id -un").await.text(), "deploy\n");
     eventually("nc ends", || processes(&format!("^nc 127.0.0.1 {}", sshd.port)) == 0).await;
     let broken = estate.target("web.invalid", sshd.port, "ProxyCommand sh -c 'echo no tunnel to %h >&2'");
-    run(&broken, "true").await.fails(Issue::ConnectError, "ProxyCommand said: no tunnel to web.invalid");
+    run(&broken, "true").await.fails(FailureKind::ConnectError, "ProxyCommand said: no tunnel to web.invalid");
 }
 
 #[tokio::test]
@@ -57,13 +57,13 @@ async fn a_bastions_refusal_is_explained_and_not_repeated() {
     let estate = Estate::known();
     let bastion = estate.sshd("AllowTcpForwarding no");
     let targets = estate.targets(10, 22, &format!("Host 127.*\nProxyJump localhost:{}", bastion.port));
-    run(&targets[0], "true").await.fails(Issue::ConnectError, "AllowTcpForwarding");
+    run(&targets[0], "true").await.fails(FailureKind::ConnectError, "AllowTcpForwarding");
     estate.authorise("host");
     for ran in run_on_all(&*unattended(), &targets, "true").await {
-        ran.fails(Issue::AuthError, "jump host: localhost refused");
+        ran.fails(FailureKind::AuthError, "jump host: localhost refused");
     }
     assert_eq!(bastion.logged("Failed publickey"), 1);
-    run(&Target::named("absent.dmz.test"), "true").await.fails(Issue::ConnectError, "cannot reach it");
+    run(&Target::named("absent.dmz.test"), "true").await.fails(FailureKind::ConnectError, "cannot reach it");
 }
 
 #[tokio::test]
@@ -71,10 +71,10 @@ async fn bad_configuration_and_bad_names_fail_with_their_cause() {
     let estate = Estate::new();
     run(&estate.target("web", 22, "Prot 22"), "true")
         .await
-        .fails(Issue::ConnectError, "line 1: Bad configuration option");
+        .fails(FailureKind::ConnectError, "line 1: Bad configuration option");
     let looping = estate.target("a", 22, "Host a\nProxyJump b\nHost b\nProxyJump a");
-    run(&looping, "true").await.fails(Issue::ConnectError, "loop");
-    run(&estate.target("$(touch x)", 22, ""), "true").await.fails(Issue::ConnectError, "is not a host name");
+    run(&looping, "true").await.fails(FailureKind::ConnectError, "loop");
+    run(&estate.target("$(touch x)", 22, ""), "true").await.fails(FailureKind::ConnectError, "is not a host name");
 }
 
 #[tokio::test]

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use pupdeck::transport::ssh::probe;
-use pupdeck::transport::{End, Exec, Issue, Login, RunAs, Secret, Target, Unattended};
+use pupdeck::transport::{Exec, ExecEnd, FailureKind, Login, RunAs, Secret, Target, Unattended};
 
 use super::client::{
     User, as_root, fed, node, on_a_terminal, permit, plain, run, run_on_all, run_with, transport, unattended, with,
@@ -60,18 +60,22 @@ async fn a_wrong_password_is_tried_on_two_nodes_only() {
 
 async fn try_on_five(target: Target) {
     let ran = run_on_all(&*unattended(), &vec![target; 5], "true").await;
-    let reasons: Vec<_> = ran.into_iter().map(|ran| ran.fails(Issue::BadPassword, "refused").reason).collect();
+    let reasons: Vec<_> = ran.into_iter().map(|ran| ran.fails(FailureKind::BadPassword, "refused").reason).collect();
     assert_eq!(reasons.iter().filter(|reason| *reason == "sudo refused the password").count(), 2, "{reasons:?}");
 }
 
 #[tokio::test]
 async fn each_refusal_has_its_cure() {
-    run(&as_root(node("pwsudo")), "true").await.fails(Issue::NoPassword, "--sudo-password-prompt");
-    run(&as_root(node("ttysudo")), "true").await.fails(Issue::SudoDenied, "--tty");
-    run(&with_password("nosudo", lab::PASSWORD), "true").await.fails(Issue::SudoDenied, "not in the sudoers file");
-    run(&with_password("onecommand", lab::PASSWORD), "id").await.fails(Issue::SudoDenied, "execute '/bin/sh' as root");
+    run(&as_root(node("pwsudo")), "true").await.fails(FailureKind::NoPassword, "--sudo-password-prompt");
+    run(&as_root(node("ttysudo")), "true").await.fails(FailureKind::SudoDenied, "--tty");
+    run(&with_password("nosudo", lab::PASSWORD), "true")
+        .await
+        .fails(FailureKind::SudoDenied, "not in the sudoers file");
+    run(&with_password("onecommand", lab::PASSWORD), "id")
+        .await
+        .fails(FailureKind::SudoDenied, "execute '/bin/sh' as root");
     let without_sudo = Login { sudo_executable: Some("/no/such/program".into()), ..Login::default() };
-    run(&with(as_root(node("deploy")), without_sudo), "true").await.fails(Issue::SudoDenied, "Install sudo");
+    run(&with(as_root(node("deploy")), without_sudo), "true").await.fails(FailureKind::SudoDenied, "Install sudo");
 }
 
 #[tokio::test]
@@ -84,9 +88,9 @@ async fn a_terminal_satisfies_requiretty() {
 async fn plain_mode_fits_a_rule_for_one_command() {
     let target = plain(as_root(node("onecommand")));
     assert_eq!(run(&target, "/usr/bin/id -un").await.text(), "root\n");
-    assert_eq!(run(&target, "/usr/bin/whoami").await.end, End::Exited(1));
+    assert_eq!(run(&target, "/usr/bin/whoami").await.end, ExecEnd::Exited(1));
     assert_eq!(run(&plain(with_password("pwsudo", lab::PASSWORD)), "id -un").await.text(), "root\n");
-    run(&plain(with_password("pwsudo", "wrong")), "id -un").await.fails(Issue::BadPassword, "refused");
+    run(&plain(with_password("pwsudo", "wrong")), "id -un").await.fails(FailureKind::BadPassword, "refused");
 }
 
 #[tokio::test]

@@ -1,7 +1,7 @@
 use std::process::Command;
 use std::sync::Arc;
 
-use pupdeck::transport::{End, Exec, Stop, Transport, Unattended};
+use pupdeck::transport::{Exec, ExecEnd, Stop, Transport, Unattended};
 use tokio::sync::watch;
 
 use super::client::{as_root, eventually, permit, run_on_all, transport, watch_run};
@@ -36,11 +36,13 @@ async fn repeated_runs_leave_no_descriptors_tasks_processes_or_files() {
         for ran in run_on_all(&*dialer, &targets, "echo in").await {
             assert_eq!(ran.text(), "in\n");
         }
-        assert!(run_on_all(&*dialer, &refused, "true").await.iter().all(|ran| matches!(ran.end, End::NotStarted(_))));
+        assert!(
+            run_on_all(&*dialer, &refused, "true").await.iter().all(|ran| matches!(ran.end, ExecEnd::NotStarted(_)))
+        );
         let (ask, stop) = watch::channel(Stop::None);
         let cancel = |_: &[u8]| _ = ask.send(Stop::Term);
         let ran = watch_run(&*dialer, &targets[1], Exec::new("echo up; sleep 607"), stop, cancel).await;
-        assert_eq!(ran.end, End::Stopped { confirmed: true });
+        assert_eq!(ran.end, ExecEnd::Stopped { confirmed: true });
     };
     // Four connections and the pool's sweeper.
     let is_at_rest = || tokio::runtime::Handle::current().metrics().num_alive_tasks() == 5;
