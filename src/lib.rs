@@ -41,3 +41,7 @@ pub mod launch;
 pub mod tui;
 
 pub mod cli;
+
+#[cfg(test)]
+#[path = "../tests/support/seeded.rs"]
+mod seeded;

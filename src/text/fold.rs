@@ -94,7 +94,36 @@ impl<'a> Folded<'a> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::prelude::*;
+
     use super::Folded;
+
+    proptest! {
+        #![proptest_config(crate::seeded::cases(1_000))]
+
+        #[test]
+        fn any_names_unfold_to_themselves(
+            names in prop::collection::btree_set(r"(web|db-|a1b)[019]{0,3}x?(\.dc[12])?", 0..30),
+        ) {
+            let mut unfolded = BTreeSet::new();
+            for word in super::fold_names(names.iter().map(String::as_str)) {
+                match Folded::parse(&word) {
+                    Some(folded) => unfolded.extend(folded.names()),
+                    None => unfolded.extend([word.clone()]),
+                }
+            }
+            prop_assert_eq!(unfolded, names);
+        }
+
+        #[test]
+        fn a_folded_name_has_as_many_names_as_it_counts(word in r"[aé*]?\[([0-9]{1,2}[-,+]?){1,3}\][.b\]]?") {
+            if let Some(folded) = Folded::parse(&word).filter(|folded| folded.count() < 10_000) {
+                prop_assert_eq!(folded.names().count() as u64, folded.count());
+            }
+        }
+    }
 
     #[test]
     fn a_number_padded_beyond_reason_is_only_text() {

@@ -1,4 +1,6 @@
 //! YAML as Ruby reads it, keeping each value's line and quoting, which plain deserialising loses.
+//!
+//! Start at [`parse`]. `scalar` decides whether an unquoted value is a number, a boolean or null.
 
 mod scalar;
 
@@ -207,6 +209,7 @@ fn merge_into(entries: &mut IndexMap<String, YamlNode>, merged: YamlNode) -> Res
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
@@ -233,13 +236,36 @@ mod tests {
         assert!(parse("a: 1\n b: [", "f").unwrap_err().cause.starts_with("f, line 2: "));
     }
 
-    #[test]
-    fn no_text_causes_a_panic() {
-        let pieces =
-            ["a", ": ", "\n", "  ", "- ", "[", "]", "{", "}", "&a ", "*a", "<<", "'", "|", "0x", "1", ",", "é"];
-        let mut random = fastrand::Rng::with_seed(6);
-        let mut text = || (0..random.usize(..14)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
-        let parsed = (0..5_000).filter_map(|_| parse(&text(), "f").ok()).map(|node| node.to_json());
-        assert!(parsed.filter(Value::is_object).count() > 10);
+    fn any_value() -> impl Strategy<Value = Value> {
+        let text = "[ -~é\n\t]{0,8}";
+        let scalar = prop_oneof![
+            Just(Value::Null),
+            any::<bool>().prop_map(Value::from),
+            any::<i64>().prop_map(Value::from),
+            text.prop_map(Value::from),
+        ];
+        scalar.prop_recursive(4, 24, 4, move |inner| {
+            prop_oneof![
+                prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
+                prop::collection::vec((text, inner), 0..4).prop_map(Value::from_iter),
+            ]
+        })
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded::cases(2_000))]
+
+        #[test]
+        fn json_reads_as_the_same_value(value in any_value()) {
+            prop_assert_eq!(parse(&format!("{value:#}"), "f").map(|node| node.to_json()), Ok(value));
+        }
+
+        #[test]
+        fn any_text_is_read_or_refused_at_a_line(text in r"(a|: |\n|  |- |&a |\*a|<<|0x|[\[\]{}'|1,é]){0,14}") {
+            match parse(&text, "f") {
+                Ok(node) => drop(node.to_json()),
+                Err(problem) => prop_assert!(problem.cause.starts_with("f, line ")),
+            }
+        }
     }
 }

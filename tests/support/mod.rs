@@ -5,4 +5,5 @@ pub mod console;
 pub mod generated;
 pub mod home;
 pub mod lab;
+pub mod seeded;
 pub mod terminal;

@@ -5,6 +5,8 @@ mod login;
 mod plugin;
 mod targets;
 mod uri;
+#[cfg(test)]
+mod uri_properties;
 mod words;
 
 use std::collections::HashMap;

@@ -1,6 +1,8 @@
 //! The typed parameters of tasks and plans.
 
 mod syntax;
+#[cfg(test)]
+mod type_properties;
 mod types;
 
 use regex::RegexSet;

@@ -2,6 +2,8 @@
 
 mod parse;
 pub(crate) mod template;
+#[cfg(test)]
+mod template_properties;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -163,6 +163,10 @@ pub fn append(path: &Path, host: &str, key: &KeyData, hashed: bool) -> io::Resul
 
 #[cfg(test)]
 mod tests {
+    use std::sync::LazyLock;
+
+    use proptest::prelude::*;
+    use proptest::sample::Index;
     use russh::keys::ssh_key::private::Ed25519Keypair;
 
     use super::*;
@@ -250,23 +254,29 @@ mod tests {
         assert_eq!(judge(&read, "other", 2), KeyVerdict::Unknown);
     }
 
-    #[test]
-    fn no_damage_panics_or_makes_a_stranger_trusted() {
-        let clean = line("w*b,!db", 1) + &line("@revoked *", 2) + &line("@cert-authority *", 9);
-        let clean = (clean + &line("|1|c2FsdA==|aGFzaA==", 3)).into_bytes();
-        let mut random = fastrand::Rng::with_seed(22);
-        for _ in 0..3_000 {
-            let mut bytes = clean.clone();
-            for _ in 0..random.usize(1..8) {
-                let at = random.usize(..bytes.len());
-                match random.u8(..3) {
-                    0 => bytes[at] = random.u8(..),
-                    1 => bytes.insert(at, random.choice(*b" \t\n\r|*?!,@#=[]").unwrap()),
-                    _ => drop(bytes.remove(at)),
-                }
+    /// Where to damage a file, how many bytes to take out there, and what to put in their place.
+    fn damage() -> impl Strategy<Value = (Index, usize, Option<u8>)> {
+        let byte = prop_oneof![any::<u8>(), prop::sample::select(&b" \t\n\r|*?!,@#=[]"[..])];
+        (any::<Index>(), 0..2_usize, prop::option::of(byte))
+    }
+
+    static CLEAN: LazyLock<String> = LazyLock::new(|| {
+        [line("w*b,!db", 1), line("@revoked *", 2), line("@cert-authority *", 9), line("|1|c2FsdA==|aGFzaA==", 3)]
+            .concat()
+    });
+
+    proptest! {
+        #![proptest_config(crate::seeded::cases(2_000))]
+
+        #[test]
+        fn no_damage_panics_or_makes_a_stranger_trusted(damages in prop::collection::vec(damage(), 1..8)) {
+            let mut bytes = CLEAN.clone().into_bytes();
+            for (place, removed, added) in damages {
+                let at = place.index(bytes.len());
+                bytes.splice(at..at + removed, added);
             }
             let file = KnownHosts::parse(&String::from_utf8_lossy(&bytes), "f").unwrap_or_default();
-            assert_ne!(judge(&file, "web", 4), KeyVerdict::Trusted);
+            prop_assert_ne!(judge(&file, "web", 4), KeyVerdict::Trusted);
         }
     }
 }

@@ -142,6 +142,8 @@ fn files_matching(glob: &Path) -> Option<Vec<PathBuf>> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     fn outline(text: &str) -> ConfigOutline {
@@ -175,14 +177,15 @@ mod tests {
         assert_eq!(outline.host_name_like("web1", "web1", "web2"), None);
     }
 
-    #[test]
-    fn no_text_panics() {
-        let pieces =
-            ["Host", "Match", "HostName", "Include", " ", "=", "\"", "\\", "%h", "*", "!", ",", "\n", "é", "#"];
-        let mut random = fastrand::Rng::with_seed(5);
-        for _ in 0..2_000 {
-            let outline = outline(&(0..12).map(|_| random.choice(pieces).unwrap()).collect::<String>());
-            assert_eq!(outline.likeness("web"), outline.likeness("web"));
+    proptest! {
+        #![proptest_config(crate::seeded::cases(2_000))]
+
+        #[test]
+        fn a_host_that_a_line_names_is_unlike_others_whatever_else_is_there(
+            noise in r#"(Host|Match|HostName|Include|%h|[ ="\\*!,\né#]){0,12}"#,
+        ) {
+            let outline = outline(&format!("{noise}\nHost web\n{noise}"));
+            prop_assert_ne!(outline.likeness("web"), outline.likeness("db"));
         }
     }
 }
