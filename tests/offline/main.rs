@@ -8,6 +8,7 @@ mod connect;
 mod console;
 mod explain;
 mod headless;
+mod host_tables;
 mod pql;
 mod runs;
 mod snapshot;
