@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::from_str;
 
 use super::wire::{WireCatalog, WireFacts, WireReport};
-use super::{Receipt, SnapshotInfo, Store, StoreError, WHAT_OPENS, damaged};
+use super::{EXPORT_SOURCE, Receipt, SnapshotInfo, Store, StoreError, WHAT_OPENS, damaged};
 use crate::problem::{Problem, Result, ResultExt};
 use crate::text;
 
@@ -84,7 +84,7 @@ pub(super) fn import(path: &Path, store: &mut Store) -> Result<SnapshotInfo> {
         return Err(Problem::usage(format!("{} holds no facts, catalogs or reports", path.display()))
             .next("PuppetDB writes such an archive when its export fails. Use `pupdeck snapshot save` instead."));
     }
-    Ok(SnapshotInfo { taken, source: "a PuppetDB export".into(), scope: "all nodes".into(), masked: false })
+    Ok(SnapshotInfo { taken, source: EXPORT_SOURCE.into(), scope: "all nodes".into(), masked: false })
 }
 
 /// Gives the metadata, if this entry holds it. An archive keeps no times of receipt.

@@ -1,4 +1,7 @@
 //! Snapshots: a fleet in one SQLite file, and an engine that answers PQL from it as PuppetDB does.
+//!
+//! Start at [`Snapshot::open`]. `store` writes the file, from [`save`] or from an export `archive`, both in PuppetDB's
+//! [`wire`] formats. `engine` turns a query into SQL, and `readers` runs it off the async threads. [`diff`] compares two.
 
 mod archive;
 pub mod diff;
@@ -25,6 +28,9 @@ use engine::QueryError;
 pub use history::HistoryDepth;
 use readers::Readers;
 pub use store::{Receipt, SnapshotInfo, Store, StoreError};
+
+/// The `source` of an export archive, and of any snapshot that was saved from one.
+pub const EXPORT_SOURCE: &str = "a PuppetDB export";
 
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";

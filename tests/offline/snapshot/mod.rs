@@ -4,6 +4,7 @@ mod demo;
 mod diff;
 mod engine;
 mod files;
+mod targets;
 
 use std::path::{Path, PathBuf};
 
