@@ -1,4 +1,8 @@
 //! The Puppet Query Language: reading it, checking it, printing it, and naming sets of nodes with it.
+//!
+//! Start with the syntax tree in `ast`. [`parse`] makes one from text and `Display` prints it back; [`check()`] holds it
+//! against the [`schema`], and [`advise`] names the traps that pass. A [`Scope`] is a set of nodes that narrows any
+//! query, and [`builder`] shows one as rows. `complete` and `highlight` serve the editor. Nothing here does any I/O.
 
 mod advice;
 mod ast;
@@ -16,6 +20,7 @@ mod pattern;
 mod printer;
 pub mod schema;
 mod scope;
+mod unit;
 
 pub use advice::{Advice, advise, advise_scope};
 pub use ast::{
@@ -29,4 +34,5 @@ pub use json_form::{from_json_form, request_form, to_json_form};
 pub use parser::{MAX_LENGTH, parse, parse_filter};
 pub use pattern::escape_pattern;
 pub use printer::quote;
-pub use scope::{Cutoff, Naming, Scope, Selectors, capitalised};
+pub use scope::{Cutoff, FactOrdering, Naming, OrderedFact, Scope, Selectors, capitalised};
+pub use unit::{FactUnit, Quantity};

@@ -1,5 +1,10 @@
 //! One way to read: the `Source` trait, its two implementations and typed queries over it.
+//!
+//! Start with [`Source`]. [`puppetdb`] answers from a server and [`snapshot`] from a file; [`Logged`] and [`mask`] wrap
+//! either. Over the trait, [`queries`] fetches typed rows, [`suggest`] fetches choices to offer while people type, and
+//! [`check_orderings`] holds a scope against the types that the fleet's facts have.
 
+mod fact_types;
 mod interface;
 pub mod mask;
 pub mod puppetdb;
@@ -8,4 +13,5 @@ pub mod snapshot;
 pub mod suggest;
 pub(crate) mod watermark;
 
+pub use fact_types::check_orderings;
 pub use interface::{Health, Origin, RowSink, Source};

@@ -54,9 +54,61 @@ pub fn bytes(size: u64) -> String {
     indicatif::HumanBytes(size).to_string()
 }
 
+/// The bytes in `400GB` or `1.5 GiB`, in any letter case. `GB` is decimal; `GiB`, and `G` as `df -h` has it, are binary.
+pub fn parse_size(text: &str) -> Option<u64> {
+    let text = text.trim().to_lowercase();
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+    let number: f64 = number.parse().ok()?;
+    let bytes_in_unit = match unit.trim_start() {
+        "b" | "byte" | "bytes" => 1,
+        unit => {
+            let (prefix, ending) = unit.split_at_checked(1)?;
+            let power = ["k", "m", "g", "t", "p"].iter().position(|known| *known == prefix)? as u32 + 1;
+            match ending {
+                "b" => 1000_u64.pow(power),
+                "" | "i" | "ib" => 1024_u64.pow(power),
+                _ => return None,
+            }
+        }
+    };
+    let bytes = (number * bytes_in_unit as f64).round();
+    (bytes < u64::MAX as f64).then_some(bytes as u64)
+}
+
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    #[test]
+    fn sizes_are_decimal_or_binary_as_their_unit_says() {
+        let sizes = ["400GB", "1.5 GiB", "2g", "1.1kb", "512 bytes"].map(parse_size);
+        assert_eq!(sizes, [400_000_000_000, 1_610_612_736, 2_147_483_648, 1_100, 512].map(Some));
+        assert_eq!(["400", "GB", "-1GB", "1,5GB", "1.2.3G", "4 GBit", "99999PB"].map(parse_size), [None; 7]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded::cases(1_000))]
+
+        #[test]
+        fn a_printed_size_reads_back_to_within_its_rounding(size in (0..50_u32, 0..1024_u64).prop_map(|(shift, n)| n << shift)) {
+            prop_assert!(parse_size(&bytes(size)).unwrap().abs_diff(size) <= size / 200);
+        }
+
+        #[test]
+        fn a_printed_duration_reads_back_to_within_its_last_unit(seconds in 0..100_000_000_u64) {
+            let read = parse_duration(&duration(seconds)).unwrap().as_secs().unsigned_abs();
+            prop_assert!(read <= seconds && seconds - read <= read);
+            prop_assert_eq!(duration(read), duration(seconds));
+        }
+
+        #[test]
+        fn no_amount_panics_and_letter_case_means_nothing(text in "[0-9.]{0,22} ?(ago|ib|[a-z é山-]){0,3}") {
+            prop_assert_eq!(parse_size(&text.to_uppercase()), parse_size(&text));
+            prop_assert_eq!(parse_duration(&text.to_uppercase()), parse_duration(&text));
+        }
+    }
 
     #[test]
     fn counts_are_grouped_and_agree_with_their_noun() {

@@ -1,4 +1,7 @@
 //! Outside text on its way in (files that people write) and out (terminals, CSV cells, file names).
+//!
+//! Read every such file with [`file::read`], and pass whatever a node or a user wrote through [`safe_line`] or [`fit`]
+//! before it is shown. `human` reads and prints counts, sizes and times; `fold` shortens lists of host names.
 
 pub mod file;
 mod fold;
@@ -9,7 +12,7 @@ pub mod url_password;
 mod wrap;
 
 pub use fold::{Folded, fold_names};
-pub use human::{age, bytes, count_of, duration, parse_ago, parse_duration, thousands};
+pub use human::{age, bytes, count_of, duration, parse_ago, parse_duration, parse_size, thousands};
 pub use json::{JsonArray, safe_json};
 pub use safe::{csv_cell, file_name, fit, safe_block, safe_line, width};
 pub use wrap::{wrap, wrap_parts};

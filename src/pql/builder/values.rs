@@ -5,11 +5,12 @@ use jiff::Timestamp;
 use super::{FilterRule, Operator, RuleSubject, SiteConventions};
 use crate::pql::parser::parse_literal;
 use crate::pql::schema::FieldType;
-use crate::pql::{Literal, SyntaxError};
-use crate::text::parse_ago;
+use crate::pql::{FactUnit, Literal, Quantity, SyntaxError};
+use crate::text::{fit, parse_ago};
 
 impl FilterRule {
     /// A checked rule. On a fact, `8` is a number, `true` a boolean, and `"8"` or any other word a string.
+    /// A size or a duration becomes a number in the fact's own unit.
     pub fn typed(
         subject: RuleSubject,
         operator: Operator,
@@ -22,8 +23,15 @@ impl FilterRule {
             _ => vec![text],
         };
         let kind = value_kind(&subject, operator);
-        let values = pieces.iter().map(|piece| read(piece.trim(), kind, site.cutoff.now()));
-        let rule = Self { subject, operator, values: values.collect::<Result<_, _>>()? };
+        let mut values = Vec::new();
+        for piece in pieces.into_iter().map(str::trim) {
+            let amount = if kind == FieldType::Json { read_amount(&subject, operator, piece)? } else { None };
+            values.push(match amount {
+                Some(number) => number,
+                None => read(piece, kind, site.cutoff.now())?,
+            });
+        }
+        let rule = Self { subject, operator, values };
         rule.filter(site)?;
         Ok(rule)
     }
@@ -54,6 +62,10 @@ impl FilterRule {
 }
 
 impl RuleSubject {
+    pub fn unit(&self) -> Option<FactUnit> {
+        if let Self::Field(field) = self { FactUnit::of(field) } else { None }
+    }
+
     /// One value as it would be typed. A fact's strings are always quoted, so that their type shows.
     pub fn spell(&self, operator: Operator, value: &Literal) -> String {
         let is_plain = |text: &str| {
@@ -69,6 +81,26 @@ impl RuleSubject {
 
 fn value_kind(subject: &RuleSubject, operator: Operator) -> FieldType {
     if matches!(operator, Operator::Contains | Operator::Matches) { FieldType::Text } else { subject.kind() }
+}
+
+/// The number that a size or a duration stands for. `None` for text that is to be read as any other value.
+fn read_amount(subject: &RuleSubject, operator: Operator, text: &str) -> Result<Option<Literal>, SyntaxError> {
+    let unit = subject.unit();
+    if let Some(count) = unit.and_then(|unit| unit.count(text)) {
+        return Ok(Some(count));
+    }
+    if !operator.is_ordering() || text.is_empty() || text.starts_with(['"', '\'']) {
+        return Ok(None);
+    }
+    // What is left would be ordered as text, which nobody means by an amount.
+    match (unit, parse_literal(text)) {
+        (Some(_), Ok(number @ (Literal::Integer(_) | Literal::Real(_)))) => Ok(Some(number)),
+        (Some(unit), _) => Err(SyntaxError::new(0..0, format!("`{}` is not a number of {}", fit(text, 30), unit.name))
+            .advise(format!("Type a number, or an amount such as {}.", unit.examples()))),
+        (None, _) if Quantity::readings(text).is_empty() => Ok(None),
+        (None, _) => Err(SyntaxError::new(0..0, "this fact's name gives no unit")
+            .instead("Choose one that ends in _bytes or seconds, or type a plain number.")),
+    }
 }
 
 fn read(text: &str, kind: FieldType, now: Timestamp) -> Result<Literal, SyntaxError> {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{Parsed, Parser};
 use crate::pql::lexer::{Token, TokenKind};
-use crate::pql::{Literal, SyntaxError, quote};
+use crate::pql::{Literal, Quantity, SyntaxError, quote};
 use crate::text::fit;
 
 impl Parser<'_> {
@@ -93,6 +93,10 @@ fn number(Token { text, span, .. }: Token) -> Parsed<Literal> {
         Ok(real) if has_fraction && real.is_finite() => Ok(Literal::Real(real)),
         Ok(real) if real.is_finite() => Err(SyntaxError::new(span, "a real number needs digits after its point")
             .advise(format!("Write {}.", Literal::Real(real)))),
+        _ if !Quantity::readings(text).is_empty() => {
+            Err(SyntaxError::new(span, format!("`{}` is not a number: PQL has no units", fit(text, 30)))
+                .advise(format!("Write a plain number, in the fact's own unit. {}", in_quotes(text))))
+        }
         _ => Err(SyntaxError::new(span, format!("`{}` is not a number", fit(text, 30))).advise(in_quotes(text))),
     }
 }

@@ -4,6 +4,7 @@
 //! pupdeck's own `status`. [`place`] turns them into PQL for one entity.
 
 mod facts;
+mod ordering;
 mod place;
 mod selectors;
 mod status;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub(super) use facts::{fact_in, fact_present, has_value};
+pub use ordering::{FactOrdering, OrderedFact};
 pub(super) use place::complement;
 pub(super) use selectors::has_class;
 pub use selectors::{Naming, Selectors, capitalised};
@@ -144,6 +146,19 @@ impl Scope {
     /// Whether it tests `node_state`. To list inactive nodes then, narrow a query that has `node_state = "any"`.
     pub fn mentions_node_state(&self) -> bool {
         self.terms.iter().any(|term| term.filter.mentions_node_state())
+    }
+
+    /// Each test of a fact with `<`, `<=`, `>` or `>=`, subqueries included.
+    pub fn fact_orderings(&self) -> Vec<FactOrdering> {
+        let mut found = Vec::new();
+        for term in &self.terms {
+            ordering::gather(&term.filter, Entity::Nodes, &[], &mut found);
+        }
+        found
+    }
+
+    pub fn orders_facts(&self) -> bool {
+        !self.fact_orderings().is_empty()
     }
 
     /// The whole scope as one node filter.
