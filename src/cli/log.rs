@@ -1,19 +1,28 @@
 //! The log of what pupdeck asks and dials, for finding out why something is slow or fails.
 //!
-//! Code anywhere writes to it with `tracing`'s macros. An event never holds a secret or a node's output, and outside
-//! text goes in a `?` or string field, which escapes it. Only this crate's events are kept: a library's may hold
-//! anything.
+//! Code anywhere writes to it with `tracing`'s macros. An event never holds a secret or a node's output. Outside text
+//! goes in a `?` or string field, which quotes it. Only this crate's events are kept: a library's may hold anything.
 
 use std::fs::{File, Permissions};
+use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex};
 
-use tracing::Level;
+use regex::Regex;
+use tracing::{Level, Subscriber};
 use tracing_subscriber::filter::Targets;
-use tracing_subscriber::fmt;
 use tracing_subscriber::prelude::*;
+use tracing_subscriber::registry::LookupSpan;
+use tracing_subscriber::{Layer, fmt};
 
+use super::session_flags::SessionFlags;
 use crate::problem::{Result, ResultExt};
+use crate::text;
+
+/// A URL up to its user's name, and then its password.
+static URL_PASSWORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(://[^\s/:@]*):[^\s/]*@").expect("the pattern is valid"));
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -31,26 +40,56 @@ impl LogFlags {
         self.verbose > 0
     }
 
-    pub fn start(&self) -> Result<()> {
-        let from_environment = || std::env::var_os("PUPDECK_LOG").filter(|path| !path.is_empty()).map(PathBuf::from);
-        let file = self.file.clone().or_else(from_environment).as_deref().map(open_private).transpose()?;
+    pub fn start(&self, session: &SessionFlags) -> Result<()> {
+        let file = self.path(session).as_deref().map(open_private).transpose()?;
         if file.is_none() && !self.is_verbose() {
             return Ok(());
         }
-        let to_file = file.map(|file| fmt::layer().with_target(false).log_internal_errors(false).with_writer(file));
-        let to_stderr = self
-            .is_verbose()
-            .then(|| fmt::layer().with_target(false).log_internal_errors(false).with_writer(std::io::stderr));
+        let to_file = file.map(layer);
+        let to_stderr = self.is_verbose().then(|| layer(io::stderr()));
         let own_events = Targets::new().with_target(env!("CARGO_CRATE_NAME"), Level::DEBUG);
         let subscriber = tracing_subscriber::registry().with(own_events).with(to_file).with(to_stderr);
         subscriber.try_init().or_failed("cannot start the log")?;
         tracing::info!(version = env!("CARGO_PKG_VERSION"), pid = std::process::id(), "pupdeck started");
         Ok(())
     }
+
+    fn path(&self, session: &SessionFlags) -> Option<PathBuf> {
+        // sshd can be set to take variables from a visitor, who must not choose a file to write.
+        if self.file.is_some() || session.is_confined() {
+            return self.file.clone();
+        }
+        std::env::var_os("PUPDECK_LOG").filter(|path| !path.is_empty()).map(PathBuf::from)
+    }
+}
+
+fn layer<S>(out: impl Write + Send + 'static) -> impl Layer<S>
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+{
+    fmt::layer().with_target(false).log_internal_errors(false).with_writer(Mutex::new(EventWriter(out)))
+}
+
+/// Takes one whole event in each write. Whatever the event quotes, it comes out as one line, with no control character
+/// and no password in a URL.
+struct EventWriter<W>(W);
+
+impl<W: Write> Write for EventWriter<W> {
+    fn write(&mut self, event: &[u8]) -> io::Result<usize> {
+        let words = String::from_utf8_lossy(event);
+        let words = URL_PASSWORD.replace_all(words.trim_end_matches('\n'), "$1@");
+        // One write, so that the lines of several programs that share a file stay whole.
+        self.0.write_all(format!("{}\n", text::safe_line(&words)).as_bytes())?;
+        Ok(event.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 fn open_private(path: &Path) -> Result<File> {
-    let open = || -> std::io::Result<File> {
+    let open = || -> io::Result<File> {
         let file = File::options().create(true).append(true).mode(0o600).open(path)?;
         // A device, such as /dev/stderr, keeps its own mode.
         if file.metadata()?.is_file() {
@@ -61,4 +100,16 @@ fn open_private(path: &Path) -> Result<File> {
     open()
         .or_usage(format!("cannot open the log {}", path.display()))
         .map_err(|problem| problem.next("Name a file of your own with --log-file or PUPDECK_LOG."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_is_one_line_without_controls_or_a_password() {
+        let mut writer = EventWriter(Vec::new());
+        writer.write_all(b"a\nINFO forged\x1b[2J https://al:p@ss@git.test/x http://pdb:8080/a@b\n").unwrap();
+        assert_eq!(writer.0, b"a\\nINFO forged\\e[2J https://al@git.test/x http://pdb:8080/a@b\n");
+    }
 }

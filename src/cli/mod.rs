@@ -115,7 +115,7 @@ async fn dispatch(CommandLine { command, shared }: CommandLine) -> Result<Exit> 
     if command.is_none() && shared.log.is_verbose() {
         return Err(Problem::usage("-v would write over the console").next("Use --log-file FILE."));
     }
-    shared.log.start()?;
+    shared.log.start(&shared.session)?;
     crate::problem::UserOption::name_with(if command.is_some() {
         option_names::flag
     } else {
@@ -126,7 +126,7 @@ async fn dispatch(CommandLine { command, shared }: CommandLine) -> Result<Exit> 
         let selectors = Selectors::from(shared.selectors);
         let format = shared.format.unwrap_or_default();
         selectors.query.iter().flat_map(|text| pql::advise_scope(text)).for_each(output::advise);
-        Session::open(shared.session.into()).map(|session| Invocation { session, selectors, format })
+        Session::open(shared.session.try_into()?).map(|session| Invocation { session, selectors, format })
     };
     let Some(command) = command else { return console::run(&call()?).await };
     match command {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use url::Url;
 
 use crate::config::puppetdb::{PuppetDbOverrides, server_url};
+use crate::problem::{Problem, Result};
 use crate::session::Options;
 
 /// The ids keep these apart from subcommands' own arguments of the same names.
@@ -80,10 +81,37 @@ struct PuppetDbFlags {
     token_file: Option<PathBuf>,
 }
 
-impl From<SessionFlags> for Options {
-    fn from(flags: SessionFlags) -> Self {
+impl SessionFlags {
+    pub fn is_confined(&self) -> bool {
+        self.confined
+    }
+
+    /// Refuses flags that name different fleets, or that would have no effect.
+    fn check(&self) -> Result<()> {
+        let fleets =
+            [("--demo", self.demo), ("--snapshot", self.snapshot.is_some()), ("--url", !self.puppetdb.urls.is_empty())];
+        let given: Vec<&str> = fleets.into_iter().filter(|(_, is_given)| *is_given).map(|(flag, _)| flag).collect();
+        if given.len() > 1 {
+            let cause = format!("{} name different fleets", given.join(" and "));
+            return Err(Problem::usage(cause).next("Give one of them."));
+        }
+        if self.demo_nodes.is_some() && !self.demo {
+            return Err(Problem::usage("--demo-nodes is for the demo").next("Add --demo."));
+        }
+        if self.allow_stale_targets && self.snapshot.is_none() {
+            return Err(Problem::usage("--allow-stale-targets is for a snapshot").next("Add --snapshot FILE."));
+        }
+        Ok(())
+    }
+}
+
+impl TryFrom<SessionFlags> for Options {
+    type Error = Problem;
+
+    fn try_from(flags: SessionFlags) -> Result<Self> {
+        flags.check()?;
         let PuppetDbFlags { urls, cacert, cert, key, token_file } = flags.puppetdb;
-        Self {
+        Ok(Self {
             puppetdb: PuppetDbOverrides { urls, cacert, cert, key, token_file },
             config: flags.config,
             context: flags.context,
@@ -100,6 +128,6 @@ impl From<SessionFlags> for Options {
             inventory: flags.inventory,
             modulepath: flags.modulepath,
             control_repo: flags.control_repo,
-        }
+        })
     }
 }

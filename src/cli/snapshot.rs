@@ -13,11 +13,10 @@ use super::{Exit, Format, Invocation, unmatched};
 use crate::model::Table;
 use crate::pql::{Entity, Query, SelectedColumn};
 use crate::problem::{Problem, Result, ResultExt};
-use crate::source::mask::Masked;
 use crate::source::snapshot::Snapshot;
 use crate::source::snapshot::diff::{self, Comparison, Side, VOLATILE_FACTS};
 use crate::source::snapshot::save::{self, SaveProgress, SaveRequest, SaveStage};
-use crate::source::{Origin, Source};
+use crate::source::{Origin, Source, check_orderings};
 use crate::text::{self, count_of};
 
 #[derive(clap::Args)]
@@ -149,6 +148,8 @@ async fn diff(DiffArgs { before, after, volatile, ignore }: DiffArgs, call: &Inv
             .map(|scope| Side { source, scope })
     };
     let scope = side(&*after)?.scope;
+    check_orderings(&*before, &scope).await?;
+    check_orderings(&*after, &scope).await?;
     let all_nodes = Query::of(Entity::Nodes).select([SelectedColumn::count()]);
     let changes = comparison.run(side(&*before)?, side(&*after)?).await?;
     let nodes = changes.iter().map(|change| &change.certname).collect::<BTreeSet<_>>().len();
@@ -181,10 +182,6 @@ async fn open(path: &Path, call: &Invocation) -> Result<Arc<dyn Source>> {
     let path = path.to_owned();
     let opened =
         tokio::task::spawn_blocking(move || Snapshot::open(&path)).await.or_failed("cannot open a snapshot")?;
-    let snapshot = Arc::new(opened?);
-    if call.session.shows_real_secrets()? {
-        return Ok(snapshot);
-    }
-    let names = call.session.settings().secrets.names().or_usage("the [secrets] patterns")?;
-    Ok(Arc::new(Masked::new(snapshot, names)))
+    let snapshot = call.session.logged(Arc::new(opened?))?;
+    if call.session.shows_real_secrets()? { Ok(snapshot) } else { call.session.masked(snapshot) }
 }

@@ -36,7 +36,7 @@ impl Session {
         };
         let reads_real_files = self.control_repo().is_some() || settings.classify.external.is_some();
         let shows_secrets = if reads_real_files { self.shows_real_secrets()? } else { self.shows_secrets() };
-        let secrets = if shows_secrets { None } else { Some(settings.secrets.names().or_usage("secret patterns")?) };
+        let secrets = if shows_secrets { None } else { Some(self.secret_names()?) };
         Ok(Classifier {
             repo: ControlRepo::open(&folder, &settings.classify.hiera_config)?,
             settings: settings.classify.clone(),

@@ -58,7 +58,6 @@ impl Session {
 
     /// As [`open`](Self::open), with other folders for settings and state than the user's.
     pub fn open_in(options: Options, paths: Paths) -> Result<Self> {
-        options.check()?;
         let file = SettingsFile::load(options.config.as_deref(), &paths)?;
         Self::of(options, file, paths, ActiveRuns::default())
     }

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use regex::RegexSet;
+
 use super::Session;
 use super::discovery::Discovery;
 use crate::pql::{Cutoff, Naming, Scope, Selectors};
 use crate::problem::{Result, ResultExt};
-use crate::source::Source;
 use crate::source::mask::Masked;
 use crate::source::puppetdb::PuppetDb;
 use crate::source::snapshot::Snapshot;
+use crate::source::{self, Logged, Source};
 
 pub(super) struct Sources {
     masked: Arc<dyn Source>,
@@ -26,9 +28,8 @@ impl Session {
     async fn open_sources(&self) -> Result<Sources> {
         let session = self.clone();
         let open = move || -> Result<Sources> {
-            let unmasked = session.open_source()?;
-            let names = session.settings().secrets.names().or_usage("the [secrets] patterns")?;
-            Ok(Sources { masked: Arc::new(Masked::new(unmasked.clone(), names)), unmasked })
+            let unmasked = session.logged(session.open_source()?)?;
+            Ok(Sources { masked: session.masked(unmasked.clone())?, unmasked })
         };
         tokio::task::spawn_blocking(open).await.or_failed("cannot open the source")?
     }
@@ -41,6 +42,23 @@ impl Session {
             return Ok(Arc::new(Snapshot::open(path)?));
         }
         Ok(Arc::new(PuppetDb::new(&self.discover().connection?)?))
+    }
+
+    /// The source, with its queries in the log if one is kept.
+    pub fn logged(&self, source: Arc<dyn Source>) -> Result<Arc<dyn Source>> {
+        if !tracing::enabled!(tracing::Level::INFO) {
+            return Ok(source);
+        }
+        Ok(Arc::new(Logged::new(source, self.secret_names()?)))
+    }
+
+    /// The source, with the values that the settings call secret masked.
+    pub fn masked(&self, source: Arc<dyn Source>) -> Result<Arc<dyn Source>> {
+        Ok(Arc::new(Masked::new(source, self.secret_names()?)))
+    }
+
+    pub(super) fn secret_names(&self) -> Result<RegexSet> {
+        self.settings().secrets.names().or_usage("the [secrets] patterns")
     }
 
     /// Looks for PuppetDB's settings, in other tools' files too.
@@ -60,11 +78,21 @@ impl Session {
         Naming { role_fact: fleet.role_fact.clone(), environment_fact: fleet.environment_fact.clone() }
     }
 
-    /// Only a status needs the source's clock, so only a status opens the source. That asks nothing of a server.
+    /// A checked scope. It opens the source only for a status, which needs its clock, or for an ordered fact.
     pub async fn scope(&self, selectors: &Selectors) -> Result<Scope> {
         let after = self.settings().fleet.unreported_after;
         let may_test_status = selectors.status.is_some() || selectors.query.iter().any(|text| text.contains("status"));
         let cutoff = if may_test_status { self.source().await?.cutoff(after) } else { Cutoff::live(after) };
-        selectors.scope(&self.naming(), cutoff)
+        let scope = selectors.scope(&self.naming(), cutoff)?;
+        self.check_scope(&scope).await?;
+        Ok(scope)
+    }
+
+    /// Refuses a scope that orders a fact against a type that no node has for it. Any other asks nothing of the source.
+    pub async fn check_scope(&self, scope: &Scope) -> Result<()> {
+        if !scope.orders_facts() {
+            return Ok(());
+        }
+        source::check_orderings(&*self.source().await?, scope).await
     }
 }

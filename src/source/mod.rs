@@ -6,6 +6,7 @@
 
 mod fact_types;
 mod interface;
+mod logged;
 pub mod mask;
 pub mod puppetdb;
 pub mod queries;
@@ -15,3 +16,4 @@ pub(crate) mod watermark;
 
 pub use fact_types::check_orderings;
 pub use interface::{Health, Origin, RowSink, Source};
+pub use logged::Logged;

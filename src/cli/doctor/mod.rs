@@ -62,7 +62,7 @@ pub async fn run(args: DoctorArgs, call: &Invocation) -> Result<Exit> {
     } else {
         let found = session.discover();
         found.places.iter().try_for_each(|place| show_place(place, &mut report))?;
-        server::check_all(found.connection, &mut report).await?;
+        server::check_all(session, found.connection, &mut report).await?;
     }
     if !session.is_demo() && session.policy().permit().is_ok() {
         report.outcome("agent", probe::agent().await)?;

@@ -1,6 +1,7 @@
 //! The checks of PuppetDB. Each server is tested alone, because failover would hide a dead one.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -25,20 +26,24 @@ pub(super) async fn check_local_source(session: &Session, report: &mut Report) -
     report.outcome("source", described.await)
 }
 
-pub(super) async fn check_all(connection: Result<PuppetDbConnection>, report: &mut Report) -> Result<()> {
+pub(super) async fn check_all(
+    session: &Session,
+    connection: Result<PuppetDbConnection>,
+    report: &mut Report,
+) -> Result<()> {
     let connection = match connection {
         Ok(connection) => connection,
         Err(problem) => return report.outcome("server", Err(problem)),
     };
     for url in &connection.urls {
-        check_one(&PuppetDbConnection { urls: vec![url.clone()], ..connection.clone() }, report).await?;
+        check_one(session, &PuppetDbConnection { urls: vec![url.clone()], ..connection.clone() }, report).await?;
     }
     Ok(())
 }
 
-async fn check_one(connection: &PuppetDbConnection, report: &mut Report) -> Result<()> {
+async fn check_one(session: &Session, connection: &PuppetDbConnection, report: &mut Report) -> Result<()> {
     let reached = async {
-        let db = PuppetDb::new(connection)?;
+        let db = session.logged(Arc::new(PuppetDb::new(connection)?))?;
         db.health().await.map(|health| (db, health))
     };
     let (db, health) = match reached.await {
@@ -53,7 +58,7 @@ async fn check_one(connection: &PuppetDbConnection, report: &mut Report) -> Resu
         report.add("tls", Status::Note, "none: this is plain HTTP".into())?;
     }
     report.outcome("version", version(&health))?;
-    report.outcome("query", active_nodes(&db).await)?;
+    report.outcome("query", active_nodes(&*db).await)?;
     let asked = Timestamp::now();
     report.outcome("clock", db.server_time().await.and_then(|time| clock(time, asked, Timestamp::now())))
 }

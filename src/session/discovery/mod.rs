@@ -1,4 +1,6 @@
 //! Finds out how to reach PuppetDB: each key comes from the strongest place that has it.
+//!
+//! [`Discovery::search`] lists the places in order, and `other_tools` reads those that are not pupdeck's own.
 
 mod other_tools;
 
@@ -70,19 +72,47 @@ impl Discovery {
         let all = readings.map(|reading| (reading, false)).chain(last_resorts.map(|reading| (reading, true)));
         for ((name, reading), is_last_resort) in all {
             let has_server = !merged.layer.urls.is_empty();
+            if is_last_resort && has_server {
+                log_skipped(&name, "it holds this machine's identity, and a stronger place names the server");
+                break;
+            }
             let finding = match reading {
-                _ if is_last_resort && has_server => break,
                 Ok(Some(layer)) => PlaceResult::Gave(merged.absorb(layer)),
                 Ok(None) => PlaceResult::Nothing,
                 Err(problem) if has_server => PlaceResult::Skipped(problem.cause),
                 // Going on to a weaker place could quietly pick another fleet.
-                Err(problem) => return Self { places, connection: Err(problem) },
+                Err(problem) => {
+                    tracing::warn!(place = name, "PuppetDB settings cannot be read, so the search ends");
+                    return Self { places, connection: Err(problem) };
+                }
             };
-            places.push(SearchedPlace { name, finding });
+            let place = SearchedPlace { name, finding };
+            place.log();
+            places.push(place);
         }
         let connection = merged.finish(home, settings).ok_or_else(|| not_found(&places));
         Self { places, connection }
     }
+}
+
+impl SearchedPlace {
+    fn log(&self) {
+        match &self.finding {
+            PlaceResult::Nothing => log_skipped(&self.name, "there are none"),
+            PlaceResult::Gave(keys) if keys.is_empty() => log_skipped(&self.name, "none of them is needed"),
+            PlaceResult::Gave(keys) => {
+                tracing::info!(place = self.name, keys = keys.join(", "), "PuppetDB settings used")
+            }
+            // The fault is left out, as it may quote the file.
+            PlaceResult::Skipped(_) => {
+                log_skipped(&self.name, "they cannot be read, and a stronger place names the server");
+            }
+        }
+    }
+}
+
+fn log_skipped(place: &str, why: &str) {
+    tracing::info!(place, why, "PuppetDB settings skipped");
 }
 
 #[derive(Default)]
@@ -120,7 +150,9 @@ impl Merged {
         // Unlike a certificate, a token can be reused by whoever receives it.
         if own.token_file.is_none() && weaker.token_file.is_some() {
             own.token_file = if is_for_another_server { Some(None) } else { weaker.token_file };
-            gave.extend(own.token_file.iter().flatten().map(|_| "token"));
+            if matches!(own.token_file, Some(Some(_))) {
+                gave.push("token");
+            }
         }
         gave
     }
@@ -130,9 +162,17 @@ impl Merged {
         let may_use_default_token = cert.is_none() && urls.iter().all(|url| url.scheme() == "https");
         let default_token =
             || Some(home.join(".puppetlabs/token")).filter(|path| may_use_default_token && path.exists());
-        (!urls.is_empty()).then(|| PuppetDbConnection {
+        if urls.is_empty() {
+            return None;
+        }
+        let token_file = token_file.unwrap_or_else(default_token);
+        if let Some(file) = &token_file {
+            // A bare name that is no file may be the token itself.
+            tracing::info!(file = file.exists().then(|| file.display().to_string()), "PuppetDB token used");
+        }
+        Some(PuppetDbConnection {
             trusts_system_roots: cacert.is_none() || self.is_cacert_borrowed,
-            token_file: token_file.unwrap_or_else(default_token),
+            token_file,
             connect_timeout: settings.connect_timeout.unsigned_abs(),
             stall_timeout: settings.stall_timeout.unsigned_abs(),
             urls,

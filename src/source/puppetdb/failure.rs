@@ -38,6 +38,18 @@ impl RequestFailure {
         if error.is_timeout() { Self::Network(error) } else { Self::Cut(None) }
     }
 
+    /// For the log. It leaves out what the server said, which may quote a secret from the query.
+    pub fn summary(&self, stall_timeout: Duration) -> String {
+        match self {
+            Self::Network(error) => network_problem(error, stall_timeout).cause,
+            Self::Status(status, _) => format!("HTTP {status}"),
+            Self::NotPuppetDb(_) => "the answer is not PuppetDB's JSON".into(),
+            Self::Cut(_) => "the answer was cut short".into(),
+            Self::RowTooLong => "a row is too long".into(),
+            Self::Reader(_) => "the answer was not read to its end".into(),
+        }
+    }
+
     pub fn into_problem(self, stall_timeout: Duration) -> Problem {
         match self {
             Self::Network(error) => network_problem(&error, stall_timeout),

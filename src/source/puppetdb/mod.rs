@@ -1,4 +1,7 @@
 //! A live PuppetDB as a [`Source`]. It only ever reads: no path here leads to the command or admin endpoints.
+//!
+//! Start at [`PuppetDb`], which tries each server in turn. `rows` cuts an answer into rows as it arrives, `failure`
+//! explains what went wrong, `tls` sets up certificates, and `health` reads the server's own status.
 
 mod failure;
 mod health;
@@ -6,7 +9,7 @@ mod rows;
 mod tls;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -65,6 +68,10 @@ impl PuppetDb {
         self.urls.iter().enumerate().cycle().skip(self.preferred.load(Relaxed)).take(self.urls.len())
     }
 
+    fn log_failure(&self, server: &Url, failure: &RequestFailure) {
+        tracing::warn!(server = shown_url(server), why = failure.summary(self.stall_timeout), "request failed");
+    }
+
     /// A GET, or with a body a POST.
     async fn send(&self, server: &Url, path: &str, body: Option<&Value>) -> Result<Response, RequestFailure> {
         let url = format!("{server}{path}");
@@ -90,12 +97,19 @@ impl PuppetDb {
     async fn document_from_any<T: DeserializeOwned>(&self, path: &str) -> Result<(&Url, T)> {
         let mut failures = Vec::new();
         for (index, server) in self.servers() {
+            log_failover(&failures, server);
+            let started = Instant::now();
             match self.document(server, path, None).await {
                 Ok(document) => {
+                    let ms = started.elapsed().as_millis();
+                    tracing::info!(server = shown_url(server), ms, path, "request answered");
                     self.preferred.store(index, Relaxed);
                     return Ok((server, document));
                 }
-                Err(failure) => failures.push((server, failure)),
+                Err(failure) => {
+                    self.log_failure(server, &failure);
+                    failures.push((server, failure));
+                }
             }
         }
         Err(failure::explain(failures, self.stall_timeout))
@@ -108,6 +122,7 @@ impl PuppetDb {
             Err(RequestFailure::Status(StatusCode::INTERNAL_SERVER_ERROR, message))
                 if message.contains("missing FROM-clause") || query.to_string().contains("report_environment") =>
             {
+                tracing::warn!(server = shown_url(server), why = "HTTP 500", "retrying with every join kept");
                 self.send(server, PATH, Some(&json!({"query": query, "optimize_drop_unused_joins": false}))).await
             }
             answer => answer,
@@ -143,11 +158,13 @@ impl Source for PuppetDb {
         let query = pql::request_form(query);
         let mut failures = Vec::new();
         for (index, server) in self.servers() {
+            log_failover(&failures, server);
             let mut splitter = RowSplitter::default();
             let Err(failure) = self.read_rows(server, &query, &mut splitter, row).await else {
                 self.preferred.store(index, Relaxed);
                 return Ok(());
             };
+            self.log_failure(server, &failure);
             match failure {
                 RequestFailure::Reader(problem) => return Err(problem),
                 RequestFailure::Status(StatusCode::BAD_REQUEST, ref message) if !failure::is_html(message) => {
@@ -174,6 +191,12 @@ impl Source for PuppetDb {
 
     async fn health(&self) -> Result<Health> {
         health::read(self).await
+    }
+}
+
+fn log_failover(failures: &[(&Url, RequestFailure)], next: &Url) {
+    if let Some((failed, _)) = failures.last() {
+        tracing::warn!(from = shown_url(failed), to = shown_url(next), "failing over");
     }
 }
 

@@ -11,6 +11,7 @@ use russh::ChannelOpenFailure;
 use russh::keys::ssh_key::public::KeyData;
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
+use tracing::Instrument;
 
 use super::known_hosts::KnownKeys;
 use super::link::{SshLink, UnverifiedConnection};
@@ -84,7 +85,17 @@ impl SshDialer {
 
     /// A new connection, logged in. `login` supplies the secrets, which a route does not hold.
     pub fn dial<'a>(&'a self, route: &'a Arc<Route>, login: &'a Login) -> BoxFuture<'a, Result<Arc<SshLink>, Failure>> {
-        Box::pin(self.log_in(route, login))
+        let logged = async move {
+            let started = Instant::now();
+            let link = self.log_in(route, login).await;
+            let ms = started.elapsed().as_millis();
+            match &link {
+                Ok(_) => tracing::info!(ms, "logged in"),
+                Err(failure) => tracing::warn!(ms, issue = %failure.issue, why = failure.reason, "not logged in"),
+            }
+            link
+        };
+        Box::pin(logged.instrument(route.span()))
     }
 
     async fn log_in(&self, route: &Arc<Route>, login: &Login) -> Result<Arc<SshLink>, Failure> {
@@ -99,8 +110,14 @@ impl SshDialer {
             let was_too_slow = link.was_dropped_silently() && self.questions.answers_so_far() > answers_before;
             match outcome {
                 Ok(LoginOutcome::LoggedIn) => return Ok(Arc::new(link)),
-                _ if was_too_slow && std::mem::take(&mut may_start_again) => attempt = begin().await?,
-                Ok(LoginOutcome::NeedsAnotherConnection) => {}
+                _ if was_too_slow && may_start_again => {
+                    tracing::info!(why = "the server did not wait for the answer to a question", "dialling again");
+                    may_start_again = false;
+                    attempt = begin().await?;
+                }
+                Ok(LoginOutcome::NeedsAnotherConnection) => {
+                    tracing::info!(why = "the server allows no more tries on one connection", "dialling again");
+                }
                 Err(failure) => return Err(failure),
             }
         }
@@ -142,7 +159,7 @@ impl SshDialer {
         if host.check != HostKeyCheck::On || !host.may_ask || records.has_host_key() {
             return None;
         }
-        let stranger = self.greet(&route, &records).await.ok()?;
+        let stranger = self.greet(&route, &records).instrument(route.span()).await.ok()?;
         match self.trust.judge(host, &records, &stranger.key).ok()? {
             KeyTrust::Unknown(key) => Some((route, key)),
             KeyTrust::Trusted => None,
@@ -160,6 +177,12 @@ impl SshDialer {
     }
 
     async fn wire(&self, route: &Route) -> Result<(Wire, Tether), Failure> {
+        match &route.via {
+            Via::Tcp(_) => tracing::info!("dialling"),
+            // The command itself may hold a password.
+            Via::Command(_) => tracing::info!("dialling through a ProxyCommand"),
+            Via::Jump(jump) => tracing::info!(jump = jump.to_string(), "dialling through a jump host"),
+        }
         match &route.via {
             Via::Tcp(family) => timeout(route.timing.connect, Wire::tcp(&route.host, route.port, *family))
                 .await

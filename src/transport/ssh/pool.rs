@@ -64,6 +64,7 @@ impl Pool {
     pub fn take(&self, route: &Route) -> Option<Arc<SshLink>> {
         let mut kept = locked(&self.kept);
         let index = kept.iter().position(|kept| *kept.route == *route && kept.link.is_open())?;
+        route.span().in_scope(|| tracing::info!("reusing an open connection"));
         if route.is_jump { Some(kept[index].link.clone()) } else { kept.remove(index).map(|kept| kept.link) }
     }
 

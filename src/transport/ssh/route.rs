@@ -89,6 +89,11 @@ impl Route {
         }
     }
 
+    /// Names the host in each event of the log that happens within it.
+    pub fn span(&self) -> tracing::Span {
+        tracing::info_span!("ssh", host = self.host, port = self.port, user = self.user)
+    }
+
     fn endpoint(&self) -> String {
         let via = match &self.via {
             Via::Tcp(_) => String::new(),

@@ -73,14 +73,17 @@ impl HostKeyVerifier {
         records: &KnownKeys,
         presented: &PublicKeyOrCertificate,
     ) -> Result<KeyTrust, Failure> {
+        let name = &host.name;
+        let key = presented.public_key().key_data().clone();
         if host.check == HostKeyCheck::Off {
+            tracing::warn!(name, key = describe(&key), by = host.check_source, "host key not checked");
             return Ok(KeyTrust::Trusted);
         }
         let now = jiff::Timestamp::now().as_second().unsigned_abs();
-        let name = &host.name;
-        let key = presented.public_key().key_data().clone();
         let refuse = |reason: String, cure: &str| Err(Failure::new(FailureKind::HostKeyError, reason).cure(cure));
-        match records.judge(presented, &host.bare_name, now) {
+        let verdict = records.judge(presented, &host.bare_name, now);
+        tracing::info!(name, key = describe(&key), ?verdict, "host key checked");
+        match verdict {
             KeyVerdict::Trusted => Ok(KeyTrust::Trusted),
             KeyVerdict::Unknown if host.check == HostKeyCheck::AcceptNew => {
                 self.accept(host, key);
@@ -105,9 +108,12 @@ impl HostKeyVerifier {
         if accepted.contains_key(&host.name) {
             return;
         }
-        if let Some(file) = host.user_files.first() {
+        tracing::info!(name = host.name, key = describe(&key), "host key accepted");
+        if let Some(file) = host.user_files.first()
+            && let Err(error) = known_hosts::append(file, &host.name, &key, host.hash_names)
+        {
             // With a read-only home the key is asked about again next time, as with OpenSSH.
-            let _ = known_hosts::append(file, &host.name, &key, host.hash_names);
+            tracing::warn!(?file, why = error.to_string(), "host key not recorded");
         }
         accepted.insert(host.name.clone(), key);
     }
@@ -141,6 +147,6 @@ pub fn unknown(host: &HostKeys, key: &KeyData) -> Failure {
         .cure("Add it to known_hosts, accept it at the prompt in a terminal, or pass --accept-new-host-keys.")
 }
 
-fn describe(key: &KeyData) -> String {
+pub fn describe(key: &KeyData) -> String {
     format!("{} {}", key.algorithm(), key.fingerprint(HashAlg::Sha256))
 }

@@ -16,7 +16,8 @@ fn values_at_every_level_are_kept() {
     let line = "pupdeck --fact a=1 --url http://a command --fact=-b=2 -r web run id --fact c=3 --url http://b,http://c";
     let shared = CommandLine::parse(line.split(' ')).unwrap().shared;
     assert_eq!(
-        pupdeck::session::Options::from(shared.session)
+        pupdeck::session::Options::try_from(shared.session)
+            .unwrap()
             .puppetdb
             .urls
             .iter()

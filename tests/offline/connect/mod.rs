@@ -6,3 +6,4 @@ mod examples;
 mod fake;
 mod faults;
 mod layers;
+mod log;

@@ -6,9 +6,10 @@ use russh::keys::{HashAlg, PrivateKeyWithHashAlg};
 use tokio::time::timeout;
 
 use super::keyring::{self, KeyHolder, LoginKey};
-use super::{HUMAN_TIME_LIMIT, LoginAttempt, Questions, Reply, agent};
+use super::{HUMAN_TIME_LIMIT, LoginAttempt, Questions, Reply, agent, describe_reply};
 use crate::transport::ssh::dialer::cannot_connect;
 use crate::transport::ssh::link::SshLink;
+use crate::transport::ssh::trust;
 
 impl LoginAttempt<'_> {
     pub(super) async fn offer_next_key(&mut self, link: &mut SshLink) -> Reply {
@@ -26,7 +27,15 @@ impl LoginAttempt<'_> {
             false => None,
         };
         self.keys_offered += 1;
+        let from = holder.to_string();
         let reply = self.offer(link, &identity, holder, hash).await?;
+        tracing::info!(
+            key = trust::describe(identity.public_key().key_data()),
+            certificate = matches!(identity, AgentIdentity::Certificate { .. }),
+            from,
+            reply = describe_reply(reply.as_ref()),
+            "key offered"
+        );
         if matches!(reply, Some(AuthResult::Success | AuthResult::Failure { partial_success: true, .. })) {
             self.keyring.favour(&identity);
         }

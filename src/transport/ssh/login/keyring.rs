@@ -1,6 +1,7 @@
 //! The keys that a run can log in with.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -44,6 +45,15 @@ pub struct LoginKey {
 pub enum KeyHolder {
     Agent(PathBuf),
     File(Arc<KeyFile>),
+}
+
+impl fmt::Display for KeyHolder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Agent(_) => f.write_str("the agent"),
+            Self::File(file) => f.write_str(&file.name),
+        }
+    }
 }
 
 pub struct KeyFile {

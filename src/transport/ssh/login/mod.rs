@@ -49,6 +49,16 @@ pub struct LoginAttempt<'a> {
 /// `None` where we gave up before the server had judged anything.
 type Reply = Result<Option<AuthResult>, Failure>;
 
+/// For the log.
+fn describe_reply(reply: Option<&AuthResult>) -> &'static str {
+    match reply {
+        Some(AuthResult::Success) => "accepted",
+        Some(AuthResult::Failure { partial_success: true, .. }) => "accepted, and another factor is wanted",
+        Some(AuthResult::Failure { .. }) => "refused",
+        None => "none",
+    }
+}
+
 impl<'a> LoginAttempt<'a> {
     pub async fn new(
         route: &'a Route,
@@ -57,6 +67,9 @@ impl<'a> LoginAttempt<'a> {
         questions: &'a Questions,
     ) -> Result<Self, Failure> {
         let (untried, notes) = keyring.keys(&route.methods.keys, login.key_data.as_ref()).await?;
+        for why in &notes {
+            tracing::info!(why, "keys skipped");
+        }
         let can_answer = login.password.is_some() || (route.methods.may_ask && questions.can_be_answered());
         Ok(Self {
             route,
@@ -84,7 +97,11 @@ impl<'a> LoginAttempt<'a> {
                 MethodKind::Password => self.send_password(link).await,
                 _ => self.promptly(link.handle.authenticate_none(&self.route.user)).await,
             };
-            match reply? {
+            let reply = reply?;
+            if method != MethodKind::PublicKey {
+                tracing::info!(method = <&str>::from(&method), reply = describe_reply(reply.as_ref()), "login tried");
+            }
+            match reply {
                 Some(AuthResult::Success) => return Ok(LoginOutcome::LoggedIn),
                 Some(AuthResult::Failure { remaining_methods, .. }) if !remaining_methods.is_empty() => {
                     self.accepted_methods = remaining_methods;

@@ -129,12 +129,28 @@ impl SshConfig {
     async fn ask_once(&self, permit: &Permit, likeness: ConfigMatch, destination: &SshDestination) -> Answer {
         let group = (likeness, destination.user.clone(), destination.port);
         let answer = locked(&self.answers).entry(group).or_default().clone();
-        answer.get_or_init(|| async { (destination.host.clone(), self.ask(permit, destination).await) }).await.clone()
+        let ask = || async {
+            let _turn = self.turns.acquire().await;
+            let started = Instant::now();
+            let config = self.ask(permit, destination).await;
+            self.log(destination, &config, started.elapsed());
+            (destination.host.clone(), config)
+        };
+        answer.get_or_init(ask).await.clone()
+    }
+
+    fn log(&self, destination: &SshDestination, answer: &Result<HostConfig, Failure>, took: Duration) {
+        let arguments = destination.arguments().join(" ");
+        let file = self.file.as_ref().map(|file| file.display().to_string());
+        let ms = took.as_millis();
+        match answer {
+            Ok(config) => tracing::info!(arguments, file, ms, hostname = config.host_name, "ssh -G answered"),
+            Err(failure) => tracing::warn!(arguments, file, ms, why = failure.reason, "ssh -G failed"),
+        }
     }
 
     async fn ask(&self, _: &Permit, destination: &SshDestination) -> Result<HostConfig, Failure> {
         let failed = |why: &str| Failure::new(FailureKind::ConnectError, format!("ssh -G failed: {why}"));
-        let _turn = self.turns.acquire().await;
         let mut ssh = Command::new("ssh");
         ssh.args(["-G", "-T"]).args(self.file.iter().flat_map(|file| [Path::new("-F"), file]));
         ssh.args(destination.arguments()).stdin(Stdio::null()).process_group(0).kill_on_drop(true);

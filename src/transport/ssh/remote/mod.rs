@@ -43,6 +43,7 @@ impl SshConnection {
         if let Some(channel) = Channel::open(link, time_limit).await {
             return Ok(channel);
         }
+        self.route.span().in_scope(|| tracing::info!(why = "the connection opened no session", "dialling again"));
         let link = self.run.dial(&self.route, &self.login).await?;
         *locked(&self.link) = link.clone();
         Channel::open(link, time_limit).await.ok_or_else(|| {
