@@ -34,6 +34,7 @@ impl SessionFleet<'_> {
 
     /// In natural order. A query can lift PuppetDB's own filter on inactive nodes, so they are left out here too.
     pub async fn active_nodes(&self, scope: &Scope) -> Result<Vec<String>> {
+        self.0.check_scope(scope).await?;
         let query = scope.narrow(Query::of(Entity::Nodes).select(["certname", "deactivated", "expired"]));
         let nodes: Vec<Node> = self.source().await?.rows(&query).await?;
         let mut names: Vec<String> = nodes.into_iter().filter(Node::is_active).map(|node| node.certname).collect();

@@ -3,6 +3,9 @@
 mod builder;
 mod completion;
 mod generated;
+mod ordering_cases;
+mod orderings;
+mod properties;
 mod saved;
 mod scope;
 mod screens;

@@ -1,4 +1,4 @@
-use pupdeck::pql::{self, Expr, Field, Literal, Path, Scope, parse, parse_checked, parse_filter};
+use pupdeck::pql::{self, Expr, Literal, Path, Scope, parse, parse_checked, parse_filter};
 use pupdeck::problem::Problem;
 
 use super::generated::cases;
@@ -94,98 +94,6 @@ fn paths_are_quoted_where_they_must_be() {
     }
     assert_eq!(Path::parse(" facts.os.\"name\" ").unwrap(), Path::keys(["os", "name"]));
     assert!(Path::parse("os..name").unwrap_err().cause.contains("a key is missing"));
-}
-
-const PIECES: [&str; 44] = [
-    "nodes",
-    "inventory",
-    "facts",
-    ".",
-    "\"",
-    "'",
-    "\\",
-    " ",
-    "\n",
-    "{",
-    "}",
-    "[",
-    "]",
-    "(",
-    ")",
-    ",",
-    "!",
-    "=",
-    "~",
-    ">",
-    " and ",
-    " or ",
-    " in ",
-    " is ",
-    "null",
-    "certname",
-    "match(\"",
-    "\")",
-    "0",
-    "-",
-    "1.5e",
-    "é",
-    "🚀",
-    "\0",
-    "\u{1b}",
-    "count",
-    "order by ",
-    "group by ",
-    "limit ",
-    "?",
-    "status",
-    "*",
-    "[0]",
-    "\\u",
-];
-
-fn noise(rng: &mut fastrand::Rng, pieces: usize) -> String {
-    (0..rng.usize(..=pieces)).map(|_| rng.choice(PIECES).unwrap()).collect()
-}
-
-#[test]
-fn no_key_or_value_can_leave_its_quotes() {
-    let mut rng = fastrand::Rng::with_seed(1);
-    for _ in 0..5_000 {
-        let path = Path::keys([noise(&mut rng, 4), noise(&mut rng, 4)]);
-        let value = noise(&mut rng, 6);
-        let test = Expr::equals(Field::fact(path.clone()), &value);
-        let Ok(Expr::Compare { field, value: read, .. }) = parse_filter(&test.to_string()) else { panic!("{test}") };
-        assert_eq!(read.as_str(), Some(&*value));
-        assert_eq!(field.path == path, path.is_writable(), "{test}");
-    }
-}
-
-#[test]
-fn no_text_makes_any_reader_panic() {
-    let mut rng = fastrand::Rng::with_seed(2);
-    let accepted = cases().accepted;
-    for _ in 0..6_000 {
-        let mut text = rng.choice(&accepted).unwrap().clone();
-        let from = text.floor_char_boundary(rng.usize(..=text.len()));
-        let to = text.floor_char_boundary(from + rng.choice([0, 1, 5, 200]).unwrap());
-        text.replace_range(from..to, &noise(&mut rng, 5));
-        match parse_checked(&text) {
-            Ok(query) => {
-                assert_eq!(parse(&query.to_string()).as_ref(), Ok(&query), "{text}");
-                assert!(pql::advise(&query).iter().all(|advice| text.get(advice.span.range()).is_some()));
-            }
-            Err(error) => assert!(text.get(error.span.range()).is_some(), "{text}"),
-        }
-        assert!(pql::highlight(&text).all(|(range, _)| text.get(range).is_some()));
-        assert!(text.get(pql::complete(&text, from).replace).is_some());
-        let tail = &text[from..];
-        assert!(tail.get(pql::complete_scope(tail, tail.len()).replace).is_some());
-        let _ = (
-            Scope::parse(tail),
-            Path::parse(tail),
-            parse_checked(&format!("nodes {{ certname ~ {} }}", pql::quote(tail))),
-        );
-    }
 }
 
 #[test]

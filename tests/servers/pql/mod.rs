@@ -2,13 +2,14 @@
 
 #[path = "../../offline/pql/generated.rs"]
 mod generated;
+mod orderings;
 
 use std::collections::BTreeSet;
 use std::process::Command;
 
 use jiff::SignedDuration;
 use pupdeck::model::{Node, Status};
-use pupdeck::pql::builder::{Builder, Row};
+use pupdeck::pql::builder::{BuilderRow, FilterBuilder};
 use pupdeck::pql::{self, Cutoff, Path, Scope};
 use serde_json::{Value, json};
 use strum::VariantArray;
@@ -83,8 +84,8 @@ fn the_server_answers_any_rows_as_and_or_and_not_say() {
     let mut rng = fastrand::Rng::with_seed(5);
     let site = generated::site();
     let everything = names(&Scope::default());
-    let alone = |row: &Row| {
-        let passing = names(&Builder { rows: vec![Row::new(row.test.clone())] }.scope(&site).unwrap());
+    let alone = |row: &BuilderRow| {
+        let passing = names(&FilterBuilder { rows: vec![BuilderRow::new(row.test.clone())] }.scope(&site).unwrap());
         if row.is_negated { &everything - &passing } else { passing }
     };
     for _ in 0..60 {

@@ -1,7 +1,7 @@
 //! A row while it is typed: its field, then its operator, then its value.
 
 use crate::pql::builder::{FilterRule, Operator, RuleSubject, SiteConventions};
-use crate::pql::{Literal, Scope, SyntaxError};
+use crate::pql::{FactUnit, Literal, Scope, SyntaxError};
 use crate::source::suggest;
 use crate::tui::Cx;
 use crate::tui::screens::query::knowledge::{CompletionCache, HasCompletions, best_choices};
@@ -32,6 +32,9 @@ impl FilterDraft {
             DraftStep::Operator(_) => "operator",
             DraftStep::Value(subject, _) if subject.is_time() => "2h ago, or 2026-01-31 09:00 (UTC)",
             DraftStep::Value(_, Operator::OneOf) => "values, with commas between",
+            DraftStep::Value(subject, operator) if operator.is_ordering() => {
+                subject.unit().map_or("value", FactUnit::examples)
+            }
             DraftStep::Value(..) => "value",
         };
         Self { step, field: TextField::new(text).placeholder(placeholder), menu: Menu::default(), error: None }
@@ -72,6 +75,18 @@ impl FilterDraft {
             DraftStep::Value(subject, operator) => (subject, *operator),
         };
         Some(FilterRule::typed(subject.clone(), operator, &self.chosen(), site))
+    }
+
+    /// What a size or a duration has been turned into, such as `30d is 720 hours`.
+    pub fn conversion(&self) -> Option<String> {
+        let DraftStep::Value(subject, operator) = &self.step else { return None };
+        if matches!(operator, Operator::Contains | Operator::Matches) {
+            return None;
+        }
+        let chosen = self.chosen();
+        let typed = FilterRule::list_items(&chosen).pop()?.trim();
+        let unit = subject.unit()?;
+        Some(format!("{typed} is {} {}", unit.count(typed)?, unit.name))
     }
 
     fn operator(&self, subject: &RuleSubject) -> Option<Operator> {

@@ -152,6 +152,9 @@ impl FilterDialog {
             let advice = format!(". {}", error.advice.as_deref().unwrap_or_default());
             return Some(Rich::new(format!("✗ {}", error.message), Tone::Error).and(advice, Tone::Text));
         }
+        if let Some(conversion) = draft.conversion() {
+            return Some(Rich::new(conversion, Tone::Accent));
+        }
         if matches!(draft.step, DraftStep::Value(..)) && self.knowledge.is_waiting() {
             return Some(Rich::new(format!("{} fetching values", canvas.spinner()), Tone::Dim));
         }

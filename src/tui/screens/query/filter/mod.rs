@@ -1,4 +1,6 @@
 //! The dialog that edits the scope, as rows or as raw PQL, with a live count.
+//!
+//! [`FilterDialog`] holds the rows. A row that is being typed is a `draft`; `typing` takes the keys, and `draw` draws.
 
 mod draft;
 mod draw;
@@ -16,6 +18,7 @@ use crate::model::Node;
 use crate::pql::builder::{BuilderRow, BuilderTest, FilterBuilder, SiteConventions};
 use crate::pql::{Entity, Query, Scope, SelectedColumn, SortKey};
 use crate::problem::Result;
+use crate::session::Session;
 use crate::tui::widgets::moved;
 use crate::tui::{Action, Canvas, Cx, Input, Layer, Load, Offer, QueryContext, Screen, SharedState, offer};
 
@@ -131,15 +134,21 @@ impl FilterDialog {
     }
 
     fn apply(&mut self, cx: &mut Cx<Self>) {
-        match self.scope_of(&self.builder) {
-            Ok(scope) => {
-                if scope != cx.narrowing {
-                    cx.set_scope(scope);
-                }
-                cx.close();
-            }
-            Err(problem) => cx.complain(problem),
+        let scope = match self.scope_of(&self.builder) {
+            Ok(scope) => scope,
+            Err(problem) => return cx.complain(problem),
+        };
+        if !scope.orders_facts() {
+            return finish(scope, cx);
         }
+        let check = |session: Session| async move { session.check_scope(&scope).await.map(|()| scope) };
+        cx.request("apply", check, |dialog, checked, cx| match checked {
+            // The rows may have been changed meanwhile.
+            _ if dialog.edit.is_some() => {}
+            Ok(scope) if dialog.scope_of(&dialog.builder).as_ref() == Ok(&scope) => finish(scope, cx),
+            Ok(_) => {}
+            Err(problem) => cx.complain(problem),
+        });
     }
 
     /// Brings the choices, the PQL and the count up to date.
@@ -169,9 +178,11 @@ impl FilterDialog {
         };
         let order_by = vec![SortKey { field: "certname".into(), descending: false }];
         let first = Query { order_by, limit: Some(SAMPLE_SIZE), ..scope.certnames() };
+        let scope = scope.clone();
         self.sample = Some(Vec::new());
         let fetch = |ask: QueryContext| async move {
             tokio::time::sleep(COUNT_DELAY).await;
+            ask.session.check_scope(&scope).await?;
             ask.source.rows::<Node>(&first).await
         };
         // The count reports any failure.
@@ -187,6 +198,7 @@ impl FilterDialog {
         cx.cancel("sample");
         let count = |ask: QueryContext| async move {
             tokio::time::sleep(COUNT_DELAY).await;
+            ask.session.check_scope(&scope).await?;
             ask.source.count(&scope.narrow(all_nodes())).await
         };
         cx.query("matches", count, |dialog, count, _| dialog.matches = Some(count));
@@ -221,6 +233,13 @@ impl FilterDialog {
         let entry = self.raw_entry(&filter_text(&scope));
         self.edit = Some(Edit { replaces: 0..self.builder.rows.len(), is_whole: true, entry });
     }
+}
+
+fn finish(scope: Scope, cx: &mut Cx<FilterDialog>) {
+    if scope != cx.narrowing {
+        cx.set_scope(scope);
+    }
+    cx.close();
 }
 
 fn all_nodes() -> Query {

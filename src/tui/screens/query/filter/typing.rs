@@ -4,8 +4,8 @@ use crossterm::event::KeyCode;
 
 use super::draft::{DraftStep, FilterDraft};
 use super::{Edit, Entry, FilterDialog};
-use crate::pql::Entity;
 use crate::pql::builder::{Operator, RuleSubject};
+use crate::pql::{Entity, Quantity};
 use crate::tui::screens::query::menu::Menu;
 use crate::tui::{Action, Cx, Input};
 
@@ -36,13 +36,30 @@ fn drift(typed: &str) -> Option<Drift> {
     })
 }
 
+/// The row for text such as `facts.memory.system.total_bytes > 400GB`, which is not PQL but which a row can read.
+fn row_with_amount(typed: &str) -> Option<FilterDraft> {
+    let (name, rest) = typed.split_at(typed.find(['<', '>'])?);
+    let amount = rest.trim_start_matches(['<', '>', '=']);
+    if Quantity::readings(amount).is_empty() || name.trim().contains(' ') {
+        return None;
+    }
+    let subject = RuleSubject::parse(name).ok().filter(|subject| subject.unit().is_some())?;
+    let sign = &rest[..rest.len() - amount.len()];
+    let operator = *subject.operators().iter().find(|operator| operator.to_string() == sign)?;
+    Some(FilterDraft::at(DraftStep::Value(subject, operator), amount.trim_start()))
+}
+
 impl FilterDialog {
     pub(super) fn take_input(&mut self, input: &Input, cx: &mut Cx<Self>) -> bool {
         if self.edit.is_none() && matches!(input, Input::Paste(_)) {
             self.add_row();
         }
         let draft = match (self.edit.as_mut().map(|edit| &mut edit.entry), input) {
-            (Some(Entry::Raw(editor)), _) => return editor.input(input, &mut self.knowledge, cx),
+            (Some(Entry::Raw(editor)), _) => {
+                let is_used = editor.input(input, &mut self.knowledge, cx);
+                self.go_on_as_row();
+                return is_used;
+            }
             (Some(Entry::Rule(draft)), _) => draft,
             (None, Input::Click(position)) if self.drawn.0.contains(*position) => {
                 let clicked = self.drawn.1 + usize::from(position.y - self.drawn.0.y);
@@ -74,6 +91,17 @@ impl FilterDialog {
         edit.entry = entry;
         if let Entry::Raw(editor) = &mut edit.entry {
             editor.resume(&mut self.knowledge, cx);
+        }
+        self.go_on_as_row();
+    }
+
+    /// Leaves the raw editor if its text ends in a size or a duration.
+    fn go_on_as_row(&mut self) {
+        if let Some(edit) = &mut self.edit
+            && let Entry::Raw(editor) = &edit.entry
+            && let Some(draft) = row_with_amount(editor.text())
+        {
+            edit.entry = Entry::Rule(Box::new(draft));
         }
     }
 
