@@ -7,9 +7,8 @@ use std::fs::{File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Mutex};
+use std::sync::Mutex;
 
-use regex::Regex;
 use tracing::{Level, Subscriber};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -19,10 +18,6 @@ use tracing_subscriber::{Layer, fmt};
 use super::session_flags::SessionFlags;
 use crate::problem::{Result, ResultExt};
 use crate::text;
-
-/// A URL up to its user's name, and then its password.
-static URL_PASSWORD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(://[^\s/:@]*):[^\s/]*@").expect("the pattern is valid"));
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -77,7 +72,7 @@ struct EventWriter<W>(W);
 impl<W: Write> Write for EventWriter<W> {
     fn write(&mut self, event: &[u8]) -> io::Result<usize> {
         let words = String::from_utf8_lossy(event);
-        let words = URL_PASSWORD.replace_all(words.trim_end_matches('\n'), "$1@");
+        let words = text::url_password::hide(words.trim_end_matches('\n'));
         // One write, so that the lines of several programs that share a file stay whole.
         self.0.write_all(format!("{}\n", text::safe_line(&words)).as_bytes())?;
         Ok(event.len())
@@ -110,6 +105,6 @@ mod tests {
     fn an_event_is_one_line_without_controls_or_a_password() {
         let mut writer = EventWriter(Vec::new());
         writer.write_all(b"a\nINFO forged\x1b[2J https://al:p@ss@git.test/x http://pdb:8080/a@b\n").unwrap();
-        assert_eq!(writer.0, b"a\\nINFO forged\\e[2J https://al@git.test/x http://pdb:8080/a@b\n");
+        assert_eq!(writer.0, b"a\\nINFO forged\\e[2J https://al:[redacted]@git.test/x http://pdb:8080/a@b\n");
     }
 }

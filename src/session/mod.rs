@@ -24,7 +24,6 @@ use crate::demo::Demo;
 use crate::policy::Policy;
 use crate::problem::{Result, ResultExt};
 use crate::run::ActiveRuns;
-pub use crate::text::file::text_behind;
 use crate::transport::Transport;
 
 /// Cheap to clone. Opening one reads only pupdeck's own small files; the source waits until it is asked for.

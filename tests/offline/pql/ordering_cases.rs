@@ -5,7 +5,7 @@ use crate::support::home::Ended;
 pub const TOO_LARGE: &str = r#"facts.memory.system.total_bytes > "400GB""#;
 
 /// Each with a part of its refusal.
-const REFUSED: [(&str, &str); 20] = [
+const REFUSED: [(&str, &str); 21] = [
     (TOO_LARGE, "compares with a string, but nodes have that fact as a number"),
     (TOO_LARGE, "Write facts.memory.system.total_bytes > 400000000000, which is 400GB in bytes."),
     (r#"facts.system_uptime.hours <= "30d""#, "Write facts.system_uptime.hours <= 720,"),
@@ -22,6 +22,7 @@ const REFUSED: [(&str, &str); 20] = [
     (r#"nodes { inventory { facts.patch_wave > "1" } }"#, "as a number"),
     (r#"facts.mountpoints.match(".*").size_bytes > "1GB""#, "> 1000000000"),
     (r#"facts.processors.match("model.*").match("0") > 1"#, "as a string"),
+    (r#"facts.match("processors").models[0] > 1"#, "as a string"),
     (r#"facts { name in ["patch_wave", "role"] and !(value > 1) }"#, "facts.role > 1 compares with a number"),
     (r#"facts { name ~ "^rol" and value > 1 }"#, "as a string"),
     (r#"fact_contents { path = ["os", "release", "major"] and value > 8 }"#, "facts.os.release.major > 8 compares"),

@@ -8,8 +8,8 @@ use crate::model::value_text;
 use crate::problem::{Problem, Result};
 
 /// A plain list can start with a bracket too, as in `[::1]:22` or `{web,db}*`.
-pub fn is_json(text: &str) -> bool {
-    let mut marks = text.chars().filter(|c| !c.is_whitespace());
+pub fn is_json(lines: &[&str]) -> bool {
+    let mut marks = lines.iter().flat_map(|line| line.chars()).filter(|c| !c.is_whitespace());
     matches!((marks.next(), marks.next()), (Some('['), Some('{' | '"' | ']') | None) | (Some('{'), Some('"' | '}')))
 }
 
@@ -17,7 +17,8 @@ pub fn hosts(text: &str) -> Result<Vec<String>> {
     let mut items = Vec::new();
     for document in Deserializer::from_str(text).into_iter::<Value>() {
         let mut document = document.map_err(|error| {
-            Problem::usage(format!("bad JSON: {error}")).next("Check that whatever wrote it ran to its end.")
+            Problem::usage(format!("bad JSON: {error}"))
+                .next("Correct it there, or check that it was written to its end.")
         })?;
         if let Some(results) = document.get_mut("items") {
             document = results.take();

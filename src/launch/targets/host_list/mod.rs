@@ -26,12 +26,13 @@ pub fn read_list(value: &str) -> Result<Vec<String>> {
 }
 
 fn read_text(text: &str) -> Result<Vec<String>> {
-    if json::is_json(text) {
-        return json::hosts(text);
-    }
     // Some tools draw a table's bars with box-drawing characters.
     let text = text.replace('\r', "\n").replace(['│', '┃'], "|");
-    let lines: Vec<&str> = text.lines().collect();
+    // Text from a ticket or a chat comes inside Markdown's fences.
+    let lines: Vec<&str> = text.lines().map(|line| if line.starts_with("```") { "" } else { line }).collect();
+    if json::is_json(&lines) {
+        return json::hosts(&lines.join("\n"));
+    }
     match Header::find(&lines)? {
         Some(header) => table::hosts(&header, &lines),
         None => plain::words(&lines),

@@ -56,6 +56,8 @@ fn check_word(word: &str) -> Result<()> {
     let shown = text::fit(word.rsplit('@').next().unwrap_or_default(), 80);
     let cause = if word.contains([';', '|']) {
         "this is a table, and it has no header that names the hosts' column".to_owned()
+    } else if word.contains("\":") {
+        "this looks like JSON, with other text before it".to_owned()
     } else if Heading::of(word).is_unmistakable() {
         format!("`{shown}` is a table's heading, in the midst of a list")
     } else if is_number(word) || (word.ends_with(':') && !is_address(word)) {
