@@ -4,7 +4,6 @@ mod appearance;
 mod browsing;
 mod headless;
 mod keys;
-mod picture;
 mod pty;
 mod refresh;
 mod screenshots;
