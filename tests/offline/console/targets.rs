@@ -26,10 +26,10 @@ fn hide_two_marks<'a>(console: &'a mut Console, words: &str) -> &'a mut Console 
 #[test]
 fn hidden_marks_win_over_the_rows_that_show() {
     let home = Home::new();
-    for words in ["db00", "no-such-node"] {
+    for words in ["db00", "db1", "no-such-node"] {
         let mut console = node_list(&home, &[]);
         hide_two_marks(&mut console, words).send("r").sees("2 nodes  web[001-002].example.com");
-        console.sees("includes 2 marked rows that the filter hides");
+        console.sees("includes 2 marked rows that the filter hides").does_not_see("loose match");
     }
 }
 

@@ -45,7 +45,7 @@ impl<T: Send + Sync + 'static> TableView<T> {
     /// What may surprise someone who runs a job on the chosen rows.
     pub fn selection_notes(&mut self) -> Vec<String> {
         self.catch_up();
-        let MarkCounts { hidden, gone, .. } = self.mark_counts;
+        let MarkCounts { shown, hidden, gone } = self.mark_counts;
         let mut notes = Vec::new();
         if hidden > 0 {
             notes.push(format!("includes {} that the filter hides", count_of(hidden, "marked row")));
@@ -53,11 +53,14 @@ impl<T: Send + Sync + 'static> TableView<T> {
         if gone > 0 {
             notes.push(format!("left out, as no longer in the list: {}", count_of(gone, "marked row")));
         }
-        for word in self.current.loose_words() {
-            notes.push(format!("loose match: no row holds \"{}\"; these only resemble it", fit(word, 40)));
+        let chooses_shown_rows = !self.has_marks() || shown > 0;
+        if chooses_shown_rows {
+            for word in self.current.loose_words() {
+                notes.push(format!("loose match: no row holds \"{}\"; those shown resemble it", fit(word, 40)));
+            }
         }
         if !self.filter().is_empty() && !self.has_marks() && !self.is_narrowed() {
-            notes.push(format!("the filter \"{}\" leaves out no row, so it chose none", fit(self.filter(), 40)));
+            notes.push(format!("the filter \"{}\" leaves out no row, and is ignored", fit(self.filter(), 40)));
         }
         notes
     }
