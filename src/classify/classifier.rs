@@ -8,9 +8,10 @@ use serde_json::Value;
 use super::external::{EncResult, EncResults, ExternalClassifier};
 use super::hiera::{Resolver, secrets};
 use super::manifest::{Expression, Statement, StatementKind};
+use super::repo::{Module, is_class_name};
 use super::variables::{NodeFacts, VariableValue, Variables};
 use super::{ControlRepo, LookupAnswer, Merge};
-use crate::config::classify::{ClassifyMethod, ClassifySettings};
+use crate::config::classify::{ClassifyMethod, ClassifySettings, Strategy};
 use crate::pql::{self, Entity, Expr, Query};
 use crate::problem::{Problem, Result, ResultExt};
 use crate::source::Source;
@@ -68,7 +69,24 @@ impl Classifier {
 
     /// `merge` overrides `lookup_options`.
     pub fn lookup(&self, subject: &NodeToClassify, key: &str, merge: Option<&Merge>) -> Result<LookupAnswer> {
-        Resolver::new(&self.repo, &self.variables(subject)).lookup(key, merge, self.secrets.as_ref())
+        let mut answer =
+            Resolver::new(&self.repo, &self.variables(subject)).lookup(key, merge, self.secrets.as_ref())?;
+        let reaches_module = answer.value.is_none() || answer.merge.strategy != Strategy::First;
+        if let Some((module, _)) = key.split_once("::")
+            && reaches_module
+            && self.may_be_outside_checkout(module)
+        {
+            let note = format!("the module {module} is not in the checkout; a copy elsewhere may hold data of its own");
+            answer.remarks.notes.insert(note);
+        }
+        Ok(answer)
+    }
+
+    fn may_be_outside_checkout(&self, module: &str) -> bool {
+        is_class_name(module)
+            && !self.settings.is_site_class(module)
+            && !self.repo.checkout.node_module_folders.is_empty()
+            && matches!(self.repo.module(module), Ok(Module::Absent))
     }
 
     /// Every key in the node's data files, by name.

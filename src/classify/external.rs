@@ -47,27 +47,29 @@ impl EncResults {
 }
 
 impl ExternalClassifier {
-    pub(super) async fn ask(&self, certname: &str, known: &EncResults) -> Result<EncResult> {
-        // Nodes choose their own names, which must not become a flag or a path.
-        if certname.starts_with(['-', '.']) || certname.contains(['/', '\0']) {
-            return Err(Problem::failed(format!("{certname:?} is not a name that can be given to the classifier"))
-                .next("Deactivate that node, or give it another certname."));
+    /// The text of a node's file in a folder of answers, and its path.
+    pub fn saved_answer(folder: &Path, certname: &str) -> Result<Option<(String, PathBuf)>> {
+        check_name(certname)?;
+        if !folder.is_dir() {
+            return Err(Problem::usage(format!("{} is not a folder", folder.display()))
+                .next("Correct classify.external in the settings."));
         }
+        let path = folder.join(format!("{certname}.yaml"));
+        Ok(file::read_if_present(&path)?.map(|text| (text, path)))
+    }
+
+    pub(super) async fn ask(&self, certname: &str, known: &EncResults) -> Result<EncResult> {
         match self {
-            Self::Folder(folder) => {
-                let path = folder.join(format!("{certname}.yaml"));
-                match file::read_if_present(&path)? {
-                    Some(text) => EncResult::parse(&text, path.to_string_lossy().into()),
-                    None if folder.is_dir() => Ok(EncResult::default()),
-                    None => Err(Problem::usage(format!("{} is not a folder", folder.display()))
-                        .next("Correct classify.external in the settings.")),
-                }
-            }
+            Self::Folder(folder) => match Self::saved_answer(folder, certname)? {
+                Some((text, path)) => EncResult::parse(&text, path.to_string_lossy().into()),
+                None => Ok(EncResult::default()),
+            },
             Self::Program { permit: Err(refusal), .. } => {
                 let withheld = format!("the external classifier was not run: {}", refusal.cause);
                 Ok(EncResult { withheld: Some(withheld), ..EncResult::default() })
             }
             Self::Program { program, arguments, permit: Ok(permit) } => {
+                check_name(certname)?;
                 if let Some(verdict) = known.lock().get(certname) {
                     return verdict.clone();
                 }
@@ -82,6 +84,15 @@ impl ExternalClassifier {
             }
         }
     }
+}
+
+/// Nodes choose their own names, which must not become a flag or a path.
+fn check_name(certname: &str) -> Result<()> {
+    if certname.starts_with(['-', '.']) || certname.contains(['/', '\0']) {
+        return Err(Problem::failed(format!("{certname:?} is not a name that can be given to the classifier"))
+            .next("Deactivate that node, or give it another certname."));
+    }
+    Ok(())
 }
 
 async fn run(_: &Permit, program: &Path, arguments: &[String], certname: &str) -> Result<String> {
@@ -105,7 +116,7 @@ async fn read(pipe: Option<impl AsyncRead + Unpin>) -> Result<String> {
 }
 
 impl EncResult {
-    fn parse(text: &str, file: Arc<str>) -> Result<Self> {
+    pub fn parse(text: &str, file: Arc<str>) -> Result<Self> {
         let root = yaml::parse(text, &file)?;
         let bad = |node: &YamlNode, cause: &str| {
             Problem::usage(format!("{file}, line {}: {cause}", node.line))

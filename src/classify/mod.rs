@@ -1,5 +1,11 @@
 //! What a control repository means a node to get, and why: Hiera, manifests and external classifiers.
+//!
+//! Start at [`Classifier`]: its `lookup` resolves one Hiera key for a node, and its `intent` lists the node's classes.
+//! [`checkout`] knows where the repository keeps things, [`ControlRepo`] reads those files, `hiera/` resolves keys and
+//! `manifest/` reads as much of the Puppet language as it takes to follow includes. `survey.rs` compares intended with
+//! applied classes for a whole fleet. No Puppet is started: what only Puppet could tell goes in [`Caveats`].
 
+pub mod checkout;
 mod classifier;
 mod external;
 mod hiera;
@@ -17,12 +23,13 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 pub use self::classifier::{Classifier, NodeToClassify};
-pub use self::external::{EncResults, ExternalClassifier};
-pub use self::hiera::{LevelResult, LookupAnswer, LookupStep, Merge};
+pub use self::external::{EncResult, EncResults, ExternalClassifier};
+pub use self::hiera::{Backend, Hierarchy, Level, LevelResult, LookupAnswer, LookupStep, Merge};
 pub use self::intent::{Classification, Inclusion, IntendedClass};
-pub use self::repo::{ControlRepo, environment_setting};
+pub use self::repo::ControlRepo;
 pub use self::rows::{ClassRow, ClassStatus};
 pub use self::survey::{Agreement, NodeClasses};
+pub use self::variables::NodeFacts;
 
 /// A line in a file, which is named from the control repository's root.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

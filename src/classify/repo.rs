@@ -1,28 +1,27 @@
-//! A control repository on disk. Each file is read when first needed, and once.
+//! A control repository's manifests and data. Each file is read when first needed, and once.
 
 use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use regex::Regex;
 use walkdir::WalkDir;
 
+use super::checkout::{Checkout, GapSource, HIERA_CONFIG, place};
 use super::hiera::{DataFile, DataFormat, Hierarchy, glob};
 use super::manifest::{ClassDefinition, Manifest};
-use crate::problem::{Problem, Result, ResultExt};
+use crate::problem::{Problem, Result};
 use crate::text::file;
 
-const USUAL_MODULEPATH: &str = "site-modules:site:modules";
+const DATA_EXTENSIONS: [&str; 4] = ["yaml", "yml", "eyaml", "json"];
 
 pub struct ControlRepo {
-    root: PathBuf,
-    pub(super) hierarchy: Option<Arc<Hierarchy>>,
+    pub(super) checkout: Checkout,
+    pub(super) data_without_hierarchy: Option<&'static str>,
     /// The main manifests, joined in the order that Puppet reads them.
     pub(super) site: Manifest,
-    modulepath: Vec<PathBuf>,
-    /// Modules that the Puppetfile names, which a checkout usually lacks.
-    fetched_on_deploy: HashSet<String>,
-    data: Cache<Result<Option<Arc<DataFile>>>>,
+    data: Cache<Result<DataFileState>>,
+    listings: Cache<Option<Arc<HashSet<OsString>>>>,
     globs: Cache<Result<Arc<[PathBuf]>>>,
     modules: Cache<Result<Module>>,
     classes: Cache<Result<Option<Arc<ClassDefinition>>>>,
@@ -32,71 +31,108 @@ pub struct ControlRepo {
 pub(super) enum Module {
     WithData(Arc<Hierarchy>),
     WithoutData,
-    NotInstalled,
+    NotInstalled(GapSource),
+    /// Nothing in the checkout names it.
+    Absent,
+}
+
+#[derive(Clone)]
+pub(super) enum DataFileState {
+    Present(Arc<DataFile>),
+    Absent,
+    /// Why a server may have it, although this checkout does not.
+    Elsewhere(String),
 }
 
 impl ControlRepo {
     pub fn open(root: &Path, hiera_config: &Path) -> Result<Self> {
-        let root = root.canonicalize().map_err(|error| {
-            Problem::usage(format!("cannot open the control repository {}: {error}", root.display()))
-                .next("Check the path.")
-        })?;
-        let modulepath = environment_setting(&root, "modulepath")?;
-        let manifest = environment_setting(&root, "manifest")?;
-        let modulepath = modulepath.as_deref().unwrap_or(USUAL_MODULEPATH).split(':');
-        let mut repo = Self {
-            hierarchy: None,
-            site: Manifest::default(),
-            modulepath: modulepath.filter(|entry| !entry.contains('$')).map(|entry| root.join(entry.trim())).collect(),
-            fetched_on_deploy: puppetfile_modules(
-                &file::read_if_present(&root.join("Puppetfile"))?.unwrap_or_default(),
-            ),
+        let checkout = Checkout::open(root, hiera_config)?;
+        let manifests = checkout.manifest_files()?;
+        let has_modules = checkout.module_folders.iter().any(|folder| checkout.root.join(folder.path()).is_dir());
+        if checkout.hierarchy.is_none() && manifests.is_empty() && !has_modules {
+            return Err(Problem::usage(format!(
+                "{} has no {HIERA_CONFIG}, manifests or modules",
+                checkout.root.display()
+            ))
+            .next("Name the top folder of a control repository."));
+        }
+        let mut site = Manifest::default();
+        for path in manifests {
+            site.append(Manifest::parse(&file::read(&path)?, &checkout.name_of(&path))?);
+        }
+        Ok(Self {
+            data_without_hierarchy: checkout.data_without_hierarchy(),
+            checkout,
+            site,
             data: Cache::default(),
+            listings: Cache::default(),
             globs: Cache::default(),
             modules: Cache::default(),
             classes: Cache::default(),
-            root,
-        };
-        repo.hierarchy = repo.read_hierarchy(&repo.root.join(hiera_config))?;
-        let manifests = manifest_files(&repo.root.join(manifest.as_deref().unwrap_or("manifests")))?;
-        if repo.hierarchy.is_none() && manifests.is_empty() && !repo.modulepath.iter().any(|folder| folder.is_dir()) {
-            let cause = format!("{} has no {}, manifests or modules", repo.root.display(), hiera_config.display());
-            return Err(Problem::usage(cause).next("Name the top folder of a control repository."));
-        }
-        for path in manifests {
-            let manifest = Manifest::parse(&file::read(&path)?, &repo.name_of(&path))?;
-            repo.site.append(manifest);
-        }
-        Ok(repo)
+        })
     }
 
     pub fn root(&self) -> &Path {
-        &self.root
+        &self.checkout.root
     }
 
     /// What results call a file.
     pub fn name_of(&self, path: &Path) -> Arc<str> {
-        path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().trim_start_matches("./").into()
+        self.checkout.name_of(path)
     }
 
     /// Every data file that the environment's hierarchy could name, whether or not any node uses it.
     pub fn data_files(&self) -> Vec<Arc<str>> {
-        let folders: HashSet<PathBuf> = self.hierarchy.iter().flat_map(|hierarchy| hierarchy.data_folders()).collect();
-        let entries = folders.iter().flat_map(|folder| WalkDir::new(folder).into_iter().flatten());
-        let is_data = |path: &Path| {
-            path.extension().is_some_and(|ending| ["yaml", "yml", "eyaml", "json"].iter().any(|known| ending == *known))
-        };
-        entries.filter(|entry| is_data(entry.path())).map(|entry| self.name_of(entry.path())).collect()
+        let mut folders = HashSet::new();
+        for level in self.checkout.hierarchy.iter().flat_map(|hierarchy| &hierarchy.levels) {
+            folders.insert(place::fixed_part(&level.datadir));
+        }
+        // The root holds much that is not data.
+        folders.retain(|folder| ![".", "/"].contains(folder));
+        let mut files = Vec::new();
+        for folder in folders {
+            for entry in WalkDir::new(self.root().join(folder)).into_iter().flatten() {
+                let extension = entry.path().extension().unwrap_or_default();
+                if DATA_EXTENSIONS.iter().any(|known| extension == *known) {
+                    files.push(self.name_of(entry.path()));
+                }
+            }
+        }
+        files
     }
 
-    pub(super) fn data_file(&self, path: &Path, format: DataFormat) -> Result<Option<Arc<DataFile>>> {
+    pub(super) fn data_file(&self, path: &Path, format: DataFormat) -> Result<DataFileState> {
         self.data.get(&path.to_string_lossy(), || {
             // A fact can make any name at all, and one that the system refuses names no file.
-            if !path.is_file() {
-                return Ok(None);
+            if !path.is_file() || !self.has_same_case(path) {
+                return Ok(self.why_missing(path).map_or(DataFileState::Absent, DataFileState::Elsewhere));
             }
-            DataFile::parse(&file::read(path)?, self.name_of(path), format).map(|file| Some(Arc::new(file)))
+            let file = DataFile::parse(&file::read(path)?, self.name_of(path), format)?;
+            Ok(DataFileState::Present(Arc::new(file)))
         })
+    }
+
+    /// Where this machine ignores the case of file names, a node still does not.
+    fn has_same_case(&self, path: &Path) -> bool {
+        path.ancestors().take_while(|part| *part != self.root()).all(|part| {
+            let (Some(folder), Some(name)) = (part.parent(), part.file_name()) else { return true };
+            let names = self.listings.get(&folder.to_string_lossy(), || {
+                Some(Arc::new(folder.read_dir().ok()?.flatten().map(|entry| entry.file_name()).collect()))
+            });
+            names.is_none_or(|names| names.contains(name))
+        })
+    }
+
+    /// Why a server may have `path`, although it does not exist here.
+    pub(super) fn why_missing(&self, path: &Path) -> Option<String> {
+        if let Some(gap) = self.checkout.gap_at(path) {
+            return Some(format!("{} ({}) is not installed in this checkout", gap.path.display(), gap.source));
+        }
+        let link = path.ancestors().take_while(|part| !part.exists()).find(|part| part.is_symlink())?;
+        let name = self.name_of(link);
+        let target = place::join(&format!("{name}/.."), &link.read_link().ok()?.to_string_lossy());
+        let leads_outside = target.starts_with('/') || target.starts_with("..");
+        leads_outside.then(|| format!("{name} is a link to {target}, which is not on this machine"))
     }
 
     pub(super) fn glob(&self, folder: &Path, pattern: &str) -> Result<Arc<[PathBuf]>> {
@@ -104,12 +140,18 @@ impl ControlRepo {
     }
 
     pub(super) fn module(&self, name: &str) -> Result<Module> {
-        self.modules.get(name, || match self.module_folder(name) {
-            Some(folder) => {
-                Ok(self.read_hierarchy(&folder.join("hiera.yaml"))?.map_or(Module::WithoutData, Module::WithData))
+        self.modules.get(name, || {
+            for folder in self.module_candidates(name) {
+                if let Some(gap) = self.checkout.gap_at(&folder) {
+                    return Ok(Module::NotInstalled(gap.source));
+                }
+                if folder.is_dir() {
+                    let hierarchy = self.checkout.read_hierarchy(&folder.join(HIERA_CONFIG))?;
+                    return Ok(hierarchy.map_or(Module::WithoutData, Module::WithData));
+                }
             }
-            None if self.fetched_on_deploy.contains(name) => Ok(Module::NotInstalled),
-            None => Ok(Module::WithoutData),
+            let is_listed = self.checkout.puppetfile_names(name);
+            Ok(if is_listed { Module::NotInstalled(GapSource::Puppetfile) } else { Module::Absent })
         })
     }
 
@@ -119,8 +161,13 @@ impl ControlRepo {
             if let Some(class) = self.site.class(name) {
                 return Ok(Some(class));
             }
+            if !is_class_name(name) {
+                return Ok(None);
+            }
             let (module, rest) = name.split_once("::").unwrap_or((name, "init"));
-            let Some(folder) = self.module_folder(module).filter(|_| is_class_name(name)) else { return Ok(None) };
+            let Some(folder) = self.module_candidates(module).into_iter().find(|folder| folder.is_dir()) else {
+                return Ok(None);
+            };
             let path = folder.join(format!("manifests/{}.pp", rest.replace("::", "/")));
             if !path.is_file() {
                 return Ok(None);
@@ -129,14 +176,12 @@ impl ControlRepo {
         })
     }
 
-    fn module_folder(&self, name: &str) -> Option<PathBuf> {
-        let candidates = self.modulepath.iter().map(|folder| folder.join(name));
-        candidates.filter(|_| is_class_name(name)).find(|folder| folder.is_dir())
-    }
-
-    fn read_hierarchy(&self, path: &Path) -> Result<Option<Arc<Hierarchy>>> {
-        let parse = |text: String| Hierarchy::parse(&text, self.name_of(path), path.parent().unwrap_or(&self.root));
-        Ok(file::read_if_present(path)?.map(parse).transpose()?.map(Arc::new))
+    /// Where a module may be, in the order of the modulepath.
+    fn module_candidates(&self, name: &str) -> Vec<PathBuf> {
+        if !is_class_name(name) {
+            return Vec::new();
+        }
+        self.checkout.module_folders.iter().map(|folder| self.root().join(folder.path()).join(name)).collect()
     }
 }
 
@@ -146,30 +191,6 @@ pub(super) fn is_class_name(name: &str) -> bool {
         part.starts_with(|c: char| c.is_ascii_lowercase())
             && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
     })
-}
-
-/// A setting of the repository's `environment.conf`.
-pub fn environment_setting(root: &Path, key: &str) -> Result<Option<String>> {
-    let conf = file::read_if_present(&root.join("environment.conf"))?.unwrap_or_default();
-    let mut pairs = conf.lines().filter_map(|line| line.split_once('='));
-    Ok(pairs.rfind(|(name, _)| name.trim() == key).map(|(_, value)| value.trim().trim_matches(['"', '\'']).into()))
-}
-
-fn puppetfile_modules(puppetfile: &str) -> HashSet<String> {
-    static MOD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?m)^\s*mod[\s(]+['"](?:[^'"/-]+[/-])?([^'"]+)['"]"#).expect("a valid pattern"));
-    puppetfile.lines().filter_map(|line| MOD.captures(line)).map(|found| found[1].to_owned()).collect()
-}
-
-fn manifest_files(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.exists() {
-        return Ok(Vec::new());
-    }
-    let entries = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-    let mut paths: Vec<PathBuf> =
-        entries.map(|entry| entry.map(|entry| entry.into_path())).collect::<Result<_, _>>().or_usage("manifests")?;
-    paths.retain(|path| path.extension().is_some_and(|ending| ending == "pp"));
-    Ok(paths)
 }
 
 struct Cache<V>(Mutex<HashMap<String, V>>);

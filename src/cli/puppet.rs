@@ -3,7 +3,7 @@
 use super::run_options::RunOptions;
 use super::{Exit, Invocation, jobs};
 use crate::jobs::builder::JobRequest;
-use crate::jobs::puppet::PuppetRun;
+use crate::jobs::puppet::{Noop, PuppetRun};
 use crate::problem::Result;
 
 #[derive(clap::Args)]
@@ -47,6 +47,9 @@ pub struct PuppetFlags {
     /// Change nothing, and report what is pending
     #[arg(long)]
     noop: bool,
+    /// Make real changes, even where the settings or a node's puppet.conf say noop
+    #[arg(long, conflicts_with = "noop")]
+    no_noop: bool,
     /// Apply only resources with these tags
     #[arg(long, value_name = "TAGS", value_delimiter = ',')]
     tags: Vec<String>,
@@ -56,9 +59,10 @@ pub struct PuppetFlags {
 }
 
 impl From<PuppetFlags> for PuppetRun {
-    fn from(PuppetFlags { noop, tags, puppet_environment }: PuppetFlags) -> Self {
+    fn from(PuppetFlags { noop, no_noop, tags, puppet_environment }: PuppetFlags) -> Self {
+        let noop = if no_noop { Noop::Off } else { noop.into() };
         let tags = tags.iter().map(|tag| tag.trim().into()).collect();
-        Self { noop: noop.into(), tags, environment: puppet_environment, ..Self::default() }
+        Self { noop, tags, environment: puppet_environment, ..Self::default() }
     }
 }
 

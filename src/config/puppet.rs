@@ -10,7 +10,7 @@ pub struct PuppetSettings {
     pub manifest: Option<String>,
     /// A name to look for on the nodes, or a path.
     pub program: String,
-    /// Puppet's own settings, passed to it as options.
+    /// Puppet's own settings, passed to it as options. A run's own options override them.
     pub settings: IndexMap<String, PuppetSetting>,
     /// Seconds to wait for a run's report to reach PuppetDB. 0 does not wait.
     pub report_timeout: u64,
@@ -20,7 +20,7 @@ pub struct PuppetSettings {
     pub exclude: Vec<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(untagged, expecting = "expected a string, a whole number, true or false")]
 pub enum PuppetSetting {
     Switch(bool),
@@ -42,13 +42,23 @@ impl Default for PuppetSettings {
 }
 
 impl PuppetSettings {
+    /// Every one of [`settings`](Self::settings), as Puppet's command line takes it.
     pub fn options(&self) -> Vec<String> {
-        let option = |(name, value): (&String, &PuppetSetting)| match value {
-            PuppetSetting::Switch(true) => format!("--{name}"),
-            PuppetSetting::Switch(false) => format!("--no-{name}"),
-            PuppetSetting::Number(number) => format!("--{name}={number}"),
-            PuppetSetting::Text(text) => format!("--{name}={text}"),
-        };
-        self.settings.iter().map(option).collect()
+        self.settings.iter().map(|(name, value)| value.as_option(name)).collect()
+    }
+}
+
+impl PuppetSetting {
+    pub fn as_option(&self, name: &str) -> String {
+        match self {
+            Self::Switch(true) => format!("--{name}"),
+            Self::Switch(false) => format!("--no-{name}"),
+            Self::Number(number) => format!("--{name}={number}"),
+            Self::Text(text) => format!("--{name}={text}"),
+        }
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
     }
 }

@@ -1,9 +1,12 @@
 //! `hiera.yaml`, version 5.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
+use serde_json::{Value, json};
+
 use super::DataFormat;
+use super::level::{Backend, DataPath, Level, PathKind};
 use crate::classify::FileLocation;
 use crate::problem::{Problem, Result};
 use crate::yaml::{self, YamlNode};
@@ -11,66 +14,66 @@ use crate::yaml::{self, YamlNode};
 const FUNCTION_KEYS: [&str; 4] = ["data_hash", "lookup_key", "data_dig", "hiera3_backend"];
 const LOCATION_KEYS: [&str; 7] = ["path", "paths", "glob", "globs", "mapped_paths", "uri", "uris"];
 const OTHER_KEYS: [&str; 3] = ["name", "datadir", "options"];
+/// What Puppet assumes for a section that is left out.
+const USUAL_SECTIONS: &str = "{defaults: {data_hash: yaml_data}, hierarchy: [{name: Common, path: common.yaml}]}";
 
 pub struct Hierarchy {
-    /// Data folders are relative to this.
-    pub folder: PathBuf,
+    pub file: Arc<str>,
     pub levels: Vec<Level>,
     /// A module's `default_hierarchy`, which counts only when no layer has the key.
     pub default_levels: Vec<Level>,
-}
-
-pub struct Level {
-    pub name: Arc<str>,
-    pub place: FileLocation,
-    pub datadir: String,
-    pub source: LevelSource,
-}
-
-pub enum LevelSource {
-    Files(DataFormat, Files),
-    /// The name of a function that only Puppet can call.
-    Function(String),
-}
-
-pub enum Files {
-    Paths(Vec<String>),
-    Globs(Vec<String>),
-    /// One path for each item of the variable `list`, which the template calls `item`.
-    Mapped {
-        list: String,
-        item: String,
-        template: String,
-    },
+    /// The file's content, with the sections that Puppet assumes.
+    document: Value,
 }
 
 impl Hierarchy {
-    pub fn parse(text: &str, file: Arc<str>, folder: &Path) -> Result<Self> {
-        let root = yaml::parse(text, &file)?;
-        if root.get("version").map(YamlNode::to_json) != Some(5.into()) {
+    /// `file` is named from `root`, the checkout's.
+    pub fn parse(text: &str, file: Arc<str>, root: &Path) -> Result<Self> {
+        let top = yaml::parse(text, &file)?;
+        if top.get("version").map(YamlNode::to_json) != Some(5.into()) {
             return Err(Problem::usage(format!("{file} does not say `version: 5`"))
                 .next("Only Hiera 5 is read. Convert the file, or name another with classify.hiera_config."));
         }
-        let usual =
-            yaml::parse("{defaults: {data_hash: yaml_data}, hierarchy: [{name: Common, path: common.yaml}]}", "")?;
-        let section = |key| root.get(key).filter(|node| !node.is_null()).or(usual.get(key));
-        let reader = Reader { file, defaults: section("defaults") };
+        let usual = yaml::parse(USUAL_SECTIONS, "")?;
+        let section = |key| top.get(key).filter(|node| !node.is_null()).or(usual.get(key));
+        let reader = Reader { root, file: file.clone(), defaults: section("defaults") };
+        let mut document = top.to_json();
+        document["hierarchy"] = section("hierarchy").map(YamlNode::to_json).into();
         Ok(Self {
-            folder: folder.into(),
             levels: reader.levels(section("hierarchy"))?,
             default_levels: reader.levels(section("default_hierarchy"))?,
+            file,
+            document,
         })
     }
 
-    /// As much of each level's data folder as is the same for every node.
-    pub fn data_folders(&self) -> impl Iterator<Item = PathBuf> {
-        let fixed =
-            |level: &Level| level.datadir.split('/').take_while(|part| !part.contains("%{")).collect::<PathBuf>();
-        self.levels.iter().map(move |level| self.folder.join(fixed(level))).filter(|folder| *folder != self.folder)
+    pub fn all_levels(&self) -> impl Iterator<Item = &Level> {
+        self.levels.iter().chain(&self.default_levels)
+    }
+
+    /// The text of a `hiera.yaml` at the checkout's root that leads to the same files wherever the checkout is.
+    pub fn portable_text(&self) -> String {
+        let mut document = self.document.clone();
+        let entries = document["hierarchy"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut);
+        for (entry, level) in entries.zip(&self.levels) {
+            let templates: Vec<&str> = level.paths.iter().map(|path| path.template.as_str()).collect();
+            let (key, value) = match &level.kind {
+                PathKind::None => continue,
+                PathKind::Plain => ("paths", json!(templates)),
+                PathKind::Glob => ("globs", json!(templates)),
+                PathKind::Mapped { list, item } => ("mapped_paths", json!([list, item, templates[0]])),
+            };
+            entry.retain(|key, _| !LOCATION_KEYS.contains(&key.as_str()));
+            entry.insert(key.into(), value);
+            entry.insert("datadir".into(), level.datadir.as_str().into());
+        }
+        // JSON is YAML.
+        format!("{document:#}\n")
     }
 }
 
 struct Reader<'a> {
+    root: &'a Path,
     file: Arc<str>,
     defaults: Option<&'a YamlNode>,
 }
@@ -82,42 +85,63 @@ impl Reader<'_> {
         levels.iter().map(|level| self.level(level)).collect()
     }
 
-    fn level(&self, level: &YamlNode) -> Result<Level> {
-        let name = level.get("name").ok_or_else(|| self.bad(level, "a level needs a name"))?;
-        let is_known = |key: &str| FUNCTION_KEYS.iter().chain(&LOCATION_KEYS).chain(&OTHER_KEYS).any(|k| *k == key);
-        if let Some((key, node)) = level.as_map().into_iter().flatten().find(|(key, _)| !is_known(key)) {
-            return Err(self.bad(node, format!("a level has no setting `{key}`")));
+    fn level(&self, node: &YamlNode) -> Result<Level> {
+        let name = node.get("name").ok_or_else(|| self.bad(node, "a level needs a name"))?;
+        for (key, value) in node.as_map().into_iter().flatten() {
+            if !FUNCTION_KEYS.iter().chain(&LOCATION_KEYS).chain(&OTHER_KEYS).any(|known| known == key) {
+                return Err(self.bad(value, format!("a level has no setting `{key}`")));
+            }
         }
-        let datadir = level.get("datadir").or(self.defaults.and_then(|defaults| defaults.get("datadir")));
-        Ok(Level {
+        let datadir = match node.get("datadir").or(self.defaults.and_then(|defaults| defaults.get("datadir"))) {
+            Some(datadir) => self.text(datadir)?,
+            None => "data".into(),
+        };
+        let backend = self.backend(node)?;
+        let (kind, templates) = self.locations(node)?;
+        if matches!((&backend, &kind), (Backend::Files(_), PathKind::None)) {
+            return Err(self.bad(node, "this level needs path, paths, glob, globs or mapped_paths"));
+        }
+        let mut level = Level {
             name: self.text(name)?.into(),
-            place: FileLocation { file: self.file.clone(), line: level.line },
-            datadir: datadir.map_or(Ok("data".into()), |node| self.text(node))?,
-            source: self.source(level)?,
+            place: FileLocation { file: self.file.clone(), line: node.line },
+            backend,
+            datadir,
+            kind,
+            paths: templates.into_iter().map(|template| DataPath { template, outside: None }).collect(),
+            relocated_from: None,
+        };
+        let folder = self.file.rsplit_once('/').map_or(".", |(folder, _)| folder);
+        level.place_in_checkout(self.root, folder);
+        Ok(level)
+    }
+
+    fn backend(&self, level: &YamlNode) -> Result<Backend> {
+        let by_default = match self.defaults {
+            Some(defaults) => self.one_of(defaults, &FUNCTION_KEYS)?,
+            None => None,
+        };
+        let Some((_, function)) = self.one_of(level, &FUNCTION_KEYS)?.or(by_default) else {
+            return Err(self.bad(level, "neither this level nor `defaults` has a data_hash or lookup_key"));
+        };
+        Ok(match self.text(function)?.as_str() {
+            "yaml_data" | "eyaml_lookup_key" => Backend::Files(DataFormat::Yaml),
+            "json_data" => Backend::Files(DataFormat::Json),
+            other => Backend::Function(other.into()),
         })
     }
 
-    fn source(&self, level: &YamlNode) -> Result<LevelSource> {
-        let by_default = self.defaults.map(|defaults| self.one_of(defaults, &FUNCTION_KEYS)).transpose()?.flatten();
-        let (_, function) = (self.one_of(level, &FUNCTION_KEYS)?.or(by_default))
-            .ok_or_else(|| self.bad(level, "neither this level nor `defaults` has a data_hash or lookup_key"))?;
-        let format = match self.text(function)?.as_str() {
-            "yaml_data" | "eyaml_lookup_key" => DataFormat::Yaml,
-            "json_data" => DataFormat::Json,
-            other => return Ok(LevelSource::Function(other.into())),
-        };
-        let files = match self.one_of(level, &LOCATION_KEYS)? {
-            Some(("path", node)) => Files::Paths(vec![self.text(node)?]),
-            Some(("paths", node)) => Files::Paths(self.texts(node)?),
-            Some(("glob", node)) => Files::Globs(vec![self.text(node)?]),
-            Some(("globs", node)) => Files::Globs(self.texts(node)?),
+    fn locations(&self, level: &YamlNode) -> Result<(PathKind, Vec<String>)> {
+        Ok(match self.one_of(level, &LOCATION_KEYS)? {
+            Some(("path", node)) => (PathKind::Plain, vec![self.text(node)?]),
+            Some(("paths", node)) => (PathKind::Plain, self.texts(node)?),
+            Some(("glob", node)) => (PathKind::Glob, vec![self.text(node)?]),
+            Some(("globs", node)) => (PathKind::Glob, self.texts(node)?),
             Some(("mapped_paths", node)) => match <[String; 3]>::try_from(self.texts(node)?) {
-                Ok([list, item, template]) => Files::Mapped { list, item, template },
+                Ok([list, item, template]) => (PathKind::Mapped { list, item }, vec![template]),
                 Err(_) => return Err(self.bad(node, "mapped_paths takes a variable, a name for each item and a path")),
             },
-            _ => return Err(self.bad(level, "this level needs path, paths, glob, globs or mapped_paths")),
-        };
-        Ok(LevelSource::Files(format, files))
+            _ => (PathKind::None, Vec::new()),
+        })
     }
 
     fn one_of<'n>(&self, node: &'n YamlNode, keys: &[&'static str]) -> Result<Option<(&'static str, &'n YamlNode)>> {

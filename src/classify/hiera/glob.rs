@@ -11,6 +11,19 @@ const MOST_ALTERNATIVES: usize = 1_000;
 
 /// Files only. Alternatives in braces keep the order that they are written in; each one's matches are sorted.
 pub fn expand(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
+    let mut paths = files_and_folders(folder, pattern)?;
+    paths.retain(|path| path.is_file());
+    Ok(paths)
+}
+
+/// As [`expand`], for folders. A faulty pattern matches nothing, as in Ruby.
+pub fn folders(folder: &Path, pattern: &str) -> Vec<PathBuf> {
+    let mut paths = files_and_folders(folder, pattern).unwrap_or_default();
+    paths.retain(|path| path.is_dir());
+    paths
+}
+
+fn files_and_folders(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     let bad =
         |cause: String| Problem::usage(cause).within(format!("the glob {pattern}")).next("Correct it in hiera.yaml.");
     let mut pending = vec![pattern.to_owned()];
@@ -41,6 +54,6 @@ fn matches(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>, globset::Error>
     let shows_hidden = wild.split('/').any(|part| part.starts_with('.'));
     let walk = WalkDir::new(&start).min_depth(1).max_depth(depth).follow_links(true).sort_by_file_name().into_iter();
     let visible = walk.filter_entry(|entry| shows_hidden || !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let files = visible.flatten().filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path());
-    Ok(files.filter(|path| path.strip_prefix(&start).is_ok_and(|rest| matcher.is_match(rest))).collect())
+    let paths = visible.flatten().map(|entry| entry.into_path());
+    Ok(paths.filter(|path| path.strip_prefix(&start).is_ok_and(|rest| matcher.is_match(rest))).collect())
 }

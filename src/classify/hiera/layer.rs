@@ -1,14 +1,17 @@
 //! A hierarchy as one node sees it: which files its variables lead to.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::config::{Files, Hierarchy, Level, LevelSource};
+use super::key::KeySegment;
+use super::level::{Backend, DataPath, Level, PathKind};
 use super::template::{TemplatePart, pieces, ruby_text};
 use super::{DataFile, DataFormat, Resolver, key};
 use crate::classify::Caveats;
+use crate::classify::checkout::place;
+use crate::classify::repo::DataFileState;
 use crate::classify::variables::VariableValue;
 use crate::problem::{Problem, Result};
 use crate::source::mask::MASK;
@@ -33,10 +36,15 @@ impl HieraLayer {
         locations.filter_map(|location| if let Location::File(file) = location { Some(&**file) } else { None })
     }
 
-    pub(super) fn locate(resolver: &Resolver, hierarchy: &Hierarchy, levels: &[Level]) -> Result<Self> {
+    /// A layer of one level, about which nothing can be known from `file`.
+    pub(super) fn unknown(level: String, file: String, why: &str) -> Self {
+        Self { levels: vec![(level.into(), vec![Location::Unknown(file.into(), why.into())])], ..Self::default() }
+    }
+
+    pub(super) fn locate(resolver: &Resolver, levels: &[Level]) -> Result<Self> {
         let mut layer = Self::default();
         for level in levels {
-            let mut finder = Finder { resolver, hierarchy, level, remarks: &mut layer.remarks, found: Vec::new() };
+            let mut finder = Finder { resolver, level, remarks: &mut layer.remarks, found: Vec::new() };
             finder.find()?;
             layer.levels.push((level.name.clone(), finder.found));
         }
@@ -46,7 +54,6 @@ impl HieraLayer {
 
 struct Finder<'a> {
     resolver: &'a Resolver<'a>,
-    hierarchy: &'a Hierarchy,
     level: &'a Level,
     remarks: &'a mut Caveats,
     found: Vec<Location>,
@@ -54,29 +61,74 @@ struct Finder<'a> {
 
 impl Finder<'_> {
     fn find(&mut self) -> Result<()> {
-        let resolver = self.resolver;
-        let (format, files) = match &self.level.source {
-            LevelSource::Files(format, files) => (*format, files),
-            LevelSource::Function(name) => {
+        let level = self.level;
+        let format = match &level.backend {
+            Backend::Files(format) => *format,
+            Backend::Function(name) => {
                 self.unknown(&format!("only Puppet can call the back end {name}"));
                 return Ok(());
             }
         };
-        let Some(datadir) = self.fill(resolver, &self.level.datadir)? else { return Ok(()) };
-        let folder = self.hierarchy.folder.join(datadir);
-        match files {
-            Files::Paths(paths) => paths.iter().try_for_each(|path| self.add_path(resolver, &folder, path, format)),
-            Files::Globs(globs) => globs.iter().try_for_each(|glob| self.add_glob(&folder, glob, format)),
-            Files::Mapped { list, item, template } => self.items_of(list)?.into_iter().try_for_each(|value| {
-                let mut variables = resolver.variables.clone();
-                variables.assign(item, VariableValue::Known(value));
-                self.add_path(&Resolver::new(resolver.repo, &variables), &folder, template, format)
-            }),
+        if let Some(written) = &level.relocated_from {
+            self.remarks.notes.insert(format!("{written} is read from this checkout"));
+        }
+        // Puppet joins a relative `datadir` to its folder before it fills it in, so no variable makes it absolute.
+        let datadir = if level.datadir.starts_with('%') { &format!("./{}", level.datadir) } else { &level.datadir };
+        let Some(datadir) = self.fill(self.resolver, datadir)? else { return Ok(()) };
+        let folder = self.resolver.repo.root().join(datadir);
+        let mut last_missing = None;
+        for path in &level.paths {
+            let missing = self.missing_folder(path);
+            match &missing {
+                None => self.add(&folder, &path.template, format)?,
+                Some(why) if missing != last_missing => self.unknown(why),
+                Some(_) => {}
+            }
+            last_missing = missing;
+        }
+        Ok(())
+    }
+
+    /// Why a path's files cannot be seen from here, if a server may well have them.
+    fn missing_folder(&self, path: &DataPath) -> Option<String> {
+        let repo = self.resolver.repo;
+        let Some(outside) = &path.outside else {
+            if repo.checkout.gaps.is_empty() && !matches!(self.level.kind, PathKind::Glob) {
+                return None;
+            }
+            let whole = place::join(&self.level.datadir, &path.template);
+            return repo.why_missing(&repo.root().join(place::fixed_part(&whole)));
+        };
+        let environment = match self.resolver.variables.read(&[KeySegment::Name("environment".into())]) {
+            Ok(VariableValue::Known(name)) => ruby_text(&name).into_owned(),
+            _ => String::new(),
+        };
+        let folder = place::fixed_part_in(outside, &environment);
+        let is_here = repo.root().join(&folder).exists();
+        (!is_here).then(|| format!("{folder} is not in the checkout, nor on this machine"))
+    }
+
+    fn add(&mut self, folder: &Path, template: &str, format: DataFormat) -> Result<()> {
+        let resolver = self.resolver;
+        match &self.level.kind {
+            PathKind::Plain | PathKind::None => self.add_path(resolver, folder, template, format),
+            PathKind::Glob => self.add_glob(folder, template, format),
+            PathKind::Mapped { list, item } => {
+                for value in self.items_of(list)? {
+                    let mut variables = resolver.variables.clone();
+                    variables.assign(item, VariableValue::Known(value));
+                    self.add_path(&Resolver::new(resolver.repo, &variables), folder, template, format)?;
+                }
+                Ok(())
+            }
         }
     }
 
     fn add_path(&mut self, resolver: &Resolver, folder: &Path, template: &str, format: DataFormat) -> Result<()> {
-        self.fill(resolver, template)?.map_or(Ok(()), |path| self.add_file(&folder.join(path), format))
+        match self.fill(resolver, template)? {
+            Some(path) => self.add_file(&folder.join(path), format),
+            None => Ok(()),
+        }
     }
 
     fn add_glob(&mut self, folder: &Path, template: &str, format: DataFormat) -> Result<()> {
@@ -87,14 +139,19 @@ impl Finder<'_> {
             self.unknown("a variable adds wildcards to its glob, which could lead out of the data folder");
             return Ok(());
         }
-        let paths: Arc<[PathBuf]> = self.resolver.repo.glob(folder, &pattern)?;
-        paths.iter().try_for_each(|path| self.add_file(path, format))
+        for path in self.resolver.repo.glob(folder, &pattern)?.iter() {
+            self.add_file(path, format)?;
+        }
+        Ok(())
     }
 
     fn add_file(&mut self, path: &Path, format: DataFormat) -> Result<()> {
         let repo = self.resolver.repo;
-        self.found
-            .push(repo.data_file(path, format)?.map_or_else(|| Location::Absent(repo.name_of(path)), Location::File));
+        match repo.data_file(path, format)? {
+            DataFileState::Present(file) => self.found.push(Location::File(file)),
+            DataFileState::Absent => self.found.push(Location::Absent(repo.name_of(path))),
+            DataFileState::Elsewhere(why) => self.unknown(&why),
+        }
         Ok(())
     }
 
@@ -105,7 +162,8 @@ impl Finder<'_> {
             VariableValue::Known(Value::Object(entries)) => {
                 entries.into_iter().map(|(k, v)| vec![k.into(), v].into()).collect()
             }
-            VariableValue::Known(Value::String(text)) => (!text.is_empty()).then(|| text.into()).into_iter().collect(),
+            VariableValue::Known(Value::String(text)) if text.is_empty() => Vec::new(),
+            VariableValue::Known(text @ Value::String(_)) => vec![text],
             VariableValue::Known(Value::Null) | VariableValue::Unset => Vec::new(),
             VariableValue::Known(other) => {
                 let cause = format!("mapped_paths needs a list, but {variable} is {}", key::kind_of(&other));
@@ -118,7 +176,7 @@ impl Finder<'_> {
         })
     }
 
-    /// `None` if the path cannot be known or must not be followed; that is then recorded in its stead.
+    /// `None` if the path cannot be known or must not be followed; the reason is then recorded instead.
     fn fill(&mut self, resolver: &Resolver, template: &str) -> Result<Option<String>> {
         if !template.contains("%{") {
             return Ok(Some(template.into()));
@@ -134,8 +192,13 @@ impl Finder<'_> {
         } else if climbs(&path) > climbs(template) {
             self.unknown("a variable leads its path out of the data folder");
         } else if path.starts_with('/') && !template.starts_with('/') {
-            // An empty variable in front, after which Puppet looks from the server's root and finds nothing.
-            self.found.push(Location::Absent(path.into()));
+            let (first_part, _) = resolver.fill_from_variables(template.split('/').next().unwrap_or_default())?;
+            if first_part == "" {
+                // An empty variable in front, after which Puppet looks from the server's root and finds nothing.
+                self.found.push(Location::Absent(path.into()));
+            } else {
+                self.unknown("a variable leads its path out of the data folder");
+            }
         } else {
             return Ok(Some(path));
         }

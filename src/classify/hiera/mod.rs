@@ -7,6 +7,7 @@ pub mod glob;
 mod interpolate;
 pub mod key;
 mod layer;
+mod level;
 mod merge;
 mod options;
 pub mod secrets;
@@ -25,6 +26,7 @@ pub use self::config::Hierarchy;
 pub use self::data::{DataFile, DataFormat};
 use self::key::KeySegment;
 use self::layer::{HieraLayer, Location};
+pub use self::level::{Backend, Level};
 pub use self::merge::Merge;
 use super::repo::{ControlRepo, Module};
 use super::variables::Variables;
@@ -84,26 +86,34 @@ impl<'a> Resolver<'a> {
         if let Some(layer) = self.layers.borrow().get(&name) {
             return Ok(layer.clone());
         }
-        let module = match &name {
-            LayerName::Environment => self.repo.hierarchy.clone().map_or(Module::WithoutData, Module::WithData),
-            LayerName::Module(module) | LayerName::ModuleDefaults(module) => self.repo.module(module)?,
-        };
-        let layer = Rc::new(match (module, &name) {
-            (Module::WithData(data), LayerName::ModuleDefaults(_)) => {
-                HieraLayer::locate(self, &data, &data.default_levels)?
-            }
-            (Module::WithData(data), _) => HieraLayer::locate(self, &data, &data.levels)?,
-            (Module::NotInstalled, LayerName::Module(module)) => {
-                let location = Location::Unknown("Puppetfile".into(), "it is not installed in this checkout".into());
-                HieraLayer {
-                    levels: vec![(format!("module {module}").into(), vec![location])],
-                    ..HieraLayer::default()
-                }
-            }
-            _ => HieraLayer::default(),
-        });
+        let layer = Rc::new(self.locate(&name)?);
         self.layers.borrow_mut().insert(name, layer.clone());
         Ok(layer)
+    }
+
+    fn locate(&self, name: &LayerName) -> Result<HieraLayer> {
+        match name {
+            LayerName::Environment => match (&self.repo.checkout.hierarchy, self.repo.data_without_hierarchy) {
+                (Some(hierarchy), _) => HieraLayer::locate(self, &hierarchy.levels),
+                (None, Some(folder)) => {
+                    let why = "the checkout has no hiera.yaml that says how to read it";
+                    Ok(HieraLayer::unknown("the data folder".into(), folder.into(), why))
+                }
+                (None, None) => Ok(HieraLayer::default()),
+            },
+            LayerName::Module(module) => match self.repo.module(module)? {
+                Module::WithData(hierarchy) => HieraLayer::locate(self, &hierarchy.levels),
+                Module::NotInstalled(source) => {
+                    let why = "it is not installed in this checkout";
+                    Ok(HieraLayer::unknown(format!("module {module}"), source.to_string(), why))
+                }
+                Module::WithoutData | Module::Absent => Ok(HieraLayer::default()),
+            },
+            LayerName::ModuleDefaults(module) => match self.repo.module(module)? {
+                Module::WithData(hierarchy) => HieraLayer::locate(self, &hierarchy.default_levels),
+                _ => Ok(HieraLayer::default()),
+            },
+        }
     }
 }
 

@@ -31,6 +31,23 @@ pub enum ReportConfirmation {
     NotAwaited(String),
 }
 
+/// What the report, or the lack of one, says about a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Verdict {
+    #[strum(serialize = "recovered")]
+    Recovered,
+    #[strum(serialize = "confirmed")]
+    Confirmed,
+    #[strum(serialize = "still failing")]
+    StillFailing,
+    #[strum(serialize = "newly failing")]
+    NewlyFailing,
+    #[strum(serialize = "no report arrived")]
+    NoReport,
+    #[strum(serialize = "not confirmed")]
+    NotConfirmed,
+}
+
 #[derive(Deserialize)]
 struct Row {
     hash: String,
@@ -56,16 +73,16 @@ impl ReportConfirmation {
     }
 
     /// A noop run changes nothing, so it never counts as a recovery.
-    pub fn verdict(&self, status: Status, noop: bool) -> &'static str {
+    pub fn verdict(&self, status: Status, noop: bool) -> Verdict {
         match self {
             Self::Stored { previous, .. } => match (*previous == Some(ReportStatus::Failed), status) {
-                (true, Status::Failed) => "still failing",
-                (false, Status::Failed) => "newly failing",
-                (true, _) if !noop => "recovered",
-                _ => "confirmed",
+                (true, Status::Failed) => Verdict::StillFailing,
+                (false, Status::Failed) => Verdict::NewlyFailing,
+                (true, _) if !noop => Verdict::Recovered,
+                _ => Verdict::Confirmed,
             },
-            Self::Missing(_) => "no report arrived",
-            Self::NotAwaited(_) => "not confirmed",
+            Self::Missing(_) => Verdict::NoReport,
+            Self::NotAwaited(_) => Verdict::NotConfirmed,
         }
     }
 }
@@ -109,9 +126,9 @@ mod tests {
         let verdict =
             |previous, status, noop| ReportConfirmation::Stored { hash: String::new(), previous }.verdict(status, noop);
         let failed = Some(ReportStatus::Failed);
-        assert_eq!(verdict(failed, Status::Changed, false), "recovered");
-        assert_eq!(verdict(failed, Status::Noop, true), "confirmed");
-        assert_eq!(verdict(failed, Status::Failed, false), "still failing");
-        assert_eq!(verdict(None, Status::Failed, false), "newly failing");
+        assert_eq!(verdict(failed, Status::Changed, false), Verdict::Recovered);
+        assert_eq!(verdict(failed, Status::Noop, true), Verdict::Confirmed);
+        assert_eq!(verdict(failed, Status::Failed, false), Verdict::StillFailing);
+        assert_eq!(verdict(None, Status::Failed, false), Verdict::NewlyFailing);
     }
 }

@@ -1,65 +1,89 @@
 //! The steps that run, disable and enable Puppet on a node.
+//!
+//! Start at [`PuppetStep`] in `run.rs`. It turns a [`PuppetRun`] and the settings into Puppet's command line
+//! (`options.rs`), sends `run.sh` to the node, reads that script's replies ([`protocol`]) and waits for the report in
+//! PuppetDB (`confirm.rs`). `apply/` adds what it takes to ship a control repository with the run. [`SwitchStep`]
+//! disables and enables Puppet. Every script begins with `find.sh`, which finds Puppet and its lock files.
 
+mod apply;
 mod confirm;
+mod options;
 pub mod protocol;
-mod repo;
+mod request;
 mod run;
 mod switch;
 
 use serde_json::json;
 
 pub use self::confirm::ReportSource;
-use self::protocol::RunnerReplies;
-pub use self::repo::PackedRepo;
-pub use self::run::{Noop, PuppetRun, PuppetStep};
+use self::protocol::{Reply, RunnerReplies};
+pub use self::request::{Noop, PuppetRun};
+pub use self::run::PuppetStep;
 pub use self::switch::SwitchStep;
 use super::remote::Script;
-use crate::config::puppet::PuppetSettings;
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 use crate::run::{Abort, NodeRun, StepResult};
 use crate::transport::RunAs;
+
+const ERROR_KIND: &str = "pupdeck/puppet-error";
 
 /// Puppet runs as root unless somebody says otherwise.
 fn or_root(run_as: RunAs) -> RunAs {
     if run_as == RunAs::Target { RunAs::TargetOr("root".into()) } else { run_as }
 }
 
-/// A script that first finds Puppet and reads its settings. `options` follow those of the `[puppet]` settings.
-fn script(
-    name: &str,
-    body: &str,
-    settings: &PuppetSettings,
-    options: &[String],
-    run_as: &RunAs,
-    node: &NodeRun,
-) -> Result<Script> {
-    let script = Script::new(name, &[include_str!("find.sh"), body].concat(), run_as, node);
-    script.set("PROGRAM", &settings.program).set_words("SETTINGS", &[&settings.options(), options].concat())
+/// How Puppet is started on a node.
+struct PuppetCommand<'a> {
+    program: &'a str,
+    options: &'a [String],
+    run_as: &'a RunAs,
 }
 
-async fn converse(script: Script, node: &mut NodeRun) -> Result<(i32, RunnerReplies), Abort> {
+impl PuppetCommand<'_> {
+    /// A script that finds Puppet and reads its settings, and then runs `body`.
+    fn script(&self, name: &str, body: &str, node: &NodeRun) -> Result<Script> {
+        let script = Script::new(name, &[include_str!("find.sh"), body].concat(), self.run_as, node);
+        script.set("PROGRAM", self.program).set_words("SETTINGS", self.options)
+    }
+}
+
+/// How one of the scripts ended.
+struct ScriptEnd {
+    code: i32,
+    replies: RunnerReplies,
+}
+
+/// Runs a script, with its replies taken out of the node's output.
+async fn run_script(script: Script, node: &mut NodeRun) -> Result<ScriptEnd, Abort> {
     let mut replies = RunnerReplies::default();
     let progress = node.progress().clone();
     let ended = script.run(node, |stream, bytes, pane| match replies.take(stream, bytes, pane) {
-        Some("waiting") => progress.phase("waiting for another Puppet run"),
-        Some("started") => progress.phase("running Puppet"),
+        Some(Reply::Waiting) => progress.phase("waiting for another Puppet run"),
+        Some(Reply::Started) => progress.phase("running Puppet"),
         _ => {}
     });
     let ended = ended.await;
     replies.end_line(node.pane());
-    if let Some(program) = replies.get("missing") {
+    if let Some(program) = replies.get(Reply::Missing) {
         let message = format!(
             "Puppet is not installed: there is no `{program}` on the PATH, in /opt/puppetlabs/bin or in /usr/bin. \
              Install it, or set `program` under [puppet]."
         );
         return Err(refusal(node, "Puppet is not installed", "PUPPET_MISSING", &message).into());
     }
-    Ok((ended?, replies))
+    Ok(ScriptEnd { code: ended?, replies })
 }
 
-/// The result of a run that Puppet never began.
+/// The result of a run that changed nothing, because Puppet never began to apply a catalog.
 fn refusal(node: &mut NodeRun, reason: &str, issue_code: &str, message: &str) -> StepResult {
     node.pane().say(message);
     let result = StepResult::failed(reason).with("puppet", "failed");
-    result.with_error("pupdeck/puppet-error", issue_code, message, json!({}))
+    result.with_error(ERROR_KIND, issue_code, message, json!({}))
+}
+
+/// The result for a node that would compile something other than what the checkout shows.
+fn checkout_refusal(node: &mut NodeRun, problem: &Problem) -> StepResult {
+    let next_step = problem.next_step.as_deref().unwrap_or_default();
+    let message = format!("Nothing was applied: {}. {next_step}", problem.cause);
+    refusal(node, "would differ from the checkout", "CHECKOUT_DIFFERS", message.trim_end()).with_output()
 }

@@ -8,24 +8,55 @@ use crate::run::Pane;
 use crate::transport::Stream;
 
 const MARKER: &str = "pupdeck-reply ";
-const KEYS: [&str; 11] = [
-    "missing",
-    "disabled",
-    "busy",
-    "waiting",
-    "started",
-    "unsent",
-    "host",
-    "transaction_uuid",
-    "status",
-    "noop",
-    "noop_pending",
-];
 /// A longer line is passed on before its end.
 const LONGEST_LINE: usize = 64 << 10;
 
+/// How much of one script's replies is kept.
+const MOST_REPLY_BYTES: usize = 4 << 20;
+/// Puppet quotes this in its error when it reads the placeholder of a data file that was not shipped.
+pub(super) const LEFT_OUT: &str = "left_out_by_pupdeck";
+/// Puppet quotes this in its error when the node lacks a fact that `lookup` goes by.
+pub(super) const FACT_IS_GONE: &str = "pupdeck_misses_the_fact";
+
 pub(super) const RUN: &str = "puppet-run";
 pub(super) const SWITCH: &str = "puppet-switch";
+
+/// The key of a line `pupdeck-reply KEY: VALUE`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub(super) enum Reply {
+    /// Puppet is not installed under this name.
+    Missing,
+    /// The content of the disabled lock.
+    Disabled,
+    /// This lock was not free in time.
+    Busy,
+    Waiting,
+    Started,
+    /// The node's settings send the report nowhere.
+    Unsent,
+
+    // From the head of the report.
+    Host,
+    TransactionUuid,
+    Status,
+    Noop,
+    NoopPending,
+
+    // Before a checkout is applied.
+    AgentConfig,
+    UserConfig,
+    /// The name of a setting under `[user]` in puppet.conf.
+    SetForUser,
+    Routes,
+    Certificate,
+    /// The answer of the node's external classifier.
+    Classifier,
+    /// A path outside the checkout that the node must have, and lacks.
+    Lacks,
+    /// Programs cannot be run from this temporary folder.
+    Noexec,
+}
 
 /// What one of the scripts asks of a node.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,7 +70,11 @@ impl RunnerRequest {
     pub fn recognise(command: &str, env: &[(String, String)]) -> Option<Self> {
         let variable = |wanted| env.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str());
         match command.lines().next()?.strip_prefix(HEADER)? {
-            RUN => Some(Self::Run { noop: variable("PUPDECK_WORDS")?.split(' ').any(|word| word == "--noop") }),
+            RUN => {
+                let options = shlex::split(variable("PUPDECK_SETTINGS")?)?;
+                let last_switch = options.iter().rfind(|option| *option == "--noop" || *option == "--no-noop");
+                Some(Self::Run { noop: last_switch.is_some_and(|option| option == "--noop") })
+            }
             SWITCH => Some(match variable("PUPDECK_SWITCH")?.strip_prefix("--disable=") {
                 Some(message) => Self::Disable { message: message.into() },
                 None => Self::Enable,
@@ -65,11 +100,11 @@ impl ReportHead {
         let Self { host, transaction_uuid, status, noop, noop_pending } = self;
         let status = format!("{status:?}").to_lowercase();
         let fields = [
-            ("host", host),
-            ("transaction_uuid", transaction_uuid),
-            ("status", &status),
-            ("noop", &noop.to_string()),
-            ("noop_pending", &noop_pending.to_string()),
+            (Reply::Host, host),
+            (Reply::TransactionUuid, transaction_uuid),
+            (Reply::Status, &status),
+            (Reply::Noop, &noop.to_string()),
+            (Reply::NoopPending, &noop_pending.to_string()),
         ];
         fields.iter().map(|(key, value)| format!("{MARKER}{key}: {value}\n")).collect()
     }
@@ -87,14 +122,23 @@ pub fn disabled_reply(message: &str) -> String {
 /// Takes the replies out of a script's output, and passes the rest on.
 #[derive(Default)]
 pub(super) struct RunnerReplies {
-    values: HashMap<&'static str, String>,
+    /// For each key, its values, one a line.
+    values: HashMap<Reply, String>,
+    kept_bytes: usize,
     line: Vec<u8>,
+    /// Whichever of [`LEFT_OUT`] and [`FACT_IS_GONE`] Puppet's errors quoted.
+    pub planted_error: Option<&'static str>,
 }
 
 impl RunnerReplies {
     /// Gives the key of the last reply among these bytes.
-    pub fn take(&mut self, stream: Stream, bytes: &[u8], pane: &mut Pane) -> Option<&'static str> {
+    pub fn take(&mut self, stream: Stream, bytes: &[u8], pane: &mut Pane) -> Option<Reply> {
         if stream == Stream::Stderr {
+            for marker in [LEFT_OUT, FACT_IS_GONE] {
+                if memchr::memmem::find(bytes, marker.as_bytes()).is_some() {
+                    self.planted_error = Some(marker);
+                }
+            }
             pane.write(stream, bytes);
             return None;
         }
@@ -108,38 +152,57 @@ impl RunnerReplies {
         last
     }
 
-    pub fn end_line(&mut self, pane: &mut Pane) -> Option<&'static str> {
+    /// A reply may follow output that lacks its own line end.
+    pub fn end_line(&mut self, pane: &mut Pane) -> Option<Reply> {
         let line = std::mem::take(&mut self.line);
-        let reply = memchr::memmem::find(&line, MARKER.as_bytes()).and_then(|at| {
-            let text = String::from_utf8_lossy(&line[at + MARKER.len()..]);
-            let (key, value) = text.split_once(':')?;
-            let key = KEYS.into_iter().find(|&known| known == key)?;
-            self.values.insert(key, value.trim().trim_matches(['\'', '"']).into());
-            Some((at, key))
-        });
-        let output = &line[..reply.map_or(line.len(), |(at, _)| at)];
+        let mut output = line.as_slice();
+        let mut key = None;
+        if let Some(at) = memchr::memmem::find(&line, MARKER.as_bytes()) {
+            key = self.keep(&String::from_utf8_lossy(&line[at + MARKER.len()..]));
+            if key.is_some() {
+                output = &line[..at];
+            }
+        }
         if !output.is_empty() {
             pane.write(Stream::Stdout, output);
         }
-        reply.map(|(_, key)| key)
+        key
     }
 
-    pub fn get(&self, key: &str) -> Option<&str> {
-        self.values.get(key).map(String::as_str)
+    fn keep(&mut self, reply: &str) -> Option<Reply> {
+        let (key, value) = reply.split_once(':')?;
+        let key = key.parse().ok()?;
+        self.kept_bytes += reply.len();
+        if self.kept_bytes <= MOST_REPLY_BYTES {
+            let lines = self.values.entry(key).or_default();
+            lines.push_str(value.strip_prefix(' ').unwrap_or(value).trim_end_matches(['\r', '\n']));
+            lines.push('\n');
+        }
+        Some(key)
+    }
+
+    /// The last value, without the quotes that YAML may have put around it.
+    pub fn get(&self, key: Reply) -> Option<&str> {
+        Some(self.text(key).lines().next_back()?.trim().trim_matches(['\'', '"']))
+    }
+
+    /// Every value, one a line.
+    pub fn text(&self, key: Reply) -> &str {
+        self.values.get(&key).map_or("", String::as_str)
     }
 
     pub fn disabled_message(&self) -> Option<String> {
-        let lock: serde_json::Value = serde_json::from_str(self.get("disabled")?).unwrap_or_default();
+        let lock: serde_json::Value = serde_json::from_str(self.get(Reply::Disabled)?).unwrap_or_default();
         Some(lock["disabled_message"].as_str().unwrap_or("no reason given").into())
     }
 
     pub fn report(&self) -> Option<ReportHead> {
         Some(ReportHead {
-            host: self.get("host")?.into(),
-            transaction_uuid: self.get("transaction_uuid")?.into(),
-            status: serde_json::from_value(self.get("status")?.into()).ok()?,
-            noop: self.get("noop") == Some("true"),
-            noop_pending: self.get("noop_pending") == Some("true"),
+            host: self.get(Reply::Host)?.into(),
+            transaction_uuid: self.get(Reply::TransactionUuid)?.into(),
+            status: serde_json::from_value(self.get(Reply::Status)?.into()).ok()?,
+            noop: self.get(Reply::Noop) == Some("true"),
+            noop_pending: self.get(Reply::NoopPending) == Some("true"),
         })
     }
 }

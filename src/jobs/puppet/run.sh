@@ -1,22 +1,22 @@
 # shellcheck shell=sh disable=SC2154
 reply_if_disabled && exit 1
 make_work "$PUPDECK_TMPDIR"
-eval "set -- $PUPDECK_WORDS \"\$@\""
+eval "set -- $PUPDECK_WORDS $PUPDECK_SETTINGS $PUPDECK_CHECKOUT_SETTINGS"
 
-if [ -n "$PUPDECK_MANIFEST_IN_REPO" ]; then
-  code=$work/environments/$(setting environment)
-  receive "$code"
-  # Such a command asks git, and the repository came without its history.
-  if [ -f "$code/environment.conf" ]; then
-    sed '/^[[:space:]]*config_version/d' "$code/environment.conf" >"$work/conf"
-    mv -f "$work/conf" "$code/environment.conf"
+# The result is read from the report, so there must be one. A masterless node that sends none still sends none.
+own_config=$agent_config
+if [ "$1" = apply ]; then
+  read_user_config
+  own_config=$user_config
+  reports=$(setting reports "$own_config")
+  if [ "$(setting report "$own_config")" = false ]; then
+    reports=none
+    set -- "$@" --reports=none
   fi
-  # An empty global layer, so that only the repository's own Hiera data counts.
-  printf 'version: 5\nhierarchy: []\n' >"$work/hiera.yaml"
-  set -- "$@" "--environmentpath=$work/environments" "--hiera_config=$work/hiera.yaml" \
-    "--basemodulepath=$code/site-modules:$code/site:$code/.modules:$(setting basemodulepath)" \
-    "$code/$PUPDECK_MANIFEST_IN_REPO"
 fi
+set -- "$@" --report "--lastrunreport=$work/report.yaml"
+
+[ -z "$PUPDECK_CHECKOUT" ] || unpack_checkout
 
 lock=$(setting statedir)/pupdeck.lock
 { mkdir -p "${lock%/*}" && touch "$lock"; } || fail "cannot write $lock"
@@ -42,16 +42,13 @@ reply_if_disabled && exit 1
 
 reply started ''
 # A service that Puppet starts must not inherit the lock.
-"$puppet" "$@" "--lastrunreport=$work/report.yaml" </dev/null 9>&-
+"$puppet" "$@" </dev/null 9>&-
 exit_code=$?
 if [ -s "$work/report.yaml" ]; then
   grep -E '^(host|transaction_uuid|status|noop|noop_pending): ' "$work/report.yaml" | sed 's/^/pupdeck-reply /'
   # Monitoring reads the usual file.
-  (umask 027 && cat "$work/report.yaml" >"$(setting lastrunreport)") 2>/dev/null
-  case $1:$(setting reports) in
-    apply:store | apply:none)
-      grep -Eqs '^[[:space:]]*reports.*(puppetdb|http)' "$(setting config)" || reply unsent '' ;;
-  esac
+  (umask 027 && cat "$work/report.yaml" >"$(setting lastrunreport "$own_config")") 2>/dev/null
+  case $1:$reports in apply:store | apply:none) reply unsent '' ;; esac
 elif [ $exit_code = 1 ]; then
   reply_if_disabled || ! agent_is_running || reply busy "$lock"
 fi

@@ -2,9 +2,9 @@
 
 use async_trait::async_trait;
 
-use super::protocol;
+use super::{PuppetCommand, ScriptEnd, options, protocol};
 use crate::config::puppet::PuppetSettings;
-use crate::jobs::script::ExecOptions;
+use crate::jobs::ExecOptions;
 use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
 use crate::transport::RunAs;
 
@@ -12,13 +12,13 @@ pub struct SwitchStep {
     /// `None` enables.
     disable_message: Option<String>,
     settings: PuppetSettings,
-    manner: ExecOptions,
+    exec: ExecOptions,
 }
 
 impl SwitchStep {
     pub fn new(disable_message: Option<String>, settings: &PuppetSettings) -> Self {
-        let manner = ExecOptions { run_as: super::or_root(RunAs::Target), ..ExecOptions::default() };
-        Self { disable_message, settings: settings.clone(), manner }
+        let exec = ExecOptions { run_as: super::or_root(RunAs::Target), ..ExecOptions::default() };
+        Self { disable_message, settings: settings.clone(), exec }
     }
 
     fn switch(&self) -> String {
@@ -29,13 +29,15 @@ impl SwitchStep {
 #[async_trait]
 impl Step for SwitchStep {
     fn spec(&self) -> StepSpec {
-        self.manner.spec("command", format!("puppet agent {}", self.switch()))
+        self.exec.spec("command", format!("puppet agent {}", self.switch()))
     }
 
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
-        let body = include_str!("switch.sh");
-        let script = super::script(protocol::SWITCH, body, &self.settings, &[], &self.manner.run_as, node)?;
-        let (code, replies) = super::converse(script.set("SWITCH", self.switch()), node).await?;
+        options::check(&self.settings)?;
+        let options = self.settings.options();
+        let puppet = PuppetCommand { program: &self.settings.program, options: &options, run_as: &self.exec.run_as };
+        let script = puppet.script(protocol::SWITCH, include_str!("switch.sh"), node)?.set("SWITCH", self.switch());
+        let ScriptEnd { code, replies } = super::run_script(script, node).await?;
         let mut result = StepResult::of_exit_code(code.into());
         if code != 0 {
             return Ok(result);

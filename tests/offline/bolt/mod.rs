@@ -4,6 +4,7 @@ mod console;
 mod duplicates;
 mod inventory;
 mod modules;
+mod puppet_options;
 mod targets;
 
 use serde_json::Value;

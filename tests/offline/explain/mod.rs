@@ -1,5 +1,6 @@
 //! Hiera, classification and Terraform, on fleets that each test describes.
 
+mod checkout;
 mod classes;
 mod console;
 mod fuzz;

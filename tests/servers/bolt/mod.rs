@@ -1,9 +1,11 @@
 //! Scripts, files, tasks, plans and Puppet runs on real nodes.
 
+mod apply;
 mod examples;
 mod files;
 mod plans;
 mod puppet;
+mod puppet_options;
 mod targets;
 mod tasks;
 

@@ -1,17 +1,16 @@
-//! A control repository, packed for nodes that have no code of their own.
+//! Which of a checkout's files are shipped.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use globset::{Glob, GlobSetBuilder};
+use globset::{Glob, GlobSet, GlobSetBuilder};
 use regex::bytes::Regex;
 
-use crate::classify::environment_setting;
 use crate::jobs::remote::{Bundle, BundleEntry};
 use crate::problem::{Problem, Result, ResultExt};
-use crate::text;
 
 /// History, and the operator's own files, which hold passwords and are of no use to Puppet.
 const NEVER_SHIPPED: [&str; 6] = [
@@ -34,18 +33,18 @@ static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-pub struct PackedRepo {
-    pub(super) dir: PathBuf,
-    /// The main manifest or its folder, below the repository.
-    pub(super) manifest: String,
-    pub(super) bundle: Bundle,
-    keys_left_out: Vec<String>,
+pub(super) struct PackedFiles {
+    pub bundle: Bundle,
+    /// Every file, folder and link in the bundle, from the checkout's root.
+    pub names: HashSet<PathBuf>,
+    pub links: HashSet<PathBuf>,
+    pub keys_left_out: Vec<String>,
+    excluded: GlobSet,
 }
 
-impl PackedRepo {
+impl PackedFiles {
     /// `exclude` holds globs over paths below `dir`.
     pub fn pack(dir: &Path, exclude: &[String]) -> Result<Self> {
-        let manifest = main_manifest(dir)?;
         let mut globs = GlobSetBuilder::new();
         for pattern in NEVER_SHIPPED.into_iter().chain(exclude.iter().map(|pattern| pattern.trim_end_matches('/'))) {
             globs.add(Glob::new(pattern).or_usage("`exclude` under [puppet]")?);
@@ -60,24 +59,20 @@ impl PackedRepo {
                 members.push(member);
             }
         }
-        Ok(Self { dir: dir.into(), manifest, bundle: Bundle::of_members(&members)?, keys_left_out })
+        let links = members.iter().filter(|member| member.metadata.is_symlink());
+        Ok(Self {
+            bundle: Bundle::of_members(&members)?,
+            names: members.iter().map(|member| member.name.clone()).collect(),
+            links: links.map(|link| link.name.clone()).collect(),
+            keys_left_out,
+            excluded,
+        })
     }
 
-    /// For the confirmation.
-    pub fn note(&self) -> Option<String> {
-        let keys = text::fit(&self.keys_left_out.join(", "), 400);
-        (!keys.is_empty()).then(|| format!("private keys left out: {keys}"))
+    /// Whether a pattern leaves out `name`, which need not exist, or a folder above it.
+    pub fn excludes(&self, name: &Path) -> bool {
+        name.ancestors().any(|part| self.excluded.is_match(part))
     }
-}
-
-fn main_manifest(dir: &Path) -> Result<String> {
-    let named = environment_setting(dir, "manifest")?;
-    let candidates = named.as_deref().map_or(vec!["manifests", "site.pp"], |path| vec![path]);
-    let found = candidates.iter().find(|path| Path::new(path).is_relative() && dir.join(path).exists());
-    found.map(|&path| path.into()).ok_or_else(|| {
-        Problem::usage(format!("{} is not a control repository: it has no {}", dir.display(), candidates.join(" or ")))
-            .next("Give --control-repo the folder that holds manifests/site.pp.")
-    })
 }
 
 fn is_private_key(member: &BundleEntry) -> Result<bool> {
