@@ -2,30 +2,35 @@
 
 use crate::problem::UserOption;
 
-pub fn flag(option: UserOption) -> &'static str {
-    match option {
-        UserOption::Context => "--context",
-        UserOption::DryRun => "--dry-run",
-        UserOption::EnvVar => "--env-var",
-        UserOption::ExpectCount => "--expect-count",
-        UserOption::Modulepath => "--modulepath",
-        UserOption::NoGate => "--no-gate",
-        UserOption::Pause => "--pause",
-        UserOption::Project => "--project",
-        UserOption::Query => "--query",
-        UserOption::Reason => "--reason",
-        UserOption::Rerun => "--rerun",
-        UserOption::Role => "--role",
-        UserOption::Targets => "--targets",
-        UserOption::Url => "--url",
-        UserOption::Yes => "--yes",
-    }
+pub fn flag(option: UserOption) -> String {
+    format!("--{}", <&str>::from(option))
 }
 
 /// What the console cannot change is still given as a flag when starting it.
-pub fn in_console(option: UserOption) -> &'static str {
+pub fn in_console(option: UserOption) -> String {
     match option {
-        UserOption::Reason => "the Reason field",
+        UserOption::Reason => "the Reason field".into(),
         other => flag(other),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantArray;
+
+    use super::*;
+    use crate::cli::arguments;
+
+    fn has_flag(command: &clap::Command, flag: &str) -> bool {
+        command.get_arguments().filter_map(clap::Arg::get_long).any(|long| format!("--{long}") == flag)
+            || command.get_subcommands().any(|inner| has_flag(inner, flag))
+    }
+
+    #[test]
+    fn every_option_in_a_hint_is_a_flag_of_some_command() {
+        let definition = arguments::definition();
+        for &option in UserOption::VARIANTS {
+            assert!(has_flag(&definition, &flag(option)), "{option:?}");
+        }
     }
 }

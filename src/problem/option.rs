@@ -7,36 +7,65 @@ use std::fmt;
 use std::sync::OnceLock;
 
 /// A process has one front end, which sets this as it starts.
-static NAMES: OnceLock<fn(UserOption) -> &'static str> = OnceLock::new();
+static NAMES: OnceLock<fn(UserOption) -> String> = OnceLock::new();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "kebab-case")]
 pub enum UserOption {
+    AcceptNewHostKeys,
+    AllowStaleTargets,
+    Cacert,
+    Cert,
+    Class,
+    Config,
+    ConnectTimeout,
     Context,
+    ControlRepo,
+    Demo,
     DryRun,
+    Env,
     EnvVar,
     ExpectCount,
+    Fact,
+    Force,
+    Key,
     Modulepath,
     NoGate,
     Pause,
+    Plain,
+    PrivateKey,
     Project,
+    PuppetEnvironment,
     Query,
+    ReadOnly,
     Reason,
     Rerun,
     Role,
+    RunAs,
+    ShowSecrets,
+    Since,
+    Snapshot,
+    SudoPasswordPrompt,
     Targets,
+    Tmpdir,
+    Token,
+    Tty,
     Url,
+    User,
     Yes,
 }
 
 impl UserOption {
-    pub fn name_with(names: fn(Self) -> &'static str) {
+    pub fn name_with(names: fn(Self) -> String) {
         NAMES.get_or_init(|| names);
     }
 }
 
 impl fmt::Display for UserOption {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(NAMES.get().map_or(self.into(), |name_of| name_of(*self)))
+        match NAMES.get() {
+            Some(name_of) => f.write_str(&name_of(*self)),
+            None => f.write_str(self.into()),
+        }
     }
 }

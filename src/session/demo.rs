@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Session;
 use crate::demo::Demo;
-use crate::problem::Result;
+use crate::problem::{Result, UserOption};
 
 impl Session {
     /// Starts the demo on first use, and blocks meanwhile. After [`source`](Self::source) it is immediate.
@@ -20,15 +20,19 @@ impl Session {
     }
 
     /// What to tell someone whose classifier or control repository the demo sets aside.
-    pub fn unused_classify_settings(&self) -> Option<&'static str> {
+    pub fn unused_classify_settings(&self) -> Option<String> {
         if !self.is_demo() || !self.options().names_no_site() {
             return None;
         }
         let file = &self.site.file;
         let classify = file.select(file.default_context()).ok()?.1.classify;
-        (classify.external.is_some() || classify.control_repo.is_some()).then_some(
-            "the demo leaves out your [classify] settings, and runs no external classifier. \
-             To use them, add --config FILE or --context NAME.",
-        )
+        (classify.external.is_some() || classify.control_repo.is_some()).then(|| {
+            format!(
+                "the demo leaves out your [classify] settings, and runs no external classifier. \
+             To use them, add {} FILE or {} NAME.",
+                UserOption::Config,
+                UserOption::Context
+            )
+        })
     }
 }

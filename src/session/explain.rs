@@ -7,7 +7,7 @@ use super::Session;
 use crate::classify::{Classifier, ControlRepo, ExternalClassifier};
 use crate::config::classify::EncSettings;
 use crate::demo::infrastructure;
-use crate::problem::{Problem, Result, ResultExt};
+use crate::problem::{Problem, Result, ResultExt, UserOption};
 use crate::terraform::{self, Machine};
 
 impl Session {
@@ -30,8 +30,10 @@ impl Session {
             Some(folder) => folder,
             None if self.is_demo() => infrastructure::control_repo(&self.paths().state_dir)?,
             None => {
-                return Err(Problem::usage("no control repository is set")
-                    .next("Give --control-repo DIR, or set control_repo under [classify] in the settings."));
+                return Err(Problem::usage("no control repository is set").next(format!(
+                    "Give {} DIR, or set control_repo under [classify] in the settings.",
+                    UserOption::ControlRepo
+                )));
             }
         };
         let reads_real_files = self.control_repo().is_some() || settings.classify.external.is_some();

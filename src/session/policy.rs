@@ -3,7 +3,7 @@
 use super::{Options, Session};
 use crate::config::Context;
 use crate::policy::Policy;
-use crate::problem::Result;
+use crate::problem::{Result, UserOption};
 
 impl Session {
     /// Governs the session's own fleet. The demo's is simulated, so the machine's rules do not apply to it.
@@ -45,14 +45,14 @@ pub(super) fn tightened(mut policy: Policy, options: &Options, context: &Context
         policy = policy.confined();
     }
     if options.read_only {
-        policy = policy.read_only("--read-only was given");
+        policy = policy.read_only(format!("{} was given", UserOption::ReadOnly));
     }
     if context.read_only {
         let whose = context.name.as_ref().map_or("the settings".into(), |name| format!("the settings of {name}"));
         policy = policy.read_only(format!("{whose} say read_only = true"));
     }
     if options.snapshot.is_some() && !options.allow_stale_targets {
-        policy = policy.read_only("a snapshot is open, and --allow-stale-targets was not given");
+        policy = policy.read_only(format!("a snapshot is open, and {} was not given", UserOption::AllowStaleTargets));
     }
     policy
 }

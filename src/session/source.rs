@@ -7,7 +7,7 @@ use regex::RegexSet;
 use super::Session;
 use super::discovery::Discovery;
 use crate::pql::{Cutoff, Naming, Scope, Selectors};
-use crate::problem::{Result, ResultExt};
+use crate::problem::{Result, ResultExt, UserOption};
 use crate::source::mask::Masked;
 use crate::source::puppetdb::PuppetDb;
 use crate::source::snapshot::Snapshot;
@@ -66,7 +66,8 @@ impl Session {
         let mut found = Discovery::search(&self.options().puppetdb, self.settings(), self.options().project.as_deref());
         let names = self.context_names();
         if self.context().name.is_none() && !names.is_empty() {
-            let choose = format!("Choose a site with --context, or set default_context: {}.", names.join(", "));
+            let choose =
+                format!("Choose a site with {}, or set default_context: {}.", UserOption::Context, names.join(", "));
             found.connection = found.connection.map_err(|problem| problem.next(choose));
         }
         found

@@ -4,6 +4,7 @@ use ratatui::layout::{Margin, Rect};
 
 use super::cx::UiCommand;
 use super::{Canvas, Cx, QueryContext, Rich, Screen, SharedState, Tone, take_rows};
+use crate::problem::UserOption;
 use crate::source::Origin;
 use crate::source::snapshot::HistoryDepth;
 use crate::text;
@@ -22,8 +23,10 @@ pub fn draw(body: &mut Rect, shared: &SharedState, canvas: &mut Canvas) {
     let clock = &canvas.clock;
     let part = origin.part().map(|scope| format!("; only {}", text::fit(scope, WIDEST_SCOPE)));
     let history = shared.history.map(|history| match history {
-        HistoryDepth::LatestOnly => "; only latest reports (--since saves more)".into(),
-        HistoryDepth::Since(start) => format!("; reports since {} (--since saves more)", clock.short(start)),
+        HistoryDepth::LatestOnly => format!("; only latest reports ({} saves more)", UserOption::Since),
+        HistoryDepth::Since(start) => {
+            format!("; reports since {} ({} saves more)", clock.short(start), UserOption::Since)
+        }
     });
     let limits: String = part.into_iter().chain(history).collect();
     let times = [

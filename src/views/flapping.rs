@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::command::{AnyView, Arguments, ListCommand, SINCE, UNTIL};
 use super::display::{Cell, Clock, Column, Tone};
 use super::{Listing, RowNodes, View, history};
-use crate::problem::Result;
+use crate::problem::{Result, UserOption};
 use crate::source::queries::{ScopedSource, TimeRange};
 use crate::source::snapshot::HistoryDepth;
 use crate::text::count_of;
@@ -108,5 +108,5 @@ fn short_history(held: HistoryDepth, wanted: SignedDuration, clock: &Clock) -> S
     };
     let days = wanted.as_hours().unsigned_abs().div_ceil(HOURS_IN_DAY.unsigned_abs()).max(1);
     let held = history::describe(held, clock);
-    format!("This snapshot holds {held}, so {effect}.\nSave one with `--since {days}d` to keep more.")
+    format!("This snapshot holds {held}, so {effect}.\nSave one with `{} {days}d` to keep more.", UserOption::Since)
 }

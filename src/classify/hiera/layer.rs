@@ -13,7 +13,7 @@ use crate::classify::Caveats;
 use crate::classify::checkout::place;
 use crate::classify::repo::DataFileState;
 use crate::classify::variables::VariableValue;
-use crate::problem::{Problem, Result};
+use crate::problem::{Problem, Result, UserOption};
 use crate::source::mask::MASK;
 
 #[derive(Default)]
@@ -188,7 +188,7 @@ impl Finder<'_> {
         if let Some(why) = remarks.unknown.first() {
             self.unknown(why);
         } else if path.contains(MASK) {
-            self.unknown("its path needs a masked value, which --show-secrets would reveal");
+            self.unknown(&format!("its path needs a masked value, which {} would reveal", UserOption::ShowSecrets));
         } else if climbs(&path) > climbs(template) {
             self.unknown("a variable leads its path out of the data folder");
         } else if path.starts_with('/') && !template.starts_with('/') {

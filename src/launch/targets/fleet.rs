@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::bolt::inventory::FleetQueries;
 use crate::model::{Node, value_text};
 use crate::pql::{Entity, Expr, Field, LONGEST_COLUMN, Path, Query, Scope};
-use crate::problem::{Problem, Result};
+use crate::problem::{Problem, Result, UserOption};
 use crate::session::Session;
 use crate::source::Source;
 use crate::text;
@@ -58,7 +58,8 @@ impl SessionFleet<'_> {
             "Puppet's environment is {wanted}, but a fact disagrees on {count}: {certname} has {name} = {value}"
         ))
         .next(format!(
-            "If that fact holds the stage, set environment_fact = \"{name}\" under [fleet], or use --fact {name}={wanted}."
+            "If that fact holds the stage, set environment_fact = \"{name}\" under [fleet], or use {} {name}={wanted}.",
+            UserOption::Fact
         )))
     }
 

@@ -4,7 +4,7 @@ use super::facts::fact_reads_as;
 use super::{Cutoff, Scope};
 use crate::model::Status;
 use crate::pql::{Entity, Expr, Field, Path};
-use crate::problem::{Problem, Result};
+use crate::problem::{Problem, Result, UserOption};
 
 /// The facts that a site keeps its roles and stages in, where the settings name them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -67,11 +67,17 @@ impl Selectors {
     }
 
     pub fn scope(&self, naming: &Naming, cutoff: Cutoff) -> Result<Scope> {
-        let given = [("--query", &self.query), ("--role", &self.role), ("--env", &self.env), ("--class", &self.class)];
+        let given = [
+            (UserOption::Query, &self.query),
+            (UserOption::Role, &self.role),
+            (UserOption::Env, &self.env),
+            (UserOption::Class, &self.class),
+        ];
         // An unset shell variable must not select the whole fleet.
-        if let Some((flag, _)) = given.iter().find(|(_, text)| text.as_ref().is_some_and(|text| text.trim().is_empty()))
+        if let Some((option, _)) =
+            given.iter().find(|(_, text)| text.as_ref().is_some_and(|text| text.trim().is_empty()))
         {
-            return Err(Problem::usage(format!("{flag} is empty")).next("Give it a value, or leave it out."));
+            return Err(Problem::usage(format!("{option} is empty")).next("Give it a value, or leave it out."));
         }
         let mut parts = Vec::new();
         parts.extend(self.query.as_deref().map(|text| Scope::read(text, Some(cutoff))).transpose()?);
@@ -87,16 +93,19 @@ impl Selectors {
 }
 
 fn fact_selector(text: &str) -> Result<Scope> {
+    use UserOption::{Fact, Query};
     let outside_quotes = |at: &usize| text[..*at].matches('"').count().is_multiple_of(2);
     let equals = text.match_indices('=').map(|(at, _)| at).find(outside_quotes);
     let Some((path, value)) = equals.map(|at| (text[..at].trim_end(), &text[at + 1..])) else {
-        return Err(Problem::usage(format!("--fact {text} has no value")).next("Write it as --fact os.family=Debian."));
+        return Err(
+            Problem::usage(format!("{Fact} {text} has no value")).next(format!("Write it as {Fact} os.family=Debian."))
+        );
     };
     if path.ends_with(['!', '<', '>', '~']) {
-        return Err(Problem::usage(format!("--fact {text}: only = is known here"))
-            .next("For other tests use a filter, as in -q 'facts.os.family != \"Debian\"'."));
+        return Err(Problem::usage(format!("{Fact} {text}: only = is known here"))
+            .next(format!("For other tests use a filter, as in {Query} 'facts.os.family != \"Debian\"'.")));
     }
-    let path = Path::parse(path).map_err(|problem| problem.within("--fact"))?;
+    let path = Path::parse(path).map_err(|problem| problem.within(Fact))?;
     let filter = fact_reads_as(&path, value);
     let either_type = matches!(filter, Expr::Or(_));
     let scope = Scope::of(filter, None)?;

@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::config::puppetdb::{PuppetDbConnection, PuppetDbOverrides, PuppetDbSettings};
 use crate::config::{Settings, home_dir, system_root};
-use crate::problem::{Problem, Result};
+use crate::problem::{Problem, Result, UserOption};
 
 /// What one place says.
 #[derive(Clone, Debug, Default)]
@@ -210,10 +210,12 @@ fn from_settings(settings: &Settings) -> Option<Layer> {
 
 fn not_found(places: &[SearchedPlace]) -> Problem {
     let looked: Vec<_> = places.iter().map(|place| place.name.as_str()).collect();
-    Problem::usage(format!("no PuppetDB server is set. Looked in:\n  {}", looked.join("\n  "))).next(
-        "Give --url https://HOST:8081, or set server_urls under [puppetdb] in the settings file.\n\
-         To look around without a server: pupdeck --demo",
-    )
+    Problem::usage(format!("no PuppetDB server is set. Looked in:\n  {}", looked.join("\n  "))).next(format!(
+        "Give {} https://HOST:8081, or set server_urls under [puppetdb] in the settings file.\n\
+         To look around without a server: pupdeck {}",
+        UserOption::Url,
+        UserOption::Demo
+    ))
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use super::{Layer, Reading};
 use crate::bolt::project::BoltProject;
 use crate::config::puppetdb::{ServerUrls, server_url};
 use crate::config::resolve_path;
-use crate::problem::{Problem, Result, ResultExt};
+use crate::problem::{Problem, Result, ResultExt, UserOption};
 use crate::text::file;
 
 const BOLT_DEFAULT_PORT: u16 = 8081;
@@ -62,7 +62,8 @@ fn read(folder: &Path, parse: impl FnOnce(&str, &Path) -> Result<Option<Layer>>)
     }
     let layer = file::read(&path).and_then(|text| match text.trim() {
         "" => Ok(None),
-        _ => parse(&text, folder).map_err(|problem| problem.within(&name).next("Correct the file, or give --url.")),
+        _ => parse(&text, folder)
+            .map_err(|problem| problem.within(&name).next(format!("Correct the file, or give {}.", UserOption::Url))),
     });
     (name, layer)
 }

@@ -7,12 +7,11 @@ use reqwest::StatusCode;
 use url::Url;
 
 use super::{rows, shown_url, tls};
-use crate::problem::Problem;
+use crate::problem::{Problem, UserOption};
 use crate::text;
 
 const LONGEST_QUOTE: usize = 2000;
 const CHECK_ADDRESS: &str = "Check the address: PuppetDB usually has plain HTTP on port 8080 and HTTPS on 8081.";
-const TRY_LATER: &str = "Try again in a moment. Meanwhile, --snapshot FILE reads a saved copy.";
 
 #[derive(Debug)]
 pub(super) enum RequestFailure {
@@ -104,18 +103,31 @@ fn network_problem(error: &reqwest::Error, stall_timeout: Duration) -> Problem {
         Problem::failed(format!("nothing came for {}", text::duration(stall_timeout.as_secs())))
             .next("Narrow the query, or raise stall_timeout under [puppetdb] in the settings.")
     } else {
-        Problem::failed(format!("the connection ended before an answer: {root}")).next(
-            "Try again. If it lasts, check http or https in the address, and give --cert and --key for port 8081.",
-        )
+        Problem::failed(format!("the connection ended before an answer: {root}")).next(format!(
+            "Try again. If it lasts, check http or https in the address, and give {} and {} for port 8081.",
+            UserOption::Cert,
+            UserOption::Key
+        ))
     }
+}
+
+fn try_later() -> String {
+    format!("Try again in a moment. Meanwhile, {} FILE reads a saved copy.", UserOption::Snapshot)
 }
 
 fn status_problem(status: StatusCode, body: &str) -> Problem {
     let step = match status.as_u16() {
-        401 | 403 => "Give a token (--token FILE) or a client certificate (--cert, --key) that the server allows.",
-        500 => "PuppetDB also answers so to some mistakes in a query. Simplify the query, or read PuppetDB's log.",
-        429 | 502..=504 => TRY_LATER,
-        _ => CHECK_ADDRESS,
+        401 | 403 => format!(
+            "Give a token ({} FILE) or a client certificate ({}, {}) that the server allows.",
+            UserOption::Token,
+            UserOption::Cert,
+            UserOption::Key
+        ),
+        500 => {
+            "PuppetDB also answers so to some mistakes in a query. Simplify the query, or read PuppetDB's log.".into()
+        }
+        429 | 502..=504 => try_later(),
+        _ => CHECK_ADDRESS.into(),
     };
     let said = Some(gist(body)).filter(|said| !said.ends_with(&status.to_string()));
     Problem::failed(format!("HTTP {status}{}", said.unwrap_or_default())).next(step)

@@ -25,7 +25,7 @@ use self::rows::RowSplitter;
 use super::{Health, Origin, RowSink, Source};
 use crate::config::puppetdb::PuppetDbConnection;
 use crate::pql::{self, Query};
-use crate::problem::{Problem, Result, ResultExt};
+use crate::problem::{Problem, Result, ResultExt, UserOption};
 use crate::text::file;
 
 /// For error pages and the small documents about the server.
@@ -218,7 +218,7 @@ fn read_token(path: &std::path::Path) -> Result<HeaderValue> {
     const CURE: &str = "The token setting names a file that holds the token alone, on one line.";
     // What looks like a missing file may be the token itself, which must not be echoed.
     if !path.exists() && path.parent().is_some_and(|folder| folder.as_os_str().is_empty()) {
-        return Err(Problem::usage("--token does not name a file").next(CURE));
+        return Err(Problem::usage(format!("{} does not name a file", UserOption::Token)).next(CURE));
     }
     let text = file::read(path)?;
     let mut token = HeaderValue::from_str(text.trim())

@@ -15,7 +15,7 @@ use x509_cert::der::Decode;
 use x509_cert::ext::pkix::SubjectAltName;
 
 use crate::config::puppetdb::PuppetDbConnection;
-use crate::problem::{Problem, Result, ResultExt};
+use crate::problem::{Problem, Result, ResultExt, UserOption};
 use crate::text::file;
 
 pub(super) fn config(connection: &PuppetDbConnection) -> Result<ClientConfig> {
@@ -32,9 +32,8 @@ pub(super) fn config(connection: &PuppetDbConnection) -> Result<ClientConfig> {
         .with_custom_certificate_verifier(Arc::new(verifier));
     match (&connection.cert, &connection.key) {
         (None, None) => Ok(builder.with_no_client_auth()),
-        (None, Some(_)) => {
-            Err(Problem::usage("there is a key for PuppetDB but no certificate").next("Give --cert too."))
-        }
+        (None, Some(_)) => Err(Problem::usage("there is a key for PuppetDB but no certificate")
+            .next(format!("Give {} too.", UserOption::Cert))),
         (Some(cert), key) => {
             let key = key.as_ref().unwrap_or(cert);
             builder.with_client_auth_cert(certificates(cert)?, private_key(key)?).map_err(|error| {
@@ -69,7 +68,7 @@ fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
 fn private_key(path: &Path) -> Result<PrivateKeyDer<'static>> {
     PrivateKeyDer::from_pem_slice(file::read(path)?.as_bytes()).map_err(|_| {
         Problem::usage(format!("{} holds no usable private key", path.display()))
-            .next("Give --key a PEM file that has no passphrase.")
+            .next(format!("Give {} a PEM file that has no passphrase.", UserOption::Key))
     })
 }
 
@@ -78,22 +77,28 @@ pub(super) fn explain(error: &Error) -> Problem {
     let (cause, step) = match error {
         Error::InvalidCertificate(Fault::UnknownIssuer | Fault::BadSignature) => (
             "its certificate is from an authority that is not trusted".into(),
-            "Give --cacert the authority's certificate, usually Puppet's ssl/certs/ca.pem.",
+            format!("Give {} the authority's certificate, usually Puppet's ssl/certs/ca.pem.", UserOption::Cacert),
         ),
-        Error::InvalidCertificate(fault @ (Fault::NotValidForName | Fault::NotValidForNameContext { .. })) => {
-            (format!("its certificate is for another name: {fault}"), "Use the certificate's name in the address.")
-        }
+        Error::InvalidCertificate(fault @ (Fault::NotValidForName | Fault::NotValidForNameContext { .. })) => (
+            format!("its certificate is for another name: {fault}"),
+            "Use the certificate's name in the address.".into(),
+        ),
         Error::InvalidCertificate(fault) => (
             format!("its certificate cannot be accepted: {fault}"),
-            "Check this machine's clock, or have the server's certificate renewed.",
+            "Check this machine's clock, or have the server's certificate renewed.".into(),
         ),
         Error::AlertReceived(alert) => (
             format!("the server ended the TLS handshake ({alert:?})"),
-            "Give --cert and --key a current client certificate that the server's authority signed.",
+            format!(
+                "Give {} and {} a current client certificate that the server's authority signed.",
+                UserOption::Cert,
+                UserOption::Key
+            ),
         ),
-        other => {
-            (format!("TLS failed: {other}"), "Check that this port speaks HTTPS; PuppetDB's 8080 is plain http://.")
-        }
+        other => (
+            format!("TLS failed: {other}"),
+            "Check that this port speaks HTTPS; PuppetDB's 8080 is plain http://.".into(),
+        ),
     };
     Problem::failed(cause).next(step)
 }

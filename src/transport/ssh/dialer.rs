@@ -24,6 +24,7 @@ use super::route::{Route, Via};
 use super::router::Router;
 use super::trust::{self, HostKeyVerifier, KeyTrust};
 use super::wire::{Carrier, Tether, Wire};
+use crate::problem::UserOption;
 use crate::transport::{Connection, Dialer, Failure, FailureKind, HostKeyCheck, Login, Prompter, Target};
 
 /// For this long after a jump host could not be reached, its nodes fail without another try.
@@ -251,5 +252,5 @@ pub fn cannot_connect(route: &Route, why: impl std::fmt::Display) -> Failure {
 
 pub fn timed_out(route: &Route, what: &str) -> Failure {
     cannot_connect(route, format!("{what} within {} s", route.timing.connect.as_secs()))
-        .cure("Check that it is up and not overloaded, or raise --connect-timeout.")
+        .cure(format!("Check that it is up and not overloaded, or raise {}.", UserOption::ConnectTimeout))
 }

@@ -12,6 +12,7 @@ use super::known_hosts::{self, KeyVerdict, KnownHost, KnownHosts, KnownKeys};
 use super::locked;
 use super::login::Questions;
 use super::route::{HostKeys, Route};
+use crate::problem::UserOption;
 use crate::transport::{Failure, FailureKind, HostKeyCheck, UnknownHostKey};
 
 #[derive(Default)]
@@ -144,7 +145,10 @@ impl HostKeyVerifier {
 
 pub fn unknown(host: &HostKeys, key: &KeyData) -> Failure {
     Failure::new(FailureKind::HostKeyError, format!("the host key of {} is not known: {}", host.name, describe(key)))
-        .cure("Add it to known_hosts, accept it at the prompt in a terminal, or pass --accept-new-host-keys.")
+        .cure(format!(
+            "Add it to known_hosts, accept it at the prompt in a terminal, or pass {}.",
+            UserOption::AcceptNewHostKeys
+        ))
 }
 
 pub fn describe(key: &KeyData) -> String {

@@ -10,7 +10,7 @@ use crate::classify::NodeFacts;
 use crate::jobs::puppet::protocol::FACT_IS_GONE;
 use crate::jobs::puppet::request::check_environment_name;
 use crate::pql::{Entity, Expr, Query};
-use crate::problem::{Problem, Result};
+use crate::problem::{Problem, Result, UserOption};
 use crate::source::Source;
 
 const NAME_SETTINGS: [&str; 3] = ["certname", "node_name_value", "node_name_fact"];
@@ -109,7 +109,8 @@ impl<'a> EnvironmentClaims<'a> {
         let name = match (self.run, self.classifier) {
             (Some(asked), Some(assigned)) if asked != assigned => {
                 let cause = format!("the external classifier puts this node in {assigned}, not in {asked}");
-                return Err(Problem::usage(cause).next("Change it there, or leave out --puppet-environment."));
+                return Err(Problem::usage(cause)
+                    .next(format!("Change it there, or leave out {}.", UserOption::PuppetEnvironment)));
             }
             (Some(asked), _) => return Ok(asked),
             (None, Some(assigned)) => assigned,
@@ -124,7 +125,9 @@ impl<'a> EnvironmentClaims<'a> {
             && variables.has("environment")
         {
             let cause = format!("the node is set to the environment {name}, but `lookup` shows its data for {shown}");
-            return Err(Problem::usage(cause).next("Say which is meant, with --puppet-environment."));
+            return Err(
+                Problem::usage(cause).next(format!("Say which is meant, with {}.", UserOption::PuppetEnvironment))
+            );
         }
         Ok(name)
     }

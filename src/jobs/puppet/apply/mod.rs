@@ -33,7 +33,7 @@ use crate::classify::NodeFacts;
 use crate::classify::checkout::Checkout;
 use crate::config::Settings;
 use crate::jobs::remote::Script;
-use crate::problem::{Problem, Result};
+use crate::problem::{Problem, Result, UserOption};
 use crate::run::{Abort, NodeRun};
 use crate::text;
 
@@ -246,7 +246,7 @@ fn check_main_manifest(dir: &Path, checkout: &Checkout) -> Result<()> {
     if !checkout.root.join(manifest).exists() {
         let sought = checkout.conf.get("manifest").unwrap_or("manifests or site.pp");
         return Err(Problem::usage(format!("{} is not a control repository: it has no {sought}", dir.display()))
-            .next("Give --control-repo the folder that holds manifests/site.pp."));
+            .next(format!("Give {} the folder that holds manifests/site.pp.", UserOption::ControlRepo)));
     }
     Ok(())
 }
@@ -285,7 +285,7 @@ fn check_replies(replies: &RunnerReplies) -> Result<()> {
     }
     if let Some(folder) = replies.get(Reply::Noexec) {
         return Err(Problem::usage(format!("the checkout has facts that are programs, which cannot run in {folder}"))
-            .next("Name another folder with --tmpdir."));
+            .next(format!("Name another folder with {}.", UserOption::Tmpdir)));
     }
     match (replies.planted_error, replies.report()) {
         (Some(LEFT_OUT), None) => {

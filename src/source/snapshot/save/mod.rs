@@ -15,7 +15,7 @@ use tempfile::NamedTempFile;
 use self::rows::{NodeRow, PackageLists, store_catalog, store_factset, store_report};
 use super::{SnapshotInfo, Store, StoreError};
 use crate::pql::{Entity, Expr, Op, Query, Scope};
-use crate::problem::{Problem, Result, ResultExt};
+use crate::problem::{Problem, Result, ResultExt, UserOption};
 use crate::source::{Origin, Source};
 
 /// PuppetDB before 7.13 is slow to compile a long list.
@@ -107,7 +107,7 @@ fn destination(path: &Path, force: bool) -> Result<PathBuf> {
     }
     if !force && existing.len() > 0 && !super::is_snapshot(path) {
         return Err(Problem::usage(format!("{} exists and is not a snapshot", path.display()))
-            .next("Choose another name, or add --force to replace it."));
+            .next(format!("Choose another name, or add {} to replace it.", UserOption::Force)));
     }
     path.canonicalize().or_usage(path.display())
 }

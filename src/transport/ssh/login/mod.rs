@@ -18,6 +18,7 @@ pub use self::questions::{NoPassword, PasswordAttempt, Questions};
 use super::dialer::{cannot_connect, timed_out};
 use super::link::SshLink;
 use super::route::Route;
+use crate::problem::UserOption;
 use crate::transport::{Failure, FailureKind, Login};
 
 /// For a step that may wait for a person: a passphrase, a touch of a token, a push to a phone.
@@ -179,6 +180,10 @@ impl<'a> LoginAttempt<'a> {
             FailureKind::AuthError,
             format!("{} refused the login as {} ({details})", self.route.host, self.route.user),
         )
-        .cure("Check the user (-u) and the key (--private-key, or ssh-add).")
+        .cure(format!(
+            "Check the user ({}) and the key ({}, or ssh-add).",
+            UserOption::User,
+            UserOption::PrivateKey
+        ))
     }
 }

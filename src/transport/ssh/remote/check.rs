@@ -1,6 +1,7 @@
 //! What can be refused about a command before any node is dialled.
 
 use super::sudo::Escalation;
+use crate::problem::UserOption;
 use crate::text;
 use crate::transport::{Exec, Failure, FailureKind, Login, is_variable_name};
 
@@ -12,7 +13,7 @@ pub fn check(exec: &Exec, login: &Login, login_user: Option<&str>) -> Result<(),
     check_word("the command", &exec.command)?;
     if login.plain == Some(true) && !exec.env.is_empty() {
         return Err(Failure::new(FailureKind::CommandError, "plain mode cannot set environment variables")
-            .cure("Leave --plain out: it is for commands only."));
+            .cure(format!("Leave {} out: it is for commands only.", UserOption::Plain)));
     }
     for (name, value) in &exec.env {
         if !is_variable_name(name) {

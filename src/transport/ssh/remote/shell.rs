@@ -6,6 +6,7 @@ use super::channel::{Channel, ChannelEnd, ChannelEvent, TerminalMode};
 use super::marks::{Marks, OutputPiece};
 use super::sudo::Sudo;
 use super::{SshConnection, scripts};
+use crate::problem::UserOption;
 use crate::transport::ssh::dialer::cannot_connect;
 use crate::transport::ssh::random_word;
 use crate::transport::{Failure, FailureKind};
@@ -109,8 +110,10 @@ fn explain(ending: Option<ChannelEnd>, noise: &Noise, sudo: Option<&mut Sudo<'_>
 fn no_sh(what_happened: &str, noise: &Noise) -> Failure {
     let said = Some(noise.last_words()).filter(|said| !said.is_empty()).map(|said| format!(", saying: {said}"));
     let reason = format!("the node gave no POSIX sh: {what_happened}{}", said.unwrap_or_default());
-    Failure::new(FailureKind::CommandError, reason)
-        .cure("Windows nodes and accounts without a shell cannot run it; --plain sends a command as it is.")
+    Failure::new(FailureKind::CommandError, reason).cure(format!(
+        "Windows nodes and accounts without a shell cannot run it; {} sends a command as it is.",
+        UserOption::Plain
+    ))
 }
 
 /// The end of what each stream held before the shell started.

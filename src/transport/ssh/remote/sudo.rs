@@ -3,6 +3,7 @@
 use super::SshConnection;
 use super::channel::Channel;
 use super::scripts::login_word;
+use crate::problem::UserOption;
 use crate::transport::ssh::login::{NoPassword, PasswordAttempt};
 use crate::transport::ssh::random_word;
 use crate::transport::{Failure, FailureKind, Login, Secret};
@@ -133,22 +134,29 @@ impl<'a> Sudo<'a> {
         } else if said.contains("password is required") || said.contains("authentication is required") {
             needs_password()
         } else if said.contains("must have a tty") {
-            denied.cure("Pass --tty, as sudoers has requiretty.")
+            denied.cure(format!("Pass {}, as sudoers has requiretty.", UserOption::Tty))
         } else if said.contains("not found") || said.contains("No such file") {
             denied.cure(format!("Install sudo on the node, or log in as {user}."))
         } else if said.contains("unknown user") {
-            denied.cure("Check the name given to --run-as.")
+            denied.cure(format!("Check the name given to {}.", UserOption::RunAs))
         } else {
-            denied.cure("sudoers must allow /bin/sh; for a rule that allows one command only, pass --plain.")
+            denied.cure(format!(
+                "sudoers must allow /bin/sh; for a rule that allows one command only, pass {}.",
+                UserOption::Plain
+            ))
         }
     }
 }
 
 fn needs_password() -> Failure {
-    Failure::new(FailureKind::NoPassword, "sudo wants a password")
-        .cure("Pass --sudo-password-prompt; for a rule that allows one command without it, pass --plain.")
+    Failure::new(FailureKind::NoPassword, "sudo wants a password").cure(format!(
+        "Pass {}; for a rule that allows one command without it, pass {}.",
+        UserOption::SudoPasswordPrompt,
+        UserOption::Plain
+    ))
 }
 
 fn bad_password(reason: &str) -> Failure {
-    Failure::new(FailureKind::BadPassword, reason).cure("Check the password, and give it with --sudo-password-prompt.")
+    Failure::new(FailureKind::BadPassword, reason)
+        .cure(format!("Check the password, and give it with {}.", UserOption::SudoPasswordPrompt))
 }
