@@ -25,7 +25,7 @@ pub async fn start_on(
     request: JobRequest,
     selection: Option<Selection>,
 ) -> Result<Exit> {
-    launch::carry_out(call, &options.conduct, Request::Job { job: request, selection }, &[]).await
+    launch::carry_out(call, &options.run_flags, Request::Job { job: request, selection }, &[]).await
 }
 
 #[derive(clap::Args)]

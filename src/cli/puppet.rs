@@ -73,7 +73,7 @@ pub async fn run(args: PuppetArgs, call: &Invocation) -> Result<Exit> {
             (JobRequest::Puppet(PuppetRun { manifest, ..flags.into() }), options)
         }
         Verb::Disable { message, mut options } => {
-            let reason = &mut options.conduct.consent.reason;
+            let reason = &mut options.run_flags.consent.reason;
             let message = message.or(reason.clone()).unwrap_or_default();
             reason.get_or_insert(message.clone());
             (JobRequest::disable(&message, call.session.policy().user())?, options)

@@ -18,7 +18,7 @@ pub struct RunOptions {
     #[command(flatten, next_help_heading = "Targets")]
     pub targets: TargetFlags,
     #[command(flatten)]
-    pub conduct: RunFlags,
+    pub run_flags: RunFlags,
 }
 
 impl RunOptions {

@@ -46,7 +46,7 @@ enum Verb {
         #[arg(long, value_name = "NAME[=VALUE]", value_parser = super::run_options::parse_env_var)]
         env_var: Vec<(String, String)>,
         #[command(flatten)]
-        conduct: Box<RunFlags>,
+        run_flags: Box<RunFlags>,
     },
     /// Delete your own old runs
     Prune {
@@ -87,7 +87,9 @@ pub async fn run(args: RunsArgs, call: &Invocation) -> Result<Exit> {
         Verb::Show { id, group: Some(group), .. } => interruptible(async { print_group(id, group, call) }).await,
         Verb::Show { id, diff: true, .. } => interruptible(async { print_diffs(id, call) }).await,
         Verb::Show { id, follow, .. } => interruptible(show(id, follow, call)).await,
-        Verb::Resume { id, env_var, conduct } => launch::carry_out(call, &conduct, Request::Resume(id), &env_var).await,
+        Verb::Resume { id, env_var, run_flags } => {
+            launch::carry_out(call, &run_flags, Request::Resume(id), &env_var).await
+        }
         Verb::Prune { before, yes } => prune(&before, yes, call),
     }
 }

@@ -1,4 +1,4 @@
-//! Common slips on the command line, where clap's own answer would mislead.
+//! Common mistakes on the command line, where clap's own answer would mislead.
 
 use std::ffi::OsString;
 

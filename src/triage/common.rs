@@ -47,16 +47,16 @@ impl fmt::Display for CommonAttribute {
 }
 
 /// The rest are the other nodes of the scope that have reported, or of the fleet if the scope has few others.
-pub async fn in_common(lens: &ScopedSource, causes: &[Cause]) -> Result<HashMap<Fingerprint, Vec<CommonAttribute>>> {
+pub async fn in_common(scoped: &ScopedSource, causes: &[Cause]) -> Result<HashMap<Fingerprint, Vec<CommonAttribute>>> {
     let largest = causes.iter().map(|cause| cause.nodes.len()).max().unwrap_or(0);
     if largest < 2 {
         return Ok(causes.iter().map(|cause| (cause.shape.clone(), Vec::new())).collect());
     }
     let troubled: HashSet<&str> = causes.iter().flat_map(Cause::names).collect();
-    let (mut lens, mut runs) = (lens.clone(), latest_runs(lens).await?);
-    if runs.len() < troubled.len() + troubled.len() / 4 && !lens.scope.is_everything() {
-        lens = lens.unscoped();
-        runs = latest_runs(&lens).await?;
+    let (mut scoped, mut runs) = (scoped.clone(), latest_runs(scoped).await?);
+    if runs.len() < troubled.len() + troubled.len() / 4 && !scoped.scope.is_everything() {
+        scoped = scoped.unscoped();
+        runs = latest_runs(&scoped).await?;
     }
     let nodes: Population = Arc::new(runs.iter().map(|run| run.certname.clone()).collect());
     let mut roles = AttributeValues::new(&nodes);
@@ -67,8 +67,8 @@ pub async fn in_common(lens: &ScopedSource, causes: &[Cause]) -> Result<HashMap<
         environments.set(&run.certname, run.environment.into());
     }
     let population: Vec<&str> = nodes.iter().map(String::as_str).collect();
-    let paths = nominate(&lens, causes, &population).await?;
-    let (known_roles, facts) = tokio::try_join!(lens.roles(None), fact_properties(&lens, &nodes, &paths))?;
+    let paths = nominate(&scoped, causes, &population).await?;
+    let (known_roles, facts) = tokio::try_join!(scoped.roles(None), fact_properties(&scoped, &nodes, &paths))?;
     for (name, role) in known_roles {
         roles.set(&name, role.into());
     }
@@ -79,7 +79,7 @@ pub async fn in_common(lens: &ScopedSource, causes: &[Cause]) -> Result<HashMap<
 
 /// The operating system, without and with its release, and then each of `paths`.
 async fn fact_properties(
-    lens: &ScopedSource,
+    scoped: &ScopedSource,
     nodes: &Population,
     paths: &[Path],
 ) -> Result<Vec<(String, AttributeValues)>> {
@@ -94,7 +94,7 @@ async fn fact_properties(
             values.set(&certname, fact);
         }
     };
-    lens.inventory(&fields, None, take).await?;
+    scoped.inventory(&fields, None, take).await?;
     Ok(properties)
 }
 
@@ -105,8 +105,8 @@ struct LatestRun {
     environment: Option<String>,
 }
 
-async fn latest_runs(lens: &ScopedSource) -> Result<Vec<LatestRun>> {
-    lens.rows("reports[certname, configuration_version, environment] { latest_report? = true }", None).await
+async fn latest_runs(scoped: &ScopedSource) -> Result<Vec<LatestRun>> {
+    scoped.rows("reports[certname, configuration_version, environment] { latest_report? = true }", None).await
 }
 
 fn traits(cause: &Cause, population: &[&str], properties: &[(String, AttributeValues)]) -> Vec<CommonAttribute> {
@@ -131,11 +131,11 @@ fn traits(cause: &Cause, population: &[&str], properties: &[(String, AttributeVa
 }
 
 /// The fact paths that best set the causes apart in a sample.
-async fn nominate(lens: &ScopedSource, causes: &[Cause], population: &[&str]) -> Result<Vec<Path>> {
+async fn nominate(scoped: &ScopedSource, causes: &[Cause], population: &[&str]) -> Result<Vec<Path>> {
     let samples: Vec<Vec<&str>> =
         causes.iter().take(NOMINATING_CAUSES).map(|cause| sample(cause.names(), SAMPLE_PER_CAUSE)).collect();
     let others = sample(population.iter().copied(), SAMPLE_OF_THE_REST);
-    let facts = sampled_facts(lens, samples.iter().flatten().chain(&others).copied().collect()).await?;
+    let facts = sampled_facts(scoped, samples.iter().flatten().chain(&others).copied().collect()).await?;
     let ranking = |(cause, inside): (&Cause, &Vec<&str>)| {
         let rest: Vec<&str> = others.iter().copied().filter(|name| !cause.names().any(|own| own == *name)).collect();
         let contrasts = facts.iter().filter_map(|(path, values)| Some((Contrast::of(values, inside, &rest)?, path)));
@@ -160,7 +160,7 @@ fn sample<'a>(names: impl Iterator<Item = &'a str>, size: usize) -> Vec<&'a str>
     names
 }
 
-async fn sampled_facts(lens: &ScopedSource, names: IndexSet<&str>) -> Result<HashMap<Path, AttributeValues>> {
+async fn sampled_facts(scoped: &ScopedSource, names: IndexSet<&str>) -> Result<HashMap<Path, AttributeValues>> {
     #[derive(Deserialize)]
     struct Row {
         certname: String,
@@ -179,7 +179,7 @@ async fn sampled_facts(lens: &ScopedSource, names: IndexSet<&str>) -> Result<Has
                 facts.entry(path).or_insert_with(|| AttributeValues::new(&sample)).set(&row.certname, value.clone());
             }
         };
-        lens.source.each(&lens.unscoped().query("inventory[certname, facts] {}", named)?, take).await?;
+        scoped.source.each(&scoped.unscoped().query("inventory[certname, facts] {}", named)?, take).await?;
     }
     Ok(facts)
 }

@@ -30,8 +30,8 @@ pub struct PendingChange {
 }
 
 /// Most widespread first.
-pub async fn drift(lens: &ScopedSource) -> Result<Vec<Drift>> {
-    let events = ResourceEvent::list(lens, &held_back(None)).await?;
+pub async fn drift(scoped: &ScopedSource) -> Result<Vec<Drift>> {
+    let events = ResourceEvent::list(scoped, &held_back(None)).await?;
     let mut by_resource: BTreeMap<String, Vec<ResourceEvent>> = BTreeMap::new();
     // A container "would have triggered refresh" only because of a resource in it.
     for event in events.into_iter().filter(|event| !matches!(event.resource_type.as_str(), "Class" | "Stage")) {

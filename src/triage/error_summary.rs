@@ -83,11 +83,11 @@ pub(super) fn of_log(message: &str) -> String {
 
 /// As [`of_log`]. An event's message may end in the place of its own resource, which the event gives anyway.
 pub fn of_event(message: &str, resource: &str) -> String {
-    let gist = of_log(&OWN_PLACE.replace(message.trim_end(), ""));
-    match gist.as_str() {
+    let summary = of_log(&OWN_PLACE.replace(message.trim_end(), ""));
+    match summary.as_str() {
         "" => format!("{resource} failed"),
-        _ if ANONYMOUS.is_match(&gist) => format!("{resource}: {gist}"),
-        _ => gist,
+        _ if ANONYMOUS.is_match(&summary) => format!("{resource}: {summary}"),
+        _ => summary,
     }
 }
 

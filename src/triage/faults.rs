@@ -24,7 +24,7 @@ pub struct PuppetError {
     pub message: String,
     pub resource: Option<String>,
     pub place: ManifestLocation,
-    pub(super) gist: String,
+    pub(super) summary: String,
 }
 
 /// A report, reduced to what triage needs.
@@ -91,10 +91,10 @@ impl Logs {
                 return None;
             }
             let resource = resource_of(&source);
-            let gist = resource
+            let summary = resource
                 .as_ref()
                 .map_or_else(|| error_summary::of_log(&message), |name| error_summary::of_event(&message, name));
-            Some(PuppetError::new(&message, gist, resource, ManifestLocation { file: line.file, line: line.line }))
+            Some(PuppetError::new(&message, summary, resource, ManifestLocation { file: line.file, line: line.line }))
         })
     }
 }
@@ -112,8 +112,8 @@ fn resource_of(source: &str) -> Option<String> {
 }
 
 impl PuppetError {
-    fn new(message: &str, gist: String, resource: Option<String>, place: ManifestLocation) -> Self {
-        Self { message: message[..message.floor_char_boundary(LONGEST_EXAMPLE)].into(), resource, place, gist }
+    fn new(message: &str, summary: String, resource: Option<String>, place: ManifestLocation) -> Self {
+        Self { message: message[..message.floor_char_boundary(LONGEST_EXAMPLE)].into(), resource, place, summary }
     }
 
     fn unexplained(what: &str) -> Self {
@@ -121,11 +121,11 @@ impl PuppetError {
     }
 
     fn is_about_the_catalog(&self) -> bool {
-        ["Could not retrieve catalog", "Failed to apply catalog"].iter().any(|start| self.gist.starts_with(start))
+        ["Could not retrieve catalog", "Failed to apply catalog"].iter().any(|start| self.summary.starts_with(start))
     }
 
     pub(super) fn wording(&self, certname: &str, role: Option<&str>) -> MessagePattern {
-        MessagePattern::new(self.gist.clone(), certname, role)
+        MessagePattern::new(self.summary.clone(), certname, role)
     }
 }
 
@@ -133,8 +133,8 @@ impl From<FailedEvent> for PuppetError {
     fn from(event: FailedEvent) -> Self {
         let resource = error_summary::clip(&reference(&event.resource_type, &event.resource_title)).to_owned();
         let message = event.message.unwrap_or_default();
-        let gist = error_summary::of_event(&message, &resource);
-        Self::new(&message, gist, Some(resource), ManifestLocation { file: event.file, line: event.line })
+        let summary = error_summary::of_event(&message, &resource);
+        Self::new(&message, summary, Some(resource), ManifestLocation { file: event.file, line: event.line })
     }
 }
 
@@ -146,8 +146,8 @@ fn root_faults(events: Vec<PuppetError>, errors: impl Iterator<Item = PuppetErro
         None => failed.is_empty() || error.is_about_the_catalog(),
     };
     let mut seen = HashSet::new();
-    let distinct = events.into_iter().chain(errors.filter(is_news)).filter(|fault| seen.insert(fault.gist.clone()));
-    let (echoes, roots): (Vec<_>, Vec<_>) = distinct.partition(|fault| error_summary::is_consequence(&fault.gist));
+    let distinct = events.into_iter().chain(errors.filter(is_news)).filter(|fault| seen.insert(fault.summary.clone()));
+    let (echoes, roots): (Vec<_>, Vec<_>) = distinct.partition(|fault| error_summary::is_consequence(&fault.summary));
     let mut faults = if roots.is_empty() { echoes } else { roots };
     faults.truncate(MOST_FAULTS);
     faults.shrink_to_fit();
@@ -155,18 +155,19 @@ fn root_faults(events: Vec<PuppetError>, errors: impl Iterator<Item = PuppetErro
 }
 
 /// The runs that pass a test on `reports`, whose events pass the other.
-pub(super) async fn runs(lens: &ScopedSource, of_reports: Expr, of_events: Expr) -> Result<Vec<FailedRun>> {
+pub(super) async fn runs(scoped: &ScopedSource, of_reports: Expr, of_events: Expr) -> Result<Vec<FailedRun>> {
     let reports = "reports[certname, hash, end_time, status, noop, noop_pending, cached_catalog_status, logs] {}";
     let events = r#"events[report, resource_type, resource_title, message, file, line] { status = "failure" }"#;
     // Only the errors of a log are kept, as the logs of a large incident would fill the memory.
-    let query = lens.query(reports, of_reports)?;
+    let query = scoped.query(reports, of_reports)?;
     let mut reports = Vec::new();
     let take = |mut report: ReportRow| {
         let errors: Vec<PuppetError> =
-            report.logs.take().into_iter().flat_map(|logs| logs.into_errors(&lens.ignored_errors)).collect();
+            report.logs.take().into_iter().flat_map(|logs| logs.into_errors(&scoped.ignored_errors)).collect();
         reports.push((report, errors));
     };
-    let ((), events) = tokio::try_join!(lens.source.each(&query, take), lens.rows::<FailedEvent>(events, of_events))?;
+    let ((), events) =
+        tokio::try_join!(scoped.source.each(&query, take), scoped.rows::<FailedEvent>(events, of_events))?;
     let mut by_report: HashMap<String, Vec<PuppetError>> = HashMap::new();
     for event in events {
         by_report.entry(event.report.clone()).or_default().push(event.into());
@@ -191,7 +192,7 @@ pub(super) async fn runs(lens: &ScopedSource, of_reports: Expr, of_events: Expr)
 /// Says of each node whether its latest log holds an error. The server cannot filter on log levels, so every log
 /// passes through here. None is kept.
 pub async fn scan_logs(
-    lens: &ScopedSource,
+    scoped: &ScopedSource,
     filter: Option<Expr>,
     mut found: impl FnMut(Arc<str>, bool) + Send,
 ) -> Result<()> {
@@ -203,15 +204,15 @@ pub async fn scan_logs(
     struct Logged {
         logs: Option<Logs>,
     }
-    let query = lens.query("reports[certname, logs] { latest_report? = true }", filter)?;
+    let query = scoped.query("reports[certname, logs] { latest_report? = true }", filter)?;
     let mut take = |row: &str| {
         let Named { certname } = serde_json::from_str(row).or_failed("unexpected report in the answer")?;
         let logged = may_hold_error(row).then(|| serde_json::from_str::<Logged>(row)).transpose();
         let logs = logged.or_failed(format_args!("unexpected log from {certname}"))?.and_then(|logged| logged.logs);
-        found(certname, logs.is_some_and(|logs| logs.into_errors(&lens.ignored_errors).next().is_some()));
+        found(certname, logs.is_some_and(|logs| logs.into_errors(&scoped.ignored_errors).next().is_some()));
         Ok(())
     };
-    lens.source.stream(&query, &mut take).await
+    scoped.source.stream(&query, &mut take).await
 }
 
 /// The test on `nodes` for those whose trouble shows without reading the log.

@@ -49,14 +49,14 @@ struct Runs {
 }
 
 /// Most widespread first. Noop runs change nothing, so they are not counted.
-pub async fn flapping(lens: &ScopedSource, range: TimeRange) -> Result<Vec<Flapping>> {
+pub async fn flapping(scoped: &ScopedSource, range: TimeRange) -> Result<Vec<Flapping>> {
     // A run has one event for each property, so grouping by it counts runs.
     const KEYS: &str = "certname, resource_type, resource_title, property, file, line";
     let changes = format!(r#"events[{KEYS}, count()] {{ status = "success" group by {KEYS} }}"#);
     let runs = "reports[certname, count()] { noop = false group by certname }";
     let (changes, runs) = tokio::try_join!(
-        lens.rows::<Changes>(&changes, range.test("run_end_time")),
-        lens.rows(runs, range.test("end_time"))
+        scoped.rows::<Changes>(&changes, range.test("run_end_time")),
+        scoped.rows(runs, range.test("end_time"))
     )?;
     let runs: HashMap<String, usize> = runs.into_iter().map(|row: Runs| (row.certname, row.count)).collect();
 

@@ -34,14 +34,14 @@ struct Search<'a> {
     is_fresh: bool,
 }
 
-pub async fn onsets(lens: &ScopedSource, causes: &[Cause]) -> Result<HashMap<Fingerprint, Timestamp>> {
+pub async fn onsets(scoped: &ScopedSource, causes: &[Cause]) -> Result<HashMap<Fingerprint, Timestamp>> {
     let causes = &causes[..causes.len().min(MOST_CAUSES)];
     if causes.is_empty() {
         return Ok(HashMap::new());
     }
     // Whether an old run had the fault does not depend on the scope, and the queries are quicker without it.
-    let lens = &lens.unscoped();
-    let records = records(lens).await?;
+    let scoped = &scoped.unscoped();
+    let records = records(scoped).await?;
     let mut searches = Vec::new();
     for cause in causes {
         let mut nodes: Vec<&AffectedNode> = cause.nodes.iter().collect();
@@ -49,11 +49,11 @@ pub async fn onsets(lens: &ScopedSource, causes: &[Cause]) -> Result<HashMap<Fin
         let search = |node| Search { cause, node, runs: Vec::new(), is_fresh: true };
         searches.extend(nodes.into_iter().take(WITNESSES_PER_CAUSE).map(search));
     }
-    fill_histories(lens, &mut searches, &records).await?;
+    fill_histories(scoped, &mut searches, &records).await?;
     while searches.iter().any(|search| search.probe().is_some()) {
         let hashes: BTreeSet<&String> = searches.iter().filter_map(|s| Some(&s.runs[s.probe()?].hash)).collect();
         let of = |field: &'static str| Expr::one_of(field, hashes.iter().copied());
-        let runs = faults::runs(lens, of("hash"), of("report")).await?;
+        let runs = faults::runs(scoped, of("hash"), of("report")).await?;
         for search in searches.iter_mut() {
             search.narrow(&runs);
         }
@@ -81,7 +81,7 @@ impl Record {
     }
 }
 
-async fn records(lens: &ScopedSource) -> Result<HashMap<String, Record>> {
+async fn records(scoped: &ScopedSource) -> Result<HashMap<String, Record>> {
     #[derive(Deserialize)]
     struct Group {
         certname: String,
@@ -93,7 +93,7 @@ async fn records(lens: &ScopedSource) -> Result<HashMap<String, Record>> {
     const KEYS: &str = "certname, status, cached_catalog_status";
     let text = format!("reports[{KEYS}, min(end_time), max(end_time)] {{ group by {KEYS} }}");
     let mut records: HashMap<String, Record> = HashMap::new();
-    for group in lens.rows::<Group>(&text, Expr::certname_in(Entity::Nodes, faults::plainly_troubled())).await? {
+    for group in scoped.rows::<Group>(&text, Expr::certname_in(Entity::Nodes, faults::plainly_troubled())).await? {
         let record = records.entry(group.certname).or_default();
         if group.status == Some(ReportStatus::Failed) || group.cached_catalog_status == Some(CacheUse::OnFailure) {
             record.first_troubled = record.first_troubled.into_iter().chain([group.min]).min();
@@ -105,7 +105,7 @@ async fn records(lens: &ScopedSource) -> Result<HashMap<String, Record>> {
 }
 
 async fn fill_histories(
-    lens: &ScopedSource,
+    scoped: &ScopedSource,
     searches: &mut [Search<'_>],
     records: &HashMap<String, Record>,
 ) -> Result<()> {
@@ -115,7 +115,7 @@ async fn fill_histories(
     let mut history: Vec<PastRun> = Vec::new();
     for named in name_lists("certname", names) {
         let filter = Expr::all(earliest.map(|time| Expr::compare("end_time", Op::Gt, time)).into_iter().chain([named]));
-        history.extend(lens.rows("reports[certname, hash, end_time] {}", filter).await?);
+        history.extend(scoped.rows("reports[certname, hash, end_time] {}", filter).await?);
     }
     history.sort_by_key(|run| run.end_time);
     for Search { node, runs, .. } in searches {

@@ -63,15 +63,17 @@ pub struct VersionReport {
 }
 
 impl VersionReport {
-    pub async fn load(lens: &ScopedSource, subject: &VersionSource) -> Result<Self> {
+    pub async fn load(scoped: &ScopedSource, subject: &VersionSource) -> Result<Self> {
         #[derive(Deserialize)]
         struct Row {
             certname: String,
             report_timestamp: Option<Timestamp>,
         }
-        let (rows, mut values) =
-            tokio::try_join!(lens.rows::<Row>("nodes[certname, report_timestamp] {}", None), values(lens, subject))?;
-        let cutoff = lens.cutoff();
+        let (rows, mut values) = tokio::try_join!(
+            scoped.rows::<Row>("nodes[certname, report_timestamp] {}", None),
+            values(scoped, subject)
+        )?;
+        let cutoff = scoped.cutoff();
         let node = |Row { certname, report_timestamp }| RolloutNode {
             value: values.remove(&certname).filter(|value| !value.is_null()).map(|value| value_text(&value).into()),
             certname,
@@ -159,7 +161,7 @@ fn likely_target(nodes: &[RolloutNode], subject: &VersionSource) -> Option<Strin
     target.map(Into::into)
 }
 
-async fn values(lens: &ScopedSource, subject: &VersionSource) -> Result<HashMap<String, Value>> {
+async fn values(scoped: &ScopedSource, subject: &VersionSource) -> Result<HashMap<String, Value>> {
     #[derive(Deserialize)]
     struct Row {
         certname: String,
@@ -168,15 +170,17 @@ async fn values(lens: &ScopedSource, subject: &VersionSource) -> Result<HashMap<
     }
     let by_node = |rows: Vec<Row>| rows.into_iter().map(|row| (row.certname, row.value)).collect::<HashMap<_, _>>();
     match subject {
-        VersionSource::Fact(path) => Ok(fact_values(lens, path).await?.into_iter().collect()),
+        VersionSource::Fact(path) => Ok(fact_values(scoped, path).await?.into_iter().collect()),
         VersionSource::CodeVersion => {
-            lens.rows("reports[certname, configuration_version] { latest_report? = true }", None).await.map(by_node)
+            scoped.rows("reports[certname, configuration_version] { latest_report? = true }", None).await.map(by_node)
         }
         VersionSource::Package(title) => {
             let wanted = r#"resources[certname, parameters.ensure ] { type = "Package" and exported = false }"#;
             let filter = EventFilter { resource: Some(("Package".into(), title.clone())), ..EventFilter::default() };
-            let (wanted, events) =
-                tokio::try_join!(lens.rows(wanted, Expr::equals("title", title)), ResourceEvent::list(lens, &filter))?;
+            let (wanted, events) = tokio::try_join!(
+                scoped.rows(wanted, Expr::equals("title", title)),
+                ResourceEvent::list(scoped, &filter)
+            )?;
             // The catalog says what should be there. A change that failed or was held back says what still is.
             let is_unmade = |event: &ResourceEvent| {
                 event.status != EventStatus::Success && event.property.as_deref() == Some("ensure")

@@ -99,13 +99,13 @@ impl RunChart {
     }
 
     /// Counts again only the hours that may still be gaining reports.
-    pub async fn refreshed(mut self, lens: &ScopedSource) -> Result<Self> {
+    pub async fn refreshed(mut self, scoped: &ScopedSource) -> Result<Self> {
         const KEYS: &str = r#"to_string(end_time, "YYYY-MM-DD HH24"), status, noop, noop_pending"#;
-        let now = lens.source.now();
+        let now = scoped.source.now();
         let oldest = hour_of(now) - self.period.hours() + 1;
         let first = self.loaded.map_or(oldest, |loaded| hour_of(loaded - SignedDuration::from_mins(15)).max(oldest));
         let text = format!("reports[{KEYS}, min(end_time), count()] {{ group by {KEYS} }}");
-        let groups: Vec<Group> = lens.rows(&text, Expr::compare("end_time", Op::Ge, start_of(first))).await?;
+        let groups: Vec<Group> = scoped.rows(&text, Expr::compare("end_time", Op::Ge, start_of(first))).await?;
         self.hours.retain(|(hour, _), _| (oldest..first).contains(hour));
         for group in groups {
             let status = Status::of_run(group.status, group.noop, group.noop_pending);

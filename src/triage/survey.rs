@@ -51,8 +51,8 @@ struct LogsRead {
 
 impl FailureSurvey {
     /// Failed runs and cached catalogs, which the server can pick out. [`refreshed`](Self::refreshed) adds the rest.
-    pub async fn quick(lens: &ScopedSource) -> Result<Self> {
-        let (now, plain) = tokio::try_join!(lens.source.server_time(), plainly_troubled(lens, None))?;
+    pub async fn quick(scoped: &ScopedSource) -> Result<Self> {
+        let (now, plain) = tokio::try_join!(scoped.source.server_time(), plainly_troubled(scoped, None))?;
         let mut survey = Self { progress: Progress::Quick(Watermark::new(now)), ..Self::default() };
         survey.add(plain);
         Ok(survey)
@@ -63,55 +63,55 @@ impl FailureSurvey {
         matches!(self.progress, Progress::Scanned(_))
     }
 
-    /// Reads every latest log the first time, and afterwards only the new ones. The lens must keep its scope.
-    pub async fn refreshed(mut self, lens: &ScopedSource) -> Result<Self> {
+    /// Reads every latest log the first time, and afterwards only the new ones. The scoped must keep its scope.
+    pub async fn refreshed(mut self, scoped: &ScopedSource) -> Result<Self> {
         let earlier = match std::mem::take(&mut self.progress) {
             Progress::Nothing => None,
             Progress::Scanned(scan) => Some(scan),
             // The mark stays, so the next refresh catches what has changed since the quick look.
             Progress::Quick(asked) => {
                 let mut scan = Scan { nodes: HashSet::new(), asked };
-                self.take_in(lens, &mut scan, read_logs(lens, None).await?).await?;
+                self.take_in(scoped, &mut scan, read_logs(scoped, None).await?).await?;
                 self.troubled.retain(|name, _| scan.nodes.contains(name.as_str()));
                 return Ok(Self { progress: Progress::Scanned(scan), ..self });
             }
         };
-        let now = lens.source.server_time().await?;
+        let now = scoped.source.server_time().await?;
         let (since, mut scan) = match earlier.and_then(|scan| Some((scan.asked.advanced(now)?, scan.nodes))) {
             Some(((since, asked), nodes)) => (Some(since), Scan { nodes, asked }),
             None => (None, Scan { nodes: HashSet::new(), asked: Watermark::new(now) }),
         };
         let received = since.map(|since| Expr::compare("receive_time", Op::Gt, since));
-        let (read, plain) = tokio::try_join!(read_logs(lens, received), plainly_troubled(lens, since))?;
+        let (read, plain) = tokio::try_join!(read_logs(scoped, received), plainly_troubled(scoped, since))?;
         self.troubled.retain(|name, _| since.is_some() && !read.nodes.contains(name.as_str()));
         self.add(plain);
-        self.take_in(lens, &mut scan, read).await?;
+        self.take_in(scoped, &mut scan, read).await?;
         if since.is_some() {
-            self.follow_the_scope(lens, &mut scan).await?;
+            self.follow_the_scope(scoped, &mut scan).await?;
         }
         Ok(Self { progress: Progress::Scanned(scan), ..self })
     }
 
-    async fn take_in(&mut self, lens: &ScopedSource, scan: &mut Scan, read: LogsRead) -> Result<()> {
+    async fn take_in(&mut self, scoped: &ScopedSource, scan: &mut Scan, read: LogsRead) -> Result<()> {
         scan.nodes.extend(read.nodes);
         for named in name_lists("certname", read.with_errors.iter().filter(|name| !self.troubled.contains_key(*name))) {
-            self.add(troubled(lens, named.clone(), Some(named)).await?);
+            self.add(troubled(scoped, named.clone(), Some(named)).await?);
         }
         Ok(())
     }
 
     /// Nodes also leave and join a scope without reporting: they are deactivated, or time changes their status.
-    async fn follow_the_scope(&mut self, lens: &ScopedSource, scan: &mut Scan) -> Result<()> {
+    async fn follow_the_scope(&mut self, scoped: &ScopedSource, scan: &mut Scan) -> Result<()> {
         let reporting = Expr::is_not_null("report_timestamp");
-        if lens.count(Entity::Nodes, reporting.clone()).await? == scan.nodes.len() {
+        if scoped.count(Entity::Nodes, reporting.clone()).await? == scan.nodes.len() {
             return Ok(());
         }
-        let present: HashSet<String> = lens.names(Entity::Nodes, reporting).await?.into_iter().collect();
+        let present: HashSet<String> = scoped.names(Entity::Nodes, reporting).await?.into_iter().collect();
         scan.nodes.retain(|name| present.contains(&**name));
         self.troubled.retain(|name, _| present.contains(name));
         for named in name_lists("certname", present.iter().filter(|name| !scan.nodes.contains(name.as_str()))) {
-            self.add(troubled(lens, faults::plainly_troubled().and(named.clone()), Some(named.clone())).await?);
-            self.take_in(lens, scan, read_logs(lens, Some(named)).await?).await?;
+            self.add(troubled(scoped, faults::plainly_troubled().and(named.clone()), Some(named.clone())).await?);
+            self.take_in(scoped, scan, read_logs(scoped, Some(named)).await?).await?;
         }
         Ok(())
     }
@@ -128,31 +128,31 @@ impl TroubledNode {
     }
 }
 
-async fn plainly_troubled(lens: &ScopedSource, since: Option<Timestamp>) -> Result<Vec<TroubledNode>> {
+async fn plainly_troubled(scoped: &ScopedSource, since: Option<Timestamp>) -> Result<Vec<TroubledNode>> {
     let recent = |field: &'static str| since.map(|since| Expr::compare(field, Op::Gt, since));
     let reported = recent("receive_time").map(|received| Expr::certname_in(Entity::Reports, received));
-    troubled(lens, reported.into_iter().fold(faults::plainly_troubled(), Expr::and), recent("report_receive_time"))
+    troubled(scoped, reported.into_iter().fold(faults::plainly_troubled(), Expr::and), recent("report_receive_time"))
         .await
 }
 
 /// Those that pass a test on `nodes`. The other test only spares fetching the events of the rest.
-async fn troubled(lens: &ScopedSource, of_nodes: Expr, of_events: Option<Expr>) -> Result<Vec<TroubledNode>> {
+async fn troubled(scoped: &ScopedSource, of_nodes: Expr, of_events: Option<Expr>) -> Result<Vec<TroubledNode>> {
     // PuppetDB answers this in half the time of the same test on `reports` with `latest_report?`.
     let hashes = Query::of(Entity::Nodes).select(["latest_report_hash"]).and(of_nodes.clone());
     let of_reports = Expr::InQuery { fields: vec!["hash".into()], query: Box::new(hashes) };
     let of_events = of_events.into_iter().fold(latest(), Expr::and);
-    let roles = lens.roles(Expr::certname_in(Entity::Nodes, of_nodes));
-    let (mut roles, runs): (HashMap<_, _>, _) = tokio::try_join!(roles, faults::runs(lens, of_reports, of_events))?;
+    let roles = scoped.roles(Expr::certname_in(Entity::Nodes, of_nodes));
+    let (mut roles, runs): (HashMap<_, _>, _) = tokio::try_join!(roles, faults::runs(scoped, of_reports, of_events))?;
     let runs = runs.into_iter().filter(|run| !run.faults.is_empty());
     Ok(runs.map(|run| TroubledNode { role: roles.remove(&run.certname), run }).collect())
 }
 
-async fn read_logs(lens: &ScopedSource, filter: Option<Expr>) -> Result<LogsRead> {
+async fn read_logs(scoped: &ScopedSource, filter: Option<Expr>) -> Result<LogsRead> {
     let mut read = LogsRead::default();
     let take = |certname: Arc<str>, has_errors: bool| {
         read.with_errors.extend(has_errors.then(|| certname.to_string()));
         read.nodes.insert(certname);
     };
-    faults::scan_logs(lens, filter, take).await?;
+    faults::scan_logs(scoped, filter, take).await?;
     Ok(read)
 }

@@ -25,14 +25,14 @@ struct Group {
 }
 
 impl Tiles {
-    pub async fn load(lens: &ScopedSource) -> Result<Self> {
+    pub async fn load(scoped: &ScopedSource) -> Result<Self> {
         const KEYS: &str = "latest_report_status, latest_report_noop, latest_report_noop_pending";
         let text = format!("nodes[{KEYS}, count()] {{ group by {KEYS} }}");
-        let cutoff = lens.cutoff();
+        let cutoff = scoped.cutoff();
         let (recent, silent, never_reported) = tokio::try_join!(
-            lens.rows::<Group>(&text, Expr::compare("report_timestamp", Op::Ge, cutoff)),
-            lens.count(Entity::Nodes, Expr::compare("report_timestamp", Op::Lt, cutoff)),
-            lens.count(Entity::Nodes, Expr::is_null("report_timestamp")),
+            scoped.rows::<Group>(&text, Expr::compare("report_timestamp", Op::Ge, cutoff)),
+            scoped.count(Entity::Nodes, Expr::compare("report_timestamp", Op::Lt, cutoff)),
+            scoped.count(Entity::Nodes, Expr::is_null("report_timestamp")),
         )?;
         let mut counts = BTreeMap::from([(Status::Unreported, silent + never_reported)]);
         for group in recent {

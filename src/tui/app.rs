@@ -207,7 +207,7 @@ impl App {
             }
             UiCommand::Source(source) => {
                 if self.shared.source.replace(source).is_none() && self.shared.is_snapshot() {
-                    self.as_census(banner::load_history);
+                    self.as_scope_counter(banner::load_history);
                 }
             }
             UiCommand::History(history) => self.shared.history = Some(history),

@@ -13,7 +13,7 @@ use crate::text;
 const WIDEST_SCOPE: usize = 60;
 
 pub fn load_history<S: Screen>(cx: &mut Cx<S>) {
-    let find = async |ask: QueryContext| HistoryDepth::of(&*ask.source).await;
+    let find = async |context: QueryContext| HistoryDepth::of(&*context.source).await;
     cx.query("history", find, |_, history, cx| cx.commands.extend(history.map(UiCommand::History)));
 }
 

@@ -81,7 +81,7 @@ impl Chrome {
     fn draw_scope(&mut self, row: Rect, stack: &mut Stack, shared: &SharedState, canvas: &mut Canvas) {
         let row = row.inner(GUTTER);
         let mut rest = row;
-        for service in [&mut stack.census, &mut stack.run_watcher] {
+        for service in [&mut stack.scope_counter, &mut stack.run_watcher] {
             // Each draws at the right end of what it is given, and the scope gets what they leave blank.
             service.screen.on_draw(rest, canvas);
             let is_blank = |&x: &u16| canvas.buffer.cell((x, row.y)).is_some_and(|cell| cell.symbol() == " ");

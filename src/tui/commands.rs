@@ -57,7 +57,7 @@ impl App {
             Action::Export => {
                 let table = top.exported()?;
                 let title = top.view().title;
-                self.as_census(|cx| dialogs::export(cx, &title, table));
+                self.as_scope_counter(|cx| dialogs::export(cx, &title, table));
             }
             Action::Copy => {
                 let copied = top.copied()?;
@@ -88,13 +88,13 @@ impl App {
             Action::Suspend | Action::SwitchContext if self.objection().is_some() => {
                 self.chrome.news = Some(Rich::new("Not while a run is live", Tone::Warning));
             }
-            Action::SwitchContext => self.as_census(screens::fleet::pick_context),
-            Action::PickEnvironment => self.as_census(screens::fleet::pick_environment),
+            Action::SwitchContext => self.as_scope_counter(screens::fleet::pick_context),
+            Action::PickEnvironment => self.as_scope_counter(screens::fleet::pick_environment),
             Action::Palette | Action::Help => {
                 let actions = self.available_actions();
                 let offers = self.stack.top().screen.offered();
                 let entries = palette::entries(action, &actions, &offers, &self.shared);
-                self.as_census(|cx| palette::open(action, entries, cx));
+                self.as_scope_counter(|cx| palette::open(action, entries, cx));
             }
             Action::EditScope => self.stack.push(screens::query::scope_editor(&self.shared)),
             Action::Widen => self.widen(),
@@ -170,13 +170,13 @@ impl App {
     fn quit(&mut self) {
         match self.objection() {
             Some(question) => {
-                self.as_census(|cx| dialogs::confirm(cx, "Quit", &question, |_, cx| cx.effect(Effect::Quit)))
+                self.as_scope_counter(|cx| dialogs::confirm(cx, "Quit", &question, |_, cx| cx.effect(Effect::Quit)))
             }
             None => self.effects.push(Effect::Quit),
         }
     }
 
-    pub(super) fn as_census(&mut self, work: impl FnOnce(&mut Cx<ScopeCounter>)) {
-        self.with_screen(self.stack.census.id, |_, console| work(&mut Cx::new(console)));
+    pub(super) fn as_scope_counter(&mut self, work: impl FnOnce(&mut Cx<ScopeCounter>)) {
+        self.with_screen(self.stack.scope_counter.id, |_, console| work(&mut Cx::new(console)));
     }
 }

@@ -306,13 +306,13 @@ impl<'a, 'c, S: Screen> Cx<'a, 'c, S> {
     pub fn fetch<T, F>(
         &mut self,
         slot: RequestSlot,
-        remote: fn(&mut S) -> &mut Loadable<T>,
+        loadable: fn(&mut S) -> &mut Loadable<T>,
         work: impl FnOnce(QueryContext) -> F + Send + 'static,
     ) where
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        self.query(slot, work, move |screen, result, cx| remote(screen).finish(result, cx));
+        self.query(slot, work, move |screen, result, cx| loadable(screen).finish(result, cx));
     }
 
     /// A way for a dialog to answer the screen that opened it.

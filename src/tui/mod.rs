@@ -14,8 +14,8 @@ mod cx;
 mod destination;
 pub mod dialogs;
 mod keymap;
+mod loadable;
 mod palette;
-mod remote;
 pub mod runtime;
 mod screen;
 pub mod screens;
@@ -29,7 +29,7 @@ pub use canvas::{Canvas, Display, take_last_rows, take_rows};
 pub use cx::{Console, Cx, Effect, Message, QueryContext, Reply, SharedState, Updates, with_notes};
 pub use destination::Destination;
 pub use keymap::{Key, Keymap};
-pub use remote::{Freshness, LoadState, Loadable};
+pub use loadable::{Freshness, LoadState, Loadable};
 pub use screen::{BoxedScreen, Input, Layer, Link, Load, Screen, Tab};
 pub use theme::Theme;
 

@@ -74,7 +74,7 @@ pub struct Stack {
     pages: [Vec<StackEntry>; Tab::COUNT],
     pub dialogs: Vec<StackEntry>,
     /// Counts the scope's nodes, and owns the dialogs of global actions.
-    pub census: StackEntry,
+    pub scope_counter: StackEntry,
     /// Keeps an eye on live runs from every screen.
     pub run_watcher: StackEntry,
 }
@@ -91,9 +91,9 @@ pub fn next_serial() -> u64 {
 
 impl Stack {
     pub fn new(tab: Tab) -> Self {
-        let census = entry(screens::fleet::census());
+        let scope_counter = entry(screens::fleet::scope_counter());
         let run_watcher = entry(screens::runs::watcher());
-        let mut stack = Self { tab, pages: Default::default(), dialogs: Vec::new(), census, run_watcher };
+        let mut stack = Self { tab, pages: Default::default(), dialogs: Vec::new(), scope_counter, run_watcher };
         stack.switch_to(tab);
         stack
     }
@@ -151,11 +151,11 @@ impl Stack {
     }
 
     pub fn all(&mut self) -> impl Iterator<Item = &mut StackEntry> {
-        self.pages.iter_mut().flatten().chain(&mut self.dialogs).chain([&mut self.census, &mut self.run_watcher])
+        self.pages.iter_mut().flatten().chain(&mut self.dialogs).chain([&mut self.scope_counter, &mut self.run_watcher])
     }
 
     pub fn visible(&mut self) -> impl Iterator<Item = &mut StackEntry> {
         let page = self.pages[self.tab as usize].last_mut();
-        page.into_iter().chain(&mut self.dialogs).chain([&mut self.census, &mut self.run_watcher])
+        page.into_iter().chain(&mut self.dialogs).chain([&mut self.scope_counter, &mut self.run_watcher])
     }
 }

@@ -24,23 +24,23 @@ use crate::text;
 /// Proposes, confirms, runs and prints the results. `secrets` are given again for a run that is being resumed.
 pub async fn carry_out(
     call: &Invocation,
-    conduct: &RunFlags,
+    run_flags: &RunFlags,
     request: Request,
     secrets: &[(String, String)],
 ) -> Result<Exit> {
     if call.format == Format::Names {
         return Err(Problem::usage("a run cannot print --format names").next("Use table, json or csv."));
     }
-    if !conduct.consent.dry_run {
+    if !run_flags.consent.dry_run {
         call.session.policy().permit()?;
     }
     let mut signals = Signals::listen()?;
     let keyboard = Arc::new(Keyboard::default());
     let review = async {
-        let choices = conduct.choices()?;
+        let choices = run_flags.choices()?;
         let prepared = call.session.prepare(request, SecretSource { given: secrets, prompter: &*keyboard }).await?;
         let proposal = call.session.propose(&prepared, &choices).await?;
-        confirm::review(&proposal, conduct, call.format, &keyboard).await
+        confirm::review(&proposal, run_flags, call.format, &keyboard).await
     };
     let confirmed = tokio::select! {
         confirmed = review => confirmed?,
@@ -48,7 +48,7 @@ pub async fn carry_out(
     };
     let Some(confirmed) = confirmed else { return Ok(Exit::Success) };
     let run = call.session.start(confirmed).await?;
-    let finished = attend(call, conduct, &run, &keyboard, &mut signals).await;
+    let finished = attend(call, run_flags, &run, &keyboard, &mut signals).await;
     remember(&call.session, &finished.record);
     let exit = match finished.record.state() {
         RunState::Ok if finished.journal_fault.is_none() => Exit::Success,
@@ -57,7 +57,7 @@ pub async fn carry_out(
     };
     let session = call.session.clone();
     let format = call.format;
-    let detail = if conduct.consent.stream { Detail::OutcomesOnly } else { Detail::WithOutput };
+    let detail = if run_flags.consent.stream { Detail::OutcomesOnly } else { Detail::WithOutput };
     let conclusion = tokio::task::spawn_blocking(move || {
         let printed = print_results(&session, &finished.record, format, detail);
         if let Some(fault) = &finished.journal_fault {
@@ -77,13 +77,13 @@ pub async fn carry_out(
 /// Narrates the run on a thread of its own, so that a blocked terminal never keeps a signal from being heard.
 async fn attend(
     call: &Invocation,
-    conduct: &RunFlags,
+    run_flags: &RunFlags,
     run: &Run,
     keyboard: &Arc<Keyboard>,
     signals: &mut Signals,
 ) -> FinishedRun {
     let mut reporter =
-        ProgressReporter::new(call.session.journal(), &run.record(), conduct.consent.stream, call.format);
+        ProgressReporter::new(call.session.journal(), &run.record(), run_flags.consent.stream, call.format);
     let (hurry, pause) = std::sync::mpsc::channel::<()>();
     let watched = run.clone();
     let floor = keyboard.clone();

@@ -1,4 +1,4 @@
-//! Reads PQL by recursive descent. It accepts what PuppetDB's grammar accepts, and explains the usual slips.
+//! Reads PQL by recursive descent. It accepts what PuppetDB's grammar accepts, and explains the usual mistakes.
 
 mod filter;
 mod literal;

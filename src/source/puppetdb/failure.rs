@@ -54,10 +54,10 @@ impl RequestFailure {
             Self::Network(error) => network_problem(&error, stall_timeout),
             Self::Status(status, body) => status_problem(status, &body),
             Self::NotPuppetDb(body) => {
-                Problem::failed(format!("the answer is not PuppetDB's JSON{}", gist(&body))).next(CHECK_ADDRESS)
+                Problem::failed(format!("the answer is not PuppetDB's JSON{}", excerpt(&body))).next(CHECK_ADDRESS)
             }
             Self::Cut(words) => {
-                Problem::failed(format!("the answer was cut short{}", gist(&words.unwrap_or_default())))
+                Problem::failed(format!("the answer was cut short{}", excerpt(&words.unwrap_or_default())))
                     .next("Try again. If it happens every time, PuppetDB's log says why the query fails.")
             }
             Self::RowTooLong => {
@@ -79,7 +79,7 @@ pub(super) fn explain(failures: Vec<(&Url, RequestFailure)>, stall_timeout: Dura
 }
 
 pub(super) fn refused_query(message: &str) -> Problem {
-    Problem::usage(format!("PuppetDB refused the query{}", gist(message))).next("Correct the query and try again.")
+    Problem::usage(format!("PuppetDB refused the query{}", excerpt(message))).next("Correct the query and try again.")
 }
 
 pub(super) fn is_html(body: &str) -> bool {
@@ -129,12 +129,12 @@ fn status_problem(status: StatusCode, body: &str) -> Problem {
         429 | 502..=504 => try_later(),
         _ => CHECK_ADDRESS.into(),
     };
-    let said = Some(gist(body)).filter(|said| !said.ends_with(&status.to_string()));
+    let said = Some(excerpt(body)).filter(|said| !said.ends_with(&status.to_string()));
     Problem::failed(format!("HTTP {status}{}", said.unwrap_or_default())).next(step)
 }
 
 /// What a body says, after a colon: the title of a web page, or the start of anything else.
-fn gist(body: &str) -> String {
+fn excerpt(body: &str) -> String {
     let title = || Some(body.split_once("<title>")?.1.split_once('<')?.0);
     let said = if is_html(body) { title().unwrap_or("a web page") } else { body }.trim();
     if said.is_empty() { String::new() } else { format!(": {}", &said[..said.floor_char_boundary(LONGEST_QUOTE)]) }

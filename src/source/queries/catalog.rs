@@ -44,11 +44,11 @@ impl From<EdgeRow> for Edge {
 
 impl Catalog {
     /// The scope does not apply to a node that is asked for by name.
-    pub async fn of(lens: &ScopedSource, certname: &str) -> Result<Self> {
-        let lens = lens.unscoped();
+    pub async fn of(scoped: &ScopedSource, certname: &str) -> Result<Self> {
+        let scoped = scoped.unscoped();
         let node = Expr::equals("certname", certname);
         let (resources, mut edges) =
-            tokio::try_join!(Resource::list(&lens, node.clone()), lens.rows("edges {}", node))?;
+            tokio::try_join!(Resource::list(&scoped, node.clone()), scoped.rows("edges {}", node))?;
         if resources.is_empty() {
             return Err(Problem::failed(format!("there is no catalog for {certname}"))
                 .next("A node sends its catalog only if catalog storage is on: see storeconfigs in puppet.conf."));

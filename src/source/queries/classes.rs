@@ -42,16 +42,16 @@ impl ClassKind {
 
 impl CatalogClass {
     /// In order of name.
-    pub async fn list(lens: &ScopedSource, kind: ClassKind) -> Result<Vec<Self>> {
+    pub async fn list(scoped: &ScopedSource, kind: ClassKind) -> Result<Vec<Self>> {
         #[derive(Deserialize)]
         struct Row {
             title: String,
             count: usize,
         }
         let count = |&status: &Status| async move {
-            let scope = lens.scope.clone().and(Scope::status(status, lens.moving_cutoff()));
+            let scope = scoped.scope.clone().and(Scope::status(status, scoped.moving_cutoff()));
             let query = scope.query(r#"resources[title, count()] { type = "Class" group by title }"#)?;
-            lens.source.rows::<Row>(&query).await.map(|rows| (status, rows))
+            scoped.source.rows::<Row>(&query).await.map(|rows| (status, rows))
         };
         let mut classes: BTreeMap<String, BTreeMap<Status, usize>> = BTreeMap::new();
         for (status, rows) in try_join_all(Status::VARIANTS.iter().map(count)).await? {

@@ -49,7 +49,7 @@ fn diff_of(event: &ResourceEvent, lines: &[Line]) -> Option<Arc<str>> {
 
 impl ResourceEvent {
     /// Returns how many different changes go without a diff because too many logs would have to be read.
-    pub async fn add_diffs(lens: &ScopedSource, events: &mut [Self]) -> Result<usize> {
+    pub async fn add_diffs(scoped: &ScopedSource, events: &mut [Self]) -> Result<usize> {
         let mut seen = HashSet::new();
         let changes = events.iter().filter_map(|event| Some((event, checksums(event)?)));
         let (unlike, alike): (Vec<_>, Vec<_>) = changes.partition(|(_, sums)| seen.insert(sums.clone()));
@@ -69,7 +69,7 @@ impl ResourceEvent {
                 diffs.extend(diff_of(event, &lines).map(|diff| (sums.clone(), diff)));
             }
         };
-        lens.source.each(&lens.query("reports[hash, logs] {}", wanted)?, take).await?;
+        scoped.source.each(&scoped.query("reports[hash, logs] {}", wanted)?, take).await?;
         for event in events {
             event.diff = checksums(event).and_then(|sums| diffs.get(&sums).cloned());
         }

@@ -70,10 +70,10 @@ impl EventFilter {
 }
 
 impl ResourceEvent {
-    pub async fn list(lens: &ScopedSource, filter: &EventFilter) -> Result<Vec<Self>> {
+    pub async fn list(scoped: &ScopedSource, filter: &EventFilter) -> Result<Vec<Self>> {
         let text = "events[certname, report, timestamp, status, resource_type, resource_title, property, old_value, \
             new_value, message, containing_class, file, line] {}";
-        let mut events: Vec<Self> = lens.rows(text, filter.test()).await?;
+        let mut events: Vec<Self> = scoped.rows(text, filter.test()).await?;
         events.sort_by(|a, b| {
             let by_node = natural_order(&a.certname, &b.certname);
             by_node.then_with(|| a.place_in_run().cmp(&b.place_in_run()))
@@ -162,10 +162,10 @@ impl EventGrouping {
     }
 
     /// Worst first.
-    pub async fn count(self, lens: &ScopedSource, events: &EventFilter) -> Result<Vec<EventGroup>> {
+    pub async fn count(self, scoped: &ScopedSource, events: &EventFilter) -> Result<Vec<EventGroup>> {
         let text = format!("events[{keys}, status, count()] {{ group by {keys}, status }}", keys = self.keys());
         let mut groups: BTreeMap<RowKey, EventGroup> = BTreeMap::new();
-        for row in lens.rows::<Counted>(&text, events.test()).await? {
+        for row in scoped.rows::<Counted>(&text, events.test()).await? {
             let empty = self.group_of(&row, events);
             let group = groups.entry(empty.key.clone()).or_insert(empty);
             match row.status {

@@ -23,20 +23,20 @@ pub struct FactPath {
 
 impl FactPath {
     /// In natural order. The server does not know which nodes have a path, so the scope narrows by its first key.
-    pub async fn list(lens: &ScopedSource) -> Result<Vec<Self>> {
+    pub async fn list(scoped: &ScopedSource) -> Result<Vec<Self>> {
         #[derive(Deserialize)]
         struct Row {
             path: Vec<Value>,
             r#type: String,
         }
-        let in_scope = (!lens.scope.is_everything()).then(|| Expr::InQuery {
+        let in_scope = (!scoped.scope.is_everything()).then(|| Expr::InQuery {
             fields: vec!["name".into()],
-            query: Box::new(lens.scope.narrow(Query::of(Entity::Facts).select(["name"]))),
+            query: Box::new(scoped.scope.narrow(Query::of(Entity::Facts).select(["name"]))),
         });
         let query = Query::of(Entity::FactPaths).select(["path", "type"]).and(in_scope);
         let mut types: HashMap<Path, BTreeSet<String>> = HashMap::new();
         let take = |row: Row| _ = types.entry(Path::from_json(&row.path)).or_default().insert(row.r#type);
-        lens.source.each(&query, take).await?;
+        scoped.source.each(&query, take).await?;
         let described = |(path, types): (Path, BTreeSet<String>)| Self {
             name: path.to_string(),
             path,
@@ -48,14 +48,14 @@ impl FactPath {
     }
 
     /// The nodes that have any of these paths.
-    pub async fn nodes_with_any(lens: &ScopedSource, paths: &[&Self]) -> Result<BTreeSet<String>> {
+    pub async fn nodes_with_any(scoped: &ScopedSource, paths: &[&Self]) -> Result<BTreeSet<String>> {
         let mut by_fact: BTreeMap<&String, Vec<Path>> = BTreeMap::new();
         for fact in paths {
             if let Some((PathSegment::Key(name), inner)) = fact.path.segments.split_first() {
                 by_fact.entry(name).or_default().push(Path { segments: inner.into() });
             }
         }
-        let all_nodes = lens.count(Entity::Inventory, None).await?;
+        let all_nodes = scoped.count(Entity::Inventory, None).await?;
         let mut nodes = BTreeSet::new();
         for (name, inner_paths) in by_fact {
             // Most facts are on every node, so few of a long list are ever read.
@@ -67,7 +67,7 @@ impl FactPath {
                     nodes.insert(row.certname);
                 }
             };
-            lens.source.each(&WholeFact::query(lens, name)?, take).await?;
+            scoped.source.each(&WholeFact::query(scoped, name)?, take).await?;
         }
         Ok(nodes)
     }
@@ -81,8 +81,8 @@ struct WholeFact {
 }
 
 impl WholeFact {
-    fn query(lens: &ScopedSource, name: &str) -> Result<Query> {
-        lens.query("facts[certname, name, value] {}", Expr::equals("name", name))
+    fn query(scoped: &ScopedSource, name: &str) -> Result<Query> {
+        scoped.query("facts[certname, name, value] {}", Expr::equals("name", name))
     }
 }
 
@@ -96,9 +96,9 @@ pub struct FactValue {
 
 impl FactValue {
     /// Commonest first, and the nodes without a value last.
-    pub async fn distribution(lens: &ScopedSource, path: &Path) -> Result<Vec<Self>> {
+    pub async fn distribution(scoped: &ScopedSource, path: &Path) -> Result<Vec<Self>> {
         let mut nodes: IndexMap<Value, Vec<String>> = IndexMap::new();
-        for (certname, value) in fact_values(lens, path).await? {
+        for (certname, value) in fact_values(scoped, path).await? {
             nodes.entry(value).or_default().push(certname);
         }
         let mut bars = Vec::new();
@@ -124,18 +124,18 @@ pub fn is_projectable(path: &Path) -> bool {
 }
 
 /// Each node of the scope that has facts, with null where it lacks this one.
-pub async fn fact_values(lens: &ScopedSource, path: &Path) -> Result<Vec<(String, Value)>> {
+pub async fn fact_values(scoped: &ScopedSource, path: &Path) -> Result<Vec<(String, Value)>> {
     if is_projectable(path) {
         let mut nodes = Vec::new();
         let take = |certname, mut values: Vec<Value>| nodes.push((certname, values.swap_remove(0)));
-        lens.inventory(&[Field::fact(path.clone())], None, take).await?;
+        scoped.inventory(&[Field::fact(path.clone())], None, take).await?;
         return Ok(nodes);
     }
     // `fact_contents` would answer too, but takes seconds on a large fleet.
     let Some((PathSegment::Key(name), inner)) = path.segments.split_first() else {
         return Err(Problem::usage(format!("{path} does not start with a fact's name")));
     };
-    let query = WholeFact::query(lens, name)?;
+    let query = WholeFact::query(scoped, name)?;
     let mut found: HashMap<String, Value> = HashMap::new();
     let inner = Path { segments: inner.into() };
     let take = |row: WholeFact| {
@@ -143,7 +143,7 @@ pub async fn fact_values(lens: &ScopedSource, path: &Path) -> Result<Vec<(String
             found.insert(row.certname, value.clone());
         }
     };
-    let (names, ()) = tokio::try_join!(lens.names(Entity::Inventory, None), lens.source.each(&query, take))?;
+    let (names, ()) = tokio::try_join!(scoped.names(Entity::Inventory, None), scoped.source.each(&query, take))?;
     let with_value = |name: String| found.remove_entry(&name).unwrap_or((name, Value::Null));
     Ok(names.into_iter().map(with_value).collect())
 }
@@ -166,18 +166,18 @@ pub fn leaves(facts: &Value) -> Vec<(Path, &Value)> {
 }
 
 /// The scope does not apply: either node may be outside it.
-pub async fn compare_facts(lens: &ScopedSource, left: &str, right: &str) -> Result<Vec<Difference>> {
-    let lens = lens.unscoped();
-    let (left, right) = tokio::try_join!(facts_of(&lens, left), facts_of(&lens, right))?;
+pub async fn compare_facts(scoped: &ScopedSource, left: &str, right: &str) -> Result<Vec<Difference>> {
+    let scoped = scoped.unscoped();
+    let (left, right) = tokio::try_join!(facts_of(&scoped, left), facts_of(&scoped, right))?;
     Ok(Difference::between(left, right))
 }
 
-async fn facts_of(lens: &ScopedSource, certname: &str) -> Result<BTreeMap<String, Value>> {
+async fn facts_of(scoped: &ScopedSource, certname: &str) -> Result<BTreeMap<String, Value>> {
     #[derive(Deserialize)]
     struct Row {
         facts: Value,
     }
-    let rows: Vec<Row> = lens.rows("inventory[facts] {}", Expr::equals("certname", certname)).await?;
+    let rows: Vec<Row> = scoped.rows("inventory[facts] {}", Expr::equals("certname", certname)).await?;
     let row = rows.first().ok_or_else(|| {
         Problem::failed(format!("there are no facts for {certname}")).next("Pick an active node that has sent facts.")
     })?;

@@ -36,10 +36,10 @@ pub struct Package {
 
 impl Package {
     /// In order of name, newest version first.
-    pub async fn list(lens: &ScopedSource, filter: &PackageFilter) -> Result<Vec<Self>> {
+    pub async fn list(scoped: &ScopedSource, filter: &PackageFilter) -> Result<Vec<Self>> {
         const KEYS: &str = "package_name, version, provider";
         let text = format!("package_inventory[{KEYS}, count()] {{ group by {KEYS} }}");
-        let mut packages: Vec<Self> = lens.rows(&text, filter.test()).await?;
+        let mut packages: Vec<Self> = scoped.rows(&text, filter.test()).await?;
         packages.sort_by(|a, b| {
             let by_name = natural_order(&a.name, &b.name);
             by_name.then_with(|| natural_order(&b.version, &a.version)).then_with(|| a.provider.cmp(&b.provider))

@@ -36,9 +36,9 @@ impl ReportFilter {
     }
 }
 
-fn newest_first(lens: &ScopedSource, filter: &ReportFilter, most: Option<usize>) -> Result<Query> {
+fn newest_first(scoped: &ScopedSource, filter: &ReportFilter, most: Option<usize>) -> Result<Query> {
     let text = format!("reports[{}] {{ order by end_time desc, certname, hash }}", ReportSummary::FIELDS);
-    Ok(Query { limit: most.map(|most| most as u64), ..lens.query(&text, filter.test())? })
+    Ok(Query { limit: most.map(|most| most as u64), ..scoped.query(&text, filter.test())? })
 }
 
 /// The server's side of [`Status::of_run`].
@@ -86,7 +86,7 @@ impl ReportSummary {
         end_time, status, noop, noop_pending, cached_catalog_status, metrics";
 
     /// The newest `most` that match, or all. Only their counts of events are kept, since the other metrics are large.
-    pub async fn newest(lens: &ScopedSource, filter: &ReportFilter, most: Option<usize>) -> Result<Vec<Self>> {
+    pub async fn newest(scoped: &ScopedSource, filter: &ReportFilter, most: Option<usize>) -> Result<Vec<Self>> {
         let mut reports = Vec::new();
         let take = |mut report: Self| {
             if let Some(Metrics { data: Some(metrics) }) = &mut report.metrics {
@@ -95,7 +95,7 @@ impl ReportSummary {
             }
             reports.push(report);
         };
-        lens.source.each(&newest_first(lens, filter, most)?, take).await?;
+        scoped.source.each(&newest_first(scoped, filter, most)?, take).await?;
         Ok(reports)
     }
 
@@ -133,17 +133,17 @@ impl ReportPage {
     pub const SIZE: usize = 200;
 
     /// Pages count from 0. New reports push old ones along, so pin `filter.until` before going past the first.
-    pub async fn load(lens: &ScopedSource, filter: &ReportFilter, page: usize) -> Result<Self> {
+    pub async fn load(scoped: &ScopedSource, filter: &ReportFilter, page: usize) -> Result<Self> {
         let query =
-            Query { offset: Some((page * Self::SIZE) as u64), ..newest_first(lens, filter, Some(Self::SIZE + 1))? };
-        let mut reports: Vec<ReportSummary> = lens.source.rows(&query).await?;
+            Query { offset: Some((page * Self::SIZE) as u64), ..newest_first(scoped, filter, Some(Self::SIZE + 1))? };
+        let mut reports: Vec<ReportSummary> = scoped.source.rows(&query).await?;
         let has_more = reports.len() > Self::SIZE;
         reports.truncate(Self::SIZE);
         Ok(Self { reports, has_more })
     }
 
     /// Slower than a page, so it is asked for apart.
-    pub async fn count(lens: &ScopedSource, filter: &ReportFilter) -> Result<usize> {
-        lens.count(Entity::Reports, filter.test()).await
+    pub async fn count(scoped: &ScopedSource, filter: &ReportFilter) -> Result<usize> {
+        scoped.count(Entity::Reports, filter.test()).await
     }
 }

@@ -74,9 +74,9 @@ pub struct Resource {
 
 impl Resource {
     /// Those that pass a test on `resources`.
-    pub async fn list(lens: &ScopedSource, test: Expr) -> Result<Vec<Self>> {
+    pub async fn list(scoped: &ScopedSource, test: Expr) -> Result<Vec<Self>> {
         let text = "resources[certname, type, title, exported, tags, parameters, file, line] {}";
-        let mut resources: Vec<Self> = lens.rows(text, test).await?;
+        let mut resources: Vec<Self> = scoped.rows(text, test).await?;
         resources.sort_by(|a, b| {
             let by_title = || natural_order(&a.title, &b.title);
             a.kind.cmp(&b.kind).then_with(by_title).then_with(|| natural_order(&a.certname, &b.certname))
@@ -139,9 +139,9 @@ impl ResourceSearch {
     }
 
     /// Most widespread first.
-    pub async fn groups(&self, lens: &ScopedSource) -> Result<Vec<ResourceGroup>> {
+    pub async fn groups(&self, scoped: &ScopedSource) -> Result<Vec<ResourceGroup>> {
         let text = "resources[type, title, count()] { group by type, title }";
-        let mut groups: Vec<ResourceGroup> = lens.rows(text, self.test.clone()).await?;
+        let mut groups: Vec<ResourceGroup> = scoped.rows(text, self.test.clone()).await?;
         // `File`, spelt as Puppet spells the type, does not ask for `Class[Profile::Base]`.
         if groups.iter().any(|group| group.kind == self.typed) {
             groups.retain(|group| group.kind == self.typed);
@@ -174,8 +174,8 @@ pub struct ResourceType {
 
 impl ResourceType {
     /// Most used first.
-    pub async fn list(lens: &ScopedSource) -> Result<Vec<Self>> {
-        let mut types: Vec<Self> = lens.rows("resources[type, count()] { group by type }", None).await?;
+    pub async fn list(scoped: &ScopedSource) -> Result<Vec<Self>> {
+        let mut types: Vec<Self> = scoped.rows("resources[type, count()] { group by type }", None).await?;
         types.sort_by(|a, b| b.resources.cmp(&a.resources).then_with(|| a.name.cmp(&b.name)));
         Ok(types)
     }

@@ -27,7 +27,7 @@ pub fn export_fetched<S: Screen, F>(
     ask_for_path(cx, title, what, move |path, cx| {
         let named = path.clone();
         let fetch = fetch.clone();
-        let content = |ask| async move { encode(&fetch(ask).await?, &named) };
+        let content = |context| async move { encode(&fetch(context).await?, &named) };
         cx.query("export", content, |_, content, cx| write(content, path, cx));
     });
 }

@@ -47,9 +47,9 @@ impl<T: Send + Sync + 'static> List<T> {
     pub fn of<V: View<Row = T>>(view: V) -> Self {
         let view = Arc::new(view);
         let loading = view.clone();
-        let fetch = move |ask: QueryContext, clock: Clock| {
+        let fetch = move |context: QueryContext, clock: Clock| {
             let view = loading.clone();
-            async move { view.load(&ask.lens(), &clock).await }.boxed()
+            async move { view.load(&context.scoped(), &clock).await }.boxed()
         };
         let mut list = Self::fetching(view.title(), table_of(&*view), Arc::new(fetch));
         if let Some(nodes) = view.row_nodes() {
@@ -67,7 +67,7 @@ impl<T: Send + Sync + 'static> List<T> {
     where
         F: Future<Output = Result<Vec<T>>> + Send + 'static,
     {
-        Self::fetching(title.into(), table, Arc::new(move |ask, _| fetch(ask).map_ok(Listing::from).boxed()))
+        Self::fetching(title.into(), table, Arc::new(move |context, _| fetch(context).map_ok(Listing::from).boxed()))
     }
 
     fn fetching(title: String, table: TableView<T>, fetch: Arc<Fetch<T>>) -> Self {
@@ -142,7 +142,7 @@ impl<T: Send + Sync + 'static> Screen for List<T> {
         }
         let fetch = self.fetch.clone();
         let clock = cx.clock();
-        let load = move |ask| fetch(ask, clock);
+        let load = move |context| fetch(context, clock);
         cx.query("rows", load, |list, loaded, cx| {
             let result = loaded.map(|listing| {
                 list.table.set_rows(listing.rows, cx);

@@ -57,7 +57,7 @@ impl NodeRow {
 /// Cloning is cheap enough to refresh a copy, so that a failed refresh leaves the original whole.
 #[derive(Clone)]
 pub struct NodeListing {
-    lens: ScopedSource,
+    scoped: ScopedSource,
     /// A test that lets inactive nodes in.
     state: Option<Expr>,
     roster: NodeCache,
@@ -72,10 +72,10 @@ pub struct NodeListing {
 }
 
 impl NodeListing {
-    pub fn new(lens: ScopedSource, paths: Vec<Path>, with_inactive: bool) -> Self {
+    pub fn new(scoped: ScopedSource, paths: Vec<Path>, with_inactive: bool) -> Self {
         Self {
-            state: (with_inactive || lens.scope.mentions_node_state()).then(|| Expr::equals("node_state", "any")),
-            lens,
+            state: (with_inactive || scoped.scope.mentions_node_state()).then(|| Expr::equals("node_state", "any")),
+            scoped,
             roster: NodeCache::default(),
             changed: None,
             paths,
@@ -96,7 +96,7 @@ impl NodeListing {
     pub async fn load_nodes(&mut self, mut progress: Option<&mut (dyn FnMut(Vec<NodeRow>) + Send)>) -> Result<()> {
         let mut roster = self.roster.clone();
         let grown = |nodes: &[Arc<Node>]| progress.iter_mut().for_each(|progress| progress(self.members_of(nodes)));
-        let changed = roster.refresh(&self.lens, self.state.clone(), grown).await?;
+        let changed = roster.refresh(&self.scoped, self.state.clone(), grown).await?;
         self.roster = roster;
         self.changed = changed;
         Ok(())
@@ -111,7 +111,7 @@ impl NodeListing {
         }
         let known = self.events.as_ref().filter(|_| self.changed.is_some());
         let query = pql::parse("events[report, status, count()] { group by report, status }")?.and(latest());
-        let groups: Vec<Group> = self.lens.source.rows(&self.narrow(query, known.is_some())).await?;
+        let groups: Vec<Group> = self.scoped.source.rows(&self.narrow(query, known.is_some())).await?;
         let current: HashSet<&String> = self.roster.nodes.iter().flat_map(|node| &node.latest_report_hash).collect();
         let mut events = known.map(|known| HashMap::clone(known)).unwrap_or_default();
         events.retain(|hash, _| current.contains(hash));
@@ -165,7 +165,7 @@ impl NodeListing {
                 *value = cell;
             }
         };
-        self.lens.source.each(&query, take).await
+        self.scoped.source.each(&query, take).await
     }
 
     /// Reads the logs for errors that did not fail a run. Every other flag needs only the nodes.
@@ -176,7 +176,7 @@ impl NodeListing {
         let take = |certname: Arc<str>, has_errors: bool| {
             _ = if has_errors { nodes.insert(certname) } else { nodes.remove(&certname) }
         };
-        scan_logs(&self.lens, filter, take).await?;
+        scan_logs(&self.scoped, filter, take).await?;
         self.with_errors = Some(nodes);
         Ok(())
     }
@@ -186,8 +186,8 @@ impl NodeListing {
     }
 
     fn members_of(&self, nodes: &[Arc<Node>]) -> Vec<NodeRow> {
-        let now = self.lens.source.now();
-        let unreported_after = now.duration_since(self.lens.cutoff());
+        let now = self.scoped.source.now();
+        let unreported_after = now.duration_since(self.scoped.cutoff());
         let member = |node: &Arc<Node>| {
             let status = node.status(now, unreported_after);
             let events = self.events.as_ref().zip(node.latest_report_hash.as_ref());
@@ -211,7 +211,7 @@ impl NodeListing {
     }
 
     fn narrow(&self, query: pql::Query, only_changed: bool) -> pql::Query {
-        self.lens.scope.narrow(query.and(self.changed_nodes(only_changed)).and(self.state.clone()))
+        self.scoped.scope.narrow(query.and(self.changed_nodes(only_changed)).and(self.state.clone()))
     }
 }
 

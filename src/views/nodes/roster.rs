@@ -29,40 +29,40 @@ impl NodeCache {
     /// in. `progress` sees the first load grow.
     pub async fn refresh(
         &mut self,
-        lens: &ScopedSource,
+        scoped: &ScopedSource,
         state: Option<Expr>,
         progress: impl FnMut(&[Arc<Node>]) + Send,
     ) -> Result<Option<Expr>> {
         let Some(asked) = self.asked else {
             // Asked side by side to save a round trip; the overlap covers the difference.
-            let (now, nodes) = tokio::try_join!(lens.source.server_time(), fetch(lens, state, progress))?;
+            let (now, nodes) = tokio::try_join!(scoped.source.server_time(), fetch(scoped, state, progress))?;
             self.replace(nodes, Watermark::new(now));
             return Ok(None);
         };
-        let now = lens.source.server_time().await?;
+        let now = scoped.source.server_time().await?;
         // Deactivating a node leaves no time stamp that can be queried, so only a count can notice it.
         if let Some((since, asked)) = asked.advanced(now).filter(|_| state.is_none()) {
             let changed = changed_since(since);
-            if let Some(nodes) = self.merged(lens, &changed).await? {
+            if let Some(nodes) = self.merged(scoped, &changed).await? {
                 self.replace(nodes, asked);
                 return Ok(Some(changed));
             }
         }
-        self.replace(fetch(lens, state, |_| ()).await?, Watermark::new(now));
+        self.replace(fetch(scoped, state, |_| ()).await?, Watermark::new(now));
         Ok(None)
     }
 
     /// `None` if the changes do not add up to the scope's count: a node was deactivated, or time changed its status.
-    async fn merged(&self, lens: &ScopedSource, changed: &Expr) -> Result<Option<Vec<Arc<Node>>>> {
+    async fn merged(&self, scoped: &ScopedSource, changed: &Expr) -> Result<Option<Vec<Arc<Node>>>> {
         let may_have_left = async {
-            if lens.scope.is_everything() {
+            if scoped.scope.is_everything() {
                 Ok(Vec::new())
             } else {
-                lens.unscoped().names(Entity::Nodes, changed.clone()).await
+                scoped.unscoped().names(Entity::Nodes, changed.clone()).await
             }
         };
-        let fresh = async { lens.source.rows::<Arc<Node>>(&lens.query(&projection(""), changed.clone())?).await };
-        let (fresh, may_have_left, count) = tokio::try_join!(fresh, may_have_left, lens.count(Entity::Nodes, None))?;
+        let fresh = async { scoped.source.rows::<Arc<Node>>(&scoped.query(&projection(""), changed.clone())?).await };
+        let (fresh, may_have_left, count) = tokio::try_join!(fresh, may_have_left, scoped.count(Entity::Nodes, None))?;
         let outdated: HashSet<&String> = fresh.iter().map(|node| &node.certname).chain(&may_have_left).collect();
         let kept = self.nodes.iter().filter(|node| !outdated.contains(&node.certname));
         let nodes: Vec<Arc<Node>> = kept.chain(&fresh).cloned().collect();
@@ -88,7 +88,7 @@ fn changed_since(time: Timestamp) -> Expr {
 }
 
 async fn fetch(
-    lens: &ScopedSource,
+    scoped: &ScopedSource,
     state: Option<Expr>,
     mut progress: impl FnMut(&[Arc<Node>]) + Send,
 ) -> Result<Vec<Arc<Node>>> {
@@ -102,6 +102,6 @@ async fn fetch(
             reported = Instant::now();
         }
     };
-    lens.source.each(&lens.scope.narrow(query.and(state)), take).await?;
+    scoped.source.each(&scoped.scope.narrow(query.and(state)), take).await?;
     Ok(nodes)
 }

@@ -2,9 +2,9 @@
 
 mod demo;
 mod lists;
-mod slips;
 mod terminal;
 mod unmatched;
+mod usage_hints;
 
 use std::process::Command;
 

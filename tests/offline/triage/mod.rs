@@ -56,7 +56,7 @@ fn home() -> (Home, PathBuf) {
     (home, path)
 }
 
-async fn lens() -> ScopedSource {
+async fn scoped() -> ScopedSource {
     static LENS: tokio::sync::OnceCell<ScopedSource> = tokio::sync::OnceCell::const_new();
     let open = async || {
         let (home, path) = home();

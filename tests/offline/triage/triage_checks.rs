@@ -12,15 +12,15 @@ use pupdeck::triage::{
 };
 use serde_json::json;
 
-use super::{failures, fleet, lens};
+use super::{failures, fleet, scoped};
 
-async fn causes(lens: &ScopedSource) -> Vec<Cause> {
-    FailureSurvey::default().refreshed(lens).await.unwrap().causes(lens.cutoff())
+async fn causes(scoped: &ScopedSource) -> Vec<Cause> {
+    FailureSurvey::default().refreshed(scoped).await.unwrap().causes(scoped.cutoff())
 }
 
 #[tokio::test]
 async fn faults_group_into_their_causes() {
-    let causes = causes(&lens().await).await;
+    let causes = causes(&scoped().await).await;
     let found: BTreeMap<&str, Vec<String>> =
         causes.iter().map(|cause| (cause.text.as_str(), cause.names().map(Into::into).collect())).collect();
     let expected = [
@@ -41,20 +41,20 @@ async fn faults_group_into_their_causes() {
 
 #[tokio::test]
 async fn the_quick_survey_lacks_only_the_errors_in_healthy_logs() {
-    let lens = lens().await;
-    let quick = FailureSurvey::quick(&lens).await.unwrap();
+    let scoped = scoped().await;
+    let quick = FailureSurvey::quick(&scoped).await.unwrap();
     let texts = |causes: Vec<Cause>| causes.into_iter().map(|cause| cause.text).collect::<Vec<_>>();
-    let mut whole = texts(causes(&lens).await);
+    let mut whole = texts(causes(&scoped).await);
     whole.retain(|text| !text.contains("prefetch"));
-    assert_eq!(texts(quick.causes(lens.cutoff())), whole);
+    assert_eq!(texts(quick.causes(scoped.cutoff())), whole);
     assert!(!quick.is_complete());
-    let completed = quick.refreshed(&lens).await.unwrap();
-    assert_eq!(texts(completed.causes(lens.cutoff())), texts(causes(&lens).await));
+    let completed = quick.refreshed(&scoped).await.unwrap();
+    assert_eq!(texts(completed.causes(scoped.cutoff())), texts(causes(&scoped).await));
 }
 
 #[tokio::test]
 async fn broken_nodes_that_look_healthy_are_flagged() {
-    let mut listing = pupdeck::views::nodes::NodeListing::new(lens().await, Vec::new(), false);
+    let mut listing = pupdeck::views::nodes::NodeListing::new(scoped().await, Vec::new(), false);
     listing.load_nodes(None).await.unwrap();
     listing.scan_logs().await.unwrap();
     let members = listing.members().into_iter().filter(|member| !member.flags.is_empty());
@@ -67,9 +67,9 @@ async fn broken_nodes_that_look_healthy_are_flagged() {
 
 #[tokio::test]
 async fn a_cause_begins_with_its_unbroken_series() {
-    let lens = lens().await;
-    let causes = causes(&lens).await;
-    let onsets = triage::onsets(&lens, &causes).await.unwrap();
+    let scoped = scoped().await;
+    let causes = causes(&scoped).await;
+    let onsets = triage::onsets(&scoped, &causes).await.unwrap();
     // The node had this fault before it recovered, and another fault before this series.
     assert_eq!(onsets[&causes[0].shape], fleet().ago(360));
     assert_eq!(onsets[&causes[1].shape], fleet().ago(5));
@@ -77,9 +77,9 @@ async fn a_cause_begins_with_its_unbroken_series() {
 
 #[tokio::test]
 async fn what_sets_a_cause_apart_is_found_without_being_named() {
-    let lens = lens().await;
-    let causes = causes(&lens).await;
-    let traits = triage::in_common(&lens, &causes).await.unwrap();
+    let scoped = scoped().await;
+    let causes = causes(&scoped).await;
+    let traits = triage::in_common(&scoped, &causes).await.unwrap();
     let expected = json!([
         {"name": "code version", "value": "10", "percent": 100, "percent_of_rest": 0},
         {"name": "site.rack", "value": "r7", "percent": 100, "percent_of_rest": 3},
@@ -90,7 +90,7 @@ async fn what_sets_a_cause_apart_is_found_without_being_named() {
 
 #[tokio::test]
 async fn tiles_count_every_node_once_in_every_environment() {
-    let tiles = Tiles::load(&lens().await).await.unwrap();
+    let tiles = Tiles::load(&scoped().await).await.unwrap();
     use Status::*;
     assert_eq!([Failed, Unreported, Noop, Changed, Unchanged].map(|status| tiles.count(status)), [17, 3, 3, 2, 15]);
     assert_eq!((tiles.total(), tiles.never_reported, tiles.gone_silent()), (fleet::NODES, 1, 2));
@@ -98,9 +98,9 @@ async fn tiles_count_every_node_once_in_every_environment() {
 
 #[tokio::test]
 async fn the_chart_counts_each_run_once_however_often_it_is_refreshed() {
-    let lens = lens().await;
+    let scoped = scoped().await;
     for (period, failed) in [(Period::Hour, 23), (Period::Day, 24)] {
-        let chart = RunChart::empty(period).refreshed(&lens).await.unwrap().refreshed(&lens).await.unwrap();
+        let chart = RunChart::empty(period).refreshed(&scoped).await.unwrap().refreshed(&scoped).await.unwrap();
         let bars = chart.bars(&TimeZone::fixed(jiff::tz::offset(-7)));
         assert_eq!(bars.len() as i64, period.bars());
         assert_eq!(bars.iter().filter_map(|bar| bar.runs.get(&Status::Failed)).sum::<usize>(), failed);
@@ -109,7 +109,7 @@ async fn the_chart_counts_each_run_once_however_often_it_is_refreshed() {
 
 #[tokio::test]
 async fn drift_is_grouped_by_resource_with_its_values() {
-    let drifts = triage::drift(&lens().await).await.unwrap();
+    let drifts = triage::drift(&scoped().await).await.unwrap();
     let resources: Vec<_> = drifts.iter().map(|drift| (drift.resource.as_str(), drift.nodes.len())).collect();
     assert_eq!(resources, [("File[/etc/motd]", 3), ("Package[code]", 1)]);
     let changes: Vec<_> = drifts[0].changes.iter().map(|one| json!([one.old, one.new, one.nodes.len()])).collect();
@@ -119,51 +119,51 @@ async fn drift_is_grouped_by_resource_with_its_values() {
 #[tokio::test]
 async fn only_a_resource_that_changes_on_most_runs_flaps() {
     let last_day = TimeRange { since: Some(fleet().ago(24 * 60)), until: None };
-    let found = triage::flapping(&lens().await, last_day).await.unwrap();
+    let found = triage::flapping(&scoped().await, last_day).await.unwrap();
     assert_eq!(found.iter().map(|one| one.resource.as_str()).collect::<Vec<_>>(), ["Exec[churn]"]);
     assert_eq!(found[0].nodes, [(fleet().name(27), FlappingResource { changes: 3, runs: 4 })].into());
 }
 
 #[tokio::test]
 async fn a_rollout_loses_no_node() {
-    let lens = lens().await;
+    let scoped = scoped().await;
     let standing = |rollout: &VersionReport, wanted| {
         let nodes = rollout.nodes.iter().filter(|node| node.standing(rollout.likely_target.as_deref()) == wanted);
         let mut names: Vec<String> = nodes.map(|node| node.certname.clone()).collect();
         names.sort();
         names
     };
-    let package = VersionReport::load(&lens, &VersionSource::Package("code".into())).await.unwrap();
+    let package = VersionReport::load(&scoped, &VersionSource::Package("code".into())).await.unwrap();
     assert_eq!(package.likely_target.as_deref(), Some("1.10"));
     // One has the new version in its catalog, but ran in noop mode.
     assert_eq!(standing(&package, VersionStatus::Behind), fleet().names([26, 33]));
     assert_eq!(standing(&package, VersionStatus::Stale), fleet().names([21, 22]));
     assert_eq!(standing(&package, VersionStatus::Unknown), fleet().names([23]));
 
-    let code = VersionReport::load(&lens, &VersionSource::CodeVersion).await.unwrap();
+    let code = VersionReport::load(&scoped, &VersionSource::CodeVersion).await.unwrap();
     assert_eq!(standing(&code, VersionStatus::Current), fleet().names(0..10));
-    let fact = VersionReport::load(&lens, &VersionSource::Fact(Path::keys(["site", "rack"]))).await.unwrap();
+    let fact = VersionReport::load(&scoped, &VersionSource::Fact(Path::keys(["site", "rack"]))).await.unwrap();
     assert_eq!((fact.likely_target.as_deref(), fact.nodes.len()), (Some("r1"), fleet::NODES));
 }
 
 #[tokio::test]
 async fn the_scope_narrows_triage() {
-    let mut lens = lens().await;
-    lens.scope = lens.scope.and(Scope::parse(r#"facts.role = "db" and facts.site.rack = "r7""#).unwrap());
-    let causes = causes(&lens).await;
+    let mut scoped = scoped().await;
+    scoped.scope = scoped.scope.and(Scope::parse(r#"facts.role = "db" and facts.site.rack = "r7""#).unwrap());
+    let causes = causes(&scoped).await;
     assert_eq!(causes.iter().flat_map(Cause::names).collect::<Vec<_>>(), fleet().names([1, 4, 7]));
-    assert_eq!(Tiles::load(&lens).await.unwrap().total(), 3);
-    assert!(triage::drift(&lens).await.unwrap().is_empty());
+    assert_eq!(Tiles::load(&scoped).await.unwrap().total(), 3);
+    assert!(triage::drift(&scoped).await.unwrap().is_empty());
 }
 
 #[tokio::test]
 async fn no_nodes_give_empty_answers() {
-    let mut lens = lens().await;
-    lens.scope = Scope::of_names(["nobody"]);
-    assert!(causes(&lens).await.is_empty());
-    assert_eq!(Tiles::load(&lens).await.unwrap().total(), 0);
-    assert_eq!(VersionReport::load(&lens, &VersionSource::CodeVersion).await.unwrap().likely_target, None);
-    let chart = RunChart::empty(Period::Hour).refreshed(&lens).await.unwrap();
+    let mut scoped = scoped().await;
+    scoped.scope = Scope::of_names(["nobody"]);
+    assert!(causes(&scoped).await.is_empty());
+    assert_eq!(Tiles::load(&scoped).await.unwrap().total(), 0);
+    assert_eq!(VersionReport::load(&scoped, &VersionSource::CodeVersion).await.unwrap().likely_target, None);
+    let chart = RunChart::empty(Period::Hour).refreshed(&scoped).await.unwrap();
     assert!(chart.bars(&TimeZone::UTC).iter().all(|bar| bar.runs.is_empty()));
     assert_eq!(failures("", &["-r", "none", "--format", "json", "--in-common"]).exits(0).json(), json!([]));
 }

@@ -61,7 +61,7 @@ async fn lens_on(fleet: &Fleet) -> ScopedSource {
     ScopedSource::new(session.source().await.unwrap(), Scope::parse(&only(fleet)).unwrap(), session.settings())
 }
 
-async fn lens() -> ScopedSource {
+async fn scoped() -> ScopedSource {
     lens_on(fleet()).await
 }
 

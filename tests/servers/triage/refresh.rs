@@ -15,8 +15,8 @@ use super::fleet::{Fleet, failure, run};
 use super::{domain, lens_on, submit};
 use crate::support::lab;
 
-fn troubled(survey: &FailureSurvey, lens: &ScopedSource) -> Vec<String> {
-    let mut names: Vec<String> = survey.causes(lens.cutoff()).iter().flat_map(Cause::names).map(Into::into).collect();
+fn troubled(survey: &FailureSurvey, scoped: &ScopedSource) -> Vec<String> {
+    let mut names: Vec<String> = survey.causes(scoped.cutoff()).iter().flat_map(Cause::names).map(Into::into).collect();
     names.sort();
     names
 }
@@ -29,9 +29,9 @@ async fn a_refresh_sees_recoveries_new_faults_and_departures() {
         fleet.report(number, 30, if number < 3 { failure("Exec", "x", "broken") } else { run("unchanged") });
     }
     submit(&mut fleet);
-    let lens = lens_on(&fleet).await;
-    let survey = FailureSurvey::default().refreshed(&lens).await.unwrap();
-    assert_eq!(troubled(&survey, &lens), fleet.names(0..3));
+    let scoped = lens_on(&fleet).await;
+    let survey = FailureSurvey::default().refreshed(&scoped).await.unwrap();
+    assert_eq!(troubled(&survey, &scoped), fleet.names(0..3));
 
     fleet.report(0, 20, run("unchanged"));
     fleet.report(3, 20, failure("Exec", "x", "broken"));
@@ -39,8 +39,8 @@ async fn a_refresh_sees_recoveries_new_faults_and_departures() {
     submit(&mut fleet);
     let gone = json!({"certname": fleet.name(1), "producer_timestamp": fleet.ago(-1)});
     lab::submit("deactivate_node", 3, &gone);
-    let survey = survey.refreshed(&lens).await.unwrap();
-    assert_eq!(troubled(&survey, &lens), fleet.names(2..5));
+    let survey = survey.refreshed(&scoped).await.unwrap();
+    assert_eq!(troubled(&survey, &scoped), fleet.names(2..5));
 }
 
 /// The real server, with a clock that puts every stored report outside the refresh's overlap, and a record of the rows.
@@ -84,19 +84,19 @@ async fn a_quiet_refresh_fetches_only_a_count_yet_sees_a_node_join_the_scope() {
         fleet.report(number, 30, failure("Exec", "x", "broken"));
     }
     submit(&mut fleet);
-    let mut lens = lens_on(&fleet).await;
-    let later = Arc::new(Later { real: lens.source.clone(), rows: Mutex::default() });
-    lens.source = later.clone();
-    lens.scope = lens.scope.and(Scope::parse("facts.watched = true").unwrap());
-    let survey = FailureSurvey::default().refreshed(&lens).await.unwrap();
+    let mut scoped = lens_on(&fleet).await;
+    let later = Arc::new(Later { real: scoped.source.clone(), rows: Mutex::default() });
+    scoped.source = later.clone();
+    scoped.scope = scoped.scope.and(Scope::parse("facts.watched = true").unwrap());
+    let survey = FailureSurvey::default().refreshed(&scoped).await.unwrap();
 
     later.rows.lock().unwrap().clear();
-    let survey = survey.refreshed(&lens).await.unwrap();
+    let survey = survey.refreshed(&scoped).await.unwrap();
     assert_eq!(*later.rows.lock().unwrap(), [r#"{"count":1}"#]);
-    assert_eq!(troubled(&survey, &lens), fleet.names([0]));
+    assert_eq!(troubled(&survey, &scoped), fleet.names([0]));
 
     fleet.now = fleet.ago(-1);
     fleet.facts(1, json!({"watched": true}));
     submit(&mut fleet);
-    assert_eq!(troubled(&survey.refreshed(&lens).await.unwrap(), &lens), fleet.names(0..2));
+    assert_eq!(troubled(&survey.refreshed(&scoped).await.unwrap(), &scoped), fleet.names(0..2));
 }

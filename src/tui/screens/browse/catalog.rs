@@ -21,8 +21,8 @@ struct Entry {
     edges: Vec<Edge>,
 }
 
-async fn entries(ask: QueryContext, certname: String) -> Result<Vec<Entry>> {
-    let Catalog { resources, edges } = Catalog::of(&ask.lens(), &certname).await?;
+async fn entries(context: QueryContext, certname: String) -> Result<Vec<Entry>> {
+    let Catalog { resources, edges } = Catalog::of(&context.scoped(), &certname).await?;
     let mut touching: HashMap<&str, Vec<Edge>> = HashMap::new();
     for edge in &edges {
         for end in [&edge.source, &edge.target] {
@@ -53,7 +53,7 @@ pub fn catalog(certname: &str) -> BoxedScreen {
     }
     let table = TableView::new(|entry| entry.resource.reference().into(), columns);
     let name = certname.to_owned();
-    let list = List::new(format!("Catalog of {certname}"), table, move |ask| entries(ask, name.clone()))
+    let list = List::new(format!("Catalog of {certname}"), table, move |context| entries(context, name.clone()))
         .detail(10, |entry, _| description(entry, LONGEST_INLINE))
         .on(Action::Open, "whole", |entry, console| {
             console.open(text_page(fit(&entry.resource.reference(), 60), description(entry, usize::MAX)));
@@ -69,9 +69,9 @@ fn edges(certname: &str) -> BoxedScreen {
     ];
     let table = TableView::new(|edge| format!("{edge:?}").into(), columns).when_empty("This catalog has no edges.");
     let name = certname.to_owned();
-    let fetch = move |ask: QueryContext| {
+    let fetch = move |context: QueryContext| {
         let name = name.clone();
-        async move { Ok(Catalog::of(&ask.lens(), &name).await?.edges) }
+        async move { Ok(Catalog::of(&context.scoped(), &name).await?.edges) }
     };
     with_catalog_keys(List::new(format!("Edges of {certname}"), table, fetch), certname, "resources", catalog)
 }

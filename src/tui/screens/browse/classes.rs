@@ -23,11 +23,9 @@ pub fn page(kind: ClassKind) -> BoxedScreen {
     let table = table.when_empty(format!("No catalog in the scope has any {}.", kind.to_string().to_lowercase()));
     let next = (kind as usize + 1) % ClassKind::VARIANTS.len();
     let test = |class: &CatalogClass| Expr::equals("type", "Class").and(Expr::equals("title", &class.name));
-    List::new(
-        kind.to_string(),
-        table,
-        move |ask: QueryContext| async move { CatalogClass::list(&ask.lens(), kind).await },
-    )
+    List::new(kind.to_string(), table, move |context: QueryContext| async move {
+        CatalogClass::list(&context.scoped(), kind).await
+    })
     .on_list(Action::View, ["classes", "roles", "profiles"][next], move |console| {
         swap(console, page(ClassKind::VARIANTS[next]));
     })

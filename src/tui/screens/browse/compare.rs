@@ -28,14 +28,16 @@ pub fn compare_catalog_with(left: &str) -> BoxedScreen {
 }
 
 pub fn compare_facts(left: &str, right: &str) -> BoxedScreen {
-    let find = async |ask: QueryContext, [left, right]: Pair| queries::compare_facts(&ask.lens(), &left, &right).await;
+    let find = async |context: QueryContext, [left, right]: Pair| {
+        queries::compare_facts(&context.scoped(), &left, &right).await
+    };
     comparison("Facts compared", "fact", [left.into(), right.into()], find)
 }
 
 pub fn compare_catalogs(left: &str, right: &str) -> BoxedScreen {
-    let find = async |ask: QueryContext, [left, right]: Pair| {
-        let lens = ask.lens();
-        let (left, right) = tokio::try_join!(Catalog::of(&lens, &left), Catalog::of(&lens, &right))?;
+    let find = async |context: QueryContext, [left, right]: Pair| {
+        let scoped = context.scoped();
+        let (left, right) = tokio::try_join!(Catalog::of(&scoped, &left), Catalog::of(&scoped, &right))?;
         Ok(left.compare(&right))
     };
     comparison("Catalogs compared", "resource", [left.into(), right.into()], find)
@@ -66,7 +68,7 @@ where
     ];
     let table = TableView::new(|one| one.what.as_str().into(), columns).when_empty("They are the same.");
     let [asked, described, opened] = [pair.clone(), pair.clone(), pair.clone()];
-    List::new(title, table, move |ask| find(ask, asked.clone()))
+    List::new(title, table, move |context| find(context, asked.clone()))
         .heading(|differences, _| vec![Rich::new(count_of(differences.len(), "difference"), Tone::Dim)])
         .detail(4, move |one, _| {
             let line = |(name, value): (&String, &Option<Value>)| {

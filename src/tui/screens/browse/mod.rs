@@ -30,7 +30,7 @@ use crate::tui::{Destination, QueryContext, Screen, SharedState};
 use crate::views::packages::PackageList;
 
 impl QueryContext {
-    pub fn lens(self) -> ScopedSource {
+    pub fn scoped(self) -> ScopedSource {
         ScopedSource::new(self.source, self.scope, self.session.settings())
     }
 }

@@ -10,7 +10,7 @@ pub fn pick_node(title: &str, next: impl Fn(&str) -> BoxedScreen + 'static) -> B
     let columns = vec![Column::new("", |name: &String| Cell::text(name)).grow()];
     let table = TableView::new(|name| name.into(), columns).sorted_by(0).when_empty("No nodes.");
     let picker = Picker::<String>::fetching(&format!("{title}…"), table, |_, cx| {
-        let names = async |ask: QueryContext| ask.lens().names(Entity::Nodes, None).await;
+        let names = async |context: QueryContext| context.scoped().names(Entity::Nodes, None).await;
         cx.query("names", names, |picker, names, cx| picker.show(names, cx));
     });
     picker.sized(70, 14..=14).then(move |name, console| swap(console, next(&name)))

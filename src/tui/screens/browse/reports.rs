@@ -99,7 +99,7 @@ impl Reports {
         let number = self.number;
         cx.query(
             "page",
-            async move |ask: QueryContext| ReportPage::load(&ask.lens(), &filter, number).await,
+            async move |context: QueryContext| ReportPage::load(&context.scoped(), &filter, number).await,
             |reports, page, cx| {
                 reports.page.finish(page, cx);
                 reports.show(cx);
@@ -144,9 +144,9 @@ impl Reports {
         };
         let filter = self.filter.clone();
         let clock = cx.clock();
-        dialogs::export_fetched(cx, &self.title(), &what, |ask: QueryContext| async move {
+        dialogs::export_fetched(cx, &self.title(), &what, |context: QueryContext| async move {
             let list = whole_list(&filter);
-            let reports = list.load(&ask.lens(), &clock).await?.rows;
+            let reports = list.load(&context.scoped(), &clock).await?.rows;
             Ok(list.export(&Vec::from_iter(&reports)))
         });
     }
@@ -191,7 +191,11 @@ impl Screen for Reports {
         self.turn_to(0, cx);
         let filter = self.filter.clone();
         self.total = Loadable::Loading;
-        cx.fetch("total", |reports| &mut reports.total, async move |ask| ReportPage::count(&ask.lens(), &filter).await);
+        cx.fetch(
+            "total",
+            |reports| &mut reports.total,
+            async move |context| ReportPage::count(&context.scoped(), &filter).await,
+        );
     }
 
     fn offers(&self) -> Vec<Offer> {

@@ -34,7 +34,8 @@ pub fn classification() -> BoxedScreen {
         Column::data("error", |node: &NodeClasses| json!(node.error)),
     ];
     let table = TableView::new(|node: &NodeClasses| node.certname.as_str().into(), columns).with_marks();
-    let survey = |inquiry: NodeClassifier, ask| async move { inquiry.survey(ask).await.map(|(_, nodes)| nodes) };
+    let survey =
+        |inquiry: NodeClassifier, context| async move { inquiry.survey(context).await.map(|(_, nodes)| nodes) };
     NodeClassifier::list("Classification", table.when_empty("No node in the scope has facts."), survey)
         .on(Action::Open, "explain", |node, console| console.open(super::node(&node.certname)))
         .on(Action::Node, "node", |node, console| console.follow(Link::Node(node.certname.clone())))
@@ -99,8 +100,8 @@ pub fn data_files() -> BoxedScreen {
         .boxed()
 }
 
-async fn files_and_nodes(inquiry: NodeClassifier, ask: QueryContext) -> Result<Vec<DataFile>> {
-    let (classifier, nodes) = inquiry.survey(ask).await?;
+async fn files_and_nodes(inquiry: NodeClassifier, context: QueryContext) -> Result<Vec<DataFile>> {
+    let (classifier, nodes) = inquiry.survey(context).await?;
     // Counts that left out such a node would pass for the truth.
     if let Some((node, error)) = nodes.iter().find_map(|node| Some((&node.certname, node.error.as_ref()?))) {
         return Err(Problem::usage(error).within(node).next("Correct that, or take the node out of the scope."));

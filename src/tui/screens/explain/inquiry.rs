@@ -25,7 +25,7 @@ impl NodeClassifier {
     {
         let inquiry = Self::default();
         let refreshed = inquiry.clone();
-        List::new(title, table, move |ask| fetch(inquiry.clone(), ask)).on_list(
+        List::new(title, table, move |context| fetch(inquiry.clone(), context)).on_list(
             Action::Refresh,
             "refresh",
             move |console| refreshed.start_afresh(console),
@@ -46,24 +46,29 @@ impl NodeClassifier {
         held.1.clone()
     }
 
-    pub async fn survey(self, ask: QueryContext) -> Result<(Arc<Classifier>, Vec<NodeClasses>)> {
-        let classifier = ask.session.classifier().await?;
-        let nodes = classifier.survey_with(&*ask.source, &ask.scope, &self.verdicts(&ask.scope)).await?;
+    pub async fn survey(self, context: QueryContext) -> Result<(Arc<Classifier>, Vec<NodeClasses>)> {
+        let classifier = context.session.classifier().await?;
+        let nodes = classifier.survey_with(&*context.source, &context.scope, &self.verdicts(&context.scope)).await?;
         Ok((classifier, nodes))
     }
 
-    pub async fn explain(self, ask: QueryContext, certname: String) -> Result<(Classification, NodeClasses)> {
-        ask.session.classifier().await?.explain_with(&*ask.source, &certname, &self.verdicts(&ask.scope)).await
+    pub async fn explain(self, context: QueryContext, certname: String) -> Result<(Classification, NodeClasses)> {
+        context
+            .session
+            .classifier()
+            .await?
+            .explain_with(&*context.source, &certname, &self.verdicts(&context.scope))
+            .await
     }
 
     pub async fn look_up<T: Send + 'static>(
         self,
-        ask: QueryContext,
+        context: QueryContext,
         certname: String,
         look_up: impl FnOnce(&Classifier, &NodeToClassify) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let classifier = ask.session.classifier().await?;
-        let subject = classifier.subject_with(&*ask.source, &certname, &self.verdicts(&ask.scope)).await?;
+        let classifier = context.session.classifier().await?;
+        let subject = classifier.subject_with(&*context.source, &certname, &self.verdicts(&context.scope)).await?;
         classifier.work(move |classifier| look_up(classifier, &subject)).await
     }
 }

@@ -37,7 +37,8 @@ pub fn keys(certname: &str) -> BoxedScreen {
     let table =
         TableView::new(|(key, _): &Keyed| key.into(), columns).when_empty("No data file of this node has a key.");
     let [fetched, opened, asked] = [certname; 3].map(String::from);
-    let fetch = move |inquiry: NodeClassifier, ask| inquiry.look_up(ask, fetched.clone(), Classifier::lookup_all);
+    let fetch =
+        move |inquiry: NodeClassifier, context| inquiry.look_up(context, fetched.clone(), Classifier::lookup_all);
     NodeClassifier::list(format!("Hiera of {certname}"), table, fetch)
         .on(Action::Open, "explain", move |(_, answer), console| match answer {
             Ok(answer) => console.open(LookupPage::new(&opened, Some(answer.key.clone())).boxed()),
@@ -107,7 +108,8 @@ impl Screen for LookupPage {
         };
         let inquiry = self.inquiry.clone();
         let certname = self.certname.clone();
-        let look_up = |ask| inquiry.look_up(ask, certname, move |classifier, node| classifier.lookup(node, &key, None));
+        let look_up =
+            |context| inquiry.look_up(context, certname, move |classifier, node| classifier.lookup(node, &key, None));
         cx.query("answer", look_up, |page, answer, cx| {
             for answer in answer.iter() {
                 page.view.set_lines(explanation(answer));

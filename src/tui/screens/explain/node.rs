@@ -76,7 +76,7 @@ impl Screen for ClassesPage {
         self.heading.start(why);
         let inquiry = self.inquiry.clone();
         let certname = self.certname.clone();
-        let explain = |ask| inquiry.explain(ask, certname);
+        let explain = |context| inquiry.explain(context, certname);
         cx.query("classes", explain, |page, explained, cx| {
             let heading = explained.map(|(intent, node)| {
                 let heading = heading(&intent, &node);

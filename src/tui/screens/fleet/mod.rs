@@ -1,16 +1,16 @@
 //! Nodes, a node's page and a report's page.
 
-mod census;
 mod node;
 mod node_columns;
 mod nodes;
 mod report;
 mod report_parts;
+mod scope_counter;
 
-pub use census::{ScopeCounter, census, pick_context, pick_environment};
 pub use node::node;
 pub use nodes::nodes;
 pub use report::report;
+pub use scope_counter::{ScopeCounter, pick_context, pick_environment, scope_counter};
 
 use crate::tui::{Rich, Tone};
 

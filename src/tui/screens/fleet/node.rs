@@ -132,8 +132,8 @@ impl Screen for NodePage {
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
         self.details.start(why);
         let certname = self.certname.clone();
-        let load = async move |ask: QueryContext| {
-            let source = &*ask.source;
+        let load = async move |context: QueryContext| {
+            let source = &*context.source;
             let name = certname.as_str();
             tokio::try_join!(
                 NodeDetails::load(source, name),

@@ -100,7 +100,7 @@ impl Screen for ReportPage {
         let hash = self.hash.clone();
         cx.query(
             "report",
-            async move |ask: QueryContext| ReportDetails::load(&*ask.source, &hash).await,
+            async move |context: QueryContext| ReportDetails::load(&*context.source, &hash).await,
             |page, report, cx| {
                 if let Ok(report) = &report {
                     page.events.set_rows(report.events.clone(), cx);

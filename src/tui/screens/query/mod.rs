@@ -1,8 +1,8 @@
 //! The PQL workbench and the filter builder.
 
+mod completion_cache;
 mod editor;
 mod filter;
-mod knowledge;
 mod menu;
 mod workbench;
 

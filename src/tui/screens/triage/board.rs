@@ -31,7 +31,7 @@ impl Board {
                 cx.cancel(slot);
             }
         }
-        let count = async |ask: QueryContext| Tiles::load(&ask.lens()).await;
+        let count = async |context: QueryContext| Tiles::load(&context.scoped()).await;
         cx.query("tiles", count, |screen, tiles, cx| {
             screen.board().tiles.finish(tiles, cx);
             screen.board().survey(true, cx);
@@ -46,19 +46,23 @@ impl Board {
 
     fn load_chart<S: ShowsBoard>(&self, cx: &mut Cx<S>) {
         let chart = self.chart.get().cloned().unwrap_or_else(|| RunChart::empty(self.period));
-        cx.fetch("chart", |screen| &mut screen.board().chart, async move |ask| chart.refreshed(&ask.lens()).await);
+        cx.fetch(
+            "chart",
+            |screen| &mut screen.board().chart,
+            async move |context| chart.refreshed(&context.scoped()).await,
+        );
     }
 
     /// The failures that the server can pick out show first, and the reading of every log follows.
     fn survey<S: ShowsBoard>(&self, then_chart: bool, cx: &mut Cx<S>) {
         let earlier = self.causes.get().map(|_| self.survey.clone());
-        let work = async move |ask: QueryContext| {
-            let lens = ask.lens();
+        let work = async move |context: QueryContext| {
+            let scoped = context.scoped();
             let survey = match earlier {
-                Some(survey) => survey.refreshed(&lens).await?,
-                None => FailureSurvey::quick(&lens).await?,
+                Some(survey) => survey.refreshed(&scoped).await?,
+                None => FailureSurvey::quick(&scoped).await?,
             };
-            Ok((survey.causes(lens.cutoff()), survey))
+            Ok((survey.causes(scoped.cutoff()), survey))
         };
         cx.query("survey", work, move |screen, found: Result<(Vec<Cause>, FailureSurvey)>, cx| {
             let board = screen.board();

@@ -99,10 +99,10 @@ pub fn page(cause: &Cause) -> BoxedScreen {
     let table = TableView::new(|node| node.certname.as_str().into(), columns).with_marks();
     let names = Scope::of_names(cause.names());
     let shape = cause.shape.clone();
-    let fetch = move |ask: QueryContext| {
-        let lens = QueryContext { scope: ask.scope.and(names.clone()), ..ask }.lens();
+    let fetch = move |context: QueryContext| {
+        let scoped = QueryContext { scope: context.scope.and(names.clone()), ..context }.scoped();
         let shape = shape.clone();
-        async move { Ok(FailureSurvey::default().refreshed(&lens).await?.sufferers(&shape, lens.cutoff())) }
+        async move { Ok(FailureSurvey::default().refreshed(&scoped).await?.sufferers(&shape, scoped.cutoff())) }
     };
     let cause = cause.clone();
     List::new("Cause", table.when_empty("No node in the scope has this fault any more."), fetch)

@@ -17,9 +17,9 @@ pub fn page(period: Period, zone: TimeZone) -> BoxedScreen {
     let start = Column::new("from", |bar: &Bar| Cell::Time(bar.start));
     let columns = std::iter::once(start).chain(super::chart::BANDS.map(count)).collect();
     let table = TableView::new(|bar: &Bar| bar.start.to_string().into(), columns).with_marks().sorted_by(0);
-    let fetch = move |ask: QueryContext| {
+    let fetch = move |context: QueryContext| {
         let zone = zone.clone();
-        async move { Ok(RunChart::empty(period).refreshed(&ask.lens()).await?.bars(&zone)) }
+        async move { Ok(RunChart::empty(period).refreshed(&context.scoped()).await?.bars(&zone)) }
     };
     let nodes = |bars: &[&Bar]| {
         let rows = bars.iter().map(|bar| (bar.start.to_string(), bar.failed_runs()));

@@ -41,7 +41,7 @@ impl ShowsBoard for Overview {
         self.show_causes(cx);
         let Some(causes) = self.board.causes.get() else { return };
         if let Some(asked) = self.onsets.wanted(causes) {
-            let find = async move |ask: QueryContext| Ok((triage::onsets(&ask.lens(), &asked).await?, asked));
+            let find = async move |context: QueryContext| Ok((triage::onsets(&context.scoped(), &asked).await?, asked));
             cx.query("onsets", find, |overview, answer, cx| {
                 overview.onsets.learn(answer);
                 overview.show_causes(cx);
@@ -51,14 +51,15 @@ impl ShowsBoard for Overview {
             return;
         }
         if let Some(asked) = self.traits.wanted(causes) {
-            let find = async move |ask: QueryContext| Ok((triage::in_common(&ask.lens(), &asked).await?, asked));
+            let find =
+                async move |context: QueryContext| Ok((triage::in_common(&context.scoped(), &asked).await?, asked));
             cx.query("traits", find, |overview, answer, cx| {
                 overview.traits.learn(answer);
                 overview.show_causes(cx);
             });
         }
         if matches!(self.resources, Loadable::Loading) {
-            let count = async |ask: QueryContext| ask.lens().count(Entity::Resources, None).await;
+            let count = async |context: QueryContext| context.scoped().count(Entity::Resources, None).await;
             cx.fetch("resources", |overview| &mut overview.resources, count);
         }
     }
@@ -192,7 +193,11 @@ impl Screen for Overview {
             }
             self.table.clear(cx);
         }
-        cx.fetch("cutoff", |overview| &mut overview.cutoff, async |ask: QueryContext| Ok(ask.lens().moving_cutoff()));
+        cx.fetch(
+            "cutoff",
+            |overview| &mut overview.cutoff,
+            async |context: QueryContext| Ok(context.scoped().moving_cutoff()),
+        );
         self.board.load(why, cx);
     }
 

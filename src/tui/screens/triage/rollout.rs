@@ -40,10 +40,10 @@ fn block(standing: VersionStatus) -> &'static str {
     }
 }
 
-async fn subjects(ask: QueryContext) -> Result<Vec<VersionSource>> {
-    let lens = ask.lens();
+async fn subjects(context: QueryContext) -> Result<Vec<VersionSource>> {
+    let scoped = context.scoped();
     let search = ResourceSearch::of_type("Package");
-    let (packages, facts) = tokio::try_join!(search.groups(&lens), FactPath::list(&lens))?;
+    let (packages, facts) = tokio::try_join!(search.groups(&scoped), FactPath::list(&scoped))?;
     let packages = packages.into_iter().map(|package| VersionSource::Package(package.title));
     let facts = facts.into_iter().map(|fact| VersionSource::Fact(fact.path));
     Ok([VersionSource::CodeVersion].into_iter().chain(packages).chain(facts).collect())
@@ -117,7 +117,7 @@ impl Screen for RolloutPage {
         let subject = self.list.subject.clone();
         cx.query(
             "rollout",
-            async move |ask: QueryContext| VersionReport::load(&ask.lens(), &subject).await,
+            async move |context: QueryContext| VersionReport::load(&context.scoped(), &subject).await,
             |page, rollout, cx| {
                 page.rollout.finish(rollout, cx);
                 page.regroup(cx);

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 pub use draw::coloured;
 
-use super::knowledge::{CompletionCache, HasCompletions, best_choices};
+use super::completion_cache::{CompletionCache, HasCompletions, best_choices};
 use super::menu::{Choice, Menu};
 use crate::pql::{self, Advice, Completion, Cutoff, Entity, Lookup, Scope, SyntaxError};
 use crate::source::suggest;
@@ -119,7 +119,12 @@ impl Editor {
         (self.menu, self.completing) = Default::default();
     }
 
-    pub fn input<S: HasCompletions>(&mut self, input: &Input, knowledge: &mut CompletionCache, cx: &mut Cx<S>) -> bool {
+    pub fn input<S: HasCompletions>(
+        &mut self,
+        input: &Input,
+        completions: &mut CompletionCache,
+        cx: &mut Cx<S>,
+    ) -> bool {
         let length = self.text().len();
         if !self.field.input(input) {
             return false;
@@ -127,14 +132,19 @@ impl Editor {
         self.shut_menu();
         let is_typing = matches!(input, Input::Key(_)) && self.text().len() != length;
         if is_typing && !self.is_blank() {
-            self.suggest(knowledge, cx);
+            self.suggest(completions, cx);
         }
         self.judge(is_typing);
         true
     }
 
     /// Takes the actions that work the menu. Open is taken only once a choice is selected.
-    pub fn act<S: HasCompletions>(&mut self, action: Action, knowledge: &mut CompletionCache, cx: &mut Cx<S>) -> bool {
+    pub fn act<S: HasCompletions>(
+        &mut self,
+        action: Action,
+        completions: &mut CompletionCache,
+        cx: &mut Cx<S>,
+    ) -> bool {
         let choice = match action {
             Action::Complete if !self.has_menu() => None,
             Action::Complete => self.menu.selected_or_first().cloned(),
@@ -146,7 +156,7 @@ impl Editor {
             _ => return self.menu.act(action),
         };
         if let Some((choice, range)) = choice.zip(self.completing.clone()) {
-            let goes_on = matches!(knowledge.paths.kind_of(&choice.text), Some("map"));
+            let goes_on = matches!(completions.paths.kind_of(&choice.text), Some("map"));
             self.field.replace(range, &(choice.text + if goes_on { "." } else { "" }));
             self.shut_menu();
             if !self.text()[..self.field.cursor()].ends_with([' ', '.', '(']) {
@@ -154,24 +164,24 @@ impl Editor {
                 return true;
             }
         }
-        self.resume(knowledge, cx);
+        self.resume(completions, cx);
         true
     }
 
     /// Opens the menu, as if the text had just been typed.
-    pub fn resume<S: HasCompletions>(&mut self, knowledge: &mut CompletionCache, cx: &mut Cx<S>) {
-        self.suggest(knowledge, cx);
+    pub fn resume<S: HasCompletions>(&mut self, completions: &mut CompletionCache, cx: &mut Cx<S>) {
+        self.suggest(completions, cx);
         self.judge(true);
     }
 
     /// Refills an open menu from what has arrived.
-    pub fn learned<S: HasCompletions>(&mut self, knowledge: &mut CompletionCache, cx: &mut Cx<S>) {
+    pub fn learned<S: HasCompletions>(&mut self, completions: &mut CompletionCache, cx: &mut Cx<S>) {
         if self.completing.is_some() {
-            self.resume(knowledge, cx);
+            self.resume(completions, cx);
         }
     }
 
-    fn suggest<S: HasCompletions>(&mut self, knowledge: &mut CompletionCache, cx: &mut Cx<S>) {
+    fn suggest<S: HasCompletions>(&mut self, completions: &mut CompletionCache, cx: &mut Cx<S>) {
         let Completion { replace, typed, words, lookup } = match self.dialect {
             Dialect::Query => pql::complete(self.text(), self.field.cursor()),
             Dialect::Scope(_) => pql::complete_scope(self.text(), self.field.cursor()),
@@ -179,8 +189,8 @@ impl Editor {
         let mut choices = best_choices(words.into_iter().map(|word| Choice::new(word.text, word.about)), &typed);
         match lookup {
             Some(Lookup::FactPaths) => {
-                knowledge.ask_for_paths(&typed, cx);
-                choices.extend(knowledge.path_choices(&typed));
+                completions.ask_for_paths(&typed, cx);
+                choices.extend(completions.path_choices(&typed));
             }
             Some(Lookup::Values { entity, field, within }) => {
                 let name = match entity {
@@ -188,12 +198,12 @@ impl Editor {
                     _ => format!("{entity} {field} {within:?}"),
                 };
                 let is_scoped = matches!(self.dialect, Dialect::Query);
-                knowledge.ask_for_values(&name, cx, move |ask| async move {
-                    let scope = if is_scoped { ask.scope } else { Scope::default() };
-                    suggest::values(&*ask.source, &scope, entity, &field, within.map(|within| *within)).await
+                completions.ask_for_values(&name, cx, move |context| async move {
+                    let scope = if is_scoped { context.scope } else { Scope::default() };
+                    suggest::values(&*context.source, &scope, entity, &field, within.map(|within| *within)).await
                 });
                 let unit = if matches!(entity, Entity::Inventory | Entity::Nodes) { "node" } else { "row" };
-                choices.extend(knowledge.value_choices(&name, &typed, unit, ToString::to_string));
+                choices.extend(completions.value_choices(&name, &typed, unit, ToString::to_string));
             }
             None => {}
         }

@@ -4,7 +4,7 @@ use crate::pql::builder::{FilterRule, Operator, RuleSubject, SiteConventions};
 use crate::pql::{FactUnit, Literal, Scope, SyntaxError};
 use crate::source::suggest;
 use crate::tui::Cx;
-use crate::tui::screens::query::knowledge::{CompletionCache, HasCompletions, best_choices};
+use crate::tui::screens::query::completion_cache::{CompletionCache, HasCompletions, best_choices};
 use crate::tui::screens::query::menu::{Choice, Menu};
 use crate::tui::widgets::TextField;
 
@@ -123,10 +123,10 @@ impl FilterDraft {
     }
 
     /// Puts the selected or first choice in the field, where more can follow it. Otherwise the caller should go on.
-    pub fn complete(&mut self, knowledge: &CompletionCache) -> bool {
+    pub fn complete(&mut self, completions: &CompletionCache) -> bool {
         let Some(choice) = self.menu.selected_or_first() else { return false };
         let text = match &self.step {
-            DraftStep::Subject if knowledge.paths.kind_of(&choice.text) == Some("map") => format!("{}.", choice.text),
+            DraftStep::Subject if completions.paths.kind_of(&choice.text) == Some("map") => format!("{}.", choice.text),
             DraftStep::Value(_, Operator::OneOf) => format!("{} {}, ", self.split().0, choice.text),
             DraftStep::Value(..) if self.menu.selected().is_none() => choice.text.clone(),
             _ => return false,
@@ -141,33 +141,33 @@ impl FilterDraft {
         &mut self,
         scope: Scope,
         site: &SiteConventions,
-        knowledge: &mut CompletionCache,
+        completions: &mut CompletionCache,
         cx: &mut Cx<S>,
     ) {
-        knowledge.ask_for_paths(if matches!(self.step, DraftStep::Subject) { self.field.value() } else { "" }, cx);
+        completions.ask_for_paths(if matches!(self.step, DraftStep::Subject) { self.field.value() } else { "" }, cx);
         if let DraftStep::Operator(subject) | DraftStep::Value(subject, _) = &self.step {
             let subject = subject.clone();
             let naming = site.naming.clone();
-            knowledge.ask_for_values(&subject.to_string(), cx, |ask| async move {
-                suggest::subject_values(&*ask.source, &scope, &subject, &naming).await
+            completions.ask_for_values(&subject.to_string(), cx, |context| async move {
+                suggest::subject_values(&*context.source, &scope, &subject, &naming).await
             });
         }
         let typed = self.split().1;
         self.menu.refill(match &self.step {
-            DraftStep::Subject => subjects(typed, knowledge),
+            DraftStep::Subject => subjects(typed, completions),
             DraftStep::Operator(subject) => operators(subject, typed),
-            DraftStep::Value(subject, operator) => self.values(subject, *operator, knowledge),
+            DraftStep::Value(subject, operator) => self.values(subject, *operator, completions),
         });
     }
 
-    fn values(&self, subject: &RuleSubject, operator: Operator, knowledge: &CompletionCache) -> Menu {
+    fn values(&self, subject: &RuleSubject, operator: Operator, completions: &CompletionCache) -> Menu {
         let (finished, typed) = self.split();
         if subject.is_time() {
             let times = ["1h ago", "2h ago", "24h ago", "7d ago"].map(|time| Choice::new(time, ""));
             return Menu::new(best_choices(times, typed), typed.is_empty());
         }
         let spell = |value: &Literal| subject.spell(operator, value);
-        let mut choices = knowledge.value_choices(&subject.to_string(), typed, "node", spell);
+        let mut choices = completions.value_choices(&subject.to_string(), typed, "node", spell);
         let listed = FilterRule::list_items(finished);
         choices.retain(|choice| !listed.iter().any(|item| item.trim() == choice.text));
         if !matches!(operator, Operator::Is | Operator::IsNot | Operator::OneOf) || typed.is_empty() {
@@ -190,10 +190,10 @@ fn is_typed(text: &str) -> bool {
     text.parse::<f64>().is_ok() || text.parse::<bool>().is_ok()
 }
 
-fn subjects(typed: &str, knowledge: &CompletionCache) -> Menu {
+fn subjects(typed: &str, completions: &CompletionCache) -> Menu {
     let built_in = RuleSubject::built_in().into_iter().map(|(subject, about)| Choice::new(subject.to_string(), about));
     let mut choices = best_choices(built_in, typed);
-    choices.extend(knowledge.path_choices(typed));
+    choices.extend(completions.path_choices(typed));
     if let Ok(subject) = RuleSubject::parse(typed).map(|subject| subject.to_string()) {
         match choices.iter().position(|choice| choice.text == subject) {
             Some(exact) => choices[..=exact].rotate_right(1),

@@ -141,7 +141,7 @@ impl FilterDialog {
                 _ => None,
             },
         };
-        let failure = self.knowledge.failure.as_ref().filter(|_| self.edit.is_some());
+        let failure = self.completions.failure.as_ref().filter(|_| self.edit.is_some());
         let failure = failure
             .map(|problem| Rich::new(format!("⚠ no choices: {}", text::fit(&problem.cause, 120)), Tone::Warning));
         own.or(failure)
@@ -155,10 +155,10 @@ impl FilterDialog {
         if let Some(conversion) = draft.conversion() {
             return Some(Rich::new(conversion, Tone::Accent));
         }
-        if matches!(draft.step, DraftStep::Value(..)) && self.knowledge.is_waiting() {
+        if matches!(draft.step, DraftStep::Value(..)) && self.completions.is_waiting() {
             return Some(Rich::new(format!("{} fetching values", canvas.spinner()), Tone::Dim));
         }
-        if matches!(draft.step, DraftStep::Subject) && self.knowledge.awaits_paths {
+        if matches!(draft.step, DraftStep::Subject) && self.completions.awaits_paths {
             return Some(Rich::new(format!("{} fetching fact paths", canvas.spinner()), Tone::Dim));
         }
         self.type_warning(&draft.rule(&self.site)?.ok()?)
@@ -168,8 +168,9 @@ impl FilterDialog {
     fn type_warning(&self, rule: &FilterRule) -> Option<Rich> {
         let is_about_type = !matches!(rule.operator, Operator::Contains | Operator::Matches);
         let name = rule.subject.to_string();
-        let usual = self.knowledge.values(&name).next().filter(|_| is_about_type)?;
-        let is_seen = |value: &Literal| self.knowledge.values(&name).any(|known| type_name(known) == type_name(value));
+        let usual = self.completions.values(&name).next().filter(|_| is_about_type)?;
+        let is_seen =
+            |value: &Literal| self.completions.values(&name).any(|known| type_name(known) == type_name(value));
         let warning = match rule.values.iter().find(|value| !is_seen(value)) {
             Some(odd) => {
                 format!("{odd} is a {}, but this holds {}s such as {usual}.", type_name(odd), type_name(usual))

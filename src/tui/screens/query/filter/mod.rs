@@ -12,8 +12,8 @@ use std::time::Duration;
 use draft::{DraftStep, FilterDraft};
 use ratatui::layout::Rect;
 
+use super::completion_cache::{CompletionCache, HasCompletions};
 use super::editor::{Dialect, Editor};
-use super::knowledge::{CompletionCache, HasCompletions};
 use crate::model::Node;
 use crate::pql::builder::{BuilderRow, BuilderTest, FilterBuilder, SiteConventions};
 use crate::pql::{Entity, Query, Scope, SelectedColumn, SortKey};
@@ -34,7 +34,7 @@ pub struct FilterDialog {
     original: (Scope, FilterBuilder),
     cursor: usize,
     edit: Option<Edit>,
-    knowledge: CompletionCache,
+    completions: CompletionCache,
     /// What the rows and the edit select now, with the PQL for it.
     preview: Option<(Scope, String)>,
     /// `None` while the preview is being counted.
@@ -70,7 +70,7 @@ impl FilterDialog {
             cursor: builder.rows.len().saturating_sub(1),
             builder,
             edit: None,
-            knowledge: CompletionCache::default(),
+            completions: CompletionCache::default(),
             preview: None,
             matches: None,
             total: None,
@@ -155,7 +155,7 @@ impl FilterDialog {
     fn changed(&mut self, cx: &mut Cx<Self>) {
         let environment = cx.environment.as_ref().map(|(_, nodes)| nodes.clone()).unwrap_or_default();
         if let Some(Edit { entry: Entry::Rule(draft), .. }) = &mut self.edit {
-            draft.suggest(environment.clone(), &self.site, &mut self.knowledge, cx);
+            draft.suggest(environment.clone(), &self.site, &mut self.completions, cx);
         }
         let scope = match (self.edited(), &self.edit) {
             (Some(builder), _) => self.scope_of(&builder),
@@ -180,10 +180,10 @@ impl FilterDialog {
         let first = Query { order_by, limit: Some(SAMPLE_SIZE), ..scope.certnames() };
         let scope = scope.clone();
         self.sample = Some(Vec::new());
-        let fetch = |ask: QueryContext| async move {
+        let fetch = |context: QueryContext| async move {
             tokio::time::sleep(COUNT_DELAY).await;
-            ask.session.check_scope(&scope).await?;
-            ask.source.rows::<Node>(&first).await
+            context.session.check_scope(&scope).await?;
+            context.source.rows::<Node>(&first).await
         };
         // The count reports any failure.
         cx.query("sample", fetch, |dialog, nodes, _| {
@@ -196,10 +196,10 @@ impl FilterDialog {
         self.matches = None;
         self.sample = None;
         cx.cancel("sample");
-        let count = |ask: QueryContext| async move {
+        let count = |context: QueryContext| async move {
             tokio::time::sleep(COUNT_DELAY).await;
-            ask.session.check_scope(&scope).await?;
-            ask.source.count(&scope.narrow(all_nodes())).await
+            context.session.check_scope(&scope).await?;
+            context.source.count(&scope.narrow(all_nodes())).await
         };
         cx.query("matches", count, |dialog, count, _| dialog.matches = Some(count));
     }
@@ -251,13 +251,13 @@ fn filter_text(scope: &Scope) -> String {
 }
 
 impl HasCompletions for FilterDialog {
-    fn knowledge(&mut self) -> &mut CompletionCache {
-        &mut self.knowledge
+    fn completions(&mut self) -> &mut CompletionCache {
+        &mut self.completions
     }
 
     fn learned(&mut self, cx: &mut Cx<Self>) {
         if let Some(Edit { entry: Entry::Raw(editor), .. }) = &mut self.edit {
-            editor.learned(&mut self.knowledge, cx);
+            editor.learned(&mut self.completions, cx);
         }
         self.changed(cx);
     }
@@ -278,7 +278,7 @@ impl Screen for FilterDialog {
         }
 
         let environment = cx.environment.as_ref().map(|(_, nodes)| nodes.clone()).unwrap_or_default();
-        let total = |ask: QueryContext| async move { ask.source.count(&environment.narrow(all_nodes())).await };
+        let total = |context: QueryContext| async move { context.source.count(&environment.narrow(all_nodes())).await };
         cx.query("total", total, |dialog, total, _| dialog.total = total.ok());
         self.changed(cx);
     }

@@ -56,7 +56,7 @@ impl FilterDialog {
         }
         let draft = match (self.edit.as_mut().map(|edit| &mut edit.entry), input) {
             (Some(Entry::Raw(editor)), _) => {
-                let is_used = editor.input(input, &mut self.knowledge, cx);
+                let is_used = editor.input(input, &mut self.completions, cx);
                 self.go_on_as_row();
                 return is_used;
             }
@@ -90,7 +90,7 @@ impl FilterDialog {
         let Some(edit) = &mut self.edit else { return };
         edit.entry = entry;
         if let Entry::Raw(editor) = &mut edit.entry {
-            editor.resume(&mut self.knowledge, cx);
+            editor.resume(&mut self.completions, cx);
         }
         self.go_on_as_row();
     }
@@ -119,7 +119,7 @@ impl FilterDialog {
             Action::Back => self.cancel_edit(cx),
             Action::PreviousPane => draft.retreat(),
             Action::Submit if is_untouched => self.apply(cx),
-            Action::Complete if draft.complete(&self.knowledge) => {}
+            Action::Complete if draft.complete(&self.completions) => {}
             Action::Open | Action::Complete | Action::Submit => {
                 if draft.advance(&self.site).is_some() && self.accept() && action == Action::Submit {
                     self.apply(cx);
@@ -138,7 +138,7 @@ impl FilterDialog {
     pub(super) fn act_on_text(&mut self, action: Action, cx: &mut Cx<Self>) {
         let Some(Edit { entry: Entry::Raw(editor), .. }) = &mut self.edit else { return };
         match action {
-            _ if editor.act(action, &mut self.knowledge, cx) => {}
+            _ if editor.act(action, &mut self.completions, cx) => {}
             Action::Back => self.cancel_edit(cx),
             Action::Open | Action::Submit | Action::RawPql => {
                 let is_accepted = editor.submit().is_some() && self.accept();

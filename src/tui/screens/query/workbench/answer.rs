@@ -23,7 +23,7 @@ pub struct Fetched {
     took: Duration,
 }
 
-pub async fn fetch(ask: QueryContext, query: Query) -> Result<Fetched> {
+pub async fn fetch(context: QueryContext, query: Query) -> Result<Fetched> {
     let started = Instant::now();
     let mut rows = Vec::new();
     let mut bytes = 0;
@@ -36,7 +36,7 @@ pub async fn fetch(ask: QueryContext, query: Query) -> Result<Fetched> {
         }
         serde_json::from_str(row).map(|row| rows.push(row)).or_failed("unexpected row in the answer")
     };
-    let ended = ask.source.stream(&ask.scope.narrow(query), &mut keep).await;
+    let ended = context.source.stream(&context.scope.narrow(query), &mut keep).await;
     if !is_cut {
         ended?;
     }

@@ -35,7 +35,7 @@ impl Workbench {
 
     fn draw_answer(&mut self, area: Rect, canvas: &mut Canvas) {
         let is_running = self.is_running();
-        let Some((_, remote)) = &mut self.asked else {
+        let Some((_, loadable)) = &mut self.asked else {
             if !self.editor.has_menu() {
                 draw_examples(area.inner(Margin::new(2, 1)), canvas);
             }
@@ -44,7 +44,7 @@ impl Workbench {
         if is_running {
             return canvas.notice(area, &format!("{} Running…", canvas.spinner()));
         }
-        let Some((area, answer)) = remote.draw(area, canvas).zip(remote.get_mut()) else { return };
+        let Some((area, answer)) = loadable.draw(area, canvas).zip(loadable.get_mut()) else { return };
         let summary = answer.summary().and(if self.is_scoped { ", within the scope" } else { "" }, Tone::Dim);
         answer.draw(canvas.rule(area, &summary), !self.is_editing, canvas);
     }

@@ -11,8 +11,8 @@ use ratatui::layout::Rect;
 use recall::Recall;
 use serde_json::Value;
 
+use super::completion_cache::{CompletionCache, HasCompletions};
 use super::editor::{Dialect, Editor};
-use super::knowledge::{CompletionCache, HasCompletions};
 use crate::pql::{self, Query, Scope};
 use crate::problem::Problem;
 use crate::tui::{
@@ -22,7 +22,7 @@ use crate::tui::{
 pub struct Workbench {
     editor: Editor,
     is_editing: bool,
-    knowledge: CompletionCache,
+    completions: CompletionCache,
     recall: Recall,
     /// The query that was run last, and what came of it.
     asked: Option<(Query, Loadable<QueryResults>)>,
@@ -37,7 +37,7 @@ impl Workbench {
         Self {
             editor: Editor::new(Dialect::Query, ""),
             is_editing: true,
-            knowledge: CompletionCache::default(),
+            completions: CompletionCache::default(),
             recall: Recall::default(),
             asked: None,
             is_scoped: false,
@@ -73,7 +73,7 @@ impl Workbench {
         let query = query.clone();
         cx.query(
             "rows",
-            |ask| answer::fetch(ask, query),
+            |context| answer::fetch(context, query),
             |workbench, fetched, cx| {
                 let Some((query, answer)) = &mut workbench.asked else { return };
                 let result = fetched.map(|fetched| QueryResults::new(query.clone(), fetched, workbench.as_json, cx));
@@ -84,7 +84,7 @@ impl Workbench {
 
     fn act_in_editor(&mut self, action: Action, cx: &mut Cx<Self>) {
         match action {
-            _ if self.editor.act(action, &mut self.knowledge, cx) => {}
+            _ if self.editor.act(action, &mut self.completions, cx) => {}
             Action::Open => self.submit(cx),
             Action::Back => self.is_editing = false,
             Action::Up | Action::Down => self.step_through_history(action),
@@ -153,12 +153,12 @@ fn row_lines(row: &Value) -> Vec<Rich> {
 }
 
 impl HasCompletions for Workbench {
-    fn knowledge(&mut self) -> &mut CompletionCache {
-        &mut self.knowledge
+    fn completions(&mut self) -> &mut CompletionCache {
+        &mut self.completions
     }
 
     fn learned(&mut self, cx: &mut Cx<Self>) {
-        self.editor.learned(&mut self.knowledge, cx);
+        self.editor.learned(&mut self.completions, cx);
     }
 }
 
@@ -171,7 +171,7 @@ impl Screen for Workbench {
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
         if why == Load::Fresh {
             self.editor.shut_menu();
-            self.knowledge.forget(cx);
+            self.completions.forget(cx);
             Self::load_history(cx);
             self.ask_again(why, cx);
         }
@@ -204,7 +204,7 @@ impl Screen for Workbench {
             self.editor.shut_menu();
         }
         if self.is_editing {
-            return !self.is_shortcut(input) && self.editor.input(input, &mut self.knowledge, cx);
+            return !self.is_shortcut(input) && self.editor.input(input, &mut self.completions, cx);
         }
         self.answer().is_some_and(|answer| answer.input(input, cx))
     }

@@ -24,7 +24,7 @@ struct Counts {
     all: usize,
 }
 
-pub fn census() -> BoxedScreen {
+pub fn scope_counter() -> BoxedScreen {
     ScopeCounter::default().boxed()
 }
 
@@ -46,10 +46,10 @@ impl Screen for ScopeCounter {
         self.counts.start(why);
         cx.query(
             "source",
-            async |ask| Ok(ask.source),
+            async |context| Ok(context.source),
             |_, source, cx| cx.commands.extend(source.map(UiCommand::Source)),
         );
-        cx.fetch("counts", |census| &mut census.counts, count);
+        cx.fetch("counts", |counter| &mut counter.counts, count);
     }
 
     fn offers(&self) -> Vec<Offer> {
@@ -92,15 +92,15 @@ struct Environment {
 }
 
 /// Each environment's name, which may be null, with its number of nodes.
-async fn count_environments(ask: QueryContext) -> Result<Vec<(Value, usize)>> {
+async fn count_environments(context: QueryContext) -> Result<Vec<(Value, usize)>> {
     #[derive(Deserialize)]
     struct Group {
         facts_environment: Value,
         count: usize,
     }
-    let Some(path) = ask.session.naming().environment_fact else {
+    let Some(path) = context.session.naming().environment_fact else {
         let query = pql::parse("nodes[facts_environment, count()] { group by facts_environment }")?;
-        return Ok(ask
+        return Ok(context
             .source
             .rows::<Group>(&query)
             .await?
@@ -108,12 +108,12 @@ async fn count_environments(ask: QueryContext) -> Result<Vec<(Value, usize)>> {
             .map(|group| (group.facts_environment, group.count))
             .collect());
     };
-    let values = FactValue::distribution(&ask.lens().unscoped(), &path).await?;
+    let values = FactValue::distribution(&context.scoped().unscoped(), &path).await?;
     Ok(values.into_iter().map(|value| (value.value.unwrap_or_default(), value.nodes.len())).collect())
 }
 
-async fn environments(ask: QueryContext) -> Result<Vec<Environment>> {
-    let counts = count_environments(ask).await?;
+async fn environments(context: QueryContext) -> Result<Vec<Environment>> {
+    let counts = count_environments(context).await?;
     let all = Environment { name: None, nodes: counts.iter().map(|(_, nodes)| nodes).sum() };
     let named = counts.iter().filter(|(name, _)| !name.is_null());
     let named = named.map(|(name, nodes)| Environment { name: Some(value_text(name).into()), nodes: *nodes });

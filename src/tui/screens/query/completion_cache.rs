@@ -11,7 +11,7 @@ use crate::tui::{Cx, QueryContext, Screen};
 
 /// A screen that offers choices from the source.
 pub trait HasCompletions: Screen {
-    fn knowledge(&mut self) -> &mut CompletionCache;
+    fn completions(&mut self) -> &mut CompletionCache;
 
     /// More has arrived.
     fn learned(&mut self, cx: &mut Cx<Self>);
@@ -61,16 +61,16 @@ impl CompletionCache {
         }
         self.paths_asked = wanted;
         self.awaits_paths = true;
-        let fetch = move |ask: QueryContext| async move {
+        let fetch = move |context: QueryContext| async move {
             match wanted {
-                Extent::All => FactPaths::all(&*ask.source).await,
-                _ => FactPaths::usual(&*ask.source).await,
+                Extent::All => FactPaths::all(&*context.source).await,
+                _ => FactPaths::usual(&*context.source).await,
             }
         };
         cx.query("paths", fetch, |screen, paths, cx| {
-            let knowledge = screen.knowledge();
-            knowledge.awaits_paths = false;
-            knowledge.failure = paths.map(|paths| knowledge.paths = paths).err();
+            let completions = screen.completions();
+            completions.awaits_paths = false;
+            completions.failure = paths.map(|paths| completions.paths = paths).err();
             screen.learned(cx);
         });
     }
@@ -90,10 +90,10 @@ impl CompletionCache {
         }
         let name = self.awaited.insert(name.into()).clone();
         cx.query("values", fetch, move |screen, values, cx| {
-            let knowledge = screen.knowledge();
-            knowledge.failure = values.as_ref().err().cloned();
-            knowledge.values.insert(name, values.unwrap_or_default().into_iter().map(Known::new).collect());
-            knowledge.awaited = None;
+            let completions = screen.completions();
+            completions.failure = values.as_ref().err().cloned();
+            completions.values.insert(name, values.unwrap_or_default().into_iter().map(Known::new).collect());
+            completions.awaited = None;
             screen.learned(cx);
         });
     }
