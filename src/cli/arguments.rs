@@ -14,8 +14,7 @@ use super::output::Format;
 use super::selectors::SelectorFlags;
 use super::session_flags::SessionFlags;
 use super::{
-    apply, classes, command, doctor, failures, file, inventory, lists, lookup, nodes, plan, puppet, query, runs,
-    script, snapshot, task, terraform, usage_hints,
+    classes, doctor, failures, inventory, jobs, lists, lookup, nodes, query, runs, snapshot, terraform, usage_hints,
 };
 
 pub const INVITATION: &str = "With no command, pupdeck opens the console. Try it with nothing set up: pupdeck --demo";
@@ -38,21 +37,8 @@ pub enum Command {
     List(lists::ListArgs),
     /// Print the rows of a PQL query
     Query(query::QueryArgs),
-    /// Run a shell command on nodes
-    #[command(name = "command")]
-    Shell(command::CommandArgs),
-    /// Run a local script on nodes
-    Script(script::ScriptArgs),
-    /// Show and run Bolt tasks
-    Task(task::TaskArgs),
-    /// Show and run YAML plans
-    Plan(plan::PlanArgs),
-    /// Copy files to and from nodes
-    File(file::FileArgs),
-    /// Run, disable or enable Puppet on nodes
-    Puppet(puppet::PuppetArgs),
-    /// Ship a control repository to nodes and apply it
-    Apply(apply::ApplyArgs),
+    #[command(flatten)]
+    Job(jobs::JobCommand),
     /// List, show and resume runs
     Runs(runs::RunsArgs),
     /// Show the targets that Bolt's inventory gives

@@ -1,15 +1,15 @@
-//! Arguments, one file for each subcommand, and output formats.
+//! The command line: its grammar, one file for each subcommand, and output formats.
+//!
+//! Start at [`main`], then `arguments.rs`. The subcommands that run a job are in `jobs/`, and `launch/` confirms and
+//! follows a run on a terminal. `lists.rs` makes a subcommand of each list in `views`.
 
-mod apply;
 pub mod arguments;
 mod choices;
 mod classes;
-mod command;
 mod confined;
 pub mod console;
 mod doctor;
 mod failures;
-mod file;
 mod inventory;
 mod jobs;
 mod launch;
@@ -21,16 +21,12 @@ mod manual;
 mod nodes;
 mod option_names;
 pub mod output;
-mod plan;
-mod puppet;
 mod query;
 mod run_options;
 mod runs;
-mod script;
 mod selectors;
 mod session_flags;
 mod snapshot;
-mod task;
 mod terraform;
 mod unmatched;
 mod usage_hints;
@@ -131,13 +127,7 @@ async fn dispatch(CommandLine { command, shared }: CommandLine) -> Result<Exit> 
     let Some(command) = command else { return console::run(&call()?).await };
     match command {
         // Runs stop in stages, so they handle signals themselves.
-        Command::Shell(args) => command::run(args, &call()?).await,
-        Command::Script(args) => script::run(args, &call()?).await,
-        Command::Task(args) => task::run(args, &call()?).await,
-        Command::Plan(args) => plan::run(args, &call()?).await,
-        Command::File(args) => file::run(args, &call()?).await,
-        Command::Puppet(args) => puppet::run(args, &call()?).await,
-        Command::Apply(args) => apply::run(args, &call()?).await,
+        Command::Job(command) => jobs::run(command, &call()?).await,
         Command::Runs(args) => runs::run(args, &call()?).await,
 
         Command::Nodes(args) => interruptible(nodes::run(args, &call()?)).await,

@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use super::JobRequest;
 use super::files::{DownloadStep, UploadStep};
-use super::options::ExecOptions;
 use super::puppet::ReportSource;
 use super::script::ScriptStep;
 use super::task::TaskStep;
+use super::{ExecOptions, JobRequest};
 use crate::bolt::modules::Modules;
 use crate::bolt::parameters::{ParameterValues, Parameters};
 use crate::bolt::plan::Plan;

@@ -6,7 +6,7 @@ use std::path::Path;
 use async_trait::async_trait;
 use serde_json::json;
 
-pub use super::options::ExecOptions;
+use super::ExecOptions;
 use super::options::Redactor;
 use super::remote::{self, Bundle, Script};
 use crate::problem::{Problem, Result, ResultExt};

@@ -11,8 +11,8 @@ use tar::EntryType;
 use tempfile::NamedTempFile;
 
 use super::{Complaint, failure};
+use crate::jobs::ExecOptions;
 use crate::jobs::remote::Script;
-use crate::jobs::script::ExecOptions;
 use crate::problem::{Result, ResultExt};
 use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
 use crate::text;

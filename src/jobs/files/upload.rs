@@ -7,8 +7,9 @@ use async_trait::async_trait;
 use serde_json::json;
 
 use super::Complaint;
+use crate::jobs::ExecOptions;
 use crate::jobs::remote::{Bundle, BundleEntry, Script};
-use crate::jobs::script::{ExecOptions, base_name};
+use crate::jobs::script::base_name;
 use crate::problem::{Result, ResultExt};
 use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
 use crate::text;

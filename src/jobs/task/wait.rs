@@ -9,8 +9,8 @@ use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use crate::jobs::ExecOptions;
 use crate::jobs::remote::HEADER;
-use crate::jobs::script::ExecOptions;
 use crate::problem::Result;
 use crate::run::{Abort, Captured, NodeRun, Outcome, Step, StepResult, StepSpec};
 use crate::text;

@@ -10,7 +10,7 @@ use crate::bolt::plan::Plan;
 use crate::bolt::task::Task;
 use crate::config::actions::Presets;
 use crate::config::resolve_path;
-use crate::jobs::builder::JobRequest;
+use crate::jobs::JobRequest;
 use crate::jobs::puppet::{Noop, PuppetRun};
 use crate::problem::Result;
 use crate::session::Session;

@@ -2,11 +2,12 @@
 
 use serde_json::json;
 
-use super::jobs::{self, ParameterArgs};
-use super::run_options::RunOptions;
-use super::{Exit, Invocation};
+use super::parameters::ParameterArgs;
+use super::show;
 use crate::bolt::task::Task;
-use crate::jobs::builder::JobRequest;
+use crate::cli::run_options::RunOptions;
+use crate::cli::{Exit, Invocation};
+use crate::jobs::JobRequest;
 use crate::launch;
 use crate::problem::Result;
 
@@ -40,20 +41,20 @@ pub async fn run(args: TaskArgs, call: &Invocation) -> Result<Exit> {
         Verb::Show { name: None } => {
             let tasks = Task::list(&modules);
             if tasks.iter().all(|(name, _)| name.starts_with("pupdeck::")) {
-                jobs::note_none_found("tasks but the built-in ones", &modules, call);
+                show::note_none_found("tasks but the built-in ones", &modules, call);
             }
             let described = tasks.into_iter().map(|(name, task)| (name, task.map(|task| task.description().into())));
-            jobs::print_list(described, call.format)
+            show::print_list(described, call.format)
         }
         Verb::Show { name: Some(name) } => {
             let task = Task::find(&name, &modules)?;
             let more = json!({"supports_noop": task.supports_noop()});
             let noop = if task.supports_noop() { "It supports --noop." } else { "" };
-            jobs::print_one(&name, task.description(), &task.parameters, more, noop, call.format)
+            show::print_one(&name, task.description(), &task.parameters, more, noop, call.format)
         }
         Verb::Run { name, parameters, noop, options } => {
             let parameters = parameters.values(&Task::find(&name, &modules)?.parameters)?;
-            jobs::start(call, &options, JobRequest::Task { name, parameters, noop }).await
+            super::start(call, &options, JobRequest::Task { name, parameters, noop }).await
         }
     }
 }

@@ -1,8 +1,8 @@
 //! `pupdeck puppet`.
 
-use super::run_options::RunOptions;
-use super::{Exit, Invocation, jobs};
-use crate::jobs::builder::JobRequest;
+use crate::cli::run_options::RunOptions;
+use crate::cli::{Exit, Invocation};
+use crate::jobs::JobRequest;
 use crate::jobs::puppet::{Noop, PuppetRun};
 use crate::problem::Result;
 
@@ -80,5 +80,5 @@ pub async fn run(args: PuppetArgs, call: &Invocation) -> Result<Exit> {
         }
         Verb::Enable { options } => (JobRequest::Enable, options),
     };
-    jobs::start(call, &options, request).await
+    super::start(call, &options, request).await
 }

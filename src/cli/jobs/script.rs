@@ -1,8 +1,8 @@
 //! `pupdeck script`.
 
-use super::run_options::{RunOptions, env_values, parse_env_var};
-use super::{Exit, Invocation, jobs};
-use crate::jobs::builder::JobRequest;
+use crate::cli::run_options::{RunOptions, env_values, parse_env_var};
+use crate::cli::{Exit, Invocation};
+use crate::jobs::JobRequest;
 use crate::problem::Result;
 
 #[derive(clap::Args)]
@@ -30,5 +30,5 @@ enum Verb {
 pub async fn run(args: ScriptArgs, call: &Invocation) -> Result<Exit> {
     let Verb::Run { script, arguments, env_var, options } = args.verb;
     let env = env_values(env_var);
-    jobs::start(call, &options, JobRequest::Script { path: script, arguments, env }).await
+    super::start(call, &options, JobRequest::Script { path: script, arguments, env }).await
 }

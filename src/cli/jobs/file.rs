@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::run_options::RunOptions;
-use super::{Exit, Invocation, jobs};
-use crate::jobs::builder::JobRequest;
+use crate::cli::run_options::RunOptions;
+use crate::cli::{Exit, Invocation};
+use crate::jobs::JobRequest;
 use crate::problem::Result;
 
 #[derive(clap::Args)]
@@ -40,5 +40,5 @@ pub async fn run(args: FileArgs, call: &Invocation) -> Result<Exit> {
         Verb::Upload { source, destination, options } => (JobRequest::Upload { source, destination }, options),
         Verb::Download { source, destination, options } => (JobRequest::Download { source, destination }, options),
     };
-    jobs::start(call, &options, request).await
+    super::start(call, &options, request).await
 }

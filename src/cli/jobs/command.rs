@@ -1,7 +1,7 @@
 //! `pupdeck command`.
 
-use super::run_options::{RunOptions, env_values, parse_env_var};
-use super::{Exit, Invocation, jobs};
+use crate::cli::run_options::{RunOptions, env_values, parse_env_var};
+use crate::cli::{Exit, Invocation};
 use crate::jobs::JobRequest;
 use crate::problem::Result;
 use crate::text::file::text_behind;
@@ -29,5 +29,5 @@ enum Verb {
 pub async fn run(args: CommandArgs, call: &Invocation) -> Result<Exit> {
     let Verb::Run { command, env_var, options } = args.verb;
     let command = text_behind(&command)?.unwrap_or(command);
-    jobs::start(call, &options, JobRequest::Command { command, env: env_values(env_var), run_as: None }).await
+    super::start(call, &options, JobRequest::Command { command, env: env_values(env_var), run_as: None }).await
 }

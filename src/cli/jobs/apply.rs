@@ -1,9 +1,9 @@
 //! `pupdeck apply`.
 
 use super::puppet::PuppetFlags;
-use super::run_options::RunOptions;
-use super::{Exit, Invocation, jobs};
-use crate::jobs::builder::JobRequest;
+use crate::cli::run_options::RunOptions;
+use crate::cli::{Exit, Invocation};
+use crate::jobs::JobRequest;
 use crate::problem::{Problem, Result};
 
 #[derive(clap::Args)]
@@ -19,5 +19,5 @@ pub async fn run(ApplyArgs { flags, options }: ApplyArgs, call: &Invocation) -> 
         Problem::usage("apply needs a control repository")
             .next("Give it with --control-repo DIR. For code that is already on the nodes, use `pupdeck puppet run`.")
     })?;
-    jobs::start(call, &options, JobRequest::Apply { repo, run: flags.into() }).await
+    super::start(call, &options, JobRequest::Apply { repo, run: flags.into() }).await
 }

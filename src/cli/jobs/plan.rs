@@ -2,11 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::jobs::{self, ParameterArgs};
-use super::run_options::RunOptions;
-use super::{Exit, Format, Invocation};
+use super::parameters::ParameterArgs;
+use super::show;
 use crate::bolt::plan::Plan;
-use crate::jobs::builder::{JobRequest, LocalPaths};
+use crate::cli::run_options::RunOptions;
+use crate::cli::{Exit, Format, Invocation};
+use crate::jobs::JobRequest;
+use crate::jobs::builder::LocalPaths;
 use crate::launch;
 use crate::problem::Result;
 
@@ -37,17 +39,17 @@ pub async fn run(args: PlanArgs, call: &Invocation) -> Result<Exit> {
         Verb::Show { name: None } => {
             let plans = Plan::list(&modules);
             if plans.is_empty() {
-                jobs::note_none_found("plans", &modules, call);
+                show::note_none_found("plans", &modules, call);
             }
             let described = plans.into_iter().map(|(name, plan)| (name, plan.map(|plan| plan.description)));
-            jobs::print_list(described, call.format)
+            show::print_list(described, call.format)
         }
         Verb::Show { name: Some(name) } => show(&Plan::find(&name, &modules, &working_dir)?, call.format),
         Verb::Run { name, parameters, options } => {
             let parameters = parameters.values(&Plan::find(&name, &modules, &working_dir)?.parameters)?;
             let selection = options.targets.selection(call).await?;
             let request = JobRequest::Plan { name, parameters, has_selection: selection.is_some() };
-            jobs::start_on(call, &options, request, selection).await
+            super::start_on(call, &options, request, selection).await
         }
     }
 }
@@ -58,5 +60,5 @@ fn show(plan: &Plan, format: Format) -> Result<Exit> {
     let lines: String = outline.iter().map(|(action, object)| format!("\n  {action:8}  {object}")).collect();
     let more = json!({"file": plan.path.to_string_lossy(), "steps": steps});
     let more_text = format!("Steps, from {}:{lines}", plan.path.display());
-    jobs::print_one(&plan.name, &plan.description, &plan.parameters, more, &more_text, format)
+    show::print_one(&plan.name, &plan.description, &plan.parameters, more, &more_text, format)
 }
