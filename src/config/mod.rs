@@ -1,4 +1,7 @@
-//! Settings, found in other tools' files too, with contexts and policy.
+//! pupdeck's own settings file, its contexts, and the queries that a user keeps.
+//!
+//! Start at [`SettingsFile`], which lays a context over the rest and gives [`Settings`]. Each section of the file has a
+//! file here under its own name.
 
 pub mod actions;
 pub mod classify;

@@ -1,4 +1,6 @@
 //! The demo: a generated fleet in a temporary store, with simulated nodes that report to it.
+//!
+//! Start at [`Demo::start`]. `fleet/` makes the data, `site.rs` moves it on in time, and `nodes/` answers runs.
 
 pub mod fleet;
 pub mod infrastructure;

@@ -1,4 +1,7 @@
 //! The one error type that reaches people: a cause, a next step and an exit code.
+//!
+//! Start at [`Problem`]. [`ResultExt`] makes one from a library's error, and a hint names an option with
+//! [`UserOption`].
 
 mod option;
 

@@ -1,4 +1,7 @@
 //! Which machines Terraform or OpenTofu has made, and which nodes they are.
+//!
+//! Start at [`check`]. `files.rs` finds the states, `state.rs` reads [`Machine`]s from one, and `matching.rs` pairs
+//! them with nodes.
 
 mod files;
 mod matching;

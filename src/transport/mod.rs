@@ -1,4 +1,7 @@
 //! What a run needs from whatever reaches its nodes.
+//!
+//! Start at [`Transport`]: it gives a [`Dialer`] for one run, which opens a [`Connection`] to each target. `ssh/`
+//! implements it.
 
 mod exec;
 mod failure;

@@ -1,4 +1,7 @@
 //! What is wrong with a fleet, and why.
+//!
+//! Start at [`FailureSurvey`], which keeps the troubled nodes. `faults.rs` reads each one's errors, `wording.rs` makes
+//! them comparable, and `causes.rs` groups them. Drift, flapping, rollouts and the chart each have a file.
 
 mod causes;
 mod common;

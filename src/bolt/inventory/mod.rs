@@ -1,4 +1,6 @@
 //! Bolt's inventory, version 2: which targets a word means, and how to reach each.
+//!
+//! Start at [`Inventory::load`]. `words.rs` expands a word into names, and `targets.rs` gives each name its login.
 
 mod document;
 mod login;

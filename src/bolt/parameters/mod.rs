@@ -1,4 +1,6 @@
 //! The typed parameters of tasks and plans.
+//!
+//! Start at [`Parameters`]. `syntax.rs` reads a type, and `types.rs` checks a value against it.
 
 mod syntax;
 #[cfg(test)]

@@ -1,4 +1,7 @@
 //! Bolt's YAML plans, as far as they need no Puppet evaluator.
+//!
+//! Start at [`Plan::find`]. `parse.rs` reads the steps, and `template.rs` the values in them. `jobs/plan.rs` makes them
+//! runnable.
 
 mod parse;
 pub(crate) mod template;

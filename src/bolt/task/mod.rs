@@ -1,4 +1,6 @@
 //! Tasks, as Puppet's task specification describes them, and pupdeck's own.
+//!
+//! Start at [`Task::find`].
 
 mod builtin;
 

@@ -1,4 +1,7 @@
 //! Hiera 5, for one node: the environment's layer, then the module's.
+//!
+//! Start at [`Resolver::lookup`]. `config.rs` reads a hierarchy, `layer.rs` finds its files for a node, `data.rs` reads
+//! one, and `merge.rs` joins what they hold.
 
 mod answer;
 mod config;

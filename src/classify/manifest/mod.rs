@@ -1,4 +1,6 @@
 //! What can be read from Puppet code without running it: node blocks, includes and simple assignments.
+//!
+//! Start at [`Manifest::parse`]. Text goes through `lexer.rs`, then `body.rs`, which asks `expression.rs` for values.
 
 mod body;
 mod cursor;

@@ -1,4 +1,6 @@
 //! `pupdeck doctor`: what was found, what works, and the cure for what does not.
+//!
+//! Start at [`run`], which lists the checks in order. Those of PuppetDB are in `server.rs`.
 
 mod server;
 

@@ -1,4 +1,7 @@
 //! Carries out a run without the console.
+//!
+//! Start at [`carry_out`]. `confirm.rs` takes the consent, `progress.rs` reports meanwhile, and `signals.rs` stops a
+//! run.
 
 mod confirm;
 mod keyboard;

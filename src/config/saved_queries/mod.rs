@@ -1,4 +1,6 @@
 //! Queries that are kept: by name, in shared presets, and in the history.
+//!
+//! Start at [`SavedQueries`]. `file.rs` is how it and [`QueryHistory`] reach the disk.
 
 mod file;
 mod history;

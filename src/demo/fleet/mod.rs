@@ -1,6 +1,8 @@
 //! A seeded fleet in PuppetDB's command formats, for the demo and for tests against a real PuppetDB.
 //!
 //! A node is a pure function of the seed and its index, so a fleet of any size takes no memory.
+//!
+//! Start at [`DemoFleet`], then `node.rs`, from which its facts, catalog and reports follow.
 
 mod awkward;
 mod catalog;

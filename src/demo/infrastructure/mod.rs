@@ -1,4 +1,6 @@
 //! The code and the Terraform state behind the demo's fleet.
+//!
+//! Start at [`control_repo`] and [`machines`].
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,6 @@
 //! The demo's simulated nodes. They recognise a few commands and print what a real node would. Nothing is executed.
+//!
+//! Start at `shell.rs`, which hands each command to the file for its subject.
 
 mod boot;
 mod packages;

@@ -1,4 +1,6 @@
 //! The steps that copy files, through a command's input and output so that a node needs no SFTP.
+//!
+//! Start at `upload.rs`. `download.rs` also keeps a node's file names from leading out of the local folder.
 
 mod download;
 mod upload;

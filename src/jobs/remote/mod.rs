@@ -1,6 +1,8 @@
 //! The shell scripts that steps run on nodes.
 //!
 //! A script's text is fixed. What varies, and may be secret, travels in its environment and its standard input.
+//!
+//! Start at [`Script`]. `bundle.rs` holds the local files that go with one.
 
 mod bundle;
 

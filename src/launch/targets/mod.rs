@@ -1,4 +1,6 @@
 //! Turns a [`Selection`] into a run's frozen targets, by way of PuppetDB, Bolt's inventory and the last run.
+//!
+//! Start at `resolve`. `selection.rs` has the ways to choose, and `duplicates.rs` folds what they gave.
 
 mod duplicates;
 mod fleet;

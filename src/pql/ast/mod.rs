@@ -1,4 +1,6 @@
 //! The syntax tree. `Display` prints any part of it as PQL that PuppetDB reads back the same.
+//!
+//! Start at [`Query`]. Its filter is an [`Expr`].
 
 mod expr;
 mod literal;

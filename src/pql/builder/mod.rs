@@ -1,4 +1,6 @@
 //! A scope as rows of field, operator and value. Any scope converts to rows and back with its meaning kept.
+//!
+//! Start at [`FilterBuilder`]. `rule.rs` turns a row into a filter, and `recognise.rs` a filter into a row.
 
 mod recognise;
 mod rule;

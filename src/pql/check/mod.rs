@@ -1,4 +1,6 @@
 //! Refuses what PuppetDB would refuse or fail on, often with a bare 500, and says what to write instead.
+//!
+//! Start at [`check`].
 
 mod test;
 

@@ -1,4 +1,6 @@
 //! PuppetDB's other query form, nested JSON arrays. Puppetboard's presets may use it, and large queries need it.
+//!
+//! Start at [`from_json_form`] or [`to_json_form`].
 
 mod read;
 mod write;

@@ -1,4 +1,6 @@
 //! Reads PQL by recursive descent. It accepts what PuppetDB's grammar accepts, and explains the usual mistakes.
+//!
+//! Start at [`parse`].
 
 mod filter;
 mod literal;

@@ -2,6 +2,8 @@
 //!
 //! The writer holds a lock on the events for as long as it lives, which is how readers tell a live run from one
 //! whose process was killed.
+//!
+//! Start at [`Journal`]. `event.rs` is the format, and `record.rs` adds the events up.
 
 mod event;
 mod follower;

@@ -1,6 +1,8 @@
 //! Hides secrets from whoever reads a [`Source`], whatever the shape of the query.
 //!
 //! Rows stay JSON text: a secret's bytes are replaced, and a row without one passes through uncopied.
+//!
+//! Start at [`Masked`]. `plan.rs` reads the query, and `row.rs` each row.
 
 mod plan;
 mod row;

@@ -1,4 +1,6 @@
 //! Fact paths and values from the source, to offer while people type.
+//!
+//! Start at [`FactPaths`] for paths and [`values`](fn@values) for values. [`best`] ranks either against what is typed.
 
 mod paths;
 mod values;

@@ -1,4 +1,6 @@
 //! Small questions and answers that any screen can open. A dialog that is cancelled never calls back.
+//!
+//! Start at [`prompt`](fn@prompt) to ask for text, [`choose`] for one of many, and [`confirm`] for yes or no.
 
 mod export;
 mod message;

@@ -1,4 +1,7 @@
 //! The parts that screens are made of. Each takes the actions and input that concern it, and says whether it did.
+//!
+//! Start at [`List`], which is a whole page. `table/` is the part of it that other screens embed, and [`Form`] takes a
+//! dialog's input.
 
 mod field;
 mod form;

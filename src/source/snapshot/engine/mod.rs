@@ -2,6 +2,8 @@
 //!
 //! SQLite does the joins, sorting and grouping. Where PostgreSQL's meaning is its own (JSON values and regular
 //! expressions), the SQL calls back into Rust. A form whose meaning is not reproduced here is refused by name.
+//!
+//! Start at [`answer`]. `entities.rs` gives each entity's tables, and `filter.rs` and `select.rs` the rest of the SQL.
 
 mod entities;
 mod filter;

@@ -1,4 +1,6 @@
 //! Streams a scope's nodes from any source into a snapshot file.
+//!
+//! Start at [`save`]. `rows.rs` turns what it reads into what the store takes.
 
 mod rows;
 

@@ -1,3 +1,5 @@
+//! Stores a node's catalog: its resources and edges.
+
 use rusqlite::params;
 use serde::Deserialize;
 use serde_json::value::RawValue;

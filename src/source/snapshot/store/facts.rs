@@ -1,3 +1,5 @@
+//! Stores a node's facts.
+
 use std::collections::HashMap;
 
 use rusqlite::params;

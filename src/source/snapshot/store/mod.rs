@@ -1,4 +1,6 @@
 //! Writes a fleet into a SQLite file, in bounded memory.
+//!
+//! Start at [`Store`]. It takes PuppetDB's own commands, with a file here for facts, catalogs and reports.
 
 mod catalogs;
 mod facts;

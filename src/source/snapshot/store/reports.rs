@@ -1,3 +1,5 @@
+//! Stores a run's report and its events.
+
 use jiff::SignedDuration;
 use rusqlite::{named_params, params};
 use serde_json::Value;

@@ -1,4 +1,6 @@
 //! OpenSSH's known_hosts files. russh's own matcher misses wildcards and accepts revoked keys.
+//!
+//! Start at [`KnownHosts`], which reads the files. `records.rs` judges a key by them.
 
 mod records;
 

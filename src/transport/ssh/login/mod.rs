@@ -1,4 +1,6 @@
 //! Logging in: keys, then keyboard-interactive, then a password, for as many factors as the server wants.
+//!
+//! Start at [`LoginAttempt::log_in`]. `keyring.rs` finds the keys, and `questions.rs` asks the operator.
 
 pub mod agent;
 mod by_key;

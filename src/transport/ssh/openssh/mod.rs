@@ -1,5 +1,7 @@
 //! OpenSSH's client configuration. Only `ssh -G` reads every form of it rightly, so it is asked, once for each group
 //! of hosts that the files cannot tell apart.
+//!
+//! Start at [`SshConfig::resolve`]. `outline.rs` forms the groups, and `host_config.rs` reads the answer.
 
 mod home;
 mod host_config;

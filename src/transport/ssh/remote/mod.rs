@@ -1,4 +1,7 @@
 //! Runs commands on a node that is logged in to.
+//!
+//! Start at [`SshConnection`]. A command goes by `wrapped.rs` or `plain.rs`; `shell.rs` and `sudo.rs` get it a shell as
+//! the right user, and `stop.rs` ends it.
 
 pub mod channel;
 pub mod check;

@@ -2,6 +2,8 @@
 //!
 //! It shares the client's connection and channel code, but none of its routing: no configuration, key, agent or
 //! known_hosts file is read, and no address but the server's own is dialled.
+//!
+//! Start at [`Simulated`]. The demo supplies the [`Simulation`].
 
 mod server;
 

@@ -1,4 +1,6 @@
 //! Why a node has its classes, and whether its machine exists.
+//!
+//! Start at [`destinations`], which names each page. `inquiry.rs` is how they all ask the classifier.
 
 mod fleet;
 mod inquiry;

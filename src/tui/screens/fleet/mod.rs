@@ -1,4 +1,7 @@
 //! Nodes, a node's page and a report's page.
+//!
+//! Start at `nodes.rs`, the Nodes tab, which opens `node.rs`, which opens `report.rs`. `scope_counter.rs` is not a
+//! page: it keeps the count in the scope bar.
 
 mod node;
 mod node_columns;

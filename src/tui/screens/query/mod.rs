@@ -1,4 +1,7 @@
 //! The PQL workbench and the filter builder.
+//!
+//! Start at `workbench/` for the Query tab, and at `filter/` for the dialog that edits the scope. Both type into an
+//! `editor/`, whose choices come from `completion_cache.rs`.
 
 mod completion_cache;
 mod editor;

@@ -1,4 +1,7 @@
 //! The one table behind every list: sorting, filtering, marks and a cursor that stays on its row.
+//!
+//! Start at [`TableView`]. `arrange.rs` orders its rows, `choice.rs` says which an action applies to, and `draw.rs`
+//! draws.
 
 mod arrange;
 mod choice;

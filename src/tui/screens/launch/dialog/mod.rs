@@ -1,4 +1,6 @@
 //! The run dialog: a form for the operator's choices, then the proposal that they make and the consent to it.
+//!
+//! Start at [`RunDialog`]. It checks nothing itself: every guard is in `launch`.
 
 mod draw;
 mod fields;

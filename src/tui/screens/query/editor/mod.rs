@@ -1,4 +1,6 @@
 //! A field for PQL: coloured, checked on each key, and completed from the language and the source.
+//!
+//! Start at [`Editor`], which the workbench and the filter dialog both hold.
 
 mod draw;
 

@@ -1,4 +1,6 @@
 //! The Query screen: an editor above its answer.
+//!
+//! Start at [`Workbench`]. `answer.rs` shows the rows, and `recall.rs` and `library.rs` bring back earlier queries.
 
 mod answer;
 mod draw;
