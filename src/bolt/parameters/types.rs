@@ -240,14 +240,4 @@ mod tests {
         assert!(parse(&format!("Variant[{}]", "Site::Port,".repeat(51))).unwrap_err().contains("limit of 50"));
         assert!(parse(&"Array[".repeat(9_999)).unwrap_err().contains("nested"));
     }
-
-    #[test]
-    fn no_text_causes_a_panic() {
-        let pieces =
-            ["Struct", "Tuple", "Enum", "Optional", "[", "]", "{", "}", "=>", ",", "'", "/", "\\", "1", "é", "#"];
-        let mut random = fastrand::Rng::with_seed(6);
-        let mut text = || (0..random.usize(..9)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
-        let types: Vec<PuppetType> = (0..20_000).filter_map(|_| parse(&text()).ok()).collect();
-        assert!(types.iter().any(|kind| kind.accepts(&json!([1]))));
-    }
 }

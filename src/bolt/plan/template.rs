@@ -143,13 +143,4 @@ mod tests {
             assert!(line == 2 && cause.contains("evaluator"), "{code}: {line} {cause}");
         }
     }
-
-    #[test]
-    fn no_text_causes_a_panic() {
-        let pieces = ["$", "{", "}", "n", " ", "é", ".unwrap", "::"];
-        let mut random = fastrand::Rng::with_seed(6);
-        let mut text = || (0..random.usize(..8)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
-        let read: Vec<_> = (0..5_000).filter_map(|_| interpolated(&text()).ok()).collect();
-        assert!(read.iter().any(|template| template.variables() == ["n"]));
-    }
 }

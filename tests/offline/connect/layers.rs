@@ -1,4 +1,5 @@
-//! Imports point only down. The order is that of `src/lib.rs` and `src/tui/screens/mod.rs`, where a blank line starts a new layer.
+//! Imports point only down. The order is that of `src/lib.rs` and `src/tui/screens/mod.rs`, where a blank line starts
+//! a new layer.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,7 +11,8 @@ static CRATE_PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"crate::(\w+|\
 static SCREENS_PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"screens::(\w+|\{[^;]*)").unwrap());
 
 /// Crates, and the one module that may name each.
-const CONFINED_CRATES: [(&str, &str); 3] = [("russh", "transport"), ("reqwest", "source"), ("rusqlite", "source")];
+const CONFINED_CRATES: [(&str, &str); 4] =
+    [("clap", "cli"), ("russh", "transport"), ("reqwest", "source"), ("rusqlite", "source")];
 const PLAIN_DATA: [&str; 5] = ["problem", "text", "yaml", "model", "pql"];
 
 /// Each file's path below `folder`, and its text.

@@ -78,7 +78,7 @@ impl Console {
 
     pub fn start_in(surroundings: Surroundings, home: &Home, args: &[&str]) -> Self {
         let flags = CommandLine::parse(["pupdeck"].iter().chain(args)).unwrap().shared;
-        let session = open_session(flags.session.into(), home, &surroundings);
+        let session = open_session(flags.session.try_into().unwrap(), home, &surroundings);
         let selectors = Selectors::from(flags.selectors);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().start_paused(true).build().unwrap();
         let (mut app, inbox) = runtime.block_on(async {

@@ -136,7 +136,8 @@ impl LiveRun {
             self.roster.hold(Some(node));
         } else {
             self.roster.step(direction);
-            self.reading = Some((self.roster.selected()?, Reading::Hit(if is_forward { 0 } else { usize::MAX })));
+            let hit = if direction == Direction::Next { 0 } else { usize::MAX };
+            self.reading = self.roster.selected().map(|node| (node, Reading::Hit(hit)));
         }
     }
 
