@@ -9,6 +9,7 @@ mod console;
 mod explain;
 mod headless;
 mod host_tables;
+mod manual;
 mod pql;
 mod runs;
 mod snapshot;
