@@ -3,8 +3,8 @@
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 repo=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-# One for each checkout, so that each can keep a lab of its own up.
-pid_file=/run/pupdeck-lab-$(cksum <<<"$repo" | cut -d ' ' -f 1).pid
+# One for each checkout and size, so that several labs can be up at once.
+pid_file=/run/pupdeck-lab-$(cksum <<<"$repo ${LAB_NODES:-} ${LAB_DAYS:-}" | cut -d ' ' -f 1).pid
 
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo --preserve-env env "PATH=$PATH" "$@"; fi

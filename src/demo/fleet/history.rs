@@ -131,13 +131,22 @@ impl DemoNode {
 impl DemoFleet {
     /// Oldest first; empty for a node that never reported.
     pub fn history(&self, node: &DemoNode) -> Vec<Streak> {
+        self.streaks(node, self.kept_hours(node.silent_for()))
+    }
+
+    /// As [`history`](Self::history), with every run of the last week whatever the fleet's size.
+    pub fn whole_week(&self, node: &DemoNode) -> Vec<Streak> {
+        self.streaks(node, (node.silent_for()..WEEK).collect())
+    }
+
+    fn streaks(&self, node: &DemoNode, hours_ago: Vec<usize>) -> Vec<Streak> {
         let mut streaks: Vec<Streak> = Vec::new();
         if node.condition == Condition::NeverReported {
             return streaks;
         }
         let latest = self.latest_slot(node);
         let mut previous = None;
-        for hours_ago in self.kept_hours(node.silent_for()).into_iter().rev() {
+        for hours_ago in hours_ago.into_iter().rev() {
             let release = node.release(hours_ago);
             let activity = node.activity(hours_ago);
             let continues =
