@@ -19,7 +19,7 @@ mod log;
 mod lookup;
 mod manual;
 mod nodes;
-mod option_names;
+pub mod option_names;
 pub mod output;
 mod query;
 mod run_options;

@@ -174,7 +174,7 @@ mod tests {
             assert_eq!(options(&run, CatalogSource::Server, setting).unwrap().words.join(" "), own, "{setting}");
         }
         let kept = options(&run, CatalogSource::Server, "skip_tags = 'A, reboot'\nno_proxy = 'x'").unwrap();
-        assert_eq!(kept.words.join(" "), format!("--skip_tags=reboot --no_proxy=x {own}"));
+        assert_eq!(kept.words.join(" "), format!("--no_proxy=x --skip_tags=reboot {own}"));
     }
 
     #[test]

@@ -119,9 +119,12 @@ fn a_prompt_starts_empty_and_holds_its_own_error() {
     let home = Home::new();
     let mut console = node_list(&home, &[]);
     console.palette("resources").sees("Search resources").no_longer_sees("Package[nginx]");
-    console.send(ENTER).sees("✗ nothing to search for").sees("Search resources");
-    assert_eq!(console.text().matches('╭').count(), 1, "{}", console.text());
     console.send("package").send(ENTER).sees("Resources: package");
+    console.palette("resources").sees("Search resources").send(ENTER).sees("RESOURCES  TYPE");
+
+    console.send("2").send("2").sees("CERTNAME").send("c").sees("Fact columns").send("\"open").send(ENTER);
+    console.sees("│ ✗ ").sees("Fact columns");
+    assert_eq!(console.text().matches('╭').count(), 1, "{}", console.text());
 }
 
 #[test]

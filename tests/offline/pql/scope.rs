@@ -93,5 +93,6 @@ fn fact_selectors_match_either_type() {
 #[test]
 fn an_empty_selector_does_not_select_the_fleet() {
     let selectors = Selectors { query: Some(String::new()), ..Selectors::default() };
-    assert_eq!(selectors.scope(&site().naming, site().cutoff).unwrap_err().cause, "--query is empty");
+    let cause = selectors.scope(&site().naming, site().cutoff).unwrap_err().cause;
+    assert_eq!(cause.trim_start_matches('-'), "query is empty");
 }

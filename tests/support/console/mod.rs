@@ -20,7 +20,7 @@ use pupdeck::config::Paths;
 use pupdeck::demo::fleet::Flavour;
 use pupdeck::demo::{DEFAULT_NODES, Demo};
 use pupdeck::pql::Selectors;
-use pupdeck::problem::Result;
+use pupdeck::problem::{Result, UserOption};
 use pupdeck::session::{Options, Session};
 use pupdeck::tui::runtime::{self, ConsoleExit, NEWS_FRAME};
 use pupdeck::tui::{App, Display, Setup};
@@ -77,6 +77,7 @@ impl Console {
     }
 
     pub fn start_in(surroundings: Surroundings, home: &Home, args: &[&str]) -> Self {
+        UserOption::name_with(pupdeck::cli::option_names::in_console);
         let flags = CommandLine::parse(["pupdeck"].iter().chain(args)).unwrap().shared;
         let session = open_session(flags.session.try_into().unwrap(), home, &surroundings);
         let selectors = Selectors::from(flags.selectors);

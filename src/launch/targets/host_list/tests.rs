@@ -86,7 +86,7 @@ fn a_doubtful_file_is_refused_with_its_cause() {
         ("hostname,role\nweb*,web", "`web*`, under `hostname`, is not one host"),
         ("hostname,notes\n<W>,\"open\n<D>,", "a quote in the table is never closed"),
         ("ticket,hostname\n#12,<W>", "line 2 could be a row or a comment"),
-        ("// hosts\n[{\"certname\": \"<W>\"}]", "line 2: this looks like JSON"),
+        ("// saved\n[{\"certname\": \"<W>\"}]", "line 2: this looks like JSON"),
         ("<W>  ok: exit 0", "`ok:` is not a host"),
         ("[\n{\"certname\": \"<W>\"},", "bad JSON"),
         (r#"[{"certname": "<W>"}, {"certname": null}]"#, "row 2: there is nothing under `certname`"),
