@@ -28,6 +28,7 @@ struct Root {
 }
 
 #[derive(Subcommand)]
+#[expect(clippy::large_enum_variant, reason = "a process has one command")]
 pub enum Command {
     /// List nodes with their status
     Nodes(nodes::NodesArgs),

@@ -9,6 +9,7 @@ use crate::run::{Amount, Rollout};
 use crate::transport::Login;
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a run has one request")]
 pub enum Request {
     /// Only a plan that names its own targets can do without a selection.
     Job { job: JobRequest, selection: Option<Selection> },

@@ -103,7 +103,7 @@ fn a_resumed_task_is_the_same_task_with_its_secret_given_again() {
     let line = format!("task run site::half name=abcd count=7 --canary 1 -t {},{}", lab::spare(3), lab::spare(4));
     let id = run(&home, &line).exits(1).json()["run_id"].to_string();
     let resume = format!("runs resume {id}");
-    run(&home, &resume).exits(2).says("`name`, whose value is not recorded");
+    run(&home, &resume).exits(2).says("the value of name is not recorded");
     home.write("tasks/half.sh", "#!/bin/sh\n");
     run(&home, &format!("{resume} --env-var name=abcd")).exits(3).says("files have changed");
     home.write("tasks/half.sh", program);

@@ -21,6 +21,14 @@ use crate::support::terminal::{ENTER, ESC, Terminal};
 const LINES: &[(&str, &str, bool)] = &[
     ("nodes", "", false),
     ("failures", "", false),
+    ("reports", "", false),
+    ("events", "", false),
+    ("facts", "", false),
+    ("resources", "", false),
+    ("packages", "", false),
+    ("drift", "", false),
+    ("flapping", "", false),
+    ("rollout", "", false),
     ("query", "nodes{}", false),
     ("command run", "true -t NODE --yes", true),
     ("script run", "script.sh -t NODE --yes", true),
@@ -250,7 +258,7 @@ fn no_action_connects_starts_a_program_or_writes() {
 /// Read from the source, so that a page added later is walked too.
 fn palette_pages() -> Vec<String> {
     let page = regex::Regex::new(r#"Destination::page\(\s*"([^"]+)""#).unwrap();
-    let files = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src/ui")).into_iter().flatten();
+    let files = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src/tui")).into_iter().flatten();
     let source: String = files.filter_map(|file| fs::read_to_string(file.path()).ok()).collect();
     page.captures_iter(&source).map(|found| found[1].into()).collect()
 }

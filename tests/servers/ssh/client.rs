@@ -8,6 +8,7 @@ use async_trait::async_trait;
 use futures::StreamExt;
 use pupdeck::config::ssh::SshSettings;
 use pupdeck::policy::{Permit, Policy};
+use pupdeck::problem::UserOption;
 use pupdeck::transport::ssh::Ssh;
 use pupdeck::transport::{
     Dialer, Exec, ExecEnd, Failure, FailureKind, Login, Prompter, Secret, Sourced, Stdin, Stop, Stream, Target,
@@ -28,6 +29,7 @@ pub fn transport() -> Ssh {
 
 /// Tests share two cores, so a login may be slow.
 pub fn transport_with(settings: SshSettings) -> Ssh {
+    UserOption::name_with(pupdeck::cli::option_names::flag);
     Ssh::new(SshSettings { connect_timeout: Some(60), ..settings }, "config.toml".as_ref())
 }
 
