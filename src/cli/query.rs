@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Exit, Format, Invocation, output, unmatched};
 use crate::model::Table;
-use crate::pql::{self, Query};
+use crate::pql::{self, Delivery, Query};
 use crate::problem::{Problem, Result};
 use crate::source::Source;
 use crate::text::JsonArray;
@@ -24,7 +24,7 @@ pub async fn run(args: QueryArgs, call: &Invocation) -> Result<Exit> {
             .next("Leave the selectors out, or query an entity that belongs to nodes."));
     }
     let scope = call.scope().await?;
-    let query = scope.narrow(query);
+    let query = scope.narrow(query).sent(Delivery::Verbatim);
     let source = call.session.source().await?;
     let is_empty = match call.format {
         Format::Json => print_as_given(&*source, &query).await?,

@@ -77,6 +77,9 @@ pub struct Node {
     pub latest_report_noop_pending: Option<bool>,
     pub latest_report_hash: Option<String>,
     pub cached_catalog_status: Option<CacheUse>,
+    /// Not among the [`FIELDS`](Self::FIELDS).
+    #[serde(skip_serializing)]
+    pub facts_timestamp: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deactivated: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]

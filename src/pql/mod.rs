@@ -25,7 +25,8 @@ mod unit;
 
 pub use advice::{Advice, advise, advise_scope};
 pub use ast::{
-    Entity, Expr, Field, Function, FunctionCall, Literal, Op, Path, PathSegment, Query, SelectedColumn, SortKey, Span,
+    Delivery, Entity, Expr, Field, Function, FunctionCall, Literal, Op, Path, PathSegment, Query, SelectedColumn,
+    SortKey, Span,
 };
 pub use check::{LONGEST_COLUMN, check, parse_checked};
 pub use complete::{Completion, Lookup, Word, closers, complete, complete_scope};

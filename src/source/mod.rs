@@ -12,7 +12,6 @@ pub mod puppetdb;
 pub mod queries;
 pub mod snapshot;
 pub mod suggest;
-pub(crate) mod watermark;
 
 pub use fact_types::check_orderings;
 pub use interface::{Health, Origin, RowSink, Source};

@@ -65,13 +65,13 @@ impl FailureSurvey {
     }
 
     /// The nodes that have a cause which was found earlier.
-    pub fn sufferers(&self, shape: &Fingerprint, cutoff: Timestamp) -> Vec<AffectedNode> {
-        let sufferer = |node: &TroubledNode| {
+    pub fn nodes_with(&self, shape: &Fingerprint, cutoff: Timestamp) -> Vec<AffectedNode> {
+        let affected = |node: &TroubledNode| {
             let has_shape =
                 |fault: &&PuppetError| fault.wording(&node.run.certname, node.role.as_deref()).can_read_as(shape);
             Some(AffectedNode::new(node, node.run.faults.iter().find(has_shape)?, cutoff))
         };
-        self.troubled.values().filter_map(|node| sufferer(node)).collect()
+        self.troubled.values().filter_map(|node| affected(node)).collect()
     }
 }
 

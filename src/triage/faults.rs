@@ -1,7 +1,6 @@
 //! What went wrong in one run, read from its failed events and its log.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -11,8 +10,8 @@ use super::wording::MessagePattern;
 use crate::config::triage::ErrorPatterns;
 use crate::model::{CacheUse, LogLevel, ReportStatus, Status};
 use crate::pql::Expr;
-use crate::problem::{Result, ResultExt};
-use crate::source::queries::{ManifestLocation, ScopedSource, reference};
+use crate::problem::Result;
+use crate::source::queries::{ManifestLocation, ScopedSource, in_any_state, reference};
 
 /// A run with more has one trouble repeated, and would bury every other node's.
 const MOST_FAULTS: usize = 25;
@@ -52,7 +51,7 @@ struct ReportRow {
 }
 
 #[derive(Deserialize)]
-struct Logs {
+pub(super) struct Logs {
     data: Option<Vec<LogLine>>,
 }
 
@@ -75,14 +74,9 @@ struct FailedEvent {
     line: Option<i64>,
 }
 
-/// Whether a row's text could hold an error, so that the many healthy logs need no parsing.
-fn may_hold_error(row: &str) -> bool {
-    ["\"err\"", "\"alert\"", "\"emerg\"", "\"crit\""].iter().any(|level| row.contains(level))
-}
-
 impl Logs {
     /// Without Facter's errors, which leave the catalog whole, and those that the site ignores.
-    fn into_errors(self, ignored: &ErrorPatterns) -> impl Iterator<Item = PuppetError> {
+    pub fn into_errors(self, ignored: &ErrorPatterns) -> impl Iterator<Item = PuppetError> {
         self.data.into_iter().flatten().filter_map(|line| {
             let source = line.source.unwrap_or_default();
             let message = line.message.unwrap_or_default();
@@ -154,12 +148,14 @@ fn root_faults(events: Vec<PuppetError>, errors: impl Iterator<Item = PuppetErro
     faults
 }
 
-/// The runs that pass a test on `reports`, whose events pass the other.
-pub(super) async fn runs(scoped: &ScopedSource, of_reports: Expr, of_events: Expr) -> Result<Vec<FailedRun>> {
+/// The runs with these hashes, which must be few enough for one query.
+pub(super) async fn runs(scoped: &ScopedSource, hashes: &[&str]) -> Result<Vec<FailedRun>> {
+    let scoped = scoped.unscoped();
+    let named_by = |field: &'static str| Expr::one_of(field, hashes.iter().copied()).and(in_any_state());
     let reports = "reports[certname, hash, end_time, status, noop, noop_pending, cached_catalog_status, logs] {}";
     let events = r#"events[report, resource_type, resource_title, message, file, line] { status = "failure" }"#;
     // Only the errors of a log are kept, as the logs of a large incident would fill the memory.
-    let query = scoped.query(reports, of_reports)?;
+    let query = scoped.query(reports, named_by("hash"))?;
     let mut reports = Vec::new();
     let take = |mut report: ReportRow| {
         let errors: Vec<PuppetError> =
@@ -167,7 +163,7 @@ pub(super) async fn runs(scoped: &ScopedSource, of_reports: Expr, of_events: Exp
         reports.push((report, errors));
     };
     let ((), events) =
-        tokio::try_join!(scoped.source.each(&query, take), scoped.rows::<FailedEvent>(events, of_events))?;
+        tokio::try_join!(scoped.source.each(&query, take), scoped.rows::<FailedEvent>(events, named_by("report")))?;
     let mut by_report: HashMap<String, Vec<PuppetError>> = HashMap::new();
     for event in events {
         by_report.entry(event.report.clone()).or_default().push(event.into());
@@ -189,35 +185,14 @@ pub(super) async fn runs(scoped: &ScopedSource, of_reports: Expr, of_events: Exp
     Ok(reports.into_iter().map(run).collect())
 }
 
-/// Says of each node whether its latest log holds an error. The server cannot filter on log levels, so every log
-/// passes through here. None is kept.
-pub async fn scan_logs(
-    scoped: &ScopedSource,
-    filter: Option<Expr>,
-    mut found: impl FnMut(Arc<str>, bool) + Send,
-) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Named {
-        certname: Arc<str>,
-    }
-    #[derive(Deserialize)]
-    struct Logged {
-        logs: Option<Logs>,
-    }
-    let query = scoped.query("reports[certname, logs] { latest_report? = true }", filter)?;
-    let mut take = |row: &str| {
-        let Named { certname } = serde_json::from_str(row).or_failed("unexpected report in the answer")?;
-        let logged = may_hold_error(row).then(|| serde_json::from_str::<Logged>(row)).transpose();
-        let logs = logged.or_failed(format_args!("unexpected log from {certname}"))?.and_then(|logged| logged.logs);
-        found(certname, logs.is_some_and(|logs| logs.into_errors(&scoped.ignored_errors).next().is_some()));
-        Ok(())
-    };
-    scoped.source.stream(&query, &mut take).await
-}
-
 /// The test on `nodes` for those whose trouble shows without reading the log.
 pub(super) fn plainly_troubled() -> Expr {
     Expr::equals("latest_report_status", "failed").or(Expr::equals("cached_catalog_status", "on_failure"))
+}
+
+/// The same test on a report that is at hand.
+pub(super) fn is_plainly_troubled(status: Option<ReportStatus>, cache: Option<CacheUse>) -> bool {
+    status == Some(ReportStatus::Failed) || cache == Some(CacheUse::OnFailure)
 }
 
 #[cfg(test)]

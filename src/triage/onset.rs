@@ -5,19 +5,21 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
 use super::faults::{self, FailedRun};
 use super::{AffectedNode, Cause, Fingerprint, Flag};
 use crate::model::{CacheUse, ReportStatus};
-use crate::pql::{Entity, Expr, Op};
+use crate::pql::{Expr, Op};
 use crate::problem::Result;
-use crate::source::queries::{ScopedSource, name_lists};
+use crate::source::queries::{ScopedSource, TimeRange, in_any_state, name_lists};
 
 const WITNESSES_PER_CAUSE: usize = 5;
 /// Smaller causes than these go without a start.
 const MOST_CAUSES: usize = 50;
+/// How far each look for a node's last good run reaches, before the one that has no limit.
+const HOURS_BACK: [i64; 2] = [6, 48];
 
 #[derive(Clone, Deserialize)]
 struct PastRun {
@@ -41,7 +43,7 @@ pub async fn onsets(scoped: &ScopedSource, causes: &[Cause]) -> Result<HashMap<F
     }
     // Whether an old run had the fault does not depend on the scope, and the queries are quicker without it.
     let scoped = &scoped.unscoped();
-    let records = records(scoped).await?;
+    let records = records(scoped, causes).await?;
     let mut searches = Vec::new();
     for cause in causes {
         let mut nodes: Vec<&AffectedNode> = cause.nodes.iter().collect();
@@ -51,9 +53,8 @@ pub async fn onsets(scoped: &ScopedSource, causes: &[Cause]) -> Result<HashMap<F
     }
     fill_histories(scoped, &mut searches, &records).await?;
     while searches.iter().any(|search| search.probe().is_some()) {
-        let hashes: BTreeSet<&String> = searches.iter().filter_map(|s| Some(&s.runs[s.probe()?].hash)).collect();
-        let of = |field: &'static str| Expr::one_of(field, hashes.iter().copied());
-        let runs = faults::runs(scoped, of("hash"), of("report")).await?;
+        let probed = searches.iter().filter_map(|search| Some(search.runs[search.probe()?].hash.as_str()));
+        let runs = faults::runs(scoped, &Vec::from_iter(BTreeSet::from_iter(probed))).await?;
         for search in searches.iter_mut() {
             search.narrow(&runs);
         }
@@ -81,7 +82,8 @@ impl Record {
     }
 }
 
-async fn records(scoped: &ScopedSource) -> Result<HashMap<String, Record>> {
+/// Looks further back only for the nodes that were not well since, so the cost follows the trouble's length.
+async fn records(scoped: &ScopedSource, causes: &[Cause]) -> Result<HashMap<String, Record>> {
     #[derive(Deserialize)]
     struct Group {
         certname: String,
@@ -92,14 +94,27 @@ async fn records(scoped: &ScopedSource) -> Result<HashMap<String, Record>> {
     }
     const KEYS: &str = "certname, status, cached_catalog_status";
     let text = format!("reports[{KEYS}, min(end_time), max(end_time)] {{ group by {KEYS} }}");
+    let nodes = causes.iter().flat_map(|cause| &cause.nodes).filter(|node| !node.flags.contains(&Flag::Errors));
+    let mut unwell: BTreeSet<&String> = nodes.map(|node| &node.certname).collect();
     let mut records: HashMap<String, Record> = HashMap::new();
-    for group in scoped.rows::<Group>(&text, Expr::certname_in(Entity::Nodes, faults::plainly_troubled())).await? {
-        let record = records.entry(group.certname).or_default();
-        if group.status == Some(ReportStatus::Failed) || group.cached_catalog_status == Some(CacheUse::OnFailure) {
-            record.first_troubled = record.first_troubled.into_iter().chain([group.min]).min();
-        } else {
-            record.last_well = record.last_well.max(Some(group.max));
+    let starts = HOURS_BACK.map(|hours| scoped.source.now().checked_sub(SignedDuration::from_hours(hours)).ok());
+    let mut until = None;
+    for since in starts.into_iter().chain([None]) {
+        let window = TimeRange { since, until }.test("end_time");
+        let lists = name_lists("certname", unwell.iter().copied()).into_iter();
+        let filters = lists.map(|named| window.clone().into_iter().fold(named.and(in_any_state()), Expr::and));
+        for filter in filters {
+            for group in scoped.rows::<Group>(&text, filter).await? {
+                let record = records.entry(group.certname).or_default();
+                if faults::is_plainly_troubled(group.status, group.cached_catalog_status) {
+                    record.first_troubled = record.first_troubled.into_iter().chain([group.min]).min();
+                } else {
+                    record.last_well = record.last_well.max(Some(group.max));
+                }
+            }
         }
+        unwell.retain(|name| records.get(*name).is_none_or(|record| record.last_well.is_none()));
+        until = since;
     }
     Ok(records)
 }
@@ -110,13 +125,20 @@ async fn fill_histories(
     records: &HashMap<String, Record>,
 ) -> Result<()> {
     let start = |node: &AffectedNode| records.get(&node.certname)?.last_well;
-    let earliest = searches.iter().map(|search| start(search.node)).min().flatten();
-    let names: BTreeSet<&String> = searches.iter().map(|search| &search.node.certname).collect();
-    let mut history: Vec<PastRun> = Vec::new();
-    for named in name_lists("certname", names) {
-        let filter = Expr::all(earliest.map(|time| Expr::compare("end_time", Op::Gt, time)).into_iter().chain([named]));
-        history.extend(scoped.rows("reports[certname, hash, end_time] {}", filter).await?);
-    }
+    let witnesses = searches.iter().map(|search| search.node);
+    let (once_well, never_well): (Vec<_>, Vec<_>) = witnesses.partition(|node| start(node).is_some());
+    let history_of = async |nodes: Vec<&AffectedNode>| {
+        if nodes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let earliest = nodes.iter().filter_map(|node| start(node)).min();
+        let named = Expr::one_of("certname", BTreeSet::from_iter(nodes.iter().map(|node| &node.certname)));
+        let since = earliest.map(|time| Expr::compare("end_time", Op::Gt, time));
+        let filter = since.into_iter().fold(named.and(in_any_state()), Expr::and);
+        scoped.rows::<PastRun>("reports[certname, hash, end_time] {}", filter).await
+    };
+    let (mut history, whole) = tokio::try_join!(history_of(once_well), history_of(never_well))?;
+    history.extend(whole);
     history.sort_by_key(|run| run.end_time);
     for Search { node, runs, .. } in searches {
         let is_in_series = |run: &&PastRun| {

@@ -1,6 +1,6 @@
 //! Runs by status over time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ToSpan};
@@ -53,6 +53,8 @@ pub struct RunChart {
     pub period: Period,
     hours: BTreeMap<(i64, Status), usize>,
     loaded: Option<Timestamp>,
+    /// The hours that have gained a report since.
+    outdated: BTreeSet<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -98,12 +100,18 @@ impl RunChart {
         Self { period, ..Self::default() }
     }
 
+    /// A report that is late, or from a clock that is behind, belongs to an hour that has already been counted.
+    pub fn note_arrivals(&mut self, run_ends: &[Timestamp]) {
+        self.outdated.extend(run_ends.iter().copied().map(hour_of));
+    }
+
     /// Counts again only the hours that may still be gaining reports.
     pub async fn refreshed(mut self, scoped: &ScopedSource) -> Result<Self> {
         const KEYS: &str = r#"to_string(end_time, "YYYY-MM-DD HH24"), status, noop, noop_pending"#;
         let now = scoped.source.now();
         let oldest = hour_of(now) - self.period.hours() + 1;
-        let first = self.loaded.map_or(oldest, |loaded| hour_of(loaded - SignedDuration::from_mins(15)).max(oldest));
+        let recent = self.loaded.map_or(oldest, |loaded| hour_of(loaded - SignedDuration::from_mins(15)).max(oldest));
+        let first = self.outdated.range(oldest..recent).next().copied().unwrap_or(recent);
         let text = format!("reports[{KEYS}, min(end_time), count()] {{ group by {KEYS} }}");
         let groups: Vec<Group> = scoped.rows(&text, Expr::compare("end_time", Op::Ge, start_of(first))).await?;
         self.hours.retain(|(hour, _), _| (oldest..first).contains(hour));
@@ -111,7 +119,7 @@ impl RunChart {
             let status = Status::of_run(group.status, group.noop, group.noop_pending);
             *self.hours.entry((hour_of(group.min), status)).or_default() += group.count;
         }
-        Ok(Self { loaded: Some(now), ..self })
+        Ok(Self { loaded: Some(now), outdated: BTreeSet::new(), ..self })
     }
 
     /// Oldest first, with empty ones. Runs from clocks that are ahead fall in the last.

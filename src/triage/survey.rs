@@ -1,33 +1,34 @@
-//! The troubled nodes of a scope, kept fresh by asking only for what changed.
+//! The troubled nodes of a scope, kept fresh by fetching only the reports that are new.
+//!
+//! A report is new if its hash is. No time would do: `receive_time` has no index, and the others come from clocks that
+//! may be wrong.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
+use serde::Deserialize;
 
-use super::Flag;
 use super::faults::{self, FailedRun};
 use super::flag::FlagInputs;
-use crate::model::Status;
-use crate::pql::{Entity, Expr, Op, Query};
+use super::{ErrorLogs, Flag};
+use crate::model::{CacheUse, ReportStatus, Status};
+use crate::pql::Expr;
 use crate::problem::Result;
-use crate::source::queries::{ScopedSource, latest, name_lists};
-use crate::source::watermark::Watermark;
+use crate::source::queries::{LONGEST_LIST, ScopedSource, in_any_state};
+
+/// Each takes three of the server's connections.
+const LISTS_AT_ONCE: usize = 2;
 
 /// The default has seen nothing yet.
 #[derive(Clone, Debug, Default)]
 pub struct FailureSurvey {
     pub(super) troubled: BTreeMap<String, Arc<TroubledNode>>,
-    progress: Progress,
-}
-
-#[derive(Clone, Debug, Default)]
-enum Progress {
-    #[default]
-    Nothing,
-    /// Only the trouble that the server can pick out.
-    Quick(Watermark),
-    Scanned(Scan),
+    /// `None` while only the trouble that the server can pick out is known.
+    logs: Option<ErrorLogs>,
+    /// When each run ended that the latest refresh was the first to see.
+    arrivals: Vec<Timestamp>,
 }
 
 #[derive(Debug)]
@@ -36,88 +37,88 @@ pub(super) struct TroubledNode {
     pub role: Option<String>,
 }
 
-/// How far the logs have been read.
-#[derive(Clone, Debug)]
-struct Scan {
-    nodes: HashSet<Arc<str>>,
-    asked: Watermark,
+#[derive(Deserialize)]
+struct LatestReport {
+    certname: String,
+    #[serde(rename = "latest_report_hash")]
+    hash: String,
+    report_timestamp: Timestamp,
+    latest_report_status: Option<ReportStatus>,
+    cached_catalog_status: Option<CacheUse>,
 }
 
-#[derive(Default)]
-struct LogsRead {
-    nodes: HashSet<Arc<str>>,
-    with_errors: Vec<String>,
+impl LatestReport {
+    async fn list(scoped: &ScopedSource, filter: Expr) -> Result<Vec<Self>> {
+        let text =
+            "nodes[certname, latest_report_hash, report_timestamp, latest_report_status, cached_catalog_status] {}";
+        scoped.rows(text, filter).await
+    }
+
+    fn is_plainly_troubled(&self) -> bool {
+        faults::is_plainly_troubled(self.latest_report_status, self.cached_catalog_status)
+    }
+
+    fn hash_and_certname(&self) -> (&str, &str) {
+        (&self.hash, &self.certname)
+    }
 }
 
 impl FailureSurvey {
     /// Failed runs and cached catalogs, which the server can pick out. [`refreshed`](Self::refreshed) adds the rest.
     pub async fn quick(scoped: &ScopedSource) -> Result<Self> {
-        let (now, plain) = tokio::try_join!(scoped.source.server_time(), plainly_troubled(scoped, None))?;
-        let mut survey = Self { progress: Progress::Quick(Watermark::new(now)), ..Self::default() };
-        survey.add(plain);
+        let plain = LatestReport::list(scoped, faults::plainly_troubled()).await?;
+        let mut survey = Self::default();
+        survey.add(scoped, plain.iter().map(LatestReport::hash_and_certname).collect()).await?;
         Ok(survey)
+    }
+
+    /// With the errors in the logs of runs that did not fail.
+    pub async fn whole(scoped: &ScopedSource) -> Result<Self> {
+        let (survey, logs) = tokio::try_join!(Self::quick(scoped), ErrorLogs::of(scoped))?;
+        survey.with_logs(scoped, logs).await
     }
 
     /// Whether the logs of healthy-looking runs have been read.
     pub fn is_complete(&self) -> bool {
-        matches!(self.progress, Progress::Scanned(_))
+        self.logs.is_some()
     }
 
-    /// Reads every latest log the first time, and afterwards only the new ones. The scoped must keep its scope.
+    pub fn arrivals(&self) -> &[Timestamp] {
+        &self.arrivals
+    }
+
+    /// Reads every latest log the first time, and afterwards only the new ones. The scope must stay the same.
     pub async fn refreshed(mut self, scoped: &ScopedSource) -> Result<Self> {
-        let earlier = match std::mem::take(&mut self.progress) {
-            Progress::Nothing => None,
-            Progress::Scanned(scan) => Some(scan),
-            // The mark stays, so the next refresh catches what has changed since the quick look.
-            Progress::Quick(asked) => {
-                let mut scan = Scan { nodes: HashSet::new(), asked };
-                self.take_in(scoped, &mut scan, read_logs(scoped, None).await?).await?;
-                self.troubled.retain(|name, _| scan.nodes.contains(name.as_str()));
-                return Ok(Self { progress: Progress::Scanned(scan), ..self });
-            }
+        let (latest, logs) = match self.logs.take() {
+            Some(logs) => (Self::latest_reports(scoped).await?, logs),
+            None => tokio::try_join!(Self::latest_reports(scoped), ErrorLogs::of(scoped))?,
         };
-        let now = scoped.source.server_time().await?;
-        let (since, mut scan) = match earlier.and_then(|scan| Some((scan.asked.advanced(now)?, scan.nodes))) {
-            Some(((since, asked), nodes)) => (Some(since), Scan { nodes, asked }),
-            None => (None, Scan { nodes: HashSet::new(), asked: Watermark::new(now) }),
-        };
-        let received = since.map(|since| Expr::compare("receive_time", Op::Gt, since));
-        let (read, plain) = tokio::try_join!(read_logs(scoped, received), plainly_troubled(scoped, since))?;
-        self.troubled.retain(|name, _| since.is_some() && !read.nodes.contains(name.as_str()));
-        self.add(plain);
-        self.take_in(scoped, &mut scan, read).await?;
-        if since.is_some() {
-            self.follow_the_scope(scoped, &mut scan).await?;
-        }
-        Ok(Self { progress: Progress::Scanned(scan), ..self })
+        let unread = latest.iter().filter(|report| !logs.has_read(&report.hash));
+        self.arrivals = unread.map(|report| report.report_timestamp).collect();
+        let hashes: HashSet<&str> = latest.iter().map(|report| report.hash.as_str()).collect();
+        let logs = logs.refreshed(scoped, &hashes).await?;
+        self.troubled.retain(|_, node| hashes.contains(node.run.hash.as_str()));
+        let troubled = latest.iter().filter(|report| report.is_plainly_troubled() || logs.has_error(&report.hash));
+        self.add(scoped, troubled.map(LatestReport::hash_and_certname).collect()).await?;
+        Ok(Self { logs: Some(logs), ..self })
     }
 
-    async fn take_in(&mut self, scoped: &ScopedSource, scan: &mut Scan, read: LogsRead) -> Result<()> {
-        scan.nodes.extend(read.nodes);
-        for named in name_lists("certname", read.with_errors.iter().filter(|name| !self.troubled.contains_key(*name))) {
-            self.add(troubled(scoped, named.clone(), Some(named)).await?);
-        }
-        Ok(())
+    async fn latest_reports(scoped: &ScopedSource) -> Result<Vec<LatestReport>> {
+        LatestReport::list(scoped, Expr::is_not_null("latest_report_hash")).await
     }
 
-    /// Nodes also leave and join a scope without reporting: they are deactivated, or time changes their status.
-    async fn follow_the_scope(&mut self, scoped: &ScopedSource, scan: &mut Scan) -> Result<()> {
-        let reporting = Expr::is_not_null("report_timestamp");
-        if scoped.count(Entity::Nodes, reporting.clone()).await? == scan.nodes.len() {
-            return Ok(());
-        }
-        let present: HashSet<String> = scoped.names(Entity::Nodes, reporting).await?.into_iter().collect();
-        scan.nodes.retain(|name| present.contains(&**name));
-        self.troubled.retain(|name, _| present.contains(name));
-        for named in name_lists("certname", present.iter().filter(|name| !scan.nodes.contains(name.as_str()))) {
-            self.add(troubled(scoped, faults::plainly_troubled().and(named.clone()), Some(named.clone())).await?);
-            self.take_in(scoped, scan, read_logs(scoped, Some(named)).await?).await?;
-        }
-        Ok(())
+    async fn with_logs(mut self, scoped: &ScopedSource, logs: ErrorLogs) -> Result<Self> {
+        self.add(scoped, logs.with_errors().collect()).await?;
+        Ok(Self { logs: Some(logs), ..self })
     }
 
-    fn add(&mut self, found: Vec<TroubledNode>) {
+    /// Fetches those of these reports, each a hash and a certname, whose nodes are not known to be troubled.
+    async fn add(&mut self, scoped: &ScopedSource, mut reports: Vec<(&str, &str)>) -> Result<()> {
+        reports.retain(|(_, certname)| !self.troubled.contains_key(*certname));
+        let fetches: Vec<_> = reports.chunks(LONGEST_LIST).map(|reports| troubled(scoped, reports)).collect();
+        let found: Vec<TroubledNode> = stream::iter(fetches).buffer_unordered(LISTS_AT_ONCE).try_concat().await?;
         self.troubled.extend(found.into_iter().map(|node| (node.run.certname.clone(), Arc::new(node))));
+        Ok(())
     }
 }
 
@@ -128,31 +129,11 @@ impl TroubledNode {
     }
 }
 
-async fn plainly_troubled(scoped: &ScopedSource, since: Option<Timestamp>) -> Result<Vec<TroubledNode>> {
-    let recent = |field: &'static str| since.map(|since| Expr::compare(field, Op::Gt, since));
-    let reported = recent("receive_time").map(|received| Expr::certname_in(Entity::Reports, received));
-    troubled(scoped, reported.into_iter().fold(faults::plainly_troubled(), Expr::and), recent("report_receive_time"))
-        .await
-}
-
-/// Those that pass a test on `nodes`. The other test only spares fetching the events of the rest.
-async fn troubled(scoped: &ScopedSource, of_nodes: Expr, of_events: Option<Expr>) -> Result<Vec<TroubledNode>> {
-    // PuppetDB answers this in half the time of the same test on `reports` with `latest_report?`.
-    let hashes = Query::of(Entity::Nodes).select(["latest_report_hash"]).and(of_nodes.clone());
-    let of_reports = Expr::InQuery { fields: vec!["hash".into()], query: Box::new(hashes) };
-    let of_events = of_events.into_iter().fold(latest(), Expr::and);
-    let roles = scoped.roles(Expr::certname_in(Entity::Nodes, of_nodes));
-    let (mut roles, runs): (HashMap<_, _>, _) = tokio::try_join!(roles, faults::runs(scoped, of_reports, of_events))?;
+async fn troubled(scoped: &ScopedSource, reports: &[(&str, &str)]) -> Result<Vec<TroubledNode>> {
+    let (hashes, certnames): (Vec<&str>, Vec<&str>) = reports.iter().copied().unzip();
+    let fleet = scoped.unscoped();
+    let roles = fleet.roles(Expr::one_of("certname", certnames).and(in_any_state()));
+    let (mut roles, runs) = tokio::try_join!(roles, faults::runs(scoped, &hashes))?;
     let runs = runs.into_iter().filter(|run| !run.faults.is_empty());
     Ok(runs.map(|run| TroubledNode { role: roles.remove(&run.certname), run }).collect())
-}
-
-async fn read_logs(scoped: &ScopedSource, filter: Option<Expr>) -> Result<LogsRead> {
-    let mut read = LogsRead::default();
-    let take = |certname: Arc<str>, has_errors: bool| {
-        read.with_errors.extend(has_errors.then(|| certname.to_string()));
-        read.nodes.insert(certname);
-    };
-    faults::scan_logs(scoped, filter, take).await?;
-    Ok(read)
 }

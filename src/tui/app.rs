@@ -1,7 +1,5 @@
 //! Routes input and messages to the screens, and applies their commands.
 
-use std::time::Duration;
-
 use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEventKind};
 use jiff::tz::TimeZone;
 use ratatui::buffer::Buffer;
@@ -85,8 +83,8 @@ impl App {
 
     /// Starts the loads that are due, and hands over all that the runtime must do.
     pub fn take_effects(&mut self) -> Vec<Effect> {
-        let seconds = self.shared.session.settings().console.refresh;
-        let refresh_every = (seconds > 0 && !self.shared.is_snapshot()).then(|| Duration::from_secs(seconds.into()));
+        let refresh_every = self.shared.refresh_interval();
+        self.stack.end_hidden_queries();
         loop {
             let due = self.stack.visible().find_map(|entry| Some((entry.id, entry.take_due_load(refresh_every)?)));
             let Some((id, why)) = due else { return std::mem::take(&mut self.effects) };
@@ -110,7 +108,7 @@ impl App {
 
     pub fn receive(&mut self, message: Message) {
         let Some(entry) = self.stack.find(message.screen) else { return };
-        if message.ticket.is_none_or(|(slot, ticket)| entry.awaits(slot, ticket)) {
+        if message.ticket.is_none_or(|(slot, ticket)| entry.accept_answer(slot, ticket)) {
             self.with_screen(message.screen, |screen, console| (message.update)(screen, console));
         }
     }
@@ -183,11 +181,11 @@ impl App {
     fn apply(&mut self, id: ScreenId, command: UiCommand) {
         match command {
             UiCommand::Effect(effect) => self.effects.push(effect),
-            UiCommand::Request(slot, start) => {
+            UiCommand::Request(slot, kind, start) => {
                 let Some(entry) = self.stack.find(id) else { return };
                 let ticket = next_serial();
                 let work = start(Address { screen: id, ticket: Some((slot, ticket)), outbox: self.outbox.clone() });
-                self.effects.push(Effect::Spawn(entry.track(slot, ticket, work)));
+                self.effects.push(Effect::Spawn(entry.track(slot, kind, ticket, work)));
             }
             UiCommand::Cancel(slot) => self.stack.find(id).into_iter().for_each(|entry| entry.cancel(slot)),
             UiCommand::Open(screen) => self.stack.push(screen),

@@ -183,7 +183,9 @@ fn session_state(page: &StackEntry, shared: &SharedState, canvas: &Canvas) -> Ri
             age => Some(Rich::new(format!("{age:>7}"), Tone::Dim)),
         },
     };
+    let is_slowed = shared.refresh_interval().is_some_and(|usual| page.slowed_interval(usual).is_some());
     let parts = [
+        is_slowed.then(|| Rich::new("slow server", Tone::Warning)),
         session.shows_secrets().then(|| Rich::new("secrets shown", Tone::Failed)),
         session.context().protected.then(|| Rich::new("protected", Tone::Warning)),
         shared.may_run.is_err().then(|| Rich::new("read-only", Tone::Warning)),

@@ -8,6 +8,7 @@ use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -70,6 +71,12 @@ impl SharedState {
         self.session.options().snapshot.is_some()
     }
 
+    /// `None` where nothing refreshes by itself.
+    pub fn refresh_interval(&self) -> Option<Duration> {
+        let seconds = self.session.settings().console.refresh;
+        (seconds > 0 && !self.is_snapshot()).then(|| Duration::from_secs(seconds.into()))
+    }
+
     /// For scopes that test a status.
     pub fn cutoff(&self) -> Cutoff {
         let after = self.session.settings().fleet.unreported_after;
@@ -121,6 +128,15 @@ pub enum Effect {
 pub(super) type ScreenId = u64;
 /// A request's name within its screen. A new request replaces the running one of that name.
 pub(super) type RequestSlot = &'static str;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum RequestKind {
+    /// Goes on while its screen is open.
+    Work,
+    /// Reads the source for what its screen shows. It ends when the screen is left, which then refreshes on return.
+    Query,
+}
+
 type Update = Box<dyn FnOnce(&mut dyn Any, &mut Console) + Send>;
 
 /// News for a screen. It is dropped if the screen has closed or the request was replaced.
@@ -140,7 +156,7 @@ pub(super) struct Address {
 
 pub(super) enum UiCommand {
     Effect(Effect),
-    Request(RequestSlot, Box<dyn FnOnce(Address) -> BoxFuture<'static, ()>>),
+    Request(RequestSlot, RequestKind, Box<dyn FnOnce(Address) -> BoxFuture<'static, ()>>),
     Cancel(RequestSlot),
     Open(BoxedScreen),
     Follow(Link),
@@ -265,9 +281,24 @@ impl<'a, 'c, S: Screen> Cx<'a, 'c, S> {
     where
         F: Future<Output = ()> + Send + 'static,
     {
+        self.start(slot, RequestKind::Work, work);
+    }
+
+    /// As [`stream`](Self::stream), for work that ends as a [`query`](Self::query) does.
+    pub fn stream_query<F>(&mut self, slot: RequestSlot, work: impl FnOnce(Session, Updates<S>) -> F + 'static)
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        self.start(slot, RequestKind::Query, work);
+    }
+
+    fn start<F>(&mut self, slot: RequestSlot, kind: RequestKind, work: impl FnOnce(Session, Updates<S>) -> F + 'static)
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
         let session = self.session.clone();
         let start = move |address| work(session, Updates { address, screen: PhantomData }).boxed();
-        self.commands.push(UiCommand::Request(slot, Box::new(start)));
+        self.commands.push(UiCommand::Request(slot, kind, Box::new(start)));
     }
 
     /// As [`stream`](Self::stream), for work with one result.
@@ -285,7 +316,8 @@ impl<'a, 'c, S: Screen> Cx<'a, 'c, S> {
         });
     }
 
-    /// As [`request`](Self::request), for work on the source within the scope.
+    /// As [`request`](Self::request), for work on the source within the scope. It ends when the screen is left, so
+    /// [`Load::Refresh`](super::Load::Refresh) must ask again for whatever is missing.
     pub fn query<T, F>(
         &mut self,
         slot: RequestSlot,
@@ -295,11 +327,37 @@ impl<'a, 'c, S: Screen> Cx<'a, 'c, S> {
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
+        self.ask_source(slot, RequestKind::Query, work, done);
+    }
+
+    /// As [`query`](Self::query), but it goes on when the screen is left: for an export, or a small answer to keep.
+    pub fn lasting_query<T, F>(
+        &mut self,
+        slot: RequestSlot,
+        work: impl FnOnce(QueryContext) -> F + Send + 'static,
+        done: impl FnOnce(&mut S, Result<T>, &mut Cx<S>) + Send + 'static,
+    ) where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        self.ask_source(slot, RequestKind::Work, work, done);
+    }
+
+    fn ask_source<T, F>(
+        &mut self,
+        slot: RequestSlot,
+        kind: RequestKind,
+        work: impl FnOnce(QueryContext) -> F + Send + 'static,
+        done: impl FnOnce(&mut S, Result<T>, &mut Cx<S>) + Send + 'static,
+    ) where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
         let scope = self.scope();
-        let ask = |session: Session| async move {
-            work(QueryContext { source: session.source().await?, session, scope }).await
-        };
-        self.request(slot, ask, done);
+        self.start(slot, kind, |session, updates| async move {
+            let result = async { work(QueryContext { source: session.source().await?, session, scope }).await }.await;
+            updates.send(|screen, cx| done(screen, result, cx));
+        });
     }
 
     /// As [`query`](Self::query), with the result kept in one of the screen's [`Loadable`]s.

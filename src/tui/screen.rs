@@ -116,6 +116,11 @@ pub trait Screen: Sized + 'static {
         self.freshness().into()
     }
 
+    /// False for a screen that reads so much history that it refreshes only when asked.
+    fn refreshes_itself(&self) -> bool {
+        true
+    }
+
     /// Whether to draw several times a second, for spinners and timers. Other screens are drawn once a second.
     fn is_animated(&self) -> bool {
         false
@@ -153,6 +158,7 @@ pub struct View {
     pub title: String,
     pub layer: Layer,
     pub load_state: LoadState,
+    pub refreshes_itself: bool,
     pub is_animated: bool,
 }
 
@@ -162,6 +168,7 @@ impl<S: Screen> AnyScreen for S {
             title: self.title(),
             layer: self.layer(),
             load_state: self.load_state(),
+            refreshes_itself: self.refreshes_itself(),
             is_animated: self.is_animated(),
         }
     }

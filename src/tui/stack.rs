@@ -9,13 +9,26 @@ use futures::future::{AbortHandle, BoxFuture, abortable};
 use strum::EnumCount;
 use tokio::time::Instant;
 
-use super::cx::{RequestSlot, ScreenId};
+use super::cx::{RequestKind, RequestSlot, ScreenId};
 use super::{BoxedScreen, Layer, Load, Tab, screens};
 
+/// A timed refresh waits this many times as long as the last one's slowest query took, so that a console never keeps a
+/// slow server busy.
+const REST_PER_QUERY: u32 = 10;
+const LONGEST_REST: Duration = Duration::from_mins(10);
+
 struct Request {
+    kind: RequestKind,
     ticket: u64,
+    started: Instant,
     abort: AbortHandle,
-    is_running: Weak<()>,
+    running: Weak<()>,
+}
+
+impl Request {
+    fn is_running(&self) -> bool {
+        self.running.strong_count() > 0
+    }
 }
 
 impl Drop for Request {
@@ -31,14 +44,23 @@ pub struct StackEntry {
     /// What to load when the screen next shows.
     owed: Option<Load>,
     loaded: Instant,
+    /// Since it last loaded.
+    slowest_query: Duration,
 }
 
 impl StackEntry {
     /// Makes `work` the slot's request, and returns it ready to spawn.
-    pub fn track(&mut self, slot: RequestSlot, ticket: u64, work: BoxFuture<'static, ()>) -> BoxFuture<'static, ()> {
+    pub fn track(
+        &mut self,
+        slot: RequestSlot,
+        kind: RequestKind,
+        ticket: u64,
+        work: BoxFuture<'static, ()>,
+    ) -> BoxFuture<'static, ()> {
         let (work, abort) = abortable(work);
         let running = Arc::new(());
-        self.requests.insert(slot, Request { ticket, abort, is_running: Arc::downgrade(&running) });
+        self.requests
+            .insert(slot, Request { kind, ticket, started: Instant::now(), abort, running: Arc::downgrade(&running) });
         work.map(move |_| drop(running)).boxed()
     }
 
@@ -46,12 +68,31 @@ impl StackEntry {
         self.requests.remove(slot);
     }
 
-    pub fn awaits(&self, slot: RequestSlot, ticket: u64) -> bool {
-        self.requests.get(slot).is_some_and(|request| request.ticket == ticket)
+    /// Whether the screen still wants this request's news. If so, notes how long the source took.
+    pub fn accept_answer(&mut self, slot: RequestSlot, ticket: u64) -> bool {
+        let Some(request) = self.requests.get(slot).filter(|request| request.ticket == ticket) else { return false };
+        if request.kind == RequestKind::Query {
+            self.slowest_query = self.slowest_query.max(request.started.elapsed());
+        }
+        true
+    }
+
+    fn end_queries(&mut self) {
+        let before = self.requests.len();
+        self.requests.retain(|_, request| request.kind != RequestKind::Query || !request.is_running());
+        if self.requests.len() < before {
+            self.owe(Load::Refresh);
+        }
+    }
+
+    /// How long a timed refresh waits, where the source's slowness makes that longer than `usual`.
+    pub fn slowed_interval(&self, usual: Duration) -> Option<Duration> {
+        let rest = (self.slowest_query * REST_PER_QUERY).min(LONGEST_REST);
+        (rest > usual && self.screen.view().refreshes_itself).then_some(rest)
     }
 
     pub fn is_busy(&self) -> bool {
-        self.requests.values().any(|request| request.is_running.strong_count() > 0)
+        self.requests.values().any(Request::is_running)
     }
 
     pub fn owe(&mut self, load: Load) {
@@ -62,9 +103,11 @@ impl StackEntry {
 
     /// A timed refresh waits for running requests, or a slow server would never get to answer.
     pub fn take_due_load(&mut self, refresh_every: Option<Duration>) -> Option<Load> {
-        let is_old = refresh_every.is_some_and(|interval| self.loaded.elapsed() >= interval) && !self.is_busy();
+        let is_due = |usual| self.loaded.elapsed() >= self.slowed_interval(usual).unwrap_or(usual);
+        let is_old = refresh_every.is_some_and(is_due) && !self.is_busy() && self.screen.view().refreshes_itself;
         let load = self.owed.take().or(is_old.then_some(Load::Refresh))?;
         self.loaded = Instant::now();
+        self.slowest_query = Duration::ZERO;
         Some(load)
     }
 }
@@ -80,7 +123,14 @@ pub struct Stack {
 }
 
 fn entry(screen: BoxedScreen) -> StackEntry {
-    StackEntry { id: next_serial(), screen, requests: HashMap::new(), owed: Some(Load::Fresh), loaded: Instant::now() }
+    StackEntry {
+        id: next_serial(),
+        screen,
+        requests: HashMap::new(),
+        owed: Some(Load::Fresh),
+        loaded: Instant::now(),
+        slowest_query: Duration::ZERO,
+    }
 }
 
 /// Never the same twice, so that a late message cannot reach the wrong screen or request.
@@ -144,6 +194,14 @@ impl Stack {
             pages.retain(|page| page.id != id || first == Some(id));
         }
         self.all().count() < before
+    }
+
+    /// Nobody is waiting for those, and the server has others to answer.
+    pub fn end_hidden_queries(&mut self) {
+        let shown = self.page().id;
+        for page in self.pages.iter_mut().flatten().filter(|page| page.id != shown) {
+            page.end_queries();
+        }
     }
 
     pub fn find(&mut self, id: ScreenId) -> Option<&mut StackEntry> {

@@ -76,7 +76,7 @@ impl View for CauseList {
     }
 
     async fn load(&self, fleet: &ScopedSource, _: &Clock) -> Result<Listing<Cause>> {
-        let mut causes = FailureSurvey::default().refreshed(fleet).await?.causes(fleet.cutoff());
+        let mut causes = FailureSurvey::whole(fleet).await?.causes(fleet.cutoff());
         if *self != Self::NodesOnly {
             self.explain(fleet, &mut causes).await?;
         }

@@ -79,7 +79,19 @@ pub struct Query {
     pub order_by: Vec<SortKey>,
     pub limit: Option<u64>,
     pub offset: Option<u64>,
+    pub delivery: Delivery,
     pub span: Span,
+}
+
+/// How a query goes to a server. PQL's text does not hold this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    /// It may be rewritten to give the same rows sooner.
+    Tuned,
+    /// As the user wrote it.
+    Verbatim,
+    /// Tuned, and small enough that the server should give up on it when the client does.
+    TimeLimited,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -154,6 +166,7 @@ impl Query {
             order_by: Vec::new(),
             limit: None,
             offset: None,
+            delivery: Delivery::Tuned,
             span: Span::default(),
         }
     }
@@ -170,6 +183,11 @@ impl Query {
     pub fn and(mut self, condition: impl Into<Option<Expr>>) -> Self {
         self.filter = Expr::all(self.filter.into_iter().chain(condition.into()));
         self
+    }
+
+    #[must_use]
+    pub fn sent(self, delivery: Delivery) -> Self {
+        Self { delivery, ..self }
     }
 
     pub fn is_paged(&self) -> bool {

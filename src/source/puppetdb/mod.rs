@@ -1,14 +1,16 @@
 //! A live PuppetDB as a [`Source`]. It only ever reads: no path here leads to the command or admin endpoints.
 //!
 //! Start at [`PuppetDb`], which tries each server in turn. `rows` cuts an answer into rows as it arrives, `failure`
-//! explains what went wrong, `tls` sets up certificates, and `health` reads the server's own status.
+//! explains what went wrong, `steering` keeps queries off the history, `tls` sets up certificates, and `health` reads
+//! the server's own status.
 
 mod failure;
 mod health;
 mod rows;
+mod steering;
 mod tls;
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
@@ -17,14 +19,14 @@ use reqwest::header::{ACCEPT, HeaderMap, HeaderValue};
 use reqwest::{Client, Response, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::{Map, Value};
 use url::{Host, Url};
 
 use self::failure::RequestFailure;
 use self::rows::RowSplitter;
 use super::{Health, Origin, RowSink, Source};
 use crate::config::puppetdb::PuppetDbConnection;
-use crate::pql::{self, Query};
+use crate::pql::{self, Delivery, Query};
 use crate::problem::{Problem, Result, ResultExt, UserOption};
 use crate::text::file;
 
@@ -37,6 +39,8 @@ pub struct PuppetDb {
     /// Where the next request starts, so that a dead server costs its time-out once.
     preferred: AtomicUsize,
     stall_timeout: Duration,
+    /// Until a server refuses the parameter, as those before 8.0 do.
+    takes_timeout: AtomicBool,
 }
 
 impl PuppetDb {
@@ -60,7 +64,7 @@ impl PuppetDb {
         let client = builder.build().or_usage("cannot set up the PuppetDB client")?;
         let urls = connection.urls.clone();
         let stall_timeout = connection.stall_timeout;
-        Ok(Self { client, urls, preferred: AtomicUsize::new(0), stall_timeout })
+        Ok(Self { client, urls, preferred: AtomicUsize::new(0), stall_timeout, takes_timeout: AtomicBool::new(true) })
     }
 
     /// Each server once, from the one that answered last.
@@ -115,24 +119,39 @@ impl PuppetDb {
         Err(failure::explain(failures, self.stall_timeout))
     }
 
-    async fn ask(&self, server: &Url, query: &Value) -> Result<Response, RequestFailure> {
+    async fn ask(&self, server: &Url, query: &Query) -> Result<Response, RequestFailure> {
         const PATH: &str = "pdb/query/v4";
-        match self.send(server, PATH, Some(&json!({"query": query}))).await {
-            // Some releases of PuppetDB 8 and OpenVoxDB optimise away a join that the query needs.
-            Err(RequestFailure::Status(StatusCode::INTERNAL_SERVER_ERROR, message))
-                if message.contains("missing FROM-clause") || query.to_string().contains("report_environment") =>
-            {
-                tracing::warn!(server = shown_url(server), why = "HTTP 500", "retrying with every join kept");
-                self.send(server, PATH, Some(&json!({"query": query, "optimize_drop_unused_joins": false}))).await
+        const DROP_JOINS: &str = "optimize_drop_unused_joins";
+        let mut body = Map::from_iter([("query".into(), pql::request_form(query))]);
+        if query.delivery == Delivery::TimeLimited && self.takes_timeout.load(Relaxed) {
+            body.insert("timeout".into(), self.stall_timeout.as_secs().max(1).into());
+        }
+        loop {
+            match self.send(server, PATH, Some(&body.clone().into())).await {
+                Err(RequestFailure::Status(StatusCode::BAD_REQUEST, message))
+                    if message.contains("'timeout'") && body.contains_key("timeout") =>
+                {
+                    self.takes_timeout.store(false, Relaxed);
+                    body.remove("timeout");
+                }
+                // Some releases of PuppetDB 8 and OpenVoxDB optimise away a join that the query needs.
+                Err(RequestFailure::Status(StatusCode::INTERNAL_SERVER_ERROR, message))
+                    if !body.contains_key(DROP_JOINS)
+                        && (message.contains("missing FROM-clause")
+                            || query.to_string().contains("report_environment")) =>
+                {
+                    tracing::warn!(server = shown_url(server), why = "HTTP 500", "retrying with every join kept");
+                    body.insert(DROP_JOINS.into(), false.into());
+                }
+                answer => return answer,
             }
-            answer => answer,
         }
     }
 
     async fn read_rows(
         &self,
         server: &Url,
-        query: &Value,
+        query: &Query,
         splitter: &mut RowSplitter,
         row: &mut RowSink<'_>,
     ) -> Result<(), RequestFailure> {
@@ -155,7 +174,7 @@ impl Source for PuppetDb {
     }
 
     async fn stream(&self, query: &Query, row: &mut RowSink<'_>) -> Result<()> {
-        let query = pql::request_form(query);
+        let query = steering::steered(query);
         let mut failures = Vec::new();
         for (index, server) in self.servers() {
             log_failover(&failures, server);

@@ -16,8 +16,8 @@ mod resources;
 mod scoped;
 mod time_range;
 
+pub(crate) use self::scoped::{LONGEST_LIST, in_any_state, is_worth_naming, latest, name_lists};
 pub use self::scoped::{RowKey, ScopedSource, tally};
-pub(crate) use self::scoped::{latest, name_lists};
 pub use catalog::{Catalog, Edge};
 pub use classes::{CatalogClass, ClassKind};
 pub use difference::Difference;

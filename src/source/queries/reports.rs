@@ -1,15 +1,20 @@
 //! The report history, a page at a time.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
-use super::{ScopedSource, TimeRange, patterns};
+use super::{ScopedSource, TimeRange, latest, patterns};
 use crate::model::{CacheUse, EventStatus, ReportStatus, Status};
 use crate::pql::{Entity, Expr, Op, Query};
 use crate::problem::Result;
 
 /// The category of the metrics that count a run's events by status.
 const EVENT_METRICS: &str = "events";
+/// Holds about four reports of each node.
+const CHEAP_REACH: SignedDuration = SignedDuration::from_hours(2);
+/// From a run's end until PuppetDB has stored its report.
+const USUAL_DELAY: SignedDuration = SignedDuration::from_mins(5);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReportFilter {
@@ -28,7 +33,8 @@ impl ReportFilter {
     pub fn test(&self) -> Option<Expr> {
         let tests = [
             self.status.map(status_test),
-            self.node.as_ref().map(|part| patterns::contains("certname", part)),
+            // On `nodes`, the pattern is tried once for each node and not once for each report.
+            self.node.as_ref().map(|part| Expr::certname_in(Entity::Nodes, patterns::contains("certname", part))),
             self.version.as_ref().map(|version| Expr::equals("configuration_version", version)),
             TimeRange { since: self.from, until: self.until }.test("end_time"),
         ];
@@ -127,6 +133,7 @@ pub struct ReportPage {
     /// Newest first.
     pub reports: Vec<ReportSummary>,
     pub has_more: bool,
+    asked: Timestamp,
 }
 
 impl ReportPage {
@@ -136,14 +143,44 @@ impl ReportPage {
     pub async fn load(scoped: &ScopedSource, filter: &ReportFilter, page: usize) -> Result<Self> {
         let query =
             Query { offset: Some((page * Self::SIZE) as u64), ..newest_first(scoped, filter, Some(Self::SIZE + 1))? };
-        let mut reports: Vec<ReportSummary> = scoped.source.rows(&query).await?;
-        let has_more = reports.len() > Self::SIZE;
-        reports.truncate(Self::SIZE);
-        Ok(Self { reports, has_more })
+        let asked = scoped.source.now();
+        Ok(Self::of(scoped.source.rows(&query).await?, asked))
     }
 
-    /// Slower than a page, so it is asked for apart.
-    pub async fn count(scoped: &ScopedSource, filter: &ReportFilter) -> Result<usize> {
-        scoped.count(Entity::Reports, filter.test()).await
+    /// The first page again.
+    ///
+    /// Where few reports match, finding a page of them reads far back. So a page that reaches far back is only added to:
+    /// the runs that have ended since, and each node's latest, which may have come late or from a clock that is behind.
+    pub async fn refreshed(mut self, scoped: &ScopedSource, filter: &ReportFilter) -> Result<Self> {
+        let now = scoped.source.now();
+        let oldest = self.reports.last().filter(|_| self.has_more).map(|report| report.end_time);
+        if oldest.is_some_and(|oldest| now.duration_since(oldest) < CHEAP_REACH) {
+            return Self::load(scoped, filter, 0).await;
+        }
+        let query = newest_first(scoped, filter, Some(Self::SIZE + 1))?;
+        let ended_since = query.clone().and(Expr::compare("end_time", Op::Ge, self.asked - USUAL_DELAY));
+        let is_latest = query.and(latest());
+        let (recent, latest) = tokio::try_join!(scoped.source.rows(&ended_since), scoped.source.rows(&is_latest))?;
+        self.reports.extend(recent.into_iter().chain(latest));
+        self.reports.sort_by(|a, b| (b.end_time, &a.certname, &a.hash).cmp(&(a.end_time, &b.certname, &b.hash)));
+        self.reports.dedup_by(|a, b| a.hash == b.hash);
+        let page = Self::of(self.reports, now);
+        Ok(Self { has_more: page.has_more || self.has_more, ..page })
+    }
+
+    fn of(mut reports: Vec<ReportSummary>, asked: Timestamp) -> Self {
+        let has_more = reports.len() > Self::SIZE;
+        reports.truncate(Self::SIZE);
+        Self { reports, has_more, asked }
+    }
+
+    /// How many reports match, or `None` if there are more than `most`. Counting reads every one.
+    pub async fn count(scoped: &ScopedSource, filter: &ReportFilter, most: usize) -> Result<Option<usize>> {
+        let one_more =
+            Query { limit: Some(1), offset: Some(most as u64), ..scoped.query("reports[hash] {}", filter.test())? };
+        if !scoped.source.rows::<IgnoredAny>(&one_more).await?.is_empty() {
+            return Ok(None);
+        }
+        scoped.count(Entity::Reports, filter.test()).await.map(Some)
     }
 }

@@ -18,7 +18,7 @@ use crate::problem::Result;
 use crate::source::Source;
 
 /// PuppetDB before 7.13 compiles longer lists slowly.
-const LONGEST_LIST: usize = 250;
+pub const LONGEST_LIST: usize = 250;
 
 /// The fields that tell one counted row from another, each with its value. `None` is null.
 pub type RowKey = Vec<(&'static str, Option<String>)>;
@@ -156,6 +156,16 @@ impl ScopedSource {
 /// On `reports` and `events`.
 pub fn latest() -> Expr {
     Expr::equals("latest_report?", true)
+}
+
+/// Lets inactive nodes in. Beside a list of names or hashes it also spares the server the work of keeping them out.
+pub fn in_any_state() -> Expr {
+    Expr::equals("node_state", "any")
+}
+
+/// Whether asking for `some` rows by name is quicker than asking for `all` of them.
+pub fn is_worth_naming(some: usize, all: usize) -> bool {
+    some * 3 <= all
 }
 
 /// `field in [...]` tests that cover the values between them, each short enough for one query.

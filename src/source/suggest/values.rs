@@ -14,6 +14,7 @@ use crate::pql::{
 use crate::problem::Result;
 use crate::source::Source;
 use crate::source::mask::MASK;
+use crate::source::queries::latest;
 use crate::text::natural_order;
 
 /// Nobody picks a longer value from a list.
@@ -81,6 +82,8 @@ pub async fn values(
     };
     let Some((column, inside)) = projectable(field) else { return Ok(Vec::new()) };
     let mut query = Query::of(entity).select([column.clone()]).and(within.filter(|_| is_counted));
+    // The history holds little that the latest runs do not, and takes hundreds of times as long to read.
+    query = query.and(matches!(entity, Entity::Reports | Entity::Events).then(latest));
     if column.path.is_groupable() {
         query.projection.push(SelectedColumn::count());
         query.group_by.push(column.clone().into());

@@ -28,7 +28,7 @@ pub fn export_fetched<S: Screen, F>(
         let named = path.clone();
         let fetch = fetch.clone();
         let content = |context| async move { encode(&fetch(context).await?, &named) };
-        cx.query("export", content, |_, content, cx| write(content, path, cx));
+        cx.lasting_query("export", content, |_, content, cx| write(content, path, cx));
     });
 }
 

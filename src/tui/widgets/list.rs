@@ -40,6 +40,7 @@ pub struct List<T> {
     nodes: Option<Box<NodesOf<T>>>,
     heading: Option<Box<Describe<[T]>>>,
     detail: Option<(u16, Box<Describe<T>>)>,
+    refreshes_itself: bool,
 }
 
 impl<T: Send + Sync + 'static> List<T> {
@@ -81,6 +82,7 @@ impl<T: Send + Sync + 'static> List<T> {
             nodes: None,
             heading: None,
             detail: None,
+            refreshes_itself: true,
         }
     }
 
@@ -115,6 +117,12 @@ impl<T: Send + Sync + 'static> List<T> {
     #[must_use]
     pub fn detail(self, height: u16, detail: impl Fn(&T, &Clock) -> Vec<Rich> + 'static) -> Self {
         Self { detail: Some((height, Box::new(detail))), ..self }
+    }
+
+    /// For a list that reads a day of reports or more: it refreshes only when asked.
+    #[must_use]
+    pub fn of_history(self) -> Self {
+        Self { refreshes_itself: false, ..self }
     }
 
     fn chosen_nodes(&mut self) -> Option<Result<Scope>> {
@@ -228,6 +236,10 @@ impl<T: Send + Sync + 'static> Screen for List<T> {
 
     fn copy(&mut self) -> Option<String> {
         self.table.copy()
+    }
+
+    fn refreshes_itself(&self) -> bool {
+        self.refreshes_itself
     }
 
     fn load_state(&self) -> LoadState {

@@ -8,10 +8,10 @@ use crate::model::{LogLevel, Node};
 use crate::pql::{self, Expr, Query};
 use crate::problem::{Problem, Result};
 use crate::source::Source;
-use crate::source::queries::{ManifestLocation, ReportPage, ReportSummary, ResourceEvent};
+use crate::source::queries::{ManifestLocation, ReportPage, ReportSummary, ResourceEvent, in_any_state};
 
 fn about(text: &str, field: &'static str, value: &str) -> Result<Query> {
-    Ok(pql::parse(text)?.and(Expr::equals(field, value)).and(Expr::equals("node_state", "any")))
+    Ok(pql::parse(text)?.and(Expr::equals(field, value)).and(in_any_state()))
 }
 
 #[derive(Debug, Deserialize)]
@@ -20,7 +20,6 @@ pub struct NodeDetails {
     pub node: Node,
     pub catalog_environment: Option<String>,
     pub report_environment: Option<String>,
-    pub facts_timestamp: Option<Timestamp>,
     pub catalog_timestamp: Option<Timestamp>,
 }
 

@@ -8,12 +8,12 @@ use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::roster::NodeCache;
+use super::roster;
 use crate::model::{EventStatus, Node, Status};
 use crate::pql::{self, Entity, Expr, Field, Path, PathSegment};
 use crate::problem::Result;
-use crate::source::queries::{ScopedSource, is_projectable, latest};
-use crate::triage::{Flag, scan_logs};
+use crate::source::queries::{ScopedSource, in_any_state, is_projectable, is_worth_naming, latest, name_lists};
+use crate::triage::{ErrorLogs, Flag};
 
 /// PostgreSQL unpacks a node's facts again for each column, on one core, so many columns come sooner in several queries.
 const FACTS_PER_QUERY: usize = 3;
@@ -60,28 +60,27 @@ pub struct NodeListing {
     scoped: ScopedSource,
     /// A test that lets inactive nodes in.
     state: Option<Expr>,
-    roster: NodeCache,
-    /// A test for the nodes whose events and facts are out of date; `None` for all.
-    changed: Option<Expr>,
+    nodes: Vec<Arc<Node>>,
+    /// The nodes as they were before the latest load.
+    earlier: Vec<Arc<Node>>,
     paths: Vec<Path>,
     /// By report hash, so that counts never show beside another report's status.
     events: Option<Arc<HashMap<String, EventCounts>>>,
     facts: Option<Arc<FactsByNode>>,
-    /// The nodes whose latest log holds an error.
-    with_errors: Option<HashSet<Arc<str>>>,
+    logs: Option<ErrorLogs>,
 }
 
 impl NodeListing {
     pub fn new(scoped: ScopedSource, paths: Vec<Path>, with_inactive: bool) -> Self {
         Self {
-            state: (with_inactive || scoped.scope.mentions_node_state()).then(|| Expr::equals("node_state", "any")),
+            state: (with_inactive || scoped.scope.mentions_node_state()).then(in_any_state),
             scoped,
-            roster: NodeCache::default(),
-            changed: None,
+            nodes: Vec::new(),
+            earlier: Vec::new(),
             paths,
             events: None,
             facts: None,
-            with_errors: None,
+            logs: None,
         }
     }
 
@@ -94,12 +93,30 @@ impl NodeListing {
 
     /// `progress` sees the rows of the first load as they arrive.
     pub async fn load_nodes(&mut self, mut progress: Option<&mut (dyn FnMut(Vec<NodeRow>) + Send)>) -> Result<()> {
-        let mut roster = self.roster.clone();
         let grown = |nodes: &[Arc<Node>]| progress.iter_mut().for_each(|progress| progress(self.members_of(nodes)));
-        let changed = roster.refresh(&self.scoped, self.state.clone(), grown).await?;
-        self.roster = roster;
-        self.changed = changed;
+        let nodes = roster::fetch(&self.scoped, self.state.clone(), !self.paths.is_empty(), grown).await?;
+        self.earlier = std::mem::replace(&mut self.nodes, nodes);
         Ok(())
+    }
+
+    /// The nodes that are new to the list, or differ in this part from before the latest load.
+    fn changed_in<T: PartialEq>(&self, part: impl Fn(&Node) -> &T) -> Vec<&Node> {
+        let earlier: HashMap<&String, &T> = self.earlier.iter().map(|node| (&node.certname, part(node))).collect();
+        self.nodes.iter().map(Arc::as_ref).filter(|node| earlier.get(&node.certname) != Some(&part(node))).collect()
+    }
+
+    /// Queries for the rows whose `field` has one of these values. For too many, `whole` narrowed to the scope.
+    fn queries(
+        &self,
+        query: &pql::Query,
+        field: &'static str,
+        values: Vec<&String>,
+        whole: Option<Expr>,
+    ) -> Vec<pql::Query> {
+        if !is_worth_naming(values.len(), self.nodes.len()) {
+            return vec![self.scoped.scope.narrow(query.clone().and(whole).and(self.state.clone()))];
+        }
+        name_lists(field, values).into_iter().map(|named| query.clone().and(named).and(in_any_state())).collect()
     }
 
     pub async fn load_events(&mut self) -> Result<()> {
@@ -109,12 +126,19 @@ impl NodeListing {
             status: EventStatus,
             count: usize,
         }
-        let known = self.events.as_ref().filter(|_| self.changed.is_some());
-        let query = pql::parse("events[report, status, count()] { group by report, status }")?.and(latest());
-        let groups: Vec<Group> = self.scoped.source.rows(&self.narrow(query, known.is_some())).await?;
-        let current: HashSet<&String> = self.roster.nodes.iter().flat_map(|node| &node.latest_report_hash).collect();
-        let mut events = known.map(|known| HashMap::clone(known)).unwrap_or_default();
-        events.retain(|hash, _| current.contains(hash));
+        let outdated = match self.events {
+            Some(_) => self.changed_in(|node| &node.latest_report_hash),
+            None => self.nodes.iter().map(Arc::as_ref).collect(),
+        };
+        let hashes = outdated.into_iter().flat_map(|node| &node.latest_report_hash).collect();
+        let query = pql::parse("events[report, status, count()] { group by report, status }")?;
+        let mut groups: Vec<Group> = Vec::new();
+        for query in self.queries(&query, "report", hashes, Some(latest())) {
+            groups.extend(self.scoped.source.rows(&query).await?);
+        }
+        let current = self.latest_hashes();
+        let mut events = self.events.as_deref().cloned().unwrap_or_default();
+        events.retain(|hash, _| current.contains(hash.as_str()));
         for Group { report, status, count } in groups {
             let counts = events.entry(report).or_default();
             match status {
@@ -132,23 +156,26 @@ impl NodeListing {
         if self.paths.is_empty() {
             return Ok(());
         }
-        let known = self.facts.as_ref().filter(|_| self.changed.is_some());
-        let facts = Mutex::new(known.map(|known| HashMap::clone(known)).unwrap_or_default());
+        let outdated = match self.facts {
+            Some(_) => self.changed_in(|node| &node.facts_timestamp),
+            None => self.nodes.iter().map(Arc::as_ref).collect(),
+        };
+        let names: Vec<&String> = outdated.into_iter().map(|node| &node.certname).collect();
+        let facts = Mutex::new(self.facts.as_deref().cloned().unwrap_or_default());
         let share = self.paths.len().div_ceil(MOST_FACT_QUERIES).max(FACTS_PER_QUERY);
         let starts = (0..self.paths.len()).step_by(share);
         let parts = starts.map(|start| start..self.paths.len().min(start + share));
-        try_join_all(parts.map(|columns| self.load_columns(columns, known.is_some(), &facts))).await?;
+        try_join_all(parts.map(|columns| self.load_columns(columns, &names, &facts))).await?;
         self.facts = Some(Arc::new(facts.into_inner().unwrap_or_else(PoisonError::into_inner)));
         Ok(())
     }
 
-    async fn load_columns(&self, range: Range<usize>, only_changed: bool, facts: &Mutex<FactsByNode>) -> Result<()> {
+    async fn load_columns(&self, range: Range<usize>, names: &[&String], facts: &Mutex<FactsByNode>) -> Result<()> {
         let (fields, rests): (Vec<Field>, Vec<Path>) = self.paths[range.clone()].iter().map(projectable_part).unzip();
         let keys: Vec<String> = fields.iter().map(|field| pql::SelectedColumn::from(field.clone()).key()).collect();
         let distinct = fields.iter().enumerate().filter(|(index, field)| !fields[..*index].contains(field));
         let columns = std::iter::once("certname".into()).chain(distinct.map(|(_, field)| field.clone()));
-        let query =
-            self.narrow(pql::Query::of(Entity::Inventory).select(columns.collect::<Vec<Field>>()), only_changed);
+        let query = pql::Query::of(Entity::Inventory).select(columns.collect::<Vec<Field>>());
         let mut distinct = HashSet::<Arc<Value>>::new();
         let mut share = |value: &Value| {
             let shared = distinct.get(value).cloned().unwrap_or_else(|| Arc::new(value.clone()));
@@ -156,7 +183,7 @@ impl NodeListing {
             shared
         };
         let blank: FactValues = vec![Arc::default(); self.paths.len()].into();
-        let take = |row: Value| {
+        let mut take = |row: Value| {
             let cells = keys.iter().zip(&rests).map(|(key, rest)| share(rest.find(&row[key]).unwrap_or(&Value::Null)));
             let mut facts = facts.lock().unwrap_or_else(PoisonError::into_inner);
             let node = facts.entry(row["certname"].as_str().unwrap_or_default().to_owned());
@@ -165,24 +192,25 @@ impl NodeListing {
                 *value = cell;
             }
         };
-        self.scoped.source.each(&query, take).await
+        for query in self.queries(&query, "certname", names.to_vec(), None) {
+            self.scoped.source.each(&query, &mut take).await?;
+        }
+        Ok(())
     }
 
     /// Reads the logs for errors that did not fail a run. Every other flag needs only the nodes.
     pub async fn scan_logs(&mut self) -> Result<()> {
-        let known = self.with_errors.take().filter(|_| self.changed.is_some());
-        let filter = self.changed_nodes(known.is_some());
-        let mut nodes = known.unwrap_or_default();
-        let take = |certname: Arc<str>, has_errors: bool| {
-            _ = if has_errors { nodes.insert(certname) } else { nodes.remove(&certname) }
-        };
-        scan_logs(&self.scoped, filter, take).await?;
-        self.with_errors = Some(nodes);
+        let logs = self.logs.take().unwrap_or_default();
+        self.logs = Some(logs.refreshed(&self.scoped, &self.latest_hashes()).await?);
         Ok(())
     }
 
+    fn latest_hashes(&self) -> HashSet<&str> {
+        self.nodes.iter().filter_map(|node| node.latest_report_hash.as_deref()).collect()
+    }
+
     pub fn members(&self) -> Vec<NodeRow> {
-        self.members_of(&self.roster.nodes)
+        self.members_of(&self.nodes)
     }
 
     fn members_of(&self, nodes: &[Arc<Node>]) -> Vec<NodeRow> {
@@ -191,27 +219,17 @@ impl NodeListing {
         let member = |node: &Arc<Node>| {
             let status = node.status(now, unreported_after);
             let events = self.events.as_ref().zip(node.latest_report_hash.as_ref());
+            let logs = self.logs.as_ref().zip(node.latest_report_hash.as_ref());
+            let has_errors = logs.is_some_and(|(logs, hash)| logs.has_error(hash));
             NodeRow {
                 node: node.clone(),
                 status,
-                flags: Flag::of(
-                    node,
-                    status,
-                    self.with_errors.as_ref().is_some_and(|nodes| nodes.contains(node.certname.as_str())),
-                ),
+                flags: Flag::of(node, status, has_errors),
                 events: events.map(|(events, hash)| events.get(hash).copied().unwrap_or_default()),
                 facts: self.facts.as_ref().and_then(|facts| facts.get(&node.certname).cloned()),
             }
         };
         nodes.iter().map(member).collect()
-    }
-
-    fn changed_nodes(&self, only_changed: bool) -> Option<Expr> {
-        self.changed.clone().filter(|_| only_changed).map(|test| Expr::certname_in(Entity::Nodes, test))
-    }
-
-    fn narrow(&self, query: pql::Query, only_changed: bool) -> pql::Query {
-        self.scoped.scope.narrow(query.and(self.changed_nodes(only_changed)).and(self.state.clone()))
     }
 }
 

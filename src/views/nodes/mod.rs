@@ -1,7 +1,7 @@
 //! The node list, and what there is to know of one node or one report.
 //!
-//! Start at [`NodeListing`]. It is no `View`, because the console shows its rows as they arrive and then refreshes only
-//! those that changed. Its columns are in `columns.rs`, for the console and for `pupdeck nodes`.
+//! Start at [`NodeListing`]. It is no `View`, because the console shows its rows as they arrive, and fetches details
+//! again only for the nodes that changed. Its columns are in `columns.rs`, for the console and for `pupdeck nodes`.
 
 mod columns;
 mod details;

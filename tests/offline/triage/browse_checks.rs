@@ -67,7 +67,10 @@ async fn reports_filter_on_the_server() {
     ] {
         let page = ReportPage::load(&scoped, &filter, 0).await.unwrap();
         assert_eq!((page.reports.len(), page.has_more), (count, false), "{filter:?}");
-        assert_eq!(ReportPage::count(&scoped, &filter).await.unwrap(), count);
+        assert_eq!(ReportPage::count(&scoped, &filter, count).await.unwrap(), Some(count));
+        if let Some(fewer) = count.checked_sub(1) {
+            assert_eq!(ReportPage::count(&scoped, &filter, fewer).await.unwrap(), None);
+        }
         assert!(page.reports.is_sorted_by(|a, b| a.end_time >= b.end_time));
         assert!(page.reports.iter().all(|report| filter.status.is_none_or(|status| report.status() == status)));
     }

@@ -1,7 +1,8 @@
 //! Streams a scope's nodes from any source into a snapshot file.
 //!
-//! Start at [`save`]. `rows.rs` turns what it reads into what the store takes.
+//! Start at [`save`]. `pieces.rs` fetches the rows, and `rows.rs` turns them into what the store takes.
 
+mod pieces;
 mod rows;
 
 use std::collections::HashMap;
@@ -14,14 +15,13 @@ use jiff::Timestamp;
 use serde::Serialize;
 use tempfile::NamedTempFile;
 
+use self::pieces::Pieces;
 use self::rows::{NodeRow, PackageLists, store_catalog, store_factset, store_report};
 use super::{SnapshotInfo, Store, StoreError};
 use crate::pql::{Entity, Expr, Op, Query, Scope};
 use crate::problem::{Problem, Result, ResultExt, UserOption};
+use crate::source::queries::in_any_state;
 use crate::source::{Origin, Source};
-
-/// PuppetDB before 7.13 is slow to compile a long list.
-const NAMES_IN_A_QUERY: usize = 200;
 
 pub struct SaveRequest<'a> {
     pub path: &'a Path,
@@ -80,9 +80,10 @@ pub async fn save(source: &dyn Source, request: SaveRequest<'_>, progress: &dyn 
     let draft = draft.into_file();
 
     let taken = source.now();
-    let mut copier = Copier { source, progress, store, subsets: Vec::new() };
+    let mut copier = Copier { source, progress, store };
     let nodes = copier.nodes(request.scope).await?;
-    let reports = copier.details(nodes, request.since).await?;
+    let reports = copier.details(&nodes, request.since).await?;
+    let nodes = nodes.len();
     let about = about(source.origin(), taken, &request);
 
     let file = temporary()?;
@@ -148,83 +149,71 @@ struct Copier<'a> {
     source: &'a dyn Source,
     progress: &'a dyn SaveProgress,
     store: Store,
-    /// Filters that together pick the nodes. `None` picks them all.
-    subsets: Vec<Option<Expr>>,
 }
 
-impl Copier<'_> {
+impl<'a> Copier<'a> {
     /// Fixes the set of nodes, since a node could leave a scope such as "failed" while the rest is copied.
-    async fn nodes(&mut self, scope: &Scope) -> Result<usize> {
-        let query = Query::of(Entity::Nodes).select(["certname", "deactivated", "expired"]);
+    async fn nodes(&mut self, scope: &Scope) -> Result<Vec<NodeRow>> {
+        let query = Query::of(Entity::Nodes).select(NodeRow::FIELDS);
         let query = if scope.is_everything() { query.and(in_any_state()) } else { scope.narrow(query) };
         let mut nodes: Vec<NodeRow> = self.source.rows(&query).await?;
+        if nodes.is_empty() && !scope.is_everything() {
+            return Err(Problem::failed(format!("no node matches {scope}, so nothing was saved"))
+                .next("Try the same selectors with `pupdeck nodes`."));
+        }
         nodes.sort_by(|a, b| a.certname.cmp(&b.certname));
         for node in &nodes {
             self.store.node(&node.certname, node.deactivated, node.expired)?;
         }
-        let named = |nodes: &[NodeRow]| Some(Expr::one_of("certname", nodes.iter().map(|node| &node.certname)));
-        self.subsets = match (scope.is_everything(), nodes.is_empty()) {
-            (true, _) => vec![None],
-            (false, false) => nodes.chunks(NAMES_IN_A_QUERY).map(named).collect(),
-            (false, true) => {
-                return Err(Problem::failed(format!("no node matches {scope}, so nothing was saved"))
-                    .next("Try the same selectors with `pupdeck nodes`."));
-            }
-        };
-        Ok(nodes.len())
+        Ok(nodes)
     }
 
     /// Gives the number of reports.
-    async fn details(&mut self, nodes: usize, since: Option<Timestamp>) -> Result<usize> {
-        self.progress.begin(SaveStage::Facts, Some(nodes));
-        self.copy(Query::of(Entity::Factsets), store_factset).await?;
+    async fn details(&mut self, nodes: &'a [NodeRow], since: Option<Timestamp>) -> Result<usize> {
+        let source = self.source;
+        let names: Vec<&str> = nodes.iter().map(|node| node.certname.as_str()).collect();
+        let of_each_node = |query: Query| Pieces { source, query, field: "certname", values: names.clone() };
 
-        self.progress.begin(SaveStage::Catalogs, Some(nodes));
-        let query = Query::of(Entity::Nodes).select(["certname", "catalog_timestamp"]);
-        let mut received = HashMap::new();
-        for query in self.for_subsets(&query) {
-            self.source
-                .each(&query, |node: NodeRow| _ = received.insert(node.certname, node.catalog_timestamp))
-                .await?;
+        self.progress.begin(SaveStage::Facts, Some(nodes.len()));
+        self.copy(of_each_node(Query::of(Entity::Factsets)), store_factset).await?;
+
+        self.progress.begin(SaveStage::Catalogs, Some(nodes.len()));
+        let received: HashMap<&str, Option<Timestamp>> =
+            nodes.iter().map(|node| (node.certname.as_str(), node.catalog_timestamp)).collect();
+        self.copy(of_each_node(Query::of(Entity::Catalogs)), |row, store| store_catalog(row, &received, store)).await?;
+
+        self.progress.begin(SaveStage::Reports, since.is_none().then_some(nodes.len()));
+        let mut reports = 0;
+        if let Some(since) = since {
+            let recent = Query::of(Entity::Reports).and(Expr::compare("end_time", Op::Ge, since));
+            reports += self.copy(of_each_node(recent), store_report).await?;
         }
-        self.copy(Query::of(Entity::Catalogs), |row, store| store_catalog(row, &received, store)).await?;
-
-        self.progress.begin(SaveStage::Reports, since.is_none().then_some(nodes));
-        let recent = since.map(|time| Expr::compare("end_time", Op::Ge, time));
-        let wanted = Expr::any([Expr::equals("latest_report?", true)].into_iter().chain(recent));
-        let reports = self.copy(Query::of(Entity::Reports).and(wanted), store_report).await?;
+        let not_recent = nodes.iter().filter(|node| since.is_none() || node.report_timestamp < since);
+        let hashes = not_recent.filter_map(|node| node.latest_report_hash.as_deref()).collect();
+        let latest = Pieces { source, query: Query::of(Entity::Reports), field: "hash", values: hashes };
+        reports += self.copy(latest, store_report).await?;
 
         self.progress.begin(SaveStage::Packages, None);
         let mut lists = PackageLists::default();
-        self.copy(crate::pql::parse("package_inventory { order by certname }")?, |row, store| lists.add(row, store))
-            .await?;
+        let packages = crate::pql::parse("package_inventory { order by certname }")?;
+        self.copy(of_each_node(packages), |row, store| lists.add(row, store)).await?;
         lists.flush(&mut self.store)?;
         Ok(reports)
     }
 
-    fn for_subsets(&self, query: &Query) -> Vec<Query> {
-        self.subsets.iter().map(|subset| query.clone().and(in_any_state()).and(subset.clone())).collect()
-    }
-
     async fn copy(
         &mut self,
-        query: Query,
-        mut keep: impl FnMut(&str, &mut Store) -> Result<(), StoreError> + Send,
+        pieces: Pieces<'_>,
+        mut keep: impl FnMut(&str, &mut Store) -> Result<(), StoreError>,
     ) -> Result<usize> {
         let mut rows = 0;
-        for subset in self.for_subsets(&query) {
-            let mut take = |row: &str| {
-                keep(row, &mut self.store).map_err(|error| Problem::from(error).within(query.entity))?;
-                rows += 1;
-                self.progress.advance();
-                Ok(())
-            };
-            self.source.stream(&subset, &mut take).await?;
-        }
+        let take = |row: &str| {
+            keep(row, &mut self.store).map_err(|error| Problem::from(error).within(pieces.query.entity))?;
+            rows += 1;
+            self.progress.advance();
+            Ok(())
+        };
+        pieces.each(take).await?;
         Ok(rows)
     }
-}
-
-fn in_any_state() -> Expr {
-    Expr::equals("node_state", "any")
 }

@@ -24,6 +24,13 @@ pub(super) struct NodeRow {
     pub deactivated: Option<Timestamp>,
     pub expired: Option<Timestamp>,
     pub catalog_timestamp: Option<Timestamp>,
+    pub report_timestamp: Option<Timestamp>,
+    pub latest_report_hash: Option<String>,
+}
+
+impl NodeRow {
+    pub const FIELDS: [&str; 6] =
+        ["certname", "deactivated", "expired", "catalog_timestamp", "report_timestamp", "latest_report_hash"];
 }
 
 #[derive(Deserialize)]
@@ -51,7 +58,7 @@ pub(super) fn store_factset(row: &str, store: &mut Store) -> Stored {
 }
 
 /// A row of `catalogs` is its command, but for the hash and the wrapping of its children.
-pub(super) fn store_catalog(row: &str, received: &HashMap<String, Option<Timestamp>>, store: &mut Store) -> Stored {
+pub(super) fn store_catalog(row: &str, received: &HashMap<&str, Option<Timestamp>>, store: &mut Store) -> Stored {
     #[derive(Deserialize)]
     struct Added {
         hash: Option<String>,
@@ -60,7 +67,7 @@ pub(super) fn store_catalog(row: &str, received: &HashMap<String, Option<Timesta
     for children in [&mut catalog.resources, &mut catalog.edges] {
         *children = data_of(children)?.map_or_else(|| to_raw_value(&[(); 0]), Ok)?;
     }
-    let time = received.get(&catalog.certname).copied().flatten().unwrap_or(catalog.producer_timestamp);
+    let time = received.get(catalog.certname.as_str()).copied().flatten().unwrap_or(catalog.producer_timestamp);
     store.catalog(&catalog, &Receipt { time, hash })
 }
 

@@ -24,7 +24,8 @@ struct Reports {
     /// Where the first page ended when the user left it, so that new reports do not shift the others.
     pinned: Option<Timestamp>,
     page: Loadable<ReportPage>,
-    total: Loadable<usize>,
+    /// `None` for more than an export takes.
+    total: Loadable<Option<usize>>,
     is_folded: bool,
     table: TableView<Row>,
 }
@@ -97,14 +98,28 @@ impl Reports {
     fn fetch_page(&self, cx: &mut Cx<Self>) {
         let filter = ReportFilter { until: self.pinned.or(self.filter.until), ..self.filter.clone() };
         let number = self.number;
-        cx.query(
-            "page",
-            async move |context: QueryContext| ReportPage::load(&context.scoped(), &filter, number).await,
-            |reports, page, cx| {
-                reports.page.finish(page, cx);
-                reports.show(cx);
-            },
-        );
+        let earlier = self.page.get().cloned();
+        let load = async move |context: QueryContext| match earlier {
+            Some(page) if number == 0 => page.refreshed(&context.scoped(), &filter).await,
+            // A later page ends at a fixed time.
+            Some(page) => Ok(page),
+            None => ReportPage::load(&context.scoped(), &filter, number).await,
+        };
+        cx.query("page", load, |reports, page, cx| {
+            reports.page.finish(page, cx);
+            reports.show(cx);
+            reports.count_once(cx);
+        });
+    }
+
+    /// Counting is slower than a page, so it waits for one, and a refresh leaves the total as it is.
+    fn count_once(&self, cx: &mut Cx<Self>) {
+        if matches!(self.total, Loadable::Loading) {
+            let filter = self.filter.clone();
+            let count =
+                async move |context: QueryContext| ReportPage::count(&context.scoped(), &filter, MOST_EXPORTED).await;
+            cx.fetch("total", |reports| &mut reports.total, count);
+        }
     }
 
     fn turn_to(&mut self, number: usize, cx: &mut Cx<Self>) {
@@ -139,7 +154,7 @@ impl Reports {
     fn export_all(&self, cx: &mut Cx<Self>) {
         let most = thousands(MOST_EXPORTED);
         let what = match self.total.get() {
-            Some(&total) if total > MOST_EXPORTED => format!("Only the newest {most} of {} reports", thousands(total)),
+            Some(None) => format!("Only the newest {most} reports"),
             _ => format!("Every page, up to the newest {most} reports"),
         };
         let filter = self.filter.clone();
@@ -170,7 +185,10 @@ impl Reports {
     fn position(&self) -> String {
         let before = self.number * ReportPage::SIZE;
         let count = self.shown_reports().len();
-        let total = self.total.get().map(|total| format!(" of {}", thousands(*total.max(&(before + count)))));
+        let total = self.total.get().map(|total| match total {
+            Some(total) => format!(" of {}", thousands(*total.max(&(before + count)))),
+            None => format!(" of over {}", thousands(MOST_EXPORTED.max(before))),
+        });
         match count {
             0 => String::new(),
             _ => format!("{}–{}{}", thousands(before + 1), thousands(before + count), total.unwrap_or_default()),
@@ -184,18 +202,12 @@ impl Screen for Reports {
     }
 
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
-        // Counting passes over the whole history, so a refresh leaves the total as it is.
         if why == Load::Refresh {
             return self.fetch_page(cx);
         }
-        self.turn_to(0, cx);
-        let filter = self.filter.clone();
+        cx.cancel("total");
         self.total = Loadable::Loading;
-        cx.fetch(
-            "total",
-            |reports| &mut reports.total,
-            async move |context| ReportPage::count(&context.scoped(), &filter).await,
-        );
+        self.turn_to(0, cx);
     }
 
     fn offers(&self) -> Vec<Offer> {

@@ -60,7 +60,7 @@ impl ClassesPage {
             let findings = terraform::check(machines, &*source, &scope, &session.settings().terraform).await?;
             Ok(findings.into_iter().find(|finding| finding.nodes.contains(&certname)))
         };
-        cx.query("owner", find, |page, found, _| {
+        cx.lasting_query("owner", find, |page, found, _| {
             let owner = found.map_or_else(|problem| Some(Rich::new(problem.cause, Tone::Error)), |it| it.map(owner));
             page.owner = owner.map(|owner| Rich::new("machine ", Tone::Dim).then(owner));
         });

@@ -81,7 +81,7 @@ fn summary(details: &NodeDetails, status: Status, clock: &Clock) -> Vec<Rich> {
     ];
     let stored = [
         ("report", node.report_timestamp, &details.report_environment),
-        ("facts", details.facts_timestamp, &node.facts_environment),
+        ("facts", node.facts_timestamp, &node.facts_environment),
         ("catalog", details.catalog_timestamp, &details.catalog_environment),
     ];
     let do_environments_differ = stored.iter().any(|(_, _, name)| name.is_some() && **name != node.facts_environment);

@@ -180,7 +180,7 @@ impl Screen for Nodes {
         let scope = cx.scope();
         let paths = self.paths(&cx.session);
         let with_inactive = self.with_inactive;
-        cx.stream("nodes", async move |session, updates| {
+        cx.stream_query("nodes", async move |session, updates| {
             let new =
                 |source| NodeListing::new(ScopedSource::new(source, scope, session.settings()), paths, with_inactive);
             let loaded = async { load(earlier.unwrap_or(new(session.source().await?)), is_first, &updates).await };

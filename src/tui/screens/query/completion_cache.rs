@@ -67,7 +67,7 @@ impl CompletionCache {
                 _ => FactPaths::usual(&*context.source).await,
             }
         };
-        cx.query("paths", fetch, |screen, paths, cx| {
+        cx.lasting_query("paths", fetch, |screen, paths, cx| {
             let completions = screen.completions();
             completions.awaits_paths = false;
             completions.failure = paths.map(|paths| completions.paths = paths).err();
@@ -89,7 +89,7 @@ impl CompletionCache {
             return;
         }
         let name = self.awaited.insert(name.into()).clone();
-        cx.query("values", fetch, move |screen, values, cx| {
+        cx.lasting_query("values", fetch, move |screen, values, cx| {
             let completions = screen.completions();
             completions.failure = values.as_ref().err().cloned();
             completions.values.insert(name, values.unwrap_or_default().into_iter().map(Known::new).collect());

@@ -68,6 +68,9 @@ impl Board {
             let board = screen.board();
             let is_partial = found.as_ref().is_ok_and(|(_, survey)| !survey.is_complete());
             let causes = found.map(|(causes, survey)| {
+                if let Some(chart) = board.chart.get_mut() {
+                    chart.note_arrivals(survey.arrivals());
+                }
                 board.survey = survey;
                 causes
             });

@@ -102,7 +102,7 @@ pub fn page(cause: &Cause) -> BoxedScreen {
     let fetch = move |context: QueryContext| {
         let scoped = QueryContext { scope: context.scope.and(names.clone()), ..context }.scoped();
         let shape = shape.clone();
-        async move { Ok(FailureSurvey::default().refreshed(&scoped).await?.sufferers(&shape, scoped.cutoff())) }
+        async move { Ok(FailureSurvey::whole(&scoped).await?.nodes_with(&shape, scoped.cutoff())) }
     };
     let cause = cause.clone();
     List::new("Cause", table.when_empty("No node in the scope has this fault any more."), fetch)

@@ -26,6 +26,7 @@ pub fn page(period: Period, zone: TimeZone) -> BoxedScreen {
         tested_nodes("a failed run from", Entity::Reports, rows)
     };
     List::new(format!("Runs by {period}"), table, fetch)
+        .of_history()
         .on_list(Action::Range, period.other().plural(), move |console| {
             swap(console, page(period.other(), console.zone.clone()))
         })

@@ -14,6 +14,7 @@ pub fn page() -> BoxedScreen {
 fn over_days(days: u16) -> BoxedScreen {
     let (other_days, label) = if days == 1 { (7, "a week") } else { (1, "a day") };
     List::of(FlappingList::LastDays(days))
+        .of_history()
         .detail(4, |flapping, _| description(flapping))
         .on_list(Action::Range, label, move |console| swap(console, over_days(other_days)))
         .boxed()

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use ratatui::layout::Rect;
 use serde_json::Value;
 
-use crate::pql::{Query, Scope};
+use crate::pql::{Delivery, Query, Scope};
 use crate::problem::{Problem, Result, ResultExt};
 use crate::text;
 use crate::tui::widgets::{Cell, Column, TableView, Tree};
@@ -36,7 +36,7 @@ pub async fn fetch(context: QueryContext, query: Query) -> Result<Fetched> {
         }
         serde_json::from_str(row).map(|row| rows.push(row)).or_failed("unexpected row in the answer")
     };
-    let ended = context.source.stream(&context.scope.narrow(query), &mut keep).await;
+    let ended = context.source.stream(&context.scope.narrow(query).sent(Delivery::Verbatim), &mut keep).await;
     if !is_cut {
         ended?;
     }

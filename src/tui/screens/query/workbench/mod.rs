@@ -175,6 +175,9 @@ impl Screen for Workbench {
             self.editor.shut_menu();
             self.completions.forget(cx);
             Self::load_history(cx);
+        }
+        // The user's query runs again only when asked, or if leaving the screen cut it short.
+        if why == Load::Fresh || self.is_running() {
             self.ask_again(why, cx);
         }
     }
