@@ -25,6 +25,13 @@ impl Session {
         Ok(if self.shows_secrets { &sources.unmasked } else { &sources.masked }.clone())
     }
 
+    /// For tests of a source that is slow on cue. It must come before any query.
+    pub fn with_source(self, unmasked: Arc<dyn Source>) -> Result<Self> {
+        let sources = Sources { masked: self.masked(unmasked.clone())?, unmasked };
+        assert!(self.site.sources.set(sources).is_ok(), "the session has a source already");
+        Ok(self)
+    }
+
     async fn open_sources(&self) -> Result<Sources> {
         let session = self.clone();
         let open = move || -> Result<Sources> {

@@ -7,3 +7,4 @@ pub mod home;
 pub mod lab;
 pub mod seeded;
 pub mod terminal;
+pub mod watched;

@@ -185,3 +185,13 @@ fn doctor_finds_an_old_server_with_a_wrong_clock_and_a_dead_agent() {
         assert!(report.contains(expected), "{report}");
     }
 }
+
+#[test]
+fn a_save_sends_a_timeout_until_a_server_refuses_the_parameter() {
+    let nodes = ok(ONE_NODE);
+    let refusal = Reply::Whole("400 Bad Request", "Unsupported query parameter 'timeout'".into());
+    let server = Fake::start([nodes, refusal, ok("[]")]);
+    Home::new().run(&["snapshot", "save", "fleet.db", "--url", &server.url]).exits(0);
+    let with_timeout: Vec<bool> = server.requests().iter().map(|request| request.contains(r#""timeout":60"#)).collect();
+    assert_eq!(with_timeout, [false, true, false, false, false]);
+}

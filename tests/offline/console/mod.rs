@@ -7,6 +7,7 @@ mod keys;
 mod pty;
 mod refresh;
 mod screenshots;
+mod slow_server;
 mod targets;
 
 use std::process::Command;

@@ -3,19 +3,18 @@
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
-use async_trait::async_trait;
-use jiff::Timestamp;
 use pupdeck::demo::Demo;
-use pupdeck::pql::{Entity, Query, Scope};
-use pupdeck::problem::{Problem, Result};
+use pupdeck::demo::fleet::Flavour;
+use pupdeck::pql::{Entity, Scope};
 use pupdeck::source::snapshot::save::{SaveProgress, SaveRequest, SaveStage, save};
-use pupdeck::source::{Health, Origin, RowSink, Source};
 use serde_json::json;
 
 use super::{NOW, ask, fixture, on_test_fleet, rows};
 use crate::support::home::{Home, finish};
+use crate::support::watched::Watched;
 
 const COUNT: &str = "nodes[count()] {}";
 
@@ -102,45 +101,45 @@ fn only_a_snapshot_is_replaced_unasked() {
     on_test_fleet(&home, 2, &["snapshot", "save", "absent/fleet.db"]).exits(2).says("cannot write absent/fleet.db");
 }
 
-/// Breaks off once it is asked for reports.
-struct Failing(std::sync::Arc<Demo>);
+struct Quiet;
 
-#[async_trait]
-impl Source for Failing {
-    fn origin(&self) -> Origin {
-        self.0.origin()
-    }
-
-    fn now(&self) -> Timestamp {
-        self.0.now()
-    }
-
-    async fn stream(&self, query: &Query, row: &mut RowSink<'_>) -> Result<()> {
-        self.0.stream(query, row).await?;
-        if query.entity == Entity::Reports { Err(Problem::failed("cut short")) } else { Ok(()) }
-    }
-
-    async fn server_time(&self) -> Result<Timestamp> {
-        self.0.server_time().await
-    }
-
-    async fn health(&self) -> Result<Health> {
-        self.0.health().await
-    }
-}
-
-impl SaveProgress for Failing {
+impl SaveProgress for Quiet {
     fn begin(&self, _: SaveStage, _: Option<usize>) {}
     fn advance(&self) {}
 }
 
-#[tokio::test]
+fn whole_fleet<'a>(path: &'a Path, scope: &'a Scope) -> SaveRequest<'a> {
+    SaveRequest { path, scope, since: None, masked: true, force: false }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_piece_that_is_cut_short_is_fetched_again_and_stored_once() {
+    let home = Home::new();
+    let source = Watched::new(Demo::start_as(Flavour::Test, 40, Some(NOW.parse().unwrap())).unwrap());
+    let scope = Scope::default();
+    save(&*source, whole_fleet(&home.path().join("sound.db"), &scope), &Quiet).await.unwrap();
+    let sound_queries = source.take_asked().len();
+
+    let mut turn = 0;
+    source.break_off(move |_| {
+        turn += 1;
+        turn % 3 == 2
+    });
+    save(&*source, whole_fleet(&home.path().join("retried.db"), &scope), &Quiet).await.unwrap();
+    assert!(source.take_asked().len() > sound_queries);
+    for entity in ["facts", "resources", "reports", "events", "package_inventory"] {
+        let query = format!("{entity}[certname, count()] {{ group by certname order by certname }}");
+        assert_eq!(rows(&home, "retried.db", &query), rows(&home, "sound.db", &query), "{entity}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_failed_save_leaves_the_old_file_and_nothing_else() {
     let (home, bytes) = home_with_fixture();
-    let source = Failing(Demo::start(3).unwrap());
+    let source = Watched::new(Demo::start(3).unwrap());
+    source.break_off(|query| query.entity == Entity::Reports);
     let path = home.path().join("old.db");
-    let request = SaveRequest { path: &path, scope: &Scope::default(), since: None, masked: true, force: false };
-    assert_eq!(save(&source, request, &source).await.unwrap_err().cause, "cut short");
+    assert_eq!(save(&*source, whole_fleet(&path, &Scope::default()), &Quiet).await.unwrap_err().cause, "cut short");
     assert!(fs::read(&path).unwrap() == bytes);
     assert_eq!(fs::read_dir(home.path()).unwrap().count(), 1);
 }

@@ -55,14 +55,14 @@ fn home(settings: &str) -> (Home, std::path::PathBuf) {
     (home, path)
 }
 
-async fn lens_on(fleet: &Fleet) -> ScopedSource {
+async fn scoped_to(fleet: &Fleet) -> ScopedSource {
     let (_home, config) = home("");
     let session = Session::open(Options { config: Some(config), ..Options::default() }).unwrap();
     ScopedSource::new(session.source().await.unwrap(), Scope::parse(&only(fleet)).unwrap(), session.settings())
 }
 
 async fn scoped() -> ScopedSource {
-    lens_on(fleet()).await
+    scoped_to(fleet()).await
 }
 
 /// Runs a command on the troubled fleet.

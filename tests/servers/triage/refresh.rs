@@ -1,19 +1,16 @@
 //! A survey follows a changing fleet.
 
-use std::sync::{Arc, Mutex};
-
-use async_trait::async_trait;
-use jiff::{SignedDuration, Timestamp};
-use pupdeck::pql::{Query, Scope};
-use pupdeck::problem::Result;
+use jiff::tz::TimeZone;
+use pupdeck::model::Status;
+use pupdeck::pql::{Entity, Scope};
 use pupdeck::source::queries::ScopedSource;
-use pupdeck::source::{Health, Origin, RowSink, Source};
-use pupdeck::triage::{Cause, FailureSurvey};
+use pupdeck::triage::{Cause, FailureSurvey, Period, RunChart};
 use serde_json::json;
 
 use super::fleet::{Fleet, failure, run};
-use super::{domain, lens_on, submit};
+use super::{domain, scoped_to, submit};
 use crate::support::lab;
+use crate::support::watched::Watched;
 
 fn troubled(survey: &FailureSurvey, scoped: &ScopedSource) -> Vec<String> {
     let mut names: Vec<String> = survey.causes(scoped.cutoff()).iter().flat_map(Cause::names).map(Into::into).collect();
@@ -29,7 +26,7 @@ async fn a_refresh_sees_recoveries_new_faults_and_departures() {
         fleet.report(number, 30, if number < 3 { failure("Exec", "x", "broken") } else { run("unchanged") });
     }
     submit(&mut fleet);
-    let scoped = lens_on(&fleet).await;
+    let scoped = scoped_to(&fleet).await;
     let survey = FailureSurvey::default().refreshed(&scoped).await.unwrap();
     assert_eq!(troubled(&survey, &scoped), fleet.names(0..3));
 
@@ -43,56 +40,48 @@ async fn a_refresh_sees_recoveries_new_faults_and_departures() {
     assert_eq!(troubled(&survey, &scoped), fleet.names(2..5));
 }
 
-/// The real server, with a clock that puts every stored report outside the refresh's overlap, and a record of the rows.
-struct Later {
-    real: Arc<dyn Source>,
-    rows: Mutex<Vec<String>>,
-}
-
-#[async_trait]
-impl Source for Later {
-    fn origin(&self) -> Origin {
-        self.real.origin()
+#[tokio::test]
+async fn a_refresh_finds_reports_that_are_late_or_from_a_wrong_clock() {
+    let mut fleet = Fleet::empty(&domain("late"));
+    for number in 0..3 {
+        fleet.facts(number, json!({}));
+        fleet.report(number, 600, run("unchanged"));
     }
+    submit(&mut fleet);
+    let scoped = scoped_to(&fleet).await;
+    let survey = FailureSurvey::default().refreshed(&scoped).await.unwrap();
+    let mut chart = RunChart::empty(Period::Hour).refreshed(&scoped).await.unwrap();
+    let failed_runs = |chart: &RunChart| -> usize {
+        chart.bars(&TimeZone::UTC).iter().filter_map(|bar| bar.runs.get(&Status::Failed)).sum()
+    };
+    assert_eq!((troubled(&survey, &scoped).len(), failed_runs(&chart)), (0, 0));
 
-    fn now(&self) -> Timestamp {
-        self.real.now()
-    }
-
-    async fn stream(&self, query: &Query, take: &mut RowSink<'_>) -> Result<()> {
-        let mut record = |row: &str| {
-            self.rows.lock().unwrap().push(row.into());
-            take(row)
-        };
-        self.real.stream(query, &mut record).await
-    }
-
-    async fn server_time(&self) -> Result<Timestamp> {
-        Ok(self.real.server_time().await? + SignedDuration::from_mins(10))
-    }
-
-    async fn health(&self) -> Result<Health> {
-        self.real.health().await
-    }
+    fleet.report(0, 500, failure("Exec", "x", "broken"));
+    fleet.report(1, -500, failure("Exec", "x", "broken"));
+    submit(&mut fleet);
+    let survey = survey.refreshed(&scoped).await.unwrap();
+    assert_eq!(troubled(&survey, &scoped), fleet.names(0..2));
+    chart.note_arrivals(survey.arrivals());
+    assert_eq!(failed_runs(&chart.refreshed(&scoped).await.unwrap()), 2);
 }
 
 #[tokio::test]
-async fn a_quiet_refresh_fetches_only_a_count_yet_sees_a_node_join_the_scope() {
+async fn a_quiet_refresh_asks_only_for_the_nodes_yet_sees_a_node_join_the_scope() {
     let mut fleet = Fleet::empty(&domain("quiet"));
     for number in 0..2 {
         fleet.facts(number, json!({"watched": number == 0}));
         fleet.report(number, 30, failure("Exec", "x", "broken"));
     }
     submit(&mut fleet);
-    let mut scoped = lens_on(&fleet).await;
-    let later = Arc::new(Later { real: scoped.source.clone(), rows: Mutex::default() });
-    scoped.source = later.clone();
+    let mut scoped = scoped_to(&fleet).await;
+    let watched = Watched::new(scoped.source.clone());
+    scoped.source = watched.clone();
     scoped.scope = scoped.scope.and(Scope::parse("facts.watched = true").unwrap());
     let survey = FailureSurvey::default().refreshed(&scoped).await.unwrap();
 
-    later.rows.lock().unwrap().clear();
+    watched.take_asked();
     let survey = survey.refreshed(&scoped).await.unwrap();
-    assert_eq!(*later.rows.lock().unwrap(), [r#"{"count":1}"#]);
+    assert_eq!(watched.take_asked(), [Entity::Nodes]);
     assert_eq!(troubled(&survey, &scoped), fleet.names([0]));
 
     fleet.now = fleet.ago(-1);

@@ -10,6 +10,7 @@ mod screen;
 use std::cell::RefCell;
 use std::pin::Pin;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
@@ -22,6 +23,7 @@ use pupdeck::demo::{DEFAULT_NODES, Demo};
 use pupdeck::pql::Selectors;
 use pupdeck::problem::{Result, UserOption};
 use pupdeck::session::{Options, Session};
+use pupdeck::source::Source;
 use pupdeck::tui::runtime::{self, ConsoleExit, NEWS_FRAME};
 use pupdeck::tui::{App, Display, Setup};
 use ratatui::buffer::Buffer;
@@ -47,6 +49,8 @@ pub struct Surroundings {
     pub demo_fleet: Flavour,
     /// Stops the demo's wall clock at this time.
     pub demo_time: Option<Timestamp>,
+    /// Answers queries in place of the demo.
+    pub source: Option<Arc<dyn Source>>,
 }
 
 impl Default for Surroundings {
@@ -57,6 +61,7 @@ impl Default for Surroundings {
             zone: TimeZone::UTC,
             demo_fleet: Flavour::Demo,
             demo_time: None,
+            source: None,
         }
     }
 }
@@ -234,6 +239,9 @@ fn open_session(mut options: Options, home: &Home, surroundings: &Surroundings) 
         Paths { config_dir: home.path().join(".config/pupdeck"), state_dir: home.path().join(".local/state/pupdeck") };
     let demo_size = options.demo_nodes.map_or(DEFAULT_NODES, |nodes| nodes as usize);
     let session = Session::open_in(options, paths).unwrap();
+    if let Some(source) = &surroundings.source {
+        return session.with_source(source.clone()).unwrap();
+    }
     if !session.is_demo() {
         return session;
     }

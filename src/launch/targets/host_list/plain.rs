@@ -41,13 +41,13 @@ struct Line {
 pub fn words(lines: &[&str]) -> Result<Vec<String>> {
     let lines = (1..).zip(lines).map(|(number, line)| Line { number, words: split_words(line) });
     let lines: Vec<Line> = lines.filter(|line| !line.words.is_empty()).collect();
-    check_for_columns(&lines)?;
-    check_for_a_heading(&lines)?;
     for line in &lines {
         for word in &line.words {
             check_word(word).map_err(|problem| problem.within(format!("line {}", line.number)))?;
         }
     }
+    check_for_columns(&lines)?;
+    check_for_a_heading(&lines)?;
     Ok(lines.into_iter().flat_map(|line| line.words).collect())
 }
 

@@ -1,0 +1,64 @@
+//! What the console asks of a server that is in trouble.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use pupdeck::demo::Demo;
+use pupdeck::demo::fleet::Flavour;
+use pupdeck::pql::Entity;
+
+use super::node_list_in;
+use crate::support::console::{Console, Surroundings};
+use crate::support::home::Home;
+use crate::support::watched::Watched;
+
+const REFRESH: &str = "\x12";
+
+fn watched_node_list(home: &Home) -> (Console, Arc<Watched>) {
+    let source = Watched::new(Demo::start_as(Flavour::Demo, 40, Some(Timestamp::now())).unwrap());
+    let mut console = node_list_in(Surroundings { source: Some(source.clone()), ..Surroundings::default() }, home, &[]);
+    console.advance(Duration::from_secs(1));
+    (console, source)
+}
+
+#[test]
+fn refreshes_rest_ten_times_as_long_as_a_query_takes_until_the_server_recovers() {
+    let home = Home::new();
+    let (mut console, source) = watched_node_list(&home);
+    source.set_delay(Duration::from_secs(12));
+    console.does_not_see("slow server").send(REFRESH).sees("slow server");
+    console.until("the refresh's end", |_| source.queries_in_progress() == 0);
+    source.set_delay(Duration::ZERO);
+    source.take_asked();
+
+    console.advance(Duration::from_secs(100));
+    assert_eq!(source.take_asked(), []);
+    console.advance(Duration::from_secs(15)).does_not_see("slow server");
+    assert!(source.take_asked().contains(&Entity::Nodes));
+    console.advance(Duration::from_secs(31));
+    assert!(source.take_asked().contains(&Entity::Nodes));
+}
+
+#[test]
+fn leaving_a_screen_ends_its_queries_and_coming_back_asks_again() {
+    let home = Home::new();
+    let (mut console, source) = watched_node_list(&home);
+    source.set_delay(Duration::from_secs(3600));
+    console.send("3");
+    assert_ne!(source.queries_in_progress(), 0);
+
+    source.set_delay(Duration::ZERO);
+    console.send("2").advance(Duration::from_secs(1));
+    assert_eq!(source.queries_in_progress(), 0);
+    console.send("3").sees("ENDED").sees(".example.com");
+}
+
+#[test]
+fn a_refresh_with_nothing_new_asks_only_for_the_nodes() {
+    let home = Home::new();
+    let (mut console, source) = watched_node_list(&home);
+    source.take_asked();
+    console.send(REFRESH).advance(Duration::from_secs(1));
+    assert_eq!(source.take_asked(), [Entity::Nodes]);
+}
