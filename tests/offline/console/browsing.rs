@@ -123,7 +123,7 @@ fn a_prompt_starts_empty_and_holds_its_own_error() {
     console.palette("resources").sees("Search resources").send(ENTER).sees("RESOURCES  TYPE");
 
     console.send("2").send("2").sees("CERTNAME").send("c").sees("other facts…").send("other").send(ENTER);
-    console.sees("Fact paths with commas").send("\"open").send(ENTER);
+    console.sees("Fact paths with commas").send(", \"open").send(ENTER);
     console.sees("│ ✗ ").sees("Fact columns");
     assert_eq!(console.text().matches('╭').count(), 1, "{}", console.text());
 }

@@ -60,5 +60,6 @@ fn a_refresh_with_nothing_new_asks_only_for_the_nodes() {
     let (mut console, source) = watched_node_list(&home);
     source.take_asked();
     console.send(REFRESH).advance(Duration::from_secs(1));
-    assert_eq!(source.take_asked(), [Entity::Nodes]);
+    // The list, and the count beside the scope.
+    assert_eq!(source.take_asked(), [Entity::Nodes, Entity::Nodes]);
 }

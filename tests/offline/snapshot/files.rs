@@ -128,7 +128,7 @@ async fn a_piece_that_is_cut_short_is_fetched_again_and_stored_once() {
     save(&*source, whole_fleet(&home.path().join("retried.db"), &scope), &Quiet).await.unwrap();
     assert!(source.take_asked().len() > sound_queries);
     for entity in ["facts", "resources", "reports", "events", "package_inventory"] {
-        let query = format!("{entity}[certname, count()] {{ group by certname order by certname }}");
+        let query = format!("{entity}[certname, count()] {{ group by certname }}");
         assert_eq!(rows(&home, "retried.db", &query), rows(&home, "sound.db", &query), "{entity}");
     }
 }
