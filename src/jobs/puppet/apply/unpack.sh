@@ -12,7 +12,8 @@ unpack_checkout() {
   receive "$PUPDECK_CHECKOUT"
   while read -r verb name argument; do
     file=$PUPDECK_CHECKOUT/$(printf %b "$name")
-    mkdir -p "${file%/*}" && case $verb in
+    mkdir -p "${file%/*}" || fail "cannot write $file"
+    case $verb in
       link) rm -f "$file" && ln -s "$(printf %b "$argument")" "$file" ;;
       write) rm -f "$file" && printf %b "$argument" >"$file" ;;
       append) { cat "$file" 2>/dev/null; printf %b "$argument"; } >"$work/edited" && mv -f "$work/edited" "$file" ;;
