@@ -159,7 +159,8 @@ impl ReportPage {
         }
         let query = newest_first(scoped, filter, Some(Self::SIZE + 1))?;
         let ended_since = query.clone().and(Expr::compare("end_time", Op::Ge, self.asked - USUAL_DELAY));
-        let is_latest = query.and(latest());
+        // Asked for the newest few, PostgreSQL would walk back through the whole history to find them.
+        let is_latest = Query { order_by: Vec::new(), limit: None, ..query.and(latest()) };
         let (recent, latest) = tokio::try_join!(scoped.source.rows(&ended_since), scoped.source.rows(&is_latest))?;
         self.reports.extend(recent.into_iter().chain(latest));
         self.reports.sort_by(|a, b| (b.end_time, &a.certname, &a.hash).cmp(&(a.end_time, &b.certname, &b.hash)));
