@@ -22,7 +22,8 @@ pub async fn feed(input: ChannelInput, stdin: Stdin, terminal: TerminalMode) -> 
     }
     match terminal {
         TerminalMode::None => input.end().await,
-        TerminalMode::Raw => _ = input.send("\n").await,
+        // BusyBox's sed acts on a line only once it has seen the next.
+        TerminalMode::Raw => _ = input.send("\n\n").await,
         // The first may only finish a line.
         TerminalMode::Lines => _ = input.send("\x04\x04").await,
     };

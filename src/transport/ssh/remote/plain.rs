@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::channel::{Channel, ChannelEnd, ChannelEvent, ChannelInput, TerminalMode};
-use super::sudo::Sudo;
+use super::sudo::{Sudo, precedes_prompt};
 use super::{SshConnection, input, reaches};
 use crate::transport::{Exec, ExecEnd, Failure, Sink, Stdin, Stop, Stream};
 
@@ -59,13 +59,12 @@ async fn get_past_sudo(
     while let Ok(ChannelEvent::Output(stream, bytes)) = timeout_at(deadline, channel.next()).await {
         held.push((stream, bytes));
         let text: Vec<u8> = held.iter().flat_map(|(_, bytes)| bytes.iter().copied()).collect();
-        let is_sudos = |line: &str| line.trim().is_empty() || line.starts_with("Sorry, try again");
         if memchr::memmem::find(&text, prompt.as_bytes()).is_some() {
             held.clear();
             sudo.answer(channel).await?;
             deadline = Instant::now() + patience;
         } else if text.len() > MOST_FROM_SUDO
-            || (stream == Stream::Stdout && !String::from_utf8_lossy(&text).lines().all(is_sudos))
+            || (stream == Stream::Stdout && !String::from_utf8_lossy(&text).lines().all(precedes_prompt))
         {
             break;
         }

@@ -83,7 +83,7 @@ impl RemoteShell {
                 Err(_) => return Err(no_sh(&format!("none started within {} s", patience.as_secs()), &noise).into()),
             }
             if let (Some(sudo), Some(prompt)) = (&mut sudo, &prompt)
-                && noise.take_up_to(prompt)
+                && noise.take_prompt(prompt)
             {
                 sudo.answer(&channel).await?;
                 deadline = tokio::time::Instant::now() + patience;
@@ -127,12 +127,10 @@ impl Noise {
         kept.drain(..kept.len().saturating_sub(MOST_NOISE_KEPT));
     }
 
-    /// Forgets everything up to and including `wanted`, if it is there.
-    fn take_up_to(&mut self, wanted: &str) -> bool {
-        self.0.iter_mut().any(|kept| {
-            let found = memchr::memmem::find(kept, wanted.as_bytes());
-            found.map(|at| kept.drain(..at + wanted.len())).is_some()
-        })
+    /// Forgets the stream that holds `prompt`, if one does. That includes the words that sudo-rs puts after it.
+    fn take_prompt(&mut self, prompt: &str) -> bool {
+        let prompted = self.0.iter_mut().find(|kept| memchr::memmem::find(kept, prompt.as_bytes()).is_some());
+        prompted.map(Vec::clear).is_some()
     }
 
     /// The last two lines, from stderr if it has any.

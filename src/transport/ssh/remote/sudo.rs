@@ -123,11 +123,12 @@ impl<'a> Sudo<'a> {
         is_replaced || said.contains("sudo") || said.contains("is not allowed to")
     }
 
-    /// Makes sense of what was `said` in place of starting the command.
+    /// Makes sense of what was `said` in place of starting the command. sudo and sudo-rs each have their own words.
     pub fn refusal(&mut self, said: &str) -> Failure {
         let user = self.user;
         let denied = Failure::new(FailureKind::SudoDenied, format!("cannot run as {user}: {said}"));
-        if let Some(trial) = self.trial.take_if(|_| said.contains("incorrect password")) {
+        let is_wrong = said.contains("incorrect password") || said.contains("incorrect authentication");
+        if let Some(trial) = self.trial.take_if(|_| is_wrong) {
             // With `passwd_tries=1` there is no second prompt to tell us.
             trial.was_refused();
             bad_password("sudo refused the password")
@@ -135,10 +136,10 @@ impl<'a> Sudo<'a> {
             needs_password()
         } else if said.contains("must have a tty") {
             denied.cure(format!("Pass {}, as sudoers has requiretty.", UserOption::Tty))
+        } else if said.contains("unknown user") || said.contains(&format!("user '{user}' not found")) {
+            denied.cure(format!("Check the name given to {}.", UserOption::RunAs))
         } else if said.contains("not found") || said.contains("No such file") {
             denied.cure(format!("Install sudo on the node, or log in as {user}."))
-        } else if said.contains("unknown user") {
-            denied.cure(format!("Check the name given to {}.", UserOption::RunAs))
         } else {
             denied.cure(format!(
                 "sudoers must allow /bin/sh; for a rule that allows one command only, pass {}.",
@@ -146,6 +147,11 @@ impl<'a> Sudo<'a> {
             ))
         }
     }
+}
+
+/// Whether sudo or sudo-rs prints this line between one prompt and the next.
+pub fn precedes_prompt(line: &str) -> bool {
+    line.trim().is_empty() || line.starts_with("Sorry, try again") || line.contains("Authentication failed, try again")
 }
 
 fn needs_password() -> Failure {
