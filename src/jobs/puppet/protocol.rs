@@ -35,6 +35,8 @@ pub(super) enum Reply {
     Started,
     /// The node's settings send the report nowhere.
     Unsent,
+    /// The CA has a request from this certname, and the node has no certificate.
+    Unsigned,
 
     // From the head of the report.
     Host,
@@ -42,6 +44,7 @@ pub(super) enum Reply {
     Status,
     Noop,
     NoopPending,
+    CachedCatalogStatus,
 
     // Before a checkout is applied.
     AgentConfig,
@@ -194,6 +197,10 @@ impl RunnerReplies {
     pub fn disabled_message(&self) -> Option<String> {
         let lock: serde_json::Value = serde_json::from_str(self.get(Reply::Disabled)?).unwrap_or_default();
         Some(lock["disabled_message"].as_str().unwrap_or("no reason given").into())
+    }
+
+    pub fn used_cached_catalog(&self) -> bool {
+        matches!(self.get(Reply::CachedCatalogStatus), Some("explicitly_requested" | "on_failure"))
     }
 
     pub fn report(&self) -> Option<ReportHead> {

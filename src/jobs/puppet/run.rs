@@ -10,6 +10,7 @@ use super::apply::Shipment;
 use super::confirm::{ReportConfirmation, ReportSource};
 use super::options::{CatalogSource, PuppetOptions};
 use super::protocol::{self, Reply, ReportHead, RunnerReplies};
+use super::request::is_word;
 use super::{ERROR_KIND, PuppetCommand, PuppetRun, ScriptEnd, refusal};
 use crate::config::Settings;
 use crate::config::puppet::PuppetSettings;
@@ -18,6 +19,9 @@ use crate::model::Status;
 use crate::problem::Result;
 use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
 use crate::transport::RunAs;
+
+const CACHED_CATALOG: &str = "Puppet applied the catalog that it had cached, not the server's present code. \
+    For a new one, set `use_cached_catalog = false` under [puppet.settings].";
 
 pub struct PuppetStep {
     run: PuppetRun,
@@ -80,6 +84,7 @@ impl PuppetStep {
             None => vec!["agent".into(), "--test".into()],
         };
         let script = puppet.script(protocol::RUN, include_str!("run.sh"), node)?.set_words("WORDS", &words)?;
+        let script = script.set("MORE_NAMES", "certname hostcert requestdir");
         super::run_script(script.set("LOCK_TIMEOUT", self.settings.lock_timeout.to_string()), node).await
     }
 
@@ -104,6 +109,7 @@ impl PuppetStep {
     fn result(
         &self,
         code: i32,
+        replies: &RunnerReplies,
         head: Option<&ReportHead>,
         confirmation: ReportConfirmation,
         node: &mut NodeRun,
@@ -119,14 +125,18 @@ impl PuppetStep {
         };
         let details = json!({"exit_code": code});
         let mut result = if status == Status::Failed {
-            let message = format!("Puppet failed with exit code {code}");
-            StepResult::failed(format!("exit {code}")).with_error(ERROR_KIND, "PUPPET_FAILED", &message, details)
+            let (reason, message) = explain_failure(code, replies, node);
+            StepResult::failed(reason).with_error(ERROR_KIND, "PUPPET_FAILED", &message, details)
         } else if self.run.require_report && hash.is_none() {
             let message = "Puppet ran, but its report is not in PuppetDB";
             StepResult::failed(status.to_string()).with_error(ERROR_KIND, "NO_REPORT", message, details)
         } else {
             StepResult::ok(status.to_string())
         };
+        if replies.used_cached_catalog() {
+            result.ending.reason += ", from a cached catalog";
+            node.pane().say(CACHED_CATALOG);
+        }
         result.ending.verdict = Some(verdict.clone());
         result.ending.confirmed = Some(hash.is_some());
         result.ending.report_hash.clone_from(&hash);
@@ -134,6 +144,7 @@ impl PuppetStep {
             .with_output()
             .with("exit_code", code)
             .with("puppet", status.to_string())
+            .with("cached_catalog", replies.used_cached_catalog())
             .with("verdict", verdict)
             .with("confirmed", hash.is_some())
             .with("report_hash", hash)
@@ -164,8 +175,21 @@ impl Step for PuppetStep {
         }
         let head = replies.report();
         let confirmation = self.confirm(head.as_ref(), &replies, node).await;
-        Ok(self.result(code, head.as_ref(), confirmation, node))
+        Ok(self.result(code, &replies, head.as_ref(), confirmation, node))
     }
+}
+
+/// The reason in a few words, and the error's message.
+fn explain_failure(code: i32, replies: &RunnerReplies, node: &mut NodeRun) -> (String, String) {
+    let Some(certname) = replies.get(Reply::Unsigned) else {
+        return (format!("exit {code}"), format!("Puppet failed with exit code {code}"));
+    };
+    // The node chose the name, and the operator may paste the command.
+    let name = if is_word(certname, "._-") { certname } else { "NAME" };
+    let message =
+        format!("The node's certificate is not signed. On the CA, run: puppetserver ca sign --certname {name}");
+    node.pane().say(&message);
+    ("its certificate is not signed".into(), message)
 }
 
 /// A noop run exits 0 whatever is pending, so only the report shows drift.

@@ -22,7 +22,9 @@ lock=$(setting statedir)/pupdeck.lock
 { mkdir -p "${lock%/*}" && touch "$lock"; } || fail "cannot write $lock"
 exec 9>>"$lock"
 agent_is_running() {
-  pid=$(cat "$(setting agent_catalog_run_lockfile)" 2>/dev/null) && ps -p "$pid" -o args= 2>/dev/null | grep -q puppet
+  pid=$(cat "$(setting agent_catalog_run_lockfile)" 2>/dev/null) && [ -n "$pid" ] || return 1
+  # BusyBox's ps has no -p, and a small system may have no ps. Others have no /proc.
+  { tr '\0' ' ' <"/proc/$pid/cmdline" || ps -p "$pid" -o args=; } 2>/dev/null | grep -q puppet
 }
 take_lock() {
   if command -v flock >/dev/null; then
@@ -45,11 +47,15 @@ reply started ''
 "$puppet" "$@" </dev/null 9>&-
 exit_code=$?
 if [ -s "$work/report.yaml" ]; then
-  grep -E '^(host|transaction_uuid|status|noop|noop_pending): ' "$work/report.yaml" | sed 's/^/pupdeck-reply /'
+  grep -E '^(host|transaction_uuid|status|noop|noop_pending|cached_catalog_status): ' "$work/report.yaml" | sed 's/^/pupdeck-reply /'
   # Monitoring reads the usual file.
   (umask 027 && cat "$work/report.yaml" >"$(setting lastrunreport "$own_config")") 2>/dev/null
   case $1:$reports in apply:store | apply:none) reply unsent '' ;; esac
 elif [ $exit_code = 1 ]; then
   reply_if_disabled || ! agent_is_running || reply busy "$lock"
+  # Puppet keeps its request only once the CA has it.
+  if [ "$1" = agent ] && [ ! -e "$(setting hostcert)" ] && [ -e "$(setting requestdir)/$(setting certname).pem" ]; then
+    reply unsigned "$(setting certname)"
+  fi
 fi
 exit $exit_code
