@@ -28,6 +28,9 @@ pub const SCRATCH_PUPPETDB: &str = "http://127.0.0.1:8090";
 /// A third PuppetDB, with no nodes. One test has it to itself, and may end it: it starts again.
 pub const EMPTY_PUPPETDB: &str = "http://127.0.0.1:8100";
 pub const EMPTY_PUPPETDB_PID: &str = "/run/lab/empty/pid";
+/// In an extended lab, the fleet with a report every half hour for 13 days. Each query's plan goes to [`POSTGRES_LOG`].
+pub const WEIGHTY_PUPPETDB: &str = "http://127.0.0.1:8110";
+pub const POSTGRES_LOG: &str = "/run/lab/log/postgres";
 
 pub const CA_CERT: &str = "/run/lab/ssl/ca.pem";
 pub const CLIENT_CERT: &str = "/run/lab/ssl/client.pem";
@@ -40,6 +43,12 @@ pub const PASSWORD: &str = "lab-password";
 pub const BASTION: &str = "bastion.lab.test:2200";
 /// Any node, dialled on this port, has no Puppet.
 pub const PORT_WITHOUT_PUPPET: u16 = 2201;
+/// In an extended lab on Debian 13, `sudo` is sudo-rs on this port. It knows `deploy`, `pwsudo` and `onecommand`.
+pub const PORT_WITH_SUDO_RS: u16 = 2202;
+/// In an extended lab, the shell and the tools are BusyBox's on this port. It also has sudo and Puppet.
+pub const PORT_WITH_BUSYBOX: u16 = 2203;
+/// The folder of an extended lab's Puppet Server, which signs the certificates of names in `lab.test` unasked.
+pub const PUPPET_SERVER: &str = "/run/lab/puppetserver";
 /// A copy of `tests/lab/site.pp` that every login can read.
 pub const SITE_PP: &str = "/run/lab/site.pp";
 
@@ -54,6 +63,11 @@ pub struct Node {
 #[track_caller]
 pub fn require() {
     assert!(Path::new("/run/lab/ready").exists(), "this test needs the lab: use tests/run, or tests/lab/up and exec");
+}
+
+#[track_caller]
+pub fn require_extended() {
+    assert!(Path::new(PUPPET_SERVER).exists(), "this test needs the extended lab: use tests/run --debian 13");
 }
 
 /// The generated nodes, of which PuppetDB lists all but the deactivated.

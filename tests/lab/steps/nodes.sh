@@ -1,5 +1,8 @@
 # shellcheck shell=bash
 # One sshd answers for every node, each on a loopback address of its own. Names in a dmz resolve only on the bastion.
+# shellcheck source=tests/lab/steps/sshd.sh
+source "${BASH_SOURCE%/*}/sshd.sh"
+
 mkdir ssh
 install -d -m 1777 nodes
 for key in id_ed25519 node_key bastion_key; do
@@ -16,13 +19,7 @@ printf '%s spare production\n' spare{001..200}.lab.test spare{001..999}.dmz.test
 cut -d ' ' -f 1,2 nodes.txt | cat /etc/hosts - >ssh/bastion-hosts
 grep -vF .dmz. ssh/bastion-hosts >/etc/hosts
 
-# start_sshd NAME SETUP OPTION...: SETUP changes the mounts for this sshd alone.
-start_sshd() {
-    unshare --mount sh -c "$2"' && exec "$@"' - /usr/sbin/sshd -f /etc/lab/sshd.conf -E "/run/lab/log/sshd-$1" "${@:3}"
-}
-node=(-h /run/lab/ssh/node_key -o MaxStartups=2000 -o SetEnv=PATH=/run/lab/bin:/usr/bin:/bin)
-start_sshd nodes true -p 22 "${node[@]}"
-start_sshd without-puppet 'mount --bind /dev/null /usr/bin/puppet && mount --bind /dev/null /run/lab/bin/puppet' \
-    -p 2201 "${node[@]}"
+start_nodes nodes true 22
+start_nodes without-puppet 'mount --bind /dev/null /usr/bin/puppet && mount --bind /dev/null /run/lab/bin/puppet' 2201
 start_sshd bastion 'mount --bind /run/lab/ssh/bastion-hosts /etc/hosts' \
     -h /run/lab/ssh/bastion_key -o ListenAddress=127.0.0.2:2200

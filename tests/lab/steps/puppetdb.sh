@@ -11,6 +11,7 @@ load() {
     as_postgres psql -h 127.0.0.1 -c analyze "$1"
 }
 
+# shellcheck disable=SC2119
 start_postgres
 start fleet 8080 <<END
 ssl-host = 127.0.0.1

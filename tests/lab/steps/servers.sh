@@ -16,13 +16,19 @@ start_postgres() {
     # Shared memory that is mapped from a file goes away with the lab.
     printf '%s\n' fsync=off jit=off max_connections=300 dynamic_shared_memory_type=mmap "$@" \
         >>postgres/data/postgresql.conf
-    as_postgres pg_ctl start --wait -D postgres/data -o '-k /run/lab/postgres'
+    install -o postgres -m 644 /dev/null log/postgres
+    as_postgres pg_ctl start --wait -D postgres/data --log log/postgres -o '-k /run/lab/postgres'
 }
 
-# start NAME PORT, with further [jetty] settings on standard input. Nothing expires, however long the lab is up.
+# start NAME PORT [SETTING...], with settings for its database, and further [jetty] settings on standard input.
+# Nothing expires, however long the lab is up.
 start() {
+    local setting
     as_postgres createdb -h 127.0.0.1 "$1"
     as_postgres psql -h 127.0.0.1 -c 'create extension pg_trgm' "$1"
+    for setting in "${@:3}"; do
+        as_postgres psql -h 127.0.0.1 -c "alter database $1 set $setting"
+    done
     mkdir -p "$1/conf"
     cp /etc/puppetdb/conf.d/auth.conf "$1/conf"
     cat >"$1/conf/config.ini" <<END

@@ -3,7 +3,7 @@
 awk -F: -v OFS=: '$1 == "root" { $6 = "/run/lab/home/root" } $3 < 1000 || $1 == "nobody"' /etc/passwd >passwd
 cat passwd >/etc/passwd
 awk -F: '{ print $1 ":*:19000::::::" }' passwd >/etc/shadow
-chmod 440 /etc/sudoers
+chmod 440 /etc/sudoers /etc/sudoers-rs
 mkdir -p home/root
 
 password=$(openssl passwd -6 lab-password)

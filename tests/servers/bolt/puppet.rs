@@ -153,7 +153,7 @@ fn a_run_takes_its_modules_from_the_puppet_environment_that_it_names() {
     assert!(value["stdout"].as_str().unwrap().contains("code of staging"), "{value}");
 }
 
-/// The lab has no Puppet server, so this shows only that the real agent takes the options and starts.
+/// With no Puppet Server in the plain lab, this shows only that the real agent takes the options and starts.
 #[test]
 fn without_a_manifest_the_agent_runs() {
     let home = project("[puppet.settings]\nserver = '127.0.0.1'\nserverport = 1\nkeylength = 2048\nmaxwaitforcert = 0");

@@ -93,7 +93,7 @@ fn a_classifier_cannot_lead_a_run_out_of_the_environment_that_it_names() {
     assert!(!lab::node_folder(&node).join("motd").exists());
 }
 
-/// The lab has no Puppet server, so the agent is given a cached catalog.
+/// The plain lab has no Puppet Server, so the agent is given a cached catalog.
 #[test]
 fn the_agent_takes_a_runs_noop_and_does_not_splay() {
     let node = new_node(123);

@@ -1,0 +1,2 @@
+server:
+  facts: {terminus: puppetdb, cache: json}
