@@ -85,8 +85,9 @@ impl From<SyntaxError> for Problem {
 pub(super) fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
     let typed: String = typed.chars().take(64).collect::<String>().to_lowercase();
-    match similar::get_close_matches(typed.as_str(), &known, 1, 0.7).first() {
-        Some(close) => format!("Did you mean `{close}`?"),
+    let likeness = known.iter().map(|word| (strsim::normalized_damerau_levenshtein(&typed, word), word));
+    match likeness.filter(|(likeness, _)| *likeness >= 0.55).max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((_, close)) => format!("Did you mean `{close}`?"),
         None => format!("Use one of: {}.", known.join(", ")),
     }
 }

@@ -4,19 +4,17 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
-use std::time::Duration;
 
 use aws_lc_rs::digest;
 use indexmap::IndexMap;
 use regex::Regex;
-use similar::{ChangeTag, TextDiff};
 
 use super::journal::output::{Frame, OutputReader};
 use super::journal::{Journal, RunId, RunRecord};
 use super::scrollback::{OutputLine, Printer};
 use super::{Ending, results};
 use crate::problem::{Result, ResultExt};
-use crate::text;
+use crate::text::{self, DiffLine};
 
 /// Only this much of each output is compared.
 const LONGEST_COMPARED: usize = 1 << 20;
@@ -66,19 +64,6 @@ fn fingerprint(journal: &Journal, id: RunId, node: usize) -> Vec<u8> {
     streams.into_iter().flat_map(|stream| stream.finish().as_ref().to_vec()).collect()
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, strum::Display)]
-pub enum DiffLine {
-    #[strum(to_string = "  {0}")]
-    Same(String),
-    #[strum(to_string = "- {0}")]
-    Removed(String),
-    #[strum(to_string = "+ {0}")]
-    Added(String),
-    /// Equal lines are left out here.
-    #[strum(to_string = "…")]
-    Gap,
-}
-
 /// What `node` printed, as changes to what `majority` printed.
 pub fn diff(journal: &Journal, id: RunId, majority: usize, node: usize) -> Result<Vec<DiffLine>> {
     let head = |node| {
@@ -90,22 +75,8 @@ pub fn diff(journal: &Journal, id: RunId, majority: usize, node: usize) -> Resul
         };
         each_line(journal, id, node, keep).map(|()| head)
     };
-    let old = head(majority)?;
-    let new = head(node)?;
-    let diff = TextDiff::configure().timeout(Duration::from_millis(500)).diff_lines(&old, &new);
-    let mut lines = Vec::new();
-    for hunk in diff.grouped_ops(3) {
-        lines.extend((!lines.is_empty()).then_some(DiffLine::Gap));
-        lines.extend(hunk.iter().flat_map(|op| diff.iter_changes(op)).map(|change| {
-            let text = change.value().trim_end_matches('\n').to_owned();
-            match change.tag() {
-                ChangeTag::Equal => DiffLine::Same(text),
-                ChangeTag::Delete => DiffLine::Removed(text),
-                ChangeTag::Insert => DiffLine::Added(text),
-            }
-        }));
-    }
-    Ok(lines)
+    // A place is shown as a gap, and the first would stand between nothing.
+    Ok(text::diff(&head(majority)?, &head(node)?).into_iter().skip(1).collect())
 }
 
 /// Counts the lines of one node that match, taking up where it left off.

@@ -3,6 +3,7 @@
 //! Read every such file with [`file::read`], and pass whatever a node or a user wrote through [`safe_line`] or [`fit`]
 //! before it is shown. `human` reads and prints counts, sizes and times; `fold` shortens lists of host names.
 
+mod diff;
 pub mod file;
 mod fold;
 mod human;
@@ -11,6 +12,7 @@ mod safe;
 pub mod url_password;
 mod wrap;
 
+pub use diff::{DiffLine, diff};
 pub use fold::{Folded, fold_names};
 pub use human::{age, bytes, count_of, duration, parse_ago, parse_duration, parse_size, thousands};
 pub use json::{JsonArray, safe_json};

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pupdeck::policy::Policy;
-use pupdeck::run::groups::{self, DiffLine, Grouper};
+use pupdeck::run::groups::{self, Grouper};
 use pupdeck::run::journal::{Journal, RunState};
 use pupdeck::run::{StopLevel, audit, results};
+use pupdeck::text::DiffLine;
 use pupdeck::transport::Unattended;
 use serde_json::json;
 

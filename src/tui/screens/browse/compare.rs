@@ -7,7 +7,7 @@ use super::parts::value_lines;
 use crate::pql::Scope;
 use crate::problem::Result;
 use crate::source::queries::{self, Catalog, Difference};
-use crate::text::{count_of, fit};
+use crate::text::{self, DiffLine, count_of, fit};
 use crate::tui::dialogs::text_page;
 use crate::tui::widgets::{Cell, Column, List, TableView};
 use crate::tui::{Action, BoxedScreen, QueryContext, Rich, Screen, Tone};
@@ -85,6 +85,12 @@ where
 fn diff(one: &Difference, [left, right]: &Pair) -> Vec<Rich> {
     let text = |value: &Option<Value>| value.iter().flat_map(value_lines).map(|line| line.plain() + "\n").collect();
     let (old, new): (String, String) = (text(&one.left), text(&one.right));
-    let unified = similar::TextDiff::from_lines(&old, &new).unified_diff().header(left, right).to_string();
-    Rich::lines_with_diff(&unified, Tone::Text)
+    let names = [format!("--- {left}"), format!("+++ {right}")].map(|name| Rich::new(name, Tone::Dim));
+    let changes = text::diff(&old, &new).into_iter().map(|line| match line {
+        DiffLine::Place(place) => Rich::new(place, Tone::Accent),
+        DiffLine::Same(line) => Rich::new(format!(" {line}"), Tone::Text),
+        DiffLine::Removed(line) => Rich::new(format!("-{line}"), Tone::Error),
+        DiffLine::Added(line) => Rich::new(format!("+{line}"), Tone::Good),
+    });
+    names.into_iter().chain(changes).collect()
 }

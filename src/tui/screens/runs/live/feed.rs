@@ -9,11 +9,12 @@ use tokio::sync::watch;
 
 use super::LiveRun;
 use crate::problem::{Result, ResultExt};
-use crate::run::groups::{self, DiffLine, Grouper, Matcher};
+use crate::run::groups::{self, Grouper, Matcher};
 use crate::run::journal::output::{Frame, OutputReader};
 use crate::run::journal::{Follower, Journal, RunId, RunRecord};
 use crate::run::scrollback::{Colour, OutputLine, Pen, Scrollback};
 use crate::run::{Outcome, results};
+use crate::text::DiffLine;
 use crate::tui::Updates;
 use crate::tui::widgets::SearchBox;
 
@@ -276,7 +277,7 @@ fn diff(journal: &Journal, id: RunId, majority: usize, node: usize) -> Vec<Arc<O
         let colour = match change {
             DiffLine::Removed(_) => Some(Colour::Indexed(RED)),
             DiffLine::Added(_) => Some(Colour::Indexed(GREEN)),
-            DiffLine::Same(_) | DiffLine::Gap => None,
+            DiffLine::Same(_) | DiffLine::Place(_) => None,
         };
         let pen = Pen { foreground: colour, dim: colour.is_none(), ..Pen::default() };
         Arc::new(OutputLine { source: Frame::Stdout, text: change.to_string(), pens: vec![(0, pen)] })
