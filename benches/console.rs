@@ -44,8 +44,8 @@ fn time_until(terminal: &mut Terminal, keys: &str, holds: impl Fn(&str) -> bool)
 }
 
 fn match_count(screen: &str) -> Option<String> {
-    let line = screen.lines().find(|line| line.trim_end().ends_with(" match"))?;
-    line.split_whitespace().nth_back(3).map(String::from)
+    let (before, _) = screen.lines().find_map(|line| line.split_once(" match"))?;
+    before.split_whitespace().nth_back(2).map(String::from)
 }
 
 /// The first number after `label` in one of the process's files under /proc.

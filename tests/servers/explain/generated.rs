@@ -54,7 +54,7 @@ impl Generator {
         let item = |this: &mut Self| match this.0.u8(..12) {
             0 | 1 if has_knockouts => this.pick(&["--a", "--b", "--c", "--a", "--b", "--"]).into(),
             2 if number % 5 < 2 => this.scalar(number),
-            3 if number % 5 == 0 => json!(["b", ["e"]]),
+            3 if number.is_multiple_of(5) => json!(["b", ["e"]]),
             _ => this.pick(&["a", "b", "c", "d", "e"]).into(),
         };
         (0..self.0.usize(..4)).map(|_| item(self)).collect()
@@ -73,7 +73,7 @@ impl Generator {
 
     /// A key mostly keeps one type from level to level.
     fn value(&mut self, number: usize) -> Value {
-        let is_odd = number % 7 == 0;
+        let is_odd = number.is_multiple_of(7);
         match if is_odd { self.0.usize(..4) } else { number % 4 } {
             0 => self.scalar(number),
             1 => self.list(number, true),
