@@ -22,6 +22,7 @@ pub struct ControlRepo {
     pub(super) site: Manifest,
     data: Cache<Result<DataFileState>>,
     listings: Cache<Option<Arc<HashSet<OsString>>>>,
+    broken_links: Cache<Option<String>>,
     globs: Cache<Result<Arc<[PathBuf]>>>,
     modules: Cache<Result<Module>>,
     classes: Cache<Result<Option<Arc<ClassDefinition>>>>,
@@ -66,6 +67,7 @@ impl ControlRepo {
             site,
             data: Cache::default(),
             listings: Cache::default(),
+            broken_links: Cache::default(),
             globs: Cache::default(),
             modules: Cache::default(),
             classes: Cache::default(),
@@ -104,7 +106,7 @@ impl ControlRepo {
     pub(super) fn data_file(&self, path: &Path, format: DataFormat) -> Result<DataFileState> {
         self.data.get(&path.to_string_lossy(), || {
             // A fact can make any name at all, and one that the system refuses names no file.
-            if !path.is_file() || !self.has_same_case(path) {
+            if self.is_unlisted(path) || !path.is_file() || !self.has_same_case(path) {
                 return Ok(self.why_missing(path).map_or(DataFileState::Absent, DataFileState::Elsewhere));
             }
             let file = DataFile::parse(&file::read(path)?, self.name_of(path), format)?;
@@ -114,13 +116,17 @@ impl ControlRepo {
 
     /// Where this machine ignores the case of file names, a node still does not.
     fn has_same_case(&self, path: &Path) -> bool {
-        path.ancestors().take_while(|part| *part != self.root()).all(|part| {
-            let (Some(folder), Some(name)) = (part.parent(), part.file_name()) else { return true };
-            let names = self.listings.get(&folder.to_string_lossy(), || {
-                Some(Arc::new(folder.read_dir().ok()?.flatten().map(|entry| entry.file_name()).collect()))
-            });
-            names.is_none_or(|names| names.contains(name))
-        })
+        !path.ancestors().take_while(|part| *part != self.root()).any(|part| self.is_unlisted(part))
+    }
+
+    /// Whether its folder can be read, and has no such name. Most nodes have no file of their own, and this spares each
+    /// of them a question to the system.
+    fn is_unlisted(&self, path: &Path) -> bool {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return false };
+        let names = self.listings.get(&folder.to_string_lossy(), || {
+            Some(Arc::new(folder.read_dir().ok()?.flatten().map(|entry| entry.file_name()).collect()))
+        });
+        names.is_some_and(|names| !names.contains(name))
     }
 
     /// Why a server may have `path`, although it does not exist here.
@@ -128,6 +134,13 @@ impl ControlRepo {
         if let Some(gap) = self.checkout.gap_at(path) {
             return Some(format!("{} ({}) is not installed in this checkout", gap.path.display(), gap.source));
         }
+        if self.is_unlisted(path) {
+            return None;
+        }
+        self.broken_links.get(&path.to_string_lossy(), || self.broken_link_to(path))
+    }
+
+    fn broken_link_to(&self, path: &Path) -> Option<String> {
         let link = path.ancestors().take_while(|part| !part.exists()).find(|part| part.is_symlink())?;
         let name = self.name_of(link);
         let target = place::join(&format!("{name}/.."), &link.read_link().ok()?.to_string_lossy());
