@@ -77,7 +77,9 @@ fn puppet_refuses_what_pupdeck_refuses() {
         let site = Site::new().with_data(data);
         site.lookup("key", &[]).exits(2);
         let ended = puppet_lookup(&site, &["key".into()]).exits(1);
-        assert!(ended.stderr.is_empty() || ended.stderr.contains(complaint), "{ended:?}");
+        // Puppet 8 warns that the lab has no address.
+        let is_silent = ended.stderr.lines().all(|line| line.contains("serverip"));
+        assert!(is_silent || ended.stderr.contains(complaint), "{ended:?}");
     }
 }
 

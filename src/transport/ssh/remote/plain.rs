@@ -55,11 +55,13 @@ async fn get_past_sudo(
 ) -> Result<(), Failure> {
     let Some(prompt) = sudo.prompt() else { return Ok(()) };
     let mut held = Vec::new();
+    let mut is_sudo_rs = false;
     let mut deadline = Instant::now() + patience;
     while let Ok(ChannelEvent::Output(stream, bytes)) = timeout_at(deadline, channel.next()).await {
         held.push((stream, bytes));
         let text: Vec<u8> = held.iter().flat_map(|(_, bytes)| bytes.iter().copied()).collect();
-        if memchr::memmem::find(&text, prompt.as_bytes()).is_some() {
+        if let Some(start) = memchr::memmem::find(&text, prompt.as_bytes()) {
+            is_sudo_rs = text[..start].ends_with(b"[sudo: ");
             held.clear();
             sudo.answer(channel).await?;
             deadline = Instant::now() + patience;
@@ -70,8 +72,10 @@ async fn get_past_sudo(
         }
     }
     sudo.succeeded();
-    for (stream, bytes) in held.iter() {
-        output(*stream, bytes);
+    for (index, (stream, bytes)) in held.iter().enumerate() {
+        // sudo-rs ends its prompt's line once it has the password.
+        let rest = bytes.strip_prefix(b"\r\n").or(bytes.strip_prefix(b"\n")).filter(|_| is_sudo_rs && index == 0);
+        output(*stream, rest.unwrap_or(bytes));
     }
     Ok(())
 }
