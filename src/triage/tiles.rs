@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use serde::Deserialize;
 
 use crate::model::{ReportStatus, Status};
@@ -16,42 +17,51 @@ pub struct Tiles {
     pub never_reported: usize,
 }
 
+/// Nodes whose latest runs ended alike, in the same minute. The times are `None` for those that have no report.
 #[derive(Deserialize)]
 struct Group {
     latest_report_status: Option<ReportStatus>,
     latest_report_noop: Option<bool>,
     latest_report_noop_pending: Option<bool>,
+    min: Option<Timestamp>,
+    max: Option<Timestamp>,
     count: usize,
 }
 
-/// Grouping by the year tells the nodes that have no report from the rest, and saves a query.
-#[derive(Deserialize)]
-struct Unreported {
-    #[serde(rename = "to_string")]
-    year: Option<String>,
-    count: usize,
+impl Group {
+    async fn list(scoped: &ScopedSource, filter: Option<Expr>) -> Result<Vec<Self>> {
+        const KEYS: &str = r#"latest_report_status, latest_report_noop, latest_report_noop_pending,
+            to_string(report_timestamp, "YYYY-MM-DD HH24:MI")"#;
+        let text =
+            format!("nodes[{KEYS}, min(report_timestamp), max(report_timestamp), count()] {{ group by {KEYS} }}");
+        scoped.rows(&text, filter).await
+    }
 }
 
 impl Tiles {
+    /// One query, since each joins every node to its report. Only a group that the cut-off divides takes more.
     pub async fn load(scoped: &ScopedSource) -> Result<Self> {
-        const KEYS: &str = "latest_report_status, latest_report_noop, latest_report_noop_pending";
-        const YEAR: &str = r#"to_string(report_timestamp, "YYYY")"#;
-        let text = format!("nodes[{KEYS}, count()] {{ group by {KEYS} }}");
         let cutoff = scoped.cutoff();
-        let is_unreported = Expr::is_null("report_timestamp").or(Expr::compare("report_timestamp", Op::Lt, cutoff));
-        let by_year = format!("nodes[{YEAR}, count()] {{ group by {YEAR} }}");
-        let (recent, unreported) = tokio::try_join!(
-            scoped.rows::<Group>(&text, Expr::compare("report_timestamp", Op::Ge, cutoff)),
-            scoped.rows::<Unreported>(&by_year, is_unreported),
-        )?;
-        let never_reported = unreported.iter().filter(|group| group.year.is_none()).map(|group| group.count).sum();
-        let mut counts = BTreeMap::from([(Status::Unreported, unreported.iter().map(|group| group.count).sum())]);
-        for group in recent {
-            let status =
-                Status::of_run(group.latest_report_status, group.latest_report_noop, group.latest_report_noop_pending);
-            *counts.entry(status).or_default() += group.count;
+        let mut groups = Group::list(scoped, None).await?;
+        if groups.iter().any(|group| group.min < Some(cutoff) && group.max >= Some(cutoff)) {
+            let earlier = Expr::is_null("report_timestamp").or(Expr::compare("report_timestamp", Op::Lt, cutoff));
+            let later = Expr::compare("report_timestamp", Op::Ge, cutoff);
+            let halves = tokio::try_join!(Group::list(scoped, Some(earlier)), Group::list(scoped, Some(later)))?;
+            groups = halves.0.into_iter().chain(halves.1).collect();
         }
-        Ok(Self { counts, never_reported })
+        let mut tiles = Self::default();
+        for group in groups {
+            let status = if group.max < Some(cutoff) {
+                Status::Unreported
+            } else {
+                Status::of_run(group.latest_report_status, group.latest_report_noop, group.latest_report_noop_pending)
+            };
+            *tiles.counts.entry(status).or_default() += group.count;
+            if group.max.is_none() {
+                tiles.never_reported += group.count;
+            }
+        }
+        Ok(tiles)
     }
 
     pub fn count(&self, status: Status) -> usize {

@@ -6,6 +6,7 @@ mod exports;
 mod fleet;
 mod list_checks;
 mod lists;
+mod tiles;
 mod triage_checks;
 
 use std::path::PathBuf;
