@@ -30,6 +30,6 @@ pub use flapping::{Flapping, FlappingResource, flapping};
 pub use onset::onsets;
 pub use rollout::{RolloutNode, VersionReport, VersionSource, VersionStatus};
 pub use run_chart::{Bar, Period, RunChart};
-pub use survey::FailureSurvey;
+pub use survey::{FailureSurvey, SurveyedNodes};
 pub use tiles::Tiles;
 pub use wording::Fingerprint;

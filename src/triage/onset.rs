@@ -1,7 +1,7 @@
 //! When each cause began: the first run that had it, in the unbroken series that leads up to now.
 //!
 //! Reading every troubled node's history would cost more than the rest of triage together. So only the nodes that have
-//! been in trouble longest are followed, and their histories are bisected.
+//! been in trouble longest are followed, and their histories are searched by sampling.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -16,6 +16,8 @@ use crate::problem::Result;
 use crate::source::queries::{ScopedSource, TimeRange, in_any_state, name_lists};
 
 const WITNESSES_PER_CAUSE: usize = 5;
+/// A query costs far more than a few rows do. With this many, two weeks of runs take four rounds.
+const PROBES_AT_ONCE: usize = 6;
 /// Smaller causes than these go without a start.
 const MOST_CAUSES: usize = 50;
 /// How far each look for a node's last good run reaches, before the one that has no limit.
@@ -52,8 +54,8 @@ pub async fn onsets(scoped: &ScopedSource, causes: &[Cause]) -> Result<HashMap<F
         searches.extend(nodes.into_iter().take(WITNESSES_PER_CAUSE).map(search));
     }
     fill_histories(scoped, &mut searches, &records).await?;
-    while searches.iter().any(|search| search.probe().is_some()) {
-        let probed = searches.iter().filter_map(|search| Some(search.runs[search.probe()?].hash.as_str()));
+    while searches.iter().any(|search| !search.probes().is_empty()) {
+        let probed = searches.iter().flat_map(|search| search.probes().into_iter().map(|at| &*search.runs[at].hash));
         let runs = faults::runs(scoped, &Vec::from_iter(BTreeSet::from_iter(probed))).await?;
         for search in searches.iter_mut() {
             search.narrow(&runs);
@@ -150,21 +152,28 @@ async fn fill_histories(
 }
 
 impl Search<'_> {
-    /// The run to look at next. A series of failures mostly has one cause throughout, so its start is tried first.
-    fn probe(&self) -> Option<usize> {
-        let unknown = self.runs.len().checked_sub(2)?;
-        Some(if self.is_fresh && !self.node.flags.contains(&Flag::Errors) { 0 } else { unknown / 2 })
+    /// The runs to look at next, oldest first. A series of failures mostly has one cause throughout, so its start is
+    /// tried first.
+    fn probes(&self) -> Vec<usize> {
+        let unknown = self.runs.len().saturating_sub(1);
+        let count = if self.is_fresh && !self.node.flags.contains(&Flag::Errors) { 1 } else { PROBES_AT_ONCE };
+        let count = count.min(unknown);
+        (0..count).map(|part| part * unknown / count).collect()
     }
 
     fn narrow(&mut self, fetched: &[FailedRun]) {
-        let Some(probe) = self.probe() else { return };
-        let has_cause = |fault: &faults::PuppetError| {
+        let is_the_cause = |fault: &faults::PuppetError| {
             fault.wording(&self.node.certname, self.node.role.as_deref()).can_read_as(&self.cause.shape)
         };
-        if fetched.iter().any(|run| run.hash == self.runs[probe].hash && run.faults.iter().any(has_cause)) {
-            self.runs.truncate(probe + 1);
-        } else {
-            self.runs.drain(..=probe);
+        let has_cause =
+            |at: usize| fetched.iter().any(|run| run.hash == self.runs[at].hash && run.faults.iter().any(is_the_cause));
+        let probes = self.probes();
+        let last_without = probes.iter().copied().rfind(|&at| !has_cause(at));
+        if let Some(first_with) = probes.into_iter().find(|&at| Some(at) > last_without) {
+            self.runs.truncate(first_with + 1);
+        }
+        if let Some(last_without) = last_without {
+            self.runs.drain(..=last_without);
         }
         self.is_fresh = false;
     }

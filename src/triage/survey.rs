@@ -8,13 +8,12 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
-use serde::Deserialize;
 
 use super::faults::{self, FailedRun};
 use super::flag::FlagInputs;
 use super::{ErrorLogs, Flag};
-use crate::model::{CacheUse, ReportStatus, Status};
-use crate::pql::Expr;
+use crate::model::{Node, Status};
+use crate::pql::{Expr, Scope};
 use crate::problem::Result;
 use crate::source::queries::{LONGEST_LIST, ScopedSource, in_any_state};
 
@@ -37,38 +36,26 @@ pub(super) struct TroubledNode {
     pub role: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct LatestReport {
-    certname: String,
-    #[serde(rename = "latest_report_hash")]
-    hash: String,
-    report_timestamp: Timestamp,
-    latest_report_status: Option<ReportStatus>,
-    cached_catalog_status: Option<CacheUse>,
+/// Every node of a scope, and what their latest logs hold.
+#[derive(Clone, Debug)]
+pub struct SurveyedNodes {
+    pub scope: Scope,
+    pub nodes: Vec<Arc<Node>>,
+    pub logs: ErrorLogs,
 }
 
-impl LatestReport {
-    async fn list(scoped: &ScopedSource, filter: Expr) -> Result<Vec<Self>> {
-        let text =
-            "nodes[certname, latest_report_hash, report_timestamp, latest_report_status, cached_catalog_status] {}";
-        scoped.rows(text, filter).await
-    }
-
-    fn is_plainly_troubled(&self) -> bool {
-        faults::is_plainly_troubled(self.latest_report_status, self.cached_catalog_status)
-    }
-
-    fn hash_and_certname(&self) -> (&str, &str) {
-        (&self.hash, &self.certname)
-    }
+/// The hash and certname of the node's latest report, if it has one.
+fn latest_report(node: &Node) -> Option<(&str, &str)> {
+    Some((node.latest_report_hash.as_deref()?, &node.certname))
 }
 
 impl FailureSurvey {
     /// Failed runs and cached catalogs, which the server can pick out. [`refreshed`](Self::refreshed) adds the rest.
     pub async fn quick(scoped: &ScopedSource) -> Result<Self> {
-        let plain = LatestReport::list(scoped, faults::plainly_troubled()).await?;
+        let plain: Vec<Node> =
+            scoped.rows("nodes[certname, latest_report_hash] {}", faults::plainly_troubled()).await?;
         let mut survey = Self::default();
-        survey.add(scoped, plain.iter().map(LatestReport::hash_and_certname).collect()).await?;
+        survey.add(scoped, plain.iter().filter_map(latest_report).collect()).await?;
         Ok(survey)
     }
 
@@ -88,23 +75,29 @@ impl FailureSurvey {
     }
 
     /// Reads every latest log the first time, and afterwards only the new ones. The scope must stay the same.
-    pub async fn refreshed(mut self, scoped: &ScopedSource) -> Result<Self> {
-        let (latest, logs) = match self.logs.take() {
-            Some(logs) => (Self::latest_reports(scoped).await?, logs),
-            None => tokio::try_join!(Self::latest_reports(scoped), ErrorLogs::of(scoped))?,
-        };
-        let unread = latest.iter().filter(|report| !logs.has_read(&report.hash));
-        self.arrivals = unread.map(|report| report.report_timestamp).collect();
-        let hashes: HashSet<&str> = latest.iter().map(|report| report.hash.as_str()).collect();
-        let logs = logs.refreshed(scoped, &hashes).await?;
-        self.troubled.retain(|_, node| hashes.contains(node.run.hash.as_str()));
-        let troubled = latest.iter().filter(|report| report.is_plainly_troubled() || logs.has_error(&report.hash));
-        self.add(scoped, troubled.map(LatestReport::hash_and_certname).collect()).await?;
-        Ok(Self { logs: Some(logs), ..self })
+    pub async fn refreshed(self, scoped: &ScopedSource) -> Result<Self> {
+        Ok(self.refreshed_with_nodes(scoped).await?.0)
     }
 
-    async fn latest_reports(scoped: &ScopedSource) -> Result<Vec<LatestReport>> {
-        LatestReport::list(scoped, Expr::is_not_null("latest_report_hash")).await
+    /// As [`refreshed`](Self::refreshed), with what it read on the way.
+    pub async fn refreshed_with_nodes(mut self, scoped: &ScopedSource) -> Result<(Self, SurveyedNodes)> {
+        let text = format!("nodes[{}] {{}}", Node::FIELDS);
+        let nodes = scoped.rows::<Arc<Node>>(&text, None);
+        let (nodes, logs) = match self.logs.take() {
+            Some(logs) => (nodes.await?, logs),
+            None => tokio::try_join!(nodes, ErrorLogs::of(scoped))?,
+        };
+        let reported = || nodes.iter().filter_map(|node| Some((node, node.latest_report_hash.as_deref()?)));
+        let unread = reported().filter(|(_, hash)| !logs.has_read(hash));
+        self.arrivals = unread.filter_map(|(node, _)| node.report_timestamp).collect();
+        let hashes: HashSet<&str> = reported().map(|(_, hash)| hash).collect();
+        let logs = logs.refreshed(scoped, &hashes).await?;
+        self.troubled.retain(|_, node| hashes.contains(node.run.hash.as_str()));
+        let troubled = reported().filter(|(node, hash)| {
+            faults::is_plainly_troubled(node.latest_report_status, node.cached_catalog_status) || logs.has_error(hash)
+        });
+        self.add(scoped, troubled.filter_map(|(node, _)| latest_report(node)).collect()).await?;
+        Ok((Self { logs: Some(logs.clone()), ..self }, SurveyedNodes { scope: scoped.scope.clone(), nodes, logs }))
     }
 
     async fn with_logs(mut self, scoped: &ScopedSource, logs: ErrorLogs) -> Result<Self> {

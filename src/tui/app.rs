@@ -5,6 +5,7 @@ use jiff::tz::TimeZone;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 use tokio::sync::mpsc;
+use tokio::time::Instant;
 
 use super::chrome::Chrome;
 use super::cx::{Address, ScreenId, UiCommand};
@@ -68,6 +69,7 @@ impl App {
                 keymap,
                 source: None,
                 history: None,
+                surveyed: None,
             },
             stack: Stack::new(Tab::Overview),
             earlier_scopes: Vec::new(),
@@ -188,6 +190,7 @@ impl App {
                 self.effects.push(Effect::Spawn(entry.track(slot, kind, ticket, work)));
             }
             UiCommand::Cancel(slot) => self.stack.find(id).into_iter().for_each(|entry| entry.cancel(slot)),
+            UiCommand::Surveyed(nodes) => self.shared.surveyed = Some((Instant::now(), nodes)),
             UiCommand::Open(screen) => self.stack.push(screen),
             UiCommand::Follow(link) => self.stack.push(screens::linked_page(link)),
             UiCommand::Close => _ = self.stack.close(id),
@@ -221,6 +224,7 @@ impl App {
         self.shared.session = session;
         self.shared.source = None;
         self.shared.history = None;
+        self.shared.surveyed = None;
         self.shared.narrowing = Scope::default();
         self.shared.environment = None;
         self.shared.starting_environment = None;

@@ -15,6 +15,7 @@ use futures::future::BoxFuture;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
 
 use super::{Action, BoxedScreen, Clock, Destination, Keymap, Link, Loadable, Rich, Screen, Tab, Tone};
 use crate::launch::targets::Selection;
@@ -23,6 +24,7 @@ use crate::problem::{Problem, Result};
 use crate::session::Session;
 use crate::source::Source;
 use crate::source::snapshot::HistoryDepth;
+use crate::triage::SurveyedNodes;
 
 /// What every screen may read.
 pub struct SharedState {
@@ -41,6 +43,8 @@ pub struct SharedState {
     pub(super) source: Option<Arc<dyn Source>>,
     /// Of a snapshot, once it is known.
     pub(super) history: Option<HistoryDepth>,
+    /// What the overview last read, and when.
+    pub(super) surveyed: Option<(Instant, SurveyedNodes)>,
 }
 
 impl SharedState {
@@ -75,6 +79,12 @@ impl SharedState {
     pub fn refresh_interval(&self) -> Option<Duration> {
         let seconds = self.session.settings().console.refresh;
         (seconds > 0 && !self.is_snapshot()).then(|| Duration::from_secs(seconds.into()))
+    }
+
+    /// The overview's nodes, if they were read no longer ago than a list's rows may have been.
+    pub fn recent_nodes(&self) -> Option<&SurveyedNodes> {
+        let (when, nodes) = self.surveyed.as_ref()?;
+        (when.elapsed() <= self.refresh_interval()?).then_some(nodes)
     }
 
     /// For scopes that test a status.
@@ -158,6 +168,7 @@ pub(super) enum UiCommand {
     Effect(Effect),
     Request(RequestSlot, RequestKind, Box<dyn FnOnce(Address) -> BoxFuture<'static, ()>>),
     Cancel(RequestSlot),
+    Surveyed(SurveyedNodes),
     Open(BoxedScreen),
     Follow(Link),
     Close,
@@ -238,6 +249,13 @@ impl Console<'_> {
     /// Makes every view refresh, as soon as it shows.
     pub fn fleet_changed(&mut self) {
         self.commands.push(UiCommand::FleetChanged);
+    }
+
+    /// Keeps the scope's nodes for [`SharedState::recent_nodes`].
+    pub fn remember_nodes(&mut self, nodes: SurveyedNodes) {
+        if self.refresh_interval().is_some() {
+            self.commands.push(UiCommand::Surveyed(nodes));
+        }
     }
 
     /// Ends the request in `slot`, if one is running.

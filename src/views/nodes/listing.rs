@@ -13,7 +13,8 @@ use crate::model::{EventStatus, Node, Status};
 use crate::pql::{self, Entity, Expr, Field, Path, PathSegment};
 use crate::problem::Result;
 use crate::source::queries::{ScopedSource, in_any_state, is_projectable, is_worth_naming, latest, name_lists};
-use crate::triage::{ErrorLogs, Flag};
+use crate::text::natural_order;
+use crate::triage::{ErrorLogs, Flag, SurveyedNodes};
 
 /// PostgreSQL unpacks a node's facts again for each column, on one core, so many columns come sooner in several queries.
 const FACTS_PER_QUERY: usize = 3;
@@ -82,6 +83,20 @@ impl NodeListing {
             facts: None,
             logs: None,
         }
+    }
+
+    /// Gives it rows to show until its own have come, and spares it reading those nodes' logs again.
+    #[must_use]
+    pub fn starting_from(mut self, surveyed: Option<SurveyedNodes>) -> Self {
+        if let Some(SurveyedNodes { scope, nodes, logs }) = surveyed
+            && scope == self.scoped.scope
+            && self.state.is_none()
+        {
+            self.nodes = nodes;
+            self.nodes.sort_by(|a, b| natural_order(&a.certname, &b.certname));
+            self.logs = Some(logs);
+        }
+        self
     }
 
     pub fn set_paths(&mut self, paths: Vec<Path>) {

@@ -8,7 +8,7 @@ use pupdeck::demo::Demo;
 use pupdeck::demo::fleet::Flavour;
 use pupdeck::pql::Entity;
 
-use super::node_list_in;
+use super::{DEMO, node_list_in};
 use crate::support::console::{Console, Surroundings};
 use crate::support::home::Home;
 use crate::support::watched::Watched;
@@ -62,4 +62,19 @@ fn a_refresh_with_nothing_new_asks_only_for_the_nodes() {
     console.send(REFRESH).advance(Duration::from_secs(1));
     // The list, and the count beside the scope.
     assert_eq!(source.take_asked(), [Entity::Nodes, Entity::Nodes]);
+}
+
+#[test]
+fn the_node_list_starts_with_the_overviews_nodes_unless_they_are_old_or_of_another_scope() {
+    let home = Home::new();
+    for (before, shows_rows) in [("", true), ("6", false), ("6frole=db\r\r", false)] {
+        let source = Watched::new(Demo::start(40).unwrap());
+        let surroundings = Surroundings { source: Some(source.clone()), ..Surroundings::default() };
+        let mut console = Console::start_in(surroundings, &home, &DEMO);
+        console.sees("causes on").advance(Duration::from_secs(1));
+        console.send(before).advance(Duration::from_secs(if before == "6" { 40 } else { 1 }));
+        source.set_delay(Duration::from_secs(3600));
+        let screen = console.send("2").text();
+        assert_eq!(screen.contains("db003.example.com"), shows_rows, "{screen}");
+    }
 }

@@ -79,7 +79,12 @@ async fn load(mut listing: NodeListing, is_first: bool, updates: &Updates<Nodes>
             nodes.state.finish(Ok(()), cx);
         });
     };
-    listing.load_nodes(if is_first { Some(&mut show_first) } else { None }).await?;
+    let known = if is_first { listing.members() } else { Vec::new() };
+    let shows_arrivals = is_first && known.is_empty();
+    if !known.is_empty() {
+        show_first(known);
+    }
+    listing.load_nodes(if shows_arrivals { Some(&mut show_first) } else { None }).await?;
     if is_first {
         show(&listing);
     }
@@ -180,9 +185,12 @@ impl Screen for Nodes {
         let scope = cx.scope();
         let paths = self.paths(&cx.session);
         let with_inactive = self.with_inactive;
+        let recent = cx.recent_nodes().filter(|_| earlier.is_none()).cloned();
         cx.stream_query("nodes", async move |session, updates| {
-            let new =
-                |source| NodeListing::new(ScopedSource::new(source, scope, session.settings()), paths, with_inactive);
+            let new = |source| {
+                NodeListing::new(ScopedSource::new(source, scope, session.settings()), paths, with_inactive)
+                    .starting_from(recent)
+            };
             let loaded = async { load(earlier.unwrap_or(new(session.source().await?)), is_first, &updates).await };
             if let Err(problem) = loaded.await {
                 updates.send(|nodes, cx| {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::problem::Result;
-use crate::triage::{AffectedNode, Cause, FailureSurvey, Period, RunChart, Tiles};
+use crate::triage::{AffectedNode, Cause, FailureSurvey, Period, RunChart, SurveyedNodes, Tiles};
 use crate::tui::{Cx, Freshness, Load, LoadState, Loadable, QueryContext, Screen};
 
 #[derive(Default)]
@@ -58,31 +58,40 @@ impl Board {
         let earlier = self.causes.get().map(|_| self.survey.clone());
         let work = async move |context: QueryContext| {
             let scoped = context.scoped();
-            let survey = match earlier {
-                Some(survey) => survey.refreshed(&scoped).await?,
-                None => FailureSurvey::quick(&scoped).await?,
-            };
-            Ok((survey.causes(scoped.cutoff()), survey))
-        };
-        cx.query("survey", work, move |screen, found: Result<(Vec<Cause>, FailureSurvey)>, cx| {
-            let board = screen.board();
-            let is_partial = found.as_ref().is_ok_and(|(_, survey)| !survey.is_complete());
-            let causes = found.map(|(causes, survey)| {
-                if let Some(chart) = board.chart.get_mut() {
-                    chart.note_arrivals(survey.arrivals());
+            let (survey, nodes) = match earlier {
+                Some(survey) => {
+                    survey.refreshed_with_nodes(&scoped).await.map(|(survey, nodes)| (survey, Some(nodes)))?
                 }
-                board.survey = survey;
-                causes
-            });
-            board.causes.finish(causes, cx);
-            if then_chart {
-                board.load_chart(cx);
-            }
-            if is_partial {
-                board.survey(false, cx);
-            }
-            screen.causes_changed(cx);
-        });
+                None => (FailureSurvey::quick(&scoped).await?, None),
+            };
+            Ok((survey.causes(scoped.cutoff()), survey, nodes))
+        };
+        cx.query(
+            "survey",
+            work,
+            move |screen, found: Result<(Vec<Cause>, FailureSurvey, Option<SurveyedNodes>)>, cx| {
+                let board = screen.board();
+                let is_partial = found.as_ref().is_ok_and(|(_, survey, _)| !survey.is_complete());
+                let causes = found.map(|(causes, survey, nodes)| {
+                    if let Some(nodes) = nodes {
+                        cx.remember_nodes(nodes);
+                    }
+                    if let Some(chart) = board.chart.get_mut() {
+                        chart.note_arrivals(survey.arrivals());
+                    }
+                    board.survey = survey;
+                    causes
+                });
+                board.causes.finish(causes, cx);
+                if then_chart {
+                    board.load_chart(cx);
+                }
+                if is_partial {
+                    board.survey(false, cx);
+                }
+                screen.causes_changed(cx);
+            },
+        );
     }
 
     pub fn has_read_all_logs(&self) -> bool {

@@ -20,6 +20,11 @@ impl<T: Clone> Findings<T> {
         self.known.get(&cause.shape)?.1.clone()
     }
 
+    /// Whether an answer has come, even one that found nothing.
+    pub fn has_asked(&self, cause: &Cause) -> bool {
+        self.known.contains_key(&cause.shape)
+    }
+
     /// The causes to ask about, if any. Those that have ended are forgotten.
     pub fn wanted(&mut self, causes: &[Cause]) -> Option<Vec<Cause>> {
         let sizes: HashMap<&Fingerprint, usize> =

@@ -45,11 +45,18 @@ impl ShowsBoard for Overview {
             cx.query("onsets", find, |overview, answer, cx| {
                 overview.onsets.learn(answer);
                 overview.show_causes(cx);
+                overview.load_the_rest(cx);
             });
+        } else {
+            self.load_the_rest(cx);
         }
-        if !self.board.has_read_all_logs() {
-            return;
-        }
+    }
+}
+
+impl Overview {
+    /// These come last, since they read every node's facts and resources, and would slow what is more urgent.
+    fn load_the_rest(&mut self, cx: &mut Cx<Self>) {
+        let Some(causes) = self.board.causes.get().filter(|_| self.board.has_read_all_logs()) else { return };
         if let Some(asked) = self.traits.wanted(causes) {
             let find =
                 async move |context: QueryContext| Ok((triage::in_common(&context.scoped(), &asked).await?, asked));
@@ -63,9 +70,7 @@ impl ShowsBoard for Overview {
             cx.fetch("resources", |overview| &mut overview.resources, count);
         }
     }
-}
 
-impl Overview {
     pub fn new() -> Self {
         Self {
             board: Board::default(),
@@ -159,11 +164,13 @@ impl Overview {
     }
 
     fn progress(&self) -> Rich {
+        let is_dating = self.table.rows().iter().any(|cause| !self.onsets.has_asked(cause));
         let is_comparing = self.table.rows().iter().any(|cause| cause.in_common.is_none());
         match self.onsets.problem.as_ref().or(self.traits.problem.as_ref()) {
             _ if self.board.causes.get().is_none() => Rich::default(),
             Some(problem) => Rich::new(format!("⚠ details are missing: {}", problem.cause), Tone::Warning),
             None if !self.board.has_read_all_logs() => Rich::new("reading the other logs…", Tone::Dim),
+            None if is_dating => Rich::new("finding when each began…", Tone::Dim),
             None => Rich::new(if is_comparing { "comparing facts…" } else { "" }, Tone::Dim),
         }
     }
