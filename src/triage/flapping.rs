@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use jiff::SignedDuration;
 use serde::Deserialize;
 
 use crate::pql::Expr;
@@ -12,7 +11,6 @@ use crate::source::queries::{ManifestLocation, ScopedSource, TimeRange, referenc
 
 /// Two changes in a row are an ordinary day.
 const FEWEST_CHANGES: usize = 3;
-const LONGEST_RUN: SignedDuration = SignedDuration::from_hours(12);
 
 #[derive(Clone, Debug)]
 pub struct Flapping {
@@ -58,8 +56,7 @@ pub async fn flapping(scoped: &ScopedSource, range: TimeRange) -> Result<Vec<Fla
     let changes = format!(r#"events[{KEYS}, count()] {{ status = "success" group by {KEYS} }}"#);
     let runs = "reports[certname, count()] { noop = false group by certname }";
     // Only an event's own time spares the server the other days' partitions.
-    let earliest = range.since.and_then(|since| since.checked_sub(LONGEST_RUN).ok());
-    let in_range = [range.test("run_end_time"), TimeRange { since: earliest, until: None }.test("timestamp")];
+    let in_range = [range.test("run_end_time"), range.with_whole_runs().test("timestamp")];
     let (changes, runs) = tokio::try_join!(
         scoped.rows::<Changes>(&changes, Expr::all(in_range.into_iter().flatten())),
         scoped.rows(runs, range.test("end_time"))

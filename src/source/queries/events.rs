@@ -65,7 +65,9 @@ impl EventFilter {
             self.node.as_ref().map(|name| Expr::equals("certname", name)),
         ];
         let runs = self.range.test("timestamp").unwrap_or_else(latest);
-        tests.into_iter().flatten().fold(runs, Expr::and)
+        // Only the run's own time spares the server joining every report.
+        let reports = self.range.with_whole_runs().test("run_end_time");
+        tests.into_iter().chain([reports]).flatten().fold(runs, Expr::and)
     }
 }
 

@@ -1,6 +1,6 @@
 //! A stretch of time, as a test on a query's rows.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::pql::{Expr, Op};
 use crate::problem::{Problem, Result};
@@ -14,6 +14,12 @@ pub struct TimeRange {
 }
 
 impl TimeRange {
+    /// Starts early enough for any time in a run that reaches into this range, and has no end.
+    pub fn with_whole_runs(&self) -> Self {
+        const LONGEST_RUN: SignedDuration = SignedDuration::from_hours(12);
+        Self { since: self.since.and_then(|since| since.checked_sub(LONGEST_RUN).ok()), until: None }
+    }
+
     pub fn new(since: Option<Timestamp>, until: Option<Timestamp>) -> Result<Self> {
         if let (Some(since), Some(until)) = (since, until)
             && since >= until
