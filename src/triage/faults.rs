@@ -9,9 +9,9 @@ use super::error_summary;
 use super::wording::MessagePattern;
 use crate::config::triage::ErrorPatterns;
 use crate::model::{CacheUse, LogLevel, ReportStatus, Status};
-use crate::pql::Expr;
+use crate::pql::{Entity, Expr, Query};
 use crate::problem::Result;
-use crate::source::queries::{ManifestLocation, ScopedSource, in_any_state, reference};
+use crate::source::queries::{ManifestLocation, ScopedSource, in_any_state, latest, reference};
 
 /// A run with more has one trouble repeated, and would bury every other node's.
 const MOST_FAULTS: usize = 25;
@@ -150,12 +150,24 @@ fn root_faults(events: Vec<PuppetError>, errors: impl Iterator<Item = PuppetErro
 
 /// The runs with these hashes, which must be few enough for one query.
 pub(super) async fn runs(scoped: &ScopedSource, hashes: &[&str]) -> Result<Vec<FailedRun>> {
-    let scoped = scoped.unscoped();
     let named_by = |field: &'static str| Expr::one_of(field, hashes.iter().copied()).and(in_any_state());
+    runs_where(&scoped.unscoped(), named_by("hash"), Some(named_by("report"))).await
+}
+
+/// The latest run of each node in the scope.
+pub(super) async fn latest_runs(scoped: &ScopedSource) -> Result<Vec<FailedRun>> {
+    // With `latest_report?`, the server would fetch every node's report before it applied the scope.
+    let hashes = Box::new(scoped.query("nodes[latest_report_hash] {}", None)?);
+    let of_reports = Expr::InQuery { fields: vec!["hash".into()], query: hashes };
+    let of_events = scoped.scope.narrow(Query::of(Entity::Events).and(latest())).filter;
+    runs_where(&scoped.unscoped(), of_reports, of_events).await
+}
+
+async fn runs_where(scoped: &ScopedSource, of_reports: Expr, of_events: Option<Expr>) -> Result<Vec<FailedRun>> {
     let reports = "reports[certname, hash, end_time, status, noop, noop_pending, cached_catalog_status, logs] {}";
     let events = r#"events[report, resource_type, resource_title, message, file, line] { status = "failure" }"#;
     // Only the errors of a log are kept, as the logs of a large incident would fill the memory.
-    let query = scoped.query(reports, named_by("hash"))?;
+    let query = scoped.query(reports, of_reports)?;
     let mut reports = Vec::new();
     let take = |mut report: ReportRow| {
         let errors: Vec<PuppetError> =
@@ -163,7 +175,7 @@ pub(super) async fn runs(scoped: &ScopedSource, hashes: &[&str]) -> Result<Vec<F
         reports.push((report, errors));
     };
     let ((), events) =
-        tokio::try_join!(scoped.source.each(&query, take), scoped.rows::<FailedEvent>(events, named_by("report")))?;
+        tokio::try_join!(scoped.source.each(&query, take), scoped.rows::<FailedEvent>(events, of_events))?;
     let mut by_report: HashMap<String, Vec<PuppetError>> = HashMap::new();
     for event in events {
         by_report.entry(event.report.clone()).or_default().push(event.into());

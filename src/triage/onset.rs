@@ -5,10 +5,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use futures::{StreamExt, TryStreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
 use super::faults::{self, FailedRun};
+use super::survey::LISTS_AT_ONCE;
 use super::{AffectedNode, Cause, Fingerprint, Flag};
 use crate::model::{CacheUse, ReportStatus};
 use crate::pql::{Expr, Op};
@@ -105,14 +107,14 @@ async fn records(scoped: &ScopedSource, causes: &[Cause]) -> Result<HashMap<Stri
         let window = TimeRange { since, until }.test("end_time");
         let lists = name_lists("certname", unwell.iter().copied()).into_iter();
         let filters = lists.map(|named| window.clone().into_iter().fold(named.and(in_any_state()), Expr::and));
-        for filter in filters {
-            for group in scoped.rows::<Group>(&text, filter).await? {
-                let record = records.entry(group.certname).or_default();
-                if faults::is_plainly_troubled(group.status, group.cached_catalog_status) {
-                    record.first_troubled = record.first_troubled.into_iter().chain([group.min]).min();
-                } else {
-                    record.last_well = record.last_well.max(Some(group.max));
-                }
+        let fetches: Vec<_> = filters.map(|filter| scoped.rows::<Group>(&text, filter)).collect();
+        let groups: Vec<Group> = stream::iter(fetches).buffer_unordered(LISTS_AT_ONCE).try_concat().await?;
+        for group in groups {
+            let record = records.entry(group.certname).or_default();
+            if faults::is_plainly_troubled(group.status, group.cached_catalog_status) {
+                record.first_troubled = record.first_troubled.into_iter().chain([group.min]).min();
+            } else {
+                record.last_well = record.last_well.max(Some(group.max));
             }
         }
         unwell.retain(|name| records.get(*name).is_none_or(|record| record.last_well.is_none()));

@@ -3,7 +3,7 @@
 //! A report is new if its hash is. No time would do: `receive_time` has no index, and the others come from clocks that
 //! may be wrong.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
@@ -17,8 +17,8 @@ use crate::pql::{Expr, Scope};
 use crate::problem::Result;
 use crate::source::queries::{LONGEST_LIST, ScopedSource, in_any_state};
 
-/// Each takes three of the server's connections.
-const LISTS_AT_ONCE: usize = 2;
+/// Each takes up to three of the server's connections.
+pub(super) const LISTS_AT_ONCE: usize = 2;
 
 /// The default has seen nothing yet.
 #[derive(Clone, Debug, Default)]
@@ -55,7 +55,15 @@ impl FailureSurvey {
         let plain: Vec<Node> =
             scoped.rows("nodes[certname, latest_report_hash] {}", faults::plainly_troubled()).await?;
         let mut survey = Self::default();
-        survey.add(scoped, plain.iter().filter_map(latest_report).collect()).await?;
+        if plain.len() <= LISTS_AT_ONCE * LONGEST_LIST {
+            survey.add(scoped, plain.iter().filter_map(latest_report).collect()).await?;
+        } else {
+            // Picking them out again costs the server less than reading so many names does.
+            let mut narrowed = scoped.clone();
+            narrowed.scope = narrowed.scope.and(Scope::of(faults::plainly_troubled(), None)?);
+            let (roles, runs) = tokio::try_join!(narrowed.roles(None), faults::latest_runs(&narrowed))?;
+            survey.keep(with_roles(runs, roles));
+        }
         Ok(survey)
     }
 
@@ -110,8 +118,12 @@ impl FailureSurvey {
         reports.retain(|(_, certname)| !self.troubled.contains_key(*certname));
         let fetches: Vec<_> = reports.chunks(LONGEST_LIST).map(|reports| troubled(scoped, reports)).collect();
         let found: Vec<TroubledNode> = stream::iter(fetches).buffer_unordered(LISTS_AT_ONCE).try_concat().await?;
-        self.troubled.extend(found.into_iter().map(|node| (node.run.certname.clone(), Arc::new(node))));
+        self.keep(found);
         Ok(())
+    }
+
+    fn keep(&mut self, found: Vec<TroubledNode>) {
+        self.troubled.extend(found.into_iter().map(|node| (node.run.certname.clone(), Arc::new(node))));
     }
 }
 
@@ -126,7 +138,11 @@ async fn troubled(scoped: &ScopedSource, reports: &[(&str, &str)]) -> Result<Vec
     let (hashes, certnames): (Vec<&str>, Vec<&str>) = reports.iter().copied().unzip();
     let fleet = scoped.unscoped();
     let roles = fleet.roles(Expr::one_of("certname", certnames).and(in_any_state()));
-    let (mut roles, runs) = tokio::try_join!(roles, faults::runs(scoped, &hashes))?;
+    let (roles, runs) = tokio::try_join!(roles, faults::runs(scoped, &hashes))?;
+    Ok(with_roles(runs, roles))
+}
+
+fn with_roles(runs: Vec<FailedRun>, mut roles: HashMap<String, String>) -> Vec<TroubledNode> {
     let runs = runs.into_iter().filter(|run| !run.faults.is_empty());
-    Ok(runs.map(|run| TroubledNode { role: roles.remove(&run.certname), run }).collect())
+    runs.map(|run| TroubledNode { role: roles.remove(&run.certname), run }).collect()
 }

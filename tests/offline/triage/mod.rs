@@ -4,9 +4,9 @@ mod browse_checks;
 mod console;
 mod exports;
 mod fleet;
+mod large_fleet;
 mod list_checks;
 mod lists;
-mod tiles;
 mod triage_checks;
 
 use std::path::PathBuf;

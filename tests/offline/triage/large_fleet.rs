@@ -1,4 +1,4 @@
-//! The tiles, where the cut-off falls among reports that are seconds apart.
+//! What takes more nodes than the troubled fleet has: reports that are seconds apart, and long lists of names.
 
 use jiff::SignedDuration;
 use pupdeck::config::Settings;
@@ -7,14 +7,14 @@ use pupdeck::demo::fleet::Flavour;
 use pupdeck::model::Status;
 use pupdeck::pql::Scope;
 use pupdeck::source::queries::ScopedSource;
-use pupdeck::triage::Tiles;
+use pupdeck::triage::{Cause, FailureSurvey, Tiles};
 use pupdeck::views::nodes::NodeListing;
 use strum::VariantArray;
 
 use crate::support::watched::Watched;
 
 #[tokio::test]
-async fn they_agree_with_the_node_list_wherever_the_cutoff_falls() {
+async fn the_tiles_agree_with_the_node_list_wherever_the_cutoff_falls() {
     let now = "2026-03-01T03:00:00Z".parse().unwrap();
     let source = Watched::new(Demo::start_as(Flavour::Demo, 120, Some(now)).unwrap());
     let mut query_counts = Vec::new();
@@ -33,4 +33,18 @@ async fn they_agree_with_the_node_list_wherever_the_cutoff_falls() {
         }
     }
     assert!(query_counts.contains(&1) && query_counts.contains(&3), "{query_counts:?}");
+}
+
+#[tokio::test]
+async fn an_incident_too_large_to_ask_for_by_name_has_the_same_causes() {
+    let source = Watched::new(Demo::start(3200).unwrap());
+    let scoped = ScopedSource::new(source.clone(), Scope::default(), &Settings::default());
+    let outline = |survey: FailureSurvey| -> Vec<(String, Vec<String>)> {
+        let names = |cause: &Cause| cause.names().map(String::from).collect();
+        survey.causes(scoped.cutoff()).iter().map(|cause| (cause.text.clone(), names(cause))).collect()
+    };
+    let picked_out = FailureSurvey::quick(&scoped).await.unwrap();
+    assert_eq!(source.take_asked().len(), 4);
+    let by_name = FailureSurvey::default().refreshed(&scoped).await.unwrap();
+    assert_eq!(outline(picked_out.refreshed(&scoped).await.unwrap()), outline(by_name));
 }
