@@ -1,6 +1,6 @@
 //! What went wrong in one run, read from its failed events and its log.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -9,9 +9,9 @@ use super::error_summary;
 use super::wording::MessagePattern;
 use crate::config::triage::ErrorPatterns;
 use crate::model::{CacheUse, LogLevel, ReportStatus, Status};
-use crate::pql::{Entity, Expr, Query};
+use crate::pql::Expr;
 use crate::problem::Result;
-use crate::source::queries::{ManifestLocation, ScopedSource, in_any_state, latest, reference};
+use crate::source::queries::{ManifestLocation, ScopedSource, in_any_state, reference};
 
 /// A run with more has one trouble repeated, and would bury every other node's.
 const MOST_FAULTS: usize = 25;
@@ -48,6 +48,12 @@ struct ReportRow {
     noop_pending: Option<bool>,
     cached_catalog_status: Option<CacheUse>,
     logs: Option<Logs>,
+    resource_events: Option<Events>,
+}
+
+#[derive(Deserialize)]
+struct Events {
+    data: Option<Vec<Event>>,
 }
 
 #[derive(Deserialize)]
@@ -65,8 +71,8 @@ struct LogLine {
 }
 
 #[derive(Deserialize)]
-struct FailedEvent {
-    report: String,
+struct Event {
+    status: Option<String>,
     resource_type: String,
     resource_title: String,
     message: Option<String>,
@@ -123,8 +129,8 @@ impl PuppetError {
     }
 }
 
-impl From<FailedEvent> for PuppetError {
-    fn from(event: FailedEvent) -> Self {
+impl From<Event> for PuppetError {
+    fn from(event: Event) -> Self {
         let resource = error_summary::clip(&reference(&event.resource_type, &event.resource_title)).to_owned();
         let message = event.message.unwrap_or_default();
         let summary = error_summary::of_event(&message, &resource);
@@ -150,51 +156,44 @@ fn root_faults(events: Vec<PuppetError>, errors: impl Iterator<Item = PuppetErro
 
 /// The runs with these hashes, which must be few enough for one query.
 pub(super) async fn runs(scoped: &ScopedSource, hashes: &[&str]) -> Result<Vec<FailedRun>> {
-    let named_by = |field: &'static str| Expr::one_of(field, hashes.iter().copied()).and(in_any_state());
-    runs_where(&scoped.unscoped(), named_by("hash"), Some(named_by("report"))).await
+    runs_where(scoped, Expr::one_of("hash", hashes.iter().copied()).and(in_any_state())).await
 }
 
 /// The latest run of each node in the scope.
 pub(super) async fn latest_runs(scoped: &ScopedSource) -> Result<Vec<FailedRun>> {
     // With `latest_report?`, the server would fetch every node's report before it applied the scope.
     let hashes = Box::new(scoped.query("nodes[latest_report_hash] {}", None)?);
-    let of_reports = Expr::InQuery { fields: vec!["hash".into()], query: hashes };
-    let of_events = scoped.scope.narrow(Query::of(Entity::Events).and(latest())).filter;
-    runs_where(&scoped.unscoped(), of_reports, of_events).await
+    runs_where(scoped, Expr::InQuery { fields: vec!["hash".into()], query: hashes }).await
 }
 
-async fn runs_where(scoped: &ScopedSource, of_reports: Expr, of_events: Option<Expr>) -> Result<Vec<FailedRun>> {
-    let reports = "reports[certname, hash, end_time, status, noop, noop_pending, cached_catalog_status, logs] {}";
-    let events = r#"events[report, resource_type, resource_title, message, file, line] { status = "failure" }"#;
-    // Only the errors of a log are kept, as the logs of a large incident would fill the memory.
-    let query = scoped.query(reports, of_reports)?;
-    let mut reports = Vec::new();
-    let take = |mut report: ReportRow| {
-        let errors: Vec<PuppetError> =
-            report.logs.take().into_iter().flat_map(|logs| logs.into_errors(&scoped.ignored_errors)).collect();
-        reports.push((report, errors));
-    };
-    let ((), events) =
-        tokio::try_join!(scoped.source.each(&query, take), scoped.rows::<FailedEvent>(events, of_events))?;
-    let mut by_report: HashMap<String, Vec<PuppetError>> = HashMap::new();
-    for event in events {
-        by_report.entry(event.report.clone()).or_default().push(event.into());
-    }
-    let run = |(report, errors): (ReportRow, Vec<PuppetError>)| {
-        let mut events = by_report.remove(&report.hash).unwrap_or_default();
+/// The events come inside the reports. Asked for by themselves, they may be joined to every report of the history.
+async fn runs_where(scoped: &ScopedSource, filter: Expr) -> Result<Vec<FailedRun>> {
+    let text = "reports[certname, hash, end_time, status, noop, noop_pending, cached_catalog_status, \
+        logs, resource_events] {}";
+    // Each is reduced as it comes, since the logs of a large incident would fill the memory.
+    let mut runs = Vec::new();
+    let take = |report: ReportRow| runs.push(report.into_run(&scoped.ignored_errors));
+    scoped.source.each(&scoped.unscoped().query(text, filter)?, take).await?;
+    Ok(runs)
+}
+
+impl ReportRow {
+    fn into_run(self, ignored: &ErrorPatterns) -> FailedRun {
+        let events = self.resource_events.and_then(|events| events.data).into_iter().flatten();
+        let mut events: Vec<PuppetError> =
+            events.filter(|event| event.status.as_deref() == Some("failure")).map(Into::into).collect();
         events.sort_by(|a, b| a.resource.cmp(&b.resource));
-        let mut faults = root_faults(events, errors.into_iter());
-        let status = Status::of_run(report.status, report.noop, report.noop_pending);
-        let cached = report.cached_catalog_status == Some(CacheUse::OnFailure);
+        let mut faults = root_faults(events, self.logs.into_iter().flat_map(|logs| logs.into_errors(ignored)));
+        let status = Status::of_run(self.status, self.noop, self.noop_pending);
+        let cached = self.cached_catalog_status == Some(CacheUse::OnFailure);
         if faults.is_empty() && status == Status::Failed {
             faults.push(PuppetError::unexplained("The run failed without saying why"));
         } else if faults.is_empty() && cached {
             faults.push(PuppetError::unexplained("Fell back to a cached catalog without saying why"));
         }
-        let ReportRow { certname, hash, end_time, noop, .. } = report;
+        let Self { certname, hash, end_time, noop, .. } = self;
         FailedRun { certname, hash, ended: end_time, status, noop: noop == Some(true), cached, faults }
-    };
-    Ok(reports.into_iter().map(run).collect())
+    }
 }
 
 /// The test on `nodes` for those whose trouble shows without reading the log.

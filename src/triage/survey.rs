@@ -17,7 +17,7 @@ use crate::pql::{Expr, Scope};
 use crate::problem::Result;
 use crate::source::queries::{LONGEST_LIST, ScopedSource, in_any_state};
 
-/// Each takes up to three of the server's connections.
+/// Each takes up to two of the server's connections.
 pub(super) const LISTS_AT_ONCE: usize = 2;
 
 /// The default has seen nothing yet.

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use crate::pql::lexer::tokens;
 use crate::pql::{Expr, Literal, Op, Query, SelectedColumn};
 
-/// PuppetDB's PQL parser needs over 400 MB for a list of 10,000 names, and seconds for a tenth of that.
-const LONGEST_TEXT: usize = 4_000;
+/// PuppetDB's PQL parser needs over 400 MB for a list of 10,000 names, and 20 ms even for a hundred.
+const LONGEST_TEXT: usize = 1_500;
 
 /// That parser overflows its stack on a string of 2,000 characters.
 const LONGEST_TOKEN: usize = 800;

@@ -44,7 +44,7 @@ async fn an_incident_too_large_to_ask_for_by_name_has_the_same_causes() {
         survey.causes(scoped.cutoff()).iter().map(|cause| (cause.text.clone(), names(cause))).collect()
     };
     let picked_out = FailureSurvey::quick(&scoped).await.unwrap();
-    assert_eq!(source.take_asked().len(), 4);
+    assert_eq!(source.take_asked().len(), 3);
     let by_name = FailureSurvey::default().refreshed(&scoped).await.unwrap();
     assert_eq!(outline(picked_out.refreshed(&scoped).await.unwrap()), outline(by_name));
 }
