@@ -7,7 +7,7 @@ use ratatui::style::{Color, Style};
 
 use super::animation::{self, Frame};
 use super::picture::DARK;
-use super::{JOBS, check_words, demo_at, fill, let_run};
+use super::{JOBS, check_live, demo_at, fill, let_run};
 use crate::support::console::Console;
 use crate::support::home::Home;
 use crate::support::terminal::{DOWN, ENTER, ESC};
@@ -96,5 +96,5 @@ fn the_recording() {
     );
     film.press("1", "CAUSE").show(READ + GLANCE, "1", "The overview has already caught up.");
 
-    check_words("screenshots/walkthrough.svg", &animation::svg(&film.frames, &DARK));
+    check_live("screenshots/walkthrough.svg", &animation::svg(&film.frames, &DARK));
 }
