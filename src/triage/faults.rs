@@ -11,7 +11,7 @@ use crate::config::triage::ErrorPatterns;
 use crate::model::{CacheUse, LogLevel, ReportStatus, Status};
 use crate::pql::Expr;
 use crate::problem::Result;
-use crate::source::queries::{ManifestLocation, ScopedSource, in_any_state, reference};
+use crate::source::queries::{ManifestLocation, ScopedSource, in_any_state, name_lists, reference};
 
 /// A run with more has one trouble repeated, and would bury every other node's.
 const MOST_FAULTS: usize = 25;
@@ -154,9 +154,13 @@ fn root_faults(events: Vec<PuppetError>, errors: impl Iterator<Item = PuppetErro
     faults
 }
 
-/// The runs with these hashes, which must be few enough for one query.
+/// The runs with these hashes.
 pub(super) async fn runs(scoped: &ScopedSource, hashes: &[&str]) -> Result<Vec<FailedRun>> {
-    runs_where(scoped, Expr::one_of("hash", hashes.iter().copied()).and(in_any_state())).await
+    let mut runs = Vec::new();
+    for named in name_lists("hash", hashes.iter().copied()) {
+        runs.extend(runs_where(scoped, named.and(in_any_state())).await?);
+    }
+    Ok(runs)
 }
 
 /// The latest run of each node in the scope.
