@@ -2,14 +2,15 @@
 //!
 //! Start at [`parse`]. `scalar` decides whether an unquoted value is a number, a boolean or null.
 
+mod events;
 mod scalar;
 
 use std::collections::HashMap;
 
-use granit_parser::{Event, Parser, ScalarStyle};
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use self::events::{Event, Events, Place};
 use crate::problem::{Problem, Result};
 
 pub const DEEPEST_NESTING: usize = 100;
@@ -45,6 +46,19 @@ pub enum Style {
 }
 
 impl YamlNode {
+    /// A value from elsewhere, as if it were written on this line.
+    pub fn of_json(value: &Value, line: usize) -> Self {
+        let content = match value {
+            Value::String(text) => YamlContent::Scalar(text.clone(), Style::SingleQuoted),
+            Value::Array(items) => YamlContent::List(items.iter().map(|item| Self::of_json(item, line)).collect()),
+            Value::Object(entries) => {
+                YamlContent::Map(entries.iter().map(|(key, item)| (key.clone(), Self::of_json(item, line))).collect())
+            }
+            other => YamlContent::Scalar(other.to_string(), Style::Plain),
+        };
+        Self { line, content }
+    }
+
     pub fn to_json(&self) -> Value {
         match &self.content {
             YamlContent::Scalar(text, Style::Plain) => scalar::plain(text),
@@ -95,9 +109,12 @@ pub fn parse(text: &str, name: &str) -> Result<YamlNode> {
         Problem::usage(cause).within(format!("{name}, line {line}")).next("Correct the YAML there and try again.")
     };
     let mut tree = Tree::default();
-    for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|error| bad(error.marker().line(), error.info()))?;
-        let line = span.start.line();
+    let mut events = Events::new(text);
+    let line_of = |place| match place {
+        Place::Line(line) => line,
+        Place::Byte(offset) => text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1,
+    };
+    while let Some((event, line)) = events.next().map_err(|(cause, place)| bad(line_of(place), cause))? {
         if let Some(root) = tree.take(event, line).map_err(|cause| bad(line, cause))? {
             return Ok(root);
         }
@@ -108,14 +125,14 @@ pub fn parse(text: &str, name: &str) -> Result<YamlNode> {
 /// A list or map whose end has not been read.
 struct Open {
     node: YamlNode,
-    anchor: usize,
+    anchor: Option<String>,
     key: Option<YamlNode>,
 }
 
 #[derive(Default)]
 struct Tree {
     open: Vec<Open>,
-    anchors: HashMap<usize, YamlNode>,
+    anchors: HashMap<String, YamlNode>,
     copied: usize,
 }
 
@@ -123,44 +140,37 @@ impl Tree {
     /// Returns the root once it is whole.
     fn take(&mut self, event: Event, line: usize) -> Result<Option<YamlNode>, String> {
         let (node, anchor) = match event {
-            Event::SequenceStart { anchor_id, .. } => {
-                return self.begin(YamlContent::List(Vec::new()), anchor_id, line);
+            Event::ListStart { anchor } => return self.begin(YamlContent::List(Vec::new()), anchor, line),
+            Event::MapStart { anchor } => return self.begin(YamlContent::Map(IndexMap::new()), anchor, line),
+            Event::End => self.open.pop().map(|open| (open.node, open.anchor)).ok_or("an end without a start")?,
+            Event::Scalar { text, style, anchor } => {
+                (YamlNode { line, content: YamlContent::Scalar(text, style) }, anchor)
             }
-            Event::MappingStart { anchor_id, .. } => {
-                return self.begin(YamlContent::Map(IndexMap::new()), anchor_id, line);
-            }
-            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
-                self.open.pop().map(|open| (open.node, open.anchor)).ok_or("an end without a start")?
-            }
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
-                let style = match style {
-                    ScalarStyle::SingleQuoted { .. } => Style::SingleQuoted,
-                    ScalarStyle::DoubleQuoted { .. } => Style::DoubleQuoted,
-                    ScalarStyle::Literal { .. } => Style::Literal,
-                    ScalarStyle::Folded { .. } => Style::Folded,
-                    _ if tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str")) => Style::SingleQuoted,
-                    _ => Style::Plain,
-                };
-                (YamlNode { line, content: YamlContent::Scalar(value.into_owned(), style) }, anchor_id)
-            }
-            Event::Alias { anchor_id, .. } => {
-                let node = self.anchors.get(&anchor_id).ok_or("an alias refers to a value that holds it")?.clone();
+            Event::Alias(name) => {
+                if self.open.iter().any(|open| open.anchor.as_ref() == Some(&name)) {
+                    return Err("an alias refers to a value that holds it".into());
+                }
+                let node =
+                    self.anchors.get(&name).ok_or_else(|| format!("no anchor &{name} comes before its alias"))?;
+                let node = node.clone();
                 self.charge(&node)?;
-                (node, 0)
+                (node, None)
             }
-            _ => return Ok(None),
         };
-        if anchor != 0 {
+        if let Some(anchor) = anchor {
             self.charge(&node)?;
             self.anchors.insert(anchor, node.clone());
         }
         match self.open.last_mut() {
-            Some(parent) => parent.add(node).map(|()| None),
+            Some(parent) => {
+                parent.add(node);
+                Ok(None)
+            }
             None => Ok(Some(node)),
         }
     }
 
-    fn begin(&mut self, content: YamlContent, anchor: usize, line: usize) -> Result<Option<YamlNode>, String> {
+    fn begin(&mut self, content: YamlContent, anchor: Option<String>, line: usize) -> Result<Option<YamlNode>, String> {
         self.open.push(Open { node: YamlNode { line, content }, anchor, key: None });
         self.allow_depth(0).map(|()| None)
     }
@@ -183,28 +193,42 @@ impl Tree {
 }
 
 impl Open {
-    fn add(&mut self, node: YamlNode) -> Result<(), String> {
+    fn add(&mut self, node: YamlNode) {
         match (&mut self.node.content, self.key.take()) {
             (YamlContent::List(items), _) => items.push(node),
-            (YamlContent::Map(entries), Some(key)) => match key.content {
-                YamlContent::Scalar(name, Style::Plain) if name == "<<" => merge_into(entries, node)?,
-                YamlContent::Scalar(name, _) => drop(entries.insert(name, YamlNode { line: key.line, ..node })),
-                _ => return Err("a key is a list or a map".into()),
-            },
+            (YamlContent::Map(entries), Some(key)) => {
+                let line = key.line;
+                let name = match key.content {
+                    YamlContent::Scalar(name, _) if name == "<<" && can_merge(&node) => {
+                        return merge_into(entries, node);
+                    }
+                    YamlContent::Scalar(name, _) => name,
+                    // Ruby takes any value for a key, as in an unquoted `{{ name }}`.
+                    _ => key.to_json().to_string(),
+                };
+                entries.insert(name, YamlNode { line, ..node });
+            }
             _ => self.key = Some(node),
         }
-        Ok(())
     }
 }
 
+/// Otherwise `<<` is a key like any other.
+fn can_merge(node: &YamlNode) -> bool {
+    node.as_map().is_some() || node.as_list().is_some_and(|items| items.iter().all(|item| item.as_map().is_some()))
+}
+
 /// As in Ruby, `<<` overwrites the keys above it, and the earlier of several maps wins.
-fn merge_into(entries: &mut IndexMap<String, YamlNode>, merged: YamlNode) -> Result<(), String> {
+fn merge_into(entries: &mut IndexMap<String, YamlNode>, merged: YamlNode) {
     match merged.content {
         YamlContent::Map(more) => entries.extend(more),
-        YamlContent::List(maps) => maps.into_iter().rev().try_for_each(|map| merge_into(entries, map))?,
-        YamlContent::Scalar(..) => return Err("`<<` needs a map or a list of maps".into()),
+        YamlContent::List(maps) => {
+            for map in maps.into_iter().rev() {
+                merge_into(entries, map);
+            }
+        }
+        YamlContent::Scalar(..) => {}
     }
-    Ok(())
 }
 
 #[cfg(test)]
@@ -224,6 +248,18 @@ mod tests {
         let x = root.get("other").and_then(|other| other.get("x")).unwrap();
         assert_eq!(x, &YamlNode { line: 4, content: YamlContent::Scalar("2".into(), Style::SingleQuoted) });
         assert!(parse("# nothing\n", "f").unwrap().is_null());
+    }
+
+    #[test]
+    fn what_ruby_takes_beyond_the_specification_is_taken() {
+        let k = |text| parse(text, "f").unwrap().to_json()["k"].clone();
+        assert_eq!(k("a: &x foo\nk:\n  *x: 1\n"), json!({"foo": 1}));
+        assert_eq!(k("k: 'a'#comment\n"), json!("a"));
+        assert_eq!(k("k: [-, a]\n"), json!(["-", "a"]));
+        assert_eq!(k("k: [\n'a',\n]\n"), json!(["a"]));
+        assert_eq!(k("k: 'a\nb'\n"), json!("a b"));
+        assert_eq!(k("k:\n  <<: a\n"), json!({"<<": "a"}));
+        assert_eq!(k("j: {{ name }}\nk: |\n  a"), json!("a"));
     }
 
     #[test]
