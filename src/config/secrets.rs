@@ -4,14 +4,16 @@ use regex::{RegexSet, RegexSetBuilder};
 use serde::Deserialize;
 
 /// Whole words where a part of a word would also catch `bypass`, `tokenizer` or `secretary`.
-const USUAL_PATTERNS: [&str; 7] = [
+const USUAL_PATTERNS: [&str; 9] = [
     "pass(word|wd|phrase)",
-    "(^|[^a-z])(pass|pw|psk)$",
+    "(^|[^a-z])(pass|pwd?|psk)$",
     "secret($|[^a])|secreta[^r]",
     "token($|[^i])",
     "credential",
-    "(api|access|private|priv|auth|licen[cs]e|encryption|signing|master|shared)[-_]?key",
+    "(api|access|private|priv|auth|licen[cs]e|encryption|signing|master|shared|account|routing|integration|activation|gossip)[-_]?key",
     "(root|bind|admin|db)pw",
+    "(require|db|admin|root|bind|auth|priv|store|key|user|smtp|ldap|sql)(pass|pwd)$|masterauth",
+    "(^|[^a-z]|snmp|ro|rw|trap)community(6|[-_]?string)?$|webhook([-_]?ur[il])?$",
 ];
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -55,10 +57,32 @@ mod tests {
     #[test]
     fn usual_names_are_secret_and_lookalikes_are_not() {
         let names = SecretSettings::default().names().unwrap();
-        for name in ["db_password", "API_KEY", "SecretAccessKey", "vault_token", "db_pass", "bindpw", "secrets"] {
+        for name in [
+            "db_password",
+            "API_KEY",
+            "SecretAccessKey",
+            "vault_token",
+            "db_pass",
+            "bindpw",
+            "secrets",
+            "requirepass",
+            "snmp_community",
+            "db_pwd",
+            "slack_webhook",
+        ] {
             assert!(names.is_match(name), "{name}");
         }
-        for name in ["bypass", "passenger_version", "tokenizer", "secretary", "sshrsakey", "key", "keyboard"] {
+        for name in [
+            "bypass",
+            "passenger_version",
+            "tokenizer",
+            "secretary",
+            "sshrsakey",
+            "key",
+            "keyboard",
+            "webhook_port",
+            "community_repo",
+        ] {
             assert!(!names.is_match(name), "{name}");
         }
     }

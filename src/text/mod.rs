@@ -9,6 +9,7 @@ mod fold;
 mod human;
 mod json;
 mod safe;
+pub mod secrets;
 pub mod url_password;
 mod wrap;
 

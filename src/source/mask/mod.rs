@@ -2,12 +2,17 @@
 //!
 //! Rows stay JSON text: a secret's bytes are replaced, and a row without one passes through uncopied.
 //!
-//! Start at [`Masked`]. `plan.rs` reads the query, and `row.rs` each row.
+//! Start at [`Masked`]. `plan.rs` reads the query, `row.rs` each row and `tree.rs` each value.
 
+mod names;
 mod plan;
 mod row;
 #[cfg(test)]
 mod tests;
+mod text;
+#[cfg(test)]
+mod text_tests;
+mod tree;
 
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
@@ -16,7 +21,9 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use regex::{Regex, RegexSet};
 
+pub use self::names::{NAMING_KEYS, Secrecy};
 use self::plan::MaskPlan;
+pub use self::text::{is_masked_form, mask_text};
 use super::{Health, Origin, RowSink, Source};
 use crate::pql::Query;
 use crate::problem::{Result, ResultExt};

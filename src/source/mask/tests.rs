@@ -42,8 +42,8 @@ fn usual_names() -> RegexSet {
 
 #[test]
 fn keys_are_found_through_escapes_and_white_space_but_not_inside_strings() {
-    let row = r#"{"facts": {"a\\": "\"token\": 1", "to\u006ben" : {"x": [1]} , "secret":null, "b": [{"pw":-1.5}]}}"#;
-    let expected = json!({"a\\": "\"token\": 1", "token": MASK, "secret": null, "b": [{"pw": MASK}]});
+    let row = r#"{"facts": {"a\\": "\"token\" 1 2", "to\u006ben" : {"x": [1]} , "secret":null, "b": [{"pw":-1.5}]}}"#;
+    let expected = json!({"a\\": "\"token\" 1 2", "token": MASK, "secret": null, "b": [{"pw": MASK}]});
     assert_eq!(masked(&usual_names(), "inventory {}", row)["facts"], expected);
 }
 
@@ -91,4 +91,32 @@ fn scanning_text_agrees_with_walking_the_tree() {
         let row = json!({"facts": generate(&mut random, 4)});
         assert_eq!(masked(&names, "inventory {}", &format!("{row:#}")), walk(&row));
     }
+}
+
+#[test]
+fn a_value_is_masked_by_the_name_beside_it() {
+    let facts = |value| {
+        json!({"env": [{"value": value, "name": "DB_PASSWORD"}, {"name": "TZ", "value": "UTC"}],
+            "args": ["--user", "ada", "--password", value], "more": {"Key": "token", "Value": value}})
+    };
+    let row = json!({"facts": facts("a=b")}).to_string();
+    assert_eq!(masked(&usual_names(), "inventory {}", &row)["facts"], facts(MASK));
+}
+
+#[test]
+fn mounts_and_switches_are_no_secrets() {
+    let mounts = json!({"/run/credentials/a.service": {"filesystem": "ramfs"}});
+    for (pql, row) in [
+        ("facts {}", json!({"name": "mountpoints", "value": mounts})),
+        ("facts {}", json!({"name": "manage_password", "value": true})),
+        ("fact_contents {}", json!({"path": ["mountpoints", "/run/secrets", "size"], "value": "1 MiB"})),
+    ] {
+        assert_eq!(masked(&usual_names(), pql, &row.to_string()), row);
+    }
+}
+
+#[test]
+fn a_masked_text_is_recognised_in_its_clear_form() {
+    assert!(is_masked_form("a [masked] b [masked]", "a 1 b 2"));
+    assert!(!is_masked_form("a [masked] b [masked]", "a 1 c 2") && !is_masked_form("a", "a"));
 }

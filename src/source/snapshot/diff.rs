@@ -12,7 +12,7 @@ use crate::model::{Node, Status, Table};
 use crate::pql::{self, Entity, Expr, Path, PathSegment, Query, Scope};
 use crate::problem::{Result, ResultExt};
 use crate::source::Source;
-use crate::source::mask::MASK;
+use crate::source::mask::{MASK, is_masked_form};
 
 /// Bounds the facts that are held in memory.
 const NODES_AT_ONCE: usize = 200;
@@ -146,6 +146,8 @@ impl Comparison {
             _ if self.ignored.is_match(path.to_string()) => {}
             // One side was saved with its secrets and the other without.
             (Some(old), Some(new)) if old == MASK || new == MASK => {}
+            (Some(Value::String(old)), Some(Value::String(new)))
+                if is_masked_form(old, new) || is_masked_form(new, old) => {}
             (Some(Value::Object(old)), Some(Value::Object(new))) => {
                 for key in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
                     self.compare_fact(certname, path, key, old.get(key), new.get(key));

@@ -9,7 +9,7 @@ const NODE: &str = "masking.example.test";
 const TELLTALES: [&str; 2] = ["hunter2", "7654321"];
 
 /// Queries whose answers hold a secret, and something harmless that must survive. `HERE` picks the node.
-const SHAPES: [(&str, &str); 30] = [
+const SHAPES: [(&str, &str); 38] = [
     ("inventory { HERE }", "visible"),
     ("inventory[facts.db_password, facts.plain] { HERE }", "visible"),
     ("inventory[facts.app] { HERE }", "visible"),
@@ -33,6 +33,14 @@ const SHAPES: [(&str, &str); 30] = [
     ("factsets { HERE }", "visible"),
     ("resources { HERE }", "visible"),
     ("resources[parameters.password, parameters.comment] { HERE }", "visible"),
+    ("resources[parameters] { HERE }", "pg_dump"),
+    ("resources[parameters.value] { HERE }", "visible"),
+    ("resources[parameters.value, count()] { HERE group by parameters.value }", "visible"),
+    ("resources[title] { HERE }", "pg_dump"),
+    (r#"resources[title] { HERE and title = "PGPASSWORD=hunter2 pg_dump" }"#, "pg_dump"),
+    ("inventory[facts.proxy] { HERE }", "@proxy"),
+    ("inventory[facts.ec2_userdata] { HERE }", "#!/bin/sh"),
+    (r#"facts[value] { HERE and name = "ec2_userdata" }"#, "#!/bin/sh"),
     ("catalogs { HERE }", "visible"),
     ("events { HERE }", "visible"),
     ("events[certname, new_value] { HERE }", "visible"),
@@ -53,14 +61,23 @@ fn store_node() {
     let facts = json!({
         "plain": "visible", "db_password": "hunter2", "pin_token": 7654321, "secrets": {"inner": "hunter2"},
         "app": {"name": "visible", "api_key": "hunter2", "users": [{"PASSWD": ["hunter2"]}]},
+        "proxy": "http://ada:hunter2@proxy", "ec2_userdata": "#!/bin/sh\njoin hunter2\n",
         "note": "is ENC[PKCS7,hunter2==]", "trusted": {"certname": NODE, "extensions": {"auth_token": "hunter2"}},
     });
     submit("replace_facts", 5, json!({"values": facts}));
 
     let parameters = json!({"password": "hunter2", "comment": "visible", "more": {"secret": "hunter2"}});
     let resource = json!({"type": "User", "title": "app", "exported": false, "tags": [], "parameters": parameters});
+    let other = |kind, title, parameters| json!({"type": kind, "title": title, "parameters": parameters, "exported": false, "tags": [], "file": null, "line": null});
+    let resources = [
+        resource,
+        other("Exec", "PGPASSWORD=hunter2 pg_dump", json!({"unless": "pg_dump --password hunter2"})),
+        other("Ini_setting", "a", json!({"setting": "password", "value": "hunter2 a"})),
+        other("Ini_setting", "b", json!({"setting": "user", "value": "visible"})),
+        other("Nova_config", "database/password", json!({"value": "hunter2 b"})),
+    ];
     let catalog = json!({"version": "1", "transaction_uuid": null, "catalog_uuid": null, "code_id": null,
-        "resources": [resource], "edges": []});
+        "resources": resources, "edges": []});
     submit("replace_catalog", 9, catalog);
 
     let changes = [("password", "hunter2"), ("comment", "visible")];
@@ -111,4 +128,10 @@ fn no_shape_of_query_shows_a_secret_or_changes_its_columns() {
 fn the_patterns_are_a_setting() {
     let answer = ask("[secrets]\npatterns = ['^plain$']", "inventory[facts.plain, facts.db_password] { HERE }", &[]);
     assert_eq!(answer, json!([{"facts.plain": "[masked]", "facts.db_password": "hunter2"}]));
+}
+
+#[test]
+fn a_resource_is_found_by_its_masked_title() {
+    let title = "PGPASSWORD=[masked] pg_dump";
+    assert_eq!(ask("", &format!("resources[title] {{ HERE and title = {title:?} }}"), &[]), json!([{"title": title}]));
 }
