@@ -15,6 +15,8 @@ use crate::source::queries::{ManifestLocation, ScopedSource, in_any_state, name_
 
 /// A run with more has one trouble repeated, and would bury every other node's.
 const MOST_FAULTS: usize = 25;
+/// Of a run's failed resources, when a logged error is looked for among their messages.
+const MOST_COMPARED: usize = 500;
 /// Of a message, for reading. The report has it whole.
 const LONGEST_EXAMPLE: usize = 4_000;
 
@@ -120,8 +122,21 @@ impl PuppetError {
         Self::new(what, what.into(), None, ManifestLocation::default())
     }
 
-    fn is_about_the_catalog(&self) -> bool {
-        ["Could not retrieve catalog", "Failed to apply catalog"].iter().any(|start| self.summary.starts_with(start))
+    /// Whether this says what `other` says. Puppet logs an exception bare, and again with its resource.
+    fn quotes(&self, other: &Self) -> bool {
+        let said = other.message.trim().lines().next().unwrap_or_default();
+        let said = said.split(" (file: ").next().unwrap_or(said);
+        self.message.contains(error_summary::clip(said)) || self.summary.contains(&other.summary)
+    }
+
+    /// The event of a provider that could not list its resources gives no reason. The log has it.
+    fn take_prefetch_reason(&mut self, errors: &[Self]) {
+        let Some(provider) = self.message.strip_prefix("Prefetch failed for ") else { return };
+        let start = format!("Could not prefetch {provider}");
+        if let Some(error) = errors.iter().find(|error| error.message.starts_with(&start)) {
+            self.message.clone_from(&error.message);
+            self.summary.clone_from(&error.summary);
+        }
     }
 
     pub(super) fn wording(&self, certname: &str, role: Option<&str>) -> MessagePattern {
@@ -139,14 +154,22 @@ impl From<Event> for PuppetError {
 }
 
 /// Puppet logs a failed resource several times over, so beside events only errors about something else count.
-fn root_faults(events: Vec<PuppetError>, errors: impl Iterator<Item = PuppetError>) -> Vec<PuppetError> {
-    let failed: HashSet<String> = events.iter().filter_map(|event| event.resource.clone()).collect();
+fn root_faults(mut events: Vec<PuppetError>, errors: impl Iterator<Item = PuppetError>) -> Vec<PuppetError> {
+    let errors: Vec<PuppetError> = errors.collect();
+    for event in &mut events {
+        event.take_prefetch_reason(&errors);
+    }
+    let failed: HashSet<&String> = events.iter().filter_map(|event| event.resource.as_ref()).collect();
     let is_news = |error: &PuppetError| match &error.resource {
         Some(resource) => !failed.contains(resource),
-        None => failed.is_empty() || error.is_about_the_catalog(),
+        None => {
+            let of_resources = events.iter().chain(&errors).filter(|other| other.resource.is_some());
+            events.is_empty() || !of_resources.take(MOST_COMPARED).any(|other| other.quotes(error))
+        }
     };
+    let news: Vec<PuppetError> = errors.iter().filter(|error| is_news(error)).cloned().collect();
     let mut seen = HashSet::new();
-    let distinct = events.into_iter().chain(errors.filter(is_news)).filter(|fault| seen.insert(fault.summary.clone()));
+    let distinct = events.into_iter().chain(news).filter(|fault| seen.insert(fault.summary.clone()));
     let (echoes, roots): (Vec<_>, Vec<_>) = distinct.partition(|fault| error_summary::is_consequence(&fault.summary));
     let mut faults = if roots.is_empty() { echoes } else { roots };
     faults.truncate(MOST_FAULTS);

@@ -41,7 +41,7 @@ pub enum VersionStatus {
     Behind,
     /// Has a value, but has not reported lately, so the value may no longer hold.
     Stale,
-    /// Has no value: no report, no catalog, no such resource or no such fact.
+    /// Has no value: no report, no catalog, no such resource or fact, or only a time for its code version.
     Unknown,
 }
 
@@ -82,7 +82,13 @@ impl VersionReport {
         };
         let mut nodes: Vec<RolloutNode> = rows.into_iter().map(node).collect();
         nodes.sort_by(|a, b| natural_order(&a.certname, &b.certname));
-        Ok(Self { likely_target: likely_target(&nodes, subject), doubt: doubt(&nodes, subject), nodes })
+        let doubt = doubt(&nodes, subject);
+        if *subject == VersionSource::CodeVersion {
+            for node in &mut nodes {
+                node.value = node.value.take().filter(|version| !is_time_of_run(node, version));
+            }
+        }
+        Ok(Self { likely_target: likely_target(&nodes, subject), doubt, nodes })
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::command::{AnyView, Arguments, ListCommand, Parameter};
 use super::display::{Cell, Clock, Column, Rich, Tone, change};
 use super::events::EventList;
-use super::{Listing, RowNodes, View};
+use super::{Listing, RowNodes, View, history};
 use crate::problem::Result;
 use crate::source::queries::{ScopedSource, parse_reference, reference};
 use crate::triage::{self, Drift, PendingChange};
@@ -63,7 +63,9 @@ impl View for DriftList {
     }
 
     async fn load(&self, fleet: &ScopedSource, _: &Clock) -> Result<Listing<Drift>> {
-        Ok(triage::drift(fleet).await?.into())
+        let rows = triage::drift(fleet).await?;
+        let caveat = if rows.is_empty() { history::missing_events(fleet).await? } else { None };
+        Ok(Listing { caveat, ..rows.into() })
     }
 
     fn row_nodes(&self) -> Option<RowNodes<Drift>> {

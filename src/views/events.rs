@@ -136,7 +136,7 @@ impl View for EventCountList {
 
     async fn load(&self, fleet: &ScopedSource, clock: &Clock) -> Result<Listing<EventGroup>> {
         let groups = self.grouping.count(fleet, &self.filter).await?;
-        Ok(Listing { caveat: short_history(fleet, &self.filter, clock).await?, ..groups.into() })
+        Ok(Listing { caveat: gap(fleet, &self.filter, groups.is_empty(), clock).await?, ..groups.into() })
     }
 
     fn row_nodes(&self) -> Option<RowNodes<EventGroup>> {
@@ -199,7 +199,7 @@ impl View for EventList {
     async fn load(&self, fleet: &ScopedSource, clock: &Clock) -> Result<Listing<ResourceEvent>> {
         let mut events = ResourceEvent::list(fleet, &self.filter).await?;
         let without_diff = ResourceEvent::add_diffs(fleet, &mut events).await?;
-        let mut caveats = Vec::from_iter(short_history(fleet, &self.filter, clock).await?);
+        let mut caveats = Vec::from_iter(gap(fleet, &self.filter, events.is_empty(), clock).await?);
         if without_diff > 0 {
             let changes = count_of(without_diff, "change");
             caveats.push(format!("The diffs of {changes} were not looked for. Narrow the list to see them."));
@@ -223,9 +223,11 @@ fn no_events(filter: &EventFilter) -> String {
     }
 }
 
-async fn short_history(fleet: &ScopedSource, filter: &EventFilter, clock: &Clock) -> Result<Option<String>> {
-    if filter.range == TimeRange::default() {
-        return Ok(None);
+/// What the server has not kept of the events that were asked for.
+async fn gap(fleet: &ScopedSource, filter: &EventFilter, is_empty: bool, clock: &Clock) -> Result<Option<String>> {
+    let missing = if is_empty { history::missing_events(fleet).await? } else { None };
+    if missing.is_some() || filter.range == TimeRange::default() {
+        return Ok(missing);
     }
     history::caveat(fleet, filter.range, clock).await
 }

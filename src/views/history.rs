@@ -1,12 +1,15 @@
 //! Whether a snapshot holds the reports that a list needs.
 
 use jiff::Timestamp;
+use serde::de::IgnoredAny;
 
 use super::display::Clock;
+use crate::pql::{Entity, Expr};
 use crate::problem::Result;
 use crate::source::Origin;
 use crate::source::queries::{ScopedSource, TimeRange};
 use crate::source::snapshot::HistoryDepth;
+use crate::text::count_of;
 
 /// What a snapshot holds, if that does not reach back to `wanted`. With `None`, any history is enough.
 pub async fn shortfall(fleet: &ScopedSource, wanted: Option<Timestamp>) -> Result<Option<HistoryDepth>> {
@@ -36,4 +39,20 @@ pub fn describe(held: HistoryDepth, clock: &Clock) -> String {
         HistoryDepth::LatestOnly => "only the latest reports".into(),
         HistoryDepth::Since(start) => format!("reports only since {}", clock.short(start)),
     }
+}
+
+/// Why an empty list of the latest runs' events proves nothing, if runs that had some left none.
+pub async fn missing_events(fleet: &ScopedSource) -> Result<Option<String>> {
+    let eventful = Expr::equals("latest_report_noop_pending", true).or(Expr::equals("latest_report_status", "changed"));
+    let nodes = fleet.count(Entity::Nodes, eventful).await?;
+    if nodes == 0
+        || !fleet.rows::<IgnoredAny>("events[certname] { latest_report? = true limit 1 }", None).await?.is_empty()
+    {
+        return Ok(None);
+    }
+    Ok(Some(format!(
+        "The latest run of {} made or held back changes, but the server keeps no events of them, so which is not known. \
+         Raise resource-events-ttl in PuppetDB's settings: 0 keeps none.",
+        count_of(nodes, "node")
+    )))
 }

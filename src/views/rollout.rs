@@ -128,7 +128,7 @@ impl RolloutList {
     /// A misspelt subject or target would otherwise read as a rollout that has not begun.
     fn caveat(&self, report: &VersionReport) -> Option<String> {
         let values = || report.nodes.iter().filter_map(|node| node.value.as_ref());
-        if !report.nodes.is_empty() && values().next().is_none() {
+        if !report.nodes.is_empty() && report.doubt.is_none() && values().next().is_none() {
             let hint = match self.subject {
                 VersionSource::Fact(_) => " For a package, write 'Package[NAME]'.",
                 _ => "",

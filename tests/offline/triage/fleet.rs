@@ -46,7 +46,7 @@ impl Run {
         self.with("noop", true).with("noop_pending", true)
     }
 
-    fn event(mut self, status: &str, kind: &str, title: &str, (old, new): (&str, &str), message: &str) -> Self {
+    pub fn event(mut self, status: &str, kind: &str, title: &str, (old, new): (&str, &str), message: &str) -> Self {
         // PuppetDB drops events that are older than it keeps them.
         let time = Timestamp::now();
         self.0["resources"].as_array_mut().unwrap().push(json!({

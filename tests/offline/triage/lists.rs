@@ -88,7 +88,11 @@ fn the_default_code_version_is_not_taken_for_a_release() {
     for (number, version) in [started(6), started(7)].into_iter().enumerate() {
         fleet.report(number, 5, fleet::run("unchanged").with("configuration_version", version));
     }
-    run_on(&fleet, &["rollout"]).exits(0).says("On 2 nodes the code version is only the time of the run");
+    run_on(&fleet, &["rollout"])
+        .exits(0)
+        .says("On 2 nodes the code version is only the time of the run")
+        .says("Set config_version");
+    assert_eq!(run_on(&fleet, &["rollout", "--standing", "unknown", "--format", "names"]).stdout.lines().count(), 2);
 }
 
 #[test]
@@ -101,4 +105,36 @@ fn a_control_sequence_from_a_node_reaches_no_terminal() {
             assert!(ended.stdout.contains("web00") && !(ended.stdout + &ended.stderr).contains(['\x1b', '\x07']));
         }
     }
+}
+
+#[test]
+fn a_server_that_keeps_no_events_is_not_taken_for_a_fleet_without_drift() {
+    let mut fleet = Fleet::empty("example.test");
+    fleet.report(0, 5, fleet::run("unchanged"));
+    run_on(&fleet, &["drift"]).exits(0).says("No drift");
+    fleet.report(1, 5, fleet::run("unchanged").with("noop", true).with("noop_pending", true));
+    for list in ["drift", "events"] {
+        let ended = run_on(&fleet, &[list]).exits(0).says("keeps no events").says("resource-events-ttl");
+        assert!(!ended.stderr.contains("No "), "{ended:?}");
+    }
+}
+
+#[test]
+fn errors_that_are_only_logged_count_beside_a_failed_event() {
+    let mut fleet = Fleet::empty("example.test");
+    let reasons = ["database is locked", "No space left"];
+    for (number, reason) in reasons.into_iter().enumerate() {
+        let failed =
+            fleet::run("failed").event("failure", "Widget", "a", ("", ""), "Prefetch failed for widget provider 'cli'");
+        fleet.report(
+            number,
+            5,
+            failed.log("err", "Puppet", &format!("Could not prefetch widget provider 'cli': {reason}")),
+        );
+    }
+    let unsuitable = "Could not find a suitable provider for cron";
+    fleet.report(2, 5, fleet::failure("Service", "a", "Could not start").log("err", "Puppet", unsuitable));
+    let causes = run_on(&fleet, &["failures", "--format", "json"]).exits(0).json();
+    assert_eq!(causes.as_array().unwrap().len(), 4, "{causes}");
+    assert!(reasons.iter().chain([&unsuitable]).all(|reason| causes.to_string().contains(reason)), "{causes}");
 }

@@ -84,7 +84,10 @@ impl RolloutPage {
 
         let target = self.rollout.get().and_then(|report| self.list.target(report));
         let goal = Rich::new(self.list.subject.to_string(), Tone::Title).and(" → ", Tone::Dim);
-        let done = Rich::new(format!("{} current", percent(current, total)), Tone::Good);
+        let done = match target {
+            Some(_) => Rich::new(format!("{} current", percent(current, total)), Tone::Good),
+            None => Rich::new("progress unknown", Tone::Warning),
+        };
         let row = canvas.line_right(take_rows(&mut area, 1), &done);
         canvas.line(row, &goal.and(target.unwrap_or("no node has a value"), Tone::Accent));
 
