@@ -23,7 +23,7 @@ pub trait ShowsBoard: Screen {
 }
 
 impl Board {
-    /// Tiles, causes and the chart are asked for in turn: on a small server each would slow the more urgent one.
+    /// The tiles and the plain failures come first. The logs and the chart would slow them on a small server.
     pub fn load<S: ShowsBoard>(&mut self, why: Load, cx: &mut Cx<S>) {
         if why == Load::Fresh {
             *self = Self { period: self.period, ..Self::default() };
@@ -32,10 +32,8 @@ impl Board {
             }
         }
         let count = async |context: QueryContext| Tiles::load(&context.scoped()).await;
-        cx.query("tiles", count, |screen, tiles, cx| {
-            screen.board().tiles.finish(tiles, cx);
-            screen.board().survey(true, cx);
-        });
+        cx.fetch("tiles", |screen| &mut screen.board().tiles, count);
+        self.survey(true, cx);
     }
 
     pub fn switch_period<S: ShowsBoard>(&mut self, cx: &mut Cx<S>) {
