@@ -31,6 +31,17 @@ impl Permit {
     }
 }
 
+/// Allows one thing even where nothing may be run: reading PuppetDB through an SSH host that the user named.
+#[derive(Clone, Debug)]
+pub struct TunnelPermit(Permit);
+
+impl TunnelPermit {
+    /// For `transport::ssh::Tunnel` alone, which opens no session with it.
+    pub(crate) fn for_the_login(&self) -> &Permit {
+        &self.0
+    }
+}
+
 /// What the system allows, tightened by flags and settings. There is no way to loosen it.
 #[derive(Clone, Debug)]
 pub struct Policy {
@@ -141,6 +152,11 @@ impl Policy {
             permit.unchecked_host_keys &= self.permit_under(&current)?.unchecked_host_keys;
         }
         Ok(permit)
+    }
+
+    /// A policy that cannot be read still leaves browsing possible, with host keys checked.
+    pub fn tunnel_permit(&self) -> TunnelPermit {
+        TunnelPermit(Permit { unchecked_host_keys: self.rules().is_ok_and(|rules| !rules.require_host_key_check) })
     }
 
     fn permit_under(&self, rules: &Rules) -> Result<Permit> {

@@ -3,6 +3,8 @@
 //! Start with [`project`], which finds the other files. [`inventory`] turns words into targets, and [`modules`] finds
 //! each [`task`] and [`plan`], whose typed [`parameters`] may hold [`secrets`].
 
+pub mod bundled;
+mod env_var;
 pub mod inventory;
 pub mod modules;
 pub mod parameters;

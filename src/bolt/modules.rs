@@ -24,10 +24,12 @@ pub struct Modules {
 impl Modules {
     pub fn of(project: &BoltProject, flag: Option<&str>) -> Result<Self> {
         let own = project.setting::<String>("name")?.zip(project.dir().map(Path::to_owned));
-        Ok(Self { project: own, path: project.modulepath(flag)?, secret_names: RegexSet::empty() })
+        let mut path = project.modulepath(flag)?;
+        path.extend(project.dir().and_then(|_| super::bundled::modules()));
+        Ok(Self { project: own, path, secret_names: RegexSet::empty() })
     }
 
-    fn dir(&self, module: &str) -> Option<PathBuf> {
+    pub fn dir(&self, module: &str) -> Option<PathBuf> {
         let own = self.project.iter().filter(|(name, _)| name == module).map(|(_, dir)| dir.clone());
         own.chain(self.path.iter().map(|folder| folder.join(module))).find(|dir| is_name(module) && dir.is_dir())
     }

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
+use crate::config::puppetdb::Headers;
+use crate::model::value_text;
 use crate::problem::{Problem, Result, ResultExt, UserOption};
 use crate::text::file;
 use crate::yaml;
@@ -61,7 +63,8 @@ fn project_at(dir: &Path) -> Option<PathBuf> {
 #[derive(Clone, Debug)]
 pub struct ConfigFile {
     pub path: PathBuf,
-    data: Map<String, Value>,
+    /// A map.
+    data: Value,
 }
 
 impl ConfigFile {
@@ -71,20 +74,20 @@ impl ConfigFile {
             Value::Object(data) => match data.keys().find(|key| key.contains(|c: char| c.is_ascii_uppercase())) {
                 Some(key) => Err(Problem::usage(format!("{}: `{key}` must be in lower case", path.display()))
                     .next(format!("Write it as `{}`.", key.to_lowercase()))),
-                None => Ok(Some(Self { path, data })),
+                None => Ok(Some(Self { path, data: data.into() })),
             },
-            Value::Null => Ok(Some(Self { path, data: Map::new() })),
+            Value::Null => Ok(Some(Self { path, data: Map::new().into() })),
             _ => Err(Problem::usage(format!("{} is not a map of settings", path.display()))
                 .next("Write one `key: value` on each line.")),
         }
     }
 
     /// `transport`, `ssh` and their like, from where Bolt accepts them in this kind of file.
-    pub fn transport_config(&self) -> Option<&Map<String, Value>> {
+    pub fn transport_config(&self) -> Option<&Value> {
         if self.path.ends_with(LEGACY_FILE) {
             Some(&self.data)
         } else if self.path.ends_with(DEFAULTS_FILE) {
-            self.data.get("inventory-config")?.as_object()
+            self.data.get("inventory-config").filter(|config| config.is_object())
         } else {
             None
         }
@@ -102,6 +105,7 @@ pub struct PuppetDbSection {
     pub key: Option<PathBuf>,
     /// `Some(None)` is `token: null`, which turns the default token file off.
     pub token: Option<Option<PathBuf>>,
+    pub headers: Headers,
 }
 
 /// The default is no project at all, as in the demo.
@@ -141,6 +145,12 @@ impl BoltProject {
     /// The files that exist, weakest first.
     pub fn files(&self) -> &[ConfigFile] {
         &self.files
+    }
+
+    /// As [`Self::path`], but from the working folder if only that has it: `-i FILE` is often used with no project.
+    pub fn path_for_plugin(&self, written: &str) -> PathBuf {
+        let path = self.path(written);
+        if !path.exists() && Path::new(written).exists() { written.into() } else { path }
     }
 
     /// A path from one of the project's files: `~` is the home folder, and a relative path starts at the project.
@@ -191,6 +201,14 @@ impl BoltProject {
                     "cert" => section.cert = path()?,
                     "key" => section.key = path()?,
                     "token" => section.token = Some(path()?),
+                    "headers" => {
+                        let headers = typed::<Map<String, Value>>(value, &name, &file.path)?.unwrap_or_default();
+                        section.headers.0.clear();
+                        for (header, value) in headers {
+                            let value = typed::<Value>(&value, &format!("{name}.{header}"), &file.path)?;
+                            section.headers.0.extend(value.map(|value| (header, value_text(&value).into())));
+                        }
+                    }
                     "_plugin" => return Err(plugin_refused(value, "puppetdb", &file.path)),
                     _ => {}
                 }
@@ -218,16 +236,21 @@ impl Words {
 
 /// Null is no value.
 fn typed<T: serde::de::DeserializeOwned>(value: &Value, key: &str, path: &Path) -> Result<Option<T>> {
-    if let Some(plugin) = value.get("_plugin") {
-        return Err(plugin_refused(plugin, key, path));
-    }
-    let read = serde_json::from_value(value.clone()).or_usage(format!("{}: `{key}`", path.display()));
+    let place = format!("{}: `{key}`", path.display());
+    let value = match value.get("_plugin") {
+        Some(plugin) if plugin == "env_var" => {
+            super::env_var::value(value).map_err(|problem| problem.within(&place))?
+        }
+        Some(plugin) => return Err(plugin_refused(plugin, key, path)),
+        None => value.clone(),
+    };
+    let read = serde_json::from_value(value).or_usage(place);
     read.map_err(|problem| problem.next("Correct that setting and try again."))
 }
 
 fn plugin_refused(plugin: &Value, key: &str, path: &Path) -> Problem {
     Problem::usage(format!("{}: `{key}` uses the plugin {plugin}, which is not supported there", path.display()))
-        .next("Write the value itself in the file.")
+        .next("Write the value itself in the file, or use the env_var plugin.")
 }
 
 #[cfg(test)]
@@ -267,6 +290,7 @@ mod tests {
             cert: Some(root.path().join("home/me.pem")),
             key: Some(root.path().join("site/ssl/me.key")),
             token: Some(None),
+            headers: Headers::default(),
         };
         assert_eq!(project.unwrap().puppetdb().unwrap(), Some(expected));
     }

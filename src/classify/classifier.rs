@@ -7,17 +7,19 @@ use serde_json::Value;
 
 use super::external::{EncResult, EncResults, ExternalClassifier};
 use super::hiera::{Resolver, secrets};
-use super::manifest::{Expression, Statement, StatementKind};
 use super::repo::{Module, is_class_name};
+use super::trace::{Goal, Tracer};
 use super::variables::{NodeFacts, VariableValue, Variables};
-use super::{ControlRepo, LookupAnswer, Merge};
+use super::{Branches, ControlRepo, LookupAnswer, Merge};
 use crate::config::classify::{ClassifyMethod, ClassifySettings, Strategy};
 use crate::pql::{self, Entity, Expr, Query};
 use crate::problem::{Problem, Result, ResultExt};
 use crate::source::Source;
 
 pub struct Classifier {
-    pub repo: ControlRepo,
+    pub repo: Arc<ControlRepo>,
+    /// Set where each environment is a branch.
+    pub branches: Option<Branches>,
     pub settings: ClassifySettings,
     pub role_fact: Option<pql::Path>,
     /// The names whose values are hidden, unless secrets are shown.
@@ -69,12 +71,14 @@ impl Classifier {
 
     /// `merge` overrides `lookup_options`.
     pub fn lookup(&self, subject: &NodeToClassify, key: &str, merge: Option<&Merge>) -> Result<LookupAnswer> {
+        let repo = self.repo_for(subject)?;
         let mut answer =
-            Resolver::new(&self.repo, &self.variables(subject)).lookup(key, merge, self.secrets.as_ref())?;
+            Resolver::new(&repo, &self.variables(&repo, subject)?).lookup(key, merge, self.secrets.as_ref())?;
+        answer.remarks.notes.extend(repo.remark.clone());
         let reaches_module = answer.value.is_none() || answer.merge.strategy != Strategy::First;
         if let Some((module, _)) = key.split_once("::")
             && reaches_module
-            && self.may_be_outside_checkout(module)
+            && self.may_be_outside_checkout(&repo, module)
         {
             let note = format!("the module {module} is not in the checkout; a copy elsewhere may hold data of its own");
             answer.remarks.notes.insert(note);
@@ -82,17 +86,18 @@ impl Classifier {
         Ok(answer)
     }
 
-    fn may_be_outside_checkout(&self, module: &str) -> bool {
+    fn may_be_outside_checkout(&self, repo: &ControlRepo, module: &str) -> bool {
         is_class_name(module)
             && !self.settings.is_site_class(module)
-            && !self.repo.checkout.node_module_folders.is_empty()
-            && matches!(self.repo.module(module), Ok(Module::Absent))
+            && !repo.checkout.node_module_folders.is_empty()
+            && matches!(repo.module(module), Ok(Module::Absent))
     }
 
     /// Every key in the node's data files, by name.
     pub fn lookup_all(&self, subject: &NodeToClassify) -> Result<Vec<(String, Result<LookupAnswer>)>> {
-        let variables = self.variables(subject);
-        let resolver = Resolver::new(&self.repo, &variables);
+        let repo = self.repo_for(subject)?;
+        let variables = self.variables(&repo, subject)?;
+        let resolver = Resolver::new(&repo, &variables);
         let look_up = |name: String| {
             let key = if name.contains('.') { format!("\"{name}\"") } else { name.clone() };
             (name, resolver.lookup(&key, None, self.secrets.as_ref()))
@@ -100,8 +105,23 @@ impl Classifier {
         Ok(resolver.keys()?.into_iter().map(look_up).collect())
     }
 
-    /// Facts, then the classifier's parameters, then what the main manifests and the node's block assign.
-    pub(super) fn variables<'a>(&self, NodeToClassify { node, verdict }: &'a NodeToClassify) -> Variables<'a> {
+    /// The checkout, or the branch of the node's environment.
+    pub(super) fn repo_for(&self, NodeToClassify { node, verdict }: &NodeToClassify) -> Result<Arc<ControlRepo>> {
+        match self.branches.as_ref().zip(verdict.environment.as_deref().or(node.environment.as_str())) {
+            Some((branches, environment)) => branches.repo_of(environment, &self.settings),
+            None => Ok(self.repo.clone()),
+        }
+    }
+
+    /// Those that are given, and then what the main manifests and the node's block assign.
+    fn variables<'a>(&'a self, repo: &'a ControlRepo, subject: &'a NodeToClassify) -> Result<Variables<'a>> {
+        let mut tracer = Tracer::new(self, repo, self.given_variables(subject), Goal::Variables);
+        tracer.run_site()?;
+        Ok(tracer.variables)
+    }
+
+    /// Facts, and the external classifier's parameters.
+    pub(super) fn given_variables<'a>(&self, NodeToClassify { node, verdict }: &'a NodeToClassify) -> Variables<'a> {
         let mut variables = Variables::of(node);
         variables.may_lack_parameters = verdict.withheld.is_some();
         for (name, value) in &verdict.parameters {
@@ -110,37 +130,10 @@ impl Classifier {
         if let Some(environment) = &verdict.environment {
             variables.assign("environment", VariableValue::Known(environment.as_str().into()));
         }
-        let block = self.repo.site.node_block(&node.certname);
-        for statement in self.repo.site.top.iter().chain(block.iter().flat_map(|block| &block.body)) {
-            if let StatementKind::Assign(name, expression) = &statement.action {
-                let unknown =
-                    || VariableValue::Unknown(format!("only the compiler knows ${name}, set at {}", statement.place));
-                let value = self.assigned(statement, expression, &variables);
-                variables.assign(name, value.map_or_else(unknown, |value| self.hidden(name, value)));
-            }
-        }
         variables
     }
 
-    fn assigned(&self, statement: &Statement, expression: &Expression, variables: &Variables) -> Option<Value> {
-        let evaluate = |parts| match variables.evaluate(parts).ok()? {
-            VariableValue::Known(value) => Some(value),
-            VariableValue::Unset => Some(Value::Null),
-            VariableValue::Unknown(_) => None,
-        };
-        match expression {
-            _ if statement.is_conditional => None,
-            Expression::Text(parts) => evaluate(parts),
-            Expression::Lookup { key, merge } => {
-                let resolver = Resolver::new(&self.repo, variables);
-                let answer = resolver.lookup(evaluate(key)?.as_str()?, merge.as_ref(), self.secrets.as_ref()).ok()?;
-                answer.value.filter(|_| answer.remarks.unknown.is_empty())
-            }
-            Expression::Other => None,
-        }
-    }
-
-    fn hidden(&self, name: &str, mut value: Value) -> VariableValue {
+    pub(super) fn hidden(&self, name: &str, mut value: Value) -> VariableValue {
         if let Some(names) = &self.secrets {
             secrets::hide(&mut value, names.is_match(name), names);
         }

@@ -30,6 +30,8 @@ pub enum ExternalClassifier {
 #[derive(Clone, Debug, Default)]
 pub struct EncResult {
     pub classes: Vec<(String, FileLocation)>,
+    /// Whether it gives a class parameters, which may decide what that class declares.
+    pub has_class_parameters: bool,
     pub parameters: Map<String, Value>,
     pub environment: Option<String>,
     /// Why the classifier was not asked.
@@ -147,6 +149,9 @@ impl EncResult {
             Some((other, _)) => return Err(bad(other, "`parameters` must be a hash")),
         };
         let environment = section("environment").and_then(YamlNode::as_text).map(String::from);
-        Ok(Self { classes, parameters, environment, withheld: None })
+        let with_parameters = |class: &YamlNode| class.as_map().is_some_and(|given| !given.is_empty());
+        let has_class_parameters =
+            section("classes").and_then(YamlNode::as_map).is_some_and(|classes| classes.values().any(with_parameters));
+        Ok(Self { classes, has_class_parameters, parameters, environment, withheld: None })
     }
 }

@@ -1,21 +1,19 @@
 //! The classes that a node is meant to have, each with what gave it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::hiera::key::KeySegment;
-use super::hiera::{LookupStep, Resolver, template};
-use super::manifest::{Expression, Statement, StatementKind, StringPart};
+use super::hiera::{LookupStep, template};
+use super::manifest::DefinitionKind;
+use super::trace::{Goal, Origin, Tracer};
 use super::variables::{VariableValue, Variables};
-use super::{Caveats, Classifier, FileLocation, Merge, NodeToClassify, listed};
+use super::{Caveats, Classifier, ControlRepo, FileLocation, Merge, NodeToClassify};
 use crate::config::classify::{ClassifyMethod, Strategy};
-use crate::problem::{Problem, Result};
-
-/// Of classes that include each other.
-const LONGEST_CHAIN: usize = 100;
+use crate::problem::Result;
 
 #[derive(Clone, Debug, Default)]
 pub struct Classification {
@@ -26,6 +24,10 @@ pub struct Classification {
     /// The data files in the node's hierarchy.
     pub files: Vec<Arc<str>>,
     pub remarks: Caveats,
+    /// An include in a component module that could not be followed, as a sentence.
+    pub unfollowed: Option<String>,
+    /// A class that the checkout does not have, and which may include any other.
+    pub absent: Option<Arc<str>>,
 }
 
 #[derive(Clone, Debug)]
@@ -63,28 +65,36 @@ impl fmt::Display for Inclusion {
 
 impl Classifier {
     pub fn intent(&self, subject: &NodeToClassify) -> Result<Classification> {
-        let variables = self.variables(subject);
-        let resolver = Resolver::new(&self.repo, &variables);
-        let (intent, is_certain, keys_read) = Default::default();
-        let mut tracer =
-            Tracer { classifier: self, variables: &variables, resolver: &resolver, intent, is_certain, keys_read };
-        tracer.intent.role = self.role(&variables)?;
-        tracer.add_external(subject)?;
-        if self.settings.uses(ClassifyMethod::Manifests) {
-            tracer.add_manifests()?;
+        let repo = self.repo_for(subject)?;
+        let uses = |way| self.settings.uses(way);
+        let mut tracer = Tracer::new(self, &repo, self.given_variables(subject), Goal::Classes);
+        tracer.intent.remarks.notes.extend(repo.remark.clone());
+        tracer.intent.remarks.unknown.extend(subject.verdict.withheld.clone());
+        if !uses(ClassifyMethod::Manifests) {
+            tracer.goal = Goal::Variables;
         }
-        if self.settings.uses(ClassifyMethod::Role) {
-            tracer.add_role()?;
+        tracer.run_site()?;
+        tracer.goal = Goal::Classes;
+        tracer.intent.role = self.role(&tracer.variables)?;
+        for (class, place) in &subject.verdict.classes {
+            let origin = Origin::top("external classifier");
+            match subject.verdict.has_class_parameters {
+                true => tracer.include_with_any_parameters(class, place, &origin)?,
+                false => tracer.include(class, Some(place), &origin)?,
+            }
         }
-        if self.settings.uses(ClassifyMethod::Hiera) {
-            tracer.add_keys()?;
+        if uses(ClassifyMethod::Role) {
+            self.add_role(&mut tracer, &repo)?;
         }
+        if uses(ClassifyMethod::Hiera) {
+            self.add_keys(&mut tracer)?;
+        }
+        let modules: BTreeSet<&str> = tracer.is_certain.keys().filter_map(|class| class.split("::").next()).collect();
+        let files = tracer.resolver().files(modules)?;
         let Tracer { mut intent, is_certain, .. } = tracer;
         // One mention is enough for a class, and a certain one beats the others.
         intent.classes.retain(|row| row.fate != Inclusion::Conditional || !is_certain[&row.class]);
-        let modules: BTreeSet<&str> = is_certain.keys().filter_map(|class| class.split("::").next()).collect();
-        intent.files = resolver.files(modules)?;
-        Ok(intent)
+        Ok(Classification { files, ..intent })
     }
 
     fn role(&self, variables: &Variables) -> Result<Option<(String, String)>> {
@@ -100,181 +110,46 @@ impl Classifier {
             _ => None,
         }))
     }
-}
-
-struct Tracer<'a> {
-    classifier: &'a Classifier,
-    variables: &'a Variables<'a>,
-    resolver: &'a Resolver<'a>,
-    intent: Classification,
-    /// For each class so far, whether something includes it without a condition.
-    is_certain: HashMap<Arc<str>, bool>,
-    keys_read: HashSet<String>,
-}
-
-/// What is doing the including.
-#[derive(Clone)]
-struct Origin {
-    reason: Arc<str>,
-    depth: usize,
-    is_conditional: bool,
-    /// Whether it is the site's own code, whose gaps are worth a remark. Component modules are full of them.
-    is_site: bool,
-}
-
-impl Origin {
-    fn top(reason: impl Into<Arc<str>>) -> Self {
-        Self { reason: reason.into(), depth: 0, is_conditional: false, is_site: true }
-    }
-}
-
-impl Tracer<'_> {
-    fn add_external(&mut self, subject: &NodeToClassify) -> Result<()> {
-        self.intent.remarks.unknown.extend(subject.verdict.withheld.clone());
-        let mut classes = subject.verdict.classes.iter();
-        classes.try_for_each(|(class, place)| self.include(class, Some(place), &Origin::top("external classifier")))
-    }
-
-    fn add_manifests(&mut self) -> Result<()> {
-        let site = &self.classifier.repo.site;
-        self.follow(&site.top, &Origin::top("top scope"))?;
-        match site.node_block(&self.variables.node.certname) {
-            Some(block) => self.follow(&block.body, &Origin::top(block.heading.clone()))?,
-            None if site.has_node_blocks() => {
-                self.intent.remarks.notes.insert("no node block matches, so Puppet will not compile a catalog".into());
-            }
-            None => {}
-        }
-        Ok(())
-    }
 
     /// Unless the settings ask for it, a role gives a class only if there is one, and the node has no other role.
-    fn add_role(&mut self) -> Result<()> {
-        let (Classifier { settings, repo, .. }, Some((role, source))) = (self.classifier, &self.intent.role) else {
-            return Ok(());
-        };
-        let prefix = &settings.role_prefix;
-        let class = normal_name(&format!("{prefix}{}", role.strip_prefix(prefix).unwrap_or(role)));
-        let has_role = self.is_certain.iter().any(|(class, &is_certain)| is_certain && class.starts_with(prefix));
-        if settings.by.is_none() && (has_role || repo.class(&class)?.is_none()) {
+    fn add_role(&self, tracer: &mut Tracer, repo: &ControlRepo) -> Result<()> {
+        let Some((role, source)) = tracer.intent.role.clone() else { return Ok(()) };
+        let prefix = &self.settings.role_prefix;
+        let class = normal_name(&format!("{prefix}{}", role.strip_prefix(prefix).unwrap_or(&role)));
+        let has_role = tracer.is_certain.iter().any(|(class, &is_certain)| is_certain && class.starts_with(prefix));
+        if self.settings.by.is_none() && (has_role || repo.definition(DefinitionKind::Class, &class)?.is_none()) {
             return Ok(());
         }
-        self.include(&class, None, &Origin::top(source.as_str()))
+        tracer.include(&class, None, &Origin::top(source))
     }
 
-    fn add_keys(&mut self) -> Result<()> {
-        let settings = &self.classifier.settings;
+    fn add_keys(&self, tracer: &mut Tracer) -> Result<()> {
         let usual = ["classes".to_owned()];
-        for template in settings.keys.as_deref().unwrap_or(if self.keys_read.is_empty() { &usual } else { &[] }) {
-            let (key, remarks) = self.resolver.fill_from_variables(template).map_err(|p| p.within("classify.keys"))?;
-            self.intent.remarks.absorb(&remarks);
+        for template in self.settings.keys.as_deref().unwrap_or(if tracer.keys_read.is_empty() { &usual } else { &[] })
+        {
+            let (key, remarks) =
+                tracer.resolver().fill_from_variables(template).map_err(|p| p.within("classify.keys"))?;
+            tracer.intent.remarks.absorb(&remarks);
             // Keys of classes are in lower case, and facts such as `kernel` are not.
             let key = template::ruby_text(&key).to_lowercase();
-            if remarks.unknown.is_empty() && !self.keys_read.contains(&key) {
-                let merge =
-                    settings.merge.map_or_else(|| self.customary_merge(&key), |asked| Ok(Some(asked.into())))?;
-                self.include_key(key, merge.as_ref(), &Origin::top(""))?;
+            if remarks.unknown.is_empty() && !tracer.keys_read.contains(&key) {
+                let merge = self
+                    .settings
+                    .merge
+                    .map_or_else(|| customary_merge(tracer, &key), |asked| Ok(Some(asked.into())))?;
+                let answer = tracer.resolver().lookup(&key, merge.as_ref(), None)?;
+                tracer.include_key(&answer)?;
             }
         }
         Ok(())
     }
+}
 
-    /// Where neither a manifest nor `lookup_options` says how a key is merged, it is as nearly every site does it.
-    fn customary_merge(&self, key: &str) -> Result<Option<Merge>> {
-        let answer = self.resolver.lookup(key, None, None)?;
-        let is_hash = answer.steps.iter().filter_map(LookupStep::found).any(|found| found.value.is_object());
-        Ok(answer.merge_place.is_none().then(|| if is_hash { Strategy::Deep } else { Strategy::Unique }.into()))
-    }
-
-    fn include_key(&mut self, key: String, merge: Option<&Merge>, origin: &Origin) -> Result<()> {
-        let answer = self.resolver.lookup(&key, merge, None)?;
-        self.intent.remarks.absorb(&answer.remarks);
-        let origin = Origin { reason: format!("hiera {key}, {}", answer.merge).into(), ..origin.clone() };
-        self.keys_read.insert(key);
-        for listed::ListedClass { class, place, fate } in listed::classes_in(&answer) {
-            if fate == Inclusion::Included {
-                self.include(&class, Some(&place), &origin)?;
-            } else {
-                self.push(normal_name(&class).into(), fate, Some(&place), &origin);
-            }
-        }
-        Ok(())
-    }
-
-    fn follow(&mut self, body: &[Statement], origin: &Origin) -> Result<()> {
-        for Statement { place, is_conditional, action } in body {
-            let StatementKind::Include(what) = action else { continue };
-            let origin = Origin { is_conditional: origin.is_conditional || *is_conditional, ..origin.clone() };
-            let evaluate = |parts: &[StringPart]| match self.variables.evaluate(parts) {
-                Ok(VariableValue::Known(value)) => Some(value),
-                _ => None,
-            };
-            match what {
-                Expression::Text(parts) if let Some(value) = evaluate(parts) => {
-                    let names = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
-                    names
-                        .iter()
-                        .filter_map(Value::as_str)
-                        .try_for_each(|name| self.include(name, Some(place), &origin))?;
-                }
-                Expression::Lookup { .. } if !self.classifier.settings.uses(ClassifyMethod::Hiera) => {}
-                Expression::Lookup { key, merge } if let Some(Value::String(key)) = evaluate(key) => {
-                    self.include_key(key, merge.as_ref(), &origin)?;
-                }
-                // Naming the keys in the settings is how a site explains such code.
-                _ if origin.is_site && self.classifier.settings.keys.is_none() => {
-                    self.intent.remarks.unknown.insert(format!("only the compiler knows what {place} includes"));
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    fn include(&mut self, written: &str, place: Option<&FileLocation>, origin: &Origin) -> Result<()> {
-        let class: Arc<str> = normal_name(written).into();
-        if self.is_certain.get(&class).is_some_and(|&is_certain| is_certain || origin.is_conditional) {
-            return Ok(());
-        }
-        if !super::repo::is_class_name(&class) {
-            // Under a condition, this is usually the guard against an empty fact at work.
-            if !origin.is_conditional {
-                let source = place.map_or_else(|| origin.reason.to_string(), FileLocation::to_string);
-                self.intent.remarks.unknown.insert(format!("{source} gives {written:?}, which is not a class name"));
-            }
-            return Ok(());
-        }
-        if origin.depth == LONGEST_CHAIN {
-            return Err(Problem::usage(format!("{class} ends a chain of more than {LONGEST_CHAIN} includes"))
-                .next("Shorten the chain."));
-        }
-        self.is_certain.insert(class.clone(), !origin.is_conditional);
-        self.push(
-            class.clone(),
-            if origin.is_conditional { Inclusion::Conditional } else { Inclusion::Included },
-            place,
-            origin,
-        );
-        let is_site = self.classifier.settings.is_site_class(&class);
-        match self.classifier.repo.class(&class) {
-            Ok(Some(definition)) => {
-                self.follow(&definition.body, &Origin { reason: class, depth: origin.depth + 1, is_site, ..*origin })?;
-            }
-            Ok(None) if is_site => {
-                _ = self.intent.remarks.notes.insert(format!("{class} is not in the control repository"))
-            }
-            Ok(None) => {}
-            Err(problem) => _ = self.intent.remarks.unknown.insert(format!("what {class} includes: {}", problem.cause)),
-        }
-        Ok(())
-    }
-
-    fn push(&mut self, class: Arc<str>, fate: Inclusion, place: Option<&FileLocation>, origin: &Origin) {
-        let place = place.cloned();
-        let reason = origin.reason.clone();
-        let depth = origin.depth;
-        self.intent.classes.push(IntendedClass { class, fate, place, reason, depth });
-    }
+/// Where neither a manifest nor `lookup_options` says how a key is merged, it is as nearly every site does it.
+fn customary_merge(tracer: &Tracer, key: &str) -> Result<Option<Merge>> {
+    let answer = tracer.resolver().lookup(key, None, None)?;
+    let is_hash = answer.steps.iter().filter_map(LookupStep::found).any(|found| found.value.is_object());
+    Ok(answer.merge_place.is_none().then(|| if is_hash { Strategy::Deep } else { Strategy::Unique }.into()))
 }
 
 /// Catalogs capitalise class names, and older code starts them with `::`.

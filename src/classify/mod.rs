@@ -1,10 +1,11 @@
 //! What a control repository means a node to get, and why: Hiera, manifests and external classifiers.
 //!
 //! Start at [`Classifier`]: its `lookup` resolves one Hiera key for a node, and its `intent` lists the node's classes.
-//! [`checkout`] knows where the repository keeps things, [`ControlRepo`] reads those files, `hiera/` resolves keys and
-//! `manifest/` reads as much of the Puppet language as it takes to follow includes. `survey.rs` compares intended with
-//! applied classes for a whole fleet. No Puppet is started: what only Puppet could tell goes in [`Caveats`].
+//! [`checkout`] knows where the repository keeps things, [`ControlRepo`] reads those files, `hiera/` resolves keys,
+//! `manifest/` parses Puppet code and `trace/` follows a node through it. `survey.rs` fetches a fleet's applied classes,
+//! and `verdict.rs` compares. No Puppet is started: what only Puppet could tell goes in [`Caveats`].
 
+mod branches;
 pub mod checkout;
 mod classifier;
 mod external;
@@ -15,21 +16,24 @@ mod manifest;
 mod repo;
 mod rows;
 mod survey;
+mod trace;
 mod variables;
+mod verdict;
 
 use std::fmt;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 
+pub use self::branches::Branches;
 pub use self::classifier::{Classifier, NodeToClassify};
 pub use self::external::{EncResult, EncResults, ExternalClassifier};
 pub use self::hiera::{Backend, Hierarchy, Level, LevelResult, LookupAnswer, LookupStep, Merge};
 pub use self::intent::{Classification, Inclusion, IntendedClass};
 pub use self::repo::ControlRepo;
 pub use self::rows::{ClassRow, ClassStatus};
-pub use self::survey::{Agreement, NodeClasses};
 pub use self::variables::NodeFacts;
+pub use self::verdict::{Agreement, NodeClasses, RoleProblem};
 
 /// A line in a file, which is named from the control repository's root.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

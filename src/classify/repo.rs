@@ -9,7 +9,10 @@ use walkdir::WalkDir;
 
 use super::checkout::{Checkout, GapSource, HIERA_CONFIG, place};
 use super::hiera::{DataFile, DataFormat, Hierarchy, glob};
-use super::manifest::{ClassDefinition, Manifest};
+use super::manifest::syntax::Definition;
+use super::manifest::{DefinitionKind, Manifest};
+use crate::config::classify::ClassifySettings;
+use crate::config::resolve_path;
 use crate::problem::{Problem, Result};
 use crate::text::file;
 
@@ -17,6 +20,9 @@ const DATA_EXTENSIONS: [&str; 4] = ["yaml", "yml", "eyaml", "json"];
 
 pub struct ControlRepo {
     pub(super) checkout: Checkout,
+    pub(super) global_hierarchy: Option<Hierarchy>,
+    /// Which branch it is, where each environment has one.
+    pub(super) remark: Option<String>,
     pub(super) data_without_hierarchy: Option<&'static str>,
     /// The main manifests, joined in the order that Puppet reads them.
     pub(super) site: Manifest,
@@ -25,7 +31,7 @@ pub struct ControlRepo {
     broken_links: Cache<Option<String>>,
     globs: Cache<Result<Arc<[PathBuf]>>>,
     modules: Cache<Result<Module>>,
-    classes: Cache<Result<Option<Arc<ClassDefinition>>>>,
+    definitions: Cache<Result<Option<Arc<Definition>>>>,
 }
 
 #[derive(Clone)]
@@ -46,11 +52,22 @@ pub(super) enum DataFileState {
 }
 
 impl ControlRepo {
-    pub fn open(root: &Path, hiera_config: &Path) -> Result<Self> {
-        let checkout = Checkout::open(root, hiera_config)?;
+    pub fn open(root: &Path, settings: &ClassifySettings) -> Result<Self> {
+        let global = settings.global_hiera_config.as_ref().map(|file| resolve_path(root, file));
+        let checkout = match &global {
+            Some(global) if *global == root.join(&settings.hiera_config) => Checkout::without_hierarchy(root)?,
+            _ => Checkout::open(root, &settings.hiera_config)?,
+        };
+        let read_global = |file: &PathBuf| {
+            let path = resolve_path(&checkout.root, file);
+            let text =
+                file::read(&path).map_err(|problem| problem.next("Correct global_hiera_config under [classify]."))?;
+            Hierarchy::parse_global(&text, checkout.name_of(&path), &checkout.root)
+        };
+        let global_hierarchy = settings.global_hiera_config.as_ref().map(read_global).transpose()?;
         let manifests = checkout.manifest_files()?;
         let has_modules = checkout.module_folders.iter().any(|folder| checkout.root.join(folder.path()).is_dir());
-        if checkout.hierarchy.is_none() && manifests.is_empty() && !has_modules {
+        if checkout.hierarchy.is_none() && global.is_none() && manifests.is_empty() && !has_modules {
             return Err(Problem::usage(format!(
                 "{} has no {HIERA_CONFIG}, manifests or modules",
                 checkout.root.display()
@@ -64,13 +81,15 @@ impl ControlRepo {
         Ok(Self {
             data_without_hierarchy: checkout.data_without_hierarchy(),
             checkout,
+            global_hierarchy,
+            remark: None,
             site,
             data: Cache::default(),
             listings: Cache::default(),
             broken_links: Cache::default(),
             globs: Cache::default(),
             modules: Cache::default(),
-            classes: Cache::default(),
+            definitions: Cache::default(),
         })
     }
 
@@ -86,7 +105,14 @@ impl ControlRepo {
     /// Every data file that the environment's hierarchy could name, whether or not any node uses it.
     pub fn data_files(&self) -> Vec<Arc<str>> {
         let mut folders = HashSet::new();
-        for level in self.checkout.hierarchy.iter().flat_map(|hierarchy| &hierarchy.levels) {
+        for level in self
+            .checkout
+            .hierarchy
+            .as_deref()
+            .into_iter()
+            .chain(&self.global_hierarchy)
+            .flat_map(|hierarchy| &hierarchy.levels)
+        {
             folders.insert(place::fixed_part(&level.datadir));
         }
         // The root holds much that is not data.
@@ -106,11 +132,14 @@ impl ControlRepo {
     pub(super) fn data_file(&self, path: &Path, format: DataFormat) -> Result<DataFileState> {
         self.data.get(&path.to_string_lossy(), || {
             // A fact can make any name at all, and one that the system refuses names no file.
-            if self.is_unlisted(path) || !path.is_file() || !self.has_same_case(path) {
+            if !self.has_same_case(path) || !path.is_file() {
                 return Ok(self.why_missing(path).map_or(DataFileState::Absent, DataFileState::Elsewhere));
             }
             let file = DataFile::parse(&file::read(path)?, self.name_of(path), format)?;
-            Ok(DataFileState::Present(Arc::new(file)))
+            Ok(DataFileState::Present(Arc::new(DataFile {
+                has_byte_order_mark: file::has_byte_order_mark(path),
+                ..file
+            })))
         })
     }
 
@@ -168,25 +197,33 @@ impl ControlRepo {
         })
     }
 
-    /// The definition of a class, from the main manifests or where Puppet's autoloader would look.
-    pub(super) fn class(&self, name: &str) -> Result<Option<Arc<ClassDefinition>>> {
-        self.classes.get(name, || {
-            if let Some(class) = self.site.class(name) {
-                return Ok(Some(class));
+    /// From the main manifests, or where Puppet's autoloader would look.
+    pub(super) fn definition(&self, kind: DefinitionKind, name: &str) -> Result<Option<Arc<Definition>>> {
+        self.definitions.get(&format!("{kind} {name}"), || {
+            if let Some(definition) = self.site.definition(kind, name) {
+                return Ok(Some(definition));
             }
-            if !is_class_name(name) {
-                return Ok(None);
+            let parts: Vec<&str> = name.split("::").collect();
+            let module = self.module_candidates(parts[0]).into_iter().find(|folder| folder.is_dir());
+            let Some(module) = module.filter(|_| is_class_name(name)) else { return Ok(None) };
+            let folder = module.join(if kind == DefinitionKind::Function { "functions" } else { "manifests" });
+            // `a::b::c` may also be in `b.pp` or `init.pp`.
+            for length in (1..=parts.len()).rev() {
+                let stem = if length == 1 { "init".into() } else { parts[1..length].join("/") };
+                let path = folder.join(stem + ".pp");
+                if path.is_file()
+                    && let Some(definition) =
+                        Manifest::parse(&file::read(&path)?, &self.name_of(&path))?.definition(kind, name)
+                {
+                    return Ok(Some(definition));
+                }
             }
-            let (module, rest) = name.split_once("::").unwrap_or((name, "init"));
-            let Some(folder) = self.module_candidates(module).into_iter().find(|folder| folder.is_dir()) else {
-                return Ok(None);
-            };
-            let path = folder.join(format!("manifests/{}.pp", rest.replace("::", "/")));
-            if !path.is_file() {
-                return Ok(None);
-            }
-            Ok(Manifest::parse(&file::read(&path)?, &self.name_of(&path))?.class(name))
+            Ok(None)
         })
+    }
+
+    pub(super) fn has_module(&self, name: &str) -> bool {
+        matches!(self.module(name), Ok(Module::WithData(_) | Module::WithoutData))
     }
 
     /// Where a module may be, in the order of the modulepath.
@@ -194,7 +231,8 @@ impl ControlRepo {
         if !is_class_name(name) {
             return Vec::new();
         }
-        self.checkout.module_folders.iter().map(|folder| self.root().join(folder.path()).join(name)).collect()
+        let on_the_path = self.checkout.module_folders.iter().map(|folder| self.root().join(folder.path()).join(name));
+        self.checkout.local_module(name).into_iter().chain(on_the_path).collect()
     }
 }
 
@@ -206,7 +244,7 @@ pub(super) fn is_class_name(name: &str) -> bool {
     })
 }
 
-struct Cache<V>(Mutex<HashMap<String, V>>);
+pub(super) struct Cache<V>(Mutex<HashMap<String, V>>);
 
 impl<V> Default for Cache<V> {
     fn default() -> Self {
@@ -215,7 +253,7 @@ impl<V> Default for Cache<V> {
 }
 
 impl<V: Clone> Cache<V> {
-    fn get(&self, key: &str, make: impl FnOnce() -> V) -> V {
+    pub fn get(&self, key: &str, make: impl FnOnce() -> V) -> V {
         let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = entries.get(key) {
             return known.clone();

@@ -1,64 +1,23 @@
 //! Intended against applied classes, for one node or a fleet.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::external::{EncResult, EncResults};
 use super::intent::normal_name;
 use super::variables::{NodeFacts, Projection};
-use super::{Classification, Classifier, Inclusion, NodeToClassify};
+use super::verdict::Names;
+use super::{Classification, Classifier, NodeClasses, NodeToClassify};
 use crate::pql::{Entity, Expr, Field, LONGEST_COLUMN, Path, Query, Scope, SelectedColumn};
 use crate::problem::Result;
 use crate::source::Source;
 use crate::text;
 
 const CLASSIFIERS_AT_ONCE: usize = 8;
-
-/// Worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::VariantArray)]
-#[serde(rename_all = "snake_case")]
-pub enum Agreement {
-    Error,
-    Differs,
-    NoCatalog,
-    Agrees,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct NodeClasses {
-    pub certname: String,
-    pub role: Option<String>,
-    pub state: Agreement,
-    /// This and the other lists of classes are sorted.
-    pub intended: Vec<Arc<str>>,
-    pub applied: Vec<Arc<str>>,
-    /// Intended, but not in the catalog.
-    pub missing: Vec<Arc<str>>,
-    /// In the catalog, although the site's code no longer gives it.
-    pub extra: Vec<Arc<str>>,
-    pub unknown: Vec<String>,
-    pub error: Option<String>,
-    #[serde(skip)]
-    pub files: Vec<Arc<str>>,
-}
-
-/// One copy of each class name, however many nodes have it.
-#[derive(Default)]
-struct Names(HashSet<Arc<str>>);
-
-impl Names {
-    fn share(&mut self, name: &str) -> Arc<str> {
-        self.0.get(name).cloned().unwrap_or_else(|| {
-            let name: Arc<str> = name.into();
-            self.0.insert(name.clone());
-            name
-        })
-    }
-}
 
 type Applied = HashMap<String, Vec<Arc<str>>>;
 
@@ -113,8 +72,11 @@ impl Classifier {
         let scope = Scope::of_names([certname]);
         let (subject, applied) =
             tokio::try_join!(self.subject_with(source, certname, known), applied_classes(source, &scope))?;
-        let intent = self.work(move |classifier| classifier.intent(&subject)).await?;
-        let compared = self.compare(certname.into(), Ok(&intent), &applied, &mut Names::default());
+        let mut intent = self.work(move |classifier| classifier.intent(&subject)).await?;
+        let mut compared = [self.compare(certname.into(), Ok(&intent), applied.get(certname), &mut Names::default())];
+        self.flag_roleless(&mut compared);
+        let [compared] = compared;
+        intent.remarks.unknown.extend(compared.unknown.iter().cloned());
         Ok((intent, compared))
     }
 
@@ -123,56 +85,13 @@ impl Classifier {
         let compare = |(verdict, node): (Result<EncResult>, NodeFacts)| {
             let certname = node.certname.clone();
             let intent = verdict.and_then(|verdict| self.intent(&NodeToClassify { node, verdict }));
-            self.compare(certname, intent.as_ref().map_err(|problem| problem.cause.clone()), applied, &mut names)
+            let catalog = applied.get(&certname);
+            self.compare(certname, intent.as_ref().map_err(|problem| problem.cause.clone()), catalog, &mut names)
         };
         let mut rows: Vec<_> = nodes.into_iter().map(compare).collect();
+        self.flag_roleless(&mut rows);
         rows.sort_by(|a, b| a.state.cmp(&b.state).then_with(|| text::natural_order(&a.certname, &b.certname)));
         rows
-    }
-
-    fn compare(
-        &self,
-        certname: String,
-        intent: Result<&Classification, String>,
-        applied: &Applied,
-        names: &mut Names,
-    ) -> NodeClasses {
-        let catalog = applied.get(&certname);
-        let blank = Classification::default();
-        let (intent, error) = intent.map_or_else(|error| (&blank, Some(error)), |intent| (intent, None));
-        let with_fate = |test: fn(&Inclusion) -> bool| -> BTreeSet<&str> {
-            intent.classes.iter().filter(|row| test(&row.fate)).map(|row| &*row.class).collect()
-        };
-        let possible = with_fate(|fate| !matches!(fate, Inclusion::Dropped { .. }));
-        let dropped = with_fate(|fate| matches!(fate, Inclusion::Dropped { .. }));
-        let intended: Vec<_> =
-            with_fate(|fate| *fate == Inclusion::Included).into_iter().map(|name| names.share(name)).collect();
-        // Component modules include classes in ways that cannot be followed, so theirs are never called extra.
-        let is_extra =
-            |class: &str| !possible.contains(class) && (dropped.contains(class) || self.settings.is_site_class(class));
-        let (missing, extra): (Vec<_>, Vec<_>) =
-            catalog.filter(|_| error.is_none()).map_or_else(Default::default, |catalog| {
-                let missing = intended.iter().filter(|class| catalog.binary_search(class).is_err());
-                (missing.cloned().collect(), catalog.iter().filter(|class| is_extra(class)).cloned().collect())
-            });
-        let state = match catalog {
-            _ if error.is_some() => Agreement::Error,
-            None => Agreement::NoCatalog,
-            Some(_) if missing.is_empty() && extra.is_empty() => Agreement::Agrees,
-            Some(_) => Agreement::Differs,
-        };
-        NodeClasses {
-            certname,
-            role: intent.role.as_ref().map(|(role, _)| role.clone()),
-            state,
-            intended,
-            applied: catalog.cloned().unwrap_or_default(),
-            missing,
-            extra,
-            unknown: intent.remarks.unknown.iter().cloned().collect(),
-            error,
-            files: intent.files.clone(),
-        }
     }
 }
 

@@ -8,13 +8,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::hiera::key::{self, KeySegment};
-use super::hiera::template::ruby_text;
-use super::manifest::StringPart;
 use crate::problem::Result;
 use crate::source::mask::MASK;
 
 /// Variables that the compiler sets as it goes.
-const COMPILER_VARIABLES: [&str; 8] = [
+const COMPILER_VARIABLES: [&str; 11] = [
+    "servername",
+    "serverip",
+    "serverversion",
     "calling_class",
     "calling_class_path",
     "calling_module",
@@ -64,6 +65,14 @@ impl NodeFacts {
         self.facts.get(name).filter(|value| !value.is_null())
     }
 
+    /// Whether its Puppet is strict by default, as from version 8. `None` if no fact has the version.
+    pub(super) fn is_strict(&self) -> Option<bool> {
+        let facts = ["puppetversion", "clientversion", "aio_agent_version"].map(|name| self.fact(name));
+        let major =
+            facts.into_iter().flatten().find_map(|version| version.as_str()?.split('.').next()?.parse::<u32>().ok());
+        major.map(|major| major >= 8)
+    }
+
     fn need(&self, name: &str) {
         if let Some(projection) = self.projection.as_ref().filter(|projection| !projection.fetched.contains(name)) {
             projection.lacking.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into());
@@ -93,47 +102,47 @@ pub enum VariableValue {
     Unknown(String),
 }
 
+/// The scopes that every class can see.
+#[derive(Clone, Copy)]
+pub enum TopLevel {
+    Top,
+    Node,
+}
+
 #[derive(Clone)]
 pub struct Variables<'a> {
     pub node: &'a NodeFacts,
     /// By manifests and the external classifier. These hide facts of the same names.
     assigned: HashMap<String, VariableValue>,
+    /// By the node's block. `$::name` does not see these.
+    in_node_block: HashMap<String, VariableValue>,
     /// Whether a classifier that could not be asked may have set others.
     pub may_lack_parameters: bool,
 }
 
 impl<'a> Variables<'a> {
     pub fn of(node: &'a NodeFacts) -> Self {
-        Self { node, assigned: HashMap::new(), may_lack_parameters: false }
+        Self { node, assigned: HashMap::new(), in_node_block: HashMap::new(), may_lack_parameters: false }
     }
 
     pub fn assign(&mut self, name: &str, reading: VariableValue) {
         self.assigned.insert(name.into(), reading);
     }
 
-    /// A string or a variable of a manifest.
-    pub fn evaluate(&self, parts: &[StringPart]) -> Result<VariableValue> {
-        let mut text = String::new();
-        for part in parts {
-            match part {
-                StringPart::Text(piece) => text.push_str(piece),
-                StringPart::Variable(path) => match self.read(path)? {
-                    reading if parts.len() == 1 => return Ok(reading),
-                    VariableValue::Known(value) => text.push_str(&ruby_text(&value)),
-                    VariableValue::Unset => {}
-                    unknown => return Ok(unknown),
-                },
-            }
+    pub fn assign_at(&mut self, level: TopLevel, name: &str, reading: VariableValue) {
+        match level {
+            TopLevel::Top => self.assign(name, reading),
+            TopLevel::Node => _ = self.in_node_block.insert(name.into(), reading),
         }
-        Ok(VariableValue::Known(text.into()))
     }
 
     /// Reads a variable, named by the first segment, and digs into it by the rest.
     pub fn read(&self, path: &[KeySegment]) -> Result<VariableValue> {
         let Some((KeySegment::Name(name), mut rest)) = path.split_first() else { return Ok(VariableValue::Unset) };
+        let in_node_block = self.in_node_block.get(name);
         let name = name.strip_prefix("::").unwrap_or(name);
         let trusted;
-        let root = match (self.assigned.get(name), name, rest) {
+        let root = match (in_node_block.or(self.assigned.get(name)), name, rest) {
             (Some(VariableValue::Known(value)), ..) => value,
             (Some(other), ..) => return Ok(other.clone()),
             (_, "facts", [KeySegment::Name(fact), deeper @ ..]) => {

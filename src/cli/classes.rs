@@ -82,7 +82,7 @@ fn table(nodes: &[NodeClasses], format: Format) -> Table {
     let listed = |classes: &[Arc<str>]| json!(classes.join(" "));
     let counted = |classes: &[Arc<str>]| if format == Format::Table { json!(classes.len()) } else { listed(classes) };
     let row = |node: &NodeClasses| -> Vec<Value> {
-        let NodeClasses { certname, role, state, intended, applied, missing, extra, .. } = node;
+        let NodeClasses { certname, role, state, intended, applied, missing, extra, role_problem, .. } = node;
         vec![
             json!(certname),
             json!(role),
@@ -91,9 +91,13 @@ fn table(nodes: &[NodeClasses], format: Format) -> Table {
             counted(applied),
             listed(missing),
             listed(extra),
+            json!(role_problem),
         ]
     };
-    Table::new(&["certname", "role", "state", "intended", "applied", "missing", "extra"], nodes.iter().map(row))
+    Table::new(
+        &["certname", "role", "state", "intended", "applied", "missing", "extra", "role_problem"],
+        nodes.iter().map(row),
+    )
 }
 
 async fn explain(classifier: &Arc<Classifier>, certname: &str, call: &Invocation) -> Result<Exit> {
@@ -106,5 +110,8 @@ async fn explain(classifier: &Arc<Classifier>, certname: &str, call: &Invocation
     let rows = ClassRow::all(intent, &node).into_iter().map(row);
     print_table(&Table::new(&["class", "state", "source", "why"], rows), call.format)?;
     remarks.lines().for_each(note);
+    if let Some(problem) = node.role_problem {
+        note(format!("warning: it has {problem} {}", node.role_classes.join(" ")).trim_end());
+    }
     Ok(Exit::Success)
 }

@@ -1,6 +1,7 @@
 //! `pupdeck` with no subcommand.
 
 use std::env;
+use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
@@ -18,7 +19,9 @@ pub async fn run(call: &Invocation) -> Result<Exit> {
         has_colour: variable("NO_COLOR").is_none(),
         has_unicode: settings.ascii.map_or_else(is_locale_utf8, |ascii| !ascii),
     };
-    let (mut app, inbox) = App::new(session.clone(), setup(session, &call.selectors).await?);
+    let setup = setup(session, &call.selectors).await?;
+    session.ask_with(Arc::new(session.active_runs().clone()));
+    let (mut app, inbox) = App::new(session.clone(), setup);
     let ending = runtime::run(&mut app, inbox, display).await;
     let session = app.session().clone();
     drop(app);

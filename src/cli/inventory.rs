@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::run_options::TargetFlags;
 use super::{Exit, Format, Invocation, output, unmatched};
-use crate::launch::targets::{self, ListedTarget, Selection};
+use crate::launch::targets::{self, ListedTarget, Listing, Selection};
 use crate::model::Table;
 use crate::problem::Result;
 use crate::transport::Target;
@@ -32,11 +32,15 @@ const COLUMNS: [&str; 8] = ["name", "host", "port", "user", "run_as", "host_key_
 pub async fn run(args: InventoryArgs, call: &Invocation) -> Result<Exit> {
     let Verb::Show { flags, .. } = args.verb;
     let selection = flags.selection(call).await?;
-    let (listed, notes) = targets::list(&call.session, selection.as_ref()).await?;
+    let Listing { targets: listed, notes, gap } = targets::list(&call.session, selection.as_ref()).await?;
     for note in &notes {
         output::note(format_args!("warning: {note}"));
     }
+    let gap = gap.map(|gap| gap.within("the inventory cannot be listed in full"));
     if listed.is_empty() {
+        if let Some(gap) = gap {
+            return Err(gap);
+        }
         match &selection {
             Some(Selection::Scope(scope) | Selection::Environment { scope, .. }) => {
                 unmatched::say(call, scope, "No active node");
@@ -51,7 +55,8 @@ pub async fn run(args: InventoryArgs, call: &Invocation) -> Result<Exit> {
     if call.format == Format::Names {
         table.columns[0] = "certname".into();
     }
-    output::print_table(&table, call.format).map(|()| Exit::Success)
+    output::print_table(&table, call.format)?;
+    gap.map_or(Ok(Exit::Success), Err)
 }
 
 fn row(ListedTarget { target: Target { name, host, login }, groups }: ListedTarget, format: Format) -> Vec<Value> {

@@ -74,6 +74,9 @@ pub enum Exit {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(code) = crate::transport::ssh::helper::run() {
+        return code;
+    }
     let words = match confined::words(std::env::args_os().collect()) {
         Ok(words) => words,
         Err(problem) => return report(&problem),
@@ -122,7 +125,9 @@ async fn dispatch(CommandLine { command, shared }: CommandLine) -> Result<Exit> 
         let selectors = Selectors::from(shared.selectors);
         let format = shared.format.unwrap_or_default();
         selectors.query.iter().flat_map(|text| pql::advise_scope(text)).for_each(output::advise);
-        Session::open(shared.session.try_into()?).map(|session| Invocation { session, selectors, format })
+        let session = Session::open(shared.session.try_into()?)?;
+        session.ask_with(Arc::new(launch::Keyboard::default()));
+        Ok::<_, Problem>(Invocation { session, selectors, format })
     };
     let Some(command) = command else { return console::run(&call()?).await };
     match command {

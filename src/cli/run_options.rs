@@ -10,7 +10,7 @@ use crate::launch::targets::{Rerun, Selection, read_list};
 use crate::launch::{Defaults, RUN_AS_BY_FLAG, RolloutChoices, RunChoices};
 use crate::problem::{Problem, Result, ResultExt};
 use crate::run::Amount;
-use crate::transport::{HostKeyCheck, Login, Sourced, is_variable_name};
+use crate::transport::{HostKeyCheck, Login, Sourced, SshClient, is_variable_name};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(skip)]
@@ -182,6 +182,21 @@ pub struct LoginFlags {
     /// Record unknown host keys, and refuse changed ones
     #[arg(long)]
     accept_new_host_keys: bool,
+    /// Trust an unknown host key if it is in the node's ssh fact
+    #[arg(long)]
+    host_keys_from_facts: bool,
+    /// Connect with the system's OpenSSH [default: only where a host needs it]
+    #[arg(long, overrides_with = "no_native_ssh")]
+    native_ssh: bool,
+    /// Connect with the built-in client, even where a host needs OpenSSH
+    #[arg(long)]
+    no_native_ssh: bool,
+    /// Run this in place of ssh; it implies --native-ssh
+    #[arg(long, value_name = "COMMAND", conflicts_with = "no_native_ssh")]
+    ssh_command: Option<String>,
+    /// Bolt's, and without effect: files travel in a command's input.
+    #[arg(long, hide = true)]
+    copy_command: Option<String>,
     /// Read this in place of OpenSSH's usual files, as with ssh -F
     #[arg(long, value_name = "FILE")]
     ssh_config: Option<PathBuf>,
@@ -224,7 +239,17 @@ impl LoginFlags {
             };
             path.as_ref().map(check).transpose()
         };
+        let clients = [
+            (self.native_ssh, SshClient::OpenSsh, "--native-ssh"),
+            (self.ssh_command.is_some(), SshClient::OpenSsh, "--ssh-command"),
+            (self.no_native_ssh, SshClient::BuiltIn, "--no-native-ssh"),
+        ];
+        let words =
+            |command: &str| shlex::split(command).ok_or_else(|| Problem::usage("--ssh-command has an open quote"));
         Ok(Login {
+            client: clients.into_iter().find(|client| client.0).map(|(_, value, flag)| Sourced::new(value, flag)),
+            ssh_command: self.ssh_command.as_deref().map(words).transpose()?,
+            host_keys_from_facts: self.host_keys_from_facts.then_some(true),
             user: self.user.clone(),
             private_key: existing(&self.private_key)?,
             ssh_config: existing(&self.ssh_config)?,

@@ -79,6 +79,9 @@ struct PuppetDbFlags {
     /// A file that holds a token for PuppetDB
     #[arg(id = "puppetdb_token", long = "token", value_name = "FILE")]
     token_file: Option<PathBuf>,
+    /// Reach PuppetDB through SSH to this host [default address there: http://localhost:8080]
+    #[arg(id = "puppetdb_via", long = "via", value_name = "HOST")]
+    via: Option<String>,
 }
 
 impl SessionFlags {
@@ -88,8 +91,11 @@ impl SessionFlags {
 
     /// Refuses flags that name different fleets, or that would have no effect.
     fn check(&self) -> Result<()> {
-        let fleets =
-            [("--demo", self.demo), ("--snapshot", self.snapshot.is_some()), ("--url", !self.puppetdb.urls.is_empty())];
+        let server = match &self.puppetdb {
+            PuppetDbFlags { urls, via: Some(_), .. } if urls.is_empty() => ("--via", true),
+            PuppetDbFlags { urls, .. } => ("--url", !urls.is_empty()),
+        };
+        let fleets = [("--demo", self.demo), ("--snapshot", self.snapshot.is_some()), server];
         let given: Vec<&str> = fleets.into_iter().filter(|(_, is_given)| *is_given).map(|(flag, _)| flag).collect();
         if given.len() > 1 {
             let cause = format!("{} name different fleets", given.join(" and "));
@@ -110,9 +116,9 @@ impl TryFrom<SessionFlags> for Options {
 
     fn try_from(flags: SessionFlags) -> Result<Self> {
         flags.check()?;
-        let PuppetDbFlags { urls, cacert, cert, key, token_file } = flags.puppetdb;
+        let PuppetDbFlags { urls, cacert, cert, key, token_file, via } = flags.puppetdb;
         Ok(Self {
-            puppetdb: PuppetDbOverrides { urls, cacert, cert, key, token_file },
+            puppetdb: PuppetDbOverrides { urls, cacert, cert, key, token_file, via },
             config: flags.config,
             context: flags.context,
             demo: flags.demo,

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use strum::VariantArray;
 
 use super::output::{Format, note, print_json, print_table, read_or_not};
 use super::{Exit, Invocation, unmatched};
@@ -38,7 +37,10 @@ pub async fn run(
         return Err(Problem::usage("a missing machine has no certname").next("Use --format table, csv or json."));
     }
     let machines = call.session.machines(states, workspace).await?;
-    if machines.is_empty() {
+    let skipped: Vec<String> = machines.skipped.keys().cloned().collect();
+    if let Some(warning) = machines.warning() {
+        note(format_args!("warning: {warning}"));
+    } else if machines.machines.is_empty() && machines.pools.is_empty() {
         note("The state has no machines. Other resource types can be added under [terraform.types] in the settings.");
     }
     let source = call.session.source().await?;
@@ -51,11 +53,17 @@ pub async fn run(
             "missing": names(MatchState::Missing),
             "orphaned": names(MatchState::Orphaned),
             "ambiguous": names(MatchState::Ambiguous),
+            "pooled": names(MatchState::Pooled),
+            "unknown": names(MatchState::Unknown),
+            "skipped_types": skipped,
         })))?;
     } else {
         read_or_not(print_table(&MachineMatch::table(&findings), call.format))?;
-        let count = |&state: &MatchState| format!("{} {state}", text::thousands(names(state).len()));
-        note(MatchState::VARIANTS.iter().map(count).collect::<Vec<_>>().join(", "));
+        let counts = MatchState::tally(&findings).map(|(state, count)| format!("{} {state}", text::thousands(count)));
+        note(counts.collect::<Vec<_>>().join(", "));
+    }
+    if !names(MatchState::Unknown).is_empty() {
+        note(terraform::WHY_UNKNOWN);
     }
     if names(MatchState::Orphaned).is_empty() {
         unmatched::check(call, &scope).await;

@@ -10,6 +10,10 @@ pub struct ClassifySettings {
     pub control_repo: Option<PathBuf>,
     /// Relative to the control repository.
     pub hiera_config: PathBuf,
+    /// The server's own `hiera.yaml`, absolute or relative to the control repository.
+    pub global_hiera_config: Option<PathBuf>,
+    /// Each node is read from the git branch of its environment.
+    pub environment_branches: bool,
     /// Without it, every way that the repository shows signs of.
     pub by: Option<Vec<ClassifyMethod>>,
     pub role_prefix: String,
@@ -27,6 +31,8 @@ impl Default for ClassifySettings {
         Self {
             control_repo: None,
             hiera_config: "hiera.yaml".into(),
+            global_hiera_config: None,
+            environment_branches: false,
             by: None,
             role_prefix: "role::".into(),
             keys: None,

@@ -17,6 +17,9 @@ pub struct PuppetDbSettings {
     pub cert: Option<PathBuf>,
     pub key: Option<PathBuf>,
     pub token_file: Option<PathBuf>,
+    pub bearer_token_file: Option<PathBuf>,
+    /// An SSH host from which PuppetDB is reached.
+    pub via: Option<String>,
     #[serde(deserialize_with = "positive_duration")]
     pub connect_timeout: SignedDuration,
     /// How long a server may send nothing. An answer that keeps coming may take any time.
@@ -32,6 +35,8 @@ impl Default for PuppetDbSettings {
             cert: None,
             key: None,
             token_file: None,
+            bearer_token_file: None,
+            via: None,
             connect_timeout: SignedDuration::from_secs(5),
             stall_timeout: SignedDuration::from_secs(60),
         }
@@ -48,8 +53,22 @@ pub struct PuppetDbConnection {
     pub cert: Option<PathBuf>,
     pub key: Option<PathBuf>,
     pub token_file: Option<PathBuf>,
+    pub bearer_token_file: Option<PathBuf>,
+    pub headers: Headers,
+    /// `[user@]host[:port]`, with commas between hops. The addresses mean what they mean there.
+    pub via: Option<String>,
     pub connect_timeout: Duration,
     pub stall_timeout: Duration,
+}
+
+/// Names and values. A value may be a token, so only the names are ever shown.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Headers(pub Vec<(String, String)>);
+
+impl std::fmt::Debug for Headers {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.0.iter().map(|(name, _)| name)).finish()
+    }
 }
 
 /// Connection details given for one session, which beat every file.
@@ -60,6 +79,7 @@ pub struct PuppetDbOverrides {
     pub cert: Option<PathBuf>,
     pub key: Option<PathBuf>,
     pub token_file: Option<PathBuf>,
+    pub via: Option<String>,
 }
 
 /// Written as a list, or as one string with commas.

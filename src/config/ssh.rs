@@ -10,8 +10,11 @@ use serde::{Deserialize, Serialize};
 pub struct SshSettings {
     /// Read in place of OpenSSH's usual files, as with `ssh -F`.
     pub config_file: Option<PathBuf>,
+    pub client: Option<SshClient>,
     pub user: Option<String>,
     pub host_key_check: Option<HostKeyCheck>,
+    /// An unknown host key is trusted if it is in the node's `ssh` fact.
+    pub host_keys_from_facts: bool,
     /// Seconds.
     pub connect_timeout: Option<u64>,
     /// Seconds for which an idle connection is kept for the next command.
@@ -20,7 +23,15 @@ pub struct SshSettings {
 
 impl Default for SshSettings {
     fn default() -> Self {
-        Self { config_file: None, user: None, host_key_check: None, connect_timeout: None, keep_open: 300 }
+        Self {
+            config_file: None,
+            client: None,
+            user: None,
+            host_key_check: None,
+            host_keys_from_facts: false,
+            connect_timeout: None,
+            keep_open: 300,
+        }
     }
 }
 
@@ -33,4 +44,14 @@ pub enum HostKeyCheck {
     /// A changed key is refused; an unknown one is recorded.
     AcceptNew,
     Off,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SshClient {
+    /// The built-in client, and OpenSSH for a host that needs what that lacks.
+    Auto,
+    BuiltIn,
+    #[serde(rename = "openssh")]
+    OpenSsh,
 }

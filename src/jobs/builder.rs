@@ -137,6 +137,7 @@ impl StepBuilder {
         options.secrets = options.secrets.and(&task.parameters.secrets(&values, &self.paths.modules.secret_names));
         match &task.source {
             TaskSource::Builtin(builtin) => builtin.step(values, noop, options, &self.settings.puppet, &self.reports),
+            TaskSource::StandIn(stand_in) => Ok(Arc::new(TaskStep::of_stand_in(*stand_in, values, options)?)),
             TaskSource::Folder(folder) => {
                 Ok(Arc::new(TaskStep::new(task, folder, values, noop, options, &self.paths.modules)?))
             }

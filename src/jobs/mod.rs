@@ -12,7 +12,7 @@ pub mod puppet;
 pub mod remote;
 mod script;
 pub mod shell;
-mod task;
+pub mod task;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -20,6 +20,28 @@ use crate::transport::RunAs;
 /// What stands for the run's own selection where a plan's message names it.
 const SELECTION: &str = "the selected targets";
 
+const DEEPEST_PLAN: usize = 10;
+const MOST_STEPS: usize = 1_000;
+
+/// One use of a plan: by the operator, or by another plan's step.
+#[derive(Clone)]
+struct PlanCall<'a> {
+    values: &'a ParameterValues,
+    has_selection: bool,
+    /// From the step that runs it.
+    run_as: RunAs,
+    /// The outer plans' secrets, which this one may not call sensitive.
+    secrets: Secrets,
+    depth: usize,
+}
+
+#[derive(Default)]
+struct StepsSoFar {
+    planned: Vec<PlannedStep>,
+    /// Not yet given to a step.
+    messages: Vec<String>,
+}
+
 /// A step's keys, once its parameters are filled in.
 struct Filled(ParameterValues);
 
@@ -44,8 +66,12 @@ impl Filled {
         }
     }
 
-    fn options(&self, secrets: Secrets) -> Result<ExecOptions> {
-        let run_as = self.typed::<Option<String>>("run_as", "a user's name")?.map_or(RunAs::Target, RunAs::User);
+    fn run_as(&self, inherited: &RunAs) -> Result<RunAs> {
+        Ok(self.typed::<Option<String>>("run_as", "a user's name")?.map_or_else(|| inherited.clone(), RunAs::User))
+    }
+
+    fn options(&self, inherited: &RunAs, secrets: Secrets) -> Result<ExecOptions> {
+        let run_as = self.run_as(inherited)?;
         let secrets = self.0.values().fold(secrets, Secrets::with_url_passwords);
         Ok(ExecOptions { run_as, secrets, ..ExecOptions::default() }.with_env(&self.typed("env_vars", "a map")?))
     }
@@ -82,35 +108,101 @@ impl Plan {
         has_selection: bool,
         builder: &StepBuilder,
     ) -> Result<Vec<PlannedStep>> {
-        let mut planned = Vec::<PlannedStep>::new();
-        let mut messages = Vec::new();
+        let mut so_far = StepsSoFar::default();
+        let call = PlanCall { values, has_selection, run_as: RunAs::Target, secrets: Secrets::default(), depth: 0 };
+        self.add_steps(&call, builder, &mut so_far)?;
+        let Some(last) = so_far.planned.last_mut() else {
+            return Err(Problem::usage(format!("the plan {} does nothing on any node", self.name)));
+        };
+        last.messages_after = so_far.messages;
+        Ok(so_far.planned)
+    }
+
+    fn add_steps(&self, call: &PlanCall, builder: &StepBuilder, so_far: &mut StepsSoFar) -> Result<()> {
+        let values = call.values;
         for step in &self.steps {
             let mut filled = Filled(step.fields.iter().map(|(key, value)| (key.clone(), value.fill(values))).collect());
             filled.lift_options();
-            let secrets = self.secrets_in(step, values, builder);
+            let secrets = self.secrets_in(step, values, builder).and(&call.secrets);
             if matches!(step.action, StepAction::Message | StepAction::Verbose) {
                 let message = secrets.redact(filled.text(&step.action.to_string()).trim_end());
-                messages.push(url_password::hide(&message));
+                so_far.messages.push(url_password::hide(&message));
                 continue;
             }
             let at_line = |problem: Problem| problem.within(format!("{}, line {}", self.path.display(), step.line));
-            let mut next = self.step(step, &filled, values, builder).map_err(at_line)?;
-            next.targets = self.targets_of(step, has_selection, values).map_err(at_line)?;
-            next.messages_before = std::mem::take(&mut messages);
+            if step.action == StepAction::Plan {
+                self.add_inner_plan(step, &filled, PlanCall { secrets, ..call.clone() }, builder, so_far)
+                    .map_err(at_line)?;
+                continue;
+            }
+            let mut next = self.step(step, &filled, call, builder).map_err(at_line)?;
+            let targets = &step.fields["targets"];
+            let others = step.fields.iter().filter(|(key, _)| *key != "targets").map(|(_, value)| value);
+            next.targets = self.targets_of(targets, others, call).map_err(at_line)?;
+            next.messages_before = std::mem::take(&mut so_far.messages);
             let object = next.step.spec().object;
             if secrets.redact(&object) != object {
-                let number = planned.len() + 1;
+                let number = so_far.planned.len() + 1;
                 next.notes.push(format!(
                     "step {number} has a secret in its command, so ps on the node shows it; env_vars would not"
                 ));
             }
-            planned.push(PlannedStep { secrets, ..next });
+            so_far.planned.push(PlannedStep { secrets, ..next });
         }
-        let Some(last) = planned.last_mut() else {
-            return Err(Problem::usage(format!("the plan {} does nothing on any node", self.name)));
+        Ok(())
+    }
+
+    /// The inner plan's steps take the place of the `plan` step.
+    fn add_inner_plan(
+        &self,
+        step: &WrittenStep,
+        filled: &Filled,
+        outer: PlanCall,
+        builder: &StepBuilder,
+        so_far: &mut StepsSoFar,
+    ) -> Result<()> {
+        if outer.depth >= DEEPEST_PLAN || so_far.planned.len() > MOST_STEPS {
+            return Err(Problem::usage(format!(
+                "plans run plans more than {DEEPEST_PLAN} deep, or for more than {MOST_STEPS} steps"
+            )));
+        }
+        if filled.0.contains_key("catch_errors") {
+            return Err(Problem::usage("catching the errors of a `plan` step needs Puppet's evaluator"));
+        }
+        let inner = builder.find_plan(&filled.text("plan"))?;
+        let name = inner.targets_parameter().map_or("targets", |parameter| &parameter.name);
+        let written = match step.fields.get("parameters") {
+            Some(Template::Map(entries)) => entries.iter().map(|(key, value)| (key.as_str(), value)).collect(),
+            other => other.map(|whole| ("", whole)).into_iter().collect::<Vec<_>>(),
         };
-        last.messages_after = messages;
-        Ok(planned)
+        let in_parameters = written.iter().find(|(key, _)| *key == name).map(|(_, value)| *value);
+        let others = written.iter().filter(|(key, _)| *key != name).map(|(_, value)| *value);
+        let nowhere = Template::Literal(Value::Null);
+        let template = step.fields.get("targets").or(in_parameters).unwrap_or(&nowhere);
+        let targets = self.targets_of(template, others, &outer)?;
+
+        let mut given: ParameterValues = filled.typed("parameters", "a map")?;
+        let has_selection = targets == StepTargets::Selection;
+        if has_selection {
+            given.remove(name);
+        } else if let Some(value) = filled.0.get("targets") {
+            given.insert(name.into(), value.clone());
+        }
+        let hide = |problem: Problem| Problem { cause: outer.secrets.redact(&problem.cause), ..problem };
+        let values = inner.bind(given, has_selection).map_err(hide)?;
+        let run_as = filled.run_as(&outer.run_as)?;
+        let first = so_far.planned.len();
+        let call =
+            PlanCall { values: &values, has_selection, run_as, secrets: outer.secrets.clone(), depth: outer.depth + 1 };
+        inner.add_steps(&call, builder, so_far)?;
+        if let StepTargets::Own(_) = targets {
+            for step in &mut so_far.planned[first..] {
+                if let StepTargets::Parameter(words) = &step.targets {
+                    step.targets = StepTargets::Own(words.clone());
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The secret parameters that a step uses, other than in its variables.
@@ -121,14 +213,9 @@ impl Plan {
         self.parameters.secrets(&used, &builder.paths.modules.secret_names)
     }
 
-    fn step(
-        &self,
-        step: &WrittenStep,
-        filled: &Filled,
-        values: &ParameterValues,
-        builder: &StepBuilder,
-    ) -> Result<PlannedStep> {
-        let options = filled.options(self.parameters.secrets(values, &builder.paths.modules.secret_names))?;
+    fn step(&self, step: &WrittenStep, filled: &Filled, call: &PlanCall, builder: &StepBuilder) -> Result<PlannedStep> {
+        let secrets = self.parameters.secrets(call.values, &builder.paths.modules.secret_names).and(&call.secrets);
+        let options = filled.options(&call.run_as, secrets)?;
         let object = filled.text(&step.action.to_string());
         if object.trim().is_empty() {
             return Err(Problem::usage(format!("`{}` is empty", step.action)));
@@ -152,12 +239,17 @@ impl Plan {
         Ok(PlannedStep { on_failure, ..PlannedStep::new(built) })
     }
 
-    fn targets_of(&self, step: &WrittenStep, has_selection: bool, values: &ParameterValues) -> Result<StepTargets> {
-        let targets = &step.fields["targets"];
+    /// `others` are the step's other values.
+    fn targets_of<'a>(
+        &self,
+        targets: &'a Template,
+        others: impl Iterator<Item = &'a Template>,
+        &PlanCall { values, has_selection, .. }: &PlanCall,
+    ) -> Result<StepTargets> {
         let parameter = self.targets_parameter().map(|parameter| parameter.name.as_str());
         let is_parameter = matches!(targets, Template::Variable(name) if Some(name.as_str()) == parameter);
-        let others = step.fields.iter().filter(|(key, _)| !is_parameter || *key != "targets");
-        let other_use = others.flat_map(|(_, value)| value.variables()).find(|&name| Some(name) == parameter);
+        let others = others.chain((!is_parameter).then_some(targets));
+        let other_use = others.flat_map(Template::variables).find(|&name| Some(name) == parameter);
         if has_selection && let Some(name) = other_use {
             return Err(Problem::usage(format!(
                 "${name} holds the selection, so a step can use it only as its whole `targets`"

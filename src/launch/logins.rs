@@ -63,11 +63,16 @@ fn describe_login(preview: &Preview, login: &Login, step_user: Option<&str>) -> 
         (None, Some(user)) => line += &format!(", as {user}"),
         (None, None) => {}
     }
-    let check = &preview.host_key_check;
-    line += &match check.value {
-        HostKeyCheck::On => "; host keys checked".to_owned(),
-        HostKeyCheck::AcceptNew => format!("; new host keys accepted ({})", check.source),
-        HostKeyCheck::Off => format!("; host keys NOT checked ({})", check.source),
+    let Some(check) = &preview.host_key_check else { return (line + "; on THIS machine, with no SSH", true) };
+    line += &match (check.value, login.fact_host_keys.as_deref()) {
+        (HostKeyCheck::Off, _) => format!("; host keys NOT checked ({})", check.source),
+        (_, Some([_, ..])) => "; host keys checked, unknown ones against the ssh fact in PuppetDB".to_owned(),
+        (HostKeyCheck::On, Some([])) => "; host keys checked, with no ssh fact in PuppetDB to go by".to_owned(),
+        (HostKeyCheck::On, None) => "; host keys checked".to_owned(),
+        (HostKeyCheck::AcceptNew, _) => format!("; new host keys accepted ({})", check.source),
     };
+    if let Some(why) = &preview.by_openssh {
+        line += &format!("; by OpenSSH, as {why}");
+    }
     (line, check.value == HostKeyCheck::Off)
 }

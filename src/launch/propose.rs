@@ -57,13 +57,14 @@ impl Draft {
 
 impl Session {
     pub async fn propose(&self, prepared: &Prepared, choices: &RunChoices) -> Result<Proposal> {
-        let draft = match &prepared.nodes {
+        let mut draft = match &prepared.nodes {
             NodeSource::Selection(selection) => self.draft(&prepared.steps, selection.as_ref(), &choices.login).await?,
             NodeSource::Resume(id) => resume::draft_resume(self, *id, &prepared.steps, choices).await?,
             NodeSource::Retry(id, unknown) => {
                 resume::draft_retry(self, *id, *unknown, &prepared.steps, choices).await?
             }
         };
+        targets::host_keys::add_from_facts(self, &mut draft.targets).await?;
         self.proposal(prepared, draft, choices)
     }
 
@@ -211,7 +212,7 @@ impl Session {
     fn check_host_key_policy(&self, targets: &[Target]) -> Result<()> {
         let is_unchecked = |target: &Target| {
             let own = target.login.host_key_check.as_ref().map(|check| check.value);
-            own.or(self.settings().ssh.host_key_check) == Some(HostKeyCheck::Off)
+            !target.is_local() && own.or(self.settings().ssh.host_key_check) == Some(HostKeyCheck::Off)
         };
         if targets.iter().any(is_unchecked)
             && let Ok(permit) = self.policy().permit()

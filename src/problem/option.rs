@@ -30,6 +30,7 @@ pub enum UserOption {
     Force,
     Key,
     Modulepath,
+    NativeSsh,
     NoGate,
     Pause,
     Plain,
@@ -52,6 +53,7 @@ pub enum UserOption {
     Tty,
     Url,
     User,
+    Via,
     Yes,
 }
 

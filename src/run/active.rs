@@ -15,8 +15,8 @@ pub struct ActiveRuns(Arc<Shared>);
 
 struct Shared {
     runs: watch::Sender<Vec<Run>>,
-    ask: mpsc::UnboundedSender<Question>,
-    asked: Mutex<mpsc::UnboundedReceiver<Question>>,
+    ask: mpsc::UnboundedSender<Prompt>,
+    asked: Mutex<mpsc::UnboundedReceiver<Prompt>>,
     is_unattended: watch::Sender<bool>,
 }
 
@@ -24,6 +24,12 @@ struct Shared {
 pub enum Question {
     Secret(String, oneshot::Sender<Secret>),
     Trust(Vec<UnknownHostKey>, oneshot::Sender<()>),
+}
+
+pub enum Prompt {
+    Question(Question),
+    /// It needs no answer.
+    News(String),
 }
 
 impl Default for ActiveRuns {
@@ -60,7 +66,7 @@ impl ActiveRuns {
         let _ = self.0.runs.subscribe().wait_for(|runs| !runs.is_empty()).await;
     }
 
-    pub async fn next_question(&self) -> Option<Question> {
+    pub async fn next_prompt(&self) -> Option<Prompt> {
         self.0.asked.lock().await.recv().await
     }
 
@@ -76,7 +82,7 @@ impl ActiveRuns {
 
     async fn ask<T>(&self, question: impl FnOnce(oneshot::Sender<T>) -> Question) -> Option<T> {
         let (answer, answered) = oneshot::channel();
-        self.0.ask.send(question(answer)).ok()?;
+        self.0.ask.send(Prompt::Question(question(answer))).ok()?;
         let mut is_unattended = self.0.is_unattended.subscribe();
         tokio::select! {
             answer = answered => answer.ok(),
@@ -97,5 +103,9 @@ impl Prompter for ActiveRuns {
 
     async fn trust(&self, keys: &[UnknownHostKey]) -> bool {
         self.ask(|answer| Question::Trust(keys.to_vec(), answer)).await.is_some()
+    }
+
+    async fn tell(&self, news: &str) {
+        let _ = self.0.ask.send(Prompt::News(news.into()));
     }
 }

@@ -23,7 +23,7 @@ pub mod stretch;
 mod supervisor;
 mod syslog;
 
-pub use active::{ActiveRuns, Question};
+pub use active::{ActiveRuns, Prompt, Question};
 pub use control::{FinishedRun, Run, StopLevel};
 pub use engine::Engine;
 pub use job::{Job, Rollout};

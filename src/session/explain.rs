@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Session;
-use crate::classify::{Classifier, ControlRepo, ExternalClassifier};
+use crate::classify::{Branches, Classifier, ControlRepo, ExternalClassifier};
 use crate::config::classify::EncSettings;
 use crate::demo::infrastructure;
 use crate::problem::{Problem, Result, ResultExt, UserOption};
-use crate::terraform::{self, Machine};
+use crate::terraform::{self, Provisioned};
 
 impl Session {
     /// From the command line, or else the settings.
@@ -40,7 +40,8 @@ impl Session {
         let shows_secrets = if reads_real_files { self.shows_real_secrets()? } else { self.shows_secrets() };
         let secrets = if shows_secrets { None } else { Some(self.secret_names()?) };
         Ok(Classifier {
-            repo: ControlRepo::open(&folder, &settings.classify.hiera_config)?,
+            repo: Arc::new(ControlRepo::open(&folder, &settings.classify)?),
+            branches: settings.classify.environment_branches.then(|| Branches::of(&folder)).transpose()?,
             settings: settings.classify.clone(),
             role_fact: settings.fleet.role_fact.clone(),
             secrets,
@@ -66,7 +67,7 @@ impl Session {
     }
 
     /// From `states`, or else from those of the settings.
-    pub async fn machines(&self, mut states: Vec<PathBuf>, workspace: Option<String>) -> Result<Vec<Machine>> {
+    pub async fn machines(&self, mut states: Vec<PathBuf>, workspace: Option<String>) -> Result<Provisioned> {
         let session = self.clone();
         let read = move || {
             let settings = session.settings();
@@ -74,7 +75,9 @@ impl Session {
                 states.extend(settings.terraform.states.iter().map(|path| settings.path(path)));
             }
             match states.as_slice() {
-                [] if session.is_demo() => Ok(infrastructure::machines(session.options().demo_size())),
+                [] if session.is_demo() => {
+                    Ok(Provisioned { machines: infrastructure::machines(session.options().demo_size()), ..Provisioned::default() })
+                }
                 [] => Err(Problem::usage("no Terraform state is named").next(
                     "Give `terraform check` a file, a folder or - for standard input, or list states under [terraform].",
                 )),

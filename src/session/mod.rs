@@ -12,10 +12,11 @@ mod policy;
 mod runs;
 mod source;
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use tempfile::TempDir;
-use tokio::sync::OnceCell;
+use tokio::sync::{Mutex, OnceCell, watch};
 
 pub use self::options::Options;
 use self::source::Sources;
@@ -24,7 +25,7 @@ use crate::demo::Demo;
 use crate::policy::Policy;
 use crate::problem::{Result, ResultExt};
 use crate::run::ActiveRuns;
-use crate::transport::Transport;
+use crate::transport::{Prompter, Secret, Transport, Unattended};
 
 /// Cheap to clone. Opening one reads only pupdeck's own small files; the source waits until it is asked for.
 #[derive(Clone)]
@@ -46,6 +47,8 @@ struct Site {
     demo: OnceLock<Result<Arc<Demo>>>,
     transport: OnceCell<Arc<dyn Transport>>,
     active_runs: ActiveRuns,
+    prompter: watch::Sender<Arc<dyn Prompter>>,
+    answers: Mutex<HashMap<String, Secret>>,
     /// The demo's state folder, which goes with the last clone.
     _scratch: Option<TempDir>,
 }
@@ -85,6 +88,8 @@ impl Session {
             demo: OnceLock::new(),
             transport: OnceCell::new(),
             active_runs,
+            prompter: watch::Sender::new(Arc::new(Unattended)),
+            answers: Mutex::default(),
             _scratch: scratch,
         };
         Self { site: Arc::new(site), shows_secrets: false }.with_secrets(show_secrets)
@@ -120,7 +125,9 @@ impl Session {
         let context = Some(name.into());
         let puppetdb = Default::default();
         let options = Options { context, puppetdb, show_secrets: false, ..self.options().clone() };
-        Self::of(options, self.site.file.clone(), self.paths().clone(), self.active_runs().clone())
+        let switched = Self::of(options, self.site.file.clone(), self.paths().clone(), self.active_runs().clone())?;
+        switched.ask_with(self.prompter());
+        Ok(switched)
     }
 }
 

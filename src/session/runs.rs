@@ -6,8 +6,8 @@ use super::Session;
 use crate::problem::Result;
 use crate::run::ActiveRuns;
 use crate::run::journal::Journal;
-use crate::transport::Transport;
 use crate::transport::ssh::Ssh;
+use crate::transport::{Prompter, Secret, Transport};
 
 impl Session {
     pub fn active_runs(&self) -> &ActiveRuns {
@@ -21,11 +21,34 @@ impl Session {
                 self.source().await?;
                 return self.demo()?.transport().await;
             }
-            let mut settings = self.settings().ssh.clone();
-            settings.config_file = settings.config_file.map(|file| self.settings().path(&file));
-            Ok(Arc::new(Ssh::new(settings, &self.settings().file)) as Arc<dyn Transport>)
+            Ok(Arc::new(self.ssh()) as Arc<dyn Transport>)
         };
         self.site.transport.get_or_try_init(open).await.cloned()
+    }
+
+    pub(super) fn ssh(&self) -> Ssh {
+        let mut settings = self.settings().ssh.clone();
+        settings.config_file = settings.config_file.map(|file| self.settings().path(&file));
+        Ssh::new(settings, &self.settings().file, std::env::current_exe().unwrap_or_else(|_| "pupdeck".into()))
+    }
+
+    /// Who answers what comes up outside a run: a login to reach PuppetDB, or an inventory's `prompt` plugin.
+    pub(super) fn prompter(&self) -> Arc<dyn Prompter> {
+        self.site.prompter.borrow().clone()
+    }
+
+    /// The answer is kept, since the console reads the inventory again whenever a choice changes.
+    pub async fn ask_once(&self, question: &str) -> Option<Secret> {
+        let mut answers = self.site.answers.lock().await;
+        if !answers.contains_key(question) {
+            let prompter = Some(self.prompter()).filter(|prompter| prompter.is_interactive())?;
+            answers.insert(question.into(), prompter.secret(question).await?);
+        }
+        answers.get(question).cloned()
+    }
+
+    pub fn ask_with(&self, prompter: Arc<dyn Prompter>) {
+        self.site.prompter.send_replace(prompter);
     }
 
     /// For tests of orders of events that real servers cannot be made to keep. It must come before any run.

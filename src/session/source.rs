@@ -1,21 +1,44 @@
 //! Where the session reads its fleet, and which nodes of it the selectors mean.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use regex::RegexSet;
+use tokio::sync::watch;
 
 use super::Session;
 use super::discovery::Discovery;
+use crate::config::puppetdb::PuppetDbConnection;
 use crate::pql::{Cutoff, Naming, Scope, Selectors};
 use crate::problem::{Result, ResultExt, UserOption};
 use crate::source::mask::Masked;
-use crate::source::puppetdb::PuppetDb;
+use crate::source::puppetdb::{Passage, PuppetDb};
 use crate::source::snapshot::Snapshot;
 use crate::source::{self, Logged, Source};
+use crate::transport::Prompter;
+use crate::transport::ssh::Tunnel;
 
 pub(super) struct Sources {
     masked: Arc<dyn Source>,
     unmasked: Arc<dyn Source>,
+}
+
+struct ThroughSsh {
+    tunnel: Tunnel,
+    prompter: watch::Receiver<Arc<dyn Prompter>>,
+}
+
+#[async_trait]
+impl Passage for ThroughSsh {
+    fn socket(&self, host: &str, port: u16) -> PathBuf {
+        self.tunnel.socket(host, port)
+    }
+
+    async fn open(&self, host: &str, port: u16) -> Result<()> {
+        let prompter = self.prompter.borrow().clone();
+        self.tunnel.open(host, port, prompter).await
+    }
 }
 
 impl Session {
@@ -48,7 +71,13 @@ impl Session {
         if let Some(path) = &self.options().snapshot {
             return Ok(Arc::new(Snapshot::open(path)?));
         }
-        Ok(Arc::new(PuppetDb::new(&self.discover().connection?)?))
+        Ok(Arc::new(self.puppetdb(&self.discover().connection?)?))
+    }
+
+    pub fn puppetdb(&self, connection: &PuppetDbConnection) -> Result<PuppetDb> {
+        let Some(hops) = &connection.via else { return PuppetDb::new(connection) };
+        let tunnel = Tunnel::new(self.ssh(), self.policy().tunnel_permit(), hops)?;
+        PuppetDb::through(connection, Arc::new(ThroughSsh { tunnel, prompter: self.site.prompter.subscribe() }))
     }
 
     /// The source, with its queries in the log if one is kept.

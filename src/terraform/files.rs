@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::Machine;
-use super::state::{HOW_TO_GET_ONE, machines_in};
+use super::Provisioned;
+use super::state::{HOW_TO_GET_ONE, read_into};
 use crate::config::terraform::TerraformSettings;
 use crate::problem::{Problem, Result, ResultExt};
 use crate::text::file;
@@ -16,21 +16,21 @@ const LOCAL_STATE: &str = "terraform.tfstate";
 const WORKSPACES: &str = "terraform.tfstate.d";
 
 /// Each path is a state file, `-` for standard input, or a Terraform folder, which stands for all its workspaces.
-pub fn read_states(paths: &[PathBuf], workspace: Option<&str>, settings: &TerraformSettings) -> Result<Vec<Machine>> {
-    let mut machines = Vec::new();
+pub fn read_states(paths: &[PathBuf], workspace: Option<&str>, settings: &TerraformSettings) -> Result<Provisioned> {
+    let mut found = Provisioned::default();
     for path in paths.iter().map(|path| state_files(path)).collect::<Result<Vec<_>>>()?.concat() {
-        let (name, text) = read(&path)?;
+        let (name, text) = read_state(&path)?;
         let workspace = workspace.map_or_else(|| workspace_of(&path), String::from);
-        machines.extend(machines_in(&text, &name, &workspace, settings)?);
+        read_into(&mut found, &text, &name, &workspace, settings)?;
     }
     // The same state may be named twice, or be given in both formats.
     let mut seen = HashSet::new();
-    machines.retain(|machine| machine.id.is_none() || seen.insert((machine.id.clone(), machine.names.clone())));
-    Ok(machines)
+    found.machines.retain(|machine| machine.id.is_none() || seen.insert((machine.id.clone(), machine.names.clone())));
+    Ok(found)
 }
 
 /// What to call a state, and its text.
-fn read(path: &Path) -> Result<(String, String)> {
+pub fn read_state(path: &Path) -> Result<(String, String)> {
     let (name, input): (String, Box<dyn Read>) = if path.as_os_str() == "-" {
         ("standard input".into(), Box::new(std::io::stdin()))
     } else {

@@ -4,9 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
 
 use serde_json::json;
+use strum::VariantArray;
 
-use super::Machine;
 use super::nodes::Identity;
+use super::pools::{self, Membership};
+use super::{Machine, Provisioned};
 use crate::model::Table;
 use crate::text;
 
@@ -20,7 +22,20 @@ pub enum MatchState {
     Ambiguous,
     /// A node in the scope that no state has.
     Orphaned,
+    /// A node that no state has, but which may be in one of its autoscaling groups.
+    Unknown,
+    /// A member of an autoscaling group or another pool.
+    Pooled,
     Matched,
+}
+
+impl MatchState {
+    /// With the number of findings in each. Those that only a pool can give are left out when there are none.
+    pub fn tally(findings: &[MachineMatch]) -> impl Iterator<Item = (Self, usize)> {
+        let counts =
+            Self::VARIANTS.iter().map(|&state| (state, findings.iter().filter(|it| it.state == state).count()));
+        counts.filter(|(state, count)| *count > 0 || !matches!(state, Self::Unknown | Self::Pooled))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
@@ -43,6 +58,8 @@ pub struct MachineMatch {
     pub nodes: Vec<String>,
     pub evidence: Option<Evidence>,
     pub machine: Option<Machine>,
+    /// The resource whose member a pooled node is.
+    pub pool: Option<String>,
 }
 
 impl MachineMatch {
@@ -56,7 +73,7 @@ impl MachineMatch {
                 json!(finding.address()),
                 json!(machine.map(|machine| &machine.workspace)),
                 json!(machine.and_then(|machine| machine.module.as_ref())),
-                json!(machine.map(|machine| &machine.resource)),
+                json!(machine.map(|machine| &machine.resource).or(finding.pool.as_ref())),
             ]
         };
         Table::new(&["state", "name", "match", "address", "workspace", "module", "resource"], findings.iter().map(row))
@@ -104,7 +121,9 @@ impl Evidence {
     }
 
     fn of_machine(self, machine: &Machine) -> Vec<String> {
-        self.keys(machine.id.as_slice(), machine.names.iter(), &machine.addresses, false)
+        let ids: Vec<String> =
+            machine.id.iter().cloned().chain(machine.id.as_deref().and_then(as_firmware_shows)).collect();
+        self.keys(&ids, machine.names.iter(), &machine.addresses, false)
     }
 
     fn of_node(self, node: &Identity) -> Vec<String> {
@@ -120,6 +139,15 @@ impl Evidence {
     }
 }
 
+/// VMware and Hyper-V guests see the first three fields of their UUID in the other byte order.
+fn as_firmware_shows(uuid: &str) -> Option<String> {
+    let mut fields = uuid.split('-').map(|field| hex::decode(field).ok()).collect::<Option<Vec<_>>>()?;
+    for field in fields.get_mut(..3)? {
+        field.reverse();
+    }
+    Some(fields.iter().map(hex::encode).collect::<Vec<_>>().join("-"))
+}
+
 /// The nodes that a machine could be, by their indexes, and the evidence that last narrowed them.
 #[derive(Clone, Default)]
 struct Candidates {
@@ -129,10 +157,10 @@ struct Candidates {
 }
 
 /// Worst first. Weaker evidence can choose among the candidates of stronger evidence, but never go against it.
-pub fn findings(machines: Vec<Machine>, nodes: &[Identity]) -> Vec<MachineMatch> {
+pub fn findings(Provisioned { machines, pools, .. }: Provisioned, nodes: &[Identity]) -> Vec<MachineMatch> {
     let mut candidates = vec![Candidates::default(); machines.len()];
     let mut is_taken = vec![false; nodes.len()];
-    for &evidence in <Evidence as strum::VariantArray>::VARIANTS {
+    for &evidence in Evidence::VARIANTS {
         let mut by_key: HashMap<String, BTreeSet<usize>> = HashMap::new();
         for (index, node) in nodes.iter().enumerate().filter(|(index, _)| !is_taken[*index]) {
             for key in evidence.of_node(node) {
@@ -166,12 +194,14 @@ pub fn findings(machines: Vec<Machine>, nodes: &[Identity]) -> Vec<MachineMatch>
     }
     let spoken_for: BTreeSet<usize> = candidates.iter().flat_map(|known| &known.nodes).copied().collect();
     let orphans = nodes.iter().enumerate().filter(|(index, node)| node.is_in_scope && !spoken_for.contains(index));
-    let orphans = orphans.map(|(_, Identity { certname, .. })| MachineMatch {
-        state: MatchState::Orphaned,
-        name: certname.clone(),
-        nodes: vec![certname.clone()],
-        evidence: None,
-        machine: None,
+    let orphans = orphans.map(|(_, node)| {
+        let (state, pool) = match pools::membership(&pools, node) {
+            Membership::Member(pool) => (MatchState::Pooled, Some(pool.address.clone())),
+            Membership::Unknown => (MatchState::Unknown, None),
+            Membership::None => (MatchState::Orphaned, None),
+        };
+        let name = node.certname.clone();
+        MachineMatch { state, nodes: vec![name.clone()], name, evidence: None, machine: None, pool }
     });
     let of_machines = machines.into_iter().zip(candidates).map(|(machine, known)| finding(machine, &known, nodes));
     let mut findings: Vec<_> = of_machines.chain(orphans).collect();
@@ -189,5 +219,5 @@ fn finding(machine: Machine, known: &Candidates, nodes: &[Identity]) -> MachineM
         None => (MatchState::Missing, own_name()),
     };
     let evidence = known.evidence.filter(|_| state != MatchState::Missing);
-    MachineMatch { state, name, nodes: certnames, evidence, machine: Some(machine) }
+    MachineMatch { state, name, nodes: certnames, evidence, machine: Some(machine), pool: None }
 }

@@ -5,14 +5,22 @@ use std::net::IpAddr;
 
 use serde_json::Value;
 
+use super::pools::PoolFacts;
 use crate::model::{Node, value_text};
 use crate::pql::{Entity, Field, Path, Query, Scope, SelectedColumn};
 use crate::problem::Result;
 use crate::source::Source;
 use crate::source::mask::MASK;
 
-/// OpenStack and Exoscale give a machine its instance id as its firmware UUID.
-const ID_FACTS: [&str; 5] = ["ec2_metadata.instance-id", "gce.instance.id", "dmi.product.uuid", "uuid", "instance_id"];
+/// OpenStack, Exoscale and most hypervisors give a machine its instance id as its firmware UUID.
+const ID_FACTS: [&str; 6] = [
+    "ec2_metadata.instance-id",
+    "gce.instance.id",
+    "az_metadata.compute.vmId",
+    "dmi.product.uuid",
+    "uuid",
+    "instance_id",
+];
 const NAME_FACTS: [&str; 4] = ["networking.fqdn", "networking.hostname", "fqdn", "hostname"];
 /// Only primary addresses: those of bridges and tunnels repeat from machine to machine.
 const ADDRESS_FACTS: [&str; 5] =
@@ -26,6 +34,7 @@ pub struct Identity {
     /// Apart from the certname.
     pub names: Vec<String>,
     pub addresses: Vec<IpAddr>,
+    pub pool: PoolFacts,
 }
 
 pub async fn identities(source: &dyn Source, scope: &Scope, more_id_facts: &[Path]) -> Result<Vec<Identity>> {
@@ -51,7 +60,8 @@ pub async fn identities(source: &dyn Source, scope: &Scope, more_id_facts: &[Pat
         });
         let certname = value_text(&row["certname"]).into_owned();
         let addresses = addresses.iter().filter_map(|text| address(text)).collect();
-        nodes.push(Identity { is_in_scope: in_scope.contains(&certname), certname, ids, names, addresses });
+        let is_in_scope = in_scope.contains(&certname);
+        nodes.push(Identity { is_in_scope, certname, ids, names, addresses, pool: PoolFacts::default() });
     };
     source.each(&query, take).await?;
     Ok(nodes)

@@ -1,39 +1,20 @@
 //! State files of version 4, and the output of `terraform show -json`.
 
+use std::net::{IpAddr, Ipv4Addr};
+
+use indexmap::IndexSet;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::Machine;
-use crate::config::terraform::{MachineType, TerraformSettings};
+use super::pools::Pool;
+use super::{Machine, Provisioned, providers};
+use crate::config::terraform::TerraformSettings;
+use crate::model::value_text;
 use crate::problem::{Problem, Result};
 
 pub const HOW_TO_GET_ONE: &str = "Give the output of `terraform state pull` or `terraform show -json`.";
-
-fn built_in(kind: &str) -> Option<MachineType> {
-    const AWS_NAMES: &str = "tags.Name private_dns public_dns";
-    const AWS_ADDRESSES: &str = "private_ip public_ip ipv6_addresses";
-    const GOOGLE_ADDRESSES: &str = "network_interface.network_ip network_interface.access_config.nat_ip \
-        network_interface.ipv6_address network_interface.ipv6_access_config.external_ipv6";
-    let (id, names, addresses) = match kind {
-        "aws_instance" => ("id", AWS_NAMES, AWS_ADDRESSES),
-        "aws_spot_instance_request" => ("spot_instance_id", AWS_NAMES, AWS_ADDRESSES),
-        "google_compute_instance"
-        | "google_compute_instance_from_template"
-        | "google_compute_instance_from_machine_image" => ("instance_id", "name hostname", GOOGLE_ADDRESSES),
-        "openstack_compute_instance_v2" => {
-            ("id", "name", "access_ip_v4 network.fixed_ip_v4 access_ip_v6 network.fixed_ip_v6")
-        }
-        "exoscale_compute_instance" => {
-            ("id", "name reverse_dns", "public_ip_address network_interface.ip_address ipv6_address")
-        }
-        "exoscale_compute" => ("id", "hostname name display_name", "ip_address ip6_address"),
-        _ => return None,
-    };
-    let words = |text: &str| text.split(' ').map(String::from).collect();
-    Some(MachineType { id: id.into(), names: words(names), addresses: words(addresses) })
-}
 
 /// Either format. Attributes stay unparsed text unless the resource is a machine.
 #[derive(Deserialize)]
@@ -92,8 +73,19 @@ struct Instance<'a> {
     deposed: Option<IgnoredAny>,
 }
 
+/// One object in a state.
+struct Object<'a> {
+    is_data: bool,
+    module: Option<String>,
+    kind: String,
+    name: String,
+    index: Option<Value>,
+    attributes: &'a RawValue,
+    is_flat: bool,
+}
+
 /// Errors call the text `name`.
-pub fn machines_in(text: &str, name: &str, workspace: &str, settings: &TerraformSettings) -> Result<Vec<Machine>> {
+fn objects_in<'a>(text: &'a str, name: &str) -> Result<Vec<Object<'a>>> {
     let bad = |cause: &str, next: &str| Problem::usage(format!("{name} {cause}")).next(next);
     // serde's own messages quote values, which may be secrets.
     let document: Document = serde_json::from_str(text).map_err(|error| {
@@ -118,23 +110,14 @@ pub fn machines_in(text: &str, name: &str, workspace: &str, settings: &Terraform
         Document { format_version: Some(_), values, .. } => values.map(|values| values.root_module).unwrap_or_default(),
         _ => return Err(bad("is not Terraform state", HOW_TO_GET_ONE)),
     };
-    let blank = Machine { workspace: workspace.into(), state_file: name.into(), ..Machine::default() };
-    let mut machines = Vec::new();
-    root.collect(&blank, settings, &mut machines).map_err(|_| bad("nests attributes too deeply", HOW_TO_GET_ONE))?;
-    Ok(machines)
+    let mut objects = Vec::new();
+    root.collect(&mut objects);
+    Ok(objects)
 }
 
-impl Module<'_> {
-    fn collect(
-        self,
-        blank: &Machine,
-        settings: &TerraformSettings,
-        machines: &mut Vec<Machine>,
-    ) -> serde_json::Result<()> {
-        for resource in self.resources.into_iter().filter(|resource| resource.mode.as_deref() != Some("data")) {
-            let Some(kind) = settings.types.get(&resource.kind).cloned().or_else(|| built_in(&resource.kind)) else {
-                continue;
-            };
+impl<'a> Module<'a> {
+    fn collect(self, objects: &mut Vec<Object<'a>>) {
+        for resource in self.resources {
             let shown = Instance {
                 index_key: resource.index,
                 attributes: resource.values,
@@ -144,24 +127,103 @@ impl Module<'_> {
             for instance in resource.instances.into_iter().chain([shown]).filter(|instance| instance.deposed.is_none())
             {
                 let Some(attributes) = instance.attributes.or(instance.attributes_flat) else { continue };
-                let find = if instance.attributes.is_some() { texts_at } else { flat_texts_at };
-                let attributes: Value = serde_json::from_str(attributes.get())?;
-                let texts =
-                    |paths: &[String]| paths.iter().flat_map(|path| find(&attributes, path)).collect::<Vec<_>>();
-                let index = instance.index_key.map(|index| format!("[{index}]")).unwrap_or_default();
-                let addresses = texts(&kind.addresses).into_iter().filter_map(|text| super::nodes::address(&text));
-                machines.push(Machine {
-                    resource: format!("{}.{}{index}", resource.kind, resource.name),
+                objects.push(Object {
+                    is_data: resource.mode.as_deref() == Some("data"),
                     module: resource.module.clone().or(self.address.clone()),
-                    id: find(&attributes, &kind.id).into_iter().next(),
-                    names: texts(&kind.names),
-                    addresses: addresses.collect::<indexmap::IndexSet<_>>().into_iter().collect(),
-                    ..blank.clone()
+                    kind: resource.kind.clone(),
+                    name: resource.name.clone(),
+                    index: instance.index_key,
+                    attributes,
+                    is_flat: instance.attributes.is_none(),
                 });
             }
         }
-        self.child_modules.into_iter().try_for_each(|child| child.collect(blank, settings, machines))
+        for child in self.child_modules {
+            child.collect(objects);
+        }
     }
+}
+
+impl Object<'_> {
+    fn read(&self, state_name: &str) -> Result<Value> {
+        serde_json::from_str(self.attributes.get())
+            .map_err(|_| Problem::usage(format!("{state_name} nests attributes too deeply")).next(HOW_TO_GET_ONE))
+    }
+
+    fn texts(&self, attributes: &Value, paths: &[impl AsRef<str>]) -> Vec<String> {
+        let find = if self.is_flat { flat_texts_at } else { texts_at };
+        let texts: IndexSet<String> = paths.iter().flat_map(|path| find(attributes, path.as_ref())).collect();
+        texts.into_iter().collect()
+    }
+}
+
+/// Adds what a state has made. Errors call the text `name`.
+pub fn read_into(
+    found: &mut Provisioned,
+    text: &str,
+    name: &str,
+    workspace: &str,
+    settings: &TerraformSettings,
+) -> Result<()> {
+    for object in objects_in(text, name)?.into_iter().filter(|object| !object.is_data) {
+        let index = object.index.as_ref().map(|index| format!("[{index}]")).unwrap_or_default();
+        let blank = Machine {
+            resource: format!("{}.{}{index}", object.kind, object.name),
+            module: object.module.clone(),
+            workspace: workspace.into(),
+            state_file: name.into(),
+            ..Machine::default()
+        };
+        if let Some(kind) = settings.types.get(&object.kind).cloned().or_else(|| providers::machine_type(&object.kind))
+        {
+            let attributes = object.read(name)?;
+            // A Proxmox template is never started.
+            if attributes["template"] == true {
+                continue;
+            }
+            let addresses = object.texts(&attributes, &kind.addresses);
+            let addresses = addresses.iter().filter_map(|text| super::nodes::address(text));
+            found.machines.push(Machine {
+                id: object.texts(&attributes, &[&kind.id]).into_iter().next(),
+                names: object.texts(&attributes, &kind.names),
+                addresses: addresses.filter(is_its_own).collect::<IndexSet<_>>().into_iter().collect(),
+                ..blank
+            });
+        } else if let Some(kind) = providers::pool_type(&object.kind) {
+            let attributes = object.read(name)?;
+            found.pools.push(Pool {
+                address: blank.full_address(),
+                cloud: kind.cloud,
+                names: object.texts(&attributes, kind.names),
+                prefixes: object.texts(&attributes, kind.prefixes),
+                member_ids: object.texts(&attributes, kind.member_ids),
+            });
+        } else if providers::looks_like_machine(&object.kind) {
+            *found.skipped.entry(object.kind).or_default() += 1;
+        }
+    }
+    Ok(())
+}
+
+/// A guest agent lists the addresses that every machine has, too.
+fn is_its_own(address: &IpAddr) -> bool {
+    match address {
+        IpAddr::V4(address) => *address != Ipv4Addr::LOCALHOST,
+        IpAddr::V6(address) => !address.is_loopback() && !address.is_unicast_link_local(),
+    }
+}
+
+/// The attributes of each object whose `TYPE.NAME` or `TYPE.NAME.INDEX` is wanted, with that address.
+pub fn instances_in(text: &str, name: &str, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, Value)>> {
+    let mut instances = Vec::new();
+    for object in objects_in(text, name)? {
+        let index = object.index.as_ref().map(|index| format!(".{}", value_text(index))).unwrap_or_default();
+        let address = format!("{}.{}{index}", object.kind, object.name);
+        if is_wanted(&address) {
+            instances.push((address, object.read(name)?));
+        }
+    }
+    Ok(instances)
 }
 
 fn texts_at(value: &Value, path: &str) -> Vec<String> {

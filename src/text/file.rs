@@ -38,10 +38,20 @@ pub fn read_from(input: impl Read, name: &str, limit: u64) -> Result<String> {
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
+/// The readers above drop one, but other programs may not.
+pub fn has_byte_order_mark(path: &Path) -> bool {
+    let mut start = [0; 3];
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == "\u{feff}".as_bytes()
+}
+
 /// The text that an argument of `@FILE`, or of `-` for standard input, stands for. Any other stands for itself.
 pub fn text_behind(argument: &str) -> Result<Option<String>> {
     match argument.strip_prefix('@') {
-        Some(path) => read(path.as_ref()).map(Some),
+        // The shell leaves a `~` alone behind the `@`.
+        Some(path) => match path.strip_prefix("~/").zip(std::env::home_dir()) {
+            Some((rest, home)) => read(&home.join(rest)).map(Some),
+            None => read(path.as_ref()).map(Some),
+        },
         None if argument == "-" => read_from(std::io::stdin(), "standard input", USUAL_LIMIT).map(Some),
         None => Ok(None),
     }

@@ -43,7 +43,7 @@ impl Exec {
 
     /// Fails where the transport would refuse to send this, and connects to nothing.
     pub fn check(&self, login: &Login) -> Result<(), Failure> {
-        super::ssh::check(self, login, login.user.as_deref())
+        super::remote::check::check(self, login, login.user.as_deref())
     }
 }
 

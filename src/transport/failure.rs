@@ -19,6 +19,10 @@ impl Failure {
         Self { issue, reason: reason.to_string(), cure: None }
     }
 
+    pub(super) fn cannot_connect(address: impl fmt::Display, why: impl fmt::Display) -> Self {
+        Self::new(FailureKind::ConnectError, format!("cannot connect to {address}: {why}"))
+    }
+
     #[must_use]
     pub fn cure(self, cure: impl fmt::Display) -> Self {
         Self { cure: Some(cure.to_string()), ..self }

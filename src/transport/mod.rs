@@ -1,11 +1,14 @@
 //! What a run needs from whatever reaches its nodes.
 //!
 //! Start at [`Transport`]: it gives a [`Dialer`] for one run, which opens a [`Connection`] to each target. `ssh/`
-//! implements it.
+//! implements it, and hands a target that is this machine to `local.rs`. `remote/` runs commands on either.
 
 mod exec;
 mod failure;
+mod local;
 mod prompter;
+mod questions;
+mod remote;
 pub mod ssh;
 mod target;
 
@@ -18,7 +21,7 @@ pub use self::exec::{Exec, ExecEnd, RunAs, Sink, Stdin, Stop, Stream, is_variabl
 pub use self::failure::{Failure, FailureKind};
 pub use self::prompter::{Prompter, Unattended, UnknownHostKey};
 pub use self::target::{Login, Secret, Sourced, Target};
-pub use crate::config::ssh::HostKeyCheck;
+pub use crate::config::ssh::{HostKeyCheck, SshClient};
 use crate::policy::Permit;
 use crate::problem::Result;
 
@@ -44,7 +47,10 @@ pub struct Preview {
     /// Equal for two targets that are the same account on the same machine, reached the same way.
     pub endpoint: Endpoint,
     pub user: String,
-    pub host_key_check: Sourced<HostKeyCheck>,
+    /// `None` on this machine, where there is no host key.
+    pub host_key_check: Option<Sourced<HostKeyCheck>>,
+    /// Why the system's OpenSSH will make the connection, if that is known before dialling.
+    pub by_openssh: Option<String>,
     /// The jump hosts, first hop first.
     pub via: Vec<String>,
     /// Faults that do not stop the login.
@@ -68,4 +74,26 @@ pub trait Connection: Send + Sync {
     /// To end it early, change `stop` and keep awaiting: it returns within seconds of [`Stop::Kill`]. After
     /// [`Stop::Term`] it waits for as long as the command or any of its children lives.
     async fn exec(&self, exec: Exec, output: Sink<'_>, stop: watch::Receiver<Stop>) -> ExecEnd;
+}
+
+/// Nothing here is left half-changed under a lock, so one that a panic poisoned is still good.
+fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    aws_lc_rs::rand::fill(&mut bytes).expect("the system has random numbers");
+    bytes
+}
+
+/// A word that no output contains by chance.
+fn random_word() -> String {
+    hex::encode(random::<12>())
+}
+
+/// Gives a child a session of its own. It then has no terminal to prompt on, and Ctrl-C reaches pupdeck alone.
+fn in_own_session(command: &mut tokio::process::Command) -> &mut tokio::process::Command {
+    // SAFETY: `setsid` is async-signal-safe, and the closure allocates nothing.
+    unsafe { command.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) }
 }

@@ -15,6 +15,9 @@ pub trait Prompter: Send + Sync {
 
     /// Whether to trust and record all of these keys.
     async fn trust(&self, keys: &[UnknownHostKey]) -> bool;
+
+    /// Something that needs no answer, such as a request to touch a security key.
+    async fn tell(&self, news: &str);
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,4 +45,6 @@ impl Prompter for Unattended {
     async fn trust(&self, _: &[UnknownHostKey]) -> bool {
         false
     }
+
+    async fn tell(&self, _: &str) {}
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
-use super::HostKeyCheck;
+use super::{HostKeyCheck, SshClient};
 
 /// One node, frozen when the run is confirmed. Serialising it leaves its secrets out.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +23,10 @@ impl Target {
     pub fn named(name: impl Into<String>) -> Self {
         let name = name.into();
         Self { host: name.clone(), name, login: Login::default() }
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.login.local == Some(true)
     }
 }
 
@@ -47,6 +51,11 @@ macro_rules! login {
 }
 
 login! {
+    /// Bolt's `local` transport: commands run on this machine, as the operator.
+    local: bool,
+    client: Sourced<SshClient>,
+    /// Stands in for `ssh` where OpenSSH makes the connection.
+    ssh_command: Vec<String>,
     user: String,
     port: u16,
     private_key: PathBuf,
@@ -55,7 +64,14 @@ login! {
     key_data: Secret,
     #[serde(skip)]
     password: Secret,
+    /// Asks for `password` in the inventory's own words. Targets with equal questions share the answer.
+    password_question: String,
     host_key_check: Sourced<HostKeyCheck>,
+    /// An unknown host key is trusted if it is among `fact_host_keys`.
+    host_keys_from_facts: bool,
+    /// The keys in the node's `ssh` fact, each as `TYPE BASE64`. They are fetched afresh for each run.
+    #[serde(skip)]
+    fact_host_keys: Vec<String>,
     /// Seconds.
     connect_timeout: u64,
     /// `[user@]host[:port]`, with commas between hops.
@@ -68,6 +84,7 @@ login! {
     /// Unset, it is `password`, or else it is asked for once if sudo wants it.
     #[serde(skip)]
     sudo_password: Secret,
+    sudo_password_question: String,
     sudo_executable: String,
     /// Replaces sudo. The user and the command are appended, and it must not ask for a password.
     run_as_command: Vec<String>,

@@ -1,16 +1,20 @@
 //! An inventory file as it is written: a tree of groups.
 
-use serde_json::{Map, Value};
+use std::collections::HashSet;
 
+use serde_json::Value;
+
+use super::plugin::{self, PluginAnswers};
 use crate::problem::{Problem, Result};
-use crate::yaml::{self, YamlContent, YamlNode};
+use crate::yaml::YamlNode;
 
 const DATA_KEYS: [&str; 5] = ["config", "facts", "vars", "features", "plugin_hooks"];
 
 /// What a group or a target says about how to reach it.
 #[derive(Clone, Debug, Default)]
 pub struct GroupData {
-    pub config: Map<String, Value>,
+    /// A map, or null.
+    pub config: Value,
     pub features: Vec<String>,
 }
 
@@ -20,6 +24,8 @@ pub struct TargetDefinition {
     pub uri: Option<String>,
     pub aliases: Vec<String>,
     pub data: GroupData,
+    /// Its name comes from a node, so it is only ever a host's.
+    pub is_from_puppetdb: bool,
 }
 
 #[derive(Debug)]
@@ -27,11 +33,6 @@ pub enum TargetEntry {
     /// The name or alias of a target that is defined elsewhere, or else a URI.
     Word(String),
     Defined(TargetDefinition),
-    /// A `_plugin` that stands for targets or groups.
-    Reference {
-        place: String,
-        options: Value,
-    },
 }
 
 #[derive(Debug, Default)]
@@ -41,80 +42,121 @@ pub struct Group {
     pub entries: Vec<TargetEntry>,
     /// Positions in [`Document::groups`].
     pub children: Vec<usize>,
+    /// Why `entries` or `children` may be incomplete: a plugin failed.
+    pub gap: Option<Problem>,
 }
 
-#[derive(Debug)]
-pub struct Document {
-    pub source: String,
+pub struct Document<'a> {
+    source: &'a str,
+    answers: &'a PluginAnswers,
+    group_names: HashSet<String>,
+    /// The references whose answers are being read.
+    open_references: Vec<Value>,
     /// In order of precedence: children before their parent, earlier siblings first, and `all` last.
     pub groups: Vec<Group>,
     pub warnings: Vec<String>,
 }
 
-impl Document {
-    pub fn parse(text: &str, source: &str) -> Result<Self> {
-        let root = yaml::parse(text, source)?;
-        let mut document = Self { source: source.into(), groups: Vec::new(), warnings: Vec::new() };
+/// Adds one item of a list to a group.
+type AddItem<'a> = fn(&mut Document<'a>, &YamlNode, &mut Group) -> Result<()>;
+
+impl<'a> Document<'a> {
+    pub fn read(root: &YamlNode, source: &'a str, answers: &'a PluginAnswers) -> Result<Self> {
+        let group_names = HashSet::from(["all".into()]);
+        let mut document = Self {
+            source,
+            answers,
+            group_names,
+            open_references: Vec::new(),
+            groups: Vec::new(),
+            warnings: Vec::new(),
+        };
         if let Some(version) = root.get("version").filter(|version| version.as_text() != Some("2")) {
             return Err(document.bad(version, "only version 2 of Bolt's inventory is supported"));
         }
-        document.add_group(&root, "all")?;
+        let mut all = Group { name: "all".into(), ..Group::default() };
+        document.add_each(Some(root), &mut all, Self::add_contents)?;
+        document.groups.push(all);
         Ok(document)
     }
 
-    fn add_group(&mut self, node: &YamlNode, name: &str) -> Result<usize> {
+    /// Lists may nest, one item may stand for a list of itself, and a plugin for either. Empty items are passed over.
+    fn add_each(&mut self, node: Option<&YamlNode>, group: &mut Group, add: AddItem<'a>) -> Result<()> {
+        let Some(node) = node.filter(|node| !node.is_null()) else { return Ok(()) };
+        if let Some(items) = node.as_list() {
+            return items.iter().try_for_each(|item| self.add_each(Some(item), group, add));
+        }
+        if node.get("_plugin").is_none() {
+            return add(self, node, group);
+        }
+        let reference = node.to_json();
+        let is_too_deep =
+            self.open_references.len() >= plugin::DEEPEST_REFERENCE || self.open_references.contains(&reference);
+        match if is_too_deep { Err(plugin::too_deep()) } else { self.answers.follow(&reference) } {
+            Ok(answer) => {
+                let answer = YamlNode::of_json(answer, node.line);
+                self.open_references.push(reference);
+                self.add_each(Some(&answer), group, add)?;
+                self.open_references.pop();
+            }
+            Err(problem) => self.note_gap(node, group, problem),
+        }
+        Ok(())
+    }
+
+    fn note_gap(&self, node: &YamlNode, group: &mut Group, problem: Problem) {
+        let place = format!("{}, group {}", self.place(node), group.name);
+        group.gap.get_or_insert_with(|| problem.within(place));
+    }
+
+    fn add_contents(&mut self, node: &YamlNode, group: &mut Group) -> Result<()> {
         if let Some(nodes) = node.get("nodes") {
             return Err(self.bad(nodes, "`nodes` is version 1 of the inventory").next("Rename it to `targets`."));
         }
-        let mut group = Group { name: name.into(), ..Group::default() };
-        if let Some(reference) = self.reference(node) {
-            group.entries.push(reference);
-        } else if !node.is_null() {
-            self.check_keys(node, &["name", "groups", "targets", "version"])?;
-            group.data =
-                GroupData::read(&fields(node, &["config", "features"])).map_err(|cause| self.bad(node, cause))?;
-            for target in items(node.get("targets")) {
-                group.entries.push(self.entry(target)?);
-            }
-            for child in items(node.get("groups")) {
-                match self.reference(child) {
-                    Some(reference) => group.entries.push(reference),
-                    None => group.children.push(self.add_child(child)?),
-                }
-            }
+        self.check_keys(node, &["name", "groups", "targets", "version"])?;
+        if let Some(fields) = self.fields(node, &["features"], group) {
+            group.data = GroupData::read(&fields).map_err(|cause| self.bad(node, cause))?;
         }
-        self.groups.push(group);
-        Ok(self.groups.len() - 1)
+        self.add_each(node.get("targets"), group, Self::add_target)?;
+        self.add_each(node.get("groups"), group, Self::add_child)
     }
 
-    fn add_child(&mut self, node: &YamlNode) -> Result<usize> {
+    fn add_child(&mut self, node: &YamlNode, parent: &mut Group) -> Result<()> {
         let name =
             node.get("name").and_then(YamlNode::as_text).ok_or_else(|| self.bad(node, "a group has no `name`"))?;
         check_name(name).map_err(|cause| self.bad(node, cause))?;
-        let position = self.add_group(node, name)?;
-        if name == "all" || self.groups[..position].iter().any(|other| other.name == name) {
+        if !self.group_names.insert(name.into()) {
             return Err(self.bad(node, format!("there are two groups called `{name}`")));
         }
-        Ok(position)
+        let mut child = Group { name: name.into(), ..Group::default() };
+        self.add_contents(node, &mut child)?;
+        parent.children.push(self.groups.len());
+        self.groups.push(child);
+        Ok(())
     }
 
-    fn entry(&mut self, node: &YamlNode) -> Result<TargetEntry> {
+    fn add_target(&mut self, node: &YamlNode, group: &mut Group) -> Result<()> {
         if let Some(word) = node.as_text() {
-            return Ok(TargetEntry::Word(word.trim().into()));
-        }
-        if let Some(reference) = self.reference(node) {
-            return Ok(reference);
+            group.entries.push(TargetEntry::Word(word.trim().into()));
+            return Ok(());
         }
         self.check_keys(node, &["name", "uri", "alias"])?;
-        let fields = fields(node, &["name", "uri", "alias", "config", "features"]);
-        if let Some(options) = ["name", "uri"].iter().map(|&key| &fields[key]).find(|it| it.get("_plugin").is_some()) {
-            return Ok(TargetEntry::Reference { place: self.place(node), options: options.clone() });
+        if let Some(fields) = self.fields(node, &["name", "uri", "alias", "features"], group) {
+            let definition = TargetDefinition::read(&fields).map_err(|cause| self.bad(node, cause))?;
+            let is_from_puppetdb =
+                self.open_references.last().is_some_and(|reference| reference["_plugin"] == "puppetdb");
+            group.entries.push(TargetEntry::Defined(TargetDefinition { is_from_puppetdb, ..definition }));
         }
-        TargetDefinition::read(&fields).map(TargetEntry::Defined).map_err(|cause| self.bad(node, cause))
+        Ok(())
     }
 
-    fn reference(&self, node: &YamlNode) -> Option<TargetEntry> {
-        node.get("_plugin").map(|_| TargetEntry::Reference { place: self.place(node), options: node.to_json() })
+    /// These keys with their plugins' answers, and `config` as it is written: its plugins wait until they are needed.
+    /// `facts` and `vars` can be large, and are not used.
+    fn fields(&self, node: &YamlNode, keys: &[&str], group: &mut Group) -> Option<Value> {
+        let written: Value = keys.iter().filter_map(|&key| Some((key, node.get(key)?.to_json()))).collect();
+        let mut fields = self.answers.fill(&written).map_err(|problem| self.note_gap(node, group, problem)).ok()?;
+        fields["config"] = node.get("config").map(YamlNode::to_json).unwrap_or_default();
+        Some(fields)
     }
 
     fn check_keys(&mut self, node: &YamlNode, own_keys: &[&str]) -> Result<()> {
@@ -139,28 +181,12 @@ impl Document {
     }
 }
 
-/// Lists may nest, one item may stand for a list of itself, and empty items are passed over.
-fn items(node: Option<&YamlNode>) -> Vec<&YamlNode> {
-    match node {
-        Some(YamlNode { content: YamlContent::List(list), .. }) => {
-            list.iter().flat_map(|item| items(Some(item))).collect()
-        }
-        other => other.into_iter().filter(|node| !node.is_null()).collect(),
-    }
-}
-
-/// Only these keys of a map, since `facts` and `vars` can be large and are not used.
-fn fields(node: &YamlNode, keys: &[&str]) -> Value {
-    keys.iter().filter_map(|&key| Some((key, node.get(key)?.to_json()))).collect()
-}
-
 impl GroupData {
     fn read(fields: &Value) -> Result<Self, String> {
-        let config = match &fields["config"] {
-            Value::Object(config) => config.clone(),
-            Value::Null => Map::new(),
-            _ => return Err("`config` must be a map".into()),
-        };
+        let config = fields["config"].clone();
+        if !config.is_object() && !config.is_null() {
+            return Err("`config` must be a map".into());
+        }
         Ok(Self { config, features: words(fields, "features")? })
     }
 }
@@ -171,7 +197,7 @@ impl TargetDefinition {
         let name = words(fields, "name")?.pop().or_else(|| uri.clone()).ok_or("a target has no `name` or `uri`")?;
         let aliases = words(fields, "alias")?;
         aliases.iter().chain([&name]).try_for_each(|name| check_name(name))?;
-        Ok(Self { name, uri, aliases, data: GroupData::read(fields)? })
+        Ok(Self { name, uri, aliases, data: GroupData::read(fields)?, is_from_puppetdb: false })
     }
 }
 
@@ -179,10 +205,7 @@ fn words(fields: &Value, key: &str) -> Result<Vec<String>, String> {
     let word = |value: &Value| match value {
         Value::String(text) => Ok(text.trim().to_owned()),
         Value::Number(number) => Ok(number.to_string()),
-        _ => Err(match value.get("_plugin") {
-            Some(plugin) => format!("the plugin {plugin} is not supported in `{key}`"),
-            None => format!("`{key}` must be text"),
-        }),
+        _ => Err(format!("`{key}` must be text")),
     };
     match &fields[key] {
         Value::Null => Ok(Vec::new()),

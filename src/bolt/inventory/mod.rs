@@ -17,11 +17,14 @@ use std::path::Path;
 use indexmap::{IndexMap, IndexSet};
 
 use self::document::{Document, GroupData, TargetDefinition, TargetEntry};
-pub use self::plugin::FleetQueries;
+pub use self::login::Passwords;
+use self::plugin::PluginAnswers;
+pub use self::plugin::PluginHost;
 pub use self::targets::{TargetBuilder, TargetName};
 use crate::bolt::project::BoltProject;
 use crate::problem::{Problem, Result};
 use crate::text::file;
+use crate::yaml;
 
 struct Group {
     name: String,
@@ -38,6 +41,11 @@ pub struct Inventory {
     pub source: Option<String>,
     /// In order of precedence, with `all` last.
     groups: Vec<Group>,
+    /// Positions in `groups`.
+    group_by_name: HashMap<String, usize>,
+    /// For each target, the groups that hold it, apart from `all`.
+    groups_by_target: HashMap<String, Vec<usize>>,
+    answers: PluginAnswers,
     /// Each target's definitions, in order of precedence.
     targets: IndexMap<String, Vec<TargetDefinition>>,
     aliases: IndexMap<String, String>,
@@ -48,10 +56,10 @@ pub struct Inventory {
 
 impl Inventory {
     /// From `BOLT_INVENTORY`, else the `--inventoryfile` flag, else the project. Without a project it is empty.
-    pub async fn load(project: &BoltProject, flag: Option<&Path>, fleet: &dyn FleetQueries) -> Result<Self> {
+    pub async fn load(project: &BoltProject, flag: Option<&Path>, host: &dyn PluginHost) -> Result<Self> {
         let Some(dir) = project.dir() else { return Ok(Self::default()) };
         if let Some(text) = std::env::var("BOLT_INVENTORY").ok().filter(|text| !text.is_empty()) {
-            return Self::parse(&text, "BOLT_INVENTORY", fleet).await;
+            return Self::parse(&text, "BOLT_INVENTORY", project, host).await;
         }
         let configured = project.setting::<String>("inventoryfile")?.map(|path| project.path(&path));
         let (text, path) = match flag.map(Path::to_owned).or(configured) {
@@ -59,31 +67,37 @@ impl Inventory {
             None => (file::read_if_present(&dir.join("inventory.yaml"))?, dir.join("inventory.yaml")),
         };
         let Some(text) = text else { return Ok(Self::default()) };
-        Self::parse(&text, &path.display().to_string(), fleet).await
+        Self::parse(&text, &path.display().to_string(), project, host).await
     }
 
-    async fn parse(text: &str, source: &str, fleet: &dyn FleetQueries) -> Result<Self> {
-        let Document { mut groups, warnings, .. } = Document::parse(text, source)?;
-        let mut inventory = Self { source: Some(source.into()), warnings, ..Self::default() };
+    async fn parse(text: &str, source: &str, project: &BoltProject, host: &dyn PluginHost) -> Result<Self> {
+        let root = yaml::parse(text, source)?;
+        let mut answers = PluginAnswers::default();
+        let (mut groups, warnings) = loop {
+            let Document { groups, warnings, .. } = Document::read(&root, source, &answers)?;
+            if !answers.settle(project, host).await {
+                break (groups, warnings);
+            }
+        };
+        let mut inventory = Self { source: Some(source.into()), warnings, answers, ..Self::default() };
         let bad = |cause| Problem::usage(cause).within(source).next("Give each group, target and alias its own name.");
+        // Another spelling of a name that comes from a node is the same target, and no error.
         for entry in groups.iter().flat_map(|group| &group.entries) {
-            if let TargetEntry::Defined(TargetDefinition { name, .. }) = entry
+            if let TargetEntry::Defined(TargetDefinition { name, is_from_puppetdb: false, .. }) = entry
                 && let known = inventory.enrol(name.clone())
                 && known != *name
             {
                 return Err(bad(format!("the targets `{known}` and `{name}` differ only in letter case")));
             }
         }
-        // A plugin's names come from the nodes, so another spelling there is the same target and no error.
-        let gaps = futures::future::join_all(groups.iter_mut().map(|group| run_plugins(group, fleet))).await;
         for entry in groups.iter_mut().flat_map(|group| &mut group.entries) {
             if let TargetEntry::Defined(definition) = entry {
                 definition.name = inventory.enrol(definition.name.clone());
                 inventory.define(definition.clone()).map_err(bad)?;
             }
         }
-        for (group, gap) in groups.into_iter().zip(gaps) {
-            inventory.add_group(group, gap);
+        for group in groups {
+            inventory.add_group(group);
         }
         inventory.check_names().map_err(bad)?;
         Ok(inventory)
@@ -100,19 +114,23 @@ impl Inventory {
         Ok(())
     }
 
-    fn add_group(&mut self, group: document::Group, mut gap: Option<Problem>) {
+    fn add_group(&mut self, group: document::Group) {
+        let mut gap = group.gap;
         let mut members = IndexSet::new();
         for entry in group.entries {
             members.insert(match entry {
                 TargetEntry::Defined(definition) => definition.name,
                 TargetEntry::Word(word) => self.aliases.get(&word).cloned().unwrap_or_else(|| self.define_uri(word)),
-                TargetEntry::Reference { .. } => continue,
             });
         }
         for child in group.children.iter().map(|&child| &self.groups[child]) {
             members.extend(child.members.iter().cloned());
             gap = gap.or_else(|| child.gap.clone());
         }
+        for member in members.iter().filter(|_| group.name != "all") {
+            self.groups_by_target.entry(member.clone()).or_default().push(self.groups.len());
+        }
+        self.group_by_name.insert(group.name.clone(), self.groups.len());
         self.groups.push(Group { name: group.name, data: group.data, members, gap });
     }
 
@@ -130,7 +148,8 @@ impl Inventory {
         let word = self.enrol(word);
         let name = word.clone();
         let uri = Some(word.clone());
-        let definition = TargetDefinition { name, uri, aliases: Vec::new(), data: GroupData::default() };
+        let definition =
+            TargetDefinition { name, uri, aliases: Vec::new(), data: GroupData::default(), is_from_puppetdb: false };
         self.targets.entry(word.clone()).or_insert_with(|| vec![definition]);
         word
     }
@@ -152,9 +171,18 @@ impl Inventory {
 
     /// In order of precedence. Every target is in `all`, listed or not.
     fn groups_of(&self, name: &str) -> impl Iterator<Item = &Group> {
-        let name = self.spelling(name);
-        let holds = move |group: &Group| name.is_some_and(|name| group.members.contains(name));
-        self.groups.iter().filter(move |group| group.name == "all" || holds(group))
+        let positions = self.spelling(name).and_then(|name| self.groups_by_target.get(name));
+        positions.into_iter().flatten().map(|&position| &self.groups[position]).chain(self.groups.last())
+    }
+
+    /// Why the list of all targets may be incomplete.
+    pub fn gap(&self) -> Option<&Problem> {
+        self.groups.last()?.gap.as_ref()
+    }
+
+    /// Asks the plugins whose values a [`TargetBuilder`] has missed. False if it missed none.
+    pub async fn settle_plugins(&mut self, project: &BoltProject, host: &dyn PluginHost) -> bool {
+        self.answers.settle(project, host).await
     }
 
     /// Every target, apart from those of plugins that failed.
@@ -167,19 +195,4 @@ impl Group {
     fn complete(&self) -> Result<&IndexSet<String>> {
         self.gap.clone().map_or(Ok(&self.members), Err)
     }
-}
-
-/// Replaces references with their targets. One that fails is only an error for whoever needs the group.
-async fn run_plugins(group: &mut document::Group, fleet: &dyn FleetQueries) -> Option<Problem> {
-    let mut gap = None;
-    for entry in std::mem::take(&mut group.entries) {
-        match entry {
-            TargetEntry::Reference { place, options } => match plugin::targets(&options, fleet).await {
-                Ok(definitions) => group.entries.extend(definitions.into_iter().map(TargetEntry::Defined)),
-                Err(problem) => gap = gap.or(Some(problem.within(format!("{place}, group {}", group.name)))),
-            },
-            other => group.entries.push(other),
-        }
-    }
-    gap
 }

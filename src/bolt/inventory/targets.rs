@@ -4,11 +4,14 @@ use indexmap::IndexSet;
 
 use super::Inventory;
 use super::document::{GroupData, TargetDefinition};
-use super::login::{LoginLayer, LoginLayers};
+use super::login::{LoginLayer, LoginLayers, Passwords};
 use super::uri::{self, Uri};
 use crate::bolt::project::BoltProject;
 use crate::problem::{Problem, Result};
 use crate::transport::{Login, Target};
+
+/// In place of a host. It differs from every name, so a rerun takes the name as one that a user typed.
+const THIS_MACHINE: &str = "this machine";
 
 /// The name of one target. Unless the inventory defines it, its kind says how it is dialled.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,14 +26,15 @@ pub struct TargetBuilder<'a> {
     inventory: &'a Inventory,
     project: &'a BoltProject,
     flags: &'a Login,
+    passwords: Passwords,
     /// The names of the project's files, weakest first.
     file_names: Vec<String>,
 }
 
 impl<'a> TargetBuilder<'a> {
-    pub fn new(inventory: &'a Inventory, project: &'a BoltProject, flags: &'a Login) -> Self {
+    pub fn new(inventory: &'a Inventory, project: &'a BoltProject, flags: &'a Login, passwords: Passwords) -> Self {
         let file_names = project.files().iter().map(|file| file.path.display().to_string()).collect();
-        Self { inventory, project, flags, file_names }
+        Self { inventory, project, flags, passwords, file_names }
     }
 
     /// In order, each once.
@@ -49,7 +53,7 @@ impl<'a> TargetBuilder<'a> {
     pub fn notes(&self) -> Vec<String> {
         let Inventory { groups, targets, warnings, .. } = self.inventory;
         let data = groups.iter().map(|group| &group.data).chain(targets.values().flatten().map(|it| &it.data));
-        let layers = self.inventory_layers(data).0.into_iter().chain(self.file_layers().0);
+        let layers = self.inventory_layers(data).layers.into_iter().chain(self.file_layers().layers);
         let gaps = groups.iter().filter_map(|group| group.gap.as_ref());
         let gaps =
             gaps.map(|gap| format!("a group's targets are not known, so its settings may be missing: {}", gap.cause));
@@ -65,35 +69,46 @@ impl<'a> TargetBuilder<'a> {
         let own = self.inventory_layers(data.iter().copied());
         let files = self.file_layers();
         let uri = address(name, definitions, &own, &files)?;
+        let is_a_nodes_name =
+            matches!(name, TargetName::Literal(_)) || definitions.iter().any(|it| it.is_from_puppetdb);
         let name = uri::without_password(name.text());
-        let local = (name == "localhost").then(|| "local".into());
-        let transport = uri.transport.or(own.transport()?).or(local).or(files.transport()?);
-        if let Some(transport) = transport.filter(|transport| transport != "ssh") {
-            return Err(Problem::usage(format!("{name} needs the transport `{transport}`, which is not supported"))
-                .next("Only ssh is. Leave that target out, or write it as ssh://HOST."));
-        }
-        let own = own.login(self.project)?;
-        let files = files.login(self.project)?;
-        let mut login = uri.login.or(&own).or(self.flags).or(&files);
+        let is_localhost = name == "localhost";
+        let transport =
+            uri.transport.or(own.transport()?).or(is_localhost.then(|| "local".into())).or(files.transport()?);
+        let (host, mut login) = match transport.as_deref().unwrap_or("ssh") {
+            "ssh" => {
+                let ssh = |layers: &LoginLayers| layers.ssh_login(self.project, self.passwords);
+                (uri.host, uri.login.or(&ssh(&own)?).or(self.flags).or(&ssh(&files)?))
+            }
+            // A machine whose host name was never set reports under this name.
+            "local" if is_localhost && is_a_nodes_name => {
+                return Err(Problem::usage("a node is called localhost, and that name would run on this machine")
+                    .next("Leave that node out, and give it a certname of its own."));
+            }
+            "local" => {
+                let login = own.local_login(self.passwords)?.or(self.flags).or(&files.local_login(self.passwords)?);
+                (THIS_MACHINE.into(), Login { local: Some(true), ..login })
+            }
+            other => {
+                return Err(Problem::usage(format!("{name} needs the transport `{other}`, which is not supported"))
+                    .next("Only ssh and local are. Leave that target out, or write it as ssh://HOST."));
+            }
+        };
         let features: IndexSet<&String> = data.iter().flat_map(|data| &data.features).collect();
         login.features = (!features.is_empty()).then(|| features.into_iter().cloned().collect());
-        Ok(Target { name, host: uri.host, login })
+        Ok(Target { name, host, login })
     }
 
     fn inventory_layers<'b>(&'b self, data: impl Iterator<Item = &'b GroupData>) -> LoginLayers<'b> {
         let source = self.inventory.source.as_deref().unwrap_or_default();
-        LoginLayers(
-            data.filter(|data| !data.config.is_empty())
-                .map(|data| LoginLayer { config: &data.config, source })
-                .collect(),
-        )
+        let layers = data.filter(|data| !data.config.is_null()).map(|data| LoginLayer { config: &data.config, source });
+        LoginLayers { layers: layers.collect(), answers: &self.inventory.answers }
     }
 
     fn file_layers(&self) -> LoginLayers<'_> {
         let files = self.project.files().iter().zip(&self.file_names).rev();
-        LoginLayers(
-            files.filter_map(|(file, source)| Some(LoginLayer { config: file.transport_config()?, source })).collect(),
-        )
+        let layers = files.filter_map(|(file, source)| Some(LoginLayer { config: file.transport_config()?, source }));
+        LoginLayers { layers: layers.collect(), answers: &self.inventory.answers }
     }
 }
 

@@ -49,8 +49,8 @@ impl Inventory {
 
     /// A group, a target, an alias, a folded name, a glob, or else a URI.
     fn expand_word(&self, word: &str, found: &mut Expansion) -> Result<()> {
-        if let Some(group) = self.groups.iter().find(|group| group.name == word) {
-            return found.add_group(group);
+        if let Some(&position) = self.group_by_name.get(word) {
+            return found.add_group(&self.groups[position]);
         }
         let target = self.targets.get_key_value(word).map(|(name, _)| name);
         if let Some(name) = target.or(self.aliases.get(word)).or(self.spelling(word)) {

@@ -10,6 +10,30 @@ use super::syntax::{self, TypeTerm};
 
 const MOST_ALIASES: usize = 50;
 
+/// Puppet's and Bolt's types whose values only a plan can make. They are not checked here.
+const OBJECT_TYPES: [&str; 20] = [
+    "Callable",
+    "CatalogEntry",
+    "Class",
+    "Deferred",
+    "Error",
+    "Init",
+    "Object",
+    "Resource",
+    "Runtime",
+    "TypeSet",
+    "Unit",
+    "Puppet::LookupValue",
+    "ApplyResult",
+    "Boltlib::PlanResult",
+    "ContainerResult",
+    "Future",
+    "PlanResult",
+    "ResourceInstance",
+    "Result",
+    "ResultSet",
+];
+
 type Bounds = RangeInclusive<f64>;
 
 #[derive(Clone, Debug)]
@@ -140,6 +164,12 @@ impl Compiler<'_> {
             ("Sensitive", _) => PuppetType::Sensitive(nth(arguments, 0)?),
             ("Scalar" | "ScalarData", _) => self.alias("Variant[String, Numeric, Boolean]")?,
             ("Collection", _) => self.alias("Variant[Array, Hash]")?,
+            // JSON has no such values, so a task gets them as text.
+            ("Timestamp" | "Timespan", _) => self.alias("Variant[String, Numeric]")?,
+            ("SemVer" | "SemVerRange" | "Binary" | "Regexp" | "URI" | "Type", _) => self.alias("String")?,
+            ("Default", _) => PuppetType::Enum(vec!["default".into()]),
+            ("Iterable" | "Iterator", _) => self.alias("Variant[Array, Hash, String, Integer]")?,
+            (name, _) if OBJECT_TYPES.contains(&name) => PuppetType::Any,
             ("Target", _) => self.alias("String[1]")?,
             ("TargetSpec" | "Boltlib::TargetSpec", _) => self.alias("Variant[Target, Array[Target]]")?,
             _ => self.module_alias(name)?,
@@ -223,6 +253,8 @@ mod tests {
             ("Struct['a' => Integer, b => Optional[String]]", json!([{"a": 1}]), json!([{"b": "x"}, {"a": "1"}])),
             (r"Pattern[/\A[^\0]+\\0\z/]", json!(["a0\\0"]), json!(["a\u{0}\\0", "a0"])),
             ("Site::Loop", json!([[], [[[]]]]), json!(["a"])),
+            ("Variant[Timestamp, SemVer, Binary]", json!(["2024-01-01", 5]), json!([true])),
+            ("Array[Type[Resource]]", json!([["File[a]"]]), json!(["a"])),
             ("NotUndef", json!([false]), json!([null])),
             ("Sensitive[Scalar]", json!(["a", 1]), json!([[1]])),
         ];

@@ -31,6 +31,7 @@ pub enum StepAction {
     Task,
     Upload,
     Download,
+    Plan,
     Message,
     Verbose,
 }
@@ -43,6 +44,7 @@ impl StepAction {
             Self::Script => (&["targets"], &["run_as", "catch_errors", "env_vars", "arguments"]),
             Self::Task => (&["targets"], &["run_as", "catch_errors", "parameters", "noop"]),
             Self::Upload | Self::Download => (&["targets", "destination"], &["run_as", "catch_errors"]),
+            Self::Plan => (&[], &["targets", "run_as", "parameters"]),
             Self::Message | Self::Verbose => (&[], &["targets"]),
         }
     }

@@ -10,7 +10,7 @@ use crate::bolt::task::Builtin;
 use crate::yaml::YamlNode;
 
 const TOP_KEYS: [&str; 7] = ["description", "summary", "parameters", "private", "steps", "return", "version"];
-const EVALUATED_ACTIONS: [&str; 3] = ["eval", "resources", "plan"];
+const EVALUATED_ACTIONS: [&str; 2] = ["eval", "resources"];
 /// Their values travel in a command's environment or input, and so may be sensitive.
 const PRIVATE_KEYS: [&str; 2] = ["env_vars", "parameters"];
 
@@ -62,9 +62,12 @@ impl Reader<'_> {
         let [action] = actions[..] else {
             return Err((
                 node.line,
-                "a step needs exactly one of command, script, task, upload, download and message".into(),
+                "a step needs exactly one of command, script, task, upload, download, plan and message".into(),
             ));
         };
+        if let Some(value) = entries.get("catch_errors").filter(|_| action == StepAction::Plan) {
+            return Err((value.line, "catching the errors of a `plan` step needs Puppet's evaluator".into()));
+        }
         let (required, optional) = action.keys();
         if let Some(missing) = required.iter().find(|&&key| !entries.contains_key(key)) {
             return Err((node.line, format!("this {action} step needs `{missing}`")));

@@ -3,6 +3,7 @@
 //! Start at [`Task::find`].
 
 mod builtin;
+mod stand_in;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 pub use self::builtin::Builtin;
+pub use self::stand_in::StandIn;
 use super::modules::{self, Modules};
 use super::parameters::{Parameter, Parameters};
 use crate::problem::{Problem, Result, ResultExt};
@@ -52,6 +54,7 @@ pub enum InputMethod {
 #[derive(Clone, Debug)]
 pub enum TaskSource {
     Builtin(Builtin),
+    StandIn(StandIn),
     /// The module's `tasks` folder.
     Folder(PathBuf),
 }
@@ -68,6 +71,11 @@ impl Task {
     pub fn find(name: &str, modules: &Modules) -> Result<Self> {
         if let Ok(builtin) = name.parse::<Builtin>() {
             return Self::read(name, builtin.metadata(), TaskSource::Builtin(builtin), modules);
+        }
+        if let Ok(stand_in) = name.parse::<StandIn>()
+            && !modules.dir(name).is_some_and(|dir| task_files(&dir.join("tasks")).any(is_init))
+        {
+            return Self::read(name, stand_in.metadata(), TaskSource::StandIn(stand_in), modules);
         }
         let stem = modules.stem(name, "tasks").filter(|_| name.matches("::").count() < 2);
         let stem = stem.ok_or_else(|| modules.not_found("task", name))?;
@@ -91,7 +99,9 @@ impl Task {
     }
 
     fn read(name: &str, json: &str, source: TaskSource, modules: &Modules) -> Result<Self> {
-        let mut metadata: Metadata = serde_json::from_str(json).or_usage("not task metadata")?;
+        // By way of a value, so that the last of a repeated key counts, as in Ruby.
+        let metadata = serde_json::from_str(json).and_then(serde_json::from_value::<Metadata>);
+        let mut metadata = metadata.or_usage("not task metadata")?;
         let read =
             |(name, written): (String, Value)| Parameter::read(&name, written, &|alias| modules.type_alias(alias));
         let declared =
@@ -103,7 +113,7 @@ impl Task {
 
     /// Every task that is not private, by name, each with what is wrong with it if it cannot be read.
     pub fn list(modules: &Modules) -> Vec<(String, Result<Self>)> {
-        let mut names: BTreeSet<String> = Builtin::names().collect();
+        let mut names: BTreeSet<String> = Builtin::names().chain(StandIn::names()).collect();
         for (module, dir) in modules.all() {
             let stems = task_files(&dir.join("tasks")).filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned()));
             names.extend(stems.filter(|stem| modules::is_name(stem)).map(|stem| modules::qualified(&module, &stem)));
@@ -119,6 +129,10 @@ impl Task {
     pub fn supports_noop(&self) -> bool {
         self.metadata.supports_noop
     }
+}
+
+fn is_init(file: PathBuf) -> bool {
+    file.file_stem().is_some_and(|stem| stem == "init")
 }
 
 /// The specification sets notes and configuration aside. Editors' backups are not tasks either.

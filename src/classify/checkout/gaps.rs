@@ -15,6 +15,9 @@ static MODULEDIR: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"^moduledir[\s(]*['"]([^'"]+)['"]"#).expect("a valid pattern"));
 static INSTALL_PATH: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"install_path['"]?\s*(?:=>|:)\s*['"]([^'"]*)['"]"#).expect("a valid pattern"));
+static LOCAL_PATH: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?:^|[\s,:'"])path['"]?\s*(?:=>|:)\s*['"]([^'"]*)['"]"#).expect("a valid pattern"));
+static GIT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"\bgit['"]?\s*(?:=>|:\s)"#).expect("a valid pattern"));
 
 pub struct Gap {
     /// Relative to the checkout's root.
@@ -39,6 +42,9 @@ pub(super) struct Puppetfile {
 struct PuppetfileModule {
     name: String,
     install_path: Option<String>,
+    /// A folder on this machine, unless the module is from git.
+    path: Option<String>,
+    is_from_git: bool,
 }
 
 impl Puppetfile {
@@ -51,13 +57,21 @@ impl Puppetfile {
                 puppetfile.moduledir = Some(found[1].into());
             }
             if let Some(found) = MODULE.captures(line) {
-                puppetfile.modules.push(PuppetfileModule { name: found[1].into(), install_path: None });
+                puppetfile.modules.push(PuppetfileModule {
+                    name: found[1].into(),
+                    install_path: None,
+                    path: None,
+                    is_from_git: false,
+                });
             }
-            if let Some(found) = INSTALL_PATH.captures(line)
-                && let Some(module) = puppetfile.modules.last_mut()
-            {
+            let Some(module) = puppetfile.modules.last_mut() else { continue };
+            if let Some(found) = INSTALL_PATH.captures(line) {
                 module.install_path = Some(format!("./{}", &found[1]));
             }
+            if let Some(found) = LOCAL_PATH.captures(line) {
+                module.path = Some(found[1].into());
+            }
+            module.is_from_git |= GIT.is_match(line);
         }
         Ok(puppetfile)
     }
@@ -66,9 +80,13 @@ impl Puppetfile {
         self.modules.iter().any(|listed| listed.name == module)
     }
 
+    pub fn local_path(&self, module: &str) -> Option<&str> {
+        self.modules.iter().find(|listed| listed.name == module && !listed.is_from_git)?.path.as_deref()
+    }
+
     pub fn missing_modules(&self, root: &Path, module_folders: &[Place]) -> Vec<Gap> {
         let mut gaps = Vec::new();
-        for PuppetfileModule { name, install_path } in &self.modules {
+        for PuppetfileModule { name, install_path, .. } in &self.modules {
             let folder = install_path.as_deref().or(self.moduledir.as_deref()).unwrap_or("modules");
             let path = PathBuf::from(place::join(folder, name));
             // Bolt and librarian-puppet may have put it in another folder on the modulepath.

@@ -44,6 +44,16 @@ pub struct Checkout {
 impl Checkout {
     /// `hiera_config` is relative to `root`.
     pub fn open(root: &Path, hiera_config: &Path) -> Result<Self> {
+        let mut checkout = Self::without_hierarchy(root)?;
+        checkout.hierarchy = checkout.read_hierarchy(&checkout.root.join(hiera_config))?;
+        if checkout.hierarchy.is_none() && hiera_config != Path::new(HIERA_CONFIG) {
+            return Err(Problem::usage(format!("{} has no {}", checkout.root.display(), hiera_config.display()))
+                .next("Correct hiera_config under [classify]."));
+        }
+        Ok(checkout)
+    }
+
+    pub fn without_hierarchy(root: &Path) -> Result<Self> {
         let root = root.canonicalize().map_err(|error| {
             Problem::usage(format!("cannot open the control repository {}: {error}", root.display()))
                 .next("Check the path.")
@@ -63,11 +73,6 @@ impl Checkout {
         };
         checkout.read_modulepath();
         checkout.gaps.extend(checkout.puppetfile.missing_modules(&checkout.root, &checkout.module_folders));
-        checkout.hierarchy = checkout.read_hierarchy(&checkout.root.join(hiera_config))?;
-        if checkout.hierarchy.is_none() && hiera_config != Path::new(HIERA_CONFIG) {
-            return Err(Problem::usage(format!("{} has no {}", checkout.root.display(), hiera_config.display()))
-                .next("Correct hiera_config under [classify]."));
-        }
         Ok(checkout)
     }
 
@@ -142,6 +147,11 @@ impl Checkout {
     pub fn gap_at(&self, path: &Path) -> Option<&Gap> {
         let name = path.strip_prefix(&self.root).ok()?;
         self.gaps.iter().find(|gap| name.starts_with(&gap.path))
+    }
+
+    /// The folder of a module that the Puppetfile takes from this machine.
+    pub fn local_module(&self, module: &str) -> Option<PathBuf> {
+        self.puppetfile.local_path(module).map(|path| self.root.join(path)).filter(|folder| folder.is_dir())
     }
 
     pub fn puppetfile_names(&self, module: &str) -> bool {

@@ -29,10 +29,19 @@ pub struct Hierarchy {
 impl Hierarchy {
     /// `file` is named from `root`, the checkout's.
     pub fn parse(text: &str, file: Arc<str>, root: &Path) -> Result<Self> {
+        Self::read(&yaml::parse(text, &file)?, file, root)
+    }
+
+    /// As [`parse`](Self::parse). Only this layer may still be of version 3.
+    pub fn parse_global(text: &str, file: Arc<str>, root: &Path) -> Result<Self> {
         let top = yaml::parse(text, &file)?;
+        Self::read(&super::version_3::as_version_5(&top).unwrap_or(top), file, root)
+    }
+
+    fn read(top: &YamlNode, file: Arc<str>, root: &Path) -> Result<Self> {
         if top.get("version").map(YamlNode::to_json) != Some(5.into()) {
             return Err(Problem::usage(format!("{file} does not say `version: 5`"))
-                .next("Only Hiera 5 is read. Convert the file, or name another with classify.hiera_config."));
+                .next("Convert it, or name another with classify.hiera_config. One of version 3 can be classify.global_hiera_config."));
         }
         let usual = yaml::parse(USUAL_SECTIONS, "")?;
         let section = |key| top.get(key).filter(|node| !node.is_null()).or(usual.get(key));

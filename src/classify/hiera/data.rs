@@ -23,6 +23,9 @@ pub struct DataFile {
     pub entries: IndexMap<String, DataEntry>,
     /// From `lookup_options`.
     pub rules: Vec<LookupOption>,
+    /// Puppet 7 takes a YAML file that holds something else as empty, and Puppet 8 refuses it.
+    pub is_hash: bool,
+    pub has_byte_order_mark: bool,
 }
 
 #[derive(Debug)]
@@ -38,10 +41,12 @@ impl DataFile {
     pub fn parse(text: &str, name: Arc<str>, format: DataFormat) -> Result<Self> {
         let entries = match format {
             DataFormat::Yaml => yaml_entries(text, &name)?,
-            DataFormat::Json => json_entries(text, &name)?,
+            DataFormat::Json => Some(json_entries(text, &name)?),
         };
+        let is_hash = entries.is_some();
+        let entries = entries.unwrap_or_default();
         let rules = entries.get(LOOKUP_OPTIONS).map(LookupOption::all_in).transpose()?.unwrap_or_default();
-        Ok(Self { name, entries, rules })
+        Ok(Self { name, entries, rules, is_hash, has_byte_order_mark: false })
     }
 }
 
@@ -56,13 +61,14 @@ impl DataEntry {
     }
 }
 
-fn yaml_entries(text: &str, name: &Arc<str>) -> Result<IndexMap<String, DataEntry>> {
+/// `None` if it holds no hash.
+fn yaml_entries(text: &str, name: &Arc<str>) -> Result<Option<IndexMap<String, DataEntry>>> {
     let root = yaml::parse(text, name)?;
     if let Some(date) = find_unquoted(&root, &is_date) {
         return Err(needs_quotes(name, date, "a date, and then refuses the whole file"));
     }
     if root.as_map().is_none() && !root.is_null() {
-        return Err(not_a_hash(name));
+        return Ok(None);
     }
     let entry = |(key, node): (&String, &YamlNode)| {
         let value = match find_unquoted(node, &|text| symbol(text).is_some()) {
@@ -71,7 +77,7 @@ fn yaml_entries(text: &str, name: &Arc<str>) -> Result<IndexMap<String, DataEntr
         };
         (symbol(key).unwrap_or(key).into(), DataEntry::new(name, Some(node), value))
     };
-    Ok(root.as_map().into_iter().flatten().map(entry).collect())
+    Ok(Some(root.as_map().into_iter().flatten().map(entry).collect()))
 }
 
 fn json_entries(text: &str, name: &Arc<str>) -> Result<IndexMap<String, DataEntry>> {
@@ -124,6 +130,6 @@ fn needs_quotes(file: &str, node: &YamlNode, reading: &str) -> Problem {
         .next("Put the value in quotes.")
 }
 
-fn not_a_hash(file: &str) -> Problem {
+pub fn not_a_hash(file: &str) -> Problem {
     Problem::usage(format!("{file} does not hold a hash")).next("Write it as keys and their values.")
 }

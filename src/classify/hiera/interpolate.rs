@@ -81,7 +81,17 @@ impl Walk<'_> {
         Ok(match self.resolver.variables.read(&path)? {
             VariableValue::Known(value) => Some(value),
             VariableValue::Unset => {
-                self.remarks.notes.insert(format!("no fact or manifest sets ${}, so it is empty", path[0]));
+                let unset = format!("no fact or manifest sets ${}", path[0]);
+                // In a hierarchy's paths, where no functions are allowed either, Puppet 8 still takes it as empty.
+                let note = match self.allows_functions.then(|| self.resolver.variables.node.is_strict()) {
+                    Some(Some(true)) => {
+                        return Err(Problem::usage(format!("{unset}, which is an error on this node's Puppet 8"))
+                            .next("Set it, or write a fact as %{facts.NAME}. A class's own variable cannot be seen from here."));
+                    }
+                    Some(None) => format!("{unset}, so it is empty; from Puppet 8 it is an error"),
+                    Some(Some(false)) | None => format!("{unset}, so it is empty"),
+                };
+                self.remarks.notes.insert(note);
                 Some(Value::Null)
             }
             VariableValue::Unknown(why) => {

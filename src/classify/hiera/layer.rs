@@ -41,6 +41,11 @@ impl HieraLayer {
         Self { levels: vec![(level.into(), vec![Location::Unknown(file.into(), why.into())])], ..Self::default() }
     }
 
+    /// Whether it leads to no file, although nothing about it is unknown.
+    pub(super) fn is_bare(&self) -> bool {
+        self.levels.iter().flat_map(|(_, locations)| locations).all(|location| matches!(location, Location::Absent(_)))
+    }
+
     pub(super) fn locate(resolver: &Resolver, levels: &[Level]) -> Result<Self> {
         let mut layer = Self::default();
         for level in levels {
@@ -148,9 +153,30 @@ impl Finder<'_> {
     fn add_file(&mut self, path: &Path, format: DataFormat) -> Result<()> {
         let repo = self.resolver.repo;
         match repo.data_file(path, format)? {
-            DataFileState::Present(file) => self.found.push(Location::File(file)),
+            DataFileState::Present(file) => {
+                self.check(&file)?;
+                self.found.push(Location::File(file));
+            }
             DataFileState::Absent => self.found.push(Location::Absent(repo.name_of(path))),
             DataFileState::Elsewhere(why) => self.unknown(&why),
+        }
+        Ok(())
+    }
+
+    fn check(&mut self, file: &DataFile) -> Result<()> {
+        let name = &file.name;
+        if file.has_byte_order_mark {
+            let note =
+                "starts with a byte-order mark, so Puppet finds only its first key, or refuses it: save it without one";
+            self.remarks.notes.insert(format!("{name} {note}"));
+        }
+        if !file.is_hash {
+            if self.resolver.variables.node.is_strict() != Some(false) {
+                return Err(super::data::not_a_hash(name));
+            }
+            self.remarks.notes.insert(format!(
+                "{name} does not hold a hash: this node's Puppet passes over it, and Puppet 8 will not"
+            ));
         }
         Ok(())
     }

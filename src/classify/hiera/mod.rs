@@ -1,4 +1,4 @@
-//! Hiera 5, for one node: the environment's layer, then the module's.
+//! Hiera 5, for one node: the global layer, the environment's, then the module's.
 //!
 //! Start at [`Resolver::lookup`]. `config.rs` reads a hierarchy, `layer.rs` finds its files for a node, `data.rs` reads
 //! one, and `merge.rs` joins what they hold.
@@ -15,6 +15,7 @@ mod merge;
 mod options;
 pub mod secrets;
 pub mod template;
+mod version_3;
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
@@ -40,11 +41,16 @@ use crate::problem::{Problem, Result};
 pub struct Resolver<'a> {
     repo: &'a ControlRepo,
     variables: &'a Variables<'a>,
-    layers: RefCell<HashMap<LayerName, Rc<HieraLayer>>>,
+    layers: LayerCache,
 }
+
+/// The layers that were located with one set of variables. Clones share them.
+#[derive(Clone, Default)]
+pub struct LayerCache(Rc<RefCell<HashMap<LayerName, Rc<HieraLayer>>>>);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum LayerName {
+    Global,
     Environment,
     Module(String),
     ModuleDefaults(String),
@@ -52,7 +58,11 @@ enum LayerName {
 
 impl<'a> Resolver<'a> {
     pub fn new(repo: &'a ControlRepo, variables: &'a Variables<'a>) -> Self {
-        Self { repo, variables, layers: RefCell::default() }
+        Self::with_layers(repo, variables, LayerCache::default())
+    }
+
+    pub fn with_layers(repo: &'a ControlRepo, variables: &'a Variables<'a>, layers: LayerCache) -> Self {
+        Self { repo, variables, layers }
     }
 
     /// `merge` overrides `lookup_options`. With `secrets`, what they name is hidden, wherever it is interpolated.
@@ -68,9 +78,10 @@ impl<'a> Resolver<'a> {
         Ok((walk.fill(template)?, walk.remarks))
     }
 
-    /// The data files that exist in this node's hierarchy: the environment's and those of `modules`.
+    /// The data files that exist in this node's hierarchy: the site's and those of `modules`.
     pub fn files<'m>(&self, modules: impl IntoIterator<Item = &'m str>) -> Result<Vec<Arc<str>>> {
-        let mut files: Vec<_> = self.layer(LayerName::Environment)?.files().map(|file| file.name.clone()).collect();
+        let layers = self.site_layers()?;
+        let mut files: Vec<_> = layers.iter().flat_map(|layer| layer.files()).map(|file| file.name.clone()).collect();
         for module in modules {
             if matches!(self.repo.module(module)?, Module::WithData(_)) {
                 files.extend(self.layer(LayerName::Module(module.into()))?.files().map(|file| file.name.clone()));
@@ -80,29 +91,52 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn keys(&self) -> Result<Vec<String>> {
-        let layer = self.layer(LayerName::Environment)?;
-        let keys: BTreeSet<&String> = layer.files().flat_map(|file| file.entries.keys()).collect();
+        let layers = self.site_layers()?;
+        let keys: BTreeSet<&String> =
+            layers.iter().flat_map(|layer| layer.files()).flat_map(|file| file.entries.keys()).collect();
         Ok(keys.into_iter().filter(|key| *key != options::LOOKUP_OPTIONS).cloned().collect())
     }
 
+    fn site_layers(&self) -> Result<Vec<Rc<HieraLayer>>> {
+        [LayerName::Global, LayerName::Environment].into_iter().map(|name| self.layer(name)).collect()
+    }
+
     fn layer(&self, name: LayerName) -> Result<Rc<HieraLayer>> {
-        if let Some(layer) = self.layers.borrow().get(&name) {
+        if let Some(layer) = self.layers.0.borrow().get(&name) {
             return Ok(layer.clone());
         }
         let layer = Rc::new(self.locate(&name)?);
-        self.layers.borrow_mut().insert(name, layer.clone());
+        self.layers.0.borrow_mut().insert(name, layer.clone());
+        Ok(layer)
+    }
+
+    fn locate_site(&self, hierarchy: &Hierarchy) -> Result<HieraLayer> {
+        let mut layer = HieraLayer::locate(self, &hierarchy.levels)?;
+        if layer.is_bare() {
+            layer.remarks.notes.insert(format!("no level of {} leads to a file for this node", hierarchy.file));
+        }
         Ok(layer)
     }
 
     fn locate(&self, name: &LayerName) -> Result<HieraLayer> {
         match name {
+            LayerName::Global => match &self.repo.global_hierarchy {
+                Some(hierarchy) => self.locate_site(hierarchy),
+                None => Ok(HieraLayer::default()),
+            },
             LayerName::Environment => match (&self.repo.checkout.hierarchy, self.repo.data_without_hierarchy) {
-                (Some(hierarchy), _) => HieraLayer::locate(self, &hierarchy.levels),
+                (Some(hierarchy), _) => self.locate_site(hierarchy),
+                _ if self.repo.global_hierarchy.is_some() => Ok(HieraLayer::default()),
                 (None, Some(folder)) => {
-                    let why = "the checkout has no hiera.yaml that says how to read it";
+                    let why = "the checkout has no hiera.yaml that says how to read it (global_hiera_config can name the server's)";
                     Ok(HieraLayer::unknown("the data folder".into(), folder.into(), why))
                 }
-                (None, None) => Ok(HieraLayer::default()),
+                (None, None) => {
+                    let mut layer = HieraLayer::default();
+                    let note = "the checkout has no hiera.yaml, so only modules' data is read; hiera_config or global_hiera_config under [classify] can name one";
+                    layer.remarks.notes.insert(note.into());
+                    Ok(layer)
+                }
             },
             LayerName::Module(module) => match self.repo.module(module)? {
                 Module::WithData(hierarchy) => HieraLayer::locate(self, &hierarchy.levels),
@@ -154,9 +188,8 @@ impl<'a> Walk<'a> {
         let root = path[0].to_string();
         let inner = &path[1..];
         let module = root.split_once("::").map(|(module, _)| module.to_owned());
-        let names = [Some(LayerName::Environment), module.clone().map(LayerName::Module)];
-        let layers: Vec<_> =
-            names.into_iter().flatten().map(|name| self.resolver.layer(name)).collect::<Result<_>>()?;
+        let mut layers = self.resolver.site_layers()?;
+        layers.extend(module.clone().map(|module| self.resolver.layer(LayerName::Module(module))).transpose()?);
 
         let options = self.options(&root, &layers)?;
         let mut answer = LookupAnswer::pending(key, merge, options.merge);
@@ -164,8 +197,7 @@ impl<'a> Walk<'a> {
             self.remarks.notes.insert(format!("Puppet keeps {root} to itself: it cannot be looked up"));
             return Ok(answer);
         }
-        // The first stands for the global layer, which belongs to the server and not to the repository.
-        let mut by_layer = vec![None];
+        let mut by_layer = Vec::new();
         for layer in &layers {
             by_layer.push(self.search(layer, &root, &mut answer)?);
         }

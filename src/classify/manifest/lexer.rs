@@ -13,13 +13,27 @@ pub enum ManifestToken<'a> {
     Mark(&'a str),
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Lexeme<'a> {
+    pub token: ManifestToken<'a>,
+    pub line: usize,
+    /// White space before it tells a list from an index.
+    pub is_spaced: bool,
+}
+
+/// Longest first.
+const LONG_MARKS: [&str; 18] =
+    ["<<|", "|>>", "=>", "==", "=~", "!=", "!~", "->", "~>", "<-", "<~", "+>", "<=", ">=", "<<", ">>", "<|", "|>"];
+
 /// The tokens with their lines, or else the line and the name of something that never ends.
-pub fn tokens(text: &str) -> Result<Vec<(ManifestToken<'_>, usize)>, (usize, &'static str)> {
+pub fn tokens(text: &str) -> Result<Vec<Lexeme<'_>>, (usize, &'static str)> {
     let mut lexer = Lexer { rest: text, heredoc_tags: Vec::new(), tokens: Vec::new() };
     let mut line = 1;
+    let mut is_spaced = true;
     while !lexer.rest.is_empty() {
         let (token, length) = lexer.next().map_err(|what| (line, what))?;
-        lexer.tokens.extend(token.map(|token| (token, line)));
+        lexer.tokens.extend(token.map(|token| Lexeme { token, line, is_spaced }));
+        is_spaced = token.is_none();
         line += lexer.rest[..length].bytes().filter(|&byte| byte == b'\n').count();
         lexer.rest = &lexer.rest[length..];
     }
@@ -30,7 +44,7 @@ struct Lexer<'a> {
     rest: &'a str,
     /// Of heredocs that were opened on this line, whose text starts on the next.
     heredoc_tags: Vec<&'a str>,
-    tokens: Vec<(ManifestToken<'a>, usize)>,
+    tokens: Vec<Lexeme<'a>>,
 }
 
 impl<'a> Lexer<'a> {
@@ -46,8 +60,9 @@ impl<'a> Lexer<'a> {
             '/' if rest.starts_with("/*") => Ok((None, 4 + rest[2..].find("*/").ok_or("a comment")?)),
             '\'' => closing(rest, b'\'')
                 .map_or(Err("a string"), |end| token(ManifestToken::SingleQuoted(&rest[1..end]), end + 1)),
-            '"' => closing_double(rest)
-                .map_or(Err("a string"), |end| token(ManifestToken::DoubleQuoted(&rest[1..end]), end + 1)),
+            '"' => {
+                partner(rest).map_or(Err("a string"), |end| token(ManifestToken::DoubleQuoted(&rest[1..end]), end + 1))
+            }
             '/' if self.expects_value() => match closing(rest, b'/').filter(|&end| !rest[..end].contains('\n')) {
                 Some(end) => token(ManifestToken::Regex(&rest[1..end]), end + 1),
                 None => token(ManifestToken::Mark("/"), 1),
@@ -62,10 +77,12 @@ impl<'a> Lexer<'a> {
                 let length = 1 + name_length(&rest[1..]);
                 token(ManifestToken::Variable(&rest[1..length]), length)
             }
-            _ => match name_length(rest) {
+            _ => match word_length(rest) {
                 0 => {
-                    let is_pair = ["=>", "==", "=~", "->", "~>", "+>"].iter().any(|pair| rest.starts_with(pair));
-                    let length = if is_pair { 2 } else { first.len_utf8() };
+                    let length = LONG_MARKS
+                        .iter()
+                        .find(|mark| rest.starts_with(**mark))
+                        .map_or(first.len_utf8(), |mark| mark.len());
                     token(ManifestToken::Mark(&rest[..length]), length)
                 }
                 length => token(ManifestToken::Word(&rest[..length]), length),
@@ -75,7 +92,7 @@ impl<'a> Lexer<'a> {
 
     /// After a value, a slash divides.
     fn expects_value(&self) -> bool {
-        match self.tokens.last().map(|(token, _)| *token) {
+        match self.tokens.last().map(|last| last.token) {
             Some(ManifestToken::Word(word)) => {
                 ["node", "and", "or", "in", "if", "elsif", "unless", "case"].contains(&word)
             }
@@ -94,6 +111,21 @@ impl<'a> Lexer<'a> {
         }
         Some(length)
     }
+}
+
+/// As [`name_length`], but a bare word may hold hyphens, and a number a point.
+fn word_length(text: &str) -> usize {
+    let joint = match text.chars().next() {
+        Some('0'..='9') => '.',
+        Some('a'..='z' | '_') => '-',
+        _ => return name_length(text),
+    };
+    let continues = |c: char| if joint == '.' { c.is_ascii_digit() } else { c.is_ascii_alphanumeric() };
+    let mut length = name_length(text);
+    while text[length..].strip_prefix(joint).is_some_and(|rest| rest.starts_with(continues)) {
+        length += 1 + name_length(&text[length + 1..]);
+    }
+    length
 }
 
 /// Of a name such as `::profile::base`, at the start of the text.
@@ -122,11 +154,11 @@ fn closing(text: &str, delimiter: u8) -> Option<usize> {
     None
 }
 
-/// As [`closing`], for a string whose `${...}` may hold strings and braces of their own.
-fn closing_double(text: &str) -> Option<usize> {
+/// The partner of the `"` or `{` that starts the text. A string's `${...}` may hold strings and braces of its own.
+pub fn partner(text: &str) -> Option<usize> {
     let bytes = text.as_bytes();
     let mut at = 1;
-    let mut open = vec![b'"'];
+    let mut open = vec![*bytes.first()?];
     loop {
         match (*open.last()?, *bytes.get(at)?) {
             (_, b'\\') => at += 1,
@@ -134,7 +166,7 @@ fn closing_double(text: &str) -> Option<usize> {
                 open.push(b'{');
                 at += 1;
             }
-            (b'"', b'"') if open.len() == 1 => return Some(at),
+            (b'"', b'"') | (b'{', b'}') if open.len() == 1 => return Some(at),
             (b'"', b'"') | (b'{', b'}') => drop(open.pop()),
             (b'{', byte @ (b'"' | b'{')) => open.push(byte),
             (b'{', b'\'') => at += closing(&text[at..], b'\'')?,

@@ -120,7 +120,8 @@ async fn check_node(
     if flags.sudo_password_prompt {
         login.sudo_password = Some(keyboard.password("sudo password").await?);
     }
-    let resolved = targets::resolve(session, &Selection::Names(vec![node]), &login).await?;
+    let mut resolved = targets::resolve(session, &Selection::Names(vec![node]), &login).await?;
+    targets::host_keys::add_from_facts(session, &mut resolved.targets).await?;
     let [target] = resolved.targets.as_slice() else {
         return Err(Problem::usage(format!("that names {} nodes", resolved.targets.len())).next("Name one."));
     };

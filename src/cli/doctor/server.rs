@@ -10,7 +10,7 @@ use crate::config::puppetdb::PuppetDbConnection;
 use crate::pql::{Entity, Query, SelectedColumn};
 use crate::problem::{Problem, Result};
 use crate::session::Session;
-use crate::source::puppetdb::{PuppetDb, shown_url};
+use crate::source::puppetdb::shown_url;
 use crate::source::{Health, Source};
 use crate::text;
 
@@ -43,7 +43,7 @@ pub(super) async fn check_all(
 
 async fn check_one(session: &Session, connection: &PuppetDbConnection, report: &mut Report) -> Result<()> {
     let reached = async {
-        let db = session.logged(Arc::new(PuppetDb::new(connection)?))?;
+        let db = session.logged(Arc::new(session.puppetdb(connection)?))?;
         db.health().await.map(|health| (db, health))
     };
     let (db, health) = match reached.await {
@@ -51,7 +51,9 @@ async fn check_one(session: &Session, connection: &PuppetDbConnection, report: &
         Err(problem) => return report.outcome("server", Err(problem)),
     };
     let queue = health.queue_depth.map(|depth| format!(", {} queued", text::count_of(depth as usize, "command")));
-    report.outcome("server", Ok(format!("{} answers{}", shown_url(&connection.urls[0]), queue.unwrap_or_default())))?;
+    let via = connection.via.as_ref().map(|host| format!(" through SSH to {host}")).unwrap_or_default();
+    let url = shown_url(&connection.urls[0]);
+    report.outcome("server", Ok(format!("{url} answers{via}{}", queue.unwrap_or_default())))?;
     if connection.urls[0].scheme() == "https" {
         report.outcome("tls", Ok(credentials(connection)))?;
     } else {
@@ -71,6 +73,8 @@ fn credentials(connection: &PuppetDbConnection) -> String {
         Some(format!("verified by {}", trusted.join(" or "))),
         shown(&connection.cert).map(|path| format!("client certificate {path}")),
         shown(&connection.token_file).map(|path| format!("token from {path}")),
+        shown(&connection.bearer_token_file).map(|path| format!("bearer token from {path}")),
+        (!connection.headers.0.is_empty()).then(|| format!("headers {:?}", connection.headers)),
     ];
     lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
 }

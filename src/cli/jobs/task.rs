@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::parameters::ParameterArgs;
 use super::show;
-use crate::bolt::task::Task;
+use crate::bolt::task::{Task, TaskSource};
 use crate::cli::run_options::RunOptions;
 use crate::cli::{Exit, Invocation};
 use crate::jobs::JobRequest;
@@ -40,7 +40,10 @@ pub async fn run(args: TaskArgs, call: &Invocation) -> Result<Exit> {
     match args.verb {
         Verb::Show { name: None } => {
             let tasks = Task::list(&modules);
-            if tasks.iter().all(|(name, _)| name.starts_with("pupdeck::")) {
+            if tasks
+                .iter()
+                .all(|(_, task)| task.as_ref().is_ok_and(|task| !matches!(task.source, TaskSource::Folder(_))))
+            {
                 show::note_none_found("tasks but the built-in ones", &modules, call);
             }
             let described = tasks.into_iter().map(|(name, task)| (name, task.map(|task| task.description().into())));

@@ -111,6 +111,14 @@ impl Prompter for Keyboard {
         let question = format!("{}:\n{list}Trust and record them?", text::count_of(keys.len(), "unknown host key"));
         self.agrees(&question).await.unwrap_or(false)
     }
+
+    async fn tell(&self, news: &str) {
+        let _floor = self.floor.lock().await;
+        if stderr().is_terminal() {
+            show("\r\x1b[K");
+        }
+        output::note(format_args!("note: {}", text::safe_line(news)));
+    }
 }
 
 struct RawMode;

@@ -2,7 +2,7 @@
 
 use std::fs::{File, Metadata};
 use std::io::{self, BufWriter, Read, Write};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -91,6 +91,20 @@ impl Bundle {
             let copied = File::open(path).and_then(|mut file| io::copy(&mut file, copy));
             copied.map(drop).or_usage(format!("cannot copy {}", path.display()))
         })
+    }
+
+    pub fn of_program(text: &str) -> Result<Self> {
+        Self::freeze(Some(0o700), |copy| copy.write_all(text.as_bytes()).or_failed("cannot write a temporary file"))
+    }
+
+    /// Puts it at `place` on this machine, as `receive` would on a node.
+    pub fn unpack(&self, place: &Path) -> io::Result<()> {
+        let mut bytes = vec![0; self.size as usize];
+        self.copy.read_exact_at(&mut bytes, 0)?;
+        match self.mode {
+            Some(mode) => File::options().write(true).create_new(true).mode(mode).open(place)?.write_all(&bytes),
+            None => tar::Archive::new(&bytes[..]).unpack(place),
+        }
     }
 
     pub fn of_members(members: &[BundleEntry]) -> Result<Self> {

@@ -1,8 +1,10 @@
 //! The steps that run a task: a module's, in [`TaskStep`], or one of pupdeck's own.
 //!
-//! `step.rs` ships and starts a module's task, and `result.rs` reads its output as Bolt does. [`Builtin::step`] makes
+//! `step.rs` ships and starts what `packed.rs` has frozen, and `result.rs` reads its output as Bolt does. [`Builtin::step`] makes
 //! the steps of `pupdeck::wait` and `pupdeck::puppet_run`.
 
+pub mod as_plugin;
+mod packed;
 mod result;
 mod step;
 mod wait;

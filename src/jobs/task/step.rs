@@ -1,39 +1,29 @@
 //! Runs a module's task on a node.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use async_trait::async_trait;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::packed::{Candidate, Packed, Start};
 use super::result;
 use crate::bolt::modules::Modules;
 use crate::bolt::parameters::ParameterValues;
-use crate::bolt::task::{Implementation, InputMethod, Task};
+use crate::bolt::task::{StandIn, Task};
 use crate::jobs::ExecOptions;
-use crate::jobs::remote::{self, Bundle, BundleEntry, Script};
-use crate::jobs::script::{check_first_line, program_words};
-use crate::model::value_text;
+use crate::jobs::remote::{self, Script};
+use crate::jobs::script::program_words;
 use crate::problem::{Problem, Result};
 use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
 use crate::text;
-use crate::transport::{Exec, Failure, Login, Stream};
+use crate::transport::{Exec, Failure, FailureKind, Login, Stream};
 
 /// Output is held until it can be redacted, so it has a limit.
 const MOST_OUTPUT_BYTES: usize = 16 << 20;
 
-/// An implementation, ready to send.
-struct Packed {
-    requirements: Vec<String>,
-    input_method: InputMethod,
-    /// Below the place where the bundle is received, or `None` if the bundle is the program alone.
-    program: Option<PathBuf>,
-    file_name: String,
-    bundle: Bundle,
-}
-
 pub struct TaskStep {
     name: String,
-    implementations: Vec<Packed>,
+    implementations: Vec<Candidate>,
     values: ParameterValues,
     options: ExecOptions,
 }
@@ -48,20 +38,7 @@ impl TaskStep {
         options: ExecOptions,
         modules: &Modules,
     ) -> Result<Self> {
-        let usable = task.metadata.implementations.iter().filter(|implementation| {
-            let is_powershell = implementation.input_method.or(task.metadata.input_method)
-                == Some(InputMethod::Powershell)
-                || implementation.name.ends_with(".ps1");
-            !is_powershell && !implementation.remote.unwrap_or(task.metadata.remote)
-        });
-        let implementations: Vec<Packed> = usable.map(|it| pack(task, it, folder, modules)).collect::<Result<_>>()?;
-        if implementations.is_empty() {
-            return Err(Problem::usage(format!(
-                "the task {} is only for PowerShell or the remote transport",
-                task.name
-            ))
-            .next("Only tasks that run on a POSIX node over SSH are supported."));
-        }
+        let implementations = Candidate::all_of(task, folder, modules)?;
         if noop {
             values.insert("_noop".into(), true.into());
         }
@@ -69,99 +46,68 @@ impl TaskStep {
         Ok(Self { name: task.name.clone(), implementations, values, options })
     }
 
-    fn implementation_for(&self, login: &Login) -> Option<&Packed> {
+    pub fn of_stand_in(stand_in: StandIn, values: ParameterValues, options: ExecOptions) -> Result<Self> {
+        Ok(Self {
+            name: stand_in.to_string(),
+            implementations: vec![Candidate::of_stand_in(stand_in)?],
+            values,
+            options,
+        })
+    }
+
+    fn implementation_for(&self, login: &Login) -> Option<&Result<Packed>> {
         let features = login.features.as_deref().unwrap_or_default();
-        let is_met = |need: &String| need == "shell" || features.contains(need);
-        self.implementations.iter().find(|packed| packed.requirements.iter().all(is_met))
+        self.implementations.iter().find(|candidate| candidate.suits(features)).map(|candidate| &candidate.packed)
     }
 
     fn choose(&self, node: &NodeRun) -> Result<&Packed, Abort> {
-        self.implementation_for(&node.target().login).ok_or_else(|| {
-            let needs: Vec<String> =
-                self.implementations.iter().map(|packed| packed.requirements.join(" and ")).collect();
+        let Some(packed) = self.implementation_for(&node.target().login) else {
+            let needs: Vec<String> = self.implementations.iter().map(|it| it.requirements.join(" and ")).collect();
             let message = format!(
                 "{} needs the feature {}: add it to the target's `features` in the inventory",
                 self.name,
                 needs.join(" or ")
             );
-            StepResult::failed(&message)
-                .with_error("bolt/no-implementation", "NO_IMPLEMENTATION", &message, json!({}))
-                .into()
-        })
+            let failed = StepResult::failed(&message);
+            return Err(failed.with_error("bolt/no-implementation", "NO_IMPLEMENTATION", &message, json!({})).into());
+        };
+        Ok(packed.as_ref().map_err(Clone::clone)?)
     }
 
     fn script(&self, packed: &Packed, node: &NodeRun) -> Result<Script> {
-        let mut script = Script::new("task", remote::PROGRAM, &self.options.run_as, node);
-        let name = if packed.program.is_some() { "modules" } else { &packed.file_name };
-        let mut values = self.values.clone();
-        let mut path = format!("{}/{name}", script.work_dir());
-        if let Some(program) = &packed.program {
-            values.insert("_installdir".into(), path.as_str().into());
-            path = format!("{path}/{}", program.display());
-        }
-        if packed.input_method != InputMethod::Stdin {
-            script = script.env(variables(&values));
-        }
-        let input = if packed.input_method == InputMethod::Environment {
-            String::new()
-        } else {
-            Value::Object(values).to_string()
-        };
+        let script = Script::new("task", remote::PROGRAM, &self.options.run_as, node);
+        let Start { path, env, input } = packed.start(script.work_dir(), self.values.clone());
         // A terminal would mix stderr into the result.
         let hides_stderr = node.target().login.tty == Some(true);
-        let script = script.set("NAME", name).set("HIDE_STDERR", if hides_stderr { "1" } else { "" });
-        Ok(script.set_words("WORDS", &program_words(node, path))?.send(input + "\n", &packed.bundle, node))
+        let script = script.env(env).set("NAME", packed.name()).set("HIDE_STDERR", if hides_stderr { "1" } else { "" });
+        Ok(script.set_words("WORDS", &program_words(node, path))?.send(
+            input
+                + "
+",
+            &packed.bundle,
+            node,
+        ))
     }
-}
-
-fn variables(values: &ParameterValues) -> Vec<(String, String)> {
-    let text = |value: &Value| if value.is_null() { "null".into() } else { value_text(value).into_owned() };
-    values.iter().map(|(name, value)| (format!("PT_{name}"), text(value))).collect()
-}
-
-fn pack(task: &Task, implementation: &Implementation, folder: &Path, modules: &Modules) -> Result<Packed> {
-    let missing = |file: &str| {
-        Problem::usage(format!("the task {} needs {file}, which is not there", task.name))
-            .next("Install the module that has it, or correct the task's metadata.")
-    };
-    let file_name = implementation.name.clone();
-    let path = Some(folder.join(&file_name)).filter(|path| !file_name.contains('/') && path.is_file());
-    let path = path.ok_or_else(|| missing(&file_name))?;
-    check_first_line(&path)?;
-    let mut members = Vec::new();
-    for file in task.metadata.files.iter().chain(&implementation.files) {
-        let is_shared = matches!(file.split('/').nth(1), Some("files" | "lib" | "scripts" | "tasks"));
-        let source = modules.inside(file).filter(|_| is_shared).ok_or_else(|| missing(file))?;
-        members.extend(BundleEntry::walk(&source, Path::new(file), true, |_| true)?);
-    }
-    let module = task.name.split("::").next().unwrap_or_default();
-    let program = (!members.is_empty()).then(|| Path::new(module).join("tasks").join(&file_name));
-    let bundle = match &program {
-        None => Bundle::of_file(&path, 0o700)?,
-        Some(name) => {
-            let program = BundleEntry::walk(&path, name, true, |_| true)?.into_iter();
-            members.extend(program.map(|member| BundleEntry { is_program: true, ..member }));
-            Bundle::of_members(&members)?
-        }
-    };
-    let input_method = implementation.input_method.or(task.metadata.input_method).unwrap_or_default();
-    Ok(Packed { requirements: implementation.requirements.clone(), input_method, program, file_name, bundle })
 }
 
 #[async_trait]
 impl Step for TaskStep {
     fn spec(&self) -> StepSpec {
-        let digests: Vec<&str> = self.implementations.iter().map(|packed| packed.bundle.digest()).collect();
+        let digests: Vec<&str> =
+            self.implementations.iter().flat_map(|it| &it.packed).map(|packed| packed.bundle.digest()).collect();
         StepSpec { recipe: json!({"sha256": digests}), ..self.options.spec("task", &self.name) }
     }
 
     /// A node that no implementation suits fails by itself, as in Bolt.
     fn check(&self, login: &Login) -> Result<(), Failure> {
         match self.implementation_for(login) {
-            Some(packed) if packed.input_method != InputMethod::Stdin => {
-                Exec { env: variables(&self.values), ..Exec::new(remote::PROGRAM) }.check(login)
+            Some(Ok(packed)) => {
+                Exec { env: packed.start("", self.values.clone()).env, ..Exec::new(remote::PROGRAM) }.check(login)
             }
-            _ => Ok(()),
+            Some(Err(Problem { cause, next_step, .. })) => {
+                Err(Failure { cure: next_step.clone(), ..Failure::new(FailureKind::CommandError, cause) })
+            }
+            None => Ok(()),
         }
     }
 

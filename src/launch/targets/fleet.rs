@@ -3,11 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::bolt::inventory::FleetQueries;
 use crate::model::{Node, value_text};
 use crate::pql::{Entity, Expr, Field, LONGEST_COLUMN, Path, Query, Scope};
 use crate::problem::{Problem, Result, UserOption};
@@ -69,13 +67,13 @@ impl SessionFleet<'_> {
     }
 }
 
-#[async_trait]
-impl FleetQueries for SessionFleet<'_> {
-    async fn certnames(&self, query: &str) -> Result<Vec<String>> {
+/// For the inventory's `puppetdb` plugin.
+impl SessionFleet<'_> {
+    pub async fn certnames(&self, query: &str) -> Result<Vec<String>> {
         self.active_nodes(&plugin_scope(query)?).await
     }
 
-    async fn fact(&self, query: &str, path: &[&str]) -> Result<HashMap<String, Value>> {
+    pub async fn fact(&self, query: &str, path: &[&str]) -> Result<HashMap<String, Value>> {
         let scope = plugin_scope(query)?;
         let column = Field::fact(Path::keys(path.iter().copied()));
         let key = column.to_string();

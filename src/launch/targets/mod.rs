@@ -4,7 +4,9 @@
 
 mod duplicates;
 mod fleet;
+pub mod host_keys;
 mod host_list;
+mod plugins;
 pub(super) mod rerun;
 mod selection;
 mod snapshot;
@@ -16,10 +18,11 @@ use indexmap::IndexMap;
 
 use self::fleet::SessionFleet;
 pub use self::host_list::{read_list, split_words};
+use self::plugins::SessionPlugins;
 pub use self::rerun::Rerun;
 use self::rerun::{OwnHosts, RerunSource};
 pub use self::selection::Selection;
-use crate::bolt::inventory::{Inventory, TargetBuilder, TargetName};
+use crate::bolt::inventory::{Inventory, Passwords, TargetBuilder, TargetName};
 use crate::bolt::project::BoltProject;
 use crate::pql::Scope;
 use crate::problem::{Problem, Result, UserOption};
@@ -43,6 +46,14 @@ pub struct ResolvedTargets {
     pub warnings: Vec<String>,
     /// What Bolt's files ask for.
     pub concurrency: Option<NonZeroUsize>,
+}
+
+pub struct Listing {
+    pub targets: Vec<ListedTarget>,
+    /// What was ignored on the way.
+    pub notes: Vec<String>,
+    /// Why targets are missing from it.
+    pub gap: Option<Problem>,
 }
 
 /// A target and the inventory groups that hold it, strongest first.
@@ -72,8 +83,9 @@ pub async fn resolve_each(session: &Session, selections: &[Selection], login: &L
         }
         chosen.push(names);
     }
-    let builder = TargetBuilder::new(&chooser.inventory, &chooser.project, login);
-    let targets = builder.each_target(&chosen.concat()).collect::<Result<Vec<_>>>()?;
+    let targets = chooser.targets(&chosen.concat(), login, Passwords::Wanted).await;
+    let targets = targets.into_iter().collect::<Result<Vec<_>>>()?;
+    let builder = TargetBuilder::new(&chooser.inventory, &chooser.project, login, Passwords::Wanted);
     let names = || targets.iter().map(|target| target.name.clone());
     let by_key: HashMap<String, String> = names().map(|name| (name.to_lowercase(), name)).collect();
     let members = |names: &Vec<TargetName>| names.iter().filter_map(|name| by_key.get(&name.key())).cloned().collect();
@@ -101,18 +113,19 @@ fn nothing_matched(selection: &Selection, rerun: Option<&RerunSource>) -> Proble
     }
 }
 
-/// The selection's targets, or else the whole inventory's, and what was ignored on the way.
-pub async fn list(session: &Session, selection: Option<&Selection>) -> Result<(Vec<ListedTarget>, Vec<String>)> {
+/// The selection's targets, or else the whole inventory's.
+pub async fn list(session: &Session, selection: Option<&Selection>) -> Result<Listing> {
     let mut chooser = Chooser::new(session).await?;
     let flags = Login::default();
     let names = match selection {
         Some(selection) => chooser.names(selection).await?,
         None => chooser.inventory.known_names(),
     };
-    let builder = TargetBuilder::new(&chooser.inventory, &chooser.project, &flags);
+    let targets = chooser.targets(&names, &flags, Passwords::Unwanted).await;
+    let builder = TargetBuilder::new(&chooser.inventory, &chooser.project, &flags, Passwords::Unwanted);
     let mut listed = Vec::new();
     let mut notes = builder.notes();
-    for target in builder.each_target(&names) {
+    for target in targets {
         match target {
             Ok(target) => listed.push(ListedTarget { groups: builder.groups(&target.name), target }),
             Err(problem) if selection.is_none() => notes.push(problem.cause),
@@ -122,7 +135,9 @@ pub async fn list(session: &Session, selection: Option<&Selection>) -> Result<(V
     if let Some(Selection::Names(_)) = selection {
         notes.extend(unlisted(&chooser.inventory, &listed));
     }
-    Ok((listed, notes))
+    let gap = chooser.inventory.gap().filter(|_| selection.is_none()).cloned();
+    notes.retain(|note| gap.as_ref().is_none_or(|gap| !note.ends_with(&gap.cause)));
+    Ok(Listing { targets: listed, notes, gap })
 }
 
 /// A role or a misspelt group passes for a host, and would be listed as if it were known.
@@ -159,7 +174,7 @@ impl<'a> Chooser<'a> {
         session.policy().allow_local_paths()?;
         let project = project(session)?;
         let flag = session.options().inventory.as_deref();
-        let inventory = Inventory::load(&project, flag, &SessionFleet(session)).await?;
+        let inventory = Inventory::load(&project, flag, &SessionPlugins(session)).await?;
         Ok(Self {
             session,
             project,
@@ -214,6 +229,17 @@ impl<'a> Chooser<'a> {
                     names.extend(Box::pin(self.names(part)).await?);
                 }
                 Ok(names)
+            }
+        }
+    }
+
+    /// Built again for as long as that turns up plugins that have not been asked.
+    async fn targets(&mut self, names: &[TargetName], flags: &Login, passwords: Passwords) -> Vec<Result<Target>> {
+        loop {
+            let targets =
+                TargetBuilder::new(&self.inventory, &self.project, flags, passwords).each_target(names).collect();
+            if !self.inventory.settle_plugins(&self.project, &SessionPlugins(self.session)).await {
+                return targets;
             }
         }
     }

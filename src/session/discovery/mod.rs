@@ -8,9 +8,11 @@ use std::path::{Path, PathBuf};
 
 use url::Url;
 
-use crate::config::puppetdb::{PuppetDbConnection, PuppetDbOverrides, PuppetDbSettings};
+use crate::config::puppetdb::{Headers, PuppetDbConnection, PuppetDbOverrides, PuppetDbSettings, server_url};
 use crate::config::{Settings, home_dir, system_root};
 use crate::problem::{Problem, Result, UserOption};
+
+const ON_ITS_OWN_MACHINE: &str = "http://localhost:8080";
 
 /// What one place says.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +23,10 @@ struct Layer {
     pub key: Option<PathBuf>,
     /// `Some(None)` turns the default token file off.
     pub token_file: Option<Option<PathBuf>>,
+    pub bearer_token_file: Option<PathBuf>,
+    pub headers: Headers,
+    /// Only from the command line and the settings: no other tool's file makes pupdeck log in anywhere.
+    pub via: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -51,10 +57,16 @@ impl Discovery {
     pub fn search(flags: &PuppetDbOverrides, settings: &Settings, project: Option<&Path>) -> Self {
         let home = home_dir();
         let root = &system_root();
-        let own = [
+        let mut own = vec![
             ("the command line".into(), Ok(from_flags(flags))),
             (settings.file.display().to_string(), Ok(from_settings(settings))),
         ];
+        // Other tools' addresses are meant from this machine, so they are no use on the far side of a tunnel.
+        let has_own_server = !flags.urls.is_empty() || !settings.puppetdb.server_urls.0.is_empty();
+        if !has_own_server && (flags.via.is_some() || settings.puppetdb.via.is_some()) {
+            let urls = server_url(ON_ITS_OWN_MACHINE).into_iter().collect();
+            own.push(("the default for a tunnel".into(), Ok(Some(Layer { urls, ..Layer::default() }))));
+        }
         let readings =
             own.into_iter().chain([other_tools::bolt(project)]).chain(other_tools::client_tools(&home, root));
         Self::merge(readings, other_tools::terminus(&home, root), &home, &settings.puppetdb)
@@ -129,8 +141,20 @@ impl Merged {
         let is_for_another_server = !own.urls.is_empty() && !weaker.urls.is_empty() && !shares_a_host;
         let is_plain_http = !own.urls.is_empty() && own.urls.iter().all(|url| url.scheme() == "http");
         let mut gave = Vec::new();
+        if own.via.is_none() && weaker.via.is_some() && !is_for_another_server {
+            own.via = weaker.via;
+            gave.push("via");
+        }
         if is_plain_http {
             return gave;
+        }
+        if own.bearer_token_file.is_none() && weaker.bearer_token_file.is_some() && !is_for_another_server {
+            own.bearer_token_file = weaker.bearer_token_file;
+            gave.push("bearer_token_file");
+        }
+        if own.headers.0.is_empty() && !weaker.headers.0.is_empty() && !is_for_another_server {
+            own.headers = weaker.headers;
+            gave.push("headers");
         }
         self.is_cacert_borrowed |= own.cacert.is_none() && weaker.cacert.is_some() && !own.urls.is_empty();
         if own.urls.is_empty() && !weaker.urls.is_empty() {
@@ -158,7 +182,7 @@ impl Merged {
     }
 
     fn finish(self, home: &Path, settings: &PuppetDbSettings) -> Option<PuppetDbConnection> {
-        let Layer { urls, cacert, cert, key, token_file } = self.layer;
+        let Layer { urls, cacert, cert, key, token_file, bearer_token_file, headers, via } = self.layer;
         let may_use_default_token = cert.is_none() && urls.iter().all(|url| url.scheme() == "https");
         let default_token =
             || Some(home.join(".puppetlabs/token")).filter(|path| may_use_default_token && path.exists());
@@ -173,6 +197,9 @@ impl Merged {
         Some(PuppetDbConnection {
             trusts_system_roots: cacert.is_none() || self.is_cacert_borrowed,
             token_file,
+            bearer_token_file,
+            headers,
+            via,
             connect_timeout: settings.connect_timeout.unsigned_abs(),
             stall_timeout: settings.stall_timeout.unsigned_abs(),
             urls,
@@ -185,14 +212,14 @@ impl Merged {
 
 impl Layer {
     fn unless_empty(self) -> Option<Self> {
-        let has_file = self.cacert.is_some() || self.cert.is_some() || self.key.is_some() || self.token_file.is_some();
-        (has_file || !self.urls.is_empty()).then_some(self)
+        let has_file = [&self.cacert, &self.cert, &self.key, &self.bearer_token_file].iter().any(|file| file.is_some());
+        (has_file || self.token_file.is_some() || self.via.is_some() || !self.urls.is_empty()).then_some(self)
     }
 }
 
 fn from_flags(flags: &PuppetDbOverrides) -> Option<Layer> {
-    let PuppetDbOverrides { urls, cacert, cert, key, token_file } = flags.clone();
-    Layer { urls, cacert, cert, key, token_file: token_file.map(Some) }.unless_empty()
+    let PuppetDbOverrides { urls, cacert, cert, key, token_file, via } = flags.clone();
+    Layer { urls, cacert, cert, key, token_file: token_file.map(Some), via, ..Layer::default() }.unless_empty()
 }
 
 fn from_settings(settings: &Settings) -> Option<Layer> {
@@ -204,6 +231,9 @@ fn from_settings(settings: &Settings) -> Option<Layer> {
         cert: path(&section.cert),
         key: path(&section.key),
         token_file: path(&section.token_file).map(Some),
+        bearer_token_file: path(&section.bearer_token_file),
+        headers: Headers::default(),
+        via: section.via.clone(),
     }
     .unless_empty()
 }

@@ -1,5 +1,6 @@
 //! Reads what Bolt, `puppet query` and Puppet's terminus have been told about PuppetDB.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -8,8 +9,8 @@ use serde::Deserialize;
 use url::Url;
 
 use super::{Layer, Reading};
-use crate::bolt::project::BoltProject;
-use crate::config::puppetdb::{ServerUrls, server_url};
+use crate::bolt::project::{BoltProject, PuppetDbSection};
+use crate::config::puppetdb::{Headers, ServerUrls, server_url};
 use crate::config::resolve_path;
 use crate::problem::{Problem, Result, ResultExt, UserOption};
 use crate::text::file;
@@ -23,11 +24,9 @@ pub(super) fn bolt(project: Option<&Path>) -> Reading {
     };
     let name = section.file.display().to_string();
     let urls = section.server_urls.iter().map(|url| bolt_url(url)).collect::<Result<_, _>>().or_usage(&name);
-    let token_file = if section.cert.is_some() { None } else { section.token };
-    (
-        name,
-        urls.map(|urls| Some(Layer { urls, cacert: section.cacert, cert: section.cert, key: section.key, token_file })),
-    )
+    let token_file = if section.cert.is_some() { None } else { section.token.clone() };
+    let PuppetDbSection { cacert, cert, key, headers, .. } = section;
+    (name, urls.map(|urls| Some(Layer { urls, cacert, cert, key, token_file, headers, ..Layer::default() })))
 }
 
 fn bolt_url(written: &str) -> Result<Url, String> {
@@ -83,6 +82,7 @@ fn parse_client_tools(text: &str, folder: &Path) -> Result<Option<Layer>> {
         key: Option<PathBuf>,
         #[serde(rename = "token-file", alias = "token")]
         token_file: Option<PathBuf>,
+        headers: BTreeMap<String, String>,
     }
     let document: Document = serde_json::from_str(text).or_usage("bad JSON settings")?;
     let path = |written: Option<PathBuf>| {
@@ -94,6 +94,8 @@ fn parse_client_tools(text: &str, folder: &Path) -> Result<Option<Layer>> {
         cert: path(section.cert),
         key: path(section.key),
         token_file: path(section.token_file).map(Some),
+        headers: Headers(section.headers.into_iter().collect()),
+        ..Layer::default()
     }))
 }
 
@@ -106,7 +108,8 @@ fn parse_terminus(text: &str, confdir: &Path, vardir: &Path) -> Result<Option<La
     // The key is usually root's alone. Others go without, which is enough behind a load balancer.
     let (cert, key) = puppet.identity().filter(|(_, key)| wants_identity && File::open(key).is_ok()).unzip();
     let cacert = puppet.path("localcacert").unwrap_or_else(|| puppet.ssldir().join("certs/ca.pem"));
-    Ok(Some(Layer { urls, cacert: Some(cacert).filter(|path| path.exists()), cert, key, token_file: Some(None) }))
+    let cacert = Some(cacert).filter(|path| path.exists());
+    Ok(Some(Layer { urls, cacert, cert, key, token_file: Some(None), ..Layer::default() }))
 }
 
 fn parse_ini(text: &str) -> Result<Ini> {

@@ -7,6 +7,7 @@ use reqwest::StatusCode;
 use url::Url;
 
 use super::{rows, shown_url, tls};
+use crate::pql::Query;
 use crate::problem::{Problem, UserOption};
 use crate::text;
 
@@ -22,6 +23,8 @@ pub(super) enum RequestFailure {
     /// With the server's last words, if it had any.
     Cut(Option<String>),
     RowTooLong,
+    /// The way to the server could not be opened.
+    NoPassage(Problem),
     /// Whoever takes the rows has had enough.
     Reader(Problem),
 }
@@ -45,6 +48,7 @@ impl RequestFailure {
             Self::NotPuppetDb(_) => "the answer is not PuppetDB's JSON".into(),
             Self::Cut(_) => "the answer was cut short".into(),
             Self::RowTooLong => "a row is too long".into(),
+            Self::NoPassage(problem) => problem.cause.clone(),
             Self::Reader(_) => "the answer was not read to its end".into(),
         }
     }
@@ -64,7 +68,7 @@ impl RequestFailure {
                 Problem::failed(format!("a row is over the limit of {}", text::bytes(rows::LONGEST_ROW as u64)))
                     .next("Project fewer fields.")
             }
-            Self::Reader(problem) => problem,
+            Self::NoPassage(problem) | Self::Reader(problem) => problem,
         }
     }
 }
@@ -78,7 +82,13 @@ pub(super) fn explain(failures: Vec<(&Url, RequestFailure)>, stall_timeout: Dura
     problems.reduce(join).unwrap_or_else(|| Problem::usage("no PuppetDB server is set"))
 }
 
-pub(super) fn refused_query(message: &str) -> Problem {
+pub(super) fn refused_query(query: &Query, message: &str) -> Problem {
+    // The server turns `match()` into the paths that it knows, and with none it trips over its own empty result.
+    if message.contains("found for class: nil") && query.to_string().contains("match(") {
+        return Problem::usage("PuppetDB knows no fact whose path fits the `match()` in this query").next(
+            "A pattern must cover a whole key, without ^ or $. `pupdeck facts` lists the facts that nodes have.",
+        );
+    }
     Problem::usage(format!("PuppetDB refused the query{}", excerpt(message))).next("Correct the query and try again.")
 }
 
@@ -96,9 +106,16 @@ fn network_problem(error: &reqwest::Error, stall_timeout: Duration) -> Problem {
         tls::explain(error)
     } else if error.is_connect() {
         let why = if error.is_timeout() { "timed out".into() } else { root.to_string() };
-        Problem::failed(format!("cannot connect: {why}")).next(
-            "Check the address, and that PuppetDB is running. `pupdeck doctor` shows where the address came from.",
-        )
+        let mut step =
+            "Check the address, and that PuppetDB is running. `pupdeck doctor` shows where the address came from."
+                .to_owned();
+        if error.url().is_some_and(|url| url.port() == Some(8080) && !super::client::is_loopback(url)) {
+            step += &format!(
+                "\nPort 8080 usually answers only on its own machine: reach it with {} HOST.",
+                UserOption::Via
+            );
+        }
+        Problem::failed(format!("cannot connect: {why}")).next(step)
     } else if error.is_timeout() {
         Problem::failed(format!("nothing came for {}", text::duration(stall_timeout.as_secs())))
             .next("Narrow the query, or raise stall_timeout under [puppetdb] in the settings.")

@@ -1,41 +1,44 @@
 //! A live PuppetDB as a [`Source`]. It only ever reads: no path here leads to the command or admin endpoints.
 //!
 //! Start at [`PuppetDb`], which tries each server in turn. `rows` cuts an answer into rows as it arrives, `failure`
-//! explains what went wrong, `steering` keeps queries off the history, `tls` sets up certificates, and `health` reads
-//! the server's own status.
+//! explains what went wrong, `steering` keeps queries off the history, `client` and `tls` set up credentials, and
+//! `health` reads the server's own status.
 
+mod client;
 mod failure;
 mod health;
 mod rows;
 mod steering;
 mod tls;
 
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use reqwest::header::{ACCEPT, HeaderMap, HeaderValue};
 use reqwest::{Client, Response, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use url::{Host, Url};
+use url::Url;
 
 use self::failure::RequestFailure;
 use self::rows::RowSplitter;
 use super::{Health, Origin, RowSink, Source};
 use crate::config::puppetdb::PuppetDbConnection;
 use crate::pql::{self, Delivery, Query};
-use crate::problem::{Problem, Result, ResultExt, UserOption};
-use crate::text::file;
+use crate::problem::Result;
 
 /// For error pages and the small documents about the server.
 const LONGEST_SHORT_REPLY: usize = 1 << 20;
 
 pub struct PuppetDb {
-    client: Client,
+    /// One for each of `urls`.
+    clients: Vec<Client>,
     urls: Vec<Url>,
+    passage: Option<Arc<dyn Passage>>,
     /// Where the next request starts, so that a dead server costs its time-out once.
     preferred: AtomicUsize,
     stall_timeout: Duration,
@@ -43,28 +46,41 @@ pub struct PuppetDb {
     takes_timeout: AtomicBool,
 }
 
+/// A way to servers that this machine cannot reach by itself.
+#[async_trait]
+pub trait Passage: Send + Sync {
+    /// The local socket that stands for a server.
+    fn socket(&self, host: &str, port: u16) -> PathBuf;
+
+    /// Makes sure that the socket answers.
+    async fn open(&self, host: &str, port: u16) -> Result<()>;
+}
+
 impl PuppetDb {
     /// Reads the certificates and the token. Nothing is sent yet.
     pub fn new(connection: &PuppetDbConnection) -> Result<Self> {
-        let mut headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("application/json"))]);
-        if let Some(path) = &connection.token_file {
-            headers.insert("X-Authentication", read_token(path)?);
+        let client = client::build(connection, None)?;
+        Ok(Self::of(connection, vec![client; connection.urls.len()], None))
+    }
+
+    pub fn through(connection: &PuppetDbConnection, passage: Arc<dyn Passage>) -> Result<Self> {
+        let client = |url| {
+            let (host, port) = host_and_port(url);
+            client::build(connection, Some(passage.socket(host, port)))
+        };
+        let clients = connection.urls.iter().map(client).collect::<Result<_>>()?;
+        Ok(Self::of(connection, clients, Some(passage)))
+    }
+
+    fn of(connection: &PuppetDbConnection, clients: Vec<Client>, passage: Option<Arc<dyn Passage>>) -> Self {
+        Self {
+            clients,
+            urls: connection.urls.clone(),
+            passage,
+            preferred: AtomicUsize::new(0),
+            stall_timeout: connection.stall_timeout,
+            takes_timeout: AtomicBool::new(true),
         }
-        let mut builder = Client::builder()
-            .user_agent(concat!("pupdeck/", env!("CARGO_PKG_VERSION")))
-            .default_headers(headers)
-            .tls_backend_preconfigured(tls::config(connection)?)
-            // A redirect would carry the token to wherever it points.
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(connection.connect_timeout)
-            .read_timeout(connection.stall_timeout);
-        if connection.urls.iter().all(is_loopback) {
-            builder = builder.no_proxy();
-        }
-        let client = builder.build().or_usage("cannot set up the PuppetDB client")?;
-        let urls = connection.urls.clone();
-        let stall_timeout = connection.stall_timeout;
-        Ok(Self { client, urls, preferred: AtomicUsize::new(0), stall_timeout, takes_timeout: AtomicBool::new(true) })
     }
 
     /// Each server once, from the one that answered last.
@@ -78,8 +94,13 @@ impl PuppetDb {
 
     /// A GET, or with a body a POST.
     async fn send(&self, server: &Url, path: &str, body: Option<&Value>) -> Result<Response, RequestFailure> {
+        if let Some(passage) = &self.passage {
+            let (host, port) = host_and_port(server);
+            passage.open(host, port).await.map_err(RequestFailure::NoPassage)?;
+        }
+        let client = &self.clients[self.urls.iter().position(|url| url == server).unwrap_or_default()];
         let url = format!("{server}{path}");
-        let request = body.map_or_else(|| self.client.get(&url), |body| self.client.post(&url).json(body));
+        let request = body.map_or_else(|| client.get(&url), |body| client.post(&url).json(body));
         let response = request.send().await?;
         match response.status() {
             StatusCode::OK => Ok(response),
@@ -187,7 +208,7 @@ impl Source for PuppetDb {
             match failure {
                 RequestFailure::Reader(problem) => return Err(problem),
                 RequestFailure::Status(StatusCode::BAD_REQUEST, ref message) if !failure::is_html(message) => {
-                    return Err(failure::refused_query(message));
+                    return Err(failure::refused_query(&query, message));
                 }
                 _ => failures.push((server, failure)),
             }
@@ -224,28 +245,8 @@ pub fn shown_url(url: &Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/'))
 }
 
-/// A tunnel's end is never behind the proxy that the environment names.
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
-}
-
-fn read_token(path: &std::path::Path) -> Result<HeaderValue> {
-    const CURE: &str = "The token setting names a file that holds the token alone, on one line.";
-    // What looks like a missing file may be the token itself, which must not be echoed.
-    if !path.exists() && path.parent().is_some_and(|folder| folder.as_os_str().is_empty()) {
-        return Err(Problem::usage(format!("{} does not name a file", UserOption::Token)).next(CURE));
-    }
-    let text = file::read(path)?;
-    let mut token = HeaderValue::from_str(text.trim())
-        .ok()
-        .filter(|token| !token.is_empty())
-        .ok_or_else(|| Problem::usage(format!("{} does not hold a token", path.display())).next(CURE))?;
-    token.set_sensitive(true);
-    Ok(token)
+fn host_and_port(url: &Url) -> (&str, u16) {
+    (url.host_str().unwrap_or_default().trim_matches(['[', ']']), url.port_or_known_default().unwrap_or_default())
 }
 
 async fn short_reply(mut response: Response) -> Result<String, RequestFailure> {

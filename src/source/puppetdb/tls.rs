@@ -24,7 +24,9 @@ pub(super) fn config(connection: &PuppetDbConnection) -> Result<ClientConfig> {
     let connection = if connection.urls.iter().any(|url| url.scheme() == "https") { connection } else { &none };
 
     let provider = Arc::new(crypto::aws_lc_rs::default_provider());
-    let verifier = Verifier { roots: roots(connection)?, algorithms: provider.signature_verification_algorithms };
+    let given = connection.cacert.as_deref().map(certificates).transpose()?.unwrap_or_default();
+    let verifier =
+        Verifier { roots: roots(connection, &given)?, given, algorithms: provider.signature_verification_algorithms };
     let builder = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .or_failed("cannot set up TLS")?
@@ -44,14 +46,14 @@ pub(super) fn config(connection: &PuppetDbConnection) -> Result<ClientConfig> {
     }
 }
 
-fn roots(connection: &PuppetDbConnection) -> Result<RootCertStore> {
+fn roots(connection: &PuppetDbConnection, given: &[CertificateDer<'static>]) -> Result<RootCertStore> {
     let mut roots = RootCertStore::empty();
     if connection.trusts_system_roots {
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     }
     if let Some(path) = &connection.cacert {
-        for certificate in certificates(path)? {
-            roots.add(certificate).or_usage(format!("cannot trust {}", path.display()))?;
+        for certificate in given {
+            roots.add(certificate.clone()).or_usage(format!("cannot trust {}", path.display()))?;
         }
     }
     Ok(roots)
@@ -79,6 +81,10 @@ pub(super) fn explain(error: &Error) -> Problem {
             "its certificate is from an authority that is not trusted".into(),
             format!("Give {} the authority's certificate, usually Puppet's ssl/certs/ca.pem.", UserOption::Cacert),
         ),
+        Error::InvalidCertificate(Fault::Other(fault)) if fault.to_string().contains("CaUsedAsEndEntity") => (
+            "its certificate is self-signed, and is not trusted".into(),
+            format!("Give {} that certificate itself.", UserOption::Cacert),
+        ),
         Error::InvalidCertificate(fault @ (Fault::NotValidForName | Fault::NotValidForNameContext { .. })) => (
             format!("its certificate is for another name: {fault}"),
             "Use the certificate's name in the address.".into(),
@@ -104,10 +110,11 @@ pub(super) fn explain(error: &Error) -> Problem {
 }
 
 /// rustls's own checks, except that a certificate with no subjectAltName is matched by its common name, as OpenSSL and
-/// so Puppet itself do.
+/// so Puppet itself do. They also take a server's own certificate, if that is what was given as the authority.
 #[derive(Debug)]
 struct Verifier {
     roots: RootCertStore,
+    given: Vec<CertificateDer<'static>>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
@@ -121,7 +128,11 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         let parsed = ParsedCertificate::try_from(certificate)?;
-        verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, intermediates, now, self.algorithms.all)?;
+        match verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, intermediates, now, self.algorithms.all) {
+            // rustls refuses it for calling itself an authority, as `openssl req -x509` has it do.
+            Err(_) if self.given.contains(certificate) => check_dates(certificate, now)?,
+            verdict => verdict?,
+        }
         verify_server_name(&parsed, name).or_else(|mismatch| match sole_common_name(certificate) {
             Some(common) if common.eq_ignore_ascii_case(&name.to_str()) => Ok(()),
             Some(common) => {
@@ -154,6 +165,16 @@ impl ServerCertVerifier for Verifier {
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.algorithms.supported_schemes()
+    }
+}
+
+fn check_dates(der: &[u8], now: UnixTime) -> Result<(), CertificateError> {
+    let certificate = x509_cert::Certificate::from_der(der).map_err(|_| CertificateError::BadEncoding)?;
+    let validity = certificate.tbs_certificate().validity();
+    match now.as_secs() {
+        now if now < validity.not_before.to_unix_duration().as_secs() => Err(CertificateError::NotValidYet),
+        now if now > validity.not_after.to_unix_duration().as_secs() => Err(CertificateError::Expired),
+        _ => Ok(()),
     }
 }
 

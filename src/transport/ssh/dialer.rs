@@ -1,91 +1,115 @@
-//! Connects to the nodes of one run.
+//! Connects to the nodes of one run, by the client that each needs.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use futures::StreamExt;
 use futures::future::BoxFuture;
-use russh::ChannelOpenFailure;
-use russh::keys::ssh_key::public::KeyData;
 use tokio::sync::OnceCell;
-use tokio::time::timeout;
 use tracing::Instrument;
 
-use super::known_hosts::KnownKeys;
-use super::link::{SshLink, UnverifiedConnection};
-use super::locked;
-use super::login::{Keyring, LoginAttempt, LoginOutcome, Questions};
+use super::jumps::Jumps;
+use super::link::Link;
+use super::login::Keyring;
+use super::master::Master;
 use super::opaque::{Opaque, opaque};
 use super::pool::Pool;
-use super::remote::SshConnection;
-use super::route::{Route, Via};
+use super::route::{Client, Route};
 use super::router::Router;
-use super::trust::{self, HostKeyVerifier, KeyTrust};
-use super::wire::{Carrier, Tether, Wire};
-use crate::problem::UserOption;
-use crate::transport::{Connection, Dialer, Failure, FailureKind, HostKeyCheck, Login, Prompter, Target};
+use super::trust::{self, HostKeyVerifier, UnknownKey};
+use super::{Ssh, locked};
+use crate::transport::questions::Questions;
+use crate::transport::remote::channel::Channel;
+use crate::transport::remote::{Channels, NodeConnection};
+use crate::transport::{Connection, Dialer, Failure, HostKeyCheck, Login, Prompter, Target, Transport, local};
 
-/// For this long after a jump host could not be reached, its nodes fail without another try.
-const JUMP_HOST_REST: Duration = Duration::from_secs(3);
 const MOST_KEYS_FETCHED_AT_ONCE: usize = 32;
+const FIRST_BACK_OFF: Duration = Duration::from_millis(200);
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(3);
 
 pub struct SshDialer {
-    router: Router,
+    pub router: Router,
     pub pool: Arc<Pool>,
-    pub questions: Questions,
-    keyring: Opaque<Keyring>,
-    trust: Opaque<HostKeyVerifier>,
+    pub questions: Arc<Questions>,
+    pub keyring: Opaque<Keyring>,
+    pub trust: Opaque<HostKeyVerifier>,
+    pub jumps: Jumps,
+    pub helper: PathBuf,
     targets: Vec<Target>,
     most_concurrent: usize,
     asked_about_all_keys: OnceCell<()>,
-    jumps: Mutex<HashMap<Arc<Route>, JumpSlot>>,
+    /// Why one login needed OpenSSH. The others would too, so they spare their servers a failed try.
+    login_needs_openssh: OnceLock<String>,
 }
 
-/// Locked while its host is dialled, so that the nodes behind it wait for that one login.
-type JumpSlot = Arc<tokio::sync::Mutex<Option<Jump>>>;
+/// Why one try gave no link.
+pub enum NoLink {
+    Failed(Failure),
+    /// The server hung up before the login, as it does past its `MaxStartups`.
+    Dropped(Failure),
+    /// The server's `LoginGraceTime` ran out while the operator was typing.
+    TooSlow(Failure),
+    /// The server would not wait for as long as a person may think, so the question comes between two tries.
+    UnknownKey(UnknownKey),
+    /// The built-in client has no algorithm in common with this server.
+    ServerNeedsOpenSsh(String),
+    LoginNeedsOpenSsh(String),
+}
 
-enum Jump {
-    Up(Arc<SshLink>),
-    Down { failure: Failure, since: Instant },
+impl From<Failure> for NoLink {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
 }
 
 #[async_trait]
 impl Dialer for Arc<SshDialer> {
     async fn connect(&self, target: &Target) -> Result<Arc<dyn Connection>, Failure> {
+        if target.is_local() {
+            return Ok(Arc::new(local::connect(self.router.permit(), target, self.questions.clone())));
+        }
         let route = self.router.route(target).await?;
         let link = match self.pool.take(&route) {
             Some(link) => link,
             None => self.dial(&route, &target.login).await?,
         };
-        Ok(Arc::new(SshConnection::new(self.clone(), route, target.login.clone(), link)))
+        Ok(Arc::new(NodeConnection {
+            address: route.to_string(),
+            user: route.user.clone(),
+            login: target.login.clone(),
+            time_limit: route.timing.connect,
+            questions: self.questions.clone(),
+            channels: Box::new(NodeLink {
+                dialer: self.clone(),
+                route,
+                login: target.login.clone(),
+                link: link.into(),
+            }),
+        }))
     }
 }
 
 impl SshDialer {
-    pub fn new(
-        router: Router,
-        pool: Arc<Pool>,
-        targets: Vec<Target>,
-        prompter: Arc<dyn Prompter>,
-        most_concurrent: usize,
-    ) -> Arc<Self> {
+    pub fn new(ssh: &Ssh, router: Router, targets: Vec<Target>, prompter: Arc<dyn Prompter>) -> Arc<Self> {
         Arc::new(Self {
             router,
-            pool,
-            questions: Questions::new(prompter),
+            pool: ssh.pool.clone(),
+            questions: Arc::new(Questions::new(prompter)),
             keyring: opaque(Keyring::default()),
             trust: opaque(HostKeyVerifier::default()),
+            jumps: Jumps::default(),
+            helper: ssh.helper.clone(),
             targets,
-            most_concurrent,
+            most_concurrent: ssh.most_concurrent(),
             asked_about_all_keys: OnceCell::new(),
-            jumps: Mutex::default(),
+            login_needs_openssh: OnceLock::new(),
         })
     }
 
     /// A new connection, logged in. `login` supplies the secrets, which a route does not hold.
-    pub fn dial<'a>(&'a self, route: &'a Arc<Route>, login: &'a Login) -> BoxFuture<'a, Result<Arc<SshLink>, Failure>> {
+    pub fn dial<'a>(&'a self, route: &'a Arc<Route>, login: &'a Login) -> BoxFuture<'a, Result<Arc<Link>, Failure>> {
         let logged = async move {
             let started = Instant::now();
             let link = self.log_in(route, login).await;
@@ -94,163 +118,150 @@ impl SshDialer {
                 Ok(_) => tracing::info!(ms, "logged in"),
                 Err(failure) => tracing::warn!(ms, issue = %failure.issue, why = failure.reason, "not logged in"),
             }
-            link
+            link.map(Arc::new)
         };
         Box::pin(logged.instrument(route.span()))
     }
 
-    async fn log_in(&self, route: &Arc<Route>, login: &Login) -> Result<Arc<SshLink>, Failure> {
-        let begin = || LoginAttempt::new(route, login, &self.keyring, &self.questions);
-        let mut attempt = begin().await?;
+    async fn log_in(&self, route: &Arc<Route>, login: &Login) -> Result<Link, Failure> {
+        if let Some(master) = self.open_master(route).await {
+            return Ok(Link::OpenSsh(master));
+        }
+        let mut by_openssh = self.starts_with_openssh(route);
         let mut may_start_again = true;
+        let mut back_off = BackOff::new(route.timing.connect);
         loop {
-            let mut link = self.trusted_link(route).await?;
-            let answers_before = self.questions.answers_so_far();
-            let outcome = attempt.log_in(&mut link).await;
-            // The server's `LoginGraceTime` may have run out while the user was typing.
-            let was_too_slow = link.was_dropped_silently() && self.questions.answers_so_far() > answers_before;
-            match outcome {
-                Ok(LoginOutcome::LoggedIn) => return Ok(Arc::new(link)),
-                _ if was_too_slow && may_start_again => {
+            let was_asked_about = self.trust.was_asked_about(&route.host_keys);
+            let tried = match by_openssh {
+                true => Master::log_in(self, route, login).await.map(Link::OpenSsh),
+                false => self.log_in_built_in(route, login).await.map(Link::BuiltIn),
+            };
+            match tried {
+                Ok(link) => return Ok(link),
+                Err(NoLink::Dropped(_)) if back_off.wait().await => {
+                    tracing::info!(why = "the server hung up before the login", "dialling again");
+                }
+                Err(NoLink::TooSlow(_)) if std::mem::take(&mut may_start_again) => {
                     tracing::info!(why = "the server did not wait for the answer to a question", "dialling again");
-                    may_start_again = false;
-                    attempt = begin().await?;
                 }
-                Ok(LoginOutcome::NeedsAnotherConnection) => {
-                    tracing::info!(why = "the server allows no more tries on one connection", "dialling again");
+                Err(NoLink::Failed(failure) | NoLink::Dropped(failure) | NoLink::TooSlow(failure)) => {
+                    return Err(failure);
                 }
-                Err(failure) => return Err(failure),
+                Err(NoLink::UnknownKey(key)) => {
+                    if was_asked_about || !route.host_keys.may_ask || !self.questions.can_be_answered() {
+                        return Err(trust::unknown(&key));
+                    }
+                    if !route.is_jump {
+                        self.asked_about_all_keys.get_or_init(|| self.ask_about_all_keys()).await;
+                    }
+                    self.trust.ask(&self.questions, vec![(route.clone(), key)]).await;
+                }
+                Err(NoLink::ServerNeedsOpenSsh(why)) => {
+                    self.tell_of_openssh(&why).await;
+                    by_openssh = true;
+                }
+                Err(NoLink::LoginNeedsOpenSsh(why)) => {
+                    self.tell_of_openssh(self.login_needs_openssh.get_or_init(|| why)).await;
+                    by_openssh = true;
+                }
             }
         }
     }
 
-    async fn trusted_link(&self, route: &Arc<Route>) -> Result<SshLink, Failure> {
-        let host = &route.host_keys;
-        loop {
-            let was_asked_about = self.trust.was_asked_about(host);
-            let records = self.trust.records(host)?;
-            let stranger = self.greet(route, &records).await?;
-            let KeyTrust::Unknown(key) = self.trust.judge(host, &records, &stranger.key)? else {
-                return Ok(stranger.trusted());
-            };
-            // The server would not wait for as long as a person may think.
-            drop(stranger);
-            if was_asked_about || !host.may_ask || !self.questions.can_be_answered() {
-                return Err(trust::unknown(host, &key));
-            }
-            if !route.is_jump {
-                self.asked_about_all_keys.get_or_init(|| self.ask_about_all_keys()).await;
-            }
-            self.trust.ask(&self.questions, vec![(route.clone(), key)]).await;
+    fn starts_with_openssh(&self, route: &Route) -> bool {
+        match route.client {
+            Client::BuiltIn => false,
+            Client::BuiltInFirst => self.login_needs_openssh.get().is_some(),
+            Client::OpenSsh { .. } => true,
         }
+    }
+
+    /// The operator's own `ControlMaster` connection, which may have taken a second factor to make.
+    async fn open_master(&self, route: &Route) -> Option<Arc<Master>> {
+        let master = Master::join(&self.router.control_socket(route).await?, route).await?;
+        self.tell_of_openssh("a ControlMaster connection is open").await;
+        Some(master)
+    }
+
+    async fn tell_of_openssh(&self, why: &str) {
+        tracing::info!(why, "using OpenSSH");
+        self.questions.tell(&format!("connecting through OpenSSH, as {why}")).await;
     }
 
     /// Fetches the keys of the nodes still to come as well, so that one prompt covers every batch.
     async fn ask_about_all_keys(&self) {
-        let fetches: Vec<_> = self.targets.iter().map(|target| self.unknown_key(target)).collect();
+        let remote = self.targets.iter().filter(|target| !target.is_local());
+        let fetches: Vec<_> = remote.map(|target| self.unknown_key(target)).collect();
         let keys = futures::stream::iter(fetches).buffered(self.most_concurrent.min(MOST_KEYS_FETCHED_AT_ONCE));
         let keys: Vec<_> = keys.collect().await;
         self.trust.ask(&self.questions, keys.into_iter().flatten().collect()).await;
     }
 
-    async fn unknown_key(&self, target: &Target) -> Option<(Arc<Route>, KeyData)> {
+    async fn unknown_key(&self, target: &Target) -> Option<(Arc<Route>, UnknownKey)> {
         let route = self.router.route(target).await.ok()?;
         let host = &route.host_keys;
-        let records = self.trust.records(host).ok()?;
-        if host.check != HostKeyCheck::On || !host.may_ask || records.has_host_key() {
+        if host.check != HostKeyCheck::On || !host.may_ask || self.trust.records(host).ok()?.has_host_key() {
             return None;
         }
-        let stranger = self.greet(&route, &records).instrument(route.span()).await.ok()?;
-        match self.trust.judge(host, &records, &stranger.key).ok()? {
-            KeyTrust::Unknown(key) => Some((route, key)),
-            KeyTrust::Trusted => None,
-        }
+        let greeted = match self.starts_with_openssh(&route) {
+            true => Master::greet(self, &route).instrument(route.span()).await,
+            false => self.trusted_link(&route).instrument(route.span()).await.map(drop),
+        };
+        let Err(NoLink::UnknownKey(key)) = greeted else { return None };
+        Some((route, key))
+    }
+}
+
+/// Pauses that grow, and differ from node to node, so that those that were dropped together do not return together.
+struct BackOff {
+    longest_next: Duration,
+    time_left: Duration,
+}
+
+impl BackOff {
+    fn new(time_limit: Duration) -> Self {
+        Self { longest_next: FIRST_BACK_OFF, time_left: time_limit }
     }
 
-    async fn greet(&self, route: &Route, records: &KnownKeys) -> Result<UnverifiedConnection, Failure> {
-        let wire = self.wire(route).await?;
-        match timeout(route.timing.connect, UnverifiedConnection::greet(wire, records, route.timing, route.is_jump))
-            .await
-        {
-            Ok(greeted) => greeted.map_err(|why| cannot_connect(route, why)),
-            Err(_) => Err(timed_out(route, "it accepted the connection but did not speak SSH")),
-        }
+    /// False, at once, when the time is used up.
+    async fn wait(&mut self) -> bool {
+        let pause = self.longest_next.mul_f32(0.5 + fastrand::f32() / 2.0);
+        let Some(time_left) = self.time_left.checked_sub(pause) else { return false };
+        *self = Self { longest_next: LONGEST_BACK_OFF.min(self.longest_next * 2), time_left };
+        tokio::time::sleep(pause).await;
+        true
     }
+}
 
-    async fn wire(&self, route: &Route) -> Result<(Wire, Tether), Failure> {
-        match &route.via {
-            Via::Tcp(_) => tracing::info!("dialling"),
-            // The command itself may hold a password.
-            Via::Command(_) => tracing::info!("dialling through a ProxyCommand"),
-            Via::Jump(jump) => tracing::info!(jump = jump.to_string(), "dialling through a jump host"),
-        }
-        match &route.via {
-            Via::Tcp(family) => timeout(route.timing.connect, Wire::tcp(&route.host, route.port, *family))
-                .await
-                .map_err(|_| timed_out(route, "no answer"))?
-                .map_err(|error| cannot_connect(route, error).cure("Check its name, and that it is up and runs sshd.")),
-            Via::Command(command) => Wire::program(self.router.permit(), command)
-                .map_err(|error| cannot_connect(route, format!("ProxyCommand did not start: {error}"))),
-            Via::Jump(jump) => match self.tunnel(jump, route).await? {
-                Some(wire) => Ok(wire),
-                None => self.tunnel(jump, route).await?.ok_or_else(|| {
-                    cannot_connect(route, format!("the connection to the jump host {} was lost", jump.host))
-                }),
-            },
-        }
-    }
+/// Dropping it puts its link in the pool.
+struct NodeLink {
+    dialer: Arc<SshDialer>,
+    route: Arc<Route>,
+    login: Login,
+    link: Mutex<Arc<Link>>,
+}
 
-    /// `None` if the jump host's link turns out to be dead. The name goes unresolved: only that host may know it.
-    async fn tunnel(&self, jump: &Arc<Route>, route: &Route) -> Result<Option<(Wire, Tether)>, Failure> {
-        let link = self.jump_link(jump).await?;
-        let opening = link.handle.channel_open_direct_tcpip(&route.host, route.port.into(), "127.0.0.1", 0);
-        let jump = &jump.host;
-        match timeout(route.timing.connect, opening).await {
-            Ok(Ok(channel)) => Ok(Some(Wire::new(channel.into_stream(), Carrier::Jump(link)))),
-            Ok(Err(russh::Error::ChannelOpenFailure(ChannelOpenFailure::AdministrativelyProhibited))) => {
-                Err(cannot_connect(route, format!("the jump host {jump} does not allow it"))
-                    .cure("See AllowTcpForwarding and PermitOpen in its sshd_config."))
-            }
-            Ok(Err(russh::Error::ChannelOpenFailure(_))) => {
-                Err(cannot_connect(route, format!("the jump host {jump} cannot reach it"))
-                    .cure("Check that its name resolves there, and that it is up and runs sshd."))
-            }
-            Ok(Err(_)) => Ok(None),
-            Err(_) => Err(timed_out(route, &format!("no answer through the jump host {jump}"))),
+#[async_trait]
+impl Channels for NodeLink {
+    /// Redials a link that has died, or whose sessions are all taken by earlier commands' background children.
+    async fn open(&self) -> Result<Channel, Failure> {
+        let time_limit = self.route.timing.connect;
+        let link = locked(&self.link).clone();
+        if let Some(channel) = link.open_session(time_limit).await {
+            return Ok(channel);
         }
-    }
-
-    /// One login serves every node. So does one refusal: a bastion blocks an address that keeps failing.
-    fn jump_link<'a>(&'a self, route: &'a Arc<Route>) -> BoxFuture<'a, Result<Arc<SshLink>, Failure>> {
-        Box::pin(async move {
-            let slot = locked(&self.jumps).entry(route.clone()).or_default().clone();
-            let mut slot = slot.lock().await;
-            match &*slot {
-                Some(Jump::Up(link)) if link.is_open() => return Ok(link.clone()),
-                Some(Jump::Down { failure, since })
-                    if failure.issue != FailureKind::ConnectError || since.elapsed() < JUMP_HOST_REST =>
-                {
-                    return Err(failure.clone());
-                }
-                _ => {}
-            }
-            let link = match self.pool.take(route) {
-                Some(link) => Ok(link),
-                None => (self.dial(route, &Login::default()).await)
-                    .inspect(|link| self.pool.put(route.clone(), link.clone()))
-                    .map_err(|failure| Failure { reason: format!("jump host: {}", failure.reason), ..failure }),
-            };
-            *slot = Some(link.clone().map_or_else(|failure| Jump::Down { failure, since: Instant::now() }, Jump::Up));
-            link
+        self.route.span().in_scope(|| tracing::info!(why = "the connection opened no session", "dialling again"));
+        let link = self.dialer.dial(&self.route, &self.login).await?;
+        *locked(&self.link) = link.clone();
+        link.open_session(time_limit).await.ok_or_else(|| {
+            (self.route.cannot_connect("it took the login but opened no session"))
+                .cure("See MaxSessions in its sshd_config, and check that it is not overloaded.")
         })
     }
 }
 
-pub fn cannot_connect(route: &Route, why: impl std::fmt::Display) -> Failure {
-    Failure::new(FailureKind::ConnectError, format!("cannot connect to {route}: {why}"))
-}
-
-pub fn timed_out(route: &Route, what: &str) -> Failure {
-    cannot_connect(route, format!("{what} within {} s", route.timing.connect.as_secs()))
-        .cure(format!("Check that it is up and not overloaded, or raise {}.", UserOption::ConnectTimeout))
+impl Drop for NodeLink {
+    fn drop(&mut self) {
+        self.dialer.pool.put(self.route.clone(), locked(&self.link).clone());
+    }
 }

@@ -1,170 +1,72 @@
-//! One SSH connection.
+//! One connection that is logged in, by either client.
 
-use std::borrow::Cow;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::time::Duration;
 
-use russh::client::{self, DisconnectReason, Handle};
-use russh::keys::{Algorithm, EcdsaCurve, HashAlg, PublicKeyOrCertificate};
-use russh::{Preferred, SshId, cipher, kex};
+use futures::future::BoxFuture;
+use russh::ChannelOpenFailure;
+use tokio::time::timeout;
 
-use super::known_hosts::KnownKeys;
-use super::opaque::{Opaque, opaque};
-use super::route::Timing;
-use super::wire::{Carrier, Tether, Wire};
-
-/// Bounds what one node can have in flight, and so what it can queue ahead of the others on a jump host.
-const WINDOW: u32 = 1 << 20;
-/// russh stops reading a connection while any channel's queue is full, which on a jump host would stop every node.
-const QUEUE_ON_A_JUMP_HOST: usize = 1 << 16;
-const QUEUE_ON_A_NODE: usize = 16;
-
-/// Cheapest first, after the post-quantum one: the key exchange is most of what a login costs both ends.
-const KEY_EXCHANGES: &[kex::Name] = &[
-    kex::MLKEM768X25519_SHA256,
-    kex::CURVE25519,
-    kex::CURVE25519_PRE_RFC_8731,
-    kex::ECDH_SHA2_NISTP256,
-    kex::ECDH_SHA2_NISTP384,
-    kex::ECDH_SHA2_NISTP521,
-    kex::DH_G14_SHA256,
-    kex::DH_G16_SHA512,
-    kex::DH_GEX_SHA256,
-    kex::DH_G18_SHA512,
-    kex::EXTENSION_SUPPORT_AS_CLIENT,
-    kex::EXTENSION_OPENSSH_STRICT_KEX_AS_CLIENT,
-];
-const CIPHERS: &[cipher::Name] = &[
-    cipher::AES_256_GCM,
-    cipher::AES_128_GCM,
-    cipher::CHACHA20_POLY1305,
-    cipher::AES_256_CTR,
-    cipher::AES_192_CTR,
-    cipher::AES_128_CTR,
-];
-const HOST_KEY_TYPES: [Algorithm; 6] = [
-    Algorithm::Ed25519,
-    Algorithm::Ecdsa { curve: EcdsaCurve::NistP256 },
-    Algorithm::Ecdsa { curve: EcdsaCurve::NistP384 },
-    Algorithm::Ecdsa { curve: EcdsaCurve::NistP521 },
-    Algorithm::Rsa { hash: Some(HashAlg::Sha512) },
-    Algorithm::Rsa { hash: Some(HashAlg::Sha256) },
-];
+use super::built_in::BuiltInLink;
+use super::master::Master;
+use super::session;
+use super::wire::Duplex;
+use crate::transport::remote::channel::Channel;
 
 /// Dropping it closes the connection.
-pub struct SshLink {
-    pub handle: Opaque<Handle<Listener>>,
-    farewell: Arc<OnceLock<String>>,
-    tether: Tether,
+pub enum Link {
+    BuiltIn(Arc<BuiltInLink>),
+    OpenSsh(Arc<Master>),
 }
 
-/// A connection whose host has proved that it holds `key`. Nobody has yet asked whether that is the right key.
-pub struct UnverifiedConnection {
-    pub key: PublicKeyOrCertificate,
-    link: SshLink,
+/// Why the far end opened no channel.
+#[derive(Clone, Copy)]
+pub enum NoChannel {
+    Prohibited,
+    Failed,
+    LinkLost,
 }
 
-pub struct Listener {
-    key: Option<tokio::sync::oneshot::Sender<PublicKeyOrCertificate>>,
-    farewell: Arc<OnceLock<String>>,
-}
-
-impl client::Handler for Listener {
-    type Error = russh::Error;
-
-    async fn check_server_key(&mut self, key: &PublicKeyOrCertificate) -> Result<bool, Self::Error> {
-        let key = key.certificate().map_or_else(|| key.public_key().into(), |certificate| certificate.clone().into());
-        Ok(self.key.take().is_some_and(|judge| judge.send(key).is_ok()))
-    }
-
-    async fn disconnected(&mut self, reason: DisconnectReason<Self::Error>) -> Result<(), Self::Error> {
-        if let DisconnectReason::ReceivedDisconnect(info) = reason {
-            self.farewell.get_or_init(|| info.message);
-        }
-        Ok(())
-    }
-}
-
-impl UnverifiedConnection {
-    /// Exchanges keys, asking first for the types that are on record. An error is a reason for people.
-    pub async fn greet(
-        (wire, tether): (Wire, Tether),
-        records: &KnownKeys,
-        timing: Timing,
-        is_jump: bool,
-    ) -> Result<Self, String> {
-        let config = client::Config {
-            client_id: SshId::Standard(concat!("SSH-2.0-pupdeck_", env!("CARGO_PKG_VERSION")).into()),
-            window_size: WINDOW,
-            channel_buffer_size: if is_jump { QUEUE_ON_A_JUMP_HOST } else { QUEUE_ON_A_NODE },
-            keepalive_interval: Some(timing.keepalive),
-            keepalive_max: timing.most_missed_keepalives,
-            preferred: preferences(records),
-            ..client::Config::default()
-        };
-        let (sender, mut key) = tokio::sync::oneshot::channel();
-        let farewell = Arc::new(OnceLock::new());
-        let listener = Listener { key: Some(sender), farewell: farewell.clone() };
-        let error = match client::connect_stream(Arc::new(config), wire, listener).await {
-            Ok(handle) => match key.try_recv() {
-                Ok(key) => return Ok(Self { key, link: SshLink { handle: opaque(handle), farewell, tether } }),
-                Err(_) => russh::Error::UnknownKey,
-            },
-            Err(error) => error,
-        };
-        Err(match (tether.complaint().await, error) {
-            (Some(complaint), _) => format!("ProxyCommand said: {complaint}"),
-            (_, russh::Error::NoCommonAlgo { theirs, .. }) => format!("it offers only {}", theirs.join(", ")),
-            (_, russh::Error::Version) => "it is not an SSH server".into(),
-            (_, russh::Error::Disconnect | russh::Error::IO(_)) => "it closed the connection before the login".into(),
-            (_, error) => error.to_string(),
-        })
-    }
-
-    /// To be called only once the key has been judged.
-    pub fn trusted(self) -> SshLink {
-        self.link
-    }
-}
-
-fn preferences(records: &KnownKeys) -> Preferred {
-    let recorded = records.key_types();
-    let is_recorded = |offered: &Algorithm| {
-        recorded.iter().any(|known| known == offered || (known.clone().is_rsa() && offered.clone().is_rsa()))
-    };
-    let mut key_types = HOST_KEY_TYPES.to_vec();
-    key_types.sort_by_key(|offered| !is_recorded(offered));
-    Preferred {
-        kex: Cow::Borrowed(KEY_EXCHANGES),
-        cipher: Cow::Borrowed(CIPHERS),
-        host_key_certificates: if records.has_authority() { key_types.clone().into() } else { Cow::default() },
-        key: key_types.into(),
-        ..Preferred::DEFAULT
-    }
-}
-
-impl SshLink {
+impl Link {
     pub fn is_open(&self) -> bool {
-        let is_carried = match &self.tether.carrier {
-            Carrier::Jump(jump) => jump.is_open(),
-            Carrier::Socket | Carrier::Program { .. } => true,
-        };
-        is_carried && !self.handle.is_closed()
-    }
-
-    /// What the server said as it hung up.
-    pub fn farewell(&self) -> Option<&str> {
-        self.farewell.get().map(String::as_str)
-    }
-
-    pub fn was_dropped_silently(&self) -> bool {
-        !self.is_open() && self.farewell().is_none()
-    }
-
-    /// How many of our open files it takes. A tunnel takes one of its jump host's instead, which are as scarce.
-    pub fn descriptors(&self) -> usize {
-        match self.tether.carrier {
-            Carrier::Socket | Carrier::Jump(_) => 1,
-            Carrier::Program { .. } => 4,
+        match self {
+            Self::BuiltIn(link) => link.is_open(),
+            Self::OpenSsh(master) => master.is_open(),
         }
+    }
+
+    /// How many of our open files it takes.
+    pub fn descriptors(&self) -> usize {
+        match self {
+            Self::BuiltIn(link) => link.descriptors(),
+            Self::OpenSsh(_) => Master::DESCRIPTORS,
+        }
+    }
+
+    /// `None` if the link is dead, or has no room for another session.
+    pub async fn open_session(&self, time_limit: Duration) -> Option<Channel> {
+        let opening = match self {
+            Self::BuiltIn(link) => session::open(link.clone()),
+            Self::OpenSsh(master) => Box::pin(master.open_session()),
+        };
+        timeout(time_limit, opening).await.ok()?
+    }
+
+    /// A TCP connection from the far end. The name goes unresolved, as only that host may know it.
+    pub fn connect_onward<'a>(&'a self, host: &'a str, port: u16) -> BoxFuture<'a, Result<Box<dyn Duplex>, NoChannel>> {
+        let link = match self {
+            Self::BuiltIn(link) => link,
+            Self::OpenSsh(master) => return Box::pin(master.connect_onward(host, port)),
+        };
+        Box::pin(async move {
+            match link.handle.channel_open_direct_tcpip(host, port.into(), "127.0.0.1", 0).await {
+                Ok(channel) => Ok(Box::new(channel.into_stream()) as Box<dyn Duplex>),
+                Err(russh::Error::ChannelOpenFailure(ChannelOpenFailure::AdministrativelyProhibited)) => {
+                    Err(NoChannel::Prohibited)
+                }
+                Err(russh::Error::ChannelOpenFailure(_)) => Err(NoChannel::Failed),
+                Err(_) => Err(NoChannel::LinkLost),
+            }
+        })
     }
 }

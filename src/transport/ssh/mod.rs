@@ -1,25 +1,31 @@
 //! The SSH transport, and the only place that knows russh.
 //!
-//! The [`router`] turns a target into a [`route`]; the [`dialer`] makes a [`link`] along it, checks the host's key and
-//! does the [`login`]; [`remote`] runs commands on the link; the [`pool`] keeps it for the next run.
+//! The [`router`] turns a target into a [`route`], and the [`dialer`] makes a [`link`] along it. The [`built_in`]
+//! client checks the host's key and does the [`login`] itself; where it lacks something, the system's OpenSSH makes a
+//! [`master`] connection. The [`pool`] keeps either for the next run.
 
+mod built_in;
 mod dialer;
+mod host;
+mod jumps;
 mod known_hosts;
 mod link;
 mod login;
+mod master;
 mod opaque;
 mod openssh;
 mod pattern;
 mod pool;
 pub mod probe;
-mod remote;
 mod route;
 mod router;
+mod session;
 pub mod simulated;
 mod trust;
+mod tunnel;
 mod wire;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,14 +33,16 @@ use async_trait::async_trait;
 use futures::future::join_all;
 
 use self::dialer::SshDialer;
+pub use self::master::helper;
 use self::openssh::SshConfigs;
 use self::pool::{Descriptors, Pool};
-pub(super) use self::remote::check::check;
 use self::router::Router;
 use self::trust::HostKeyVerifier;
+pub use self::tunnel::Tunnel;
+use super::{local, locked, random};
 use crate::config::ssh::SshSettings;
 use crate::policy::Permit;
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 use crate::transport::{Dialer, Failure, Login, Preview, Prompter, Sourced, Target, Transport};
 
 /// One context's way to its nodes.
@@ -43,25 +51,32 @@ pub struct Ssh {
     configs: Arc<SshConfigs>,
     pool: Arc<Pool>,
     descriptors: Descriptors,
+    helper: PathBuf,
 }
 
 impl Ssh {
-    /// `file` is where the settings came from.
-    pub fn new(settings: SshSettings, file: &Path) -> Self {
+    /// `file` is where the settings came from. `helper` is the pupdeck program, which OpenSSH calls back.
+    pub fn new(settings: SshSettings, file: &Path, helper: PathBuf) -> Self {
         let descriptors = Descriptors::claim();
+        let source = file.display().to_string();
         let defaults = Login {
+            client: settings.client.map(|client| Sourced::new(client, &source)),
             user: settings.user,
             ssh_config: settings.config_file,
             connect_timeout: settings.connect_timeout,
-            host_key_check: settings.host_key_check.map(|check| Sourced::new(check, file.display().to_string())),
+            host_key_check: settings.host_key_check.map(|check| Sourced::new(check, &source)),
             ..Login::default()
         };
         let pool = Pool::new(Duration::from_secs(settings.keep_open), descriptors.for_idle_links());
-        Self { defaults, configs: Arc::default(), pool, descriptors }
+        Self { defaults, configs: Arc::default(), pool, descriptors, helper }
     }
 
     fn router(&self, permit: &Permit) -> Router {
         Router::new(permit.clone(), self.defaults.clone(), self.configs.clone())
+    }
+
+    fn dialer(&self, permit: &Permit, targets: &[Target], prompter: Arc<dyn Prompter>) -> Arc<SshDialer> {
+        SshDialer::new(self, self.router(permit), targets.to_vec(), prompter)
     }
 }
 
@@ -71,6 +86,9 @@ impl Transport for Ssh {
         let router = self.router(permit);
         let trust = opaque::opaque(HostKeyVerifier::default());
         let previews = targets.iter().map(|target| async {
+            if target.is_local() {
+                return Ok(local::preview());
+            }
             let route = router.route(target).await?;
             Ok(route.preview(trust.damage(&route.host_keys)?))
         });
@@ -78,13 +96,7 @@ impl Transport for Ssh {
     }
 
     fn begin(&self, permit: &Permit, targets: &[Target], prompter: Arc<dyn Prompter>) -> Arc<dyn Dialer> {
-        Arc::new(SshDialer::new(
-            self.router(permit),
-            self.pool.clone(),
-            targets.to_vec(),
-            prompter,
-            self.most_concurrent(),
-        ))
+        Arc::new(self.dialer(permit, targets, prompter))
     }
 
     fn most_concurrent(&self) -> usize {
@@ -92,24 +104,10 @@ impl Transport for Ssh {
     }
 
     async fn shell_command(&self, permit: &Permit, target: &Target) -> Result<Vec<String>> {
+        if target.is_local() {
+            return Err(Problem::usage(format!("{} is this machine", target.name)).next("Use a shell of your own."));
+        }
         // `ssh` obeys its own configuration, which may turn off checks that the policy requires.
-        self.router(permit).route(target).await?;
-        openssh::shell_command(&target.host, &target.login.clone().or(&self.defaults))
+        Ok(self.router(permit).route(target).await?.openssh.interactive())
     }
-}
-
-/// Nothing here is left half-changed under a lock, so one that a panic poisoned is still good.
-fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
-fn random<const N: usize>() -> [u8; N] {
-    let mut bytes = [0; N];
-    aws_lc_rs::rand::fill(&mut bytes).expect("the system has random numbers");
-    bytes
-}
-
-/// A word that no output contains by chance.
-fn random_word() -> String {
-    hex::encode(random::<12>())
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-use super::link::SshLink;
+use super::link::Link;
 use super::locked;
 use super::route::Route;
 
@@ -51,7 +51,7 @@ pub struct Pool {
 
 struct Kept {
     route: Arc<Route>,
-    link: Arc<SshLink>,
+    link: Arc<Link>,
     since: Instant,
 }
 
@@ -61,14 +61,14 @@ impl Pool {
     }
 
     /// A jump host's link is shared; a node's is the caller's until it is put back.
-    pub fn take(&self, route: &Route) -> Option<Arc<SshLink>> {
+    pub fn take(&self, route: &Route) -> Option<Arc<Link>> {
         let mut kept = locked(&self.kept);
         let index = kept.iter().position(|kept| *kept.route == *route && kept.link.is_open())?;
         route.span().in_scope(|| tracing::info!("reusing an open connection"));
         if route.is_jump { Some(kept[index].link.clone()) } else { kept.remove(index).map(|kept| kept.link) }
     }
 
-    pub fn put(self: &Arc<Self>, route: Arc<Route>, link: Arc<SshLink>) {
+    pub fn put(self: &Arc<Self>, route: Arc<Route>, link: Arc<Link>) {
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
         if self.keep_open.is_zero() {
             return;

@@ -37,9 +37,11 @@ pub async fn node(
         let connection = transport.begin(permit, targets, prompter).connect(target).await?;
         let user = user_name(&*connection, RunAs::User(preview.user)).await?;
         let via: String = preview.via.iter().map(|hop| format!(", through {hop}")).collect();
-        let check = preview.host_key_check.value;
+        let check =
+            preview.host_key_check.map(|check| format!("; host-key check: {}", check.value)).unwrap_or_default();
+        let client = preview.by_openssh.map(|why| format!("; by OpenSSH, as {why}")).unwrap_or_default();
         let warnings: String = preview.warnings.iter().map(|warning| format!("\n{warning}")).collect();
-        Ok((connection, format!("logged in to {} as {user}{via}; host-key check: {check}{warnings}", target.host)))
+        Ok((connection, format!("logged in to {} as {user}{via}{check}{client}{warnings}", target.host)))
     };
     match logging_in.await {
         Ok((connection, found)) => {

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::transport::{Endpoint, HostKeyCheck, Preview, Sourced};
+use super::openssh::SshCall;
+use crate::problem::UserOption;
+use crate::transport::{Endpoint, Failure, FailureKind, HostKeyCheck, Login, Preview, Sourced};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Route {
@@ -18,6 +20,27 @@ pub struct Route {
     pub timing: Timing,
     pub host_keys: HostKeys,
     pub methods: Methods,
+    pub algorithms: Algorithms,
+    pub client: Client,
+    pub openssh: SshCall,
+}
+
+/// The lists that the configuration sets, with commas between the names. Hardened systems narrow them for every host.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Algorithms {
+    pub key_exchanges: Option<String>,
+    pub ciphers: Option<String>,
+    pub macs: Option<String>,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub enum Client {
+    BuiltIn,
+    /// OpenSSH takes over where the built-in client turns out to lack something.
+    BuiltInFirst,
+    OpenSsh {
+        why: String,
+    },
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -56,6 +79,8 @@ pub struct HostKeys {
     pub system_files: Vec<PathBuf>,
     pub revoked_file: Option<PathBuf>,
     pub hash_names: bool,
+    /// The keys in the node's `ssh` fact, as `TYPE BASE64`. They count only where no key is on record.
+    pub from_facts: Vec<String>,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -63,6 +88,7 @@ pub struct Methods {
     pub keys: KeySources,
     pub password: bool,
     pub keyboard_interactive: bool,
+    pub gssapi: bool,
     pub may_ask: bool,
 }
 
@@ -83,7 +109,8 @@ impl Route {
         Preview {
             endpoint: Endpoint(self.endpoint()),
             user: self.user.clone(),
-            host_key_check,
+            host_key_check: Some(host_key_check),
+            by_openssh: if let Client::OpenSsh { why } = &self.client { Some(why.clone()) } else { None },
             via: self.hops(),
             warnings,
         }
@@ -92,6 +119,41 @@ impl Route {
     /// Names the host in each event of the log that happens within it.
     pub fn span(&self) -> tracing::Span {
         tracing::info_span!("ssh", host = self.host, port = self.port, user = self.user)
+    }
+
+    /// Nodes share a user's password, but a jump host's is its own.
+    pub fn password_question(&self, login: &Login) -> String {
+        let Self { user, host, .. } = self;
+        match &login.password_question {
+            Some(question) => question.clone(),
+            None if self.is_jump => format!("Password for {user}@{host}"),
+            None => format!("SSH password for {user}"),
+        }
+    }
+
+    pub fn cannot_connect(&self, why: impl fmt::Display) -> Failure {
+        Failure::cannot_connect(self, why)
+    }
+
+    pub fn unreachable(&self, why: impl fmt::Display) -> Failure {
+        self.cannot_connect(why).cure("Check its name, and that it is up and runs sshd.")
+    }
+
+    pub fn dropped(&self, why: impl fmt::Display) -> Failure {
+        self.cannot_connect(why).cure("See MaxStartups and PerSourcePenalties in its sshd_config, and its log.")
+    }
+
+    pub fn timed_out(&self, what: &str) -> Failure {
+        timed_out(&self.to_string(), what, self.timing.connect)
+    }
+
+    pub fn login_refused(&self, details: &str) -> Failure {
+        let Self { user, host, .. } = self;
+        Failure::new(FailureKind::AuthError, format!("{host} refused the login as {user} ({details})")).cure(format!(
+            "Check the user ({}) and the key ({}, or ssh-add).",
+            UserOption::User,
+            UserOption::PrivateKey
+        ))
     }
 
     fn endpoint(&self) -> String {
@@ -110,6 +172,11 @@ impl Route {
             Via::Jump(jump) => [jump.hops(), vec![jump.host.clone()]].concat(),
         }
     }
+}
+
+pub fn timed_out(address: &str, what: &str, time_limit: Duration) -> Failure {
+    Failure::cannot_connect(address, format!("{what} within {} s", time_limit.as_secs()))
+        .cure(format!("Check that it is up and not overloaded, or raise {}.", UserOption::ConnectTimeout))
 }
 
 impl fmt::Display for Route {

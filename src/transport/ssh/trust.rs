@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use russh::keys::ssh_key::public::KeyData;
-use russh::keys::{HashAlg, PublicKeyOrCertificate};
+use russh::keys::{HashAlg, PublicKey, PublicKeyOrCertificate};
 
 use super::known_hosts::{self, KeyVerdict, KnownHost, KnownHosts, KnownKeys};
 use super::locked;
-use super::login::Questions;
 use super::route::{HostKeys, Route};
 use crate::problem::UserOption;
+use crate::transport::questions::Questions;
 use crate::transport::{Failure, FailureKind, HostKeyCheck, UnknownHostKey};
 
 #[derive(Default)]
@@ -20,7 +20,23 @@ pub struct HostKeyVerifier {
     files: Mutex<HashMap<PathBuf, Result<Arc<KnownHosts>, Failure>>>,
     /// By name. These hold for the run even if they could not be written down.
     accepted: Mutex<HashMap<String, KeyData>>,
+    /// Names and fingerprints that the operator trusts, for OpenSSH to record.
+    approved: Mutex<HashSet<(String, String)>>,
     asked_about: Mutex<HashSet<String>>,
+}
+
+pub struct UnknownKey {
+    pub shown: UnknownHostKey,
+    /// `None` where OpenSSH made the connection, as it shows only the fingerprint.
+    pub data: Option<Box<KeyData>>,
+}
+
+impl UnknownKey {
+    pub fn whole(host: &HostKeys, key: KeyData) -> Self {
+        let fingerprint = key.fingerprint(HashAlg::Sha256).to_string();
+        let shown = UnknownHostKey { host: host.name.clone(), algorithm: key.algorithm().to_string(), fingerprint };
+        Self { shown, data: Some(Box::new(key)) }
+    }
 }
 
 pub enum KeyTrust {
@@ -46,7 +62,12 @@ impl HostKeyVerifier {
         if let Some(path) = &host.revoked_file {
             records.extend(self.file(path, KnownHosts::read_revoked)?.about(name));
         }
-        Ok(KnownKeys(records))
+        let mut records = KnownKeys(records);
+        if !records.has_host_key() {
+            let keys = host.from_facts.iter().filter_map(|key| PublicKey::from_openssh(key).ok());
+            records.0.extend(keys.map(|key| KnownHost::from_fact(key.key_data().clone())));
+        }
+        Ok(records)
     }
 
     /// The lines that are passed over in the host's files. It fails as [`Self::records`] would, but matches no names.
@@ -91,13 +112,9 @@ impl HostKeyVerifier {
                 Ok(KeyTrust::Trusted)
             }
             KeyVerdict::Unknown => Ok(KeyTrust::Unknown(key)),
-            KeyVerdict::Changed { place } => refuse(
-                format!("the host key of {name} has changed: {} is not the one on record ({place})", describe(&key)),
-                &format!("If the node was rebuilt, remove the old key with `ssh-keygen -R '{name}'`."),
-            ),
-            KeyVerdict::Revoked { place } => {
-                refuse(format!("the host key of {name} is revoked ({place})"), "Give the node a new host key.")
-            }
+            KeyVerdict::Changed { .. } if records.are_from_facts() => Err(not_the_facts(name, &describe(&key))),
+            KeyVerdict::Changed { place } => Err(changed(name, &describe(&key), &place)),
+            KeyVerdict::Revoked { place } => Err(revoked(name, &place)),
             KeyVerdict::BadCertificate(fault) => {
                 refuse(format!("the host certificate of {name} {fault}"), "Issue the node a new certificate.")
             }
@@ -123,32 +140,62 @@ impl HostKeyVerifier {
         locked(&self.asked_about).contains(&host.name)
     }
 
+    /// Fails if the host has keys on record, and this is none of them.
+    pub fn refuse_other_key(&self, host: &HostKeys, key: &UnknownHostKey) -> Result<(), Failure> {
+        let records = self.records(host)?;
+        let shown = format!("{} {}", key.algorithm, key.fingerprint);
+        match records.place_of_other_key(&key.fingerprint) {
+            Some(_) if records.are_from_facts() => Err(not_the_facts(&host.name, &shown)),
+            Some(place) => Err(changed(&host.name, &shown, place)),
+            None => Ok(()),
+        }
+    }
+
+    pub fn is_approved(&self, key: &UnknownHostKey) -> bool {
+        locked(&self.approved).contains(&(key.host.clone(), key.fingerprint.clone()))
+    }
+
     /// Puts the keys that have not been asked about in one prompt, and records them if the answer is yes.
-    pub async fn ask(&self, questions: &Questions, mut keys: Vec<(Arc<Route>, KeyData)>) {
+    pub async fn ask(&self, questions: &Questions, mut keys: Vec<(Arc<Route>, UnknownKey)>) {
         let prompter = questions.turn().await;
         let mut seen = locked(&self.asked_about).clone();
         keys.retain(|(route, _)| seen.insert(route.host_keys.name.clone()));
-        let shown = keys.iter().map(|(route, key)| UnknownHostKey {
-            host: route.host_keys.name.clone(),
-            algorithm: key.algorithm().to_string(),
-            fingerprint: key.fingerprint(HashAlg::Sha256).to_string(),
-        });
-        let shown: Vec<_> = shown.collect();
+        let shown: Vec<_> = keys.iter().map(|(_, key)| key.shown.clone()).collect();
         if !shown.is_empty() && prompter.trust(&shown).await {
-            for (route, key) in keys {
-                self.accept(&route.host_keys, key);
+            for (route, UnknownKey { shown, data }) in keys {
+                locked(&self.approved).insert((shown.host, shown.fingerprint));
+                if let Some(key) = data {
+                    self.accept(&route.host_keys, *key);
+                }
             }
         }
         *locked(&self.asked_about) = seen;
     }
 }
 
-pub fn unknown(host: &HostKeys, key: &KeyData) -> Failure {
-    Failure::new(FailureKind::HostKeyError, format!("the host key of {} is not known: {}", host.name, describe(key)))
+pub fn unknown(key: &UnknownKey) -> Failure {
+    let UnknownHostKey { host, algorithm, fingerprint } = &key.shown;
+    Failure::new(FailureKind::HostKeyError, format!("the host key of {host} is not known: {algorithm} {fingerprint}"))
         .cure(format!(
             "Add it to known_hosts, accept it at the prompt in a terminal, or pass {}.",
             UserOption::AcceptNewHostKeys
         ))
+}
+
+pub fn changed(name: &str, key: &str, place: &str) -> Failure {
+    let reason = format!("the host key of {name} has changed: {key} is not the one on record ({place})");
+    Failure::new(FailureKind::HostKeyError, reason)
+        .cure(format!("If the node was rebuilt, remove the old key with `ssh-keygen -R '{name}'`."))
+}
+
+pub fn not_the_facts(name: &str, key: &str) -> Failure {
+    Failure::new(FailureKind::HostKeyError, format!("the host key of {name}, {key}, is not in its ssh fact"))
+        .cure("If the node was rebuilt, wait until Puppet has run on it.")
+}
+
+pub fn revoked(name: &str, place: &str) -> Failure {
+    Failure::new(FailureKind::HostKeyError, format!("the host key of {name} is revoked ({place})"))
+        .cure("Give the node a new host key.")
 }
 
 pub fn describe(key: &KeyData) -> String {

@@ -14,7 +14,7 @@ use tokio::net::TcpStream;
 use tokio::process::{Child, Command};
 use tokio::sync::oneshot;
 
-use super::link::SshLink;
+use super::link::Link;
 use super::locked;
 use super::route::AddressFamily;
 use crate::policy::Permit;
@@ -38,7 +38,7 @@ pub struct Tether {
 
 pub enum Carrier {
     Socket,
-    Jump(Arc<SshLink>),
+    Jump(Arc<Link>),
     Program { _killed_on_drop: Child, complaints: Arc<Mutex<Vec<u8>>> },
 }
 
@@ -118,5 +118,15 @@ impl AsyncWrite for Wire {
 
     fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.get_mut().stream(cx)?.poll_shutdown(cx)
+    }
+}
+
+/// Copies both ways until either side has ended. Neither SSH nor HTTP goes on with half a connection.
+pub async fn relay(near: impl Duplex, far: impl Duplex) {
+    let (mut from_near, mut to_near) = tokio::io::split(near);
+    let (mut from_far, mut to_far) = tokio::io::split(far);
+    tokio::select! {
+        _ = tokio::io::copy(&mut from_far, &mut to_near) => {}
+        _ = tokio::io::copy(&mut from_near, &mut to_far) => {}
     }
 }

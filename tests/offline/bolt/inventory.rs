@@ -107,14 +107,14 @@ fn what_is_unsupported_is_refused_by_name_only_where_it_is_needed() {
     let refusals = [
         ("windows", "`winrm`"),
         ("docker://box", "`docker`"),
-        ("localhost", "`local`"),
-        ("cloud", "line 4, group cloud: the plugin \"terraform\""),
-        ("all", "\"terraform\""),
-        ("vaulted", "`ssh.password` needs the plugin \"vault\""),
+        ("cloud", "line 4, group cloud: the terraform plugin"),
+        ("all", "the terraform plugin"),
     ];
     for (targets, cause) in refusals {
         home.type_in(&format!("inventory show -t {targets}")).exits(2).says(cause);
     }
+    home.type_in("inventory show -t vaulted").exits(0);
+    home.type_in("command run true -t vaulted --dry-run").exits(2).says("`ssh.password`").says("the plugin \"vault\"");
 }
 
 #[test]
@@ -138,7 +138,10 @@ fn a_bad_inventory_names_its_fault() {
         ("targets: [a]\nConfig: {}", "line 2: `Config` must be in lower case"),
         ("targets: [a]\nconfig: {ssh: {Run-As: app}}", "`Run-As` must be in lower case"),
         ("targets: [a]\nconfig: {ssh: {port: many}}", "`ssh.port` must be a port number"),
-        ("targets: [a\n", "inventory.yaml, line 1: unclosed bracket"),
+        (
+            "targets: [a\n",
+            "inventory.yaml, line 2: did not find expected ',' or ']' while parsing a flow sequence from line 1",
+        ),
     ];
     for (inventory, cause) in cases {
         project(inventory).type_in("inventory show -t all").exits(2).says(cause);

@@ -4,6 +4,7 @@ mod console;
 mod duplicates;
 mod inventory;
 mod modules;
+mod plugins;
 mod puppet_options;
 mod targets;
 

@@ -27,7 +27,20 @@ fn project() -> Home {
 fn tasks_are_listed_and_described_without_their_secrets() {
     let home = project();
     let listed = home.type_in("task show --format json").exits(0).json();
-    assert_eq!(column(&listed, "name"), ["db", "db::broken", "pupdeck::puppet_run", "pupdeck::wait", "site::own"]);
+    assert_eq!(
+        column(&listed, "name"),
+        [
+            "db",
+            "db::broken",
+            "facts",
+            "package",
+            "pupdeck::puppet_run",
+            "pupdeck::wait",
+            "reboot",
+            "service",
+            "site::own"
+        ]
+    );
     assert!(column(&listed, "description")[1].starts_with("cannot be run"));
     for format in ["table", "json", "csv"] {
         let shown = home.type_in(&format!("task show db --format {format}")).exits(0).stdout;

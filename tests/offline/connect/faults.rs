@@ -195,3 +195,22 @@ fn a_save_sends_a_timeout_until_a_server_refuses_the_parameter() {
     let with_timeout: Vec<bool> = server.requests().iter().map(|request| request.contains(r#""timeout":60"#)).collect();
     assert_eq!(with_timeout, [false, true, false, false, false]);
 }
+
+#[test]
+fn bolts_headers_and_a_bearer_token_are_sent_and_never_shown() {
+    let server = Fake::start([Reply::Sound(ONE_NODE.into())]);
+    let home = Home::new();
+    home.write(
+        "bolt-project.yaml",
+        format!("puppetdb: {{server_urls: ['{}'], headers: {{X-Site: hunter2}}}}", server.url),
+    );
+    home.write(".config/pupdeck/bearer", "hunter3\r\n");
+    home.write_settings("[puppetdb]\nbearer_token_file = 'bearer'");
+    let ended = home.run(&["query", "nodes[certname] {}", "-v"]).exits(0);
+    let request = server.requests().pop().unwrap().to_lowercase();
+    assert!(
+        request.contains("x-site: hunter2\r\n") && request.contains("authorization: bearer hunter3\r\n"),
+        "{request}"
+    );
+    assert!(!format!("{ended:?} {:?}", home.run(&["doctor"])).contains("hunter"));
+}

@@ -30,7 +30,7 @@ fn each_class_has_the_line_that_gave_it() {
         format!("profile::backup | applied | data/common.yaml:12 | {hiera}"),
         format!("role::web | applied | data/role/web.yaml:2 | {hiera}"),
         "profile::web | applied | site/role/manifests/web.pp:2 | role::web".into(),
-        "profile::guest_tools | conditional | site/role/manifests/web.pp:4 | conditional; role::web".into(),
+        "profile::guest_tools | missing | site/role/manifests/web.pp:4 | role::web".into(),
         format!("profile::debug | missing | data/nodes/{WEB}.yaml:6 | {hiera}"),
         "profile::old | extra | - | nothing gives it now".into(),
         "ntp::config | indirect | - | through code that cannot be followed".into(),
@@ -39,7 +39,7 @@ fn each_class_has_the_line_that_gave_it() {
     let row = &site.run(&["classes", "--format", "json"]).exits(0).json()[0];
     assert_eq!(
         json!([row["state"], row["missing"], row["extra"]]),
-        json!(["differs", ["profile::debug"], ["profile::old"]])
+        json!(["differs", ["profile::debug", "profile::guest_tools"], ["profile::old"]])
     );
 }
 
@@ -139,7 +139,7 @@ fn a_manifest_says_how_its_key_is_merged() {
         ];
         assert_eq!(surveyed(&Site::new().with(&files), "intended", &[])[WEB], classes, "{code}");
     }
-    let site = Site::new().with(&[("manifests/site.pp", "\ninclude pick($a, 'b')")]);
+    let site = Site::new().with(&[("manifests/site.pp", "\ninclude site::choose($a, 'b')")]);
     assert_eq!(
         surveyed(&site, "unknown", &[])[WEB],
         json!(["only the compiler knows what manifests/site.pp:2 includes"])

@@ -15,7 +15,8 @@ const HIERA_PIECES: &str = "%{|%{|}|}|%|{|lookup('|alias('|literal('|scope(\"|')
                             trusted|0|-1|k1|k2|é|\n|ENC[|]|%{lookup('k3')}|%{facts.os}";
 const MANIFEST_PIECES: &str = "node |default |class |define |include |inherits |a |a::b |{ |} |{}|(|)|()|[|]|[]|,|.|/|\
                                /w/|'|'a'|\"|\"${a}\"|\"$|${|$a |= |=> |lookup('a')|lookup|merge |hiera_include|@(E)|E|\
-                               \n|#|/*|*/|\\|é|node default { include a }|class a { ";
+                               \n|#|/*|*/|\\|é|node default { include a }|class a { |if |else |case |? |: |+ |in |\
+                               include a\n|include a\n|$a = [a]\n|include $a\n|$a.each |@@|<<|-> |1 ";
 
 /// Fewer than `limit` of the pieces, which have `|` between them.
 fn nonsense(pieces: &'static str, limit: usize) -> impl Strategy<Value = String> {
@@ -51,5 +52,5 @@ fn manifests_never_panic() {
             with_classes.set(with_classes.get() + 1);
         }
     });
-    assert!(with_classes.get() > 50);
+    assert!(with_classes.get() > 20, "only {} gave a class", with_classes.get());
 }

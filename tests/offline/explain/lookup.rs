@@ -91,7 +91,7 @@ fn what_only_puppet_knows_is_reported_and_not_guessed() {
                      - {name: Zone, path: '%{::zone}.yaml'}\n- {name: Common, path: common.yaml}";
     let site = Site::new().with(&[
         ("hiera.yaml", hierarchy),
-        ("manifests/site.pp", "$tier = \"${facts['role']}-tier\"\n$zone = pick($facts['zone'], 'a')"),
+        ("manifests/site.pp", "$tier = \"${facts['role']}-tier\"\n$zone = site::zone_of($facts['zone'])"),
         ("data/top/web-tier.yaml", "settled: 1\nowner: '%{profile::base::owner}!'\nblank: 'a%{::nowhere}b'"),
         ("data/common.yaml", "below: 2"),
         ("Puppetfile", "mod 'puppetlabs-ntp', '11.0.0'"),

@@ -5,5 +5,6 @@ mod classes;
 mod console;
 mod fuzz;
 mod lookup;
+mod real_sites;
 mod site;
 mod terraform;

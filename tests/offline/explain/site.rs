@@ -109,8 +109,8 @@ impl Site {
     /// For tests with too many cases to start the program for each. Secrets are shown.
     pub fn classifier(&self) -> Result<Arc<Classifier>> {
         let settings = ClassifySettings::default();
-        let repo = ControlRepo::open(&self.repo(), &settings.hiera_config)?;
-        Ok(Arc::new(Classifier { repo, settings, role_fact: None, secrets: None, external: None }))
+        let repo = ControlRepo::open(&self.repo(), &settings)?.into();
+        Ok(Arc::new(Classifier { repo, branches: None, settings, role_fact: None, secrets: None, external: None }))
     }
 
     pub fn subject(&self, certname: &str) -> NodeToClassify {

@@ -36,6 +36,9 @@ fn machines_match_by_id_then_name_then_address_across_states() {
         "missing": ["web-new"],
         "orphaned": ["mail01.example.org", "web.example.com"],
         "ambiguous": [],
+        "pooled": [],
+        "unknown": [],
+        "skipped_types": ["linode_instance"],
     });
     assert_eq!(check(&site, &[&state, &show, &state, "--format", "json"]).exits(1).json(), expected);
 
@@ -67,7 +70,7 @@ fn an_ambiguous_match_is_reported_unless_an_address_settles_it() {
     let named = |id: &str, name: &str, address: &str| json!({"id": id, "tags": {"Name": name}, "private_ip": address});
     assert_eq!(
         outcome(&[named("1", "app", "")]),
-        json!({"matched": [], "missing": [], "orphaned": [], "ambiguous": ["app"]})
+        json!({"matched": [], "missing": [], "orphaned": [], "ambiguous": ["app"], "pooled": [], "unknown": [], "skipped_types": []})
     );
     assert_eq!(outcome(&[named("1", "app", "10.0.0.2")])["matched"], json!(["app.b.test"]));
     assert_eq!(
@@ -109,7 +112,7 @@ fn flat_attributes_reverse_names_and_ipv6_addresses_are_read() {
 #[test]
 fn settings_name_folders_of_workspaces_and_more_types() {
     let site =
-        fleet().with_settings("[terraform]\nstates = ['~/infra']\ntypes.hcloud_server.addresses = ['ipv4_address']");
+        fleet().with_settings("[terraform]\nstates = ['~/infra']\ntypes.linode_instance.addresses = ['ipv4_address']");
     let windows = format!("\u{feff}{}", std::fs::read_to_string(fixture("show.json")).unwrap().replace('\n', "\r\n"));
     site.home.write("infra/terraform.tfstate.d/prod/terraform.tfstate", windows);
     assert!(check(&site, &["--format", "csv"]).exits(1).stdout.contains("missing,spare01,,192.0.2.42,prod,"));
@@ -132,4 +135,47 @@ fn what_is_not_a_state_is_refused_without_quoting_it() {
         assert!(!check(&site, &["state"]).exits(2).says(cause).stderr.contains("hunter2"));
     }
     check(&site, &[]).exits(2).says("no Terraform state is named");
+}
+
+fn state_with(resources: &[(&str, Value)]) -> String {
+    let resource = |(kind, attributes): &(&str, Value)| json!({"mode": "managed", "type": kind, "name": "a", "instances": [{"attributes": attributes}]});
+    json!({"version": 4, "resources": resources.iter().map(resource).collect::<Value>()}).to_string()
+}
+
+#[test]
+fn the_usual_providers_machines_are_known_and_others_are_named() {
+    let site = fleet();
+    let kinds = [
+        "azurerm_linux_virtual_machine",
+        "digitalocean_droplet",
+        "hcloud_server",
+        "libvirt_domain",
+        "proxmox_virtual_environment_vm",
+        "proxmox_vm_qemu",
+        "vsphere_virtual_machine",
+        "linode_instance",
+        "aws_db_instance",
+    ];
+    site.home.write("a.tfstate", state_with(&kinds.map(|kind| (kind, json!({"name": kind})))));
+    let result = check(&site, &["a.tfstate", "--format", "json"]).exits(1).says("linode_instance").json();
+    assert_eq!((&result["missing"], &result["skipped_types"]), (&json!(kinds[..7]), &json!(["linode_instance"])));
+}
+
+#[test]
+fn a_pools_members_are_no_orphans() {
+    let in_group = |group| json!({"ec2_metadata": {"instance-id": "i-1", "tags": {"instance": {"aws:autoscaling:groupName": group}}}});
+    let site = Site::of(&[
+        ("a.example.com", in_group("web"), &[]),
+        ("b.example.com", in_group("gone"), &[]),
+        ("c.example.com", json!({"ec2_metadata": {"instance-id": "i-2"}}), &[]),
+        ("app-x7k2.example.com", json!({}), &[]),
+    ]);
+    let pools = [
+        ("aws_autoscaling_group", json!({"name": "web"})),
+        ("google_compute_instance_group_manager", json!({"name": "apps", "base_instance_name": "app"})),
+    ];
+    site.home.write("a.tfstate", state_with(&pools));
+    let result = check(&site, &["a.tfstate", "--format", "json"]).exits(0).json();
+    let expected = json!([["a.example.com", "app-x7k2.example.com"], ["b.example.com"], ["c.example.com"]]);
+    assert_eq!(json!([result["pooled"], result["orphaned"], result["unknown"]]), expected);
 }

@@ -50,7 +50,8 @@ impl Transport for Fleet {
         let preview = |target: &Target| Preview {
             endpoint: Endpoint(target.host.clone()),
             user: "ada".into(),
-            host_key_check: Sourced::new(HostKeyCheck::On, "the test"),
+            host_key_check: Some(Sourced::new(HostKeyCheck::On, "the test")),
+            by_openssh: None,
             via: Vec::new(),
             warnings: Vec::new(),
         };

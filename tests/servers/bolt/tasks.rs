@@ -168,3 +168,15 @@ fn a_task_from_a_real_module_runs_and_its_password_is_not_recorded() {
     assert!(only_value(&ended)["status"].as_str().unwrap().contains("42"));
     assert!(!recorded(&home, &ended).contains("real-secret"));
 }
+
+#[test]
+fn the_usual_tasks_work_with_no_module_installed() {
+    let home = project("");
+    let value =
+        |task: &str, code| only_value(&run(&home, &format!("task run {task} -t {}", lab::spare(3))).exits(code));
+    assert_eq!(value("package action=status name=sudo", 0)["status"], "installed");
+    assert_eq!(value("package action=status name=absent", 0)["status"], "uninstalled");
+    assert!(value("service action=status name=sudo", 0)["status"].is_string());
+    assert!(value("service action=restart name=absent", 1)["_error"]["msg"].as_str().unwrap().contains("absent"));
+    assert_eq!(value("facts", 0)["os"]["family"], "Debian");
+}

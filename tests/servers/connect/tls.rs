@@ -1,6 +1,9 @@
+use std::process::Command;
+
 use serde_json::Value;
 
 use crate::support::home::{Ended, Home, finish};
+use crate::support::jobs::until;
 use crate::support::lab::{self, CA_CERT, CLIENT_CERT, CLIENT_KEY};
 
 const PQL: &str = "nodes[certname, report_timestamp] { order by certname }";
@@ -76,4 +79,38 @@ fn selectors_narrow_a_query_before_it_counts() {
     let expected = lab::fleet().iter().filter(|node| node.role == "db").count();
     let ended = lab::home(lab::PUPPETDB, "").run(&["-r", "db", "query", "inventory[count()] {}", "--format", "json"]);
     assert_eq!(ended.exits(0).json()[0]["count"], expected);
+}
+
+#[test]
+fn a_self_signed_certificate_is_trusted_when_it_is_given_as_the_authority() {
+    lab::require();
+    let home = Home::new();
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let site = format!(
+        "daemon off; master_process off; pid pid; events {{}} http {{ access_log off; server {{ listen 127.0.0.1:{port} ssl; \
+            ssl_certificate own.pem; ssl_certificate_key own.key; location / {{ proxy_pass {}; }} }} }}",
+        lab::PUPPETDB
+    );
+    home.write("nginx.conf", site);
+    let mut openssl = Command::new("sh");
+    let script = "for name in own other; do openssl req -x509 -newkey ed25519 -nodes -subj /CN=localhost \
+        -addext subjectAltName=DNS:localhost -keyout $name.key -out $name.pem; done";
+    openssl.args(["-ec", script]).current_dir(home.path());
+    finish(openssl, "").exits(0);
+    let mut nginx = Command::new("/usr/sbin/nginx");
+    let mut nginx = nginx.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(home.path()).spawn().unwrap();
+    until("nginx", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+    let ask_at = |host, authority| ask(&home, &["--url", &format!("https://{host}:{port}"), "--cacert", authority]);
+    let [own, other, misnamed] = [("localhost", "own.pem"), ("localhost", "other.pem"), ("127.0.0.1", "own.pem")]
+        .map(|(host, authority)| ask_at(host, authority));
+    nginx.kill().and_then(|()| nginx.wait()).unwrap();
+    assert_whole_fleet(own);
+    other.exits(1).says("not trusted");
+    misnamed.exits(1).says("127.0.0.1");
+}
+
+#[test]
+fn a_match_that_fits_no_fact_is_explained() {
+    let pql = r#"inventory[certname] { facts.match("nothing.*").a = "b" }"#;
+    lab::home(lab::PUPPETDB, "").run(&["query", pql]).exits(2).says("knows no fact whose path fits");
 }

@@ -1,5 +1,6 @@
 //! Hiera against Puppet's own, and classification and Terraform against PuppetDB.
 
+mod declarations;
 mod fleet;
 mod generated;
 mod oracle;

@@ -69,7 +69,7 @@ fn the_sudo_password_is_asked_for_once_and_never_shown() {
     let home = home();
     let mut terminal = dialog(&home);
     terminal.send("id -u").send(&TAB.repeat(2)).send("root").send(&TAB.repeat(8)).send("pwsudo").send(ENTER);
-    terminal.sees("pwsudo, as root").sees("Run on 2 nodes?").send("y").sees("A run needs a secret");
+    terminal.sees("pwsudo, as root").sees("Run on 2 nodes?").send("y").sees("A secret is needed");
     terminal.send(lab::PASSWORD).send(ENTER).sees("✓ 2 ok").sees("│0 ");
     assert!(!String::from_utf8_lossy(&terminal.raw()).contains(lab::PASSWORD));
 }

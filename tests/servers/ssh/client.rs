@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::StreamExt;
-use pupdeck::config::ssh::SshSettings;
+use pupdeck::config::ssh::{SshClient, SshSettings};
 use pupdeck::policy::{Permit, Policy};
 use pupdeck::problem::UserOption;
 use pupdeck::transport::ssh::Ssh;
@@ -30,7 +30,14 @@ pub fn transport() -> Ssh {
 /// Tests share two cores, so a login may be slow.
 pub fn transport_with(settings: SshSettings) -> Ssh {
     UserOption::name_with(pupdeck::cli::option_names::flag);
-    Ssh::new(SshSettings { connect_timeout: Some(60), ..settings }, "config.toml".as_ref())
+    let client = settings.client.or(is_openssh().then_some(SshClient::OpenSsh));
+    let settings = SshSettings { connect_timeout: Some(60), client, ..settings };
+    Ssh::new(settings, "config.toml".as_ref(), env!("CARGO_BIN_EXE_pupdeck").into())
+}
+
+/// `tests/run` runs these tests a second time, through the system's OpenSSH.
+pub fn is_openssh() -> bool {
+    std::env::var_os("TEST_WITH_OPENSSH").is_some()
 }
 
 pub fn unattended() -> Arc<dyn Dialer> {
@@ -148,6 +155,7 @@ pub struct User {
     trusts: bool,
     delay: Duration,
     pub questions: Mutex<Vec<String>>,
+    pub notices: Mutex<Vec<String>>,
     pub key_prompts: Mutex<Vec<Vec<UnknownHostKey>>>,
 }
 
@@ -183,6 +191,10 @@ impl Prompter for User {
         self.questions.lock().unwrap().push(question.into());
         tokio::time::sleep(self.delay).await;
         self.answers.lock().unwrap().pop_front().map(Secret::new)
+    }
+
+    async fn tell(&self, notice: &str) {
+        self.notices.lock().unwrap().push(notice.into());
     }
 
     async fn trust(&self, keys: &[UnknownHostKey]) -> bool {

@@ -78,10 +78,13 @@ impl Estate {
     pub fn sshd_with_mounts(&self, mounts: &str, settings: &str) -> Daemon {
         let port = TcpListener::bind("0.0.0.0:0").unwrap().local_addr().unwrap().port();
         let host_key = if settings.contains("HostKey ") { "" } else { "HostKey DIR/host" };
-        let usual = "AuthorizedKeysFile DIR/authorized_keys\nStrictModes no\nPidFile none\nLogLevel VERBOSE\n\
-            MaxStartups 100";
-        let config = self
-            .write(&format!("sshd-{port}"), &format!("{settings}\n{host_key}\n{usual}\nListenAddress 0.0.0.0:{port}"));
+        let usual = "AuthorizedKeysFile DIR/authorized_keys\nStrictModes no\nPidFile none\nLogLevel VERBOSE";
+        // Of this keyword, sshd takes the last.
+        let startups = if settings.contains("MaxStartups") { "" } else { "MaxStartups 100" };
+        let config = self.write(
+            &format!("sshd-{port}"),
+            &format!("{settings}\n{host_key}\n{startups}\n{usual}\nListenAddress 0.0.0.0:{port}"),
+        );
         let log = self.0.write(&format!("log-{port}"), "");
         let mut sshd = Command::new("unshare");
         sshd.args(["--mount", "sh", "-c", &format!("{mounts} && exec /usr/sbin/sshd -Df \"$0\" -E \"$1\"")]);
@@ -93,10 +96,40 @@ impl Estate {
 
     /// Listens at `DIR/agent`.
     pub fn agent(&self) -> Daemon {
-        let process = Command::new("ssh-agent").arg("-Da").arg(self.path("agent")).stdout(Stdio::null()).spawn();
+        let process = Command::new("ssh-agent")
+            .args(["-P", "/usr/lib/openssh/*", "-Da"])
+            .arg(self.path("agent"))
+            .stdout(Stdio::null())
+            .spawn();
         let agent = Daemon { process: process.unwrap(), port: 0, log: PathBuf::new() };
         wait_until(|| self.path("agent").exists());
         agent
+    }
+
+    /// A Kerberos realm. `krb5.conf` names it, `keytab` has the key of `localhost`, and `tickets` those of `deploy`.
+    pub fn kdc(&self) -> Daemon {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let config = format!(
+            "[libdefaults]\ndefault_realm = LAB.TEST\ndns_lookup_kdc = false\ndns_canonicalize_hostname = false\n\
+            qualify_shortname = \"\"\nudp_preference_limit = 1\n\
+            [realms]\nLAB.TEST = {{\nkdc = 127.0.0.1:{port}\ndatabase_name = DIR/realm\nkey_stash_file = DIR/stash\n\
+            kdc_listen = 127.0.0.1:{port}\nkdc_tcp_listen = 127.0.0.1:{port}\n}}\n[logging]\nkdc = FILE:DIR/kdc-log\n"
+        );
+        self.write("krb5.conf", &config);
+        let realm = "export KRB5_CONFIG=$PWD/krb5.conf KRB5_KDC_PROFILE=$PWD/krb5.conf PATH=$PATH:/usr/sbin";
+        self.sh(&format!(
+            "{realm}; kdb5_util create -s -P master; kadmin.local addprinc -pw {} deploy
+            kadmin.local addprinc -randkey host/localhost; kadmin.local ktadd -k keytab host/localhost",
+            lab::PASSWORD
+        ));
+        let log = self.0.write("kdc-log", "");
+        let mut kdc = Command::new("sh");
+        let process =
+            kdc.args(["-c", &format!("{realm}; exec krb5kdc -n")]).current_dir(self.0.path()).spawn().unwrap();
+        let kdc = Daemon { process, port, log };
+        wait_until(|| kdc.logged("commencing operation") > 0);
+        self.sh(&format!("{realm}; echo {} | kinit -c tickets deploy", lab::PASSWORD));
+        kdc
     }
 
     /// A target whose ssh_config is `settings`, then the estate's user, key and known_hosts.

@@ -35,7 +35,9 @@ async fn a_node_that_accepts_and_never_speaks_times_out_and_is_hung_up_on() {
 #[tokio::test]
 async fn other_dead_ends_are_named() {
     run(&local(1), "true").await.fails(FailureKind::ConnectError, "127.0.0.1 port 1: Connection refused");
-    run(&Target::named("absent.lab.test"), "true").await.fails(FailureKind::ConnectError, "lookup");
+    run(&Target::named("absent.lab.test"), "true")
+        .await
+        .fails(FailureKind::ConnectError, "cannot connect to absent.lab.test");
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use pupdeck::policy::Policy;
 use pupdeck::transport::{Exec, FailureKind, HostKeyCheck, Login, Sourced, Target, Transport, Unattended};
 
-use super::client::{User, permit, run, run_on_all, run_with, transport, with};
+use super::client::{User, is_openssh, permit, run, run_on_all, run_with, transport, with};
 use super::estate::Estate;
 
 fn checking(target: &Target, check: HostKeyCheck) -> Target {
@@ -76,7 +76,10 @@ async fn a_host_known_only_by_its_rsa_key_is_asked_for_that() {
     let both = estate.sshd("HostKey DIR/host\nHostKey DIR/rsa");
     let without = estate.sshd("");
     assert_eq!(run(&estate.target("127.0.0.1", both.port, "HostKeyAlias localhost"), "echo in").await.text(), "in\n");
-    assert_eq!(run(&estate.target("localhost", both.port, ""), "echo in").await.text(), "in\n");
+    // OpenSSH chooses the type of key before it falls back to the name without the port.
+    if !is_openssh() {
+        assert_eq!(run(&estate.target("localhost", both.port, ""), "echo in").await.text(), "in\n");
+    }
     let target = estate.target("127.0.0.1", without.port, "HostKeyAlias localhost");
     run(&checking(&target, HostKeyCheck::AcceptNew), "true").await.fails(FailureKind::HostKeyError, "has changed");
 }
@@ -91,7 +94,7 @@ async fn a_revoked_key_is_refused_although_it_is_listed() {
     estate.know("@revoked *", "host");
     run(&estate.target("localhost", sshd.port, ""), "true")
         .await
-        .fails(FailureKind::HostKeyError, "known_hosts, line 2");
+        .fails(FailureKind::HostKeyError, if is_openssh() { "in known_hosts" } else { "known_hosts, line 2" });
 }
 
 #[tokio::test]
@@ -145,7 +148,7 @@ async fn policy_can_forbid_every_way_of_turning_checks_off() {
     let through_config = estate.target("localhost", 22, "StrictHostKeyChecking no\nUserKnownHostsFile /dev/null");
     let targets = [checking(&through_config, HostKeyCheck::Off), through_config];
     for preview in transport().preview(&permit(), &targets).await {
-        assert_eq!(preview.unwrap().host_key_check.value, HostKeyCheck::Off);
+        assert_eq!(preview.unwrap().host_key_check.unwrap().value, HostKeyCheck::Off);
     }
     let strict = Policy::parse("require_host_key_check = true").unwrap().permit().unwrap();
     for preview in transport().preview(&strict, &targets).await {

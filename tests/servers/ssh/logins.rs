@@ -1,6 +1,6 @@
 use pupdeck::transport::{Exec, FailureKind, Login, Secret};
 
-use super::client::{User, run, run_on_all, run_with, unattended, with};
+use super::client::{User, is_openssh, run, run_on_all, run_with, unattended, with};
 use super::estate::Estate;
 use crate::support::lab;
 
@@ -47,7 +47,10 @@ async fn a_passphrase_is_asked_for_once_and_only_for_the_key_that_fits() {
             assert_eq!(ran.text(), "deploy\n");
         }
         let question = format!("Passphrase for {}", estate.path(key).display());
-        assert_eq!(user.asked(), [question.clone(), format!("That was wrong. {question}")]);
+        assert_eq!(
+            user.asked(),
+            [question.clone(), format!("That was {} {question}", if is_openssh() { "refused." } else { "wrong." })]
+        );
         run(&targets[0], "true").await.fails(FailureKind::AuthError, "needs a passphrase");
     }
 }
@@ -62,10 +65,15 @@ async fn the_last_of_ten_keys_in_an_agent_is_found_once_for_all_nodes() {
     estate.sh("ssh-add -q tenth; rm tenth");
     estate.authorise("tenth");
     let targets = estate.targets(8, sshd.port, "IdentityAgent DIR/agent\nIdentityFile DIR/absent");
-    for ran in run_on_all(&*unattended(), &targets, "id -un").await {
-        assert_eq!(ran.text(), "deploy\n");
+    if is_openssh() {
+        run(&targets[0], "true").await.fails(FailureKind::AuthError, "set IdentitiesOnly");
+    } else {
+        for ran in run_on_all(&*unattended(), &targets, "id -un").await {
+            assert_eq!(ran.text(), "deploy\n");
+        }
+        assert_eq!(sshd.logged("Failed publickey"), 9);
     }
-    assert_eq!(sshd.logged("Failed publickey"), 9);
+    let refused_so_far = sshd.logged("Failed publickey");
 
     let picked = estate.target(
         "localhost",
@@ -73,7 +81,7 @@ async fn the_last_of_ten_keys_in_an_agent_is_found_once_for_all_nodes() {
         "IdentityAgent DIR/agent\nIdentitiesOnly yes\nIdentityFile DIR/tenth.pub",
     );
     assert_eq!(run(&picked, "id -un").await.text(), "deploy\n");
-    assert_eq!(sshd.logged("Failed publickey"), 9);
+    assert_eq!(sshd.logged("Failed publickey"), refused_so_far);
 }
 
 #[tokio::test]
@@ -119,12 +127,13 @@ async fn a_slow_answer_outlasts_the_servers_patience() {
     let estate = Estate::known();
     estate.key("locked", "-t ed25519 -a 1 -N 'open sesame'");
     estate.authorise("locked");
-    // Long enough for the second, prompt login on a busy machine.
-    let sshd = estate.sshd("LoginGraceTime 15");
     let try_slowly = async |key: &str, answer| {
+        // Long enough for the second, prompt login on a busy machine. Each has a server of its own, because OpenSSH 10
+        // shuts out an address that lets the time pass twice. It also adds up to 4 seconds to the time.
+        let servers = [(); 2].map(|()| estate.sshd("LoginGraceTime 15"));
         let named = Login { private_key: Some(estate.path(key)), ..Login::default() };
-        let targets = vec![with(estate.target("localhost", sshd.port, ""), named); 2];
-        let user = User::answering_after(std::time::Duration::from_secs(17), answer);
+        let targets = servers.each_ref().map(|sshd| with(estate.target("localhost", sshd.port, ""), named.clone()));
+        let user = User::answering_after(std::time::Duration::from_secs(22), answer);
         for ran in run_on_all(&*user.begin(&targets), &targets, "id -un").await {
             assert_eq!(ran.text(), "deploy\n");
         }
@@ -154,6 +163,10 @@ async fn a_refusal_says_what_was_tried() {
     let target = estate.target("localhost", sshd.port, "IdentityAgent DIR/gone");
     let failure =
         run(&target, "true").await.fails(FailureKind::AuthError, "refused the login as deploy (it takes publickey");
+    // OpenSSH passes over a key that it cannot use without a word.
+    if is_openssh() {
+        return;
+    }
     assert!(failure.reason.contains("1 key offered; the agent cannot be used"), "{failure}");
     for (key, words) in [("absent", "does not exist"), ("config", "is not a private key")] {
         let named = Login { private_key: Some(estate.path(key)), ..Login::default() };

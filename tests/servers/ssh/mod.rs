@@ -2,6 +2,7 @@
 
 mod client;
 mod commands;
+mod company;
 mod estate;
 mod faults;
 mod host_keys;

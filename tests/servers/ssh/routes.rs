@@ -110,8 +110,9 @@ async fn connections_are_reused_then_redialled_then_let_go() {
     assert_eq!(echo(&ssh).await, 2);
 
     let brief = transport_with(SshSettings { keep_open: 1, ..SshSettings::default() });
-    assert_eq!((sshd.logged("Connection closed by"), echo(&brief).await), (0, 3));
-    eventually("the idle connection closes", || sshd.logged("Connection closed by") > 0).await;
+    let closed = || sshd.logged("Connection closed by") + sshd.logged("Disconnected from");
+    assert_eq!((closed(), echo(&brief).await), (0, 3));
+    eventually("the idle connection closes", || closed() > 0).await;
 }
 
 #[tokio::test]

@@ -110,7 +110,7 @@ async fn another_command_can_stand_in_for_sudo() {
 async fn the_doctor_tries_the_login_then_sudo() {
     let checks = async |user| probe::node(&transport(), &permit(), &node(user), Arc::new(Unattended)).await;
     let well = checks("deploy").await;
-    assert_eq!(well[0], ("ssh", Ok("logged in to spare100.lab.test as deploy; host-key check: on".into())));
+    assert!(well[0].1.as_ref().unwrap().starts_with("logged in to spare100.lab.test as deploy; host-key check: on"));
     assert_eq!(well[1], ("sudo", Ok("commands can run as root".into())));
     assert!(checks("ttysudo").await[1].1.clone().unwrap_err().next_step.unwrap().contains("--tty"));
     assert!(matches!(&checks("nobody-here").await[..], [("ssh", Err(problem))] if problem.cause.contains("refused")));

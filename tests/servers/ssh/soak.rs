@@ -4,7 +4,7 @@ use std::sync::Arc;
 use pupdeck::transport::{Exec, ExecEnd, Stop, Transport, Unattended};
 use tokio::sync::watch;
 
-use super::client::{as_root, eventually, permit, run_on_all, transport, watch_run};
+use super::client::{as_root, eventually, is_openssh, permit, run_on_all, transport, watch_run};
 use super::estate::Estate;
 use crate::support::home::finish;
 
@@ -44,8 +44,9 @@ async fn repeated_runs_leave_no_descriptors_tasks_processes_or_files() {
         let ran = watch_run(&*dialer, &targets[1], Exec::new("echo up; sleep 607"), stop, cancel).await;
         assert_eq!(ran.end, ExecEnd::Stopped { confirmed: true });
     };
-    // Four connections and the pool's sweeper.
-    let is_at_rest = || tokio::runtime::Handle::current().metrics().num_alive_tasks() == 5;
+    // Four connections and the pool's sweeper. Each `ssh` also has its log drained, and one has the bastion's relay.
+    let at_rest = if is_openssh() { 10 } else { 5 };
+    let is_at_rest = || tokio::runtime::Handle::current().metrics().num_alive_tasks() == at_rest;
     let descriptors = || std::fs::read_dir("/proc/self/fd").unwrap().count();
     round().await;
     eventually("the first round's tasks end", is_at_rest).await;

@@ -53,9 +53,6 @@ impl KnownHosts {
     /// A `RevokedHostKeys` file: one public key a line.
     pub fn read_revoked(path: &Path) -> io::Result<Self> {
         let text = read_text(path)?;
-        if text.starts_with("SSHKRL") {
-            return Err(io::Error::other("binary revocation lists are not supported; list the keys as text"));
-        }
         let revocation = |key| if is_entry(key) { format!("@revoked * {key}\n") } else { "\n".into() };
         Self::parse(&text.lines().map(revocation).collect::<String>(), &path.display().to_string())
     }
@@ -91,6 +88,12 @@ impl KnownHosts {
     fn place(&self, line: usize) -> String {
         format!("{}, line {line}", self.name)
     }
+}
+
+/// Whether a `RevokedHostKeys` file is in OpenSSH's binary form, which only OpenSSH reads.
+pub fn is_binary_revocation_list(path: &Path) -> bool {
+    let mut start = [0; 6];
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"SSHKRL"
 }
 
 fn is_entry(line: &str) -> bool {

@@ -5,6 +5,8 @@ use russh::keys::{Algorithm, Certificate, HashAlg, PublicKeyOrCertificate};
 
 use crate::transport::ssh::pattern;
 
+const IN_FACTS: &str = "the node's ssh fact";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum KeyMarker {
     HostKey,
@@ -24,6 +26,10 @@ pub struct KnownHost {
 impl KnownHost {
     pub fn accepted(key: KeyData) -> Self {
         Self { role: KeyMarker::HostKey, key, place: "accepted earlier in this run".into() }
+    }
+
+    pub fn from_fact(key: KeyData) -> Self {
+        Self { role: KeyMarker::HostKey, key, place: IN_FACTS.into() }
     }
 
     /// As in OpenSSH, a line without a port also vouches for the host's other ports.
@@ -56,6 +62,16 @@ impl KnownKeys {
 
     pub fn has_host_key(&self) -> bool {
         self.with_role(KeyMarker::HostKey).next().is_some()
+    }
+
+    pub fn are_from_facts(&self) -> bool {
+        self.0.iter().any(|record| record.place == IN_FACTS)
+    }
+
+    /// Where the host's key is on record, unless one with this fingerprint is too.
+    pub fn place_of_other_key(&self, fingerprint: &str) -> Option<&str> {
+        let is_known = self.keys().any(|key| key.fingerprint(HashAlg::Sha256).to_string() == fingerprint);
+        self.with_role(KeyMarker::HostKey).next().filter(|_| !is_known).map(|record| record.place.as_str())
     }
 
     fn keys(&self) -> impl Iterator<Item = &KeyData> {

@@ -27,6 +27,14 @@ pub async fn sign(
     request: Vec<u8>,
 ) -> Result<Vec<u8>, String> {
     let _turn = TURN.lock().await;
-    let signing = async { AgentClient::connect_uds(socket).await?.sign_request(identity, hash, request).await };
+    let signing = async {
+        let mut agent = AgentClient::connect_uds(socket).await?;
+        // An agent finds a key by its exact form, and a certificate from a file is not among its own.
+        let bare = AgentIdentity::from(identity.public_key().into_owned());
+        let is_held = |held: &AgentIdentity| super::keyring::is_same_identity(held, identity);
+        let is_foreign = matches!(identity, AgentIdentity::Certificate { .. })
+            && !agent.request_identities().await?.iter().any(is_held);
+        agent.sign_request(if is_foreign { &bare } else { identity }, hash, request).await
+    };
     signing.await.map_err(|error| format!("the agent did not sign: {error}"))
 }

@@ -7,12 +7,11 @@ use tokio::time::timeout;
 
 use super::keyring::{self, KeyHolder, LoginKey};
 use super::{HUMAN_TIME_LIMIT, LoginAttempt, Questions, Reply, agent, describe_reply};
-use crate::transport::ssh::dialer::cannot_connect;
-use crate::transport::ssh::link::SshLink;
+use crate::transport::ssh::built_in::BuiltInLink;
 use crate::transport::ssh::trust;
 
 impl LoginAttempt<'_> {
-    pub(super) async fn offer_next_key(&mut self, link: &mut SshLink) -> Reply {
+    pub(super) async fn offer_next_key(&mut self, link: &mut BuiltInLink) -> Reply {
         let LoginKey { identity, holder } = self.untried.remove(0);
         let identity = match (identity, &holder) {
             (Some(identity), _) => identity,
@@ -44,7 +43,7 @@ impl LoginAttempt<'_> {
 
     async fn offer(
         &mut self,
-        link: &mut SshLink,
+        link: &mut BuiltInLink,
         identity: &AgentIdentity,
         holder: KeyHolder,
         hash: Option<HashAlg>,
@@ -59,6 +58,7 @@ impl LoginAttempt<'_> {
                 .promptly(handle.authenticate_publickey_direct(user, PrivateKeyWithHashAlg::new(key, hash)))
                 .await;
         }
+        let is_in_agent = matches!(holder, KeyHolder::Agent(_));
         let mut signer = Signer { holder, questions: self.questions };
         let offering = async {
             match identity.clone() {
@@ -72,8 +72,14 @@ impl LoginAttempt<'_> {
         };
         match timeout(HUMAN_TIME_LIMIT, offering).await {
             Ok(Ok(result)) => Ok(Some(result)),
-            Ok(Err(NotSigned(why))) => Ok(self.give_up(why)),
-            Err(_) => Err(cannot_connect(self.route, "the login did not finish")),
+            Ok(Err(NotSigned(why))) => {
+                // A key that is limited to certain destinations signs only for a client that names them.
+                if is_in_agent && link.is_open() {
+                    self.key_for_openssh = Some("the agent would not sign for the built-in client".into());
+                }
+                Ok(self.give_up(why))
+            }
+            Err(_) => Err(self.route.cannot_connect("the login did not finish")),
         }
     }
 }

@@ -3,13 +3,13 @@
 use russh::client::{AuthResult, KeyboardInteractiveAuthResponse as Challenge, Prompt};
 
 use super::{LoginAttempt, NoPassword, PasswordAttempt, Reply};
-use crate::transport::ssh::link::SshLink;
-use crate::transport::ssh::route::Route;
+use crate::transport::questions::asks_for_password;
+use crate::transport::ssh::built_in::BuiltInLink;
 
 const MOST_CHALLENGES: usize = 10;
 
 impl LoginAttempt<'_> {
-    pub(super) async fn send_password(&mut self, link: &mut SshLink) -> Reply {
+    pub(super) async fn send_password(&mut self, link: &mut BuiltInLink) -> Reply {
         self.may_try_password = false;
         let Some(trial) = self.password().await else { return Ok(None) };
         let reply = self.patiently(link.handle.authenticate_password(&self.route.user, trial.secret.expose())).await?;
@@ -17,7 +17,7 @@ impl LoginAttempt<'_> {
         Ok(reply)
     }
 
-    pub(super) async fn answer_challenges(&mut self, link: &mut SshLink) -> Reply {
+    pub(super) async fn answer_challenges(&mut self, link: &mut BuiltInLink) -> Reply {
         self.may_try_challenge = false;
         let mut trial = None;
         let mut next =
@@ -54,8 +54,7 @@ impl LoginAttempt<'_> {
     ) -> Option<Vec<String>> {
         let mut answers = Vec::new();
         for prompt in prompts.iter().take(MOST_CHALLENGES).map(|prompt| prompt.prompt.trim().trim_end_matches(':')) {
-            let lower = prompt.to_lowercase();
-            let answer = if trial.is_none() && lower.contains("password") && !lower.contains("one-time") {
+            let answer = if trial.is_none() && asks_for_password(prompt) {
                 trial.insert(self.password().await?).secret.clone()
             } else {
                 let question =
@@ -68,13 +67,9 @@ impl LoginAttempt<'_> {
         Some(answers)
     }
 
-    /// Nodes share a user's password, but a jump host's is its own.
     async fn password(&mut self) -> Option<PasswordAttempt> {
         self.scouting = None;
-        let Route { user, host, is_jump, .. } = self.route;
-        let question =
-            if *is_jump { format!("Password for {user}@{host}") } else { format!("SSH password for {user}") };
-        match self.questions.password(&question, self.login.password.as_ref()).await {
+        match self.questions.password(&self.route.password_question(self.login), self.login.password.as_ref()).await {
             Ok(trial) => Some(trial),
             Err(NoPassword::NotGiven) => self.give_up("no password was given".into()),
             Err(NoPassword::RefusedElsewhere) => {
@@ -84,7 +79,7 @@ impl LoginAttempt<'_> {
     }
 
     /// Returns whether to try again.
-    fn settle(&mut self, trial: PasswordAttempt, reply: Option<&AuthResult>, link: &SshLink) -> bool {
+    fn settle(&mut self, trial: PasswordAttempt, reply: Option<&AuthResult>, link: &BuiltInLink) -> bool {
         if let Some(AuthResult::Success | AuthResult::Failure { partial_success: true, .. }) = reply {
             trial.worked();
             return false;

@@ -8,13 +8,12 @@ use std::sync::{Arc, Mutex};
 use russh::keys::agent::AgentIdentity;
 use russh::keys::signature::Signer;
 use russh::keys::ssh_encoding::Encode;
-use russh::keys::ssh_key::public::KeyData;
-use russh::keys::{Certificate, HashAlg, PrivateKey, PublicKey, decode_secret_key};
+use russh::keys::{Algorithm, Certificate, HashAlg, PrivateKey, PublicKey, decode_secret_key};
 use tokio::sync::OnceCell;
 
 use super::agent;
-use super::questions::Questions;
 use crate::text::file;
+use crate::transport::questions::Questions;
 use crate::transport::ssh::locked;
 use crate::transport::ssh::route::KeySources;
 use crate::transport::{Failure, FailureKind, Secret};
@@ -33,6 +32,16 @@ pub struct Keyring {
     favourites: Mutex<Vec<AgentIdentity>>,
     /// Held by the first login that has a choice of keys, so that the others learn from it.
     pub scout: tokio::sync::Mutex<bool>,
+}
+
+#[derive(Default)]
+pub struct FoundKeys {
+    /// Best first.
+    pub keys: Vec<LoginKey>,
+    /// Why others are of no use.
+    pub notes: Vec<String>,
+    /// A key that OpenSSH could use and this client cannot.
+    pub key_for_openssh: Option<String>,
 }
 
 pub struct LoginKey {
@@ -64,41 +73,50 @@ pub struct KeyFile {
 }
 
 impl Keyring {
-    /// The keys to offer, best first, and why any others are of no use.
-    pub async fn keys(
-        &self,
-        sources: &KeySources,
-        data: Option<&Secret>,
-    ) -> Result<(Vec<LoginKey>, Vec<String>), Failure> {
-        let mut notes = Vec::new();
+    pub async fn keys(&self, sources: &KeySources, data: Option<&Secret>) -> Result<FoundKeys, Failure> {
+        let mut found = FoundKeys::default();
         let mut in_agent = Vec::new();
         if let Some(socket) = &sources.agent {
             match self.agent(socket).await {
                 Ok(identities) => in_agent.extend(identities.into_iter().map(|identity| (identity, socket))),
-                Err(why) => notes.push(format!("the agent cannot be used: {why}")),
+                Err(why) => found.notes.push(format!("the agent cannot be used: {why}")),
             }
         }
         let agent_key =
             |(identity, socket): (_, &PathBuf)| LoginKey::new(Some(identity), KeyHolder::Agent(socket.clone()));
         let mut keys = Vec::new();
-        for file in self.files(sources, data, &mut notes)? {
+        for file in self.files(sources, data, &mut found.notes)? {
             let public = file.public.as_ref().map(PublicKey::key_data);
             let is_same = |(identity, _): &mut (AgentIdentity, _)| Some(identity.public_key().key_data()) == public;
             let held: Vec<_> = in_agent.extract_if(.., is_same).map(agent_key).collect();
-            // The agent spares the user a passphrase, but is slower than a key that needs none.
-            let holder = held.first().filter(|_| file.unlocked().is_none()).map(|key| key.holder.clone());
-            let holder = holder.unwrap_or_else(|| KeyHolder::File(file.clone()));
-            let certificates = certificates_of(&file, public, sources);
+            let holder = match held.first() {
+                // The agent spares the user a passphrase, but is slower than a key that needs none.
+                Some(key) if file.unlocked().is_none() || file.is_on_a_token() => key.holder.clone(),
+                None if file.is_on_a_token() => {
+                    found.key_for_openssh = Some(format!("{} is on a security key, and not in the agent", file.name));
+                    continue;
+                }
+                _ => KeyHolder::File(file.clone()),
+            };
+            let paths = sources.certificates.iter().cloned().chain([format!("{}-cert.pub", file.name).into()]);
+            let certificates = certificates(paths).filter(|certificate| Some(certificate.public_key()) == public);
             keys.extend(certificates.map(|certificate| LoginKey::new(Some(certificate.into()), holder.clone())));
             keys.extend(held.into_iter().filter(|key| matches!(key.identity, Some(AgentIdentity::Certificate { .. }))));
             keys.push(LoginKey::new(file.public.clone().map(Into::into), holder));
+        }
+        // A `CertificateFile` names its key too, which only the agent may have.
+        for certificate in certificates(sources.certificates.iter().cloned()) {
+            let holds_key = |(identity, _): &&(AgentIdentity, _)| matches!(identity, AgentIdentity::PublicKey { key, .. } if key.key_data() == certificate.public_key());
+            if let Some((_, socket)) = in_agent.iter().find(holds_key) {
+                keys.push(agent_key((certificate.into(), socket)));
+            }
         }
         if !sources.files_only {
             keys.extend(in_agent.into_iter().map(agent_key));
         }
         keys.sort_by_key(LoginKey::needs_passphrase);
         self.put_favourites_first(&mut keys);
-        Ok((keys, notes))
+        Ok(FoundKeys { keys, ..found })
     }
 
     fn files(
@@ -163,14 +181,12 @@ impl Keyring {
     }
 }
 
-fn is_same_identity(a: &AgentIdentity, b: &AgentIdentity) -> bool {
+pub fn is_same_identity(a: &AgentIdentity, b: &AgentIdentity) -> bool {
     std::mem::discriminant(a) == std::mem::discriminant(b) && a.public_key().key_data() == b.public_key().key_data()
 }
 
-fn certificates_of(file: &KeyFile, key: Option<&KeyData>, sources: &KeySources) -> impl Iterator<Item = Certificate> {
-    let paths = sources.certificates.iter().cloned().chain([format!("{}-cert.pub", file.name).into()]);
-    let certificates = paths.filter_map(|path| Certificate::from_openssh(file::read(&path).ok()?.trim()).ok());
-    certificates.filter(move |certificate| Some(certificate.public_key()) == key)
+fn certificates(paths: impl Iterator<Item = PathBuf>) -> impl Iterator<Item = Certificate> {
+    paths.filter_map(|path| Certificate::from_openssh(file::read(&path).ok()?.trim()).ok())
 }
 
 impl LoginKey {
@@ -198,6 +214,12 @@ impl KeyFile {
             },
         };
         Ok(Arc::new(Self { name, text, public, private: OnceCell::new_with(private) }))
+    }
+
+    /// The file of an `-sk` key holds only a handle, which cannot sign.
+    fn is_on_a_token(&self) -> bool {
+        let algorithm = self.public.as_ref().map(PublicKey::algorithm);
+        matches!(algorithm, Some(Algorithm::SkEd25519 | Algorithm::SkEcdsaSha2NistP256))
     }
 
     pub fn unlocked(&self) -> Option<Arc<PrivateKey>> {

@@ -1,12 +1,12 @@
-//! Logging in: keys, then keyboard-interactive, then a password, for as many factors as the server wants.
+//! The built-in client's login: keys, then keyboard-interactive, then a password, for as many factors as the server wants.
 //!
-//! Start at [`LoginAttempt::log_in`]. `keyring.rs` finds the keys, and `questions.rs` asks the operator.
+//! Start at `connect.rs`, then [`LoginAttempt::log_in`]. `keyring.rs` finds the keys.
 
 pub mod agent;
 mod by_key;
 mod by_password;
+mod connect;
 mod keyring;
-mod questions;
 
 use std::time::Duration;
 
@@ -15,21 +15,22 @@ use russh::{MethodKind, MethodSet};
 use tokio::time::timeout;
 
 pub use self::keyring::Keyring;
-use self::keyring::LoginKey;
-pub use self::questions::{NoPassword, PasswordAttempt, Questions};
-use super::dialer::{cannot_connect, timed_out};
-use super::link::SshLink;
-use super::route::Route;
+use self::keyring::{FoundKeys, LoginKey};
+use super::built_in::BuiltInLink;
+use super::route::{Client, Route};
 use crate::problem::UserOption;
-use crate::transport::{Failure, FailureKind, Login};
+use crate::transport::questions::{NoPassword, PasswordAttempt, Questions};
+use crate::transport::{Failure, Login};
 
 /// For a step that may wait for a person: a passphrase, a touch of a token, a push to a phone.
-const HUMAN_TIME_LIMIT: Duration = Duration::from_secs(300);
+pub const HUMAN_TIME_LIMIT: Duration = Duration::from_secs(300);
 
 pub enum LoginOutcome {
     LoggedIn,
     /// The server allows fewer tries than there are ways left.
     NeedsAnotherConnection,
+    /// What is left to try is beyond this client, for this reason.
+    NeedsOpenSsh(String),
 }
 
 /// One login, which may take several connections.
@@ -45,6 +46,8 @@ pub struct LoginAttempt<'a> {
     accepted_methods: MethodSet,
     /// Why ways of logging in came to nothing.
     notes: Vec<String>,
+    /// A key that OpenSSH could use and this client cannot.
+    key_for_openssh: Option<String>,
     /// Held while this is the run's first login with a choice of keys.
     scouting: Option<tokio::sync::MutexGuard<'a, bool>>,
 }
@@ -69,7 +72,8 @@ impl<'a> LoginAttempt<'a> {
         keyring: &'a Keyring,
         questions: &'a Questions,
     ) -> Result<Self, Failure> {
-        let (untried, notes) = keyring.keys(&route.methods.keys, login.key_data.as_ref()).await?;
+        let FoundKeys { keys: untried, notes, key_for_openssh } =
+            keyring.keys(&route.methods.keys, login.key_data.as_ref()).await?;
         for why in &notes {
             tracing::info!(why, "keys skipped");
         }
@@ -86,14 +90,21 @@ impl<'a> LoginAttempt<'a> {
             // Presuming this saves a round trip; the first refusal brings the real list.
             accepted_methods: MethodSet::from(&[MethodKind::PublicKey, MethodKind::None][..]),
             notes,
+            key_for_openssh,
             scouting: None,
         })
     }
 
-    pub async fn log_in(&mut self, link: &mut SshLink) -> Result<LoginOutcome, Failure> {
+    pub async fn log_in(&mut self, link: &mut BuiltInLink) -> Result<LoginOutcome, Failure> {
         self.follow_the_scout().await;
         let offered_before = self.keys_offered;
         while let Some(method) = self.next_method() {
+            // OpenSSH can ask for a password too, so nobody is asked for one that a ticket or a token makes needless.
+            if matches!(method, MethodKind::KeyboardInteractive | MethodKind::Password)
+                && let Some(why) = self.need_for_openssh()
+            {
+                return Ok(LoginOutcome::NeedsOpenSsh(why));
+            }
             let reply = match method {
                 MethodKind::PublicKey => self.offer_next_key(link).await,
                 MethodKind::KeyboardInteractive => self.answer_challenges(link).await,
@@ -119,7 +130,18 @@ impl<'a> LoginAttempt<'a> {
                 _ => return Err(self.cut_short(link)),
             }
         }
-        Err(self.refusal())
+        self.need_for_openssh().map(LoginOutcome::NeedsOpenSsh).ok_or_else(|| self.refusal())
+    }
+
+    fn need_for_openssh(&self) -> Option<String> {
+        self.way_beyond_this_client().filter(|_| self.route.client == Client::BuiltInFirst)
+    }
+
+    fn way_beyond_this_client(&self) -> Option<String> {
+        if self.route.methods.gssapi && self.accepted_methods.contains(&MethodKind::GssapiWithMic) {
+            return Some("the login may need Kerberos (GSSAPIAuthentication)".into());
+        }
+        self.key_for_openssh.clone().filter(|_| self.accepted_methods.contains(&MethodKind::PublicKey))
     }
 
     /// With many keys, every node would otherwise refuse the same wrong ones at the same moment.
@@ -152,21 +174,21 @@ impl<'a> LoginAttempt<'a> {
 
     async fn promptly<T>(&self, step: impl Future<Output = Result<T, russh::Error>>) -> Result<Option<T>, Failure> {
         let reply = timeout(self.route.timing.connect, step).await;
-        reply.map(Result::ok).map_err(|_| timed_out(self.route, "no answer to the login"))
+        reply.map(Result::ok).map_err(|_| self.route.timed_out("no answer to the login"))
     }
 
     async fn patiently<T>(&self, step: impl Future<Output = Result<T, russh::Error>>) -> Result<Option<T>, Failure> {
         let reply = timeout(HUMAN_TIME_LIMIT, step).await;
-        reply.map(Result::ok).map_err(|_| cannot_connect(self.route, "the login did not finish"))
+        reply.map(Result::ok).map_err(|_| self.route.cannot_connect("the login did not finish"))
     }
 
-    fn cut_short(&mut self, link: &SshLink) -> Failure {
+    fn cut_short(&mut self, link: &BuiltInLink) -> Failure {
         match link.farewell() {
             Some(farewell) => {
                 self.notes.push(format!("it said {farewell:?}"));
                 self.refusal()
             }
-            None => cannot_connect(self.route, "it closed the connection during the login"),
+            None => self.route.cannot_connect("it closed the connection during the login"),
         }
     }
 
@@ -177,15 +199,10 @@ impl<'a> LoginAttempt<'a> {
         };
         let methods = self.accepted_methods.iter().filter(|method| **method != MethodKind::None);
         let methods = format!("it takes {}", methods.map(<&str>::from).collect::<Vec<_>>().join(", "));
-        let details = [&[methods, keys], &self.notes[..]].concat().join("; ");
-        Failure::new(
-            FailureKind::AuthError,
-            format!("{} refused the login as {} ({details})", self.route.host, self.route.user),
-        )
-        .cure(format!(
-            "Check the user ({}) and the key ({}, or ssh-add).",
-            UserOption::User,
-            UserOption::PrivateKey
-        ))
+        let refusal = self.route.login_refused(&[&[methods, keys], &self.notes[..]].concat().join("; "));
+        match self.way_beyond_this_client() {
+            Some(why) => refusal.cure(format!("Pass {}, as {why}.", UserOption::NativeSsh)),
+            None => refusal,
+        }
     }
 }

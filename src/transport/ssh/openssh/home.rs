@@ -57,14 +57,6 @@ impl Home {
     }
 
     pub fn keys_unseen_by_openssh(&self) -> impl Iterator<Item = PathBuf> {
-        USUAL_KEYS.iter().filter_map(|key| self.unseen_by_openssh(key))
-    }
-
-    pub fn known_hosts_unseen_by_openssh(&self) -> Option<PathBuf> {
-        self.unseen_by_openssh("~/.ssh/known_hosts")
-    }
-
-    fn unseen_by_openssh(&self, path: &str) -> Option<PathBuf> {
-        Some(self.expand(path)).filter(|file| self.is_moved() && file.exists())
+        USUAL_KEYS.iter().map(|key| self.expand(key)).filter(|file| self.is_moved() && file.exists())
     }
 }

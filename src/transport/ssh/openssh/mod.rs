@@ -1,10 +1,13 @@
 //! OpenSSH's client configuration. Only `ssh -G` reads every form of it rightly, so it is asked, once for each group
 //! of hosts that the files cannot tell apart.
 //!
-//! Start at [`SshConfig::resolve`]. `outline.rs` forms the groups, and `host_config.rs` reads the answer.
+//! Start at [`SshConfig::resolve`]. `outline.rs` forms the groups, `host_config.rs` reads the answer, and `needs.rs`
+//! finds in it what only OpenSSH can do. `call.rs` has the arguments that make `ssh` reach a host as a run would.
 
+mod call;
 mod home;
 mod host_config;
+mod needs;
 mod outline;
 
 use std::collections::HashMap;
@@ -17,13 +20,14 @@ use std::time::{Duration, Instant};
 use tokio::process::Command;
 use tokio::sync::{OnceCell, Semaphore};
 
+pub use self::call::{SshCall, files_option};
 pub use self::home::Home;
 pub use self::host_config::HostConfig;
 use self::outline::{ConfigMatch, ConfigOutline};
 use super::locked;
+use super::route::Algorithms;
 use crate::policy::Permit;
-use crate::problem::Result;
-use crate::transport::{Failure, FailureKind, HostKeyCheck, Login};
+use crate::transport::{Failure, FailureKind};
 
 /// `Match exec` may answer differently later although no file has changed.
 const ANSWERS_LAST: Duration = Duration::from_secs(60);
@@ -51,7 +55,7 @@ impl SshDestination {
             )
             .cure(format!("Use up to 255 letters, digits and characters of {punctuation}")))
         };
-        let user = user.map(|user| check("user", user, "._-@+\\")).transpose()?;
+        let user = user.map(|user| check("user", user, "._-@+\\:=,#")).transpose()?;
         Ok(Self { host: check("host", host, "._-:")?, user, port })
     }
 
@@ -94,7 +98,9 @@ impl SshConfigs {
         }
         let answers = Mutex::default();
         let turns = Semaphore::new(AT_ONCE);
-        let config = Arc::new(SshConfig { file: file.clone(), outline, read: Instant::now(), answers, turns });
+        let read = Instant::now();
+        let config =
+            Arc::new(SshConfig { file: file.clone(), outline, read, answers, defaults: OnceCell::new(), turns });
         configs.insert(file, config.clone());
         config
     }
@@ -105,6 +111,8 @@ pub struct SshConfig {
     outline: ConfigOutline,
     read: Instant,
     answers: Mutex<HashMap<Group, Arc<OnceCell<Answer>>>>,
+    /// What OpenSSH does with no configuration.
+    defaults: OnceCell<Result<HostConfig, Failure>>,
     turns: Semaphore,
 }
 
@@ -125,7 +133,34 @@ impl SshConfig {
             config.host_name = host_name;
             return Ok(config);
         }
+        self.resolve_alone(permit, destination).await
+    }
+
+    /// The host's own answer, for the values that differ within a group, such as `ControlPath`.
+    pub async fn resolve_alone(&self, permit: &Permit, destination: &SshDestination) -> Result<HostConfig, Failure> {
         self.ask_once(permit, ConfigMatch::Unique(destination.host.clone()), destination).await.1
+    }
+
+    /// OpenSSH's own defaults restrict nothing, and an old one's would rule out newer algorithms.
+    pub fn algorithms(&self, host: &HostConfig) -> Algorithms {
+        let list = |keyword: &str| {
+            host.text(&keyword.to_lowercase()).filter(|_| self.outline.may_set(keyword)).map(Into::into)
+        };
+        Algorithms { key_exchanges: list("KexAlgorithms"), ciphers: list("Ciphers"), macs: list("MACs") }
+    }
+
+    /// A keyword in a host's configuration that the built-in client would not follow.
+    pub async fn keyword_for_openssh(
+        &self,
+        permit: &Permit,
+        host: &HostConfig,
+    ) -> Result<Option<&'static str>, Failure> {
+        if !needs::keywords().any(|keyword| self.outline.may_set(keyword)) {
+            return Ok(None);
+        }
+        let anywhere = SshDestination::new("host.invalid", None, None)?;
+        let defaults = self.defaults.get_or_init(|| self.ask(permit, Some(Path::new("/dev/null")), &anywhere)).await;
+        Ok(needs::unfollowed(host, defaults.as_ref().map_err(Clone::clone)?))
     }
 
     async fn ask_once(&self, permit: &Permit, likeness: ConfigMatch, destination: &SshDestination) -> Answer {
@@ -134,7 +169,7 @@ impl SshConfig {
         let ask = || async {
             let _turn = self.turns.acquire().await;
             let started = Instant::now();
-            let config = self.ask(permit, destination).await;
+            let config = self.ask(permit, self.file.as_deref(), destination).await;
             self.log(destination, &config, started.elapsed());
             (destination.host.clone(), config)
         };
@@ -151,10 +186,10 @@ impl SshConfig {
         }
     }
 
-    async fn ask(&self, _: &Permit, destination: &SshDestination) -> Result<HostConfig, Failure> {
+    async fn ask(&self, _: &Permit, file: Option<&Path>, destination: &SshDestination) -> Result<HostConfig, Failure> {
         let failed = |why: &str| Failure::new(FailureKind::ConnectError, format!("ssh -G failed: {why}"));
         let mut ssh = Command::new("ssh");
-        ssh.args(["-G", "-T"]).args(self.file.iter().flat_map(|file| [Path::new("-F"), file]));
+        ssh.args(["-G", "-T"]).args(file.into_iter().flat_map(|file| [Path::new("-F"), file]));
         ssh.args(destination.arguments()).stdin(Stdio::null()).process_group(0).kill_on_drop(true);
         match tokio::time::timeout(TIME_LIMIT, ssh.output()).await {
             Ok(Ok(output)) if output.status.success() => {
@@ -171,43 +206,6 @@ impl SshConfig {
             Err(_) => Err(failed("it did not finish").cure("Look for a `Match exec` command that hangs.")),
         }
     }
-}
-
-/// The `ssh` command line that reaches a host as a run would.
-pub fn shell_command(host: &str, login: &Login) -> Result<Vec<String>> {
-    let destination = SshDestination::new(host, login.user.as_deref(), login.port)?;
-    let home = Home::find();
-    let mut words = vec!["ssh".to_owned()];
-    let mut add = |flag: &str, value: &dyn std::fmt::Display| words.extend([flag.to_owned(), value.to_string()]);
-    if login.load_config == Some(false) {
-        add("-F", &"/dev/null");
-    } else if let Some(file) = home.config_file(login.ssh_config.as_deref()) {
-        add("-F", &file.display());
-    }
-    for key in login.private_key.iter().map(|key| home.expand(key)).chain(home.keys_unseen_by_openssh()) {
-        add("-i", &key.display());
-    }
-    if let Some(file) = home.known_hosts_unseen_by_openssh() {
-        add("-o", &format!("UserKnownHostsFile=\"{}\"", file.display()));
-    }
-    if let Some(hops) = &login.proxy_jump {
-        hops.split(',').try_for_each(|hop| SshDestination::of_hop(hop).map(drop))?;
-        add("-J", hops);
-    }
-    if let Some(seconds) = login.connect_timeout {
-        add("-o", &format!("ConnectTimeout={seconds}"));
-    }
-    match login.host_key_check.as_ref().map(|check| check.value) {
-        None => {}
-        Some(HostKeyCheck::On) => add("-o", &"StrictHostKeyChecking=ask"),
-        Some(HostKeyCheck::AcceptNew) => add("-o", &"StrictHostKeyChecking=accept-new"),
-        Some(HostKeyCheck::Off) => {
-            add("-o", &"StrictHostKeyChecking=no");
-            add("-o", &"UserKnownHostsFile=/dev/null");
-        }
-    }
-    words.extend(destination.arguments());
-    Ok(words)
 }
 
 #[cfg(test)]

@@ -22,6 +22,8 @@ pub struct ConfigOutline {
     patterns: BTreeSet<String>,
     /// Every value of `HostName`.
     host_names: BTreeSet<String>,
+    /// Every keyword, in lower case.
+    keywords: BTreeSet<String>,
     /// Something other than a pattern may depend on the host's name.
     is_opaque: bool,
 }
@@ -46,6 +48,10 @@ impl ConfigOutline {
 
     pub fn is_empty(&self) -> bool {
         self.texts.is_empty()
+    }
+
+    pub fn may_set(&self, keyword: &str) -> bool {
+        self.is_opaque || self.keywords.contains(&keyword.to_lowercase())
     }
 
     fn add_file(&mut self, home: &Home, file: &Path, base: &Path, depth: usize) {
@@ -73,6 +79,7 @@ impl ConfigOutline {
             return Vec::new();
         };
         let keyword = keyword.to_lowercase();
+        self.keywords.insert(keyword.clone());
         if EXPANDED_LATER.contains(&keyword.as_str()) {
             return Vec::new();
         }

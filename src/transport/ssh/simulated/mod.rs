@@ -17,15 +17,16 @@ use tokio::sync::watch;
 
 pub use self::server::SimulatedOutput;
 use self::server::{ADDRESS, Server};
+use super::built_in::{BuiltInLink, UnverifiedConnection};
 use super::known_hosts::KnownKeys;
-use super::link::{SshLink, UnverifiedConnection};
 use super::pool::Descriptors;
-use super::remote::channel::{Channel, TerminalMode};
-use super::remote::plain;
 use super::route::{AddressFamily, Timing};
+use super::session;
 use super::wire::Wire;
 use crate::policy::Permit;
 use crate::problem::{Problem, Result, ResultExt};
+use crate::transport::remote::channel::TerminalMode;
+use crate::transport::remote::plain;
 use crate::transport::{
     Connection, Dialer, Endpoint, Exec, ExecEnd, Failure, FailureKind, HostKeyCheck, Preview, Prompter, Sink, Sourced,
     Stop, Target, Transport,
@@ -65,11 +66,13 @@ impl Simulated {
         Ok(Self { server: Arc::new(server), descriptors: Descriptors::claim() })
     }
 
-    fn log_in<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Result<SshLink, String>> {
+    fn log_in<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Result<BuiltInLink, String>> {
         Box::pin(async move {
             let wire =
                 Wire::tcp(ADDRESS, self.server.port, AddressFamily::V4).await.map_err(|error| error.to_string())?;
-            let stranger = UnverifiedConnection::greet(wire, &KnownKeys::default(), TIMING, false).await?;
+            let stranger =
+                UnverifiedConnection::greet(wire, &KnownKeys::default(), TIMING, &Default::default(), false).await;
+            let stranger = stranger.map_err(|why| why.to_string())?;
             if stranger.key.public_key().key_data() != self.server.key.key_data() {
                 return Err("another server answered".into());
             }
@@ -86,7 +89,8 @@ impl Transport for Simulated {
         let preview = |target: &Target| Preview {
             endpoint: Endpoint(format!("{}@{}", login_user(target), target.host.to_lowercase())),
             user: login_user(target).into(),
-            host_key_check: Sourced::new(HostKeyCheck::On, "the demo"),
+            host_key_check: Some(Sourced::new(HostKeyCheck::On, "the demo")),
+            by_openssh: None,
             via: vec!["the demo's simulator".into()],
             warnings: Vec::new(),
         };
@@ -117,7 +121,7 @@ impl Dialer for Simulated {
 }
 
 struct Node {
-    link: Arc<SshLink>,
+    link: Arc<BuiltInLink>,
     target: Target,
 }
 
@@ -126,10 +130,10 @@ impl Connection for Node {
     async fn exec(&self, exec: Exec, output: Sink<'_>, stop: watch::Receiver<Stop>) -> ExecEnd {
         let user = exec.run_as.user(&self.target.login).unwrap_or(login_user(&self.target)).to_owned();
         let request = serde_json::json!(SimulatedCommand { command: exec.command, env: exec.env, user });
-        let Some(channel) = Channel::open(self.link.clone(), TIMING.connect).await else {
+        let Some(channel) = session::open(self.link.clone()).await else {
             return ExecEnd::NotStarted(cannot_connect("it opened no session".into()));
         };
-        channel.start(&request.to_string(), TerminalMode::None).await;
+        channel.input.start(&request.to_string(), TerminalMode::None).await;
         match plain::follow(channel, exec.stdin, TerminalMode::None, output, stop).await {
             // A simulated command has no children to leave behind.
             ExecEnd::Stopped { .. } => ExecEnd::Stopped { confirmed: true },

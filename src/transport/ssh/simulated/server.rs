@@ -13,8 +13,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Simulation;
 use crate::transport::Stream;
+use crate::transport::random_word;
 use crate::transport::ssh::opaque::{Opaque, opaque};
-use crate::transport::ssh::{random, random_word};
+use crate::transport::ssh::random;
 
 pub const ADDRESS: &str = "127.0.0.1";
 

@@ -32,6 +32,7 @@ pub fn classification() -> BoxedScreen {
         Column::data("extra", |node: &NodeClasses| json!(node.extra)),
         Column::data("unknown", |node: &NodeClasses| json!(node.unknown)),
         Column::data("error", |node: &NodeClasses| json!(node.error)),
+        Column::data("role_problem", |node: &NodeClasses| json!(node.role_problem)),
     ];
     let table = TableView::new(|node: &NodeClasses| node.certname.as_str().into(), columns).with_marks();
     let survey =
@@ -66,7 +67,8 @@ fn difference(node: &NodeClasses) -> Rich {
         node.error.as_ref().map(|error| Rich::new(error, Tone::Error)),
         part("missing ", &node.missing, Tone::Error),
         part("extra ", &node.extra, Tone::Warning),
-        (!node.unknown.is_empty()).then(|| Rich::new("partly unknown", Tone::Dim)),
+        node.role_problem.map(|problem| Rich::new(problem.to_string(), Tone::Warning)),
+        (!node.unknown.is_empty() && node.state != Agreement::Unknown).then(|| Rich::new("partly unknown", Tone::Dim)),
     ];
     Rich::join(parts.into_iter().flatten(), "; ")
 }

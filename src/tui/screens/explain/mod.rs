@@ -30,6 +30,7 @@ fn agreement(state: Agreement) -> Rich {
     match state {
         Agreement::Error => Rich::new("✗ error", Tone::Error),
         Agreement::Differs => Rich::new("● differs", Tone::Warning),
+        Agreement::Unknown => Rich::new("? unknown", Tone::Dim),
         Agreement::NoCatalog => Rich::new("○ no catalog", Tone::Unreported),
         Agreement::Agrees => Rich::new("✓ agrees", Tone::Good),
     }

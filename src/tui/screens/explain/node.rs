@@ -169,7 +169,11 @@ fn owner(finding: MachineMatch) -> Rich {
             Rich::from(machine.full_address()).and(" in workspace ", Tone::Dim).and(machine.workspace, Tone::Text)
         }
         Some(_) => Rich::new("ambiguous: see the Terraform screen", Tone::Warning),
-        None => Rich::new("in no Terraform state", Tone::Dim),
+        None => match (finding.pool, finding.state) {
+            (Some(pool), _) => Rich::new("a member of ", Tone::Dim).and(pool, Tone::Text),
+            (None, MatchState::Unknown) => Rich::new("unknown: perhaps in an autoscaling group", Tone::Dim),
+            (None, _) => Rich::new("in no Terraform state", Tone::Dim),
+        },
     }
 }
 

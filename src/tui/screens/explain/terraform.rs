@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use ratatui::layout::{Margin, Rect};
 use serde_json::json;
-use strum::VariantArray;
 
 use super::tally;
 use crate::config;
@@ -23,6 +22,7 @@ pub struct Machines {
     /// Chosen here, in place of those of the settings.
     states: Vec<PathBuf>,
     summary: Loadable<Rich>,
+    warning: Option<String>,
     table: TableView<MachineMatch>,
 }
 
@@ -53,7 +53,7 @@ impl Machines {
             columns,
         );
         let table = table.with_marks().when_empty("The state has no machines, and the scope has no nodes.");
-        Self { states: Vec::new(), summary: Loadable::Loading, table }
+        Self { states: Vec::new(), summary: Loadable::Loading, warning: None, table }
     }
 
     /// Nodes go by their certnames, and other machines by their addresses.
@@ -101,14 +101,14 @@ impl Screen for Machines {
         }
         let states = self.states.clone();
         let check = |QueryContext { session, source, scope }| async move {
-            terraform::check(session.machines(states, None).await?, &*source, &scope, &session.settings().terraform)
-                .await
+            let provisioned = session.machines(states, None).await?;
+            let warning = provisioned.warning();
+            Ok((terraform::check(provisioned, &*source, &scope, &session.settings().terraform).await?, warning))
         };
         cx.query("findings", check, |page, findings, cx| {
-            let summary = findings.map(|findings| {
-                let count =
-                    |&state: &MatchState| (findings.iter().filter(|it| it.state == state).count(), label(state));
-                let summary = tally(MatchState::VARIANTS.iter().map(count));
+            let summary = findings.map(|(findings, warning)| {
+                let summary = tally(MatchState::tally(&findings).map(|(state, count)| (count, label(state))));
+                page.warning = warning;
                 page.table.set_rows(findings, cx);
                 summary
             });
@@ -137,7 +137,7 @@ impl Screen for Machines {
                 cx.follow(Link::Node(node.name.clone()));
             }
             Action::Run => self.run(cx),
-            Action::Narrow => cx.say("Only matched and orphaned rows are nodes."),
+            Action::Narrow => cx.say("A missing or ambiguous machine is no node."),
             Action::Edit => Self::choose_state(cx),
             _ => {}
         }
@@ -150,6 +150,9 @@ impl Screen for Machines {
     fn draw(&mut self, area: Rect, canvas: &mut Canvas) {
         let (Some(mut area), Some(summary)) = (self.summary.draw(area, canvas), self.summary.get()) else { return };
         canvas.line(take_rows(&mut area, 1).inner(Margin::new(1, 0)), summary);
+        if let Some(warning) = &self.warning {
+            canvas.line(take_rows(&mut area, 1).inner(Margin::new(1, 0)), &Rich::new(warning, Tone::Warning));
+        }
         let pane = take_last_rows(&mut area, 4);
         self.table.draw(area, canvas);
         if let Some(finding) = self.table.cursor_row() {
@@ -182,7 +185,7 @@ impl Screen for Machines {
 }
 
 fn is_node(finding: &MachineMatch) -> bool {
-    matches!(finding.state, MatchState::Matched | MatchState::Orphaned)
+    !matches!(finding.state, MatchState::Missing | MatchState::Ambiguous)
 }
 
 fn label(state: MatchState) -> Rich {
@@ -190,13 +193,20 @@ fn label(state: MatchState) -> Rich {
         MatchState::Missing => ("✗", Tone::Failed),
         MatchState::Ambiguous => ("?", Tone::Warning),
         MatchState::Orphaned => ("○", Tone::Unreported),
-        MatchState::Matched => ("✓", Tone::Good),
+        MatchState::Unknown => ("?", Tone::Dim),
+        MatchState::Pooled | MatchState::Matched => ("✓", Tone::Good),
     };
     Rich::new(format!("{symbol} {state}"), tone)
 }
 
 fn detail(finding: &MachineMatch) -> Vec<Rich> {
-    let Some(machine) = &finding.machine else { return vec![Rich::new("No state has this node.", Tone::Dim)] };
+    let Some(machine) = &finding.machine else {
+        return vec![match (&finding.pool, finding.state) {
+            (Some(pool), _) => Rich::from(format!("A member of {pool}")),
+            (None, MatchState::Unknown) => Rich::new(terraform::WHY_UNKNOWN, Tone::Dim),
+            (None, _) => Rich::new("No state has this node.", Tone::Dim),
+        }];
+    };
     let id = machine.id.as_ref().map(|id| format!("id {id}, ")).unwrap_or_default();
     let mut lines = vec![
         Rich::from(machine.full_address()),

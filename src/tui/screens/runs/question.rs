@@ -21,7 +21,7 @@ struct QuestionDialog {
 pub fn dialog(question: Question) -> BoxedScreen {
     let (title, lines, field) = match &question {
         Question::Secret(text, _) => {
-            ("A run needs a secret".into(), Rich::lines(text, Tone::Text), TextField::default().secret())
+            ("A secret is needed".into(), Rich::lines(text, Tone::Text), TextField::default().secret())
         }
         // A whole word, since this can appear while its reader is typing something else.
         Question::Trust(keys, _) => (

@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 use super::{question, state_label};
 use crate::problem::Problem;
 use crate::run::journal::{BatchWait, RunRecord};
-use crate::run::{ActiveRuns, FinishedRun};
+use crate::run::{ActiveRuns, FinishedRun, Prompt};
 use crate::session::Session;
 use crate::text;
 use crate::tui::{Action, Canvas, Cx, Load, Offer, Rich, Screen, Tone, Updates};
@@ -33,8 +33,11 @@ impl Screen for Watcher {
         }
         cx.stream("progress", watch);
         cx.stream("questions", |session, updates| async move {
-            while let Some(asked) = session.active_runs().next_question().await {
-                updates.send(|_, cx| cx.open(question::dialog(asked)));
+            while let Some(prompt) = session.active_runs().next_prompt().await {
+                updates.send(|_, cx| match prompt {
+                    Prompt::Question(asked) => cx.open(question::dialog(asked)),
+                    Prompt::News(news) => cx.say(news),
+                });
             }
         });
     }

@@ -1,11 +1,11 @@
 //! Becoming another user, and answering sudo's prompt.
 
-use super::SshConnection;
+use super::NodeConnection;
 use super::channel::Channel;
 use super::scripts::login_word;
 use crate::problem::UserOption;
-use crate::transport::ssh::login::{NoPassword, PasswordAttempt};
-use crate::transport::ssh::random_word;
+use crate::transport::questions::{NoPassword, PasswordAttempt};
+use crate::transport::random_word;
 use crate::transport::{Failure, FailureKind, Login, Secret};
 
 /// How to become another user, with every word quoted for the login shell.
@@ -35,7 +35,7 @@ impl Escalation {
 
 /// One start of a command as another user.
 pub struct Sudo<'a> {
-    node: &'a SshConnection,
+    node: &'a NodeConnection,
     user: &'a str,
     /// The word in our prompt. Without one, sudo is told not to prompt.
     prompt_word: Option<String>,
@@ -43,10 +43,11 @@ pub struct Sudo<'a> {
 }
 
 impl<'a> Sudo<'a> {
-    pub fn new(node: &'a SshConnection, user: &'a str) -> Self {
+    pub fn new(node: &'a NodeConnection, user: &'a str) -> Self {
         let mut sudo = Self { node, user, prompt_word: None, trial: None };
         // A prompt that goes unanswered counts as a failed login, so none is allowed without a password in sight.
-        if sudo.given_password().is_some() || node.run.questions.was_asked(&sudo.question()) {
+        let will_be_asked_for = sudo.inventorys_question().is_some() && node.questions.can_be_answered();
+        if sudo.given_password().is_some() || will_be_asked_for || node.questions.was_asked(&sudo.question()) {
             sudo.allow_prompt();
         }
         sudo
@@ -68,7 +69,8 @@ impl<'a> Sudo<'a> {
             Escalation::Sudo { program, user } => {
                 // sudo prints `%%` as `%`, so an echo of this command line is not mistaken for the prompt.
                 let asking = self.prompt_word.as_ref().map_or("-n".into(), |word| format!("-S -p {word}%%:"));
-                format!("{program} {asking} -H -u {user} -- ")
+                // Its words are known here in English only. The wrapper takes the variable away again.
+                format!("env LANGUAGE=C {program} {asking} -H -u {user} -- ")
             }
         })
     }
@@ -82,7 +84,7 @@ impl<'a> Sudo<'a> {
         let outcome = if self.trial.take().is_some_and(|trial| !trial.was_refused()) {
             Err(bad_password("sudo refused the password"))
         } else {
-            match self.node.run.questions.password(&self.question(), self.given_password()).await {
+            match self.node.questions.password(&self.question(), self.given_password()).await {
                 Ok(trial) => Ok(trial),
                 Err(NoPassword::NotGiven) => Err(needs_password()),
                 Err(NoPassword::RefusedElsewhere) => {
@@ -110,7 +112,11 @@ impl<'a> Sudo<'a> {
     }
 
     fn question(&self) -> String {
-        format!("sudo password for {}", self.node.route.user)
+        self.inventorys_question().cloned().unwrap_or_else(|| format!("sudo password for {}", self.node.user))
+    }
+
+    fn inventorys_question(&self) -> Option<&'a String> {
+        self.node.login.sudo_password_question.as_ref().or(self.node.login.password_question.as_ref())
     }
 
     fn given_password(&self) -> Option<&'a Secret> {

@@ -5,13 +5,12 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use russh::Sig;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::channel::{Channel, ChannelEnd, ChannelEvent, ChannelInput, TerminalMode};
+use super::channel::{Channel, ChannelEnd, ChannelEvent, ChannelInput, Signal, TerminalMode};
 use super::sudo::{Sudo, precedes_prompt};
-use super::{SshConnection, input, reaches};
+use super::{NodeConnection, input, reaches};
 use crate::transport::{Exec, ExecEnd, Failure, Sink, Stdin, Stop, Stream};
 
 /// Once the command has ended, the channel is given this long to fall silent: a background child may hold it open.
@@ -22,7 +21,7 @@ const TIME_TO_DIE: Duration = Duration::from_secs(2);
 const MOST_FROM_SUDO: usize = 2_048;
 
 pub async fn run(
-    node: &SshConnection,
+    node: &NodeConnection,
     exec: Exec,
     output: Sink<'_>,
     stop: watch::Receiver<Stop>,
@@ -32,13 +31,13 @@ pub async fn run(
     let mut channel = tokio::select! {
         biased;
         () = reaches(stop.clone(), Stop::Term) => return Ok(ExecEnd::Stopped { confirmed: true }),
-        channel = node.open_channel() => channel?,
+        channel = node.channels.open() => channel?,
     };
     let terminal = if node.wants_terminal() { TerminalMode::Lines } else { TerminalMode::None };
-    channel.start(&format!("{prefix}{}", exec.command), terminal).await;
+    channel.input.start(&format!("{prefix}{}", exec.command), terminal).await;
     if let Some(sudo) = &mut sudo {
         tokio::select! {
-            passed = get_past_sudo(sudo, &mut channel, node.route.timing.connect, output) => passed?,
+            passed = get_past_sudo(sudo, &mut channel, node.time_limit, output) => passed?,
             () = reaches(stop.clone(), Stop::Term) => {}
         }
     }
@@ -99,15 +98,15 @@ pub async fn follow(
     let stop = if input_error.is_some() { watch::channel(Stop::Kill).1 } else { stop };
     tokio::select! {
         _ = relaying => {}
-        () = signal(&input, stop) => {}
+        () = signal(&*input, stop) => {}
     }
     input_error.map_or(ExecEnd::Stopped { confirmed: false }, |error| ExecEnd::InputFailed(error.to_string()))
 }
 
-async fn signal(input: &ChannelInput, stop: watch::Receiver<Stop>) {
-    input.signal(Sig::TERM).await;
+async fn signal(input: &dyn ChannelInput, stop: watch::Receiver<Stop>) {
+    input.signal(Signal::Term).await;
     reaches(stop, Stop::Kill).await;
-    input.signal(Sig::KILL).await;
+    input.signal(Signal::Kill).await;
     sleep(TIME_TO_DIE).await;
 }
 
@@ -115,7 +114,7 @@ async fn relay(channel: &mut Channel, output: Sink<'_>) -> ExecEnd {
     while channel.ending.is_none() {
         match channel.next().await {
             ChannelEvent::Output(stream, bytes) => output(stream, &bytes),
-            ChannelEvent::Ended => {}
+            ChannelEvent::Ended(_) => {}
             ChannelEvent::Closed => break,
         }
     }

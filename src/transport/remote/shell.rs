@@ -5,10 +5,9 @@ use tokio::time::timeout;
 use super::channel::{Channel, ChannelEnd, ChannelEvent, TerminalMode};
 use super::marks::{Marks, OutputPiece};
 use super::sudo::Sudo;
-use super::{SshConnection, scripts};
+use super::{NodeConnection, scripts};
 use crate::problem::UserOption;
-use crate::transport::ssh::dialer::cannot_connect;
-use crate::transport::ssh::random_word;
+use crate::transport::random_word;
 use crate::transport::{Failure, FailureKind};
 
 /// Start-up files and sudo may wait on a directory server, so they get this many connect timeouts.
@@ -33,7 +32,7 @@ impl From<Failure> for NoShell {
 
 impl RemoteShell {
     /// `purpose` is for sudo's log. Nothing has run yet, so trying again is safe.
-    pub async fn start(node: &SshConnection, run_as: Option<&str>, purpose: &str) -> Result<Self, Failure> {
+    pub async fn start(node: &NodeConnection, run_as: Option<&str>, purpose: &str) -> Result<Self, Failure> {
         let mut sudo = run_as.map(|user| Sudo::new(node, user));
         let mut may_redial = true;
         loop {
@@ -41,10 +40,13 @@ impl RemoteShell {
                 Ok(shell) => return Ok(shell),
                 Err(NoShell::LinkLost) if std::mem::take(&mut may_redial) => {}
                 Err(NoShell::LinkLost) => {
-                    return Err(cannot_connect(&node.route, "the connection was lost before the command was sent"));
+                    return Err(Failure::cannot_connect(
+                        &node.address,
+                        "the connection was lost before the command was sent",
+                    ));
                 }
                 Err(NoShell::Failed(failure)) => {
-                    let could_ask = failure.issue == FailureKind::NoPassword && node.run.questions.can_be_answered();
+                    let could_ask = failure.issue == FailureKind::NoPassword && node.questions.can_be_answered();
                     if !(could_ask && sudo.as_mut().is_some_and(Sudo::allow_prompt)) {
                         return Err(failure);
                     }
@@ -54,7 +56,7 @@ impl RemoteShell {
     }
 
     async fn try_to_start(
-        node: &SshConnection,
+        node: &NodeConnection,
         mut sudo: Option<&mut Sudo<'_>>,
         purpose: &str,
     ) -> Result<Self, NoShell> {
@@ -62,14 +64,14 @@ impl RemoteShell {
         let prefix = sudo.as_ref().map(|sudo| sudo.prefix()).transpose()?.unwrap_or_default();
         let prompt = sudo.as_ref().and_then(|sudo| sudo.prompt());
         let bootstrap = scripts::bootstrap(&word, sudo.is_some().then_some(purpose));
-        let mut channel = node.open_channel().await?;
+        let mut channel = node.channels.open().await?;
         let terminal = if node.wants_terminal() { TerminalMode::Raw } else { TerminalMode::None };
-        channel.start(&format!("exec {prefix}{bootstrap}"), terminal).await;
+        channel.input.start(&format!("exec {prefix}{bootstrap}"), terminal).await;
 
         let mut marks = Marks::new(&scripts::start_marker(&word));
         let mut noise = Noise::default();
         let mut processes = Vec::new();
-        let patience = node.route.timing.connect * PATIENCE;
+        let patience = node.time_limit * PATIENCE;
         let mut deadline = tokio::time::Instant::now() + patience;
         // Two marks, not one on each stream: a terminal or a start-up file may have merged them.
         while processes.len() < 2 {
@@ -78,8 +80,8 @@ impl RemoteShell {
                     OutputPiece::Text(text) => noise.add(stream as usize, text),
                     OutputPiece::Mark(process) => processes.push(process),
                 }),
-                Ok(ChannelEvent::Ended) if channel.ending != Some(ChannelEnd::Refused) => {}
-                Ok(ChannelEvent::Ended | ChannelEvent::Closed) => return Err(explain(channel.ending, &noise, sudo)),
+                Ok(ChannelEvent::Ended(ending)) if ending != ChannelEnd::Refused => {}
+                Ok(ChannelEvent::Ended(_) | ChannelEvent::Closed) => return Err(explain(channel.ending, &noise, sudo)),
                 Err(_) => return Err(no_sh(&format!("none started within {} s", patience.as_secs()), &noise).into()),
             }
             if let (Some(sudo), Some(prompt)) = (&mut sudo, &prompt)

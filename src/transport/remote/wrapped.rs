@@ -11,15 +11,15 @@ use super::channel::{Channel, ChannelEnd, ChannelEvent, TerminalMode};
 use super::marks::{Marks, OutputPiece};
 use super::shell::RemoteShell;
 use super::stop::{Halt, halt};
-use super::{SshConnection, input, reaches, scripts};
-use crate::transport::ssh::random_word;
+use super::{NodeConnection, input, reaches, scripts};
+use crate::transport::random_word;
 use crate::transport::{Exec, ExecEnd, Failure, Sink, Stop, Stream};
 
 /// For the output of a stopped command that is still on its way.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
 pub async fn run(
-    node: &SshConnection,
+    node: &NodeConnection,
     exec: Exec,
     output: Sink<'_>,
     stop: watch::Receiver<Stop>,
@@ -37,7 +37,7 @@ pub async fn run(
 
     let input = channel.input.clone();
     let feeding = async {
-        input.send(line + "\n").await;
+        input.send((line + "\n").into()).await;
         input::feed(input, exec.stdin, terminal).await
     };
     let mut relaying = pin!(maybe_done(relay(&mut channel, &end_word, output)));
@@ -77,7 +77,7 @@ async fn relay(channel: &mut Channel, end_word: &str, output: Sink<'_>) -> ExecE
                     statuses.push(status.cast_signed());
                 }
             }),
-            ChannelEvent::Ended => {}
+            ChannelEvent::Ended(_) => {}
             ChannelEvent::Closed => break,
         }
     }

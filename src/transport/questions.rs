@@ -1,12 +1,12 @@
 //! What one run asks its user: one question at a time, and each password once.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::{MutexGuard, OwnedMutexGuard};
 
-use crate::transport::ssh::locked;
+use crate::transport::locked;
 use crate::transport::{Prompter, Secret};
 
 /// A password that has worked nowhere is given up after this many refusals, before it locks the account.
@@ -16,6 +16,7 @@ pub struct Questions {
     prompter: tokio::sync::Mutex<Arc<dyn Prompter>>,
     is_interactive: bool,
     answers: AtomicUsize,
+    told: Mutex<HashSet<String>>,
     passwords: Mutex<HashMap<String, Vec<Known>>>,
 }
 
@@ -52,6 +53,7 @@ impl Questions {
             is_interactive: prompter.is_interactive(),
             prompter: prompter.into(),
             answers: AtomicUsize::new(0),
+            told: Mutex::default(),
             passwords: Mutex::default(),
         }
     }
@@ -68,6 +70,14 @@ impl Questions {
     pub async fn ask(&self, question: &str) -> Option<Secret> {
         let answer = if self.is_interactive { self.turn().await.secret(question).await } else { None };
         answer.inspect(|_| _ = self.answers.fetch_add(1, Ordering::Relaxed))
+    }
+
+    /// Says it once a run.
+    pub async fn tell(&self, news: &str) {
+        let is_new = locked(&self.told).insert(news.into());
+        if is_new {
+            self.turn().await.tell(news).await;
+        }
     }
 
     pub fn answers_so_far(&self) -> usize {
@@ -121,4 +131,10 @@ impl PasswordAttempt {
         }
         self.was_typed && password.refusals < MOST_REFUSALS
     }
+}
+
+/// Whether a server's prompt is for the account's own password, which is the same on every node.
+pub fn asks_for_password(prompt: &str) -> bool {
+    let lower = prompt.to_lowercase();
+    lower.contains("password") && !lower.contains("one-time")
 }

@@ -11,9 +11,9 @@ use tokio::time::{Instant, sleep};
 use super::channel::{Channel, ChannelEvent};
 use super::marks::{Marks, OutputPiece};
 use super::shell::RemoteShell;
-use super::{SshConnection, reaches, scripts};
+use super::{NodeConnection, reaches, scripts};
 use crate::transport::Stop;
-use crate::transport::ssh::random_word;
+use crate::transport::random_word;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -31,7 +31,7 @@ pub enum Halt {
     Unconfirmed,
 }
 
-pub async fn halt(node: &SshConnection, run_as: Option<&str>, process: u32, stop: watch::Receiver<Stop>) -> Halt {
+pub async fn halt(node: &NodeConnection, run_as: Option<&str>, process: u32, stop: watch::Receiver<Stop>) -> Halt {
     let out_of_time = async {
         reaches(stop.clone(), Stop::Kill).await;
         sleep(TIME_LIMIT).await;
@@ -43,7 +43,7 @@ pub async fn halt(node: &SshConnection, run_as: Option<&str>, process: u32, stop
 }
 
 async fn signal_until_gone(
-    node: &SshConnection,
+    node: &NodeConnection,
     run_as: Option<&str>,
     process: u32,
     stop: &watch::Receiver<Stop>,
@@ -96,7 +96,7 @@ impl Stopper {
                         count = Some(alive);
                     }
                 }),
-                ChannelEvent::Ended | ChannelEvent::Closed => break,
+                ChannelEvent::Ended(_) | ChannelEvent::Closed => break,
             }
         }
         count

@@ -55,7 +55,7 @@ pub fn end_marker(word: &str) -> String {
 /// The line that runs a checked command. Under `run_as` it starts in that user's home, as with Bolt.
 pub fn wrapper(exec: &Exec, end_word: &str, run_as: Option<&str>, terminal: TerminalMode) -> String {
     let on_terminal = terminal != TerminalMode::None;
-    let change_folder = if run_as.is_some() { "cd 2>/dev/null||cd /;" } else { "" };
+    let after_sudo = if run_as.is_some() { r#"cd 2>/dev/null||cd /;[ "$LANGUAGE" = C ]&&unset LANGUAGE;"# } else { "" };
     let command = quote(&exec.command);
     let (before, after) = match (on_terminal, &exec.stdin) {
         (false, _) => ("", ""),
@@ -69,7 +69,7 @@ pub fn wrapper(exec: &Exec, end_word: &str, run_as: Option<&str>, terminal: Term
     let mark = format!(r#"printf '\036{end_word}:%d\n' $_ps"#);
     let run = format!("_px(){{ {before}{variables}/bin/sh -c {command}{after};_ps=$?;{mark};{mark} >&2;}}");
     let call = if on_terminal { ON_A_TERMINAL } else { RELAYED };
-    format!("{change_folder}{run};{call}")
+    format!("{after_sudo}{run};{call}")
 }
 
 /// The line that starts `stop.sh` on the wrapper with this process id.
