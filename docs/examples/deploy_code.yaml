@@ -15,7 +15,13 @@ parameters:
     default: /etc/puppet/code/manifests/site.pp
 
 steps:
-  - command: 'apt-get update -qq && apt-get install -qy --allow-downgrades "$PACKAGE=$VERSION"'
+  # yum does not go down to an older version unless it is told to.
+  - command: >
+      if command -v apt-get >/dev/null;
+      then apt-get update -qq && apt-get install -qy --allow-downgrades "$PACKAGE=$VERSION";
+      else yum clean -q expire-cache && yum install -qy "$PACKAGE-$VERSION" &&
+      { rpm -q "$PACKAGE-$VERSION" || yum downgrade -qy "$PACKAGE-$VERSION"; };
+      fi
     targets: $targets
     run_as: root
     env_vars:
