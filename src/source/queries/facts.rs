@@ -24,6 +24,15 @@ pub struct FactPath {
 impl FactPath {
     /// In natural order. The server does not know which nodes have a path, so the scope narrows by its first key.
     pub async fn list(scoped: &ScopedSource) -> Result<Vec<Self>> {
+        Self::list_where(scoped, None).await
+    }
+
+    /// Without the paths inside them, of which one node's mounts or interfaces can bring a hundred thousand.
+    pub async fn top_level(scoped: &ScopedSource) -> Result<Vec<Self>> {
+        Self::list_where(scoped, Some(Expr::equals("depth", 0))).await
+    }
+
+    async fn list_where(scoped: &ScopedSource, filter: Option<Expr>) -> Result<Vec<Self>> {
         #[derive(Deserialize)]
         struct Row {
             path: Vec<Value>,
@@ -33,7 +42,7 @@ impl FactPath {
             fields: vec!["name".into()],
             query: Box::new(scoped.scope.narrow(Query::of(Entity::Facts).select(["name"]))),
         });
-        let query = Query::of(Entity::FactPaths).select(["path", "type"]).and(in_scope);
+        let query = Query::of(Entity::FactPaths).select(["path", "type"]).and(in_scope).and(filter);
         let mut types: HashMap<Path, BTreeSet<String>> = HashMap::new();
         let take = |row: Row| _ = types.entry(Path::from_json(&row.path)).or_default().insert(row.r#type);
         scoped.source.each(&query, take).await?;

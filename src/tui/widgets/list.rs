@@ -34,6 +34,8 @@ pub struct List<T> {
     /// Holds the caveat, if one applies.
     state: Loadable<Option<String>>,
     fetch: Arc<Fetch<T>>,
+    /// Some of the rows, which show while the rest come.
+    fetch_first: Option<Arc<Fetch<T>>>,
     /// A view's own export, in place of the table's.
     export: Option<Box<Export<T>>>,
     handlers: Vec<(Offer, Handler<T>)>,
@@ -77,6 +79,7 @@ impl<T: Send + Sync + 'static> List<T> {
             table,
             state: Loadable::Loading,
             fetch,
+            fetch_first: None,
             export: None,
             handlers: Vec::new(),
             nodes: None,
@@ -84,6 +87,20 @@ impl<T: Send + Sync + 'static> List<T> {
             detail: None,
             refreshes_itself: true,
         }
+    }
+
+    /// Rows that come sooner than the whole list. They show first, below `caveat`.
+    #[must_use]
+    pub fn starting_with<F>(
+        self,
+        caveat: &'static str,
+        fetch: impl Fn(QueryContext) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Vec<T>>> + Send + 'static,
+    {
+        let listing = move |rows| Listing { caveat: Some(caveat.into()), ..Listing::from(rows) };
+        Self { fetch_first: Some(Arc::new(move |context, _| fetch(context).map_ok(listing).boxed())), ..self }
     }
 
     /// Offers an action on the row under the cursor.
@@ -125,6 +142,20 @@ impl<T: Send + Sync + 'static> List<T> {
         Self { refreshes_itself: false, ..self }
     }
 
+    fn load_whole(&self, cx: &mut Cx<Self>) {
+        let fetch = self.fetch.clone();
+        let clock = cx.clock();
+        cx.query("rows", move |context| fetch(context, clock), Self::show);
+    }
+
+    fn show(&mut self, loaded: Result<Listing<T>>, cx: &mut Cx<Self>) {
+        let result = loaded.map(|listing| {
+            self.table.set_rows(listing.rows, cx);
+            listing.caveat
+        });
+        self.state.finish(result, cx);
+    }
+
     fn chosen_nodes(&mut self) -> Option<Result<Scope>> {
         let chosen = self.table.chosen();
         let nodes = self.nodes.as_ref()?;
@@ -148,16 +179,18 @@ impl<T: Send + Sync + 'static> Screen for List<T> {
         if why == Load::Fresh {
             self.table.clear(cx);
         }
-        let fetch = self.fetch.clone();
+        let Some(fetch) = self.fetch_first.clone().filter(|_| why == Load::Fresh) else { return self.load_whole(cx) };
         let clock = cx.clock();
-        let load = move |context| fetch(context, clock);
-        cx.query("rows", load, |list, loaded, cx| {
-            let result = loaded.map(|listing| {
-                list.table.set_rows(listing.rows, cx);
-                listing.caveat
-            });
-            list.state.finish(result, cx);
-        });
+        cx.query(
+            "rows",
+            move |context| fetch(context, clock),
+            |list, loaded, cx| {
+                if loaded.is_ok() {
+                    list.load_whole(cx);
+                }
+                list.show(loaded, cx);
+            },
+        );
     }
 
     fn offers(&self) -> Vec<Offer> {

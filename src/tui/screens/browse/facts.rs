@@ -6,15 +6,20 @@ use super::parts::labelled;
 use crate::model::value_text;
 use crate::pql::{Path, Scope};
 use crate::source::mask::MASK;
+use crate::source::queries::FactPath;
 use crate::text::fit;
 use crate::tui::widgets::List;
-use crate::tui::{Action, BoxedScreen, Rich, Screen, Tone};
+use crate::tui::{Action, BoxedScreen, QueryContext, Rich, Screen, Tone};
 use crate::views::display::{LONGEST_INLINE, folded};
 use crate::views::facts::{FactList, FactValueList, NO_VALUE, ValueShare, spread};
 use crate::views::named_nodes;
 
 pub fn facts() -> BoxedScreen {
-    List::of(FactList).on(Action::Open, "values", |fact, console| console.open(values(fact.path.clone()))).boxed()
+    let top_level = async |context: QueryContext| FactPath::top_level(&context.scoped()).await;
+    List::of(FactList)
+        .starting_with("Reading the paths inside these facts.", top_level)
+        .on(Action::Open, "values", |fact, console| console.open(values(fact.path.clone())))
+        .boxed()
 }
 
 fn values(path: Path) -> BoxedScreen {
