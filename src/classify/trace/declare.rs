@@ -65,6 +65,10 @@ impl Tracer<'_> {
         for argument in arguments {
             if let Expression::List(items) = &argument.expression {
                 self.include_each(items, line)?;
+            } else if let Expression::Index(kind, names) = &argument.expression
+                && matches!(&kind.expression, Expression::Type(kind) if kind.eq_ignore_ascii_case("class"))
+            {
+                self.include_each(names, line)?;
             } else if self.goal == Goal::Classes {
                 let names = self.evaluate(argument)?;
                 self.include_named(&names, argument.line.max(line))?;

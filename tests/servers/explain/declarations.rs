@@ -28,7 +28,7 @@ const SITE: &str = r#"
     $switches.filter |$class, $on| { $on }.keys.include
     if $facts['role'] == 'WEB' { include p::if_web } elsif true { include p::never } else { include p::never }
     unless $facts['role'] =~ /^db/ { include p::not_db }
-    case $facts['role'] { 'db': { include p::never } /^w(.b)$/: { include "p::case_${1}" } default: { include p::never } }
+    case $facts['role'] { 'db': { include p::never } /^w.b$/: { include p::case_eb } default: { include p::never } }
     include $facts['role'] ? { 'web' => 'p::selected', default => 'p::never' }
     include p::child, p::switch
     p::wrapper { 'wrapped': }

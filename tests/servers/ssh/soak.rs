@@ -44,8 +44,8 @@ async fn repeated_runs_leave_no_descriptors_tasks_processes_or_files() {
         let ran = watch_run(&*dialer, &targets[1], Exec::new("echo up; sleep 607"), stop, cancel).await;
         assert_eq!(ran.end, ExecEnd::Stopped { confirmed: true });
     };
-    // Four connections and the pool's sweeper. Each `ssh` also has its log drained, and one has the bastion's relay.
-    let at_rest = if is_openssh() { 10 } else { 5 };
+    // Four connections and the pool's sweeper. Each `ssh` also has its log drained, and two tasks relay through the bastion.
+    let at_rest = if is_openssh() { 11 } else { 5 };
     let is_at_rest = || tokio::runtime::Handle::current().metrics().num_alive_tasks() == at_rest;
     let descriptors = || std::fs::read_dir("/proc/self/fd").unwrap().count();
     round().await;

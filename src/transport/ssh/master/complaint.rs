@@ -45,7 +45,8 @@ pub fn explain(route: &Route, log: &str, was_asked: bool) -> NoLink {
 /// `ssh` goes on to ask about the bare key, as if it had never been certified.
 pub fn bad_certificate(route: &Route, log: &str) -> Option<Failure> {
     let log = Log(log.lines().map(str::trim).collect());
-    let fault = match log.after("Certificate invalid: ").filter(|_| !log.has("is known and matches"))? {
+    let is_bare_key_known = log.after("is known and matches ").is_some_and(|what| what.ends_with(" host key."));
+    let fault = match log.after("Certificate invalid: ").filter(|_| !is_bare_key_known)? {
         "expired" => "has expired",
         "name is not a listed principal" => "is for another host",
         other => &format!("is not valid: {other}"),
