@@ -127,12 +127,14 @@ async fn a_slow_answer_outlasts_the_servers_patience() {
     let estate = Estate::known();
     estate.key("locked", "-t ed25519 -a 1 -N 'open sesame'");
     estate.authorise("locked");
+    let target = estate.target("localhost", 22, "");
     let try_slowly = async |key: &str, answer| {
         // Long enough for the second, prompt login on a busy machine. Each has a server of its own, because OpenSSH 10
         // shuts out an address that lets the time pass twice. It also adds up to 4 seconds to the time.
         let servers = [(); 2].map(|()| estate.sshd("LoginGraceTime 15"));
-        let named = Login { private_key: Some(estate.path(key)), ..Login::default() };
-        let targets = servers.each_ref().map(|sshd| with(estate.target("localhost", sshd.port, ""), named.clone()));
+        // The targets share one ssh_config, so the port goes in the login.
+        let login = |port| Login { private_key: Some(estate.path(key)), port: Some(port), ..Login::default() };
+        let targets = servers.each_ref().map(|sshd| with(target.clone(), login(sshd.port)));
         let user = User::answering_after(std::time::Duration::from_secs(22), answer);
         for ran in run_on_all(&*user.begin(&targets), &targets, "id -un").await {
             assert_eq!(ran.text(), "deploy\n");
