@@ -17,8 +17,15 @@ const DEEPEST_FOLDER: usize = 100;
 
 pub struct Branches {
     root: PathBuf,
-    /// By environment, each with the folder that holds its files.
-    repos: Cache<Result<(Arc<ControlRepo>, Arc<Option<TempDir>>)>>,
+    /// By environment.
+    repos: Cache<Result<ExportedBranch>>,
+}
+
+#[derive(Clone)]
+struct ExportedBranch {
+    repo: Arc<ControlRepo>,
+    /// Holds its files, unless those are the checkout's own.
+    _folder: Arc<Option<TempDir>>,
 }
 
 impl Branches {
@@ -31,9 +38,9 @@ impl Branches {
             let (folder, remark) = self.export(environment)?;
             let mut repo = ControlRepo::open(folder.as_ref().map_or(&self.root, TempDir::path), settings)?;
             repo.remark = remark;
-            Ok((Arc::new(repo), Arc::new(folder)))
+            Ok(ExportedBranch { repo: Arc::new(repo), _folder: Arc::new(folder) })
         };
-        self.repos.get(environment, read).map(|(repo, _)| repo)
+        self.repos.get(environment, read).map(|branch| branch.repo)
     }
 
     /// No folder where the checkout itself is to be read.

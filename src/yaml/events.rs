@@ -4,8 +4,6 @@ use std::ffi::{CStr, c_char};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use unsafe_libyaml as libyaml;
-
 use super::Style;
 
 const TEXT_TAG: &str = "tag:yaml.org,2002:str";
@@ -29,7 +27,7 @@ pub enum Event {
 
 pub struct Events<'a> {
     /// Boxed, since it points into itself.
-    parser: Box<MaybeUninit<libyaml::yaml_parser_t>>,
+    parser: Box<MaybeUninit<unsafe_libyaml::yaml_parser_t>>,
     text: PhantomData<&'a str>,
 }
 
@@ -38,8 +36,8 @@ impl<'a> Events<'a> {
         let mut parser = Box::new(MaybeUninit::uninit());
         // SAFETY: the parser is initialised before its input is set, and `text` outlives it.
         unsafe {
-            assert!(libyaml::yaml_parser_initialize(parser.as_mut_ptr()).ok, "there is memory for a parser");
-            libyaml::yaml_parser_set_input_string(parser.as_mut_ptr(), text.as_ptr(), text.len() as u64);
+            assert!(unsafe_libyaml::yaml_parser_initialize(parser.as_mut_ptr()).ok, "there is memory for a parser");
+            unsafe_libyaml::yaml_parser_set_input_string(parser.as_mut_ptr(), text.as_ptr(), text.len() as u64);
         }
         Self { parser, text: PhantomData }
     }
@@ -47,16 +45,17 @@ impl<'a> Events<'a> {
     /// The next event and its line, or `None` at the end of the text. An error has its line too.
     pub fn next(&mut self) -> Result<Option<(Event, usize)>, (String, Place)> {
         loop {
-            let mut raw = MaybeUninit::<libyaml::yaml_event_t>::uninit();
+            let mut raw = MaybeUninit::<unsafe_libyaml::yaml_event_t>::uninit();
             // SAFETY: the parser is initialised. The event is read only after a success, and is deleted once.
             let (event, line, is_last) = unsafe {
-                if libyaml::yaml_parser_parse(self.parser.as_mut_ptr(), raw.as_mut_ptr()).fail {
+                if unsafe_libyaml::yaml_parser_parse(self.parser.as_mut_ptr(), raw.as_mut_ptr()).fail {
                     return Err(self.fault());
                 }
                 let event = raw.assume_init_ref();
-                let is_last = matches!(event.type_, libyaml::YAML_STREAM_END_EVENT | libyaml::YAML_NO_EVENT);
+                let is_last =
+                    matches!(event.type_, unsafe_libyaml::YAML_STREAM_END_EVENT | unsafe_libyaml::YAML_NO_EVENT);
                 let read = (convert(event), event.start_mark.line as usize + 1, is_last);
-                libyaml::yaml_event_delete(raw.as_mut_ptr());
+                unsafe_libyaml::yaml_event_delete(raw.as_mut_ptr());
                 read
             };
             if event.is_some() || is_last {
@@ -72,7 +71,7 @@ impl<'a> Events<'a> {
             (parser, text_at(parser.problem.cast()), text_at(parser.context.cast()))
         };
         let place = match parser.error {
-            libyaml::YAML_READER_ERROR => Place::Byte(parser.problem_offset as usize),
+            unsafe_libyaml::YAML_READER_ERROR => Place::Byte(parser.problem_offset as usize),
             _ => Place::Line(parser.problem_mark.line as usize + 1),
         };
         let start = parser.context_mark.line + 1;
@@ -89,24 +88,24 @@ pub enum Place {
 impl Drop for Events<'_> {
     fn drop(&mut self) {
         // SAFETY: it is initialised, and is not used again.
-        unsafe { libyaml::yaml_parser_delete(self.parser.as_mut_ptr()) }
+        unsafe { unsafe_libyaml::yaml_parser_delete(self.parser.as_mut_ptr()) }
     }
 }
 
 /// # Safety
 ///
 /// `event` is as the parser made it.
-unsafe fn convert(event: &libyaml::yaml_event_t) -> Option<Event> {
+unsafe fn convert(event: &unsafe_libyaml::yaml_event_t) -> Option<Event> {
     // SAFETY: each arm reads the member of the union that the event's type names.
     unsafe {
         Some(match event.type_ {
-            libyaml::YAML_SCALAR_EVENT => {
+            unsafe_libyaml::YAML_SCALAR_EVENT => {
                 let scalar = &event.data.scalar;
                 let style = match scalar.style {
-                    libyaml::YAML_SINGLE_QUOTED_SCALAR_STYLE => Style::SingleQuoted,
-                    libyaml::YAML_DOUBLE_QUOTED_SCALAR_STYLE => Style::DoubleQuoted,
-                    libyaml::YAML_LITERAL_SCALAR_STYLE => Style::Literal,
-                    libyaml::YAML_FOLDED_SCALAR_STYLE => Style::Folded,
+                    unsafe_libyaml::YAML_SINGLE_QUOTED_SCALAR_STYLE => Style::SingleQuoted,
+                    unsafe_libyaml::YAML_DOUBLE_QUOTED_SCALAR_STYLE => Style::DoubleQuoted,
+                    unsafe_libyaml::YAML_LITERAL_SCALAR_STYLE => Style::Literal,
+                    unsafe_libyaml::YAML_FOLDED_SCALAR_STYLE => Style::Folded,
                     _ if text_at(scalar.tag.cast()).is_some_and(|tag| tag == TEXT_TAG) => Style::SingleQuoted,
                     _ => Style::Plain,
                 };
@@ -117,14 +116,14 @@ unsafe fn convert(event: &libyaml::yaml_event_t) -> Option<Event> {
                     anchor: text_at(scalar.anchor.cast()),
                 }
             }
-            libyaml::YAML_SEQUENCE_START_EVENT => {
+            unsafe_libyaml::YAML_SEQUENCE_START_EVENT => {
                 Event::ListStart { anchor: text_at(event.data.sequence_start.anchor.cast()) }
             }
-            libyaml::YAML_MAPPING_START_EVENT => {
+            unsafe_libyaml::YAML_MAPPING_START_EVENT => {
                 Event::MapStart { anchor: text_at(event.data.mapping_start.anchor.cast()) }
             }
-            libyaml::YAML_SEQUENCE_END_EVENT | libyaml::YAML_MAPPING_END_EVENT => Event::End,
-            libyaml::YAML_ALIAS_EVENT => Event::Alias(text_at(event.data.alias.anchor.cast())?),
+            unsafe_libyaml::YAML_SEQUENCE_END_EVENT | unsafe_libyaml::YAML_MAPPING_END_EVENT => Event::End,
+            unsafe_libyaml::YAML_ALIAS_EVENT => Event::Alias(text_at(event.data.alias.anchor.cast())?),
             _ => return None,
         })
     }

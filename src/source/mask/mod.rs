@@ -15,7 +15,7 @@ mod text_tests;
 mod tree;
 
 use std::borrow::Cow;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -27,6 +27,7 @@ pub use self::text::{is_masked_form, mask_text};
 use super::{Health, Origin, RowSink, Source};
 use crate::pql::Query;
 use crate::problem::{Result, ResultExt};
+use crate::text::secrets::Hint;
 
 /// The string that stands in for a secret.
 pub const MASK: &str = "[masked]";
@@ -38,12 +39,14 @@ static ENCRYPTED: LazyLock<Regex> =
 pub struct Masked {
     inner: Arc<dyn Source>,
     names: RegexSet,
+    /// Made when a row first needs it, since the first screen does not.
+    hint: OnceLock<Hint>,
 }
 
 impl Masked {
     /// `names` matches the names whose values are secret.
     pub fn new(inner: Arc<dyn Source>, names: RegexSet) -> Self {
-        Self { inner, names }
+        Self { inner, names, hint: OnceLock::new() }
     }
 }
 
@@ -64,7 +67,11 @@ impl Source for Masked {
     async fn stream(&self, query: &Query, row: &mut RowSink<'_>) -> Result<()> {
         let plan = MaskPlan::make(query, &self.names, &*self.inner).await?;
         let mut mask = |text: &str| {
-            let text = row::mask(text, &plan, &self.names).or_failed("cannot mask a row of the answer")?;
+            if plan.is_plain() {
+                return row(&without_encrypted(text));
+            }
+            let hint = self.hint.get_or_init(|| Hint::new(&self.names));
+            let text = row::mask(text, &plan, &self.names, hint).or_failed("cannot mask a row of the answer")?;
             row(&without_encrypted(&text))
         };
         self.inner.stream(&plan.query, &mut mask).await

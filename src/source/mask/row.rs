@@ -11,16 +11,14 @@ use serde_json::{Result, Value, from_str};
 use super::Secrecy;
 use super::plan::{ChildEntity, FieldContent, MaskPlan, MaskVerdict};
 use super::tree::TreeSearch;
+use crate::text::secrets::Hint;
 
 type Object<'a> = IndexMap<String, &'a RawValue>;
 
-pub(super) fn mask<'a>(row: &'a str, plan: &MaskPlan, names: &RegexSet) -> Result<Cow<'a, str>> {
-    if plan.is_plain() {
-        return Ok(row.into());
-    }
-    let mut search = TreeSearch::new(names);
+pub(super) fn mask<'a>(row: &'a str, plan: &MaskPlan, names: &RegexSet, hint: &Hint) -> Result<Cow<'a, str>> {
+    let mut search = TreeSearch::new(row, names, hint);
     search_row(&mut search, &from_str(row)?, plan)?;
-    let masked = search.overwrite(row);
+    let masked = search.overwrite();
     let added = match &plan.verdict {
         MaskVerdict::ByFields { added } if !added.is_empty() => added,
         _ => return Ok(masked),
@@ -77,13 +75,17 @@ fn search_children<'a>(search: &mut TreeSearch<'a, '_>, children: &'a RawValue, 
         #[serde(borrow)]
         data: Option<Vec<ChildRow<'a>>>,
     }
+    if !search.has_hint(children.get()) {
+        return Ok(());
+    }
     let rows = from_str::<Option<Children>>(children.get())?.and_then(|children| children.data);
     for row in rows.unwrap_or_default() {
         let names = search.names;
-        let title = row.title.map_or("", |title| title.get().trim_matches('"'));
+        let title = row.title.map(RawValue::get).filter(|title| search.has_hint(title)).unwrap_or_default();
+        let title = title.trim_matches('"');
         let secrecy = match kind {
             ChildEntity::Facts => row.name.map(|name| Secrecy::of_json(&name, names)),
-            ChildEntity::Resources => Some(Secrecy::of_name(title, names)),
+            ChildEntity::Resources => (!title.is_empty()).then(|| Secrecy::of_name(title, names)),
             ChildEntity::Events => {
                 row.property.and_then(|name| Some(Secrecy::of_property(name.as_str()?, title, names)))
             }

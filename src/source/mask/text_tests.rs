@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use regex::RegexSet;
 
 use crate::config::secrets::SecretSettings;
-use crate::text::secrets::{find, may_hold_one, user_data};
+use crate::text::secrets::{Hint, find, user_data};
 
 /// With `«` and `»` around each range.
 fn marked(text: &str, ranges: Vec<Range<usize>>) -> String {
@@ -20,10 +20,12 @@ fn marked(text: &str, ranges: Vec<Range<usize>>) -> String {
 
 fn assert_found(cases: &[&str]) {
     let names = SecretSettings::default().names().unwrap();
+    let hint = Hint::new(&names);
+    assert_eq!(hint.end_from("/etc/motd is 0644", 0), None);
     for expected in cases {
         let text = expected.replace(['«', '»'], "");
         assert_eq!(marked(&text, find(&text, &names)), *expected);
-        assert!(may_hold_one(&text) || text == *expected, "{text}");
+        assert!(hint.end_from(&text, 0).is_some() || text == *expected, "{text}");
     }
 }
 

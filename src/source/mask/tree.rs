@@ -10,10 +10,14 @@ use serde_json::value::RawValue;
 use serde_json::{Deserializer, Result, from_str};
 
 use super::{MASK, NAMING_KEYS, Secrecy, mask_text};
-use crate::text::secrets;
+use crate::text::secrets::{self, Hint};
 
 pub(super) struct TreeSearch<'a, 'n> {
+    row: &'a str,
     pub names: &'n RegexSet,
+    hint: &'n Hint,
+    /// From where the row was last searched for a hint, and where the first one ended.
+    searched: Option<(usize, usize)>,
     /// Parts of the row, each with the JSON that takes its place.
     found: Vec<(&'a str, String)>,
 }
@@ -21,13 +25,23 @@ pub(super) struct TreeSearch<'a, 'n> {
 /// What has been seen of an object that may be a name with its value, as `{"setting": "password", "value": "x"}` is.
 #[derive(Default)]
 struct Pair<'a> {
-    name: Option<&'a str>,
+    has_secret_name: bool,
     value: Option<&'a str>,
 }
 
 impl<'a, 'n> TreeSearch<'a, 'n> {
-    pub fn new(names: &'n RegexSet) -> Self {
-        Self { names, found: Vec::new() }
+    pub fn new(row: &'a str, names: &'n RegexSet, hint: &'n Hint) -> Self {
+        Self { row, names, hint, searched: None, found: Vec::new() }
+    }
+
+    /// False if this part of the row holds no secret, and names none.
+    pub fn has_hint(&mut self, part: &'a str) -> bool {
+        let start = part.as_ptr().addr() - self.row.as_ptr().addr();
+        let end = match self.searched {
+            Some((from, end)) if from <= start && start < end => end,
+            _ => self.searched.insert((start, self.hint.end_from(self.row, start).unwrap_or(usize::MAX))).1,
+        };
+        end <= start + part.len()
     }
 
     /// Null stays, so that a missing fact is not mistaken for a secret one. True and false are switches.
@@ -61,7 +75,9 @@ impl<'a, 'n> TreeSearch<'a, 'n> {
     /// Looks inside each string, and takes no key for a name.
     pub fn texts(&mut self, value: &'a RawValue) -> Result<()> {
         let mut json = value.get();
-        while let Some((_, string, rest)) = next_string(json) {
+        while self.has_hint(json)
+            && let Some((_, string, rest)) = next_string(json)
+        {
             self.string(string, Secrecy::Open)?;
             json = rest;
         }
@@ -69,47 +85,68 @@ impl<'a, 'n> TreeSearch<'a, 'n> {
     }
 
     fn string(&mut self, json: &'a str, secrecy: Secrecy) -> Result<()> {
-        if secrecy == Secrecy::Open && !secrets::may_hold_one(json) {
+        if secrecy == Secrecy::Open && !self.has_hint(json) {
             return Ok(());
         }
-        if let Cow::Owned(masked) = mask_text(&decoded(json)?, secrecy, self.names) {
+        let text = decoded(json)?;
+        // The hint may have been no more than an escape.
+        if secrecy == Secrecy::Open && self.hint.end_from(&text, 0).is_none() {
+            return Ok(());
+        }
+        if let Cow::Owned(masked) = mask_text(&text, secrecy, self.names) {
             self.found.push((json, serde_json::to_string(&masked)?));
         }
         Ok(())
     }
 
     fn tree(&mut self, mut json: &'a str) -> Result<()> {
+        if !self.has_hint(json) {
+            return Ok(());
+        }
         let mut open_objects: Vec<Pair> = Vec::new();
-        let mut previous = "";
+        let mut key = "";
+        let mut follows_flag = false;
         while let Some((between, string, rest)) = next_string(json) {
             self.follow_braces(between, &mut open_objects)?;
             json = rest;
-            let Some(rest) = rest.trim_ascii_start().strip_prefix(':').map(str::trim_ascii_start) else {
-                let follows_flag = between.trim_ascii() == "," && secrets::is_secret_flag(previous, self.names);
-                previous = string.trim_matches('"');
-                let is_secret = follows_flag && !previous.starts_with('-');
-                self.string(string, if is_secret { Secrecy::Secret } else { Secrecy::Open })?;
-                continue;
-            };
-            previous = "";
-            let key = decoded(string)?;
-            let secrecy = Secrecy::of_name(&key, self.names);
-            if secrecy != Secrecy::Open {
-                let value = first_value(rest)?;
-                if !(key.starts_with('/') && is_mount(value)) {
-                    self.value(value, secrecy)?;
-                    json = &rest[value.get().len()..];
+            let inside = &string[1..string.len() - 1];
+            let is_flags_value = std::mem::take(&mut follows_flag) && between.trim_ascii() == ",";
+            if let Some(value) = rest.trim_ascii_start().strip_prefix(':') {
+                key = inside;
+                if let Some(pair) = open_objects.last_mut().filter(|_| key.eq_ignore_ascii_case("value")) {
+                    pair.value = Some(value);
                 }
-            } else if let Some(pair) = open_objects.last_mut() {
-                if key.eq_ignore_ascii_case("value") {
-                    pair.value = Some(rest);
-                } else if NAMING_KEYS.iter().any(|naming| key.eq_ignore_ascii_case(naming)) && rest.starts_with('"') {
-                    let name = next_string(rest).map(|(_, name, _)| name.trim_matches('"'));
-                    pair.name = pair.name.or(name.filter(|name| self.names.is_match(name)));
+                if self.has_hint(string) {
+                    json = self.under_key(string, value.trim_ascii_start())?;
+                }
+            } else if is_flags_value && !inside.starts_with('-') {
+                self.string(string, Secrecy::Secret)?;
+            } else if self.has_hint(string) {
+                self.string(string, Secrecy::Open)?;
+                follows_flag = secrets::is_secret_flag(inside, self.names);
+                let is_name = matches!(between.trim_ascii(), ":" | "")
+                    && NAMING_KEYS.iter().any(|naming| key.eq_ignore_ascii_case(naming));
+                if let Some(pair) = open_objects.last_mut().filter(|_| is_name && self.names.is_match(inside)) {
+                    pair.has_secret_name = true;
                 }
             }
         }
         self.follow_braces(json, &mut open_objects)
+    }
+
+    /// Masks the value that `json` starts with, if its key asks for that. Gives what is left to search.
+    fn under_key(&mut self, key: &'a str, json: &'a str) -> Result<&'a str> {
+        let key = decoded(key)?;
+        let secrecy = Secrecy::of_name(&key, self.names);
+        if secrecy == Secrecy::Open {
+            return Ok(json);
+        }
+        let value = first_value(json)?;
+        if key.starts_with('/') && is_mount(value) {
+            return Ok(json);
+        }
+        self.value(value, secrecy)?;
+        Ok(&json[value.get().len()..])
     }
 
     /// `between` holds no string.
@@ -118,7 +155,7 @@ impl<'a, 'n> TreeSearch<'a, 'n> {
             if byte == b'{' {
                 open_objects.push(Pair::default());
             } else if byte == b'}'
-                && let Some(Pair { name: Some(_), value: Some(json) }) = open_objects.pop()
+                && let Some(Pair { has_secret_name: true, value: Some(json) }) = open_objects.pop()
             {
                 self.value(first_value(json)?, Secrecy::Secret)?;
             }
@@ -126,7 +163,8 @@ impl<'a, 'n> TreeSearch<'a, 'n> {
         Ok(())
     }
 
-    pub fn overwrite(mut self, row: &'a str) -> Cow<'a, str> {
+    pub fn overwrite(mut self) -> Cow<'a, str> {
+        let row = self.row;
         if self.found.is_empty() {
             return row.into();
         }

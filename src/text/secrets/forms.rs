@@ -35,19 +35,18 @@ const FORMS: [&str; 21] = [
     r"(?m:^[-+]?[\w.*-]+:(?:\d{4,5}|\*):(?:<NAME>:[\w*-]+|[\w*-]+:<NAME>):(\S+)\r?$)",
 ];
 
-static ANY_FORM: LazyLock<Regex> = LazyLock::new(|| {
+/// Of bytes, because the classes of Unicode take long to compile and every delimiter here is ASCII.
+static ANY_FORM: LazyLock<Regex> =
+    LazyLock::new(|| RegexBuilder::new(&pattern()).unicode(false).build().expect("the patterns are valid"));
+
+pub(super) fn pattern() -> String {
     let word = r#"(?:'([^']+)'|"([^"]+)"|([^\s"';|&]+))"#;
-    let pattern = FORMS.join("|").replace("<ARGUMENTS>", r"(?: +[^\s|;&]+)*?").replace("<WORD>", word);
     // Unlike a part of an IPv6 address.
-    let pattern = pattern.replace("<NAME>", r"[\w-]*[g-zG-Z_*][\w-]*");
-    // Bytes, because the classes of Unicode take long to compile and every delimiter here is ASCII.
-    RegexBuilder::new(&pattern).unicode(false).build().expect("the patterns are valid")
-});
+    let name = r"[\w-]*[g-zG-Z_*][\w-]*";
+    FORMS.join("|").replace("<ARGUMENTS>", r"(?: +[^\s|;&]+)*?").replace("<WORD>", word).replace("<NAME>", name)
+}
 
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
-    if !ANY_FORM.is_match(text.as_bytes()) {
-        return Vec::new();
-    }
     let secret = |form: regex::bytes::Captures| form.iter().skip(1).flatten().next().map(|secret| secret.range());
     ANY_FORM.captures_iter(text.as_bytes()).filter_map(secret).collect()
 }

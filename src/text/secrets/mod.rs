@@ -2,8 +2,10 @@
 //!
 //! Start at [`find`]. `named.rs` finds values that stand behind a secret name, and `forms.rs` those that their shape
 //! or their program gives away. Cloud user data may hold anything, and has its own rule in `user_data.rs`.
+//! A [`Hint`] spares most text the search.
 
 mod forms;
+mod hint;
 mod named;
 pub mod user_data;
 
@@ -11,18 +13,10 @@ use std::ops::Range;
 
 use regex::RegexSet;
 
+pub use hint::Hint;
 pub use named::is_secret_flag;
 
 use super::url_password;
-
-/// A text without any of these bytes can hold only a token, and none is shorter than this.
-const SEPARATORS: [u8; 6] = *b" \t=$<@";
-const SHORTEST_TOKEN: usize = 16;
-
-/// A quick test that rules out most facts and parameters. It holds for text that JSON has escaped, too.
-pub fn may_hold_one(text: &str) -> bool {
-    text.len() >= SHORTEST_TOKEN || text.bytes().any(|byte| SEPARATORS.contains(&byte))
-}
 
 /// Where the secrets are, in order and apart from each other. `names` matches the names whose values are secret.
 pub fn find(text: &str, names: &RegexSet) -> Vec<Range<usize>> {

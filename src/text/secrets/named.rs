@@ -1,6 +1,4 @@
 //! Values behind a secret name: `NAME=VALUE`, `name: value`, `--name value`, `name value` and `<name>value<`.
-//!
-//! This runs over every node's facts, so it goes from one separator to the next and captures nothing.
 
 use std::ops::Range;
 

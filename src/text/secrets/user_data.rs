@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-const NAMES: [&str; 7] =
+pub(super) const NAMES: [&str; 7] =
     ["userdata", "user_data", "user-data", "customdata", "custom_data", "startup-script", "vendor-data"];
 
 /// A line's outline, and the rest. A line of one word has no outline, since it may be a key or base64.
