@@ -25,7 +25,9 @@ fn assert_found(cases: &[&str]) {
     for expected in cases {
         let text = expected.replace(['«', '»'], "");
         assert_eq!(marked(&text, find(&text, &names)), *expected);
-        assert!(hint.end_from(&text, 0).is_some() || text == *expected, "{text}");
+        for form in [&text, &serde_json::to_string(&text).unwrap()] {
+            assert!(hint.end_from(form, 0).is_some() || text == *expected, "{form}");
+        }
     }
 }
 

@@ -12,8 +12,9 @@ pub struct Hint(Option<Regex>);
 
 impl Hint {
     pub fn new(names: &RegexSet) -> Self {
-        // A backslash, because JSON's escapes could hide anything.
-        let others = format!(r"\\|://\S*@|(?i:{})|{}", user_data::NAMES.join("|"), forms::pattern());
+        // JSON's escapes could hide anything. Only keys depend on the commonest, the line end, and those have their words.
+        let escapes = r"\\[^n]|PRIVATE KEY|Private-Lines";
+        let others = format!(r"{escapes}|://\S*@|(?i:{})|{}", user_data::NAMES.join("|"), forms::pattern());
         let own = ParserBuilder::new().unicode(false).utf8(false).build().parse(&others).ok();
         let named =
             names.patterns().iter().map(|name| ParserBuilder::new().case_insensitive(true).build().parse(name).ok());
