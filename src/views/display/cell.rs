@@ -108,7 +108,10 @@ impl<'a> Cell<'a> {
                 a.as_f64().unwrap_or(f64::MAX).total_cmp(&b.as_f64().unwrap_or(f64::MAX))
             }
             _ => self.kind().cmp(&other.kind()).then_with(|| {
-                text::natural_order(&self.searchable().unwrap_or_default(), &other.searchable().unwrap_or_default())
+                let [a, b] = [self, other].map(|cell| cell.searchable().unwrap_or_default());
+                // Under a day, Facter gives an uptime as `3:05 hours`, which is less than `1 day`.
+                let is_in_hours = |text: &str| text.ends_with(" hours") && text.contains(':');
+                is_in_hours(&b).cmp(&is_in_hours(&a)).then_with(|| text::natural_order(&a, &b))
             }),
         }
     }
@@ -135,4 +138,16 @@ fn passes_for_json(text: &str) -> bool {
 fn bar(share: f64, width: usize) -> String {
     let eighths = (share.clamp(0.0, 1.0) * width as f64 * 8.0).ceil() as usize;
     "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn uptimes_sort_by_length() {
+        let mut uptimes = ["10 days", "3:05 hours", "1 day", "12:00 hours"];
+        uptimes.sort_by(|a, b| Cell::text(*a).order(&Cell::text(*b)));
+        assert_eq!(uptimes, ["3:05 hours", "12:00 hours", "1 day", "10 days"]);
+    }
 }

@@ -126,6 +126,8 @@ fn fact_columns(paths: &[Path]) -> Vec<Column<NodeRow>> {
     let column = |(index, path): (usize, &Path)| {
         Column::new(path.to_string(), move |row: &NodeRow| match row.fact(index) {
             Value::Null => Cell::Empty,
+            // A version such as 12.8 would be quoted, to tell it from a number.
+            serde_json::Value::String(text) if text.contains('.') => Cell::text(text),
             value => Cell::Value(value),
         })
     };

@@ -54,7 +54,9 @@ fn large(number: usize, scale: usize) -> Vec<String> {
                 |y: usize| x / scale < 3 && digit.get(y / scale).is_some_and(|dots| dots & (4 >> (x / scale)) > 0);
             [[' ', '▄'], ['▀', '█']][usize::from(is_set(2 * row))][usize::from(is_set(2 * row + 1))]
         };
-        digits.iter().flat_map(|digit| (0..4 * scale).map(move |x| cell(digit, x))).collect()
+        let cells = digits.iter().flat_map(|digit| (0..4 * scale).map(move |x| cell(digit, x)));
+        // No gap follows the last digit.
+        cells.take((4 * digits.len() - 1) * scale).collect()
     };
     (0..(5 * scale).div_ceil(2)).map(row).collect()
 }
@@ -77,7 +79,7 @@ fn draw_counts(tiles: &Tiles, area: &mut Rect, canvas: &mut Canvas) -> Option<()
         let lines = large(count, scale).into_iter().map(|line| Rich::new(line, tone));
         for line in lines.chain([Rich::new(percent(count, tiles.total()), Tone::Dim)]) {
             let row = take_rows(&mut inside, 1);
-            let indent = (row.width + 1).saturating_sub(line.width() as u16) / 2;
+            let indent = row.width.saturating_sub(line.width() as u16) / 2;
             canvas.line(Rect { x: row.x + indent, width: row.width - indent, ..row }, &line);
         }
     }
@@ -168,6 +170,6 @@ impl Screen for Radiator {
 mod tests {
     #[test]
     fn digits_are_drawn_in_half_blocks() {
-        assert_eq!(super::large(40, 1), ["█ █ █▀█ ", "▀▀█ █ █ ", "  ▀ ▀▀▀ "]);
+        assert_eq!(super::large(40, 1), ["█ █ █▀█", "▀▀█ █ █", "  ▀ ▀▀▀"]);
     }
 }

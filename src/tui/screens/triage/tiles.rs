@@ -72,6 +72,6 @@ fn remarks(status: Status, tiles: &Tiles, board: &Board) -> Vec<Rich> {
             say(tiles.never_reported, &[&both, &both.replace(", ", " "), "# never ran", "# never"], Tone::Dim)
         }
         Status::Unreported => say(tiles.gone_silent(), &["all gone silent", "gone silent"], Tone::Dim),
-        _ => say(broken, &["⚠ # broken", "⚠ #"], Tone::Warning),
+        _ => say(broken, &["⚠ # had errors", "⚠ # errors", "⚠ #"], Tone::Warning),
     }
 }
