@@ -4,7 +4,8 @@
 //! innermost level, so that `--fact a=1 command run … --fact b=2` would reach more nodes than was asked. Each level
 //! has its own copy instead, and the values from all levels are then read as one list.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::io::IsTerminal;
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -14,10 +15,11 @@ use super::output::Format;
 use super::selectors::SelectorFlags;
 use super::session_flags::SessionFlags;
 use super::{
-    classes, doctor, failures, inventory, jobs, lists, lookup, nodes, query, runs, snapshot, terraform, usage_hints,
+    classes, doctor, failures, inventory, jobs, lists, lookup, node, nodes, query, runs, scope, snapshot, terraform,
+    usage_hints,
 };
 
-pub const INVITATION: &str = "With no command, pupdeck opens the console. Try it with nothing set up: pupdeck --demo";
+pub const INVITATION: &str = "With no command, pupdeck opens the console, and with a node's name, that node's page.\nTry it with nothing set up: pupdeck --demo";
 
 /// A terminal operations console for Puppet fleets
 #[derive(Parser)]
@@ -32,12 +34,16 @@ struct Root {
 pub enum Command {
     /// List nodes with their status
     Nodes(nodes::NodesArgs),
+    /// Say what one node is, and what is wrong with it
+    Node(node::NodeArgs),
     /// Group failing nodes by cause
     Failures(failures::FailuresArgs),
     #[command(flatten)]
     List(lists::ListArgs),
     /// Print the rows of a PQL query
     Query(query::QueryArgs),
+    /// Keep selectors under a name
+    Scope(scope::ScopeArgs),
     #[command(flatten)]
     Job(jobs::JobCommand),
     /// List, show and resume runs
@@ -76,6 +82,8 @@ pub struct GlobalFlags {
 
 pub struct CommandLine {
     pub command: Option<Command>,
+    /// With no command, the node whose page the console opens on.
+    pub node: Option<String>,
     pub shared: GlobalFlags,
 }
 
@@ -88,7 +96,17 @@ impl CommandLine {
         let shared_words: Vec<_> =
             levels.flat_map(|level| alone.get_arguments().flat_map(move |arg| spelled_out(arg, level))).collect();
         let shared = GlobalFlags::from_arg_matches(&alone.no_binary_name(true).try_get_matches_from(shared_words)?)?;
-        Ok(Self { command: Root::from_arg_matches(&matches)?.command, shared })
+        Ok(Self { command: Root::from_arg_matches(&matches)?.command, node: None, shared })
+    }
+
+    /// Reads `pupdeck NAME`, for words that [`parse`](Self::parse) refused. In a script it stays a mistake.
+    pub fn naming_a_node(words: &[OsString], error: clap::Error) -> Result<Self, clap::Error> {
+        let Some(name) = usage_hints::possible_node(&error).filter(|_| std::io::stdout().is_terminal()) else {
+            return Err(error);
+        };
+        let places = (1..words.len()).filter(|&at| words[at] == *name);
+        let mut without_it = places.filter_map(|at| Self::parse([&words[..at], &words[at + 1..]].concat()).ok());
+        without_it.find(|line| line.command.is_none()).map(|line| Self { node: Some(name), ..line }).ok_or(error)
     }
 }
 
@@ -120,6 +138,10 @@ fn spelled_out(arg: &clap::Arg, level: &ArgMatches) -> Vec<OsString> {
     if !arg.get_action().takes_values() {
         return vec![format!("--{long}").into()];
     }
-    let word = |value| OsString::from_iter([format!("--{long}=").as_ref(), value]);
-    level.get_raw(id).into_iter().flatten().map(word).collect()
+    let word = |value: &OsStr| OsString::from_iter([format!("--{long}=").as_ref(), value]);
+    let values: Vec<_> = level.get_raw(id).into_iter().flatten().collect();
+    match arg.get_value_delimiter() {
+        Some(delimiter) => vec![word(&values.join(delimiter.to_string().as_ref() as &OsStr))],
+        None => values.into_iter().map(word).collect(),
+    }
 }

@@ -13,7 +13,7 @@ use super::{arguments, lists};
 use crate::problem::{Problem, Result};
 use crate::views;
 
-const SUBCOMMANDS: [&str; 5] = ["nodes", "failures", "query", "runs list", "runs show"];
+const SUBCOMMANDS: [&str; 6] = ["nodes", "node", "failures", "query", "runs list", "runs show"];
 const FLAGS: [&str; 18] = [
     "query",
     "role",

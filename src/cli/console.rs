@@ -7,12 +7,15 @@ use jiff::tz::TimeZone;
 
 use super::{Exit, Invocation, launch};
 use crate::pql::Selectors;
-use crate::problem::Result;
+use crate::problem::{Problem, ProblemKind, Result};
 use crate::session::Session;
+use crate::text;
 use crate::tui::runtime::{self, ConsoleExit};
 use crate::tui::{App, Display, Keymap, Setup, Theme};
+use crate::views::nodes::find_node;
 
-pub async fn run(call: &Invocation) -> Result<Exit> {
+/// `node` is a name or a part of one.
+pub async fn run(call: &Invocation, node: Option<&str>) -> Result<Exit> {
     let session = &call.session;
     let settings = &session.settings().console;
     let display = Display {
@@ -20,8 +23,15 @@ pub async fn run(call: &Invocation) -> Result<Exit> {
         has_unicode: settings.ascii.map_or_else(is_locale_utf8, |ascii| !ascii),
     };
     let setup = setup(session, &call.selectors).await?;
+    let certname = match node {
+        Some(name) => Some(named_node(session, name).await?),
+        None => None,
+    };
     session.ask_with(Arc::new(session.active_runs().clone()));
     let (mut app, inbox) = App::new(session.clone(), setup);
+    if let Some(certname) = certname {
+        app.open_node(&certname);
+    }
     let ending = runtime::run(&mut app, inbox, display).await;
     let session = app.session().clone();
     drop(app);
@@ -33,6 +43,15 @@ pub async fn run(call: &Invocation) -> Result<Exit> {
     };
     launch::see_out(&session, why).await?;
     Ok(if ending? == ConsoleExit::Quit { Exit::Success } else { Exit::Interrupted })
+}
+
+/// The word may as well be a wrong subcommand, so not finding it is bad usage.
+async fn named_node(session: &Session, name: &str) -> Result<String> {
+    let found = async { find_node(&*session.source().await?, name).await }.await;
+    found.map_err(|problem| {
+        let problem = problem.within(format!("`{}` is no command, so it was taken for a node", text::fit(name, 80)));
+        Problem { kind: ProblemKind::Usage, ..problem }
+    })
 }
 
 /// What the command line and the settings ask of the console.

@@ -102,7 +102,7 @@ pub async fn run(ListArgs { command, given }: ListArgs, call: &Invocation) -> Re
     let filter = arguments.get(&FILTER)?.unwrap_or_default();
     let fleet = ScopedSource::new(source, call.scope().await?.and(arguments.named_nodes()?), settings);
 
-    if call.selectors.status.is_some() && command.parameters.iter().any(|parameter| parameter.name == "outcome") {
+    if !call.selectors.status.is_empty() && command.parameters.iter().any(|parameter| parameter.name == "outcome") {
         output::note(format_args!(
             "note: --status picks nodes by how they are now. To pick {}, use --outcome.",
             command.name

@@ -18,12 +18,14 @@ mod lists;
 mod log;
 mod lookup;
 mod manual;
+mod node;
 mod nodes;
 pub mod option_names;
 pub mod output;
 mod query;
 mod run_options;
 mod runs;
+mod scope;
 mod selectors;
 mod session_flags;
 mod snapshot;
@@ -81,7 +83,7 @@ pub fn main() -> ExitCode {
         Ok(words) => words,
         Err(problem) => return report(&problem),
     };
-    let line = match CommandLine::parse(words) {
+    let line = match CommandLine::parse(&words).or_else(|error| CommandLine::naming_a_node(&words, error)) {
         Ok(line) => line,
         Err(error) if error.use_stderr() => {
             output::note(error.to_string().trim_end());
@@ -110,7 +112,7 @@ fn report(problem: &Problem) -> ExitCode {
     problem.kind.exit_code().into()
 }
 
-async fn dispatch(CommandLine { command, shared }: CommandLine) -> Result<Exit> {
+async fn dispatch(CommandLine { command, node, shared }: CommandLine) -> Result<Exit> {
     if command.is_none() && shared.log.is_verbose() {
         return Err(Problem::usage("-v would write over the console").next("Use --log-file FILE."));
     }
@@ -129,13 +131,15 @@ async fn dispatch(CommandLine { command, shared }: CommandLine) -> Result<Exit> 
         session.ask_with(Arc::new(launch::Keyboard::default()));
         Ok::<_, Problem>(Invocation { session, selectors, format })
     };
-    let Some(command) = command else { return console::run(&call()?).await };
+    let Some(command) = command else { return console::run(&call()?, node.as_deref()).await };
     match command {
         // Runs stop in stages, so they handle signals themselves.
         Command::Job(command) => jobs::run(command, &call()?).await,
         Command::Runs(args) => runs::run(args, &call()?).await,
 
         Command::Nodes(args) => interruptible(nodes::run(args, &call()?)).await,
+        Command::Node(args) => interruptible(node::run(args, &call()?)).await,
+        Command::Scope(args) => interruptible(scope::run(args, &call()?)).await,
         Command::Failures(args) => interruptible(failures::run(args, &call()?)).await,
         Command::List(args) => interruptible(lists::run(args, &call()?)).await,
         Command::Query(args) => interruptible(query::run(args, &call()?)).await,

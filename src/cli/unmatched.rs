@@ -22,9 +22,9 @@ pub async fn check(call: &Invocation, scope: &Scope) {
 /// For a command that knows that no node matched. `subject` starts the sentence.
 pub fn say(call: &Invocation, scope: &Scope, subject: &str) {
     let selectors = &call.selectors;
-    let has_list = [&selectors.role, &selectors.env, &selectors.class].into_iter().flatten().any(|it| it.contains(','));
+    let has_list = selectors.class.as_ref().is_some_and(|class| class.contains(','));
     let next = if has_list {
-        "A selector takes one value. For several, join tests with `or` in --query."
+        "--class takes one value. For several, join tests with `or` in --query."
     } else if scope.parts().len() > 1 {
         "Try one selector at a time with `pupdeck nodes`."
     } else {

@@ -40,6 +40,13 @@ pub fn explain(mut error: Error, definition: &Command, words: &[OsString]) -> Er
     error
 }
 
+/// The word that is no subcommand, unless it looks like a slip for one. No subcommand has a digit or a dot.
+pub fn possible_node(error: &Error) -> Option<String> {
+    let word = error.get(ContextKind::InvalidSubcommand)?.to_string();
+    let is_slip = error.get(ContextKind::SuggestedSubcommand).is_some();
+    (!is_slip || word.contains(|c: char| c.is_ascii_digit() || c == '.')).then_some(word)
+}
+
 fn advice(run: &str) -> &'static str {
     match run {
         "command run" => QUOTE_COMMAND,

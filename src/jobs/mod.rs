@@ -79,6 +79,17 @@ pub enum JobRequest {
 }
 
 impl JobRequest {
+    /// The same job with real changes, also on nodes that are set to noop. `None` unless this one asks for a noop.
+    pub fn for_real(&self) -> Option<Self> {
+        let mut job = self.clone();
+        match &mut job {
+            Self::Puppet(run) | Self::Apply { run, .. } if run.noop == puppet::Noop::On => run.noop = puppet::Noop::Off,
+            Self::Task { noop: noop @ true, .. } => *noop = false,
+            _ => return None,
+        }
+        Some(job)
+    }
+
     pub fn command(command: impl Into<String>) -> Self {
         Self::Command { command: command.into(), env: ParameterValues::new(), run_as: None }
     }

@@ -21,7 +21,7 @@ mod steps;
 mod summary;
 pub mod targets;
 
-pub use self::prepare::{Prepared, blocking, local_paths};
+pub use self::prepare::{Prepared, blocking, local_paths, was_noop};
 pub use self::proposal::{Answer, Confirmed, Consent, Placement, Proposal};
 pub use self::recorded::SecretSource;
 pub use self::request::{Defaults, Request, RolloutChoices, RunChoices, UnknownNodes};

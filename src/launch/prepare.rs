@@ -28,6 +28,7 @@ pub(super) enum NodeSource {
     Selection(Option<Selection>),
     Resume(RunId),
     Retry(RunId, UnknownNodes),
+    SameAs(RunId),
 }
 
 impl Prepared {
@@ -49,6 +50,9 @@ impl Session {
             }
             Request::Retry(id, unknown) => {
                 self.prepare_again(&resume::own_run(self, id)?, NodeSource::Retry(id, unknown), secrets).await
+            }
+            Request::ForReal(id) => {
+                self.prepare_again(&resume::own_run(self, id)?, NodeSource::SameAs(id), secrets).await
             }
         }
     }
@@ -85,15 +89,23 @@ impl Session {
         let parameters = builder.parameters(&recorded.job)?;
         let job = recorded.restore(&parameters, secrets).await?;
         // Made afresh, since version 1 recorded passwords in URLs.
-        let request = RecordedRequest::of(&job, &parameters, &builder.paths)?;
-        let steps = blocking(move || job.build(&builder)).await?;
+        let real = match nodes {
+            NodeSource::SameAs(id) => {
+                Some(job.for_real().ok_or_else(|| Problem::usage(format!("run {id} was no noop")))?)
+            }
+            _ => None,
+        };
+        let request = RecordedRequest::of(real.as_ref().unwrap_or(&job), &parameters, &builder.paths)?;
+        let (steps, real_steps) =
+            blocking(move || Ok((job.build(&builder)?, real.map(|job| job.build(&builder)).transpose()?))).await?;
+        // A real run, too, must do only what the noop showed.
         if !steps::are_as_recorded(&steps, &record.header.steps) {
             return Err(Problem::refused(
                 "the run's files have changed, so the rest of its nodes would get something else",
             )
             .next("Put the files back, or start a new run on the nodes that are left."));
         }
-        Ok(Prepared { title: request.title(), steps, request: Some(request), nodes })
+        Ok(Prepared { title: request.title(), steps: real_steps.unwrap_or(steps), request: Some(request), nodes })
     }
 
     async fn step_builder(&self, job: &JobRequest, mut paths: LocalPaths) -> Result<StepBuilder> {
@@ -114,6 +126,11 @@ impl Session {
             Err(problem) => Err(problem.cause.lines().next().unwrap_or_default().into()),
         }
     }
+}
+
+/// Whether [`Request::ForReal`] applies to a run.
+pub fn was_noop(record: &RunRecord) -> bool {
+    RecordedRequest::read(&record.header).is_ok_and(|recorded| recorded.job.for_real().is_some())
 }
 
 /// A command needs no modules and no PuppetDB, and should not wait for them or fail with them.

@@ -60,6 +60,7 @@ impl Session {
         let mut draft = match &prepared.nodes {
             NodeSource::Selection(selection) => self.draft(&prepared.steps, selection.as_ref(), &choices.login).await?,
             NodeSource::Resume(id) => resume::draft_resume(self, *id, &prepared.steps, choices).await?,
+            NodeSource::SameAs(id) => resume::draft_same_nodes(self, *id, choices).await?,
             NodeSource::Retry(id, unknown) => {
                 resume::draft_retry(self, *id, *unknown, &prepared.steps, choices).await?
             }

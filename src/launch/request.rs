@@ -17,6 +17,8 @@ pub enum Request {
     Resume(RunId),
     /// The same job again, as a new run on the nodes that failed.
     Retry(RunId, UnknownNodes),
+    /// What a noop run tried, as a real run on the same nodes.
+    ForReal(RunId),
 }
 
 /// What a retry does with the nodes where the command may have run, or may still be running.

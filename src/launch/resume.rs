@@ -140,6 +140,19 @@ pub(super) async fn draft_retry(
     Ok(draft)
 }
 
+/// For the real run that follows a noop.
+pub(super) async fn draft_same_nodes(session: &Session, id: RunId, choices: &RunChoices) -> Result<Draft> {
+    let record = own_run(session, id)?;
+    let mut draft = draft_again(session, &record, &Vec::from_iter(0..record.nodes.len()), choices).await;
+    let untried = record.positions(|node| node.standing() != Standing::Succeeded);
+    if !untried.is_empty() {
+        let names = text::fit(&folded(&untried.iter().map(|&node| record.name(node)).collect::<Vec<_>>()), 200);
+        let count = text::count_of(untried.len(), "node");
+        draft.warnings.push(format!("the noop did not end well on {count}, where the changes are not known: {names}"));
+    }
+    Ok(draft)
+}
+
 pub fn nodes_to_retry(record: &RunRecord, unknown: UnknownNodes) -> Vec<usize> {
     record.positions(|node| match node.standing() {
         _ if node.ending.is_none() => false,

@@ -10,7 +10,10 @@ mod explain;
 mod options;
 mod policy;
 mod runs;
+mod scopes;
 mod source;
+
+pub use self::scopes::SavedScope;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};

@@ -11,7 +11,7 @@ use super::Session;
 use super::discovery::Discovery;
 use crate::config::puppetdb::PuppetDbConnection;
 use crate::pql::{Cutoff, Naming, Scope, Selectors};
-use crate::problem::{Result, ResultExt, UserOption};
+use crate::problem::{Problem, Result, ResultExt, UserOption};
 use crate::source::mask::Masked;
 use crate::source::puppetdb::{Passage, PuppetDb};
 use crate::source::snapshot::Snapshot;
@@ -118,9 +118,16 @@ impl Session {
     /// A checked scope. It opens the source only for a status, which needs its clock, or for an ordered fact.
     pub async fn scope(&self, selectors: &Selectors) -> Result<Scope> {
         let after = self.settings().fleet.unreported_after;
-        let may_test_status = selectors.status.is_some() || selectors.query.iter().any(|text| text.contains("status"));
+        let saved = selectors.saved.as_deref().map(|name| self.saved_scope(name)).transpose()?.map(|saved| saved.entry);
+        let mut filters = selectors.query.iter().chain(saved.as_ref().map(|saved| &saved.query));
+        let may_test_status = !selectors.status.is_empty() || filters.any(|text| text.contains("status"));
         let cutoff = if may_test_status { self.source().await?.cutoff(after) } else { Cutoff::live(after) };
-        let scope = selectors.scope(&self.naming(), cutoff)?;
+        let mut scope = selectors.scope(&self.naming(), cutoff)?;
+        if let Some(saved) = saved {
+            let label = format!("scope {}", saved.name);
+            let nodes = Scope::read(&saved.query, Some(cutoff)).map_err(|error| Problem::from(error).within(&label))?;
+            scope = nodes.labelled(label).and(scope);
+        }
         self.check_scope(&scope).await?;
         Ok(scope)
     }

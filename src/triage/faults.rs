@@ -25,7 +25,8 @@ pub struct PuppetError {
     pub message: String,
     pub resource: Option<String>,
     pub place: ManifestLocation,
-    pub(super) summary: String,
+    /// The part of the message that says what went wrong.
+    pub summary: String,
 }
 
 /// A report, reduced to what triage needs.

@@ -73,6 +73,13 @@ impl FailureSurvey {
         survey.with_logs(scoped, logs).await
     }
 
+    /// One node's latest run, whatever its status.
+    pub async fn of_node(scoped: &ScopedSource, node: &Node) -> Result<Self> {
+        let mut survey = Self::default();
+        survey.add(scoped, latest_report(node).into_iter().collect()).await?;
+        Ok(survey)
+    }
+
     /// Whether the logs of healthy-looking runs have been read.
     pub fn is_complete(&self) -> bool {
         self.logs.is_some()

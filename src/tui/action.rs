@@ -180,6 +180,8 @@ pub enum Action {
     Retry,
     /// Do the rest of an unfinished run
     Resume,
+    /// Make the changes that a noop run held back
+    Apply,
     /// Change the layout of the panes
     Layout,
     /// Fill the screen with this pane
@@ -206,6 +208,11 @@ impl Action {
     /// Every screen gets these without offering them.
     pub fn is_movement(self) -> bool {
         self <= Self::Bottom
+    }
+
+    /// These start a run or a shell, so they are not advertised where nothing may be run.
+    pub fn acts_on_nodes(self) -> bool {
+        matches!(self, Self::Run | Self::Shell | Self::Retry | Self::Resume | Self::Apply)
     }
 
     /// These work on every page that does not use their key for something of its own.

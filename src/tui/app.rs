@@ -79,6 +79,12 @@ impl App {
         (app, inbox)
     }
 
+    /// Back leads from its page to the list of nodes.
+    pub fn open_node(&mut self, certname: &str) {
+        self.stack = Stack::new(Tab::Nodes);
+        self.stack.push(screens::fleet::node(certname));
+    }
+
     pub fn session(&self) -> &Session {
         &self.shared.session
     }

@@ -45,7 +45,7 @@ impl Chrome {
             self.draw_header(take_rows(&mut body, 1), stack, shared, canvas);
             banner::draw(&mut body, shared, canvas);
             self.draw_scope(take_rows(&mut body, 1), stack, shared, canvas);
-            self.draw_footer(take_last_rows(&mut body, 1), stack, widening, canvas);
+            self.draw_footer(take_last_rows(&mut body, 1), stack, shared, widening, canvas);
             draw_trail(&mut body, stack.trail(), canvas);
         }
         stack.page().screen.on_draw(body, canvas);
@@ -100,7 +100,14 @@ impl Chrome {
         self.button(rest, &scope, Action::EditScope, canvas);
     }
 
-    fn draw_footer(&mut self, row: Rect, stack: &mut Stack, widening: Option<Offer>, canvas: &mut Canvas) {
+    fn draw_footer(
+        &mut self,
+        row: Rect,
+        stack: &mut Stack,
+        shared: &SharedState,
+        widening: Option<Offer>,
+        canvas: &mut Canvas,
+    ) {
         canvas.tint(row, Tone::Bar);
         let mut rest = row.inner(GUTTER);
         if let Some(news) = &self.news {
@@ -108,6 +115,7 @@ impl Chrome {
             return;
         }
         let mut offers = stack.top().screen.offered();
+        offers.retain(|offer| shared.may_run().is_ok() || !offer.action.acts_on_nodes());
         let has_own_back = offers.iter().any(|offer| offer.action == Action::Back);
         let last = match (stack.dialogs.is_empty(), has_own_back) {
             (true, _) => {

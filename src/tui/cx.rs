@@ -130,6 +130,7 @@ pub enum Effect {
         done: Reply<std::io::Result<ExitStatus>>,
     },
     Mouse(bool),
+    Bell,
     Redraw,
     Suspend,
     Quit,

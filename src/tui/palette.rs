@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use super::cx::UiCommand;
 use super::dialogs::Picker;
 use super::widgets::{Cell, Column};
-use super::{Action, Cx, Destination, Offer, Rich, Screen, SharedState, Tone, screens};
+use super::{Action, Cx, Destination, Link, Offer, QueryContext, Rich, Screen, SharedState, Tone, screens};
+use crate::pql::Entity;
 use crate::text;
 
 /// What 80 columns leave beside the longest name.
@@ -17,6 +18,8 @@ const USUAL_HELP: usize = 40;
 enum Target {
     Action(Action),
     Destination(Destination),
+    /// By the entry's name.
+    Node,
 }
 
 #[derive(Clone)]
@@ -32,6 +35,7 @@ pub fn entries(list: Action, available: &[Action], offers: &[Offer], shared: &Sh
     let mut seen = HashSet::new();
     let actions =
         available.iter().filter(|&&action| seen.insert(action) && (list == Action::Help || !action.is_movement()));
+    let actions = actions.filter(|action| shared.may_run().is_ok() || !action.acts_on_nodes());
     let actions = actions.map(|&action| {
         let label = offers.iter().find(|offer| offer.action == action).and_then(|offer| offer.label.as_deref());
         let keys = shared.keymap.all_keys(action).join(" ");
@@ -69,13 +73,27 @@ fn about(PaletteEntry { help, keys, .. }: &PaletteEntry) -> Rich {
 }
 
 pub fn open<S: Screen>(list: Action, entries: Vec<PaletteEntry>, cx: &mut Cx<S>) {
-    let name = Column::new("", |entry: &PaletteEntry| Cell::text(&entry.name));
+    let name = Column::new("", |entry: &PaletteEntry| match entry.target {
+        Target::Node => Cell::Empty,
+        _ => Cell::text(&entry.name),
+    });
     let about = Column::new("", |entry: &PaletteEntry| Cell::Rich(about(entry))).grow();
     let title = if list == Action::Help { "Help: type to search" } else { "Go to, or do" };
-    Picker::new(title, entries, |entry| entry.name.as_str().into(), vec![name, about]).open(cx, |_, entry, cx| {
+    let picker = Picker::new(title, entries, |entry| entry.name.as_str().into(), vec![name, about]);
+    let picker = if list == Action::Help { picker } else { picker.fetching_more(add_nodes) };
+    picker.open(cx, |_, entry, cx| {
         cx.commands.push(match entry.target {
             Target::Action(action) => UiCommand::Do(action),
             Target::Destination(destination) => UiCommand::Visit(destination),
+            Target::Node => UiCommand::Follow(Link::Node(entry.name)),
         });
     });
+}
+
+/// Every active node, whatever the scope. The palette does without them while the server is away.
+fn add_nodes(_: &mut Picker<PaletteEntry>, cx: &mut Cx<Picker<PaletteEntry>>) {
+    // A certname is shown in the wide column, as the narrow one would grow and cut every description.
+    let entry = |name: String| PaletteEntry { help: name.clone(), name, keys: String::new(), target: Target::Node };
+    let names = async move |context: QueryContext| context.scoped().unscoped().names(Entity::Nodes, None).await;
+    cx.query("nodes", names, move |picker, names, cx| picker.add(names.into_iter().flatten().map(entry).collect(), cx));
 }

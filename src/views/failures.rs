@@ -68,6 +68,7 @@ impl View for CauseList {
             Column::data("line", |cause: &Cause| json!(cause.example().fault.place.line)),
             Column::data("flags", |cause: &Cause| json!(BTreeMap::from_iter(cause.flags()))),
             Column::data("in_common", |cause: &Cause| json!(cause.in_common)),
+            Column::data("resources", |cause: &Cause| json!(BTreeMap::from_iter(cause.resources()))),
         ]
     }
 

@@ -44,6 +44,11 @@ impl SavedQueries {
         Self { path: folder.join("queries.toml") }
     }
 
+    /// Scopes have a file of their own, in the same format.
+    pub fn of_scopes(folder: &Path) -> Self {
+        Self { path: folder.join("scopes.toml") }
+    }
+
     pub fn list(&self) -> Result<Vec<SavedQuery>> {
         Ok(load::<SavedFile>(&self.path)?.saved)
     }

@@ -24,7 +24,7 @@ use self::rerun::{OwnHosts, RerunSource};
 pub use self::selection::Selection;
 use crate::bolt::inventory::{Inventory, Passwords, TargetBuilder, TargetName};
 use crate::bolt::project::BoltProject;
-use crate::pql::Scope;
+use crate::pql::{self, Scope};
 use crate::problem::{Problem, Result, UserOption};
 use crate::session::Session;
 use crate::text;
@@ -191,7 +191,10 @@ impl<'a> Chooser<'a> {
         match selection {
             Selection::Scope(scope) => self.active(scope).await,
             Selection::Environment { scope, name } => {
-                SessionFleet(self.session).check_environment(scope, name).await?;
+                for name in pql::alternatives(name) {
+                    let in_it = scope.clone().and(Scope::environment(name, &self.session.naming()));
+                    SessionFleet(self.session).check_environment(&in_it, name).await?;
+                }
                 self.active(scope).await
             }
             Selection::Certnames(certnames) => {

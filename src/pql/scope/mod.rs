@@ -18,7 +18,7 @@ pub(super) use facts::{fact_in, fact_present, has_value};
 pub use ordering::{FactOrdering, OrderedFact};
 pub(super) use place::complement;
 pub(super) use selectors::has_class;
-pub use selectors::{Naming, Selectors, capitalised};
+pub use selectors::{Naming, Selectors, alternatives, capitalised};
 pub use status::Cutoff;
 pub(super) use status::FIELD as STATUS;
 

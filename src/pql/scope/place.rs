@@ -42,6 +42,10 @@ pub(super) fn check(filter: &Expr, knows_status: bool) -> Result<(), SyntaxError
         _ if knows_status && status::is_tested(filter) => status::check(filter),
         _ if home(filter) == Home::Only(Entity::Inventory) => check_filter(Entity::Inventory, filter),
         _ => check_filter(Entity::Nodes, filter).map_err(|error| match filter.field() {
+            Some(field) if field.is("class") => error.advise(format!(
+                "For a class, use {}, a `class` row in the builder, or resources {{ type = \"Class\" and title = \"Ntp\" }}.",
+                crate::problem::UserOption::Class
+            )),
             Some(field) if !field.is_dotted() && Entity::Nodes.field(&field.name).is_none() => {
                 let close = error.advice.clone().filter(|advice| advice.ends_with('?')).map(|advice| advice + " ");
                 error.advise(format!("{}For a fact, write facts.{field}.", close.unwrap_or_default()))

@@ -53,12 +53,16 @@ pub(in crate::pql) fn has_class(name: &str) -> Expr {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Selectors {
     pub query: Option<String>,
+    /// This and `env` may have commas between alternatives.
     pub role: Option<String>,
     pub env: Option<String>,
-    pub status: Option<Status>,
+    /// Alternatives.
+    pub status: Vec<Status>,
     /// Each is `PATH=VALUE`.
     pub facts: Vec<String>,
     pub class: Option<String>,
+    /// The name of a saved scope. Only a session can read that, so [`scope`](Self::scope) leaves it out.
+    pub saved: Option<String>,
 }
 
 impl Selectors {
@@ -79,17 +83,34 @@ impl Selectors {
         {
             return Err(Problem::usage(format!("{option} is empty")).next("Give it a value, or leave it out."));
         }
+        for (option, list) in [(UserOption::Role, &self.role), (UserOption::Env, &self.env)] {
+            if list.iter().flat_map(|list| alternatives(list)).any(str::is_empty) {
+                return Err(Problem::usage(format!("{option} has an empty value")).next("Put one between its commas."));
+            }
+        }
         let mut parts = Vec::new();
         parts.extend(self.query.as_deref().map(|text| Scope::read(text, Some(cutoff))).transpose()?);
-        parts.extend(self.role.as_deref().map(|role| Scope::role(role, naming)));
-        parts.extend(self.env.as_deref().map(|name| Scope::environment(name, naming)));
-        parts.extend(self.status.map(|status| Scope::status(status, cutoff)));
+        parts.extend(self.role.as_deref().map(|roles| any_of("role", roles, |role| naming.has_role(role))));
+        parts.extend(self.env.as_deref().map(|names| any_of("env", names, |name| naming.in_environment(name))));
+        let statuses = Expr::any(self.status.iter().map(|status| Expr::equals(super::STATUS, status.to_string())));
+        parts.extend(statuses.map(|filter| Scope::of(filter, Some(cutoff))).transpose()?);
         for fact in &self.facts {
             parts.push(fact_selector(fact)?);
         }
         parts.extend(self.class.as_deref().map(Scope::class));
         Ok(parts.into_iter().fold(Scope::default(), Scope::and))
     }
+}
+
+/// The values of a selector that takes several.
+pub fn alternatives(list: &str) -> impl Iterator<Item = &str> {
+    let is_list = list.contains(',');
+    list.split(',').map(move |value| if is_list { value.trim() } else { value })
+}
+
+fn any_of(what: &str, list: &str, test: impl Fn(&str) -> Expr) -> Scope {
+    let scope = Expr::any(alternatives(list).map(test)).map(Scope::passing).unwrap_or_default();
+    scope.labelled(format!("{what} {list}"))
 }
 
 fn fact_selector(text: &str) -> Result<Scope> {

@@ -59,6 +59,16 @@ impl<T: Clone + Send + Sync + 'static> Picker<T> {
         Self { width, rows, ..self }
     }
 
+    /// For more items that are not at hand. `fetch` runs on opening, and hands them to [`add`](Self::add).
+    #[must_use]
+    pub fn fetching_more(self, fetch: Fetch<T>) -> Self {
+        Self { fetch, ..self }
+    }
+
+    pub fn add(&mut self, more: Vec<T>, console: &mut Console) {
+        self.show(Ok([self.table.rows(), &more].concat()), console);
+    }
+
     pub fn show(&mut self, items: Result<Vec<T>>, console: &mut Console) {
         let shown = items.map(|items| self.table.set_first_rows(items, console));
         self.state.finish(shown, console);

@@ -99,6 +99,7 @@ impl<T: Terminal> EventLoop<'_, T> {
                 }
                 Effect::Copy(text) => self.terminal.copy(&text),
                 Effect::Mouse(is_on) => self.terminal.set_mouse(is_on),
+                Effect::Bell => self.terminal.ring_bell(),
                 Effect::Redraw => self.terminal.reset()?,
                 Effect::Suspend => self.terminal.suspend()?,
                 Effect::HandOver { command, done } => {

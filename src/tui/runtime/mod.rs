@@ -51,6 +51,8 @@ pub trait Terminal {
 
     fn copy(&mut self, text: &str);
 
+    fn ring_bell(&mut self);
+
     fn set_mouse(&mut self, is_on: bool);
 
     /// Returns when the user brings the console back.

@@ -160,6 +160,10 @@ impl Terminal for Tty {
         send!(CopyToClipboard::to_clipboard_from(text));
     }
 
+    fn ring_bell(&mut self) {
+        send!(Print('\x07'));
+    }
+
     fn set_mouse(&mut self, is_on: bool) {
         self.has_mouse = is_on;
         send!(Print(if is_on { MOUSE_ON } else { MOUSE_OFF }));
@@ -186,7 +190,14 @@ async fn next_input(keyboard: &mut Option<EventStream>) -> Option<Event> {
 }
 
 fn blank_screen() -> Result<ratatui::Terminal<CrosstermBackend<Output>>> {
-    ratatui::Terminal::new(CrosstermBackend::new(Output::default())).or_failed("cannot set up the terminal")
+    // A serial line may not know its size.
+    let viewport = match crossterm::terminal::size() {
+        Ok((0, _) | (_, 0)) => ratatui::Viewport::Fixed(ratatui::layout::Rect::new(0, 0, 80, 24)),
+        _ => ratatui::Viewport::Fullscreen,
+    };
+    let backend = CrosstermBackend::new(Output::default());
+    ratatui::Terminal::with_options(backend, ratatui::TerminalOptions { viewport })
+        .or_failed("cannot set up the terminal")
 }
 
 impl Drop for Tty {

@@ -5,9 +5,13 @@
 
 mod columns;
 mod details;
+mod finding;
 mod listing;
 mod roster;
+mod summary;
 
 pub use columns::{FactColumns, NodeRecord, NodeTable, columns};
 pub use details::{Log, NodeDetails, ReportDetails};
+pub use finding::find_node;
 pub use listing::{EventCounts, NodeListing, NodeRow};
+pub use summary::{LoadedNode, NodeError, NodeSummary, shared_errors};

@@ -23,7 +23,7 @@ fn words(line: &str) -> Vec<String> {
 
 impl crate::support::home::Home {
     /// Runs a command line that is quoted as in a shell.
-    fn type_in(&self, line: &str) -> crate::support::home::Ended {
+    pub fn type_in(&self, line: &str) -> crate::support::home::Ended {
         self.run(&words(line).iter().map(String::as_str).collect::<Vec<_>>())
     }
 }

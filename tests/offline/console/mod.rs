@@ -4,6 +4,7 @@ mod appearance;
 mod browsing;
 mod headless;
 mod keys;
+mod ordinary_day;
 mod pty;
 mod refresh;
 mod screenshots;

@@ -17,7 +17,7 @@ fn every_read_command_repeats_selectors_that_match_no_node() {
     ] {
         run(line).exits(0).says("No active node matches ").says(selectors);
     }
-    run("nodes -r web,db").exits(0).says("matches role web,db.\nA selector takes one value.");
+    run("nodes --class a,b").exits(0).says("matches class a,b.\n--class takes one value.");
     run("nodes -r wbe --inactive").exits(0).says("No node matches role wbe.");
     run("terraform check -r wbe").exits(1).says("No active node matches role wbe.");
 }

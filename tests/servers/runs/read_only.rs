@@ -20,6 +20,10 @@ use crate::support::terminal::{ENTER, ESC, Terminal};
 /// A line for every subcommand, and whether it must be refused. `NODE` is a tripwire.
 const LINES: &[(&str, &str, bool)] = &[
     ("nodes", "", false),
+    ("node", "web004.lab.test", false),
+    ("scope save", "a -r db", false),
+    ("scope list", "", false),
+    ("scope delete", "a", false),
     ("failures", "", false),
     ("reports", "", false),
     ("events", "", false),

@@ -62,6 +62,8 @@ impl Terminal for MemoryTerminal {
         self.shown.borrow_mut().clipboard = Some(text.into());
     }
 
+    fn ring_bell(&mut self) {}
+
     fn set_mouse(&mut self, _: bool) {}
 
     fn suspend(&mut self) -> Result<()> {

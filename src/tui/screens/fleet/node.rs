@@ -1,22 +1,24 @@
-//! One node: how it stands, its facts and its reports.
+//! One node: what it is and what is wrong with it, above its facts and its reports.
 
 use ratatui::layout::{Constraint, Layout, Rect};
 use serde_json::json;
 
-use super::{labelled, part_names};
-use crate::model::{self, CacheUse, EventStatus, Status};
+use super::part_names;
+use crate::model::{self, EventStatus};
 use crate::pql::{Path, Scope};
 use crate::source::queries::ReportSummary;
 use crate::tui::screens::{browse, explain, launch};
 use crate::tui::widgets::{Cell, Column, TableView, Tree};
 use crate::tui::{
-    Action, BoxedScreen, Canvas, Clock, Cx, Input, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen, Tone,
+    Action, BoxedScreen, Canvas, Cx, Input, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen, Tone,
     dialogs, offer,
 };
-use crate::views::nodes::NodeDetails;
+use crate::views::nodes::{LoadedNode, NodeSummary, shared_errors};
 
 /// Narrower than this, the two parts take turns.
 const SIDE_BY_SIDE: u16 = 116;
+/// More would leave no room for the facts at 24 rows.
+const MOST_ERRORS: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Part {
@@ -26,7 +28,7 @@ enum Part {
 
 struct NodePage {
     certname: String,
-    details: Loadable<(NodeDetails, Status)>,
+    details: Loadable<NodeSummary>,
     facts: Tree,
     reports: TableView<ReportSummary>,
     focus: Part,
@@ -65,39 +67,28 @@ pub fn node(certname: &str) -> BoxedScreen {
     .boxed()
 }
 
-fn summary(details: &NodeDetails, status: Status, clock: &Clock) -> Vec<Rich> {
-    let node = &details.node;
-    let warning = |words: String| Rich::new(format!("⚠ {words}"), Tone::Warning);
-    let standing = [
-        Some(Rich::status(status)),
-        node.report_timestamp.is_none().then(|| warning("never reported".into())),
-        node.report_timestamp
-            .filter(|_| status == Status::Unreported)
-            .map(|_| warning(format!("silent; its last run was {}", node.last_run_status()))),
-        (node.cached_catalog_status == Some(CacheUse::OnFailure))
-            .then(|| warning("fell back to a cached catalog".into())),
-        node.deactivated.map(|time| warning(format!("deactivated {}", clock.age(time)))),
-        node.expired.map(|time| warning(format!("expired {}", clock.age(time)))),
-    ];
-    let stored = [
-        ("report", node.report_timestamp, &details.report_environment),
-        ("facts", node.facts_timestamp, &node.facts_environment),
-        ("catalog", details.catalog_timestamp, &details.catalog_environment),
-    ];
-    let do_environments_differ = stored.iter().any(|(_, _, name)| name.is_some() && **name != node.facts_environment);
-    let ages = stored.iter().map(|(what, time, environment)| {
-        let age = labelled(what, time.map_or("none".into(), |time| clock.age(time)));
-        environment
-            .iter()
-            .filter(|_| do_environments_differ)
-            .fold(age, |age, name| age.and(format!(" in {name}"), Tone::Warning))
-    });
-    let environment =
-        node.facts_environment.as_ref().filter(|_| !do_environments_differ).map(|name| labelled("environment", name));
-    vec![Rich::join(standing.into_iter().flatten(), "   "), Rich::join(ages.chain(environment), "   ")]
-}
-
 impl NodePage {
+    /// The rest of the fleet is read once for each of this node's runs.
+    fn with_sharing(&mut self, mut summary: NodeSummary, cx: &mut Cx<Self>) -> NodeSummary {
+        let run = &summary.details.node.latest_report_hash;
+        if let Some(old) = self.details.get_mut().filter(|old| old.details.node.latest_report_hash == *run) {
+            summary.share(std::mem::take(&mut old.errors));
+        }
+        if summary.errors.iter().any(|error| error.other_nodes.is_none()) {
+            let certname = self.certname.clone();
+            let count = async move |context: QueryContext| shared_errors(&context.scoped(), &certname).await;
+            // Without the counts the errors still show, and the next refresh asks again.
+            cx.query("sharing", count, |page, errors, _| {
+                if let Some(summary) = page.details.get_mut() {
+                    summary.share(errors.unwrap_or_default());
+                }
+            });
+        } else {
+            cx.cancel("sharing");
+        }
+        summary
+    }
+
     fn open_fact(&mut self, cx: &mut Cx<Self>) {
         let Some(fact) = self.facts.selected() else { return };
         let text = fact.value().as_str().map_or_else(|| format!("{:#}", fact.value()), str::to_owned);
@@ -132,23 +123,14 @@ impl Screen for NodePage {
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
         self.details.start(why);
         let certname = self.certname.clone();
-        let load = async move |context: QueryContext| {
-            let source = &*context.source;
-            let name = certname.as_str();
-            tokio::try_join!(
-                NodeDetails::load(source, name),
-                NodeDetails::facts(source, name),
-                NodeDetails::reports(source, name)
-            )
-        };
+        let load = async move |context: QueryContext| LoadedNode::load(&context.scoped(), &certname).await;
         cx.query("node", load, |page, loaded, cx| {
-            let details = loaded.map(|(details, facts, reports)| {
+            let summary = loaded.map(|LoadedNode { summary, facts, reports }| {
                 page.facts.set(facts, cx);
                 page.reports.set_rows(reports, cx);
-                let status = details.node.status(cx.clock().now, cx.session.settings().fleet.unreported_after);
-                (details, status)
+                page.with_sharing(summary, cx)
             });
-            page.details.finish(details, cx);
+            page.details.finish(summary, cx);
         });
     }
 
@@ -213,8 +195,8 @@ impl Screen for NodePage {
     }
 
     fn draw(&mut self, area: Rect, canvas: &mut Canvas) {
-        let Some((area, (details, status))) = self.details.draw(area, canvas).zip(self.details.get()) else { return };
-        let area = canvas.paragraph(area, &summary(details, *status, &canvas.clock));
+        let Some((area, summary)) = self.details.draw(area, canvas).zip(self.details.get()) else { return };
+        let area = canvas.paragraph(area, &summary.lines(MOST_ERRORS, &canvas.clock));
         let names = ["Facts".to_owned(), format!("Reports {}", self.reports.rows().len())];
         if area.width < SIDE_BY_SIDE {
             self.other_part = Rect::ZERO;

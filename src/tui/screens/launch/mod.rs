@@ -30,7 +30,7 @@ pub fn command(draft: impl Into<RunDraft>) -> BoxedScreen {
     RunDialog::for_command(draft.into()).boxed()
 }
 
-/// Asks how to resume or retry a run, and whether to.
+/// Asks how to resume, retry or really apply a run, and whether to.
 pub fn take_up(request: Request) -> BoxedScreen {
     RunDialog::for_request(request, FieldValues::default()).boxed()
 }

@@ -9,6 +9,7 @@ mod filter;
 mod menu;
 mod workbench;
 
+use crate::problem::{Result, ResultExt};
 use crate::tui::{BoxedScreen, Screen, SharedState};
 
 pub fn workbench() -> BoxedScreen {
@@ -17,4 +18,9 @@ pub fn workbench() -> BoxedScreen {
 
 pub fn scope_editor(shared: &SharedState) -> BoxedScreen {
     filter::FilterDialog::new(shared).boxed()
+}
+
+/// File work must not hold up the runtime's threads.
+async fn on_disk<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.or_failed("cannot reach the saved queries")?
 }

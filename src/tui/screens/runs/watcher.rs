@@ -10,7 +10,7 @@ use crate::run::journal::{BatchWait, RunRecord};
 use crate::run::{ActiveRuns, FinishedRun, Prompt};
 use crate::session::Session;
 use crate::text;
-use crate::tui::{Action, Canvas, Cx, Load, Offer, Rich, Screen, Tone, Updates};
+use crate::tui::{Action, Canvas, Cx, Effect, Load, Offer, Rich, Screen, Tone, Updates};
 
 const INTERVAL: Duration = Duration::from_millis(250);
 /// How long the badge goes on showing a run that has ended.
@@ -35,7 +35,10 @@ impl Screen for Watcher {
         cx.stream("questions", |session, updates| async move {
             while let Some(prompt) = session.active_runs().next_prompt().await {
                 updates.send(|_, cx| match prompt {
-                    Prompt::Question(asked) => cx.open(question::dialog(asked)),
+                    Prompt::Question(asked) => {
+                        cx.effect(Effect::Bell);
+                        cx.open(question::dialog(asked));
+                    }
                     Prompt::News(news) => cx.say(news),
                 });
             }
@@ -67,6 +70,7 @@ impl Screen for Watcher {
 
 async fn watch(session: Session, updates: Updates<Watcher>) {
     let runs = session.active_runs();
+    let mut at_gates = Vec::new();
     loop {
         if tokio::time::timeout(LINGER, runs.any()).await.is_err() {
             updates.send(|watcher, _| watcher.badge = Rich::default());
@@ -79,6 +83,13 @@ async fn watch(session: Session, updates: Updates<Watcher>) {
             ended = Rich::new(format!("run {} ", record.id), Tone::Dim).then(state_label(record.state()));
             updates.send(move |_, cx| announce(journal_fault, not_kept, cx));
         }
+        let records = runs.list().into_iter().map(|run| run.record());
+        let waiting = records.filter(|record| record.waiting == Some(BatchWait::Gate));
+        let waiting: Vec<_> = waiting.map(|record| (record.id, record.batch.map(|batch| batch.number))).collect();
+        if waiting.iter().any(|gate| !at_gates.contains(gate)) {
+            updates.send(|_, cx| cx.effect(Effect::Bell));
+        }
+        at_gates = waiting;
         let live = Rich::join(runs.list().iter().take(2).map(|run| badge(&run.record())), "  ");
         updates.send_and_wait(|watcher, _| watcher.badge = if live.width() > 0 { live } else { ended }).await;
         tokio::time::sleep(INTERVAL).await;
@@ -87,6 +98,7 @@ async fn watch(session: Session, updates: Updates<Watcher>) {
 
 fn announce(journal_fault: Option<Problem>, not_kept: Option<Problem>, cx: &mut Cx<Watcher>) {
     cx.fleet_changed();
+    cx.effect(Effect::Bell);
     if let Some(fault) = journal_fault {
         cx.complain(fault.next("The run has ended, but its record on disk is incomplete."));
     } else if let Some(problem) = not_kept {

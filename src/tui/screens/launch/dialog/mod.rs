@@ -88,6 +88,7 @@ impl RunDialog {
         let title = match &request {
             Request::Job { job, .. } => text::url_password::hide(&job.title()),
             Request::Resume(id) => format!("Resume run {id}"),
+            Request::ForReal(id) => format!("Apply run {id} for real"),
             Request::Retry(id, _) => format!("Retry the failures of run {id}"),
         };
         Self::new(title, Work::Unprepared(request), Fields::new(typed, JobRow::None))

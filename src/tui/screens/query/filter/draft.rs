@@ -26,6 +26,10 @@ pub struct FilterDraft {
 }
 
 impl FilterDraft {
+    pub fn is_untouched(&self) -> bool {
+        matches!(self.step, DraftStep::Subject) && self.field.value().is_empty()
+    }
+
     pub fn at(step: DraftStep, text: &str) -> Self {
         let placeholder = match &step {
             DraftStep::Subject => "a field or fact, or type PQL",

@@ -4,6 +4,7 @@
 
 mod draft;
 mod draw;
+mod saved;
 mod typing;
 
 use std::ops::Range;
@@ -294,7 +295,8 @@ impl Screen for FilterDialog {
                     offer(Action::Delete, "delete"),
                 ]);
             }
-            offers.extend([offer(Action::RawPql, "PQL"), offer(Action::Copy, "copy"), Action::Submit.into()]);
+            offers.extend([offer(Action::Save, "save"), offer(Action::Saved, "saved"), offer(Action::RawPql, "PQL")]);
+            offers.extend([offer(Action::Copy, "copy"), Action::Submit.into()]);
             return offers;
         };
         let (enter, other_form) = match &edit.entry {
@@ -309,7 +311,7 @@ impl Screen for FilterDialog {
             (Action::RawPql, other_form),
             (Action::Back, "cancel"),
         ];
-        let quiet = [Action::Submit, Action::PreviousPane].map(Offer::from);
+        let quiet = [Action::Save, Action::Saved, Action::Submit, Action::PreviousPane].map(Offer::from);
         shown.into_iter().map(|(action, label)| offer(action, label)).chain(quiet).collect()
     }
 
@@ -323,6 +325,8 @@ impl Screen for FilterDialog {
 
     fn act(&mut self, action: Action, cx: &mut Cx<Self>) {
         match self.edit.as_ref().map(|edit| &edit.entry) {
+            _ if action == Action::Save => self.ask_for_a_name(cx),
+            _ if action == Action::Saved => Self::pick_saved(cx),
             None => self.act_on_rows(action, cx),
             Some(Entry::Rule(_)) => self.act_on_draft(action, cx),
             Some(Entry::Raw(_)) => self.act_on_text(action, cx),

@@ -114,11 +114,10 @@ impl FilterDialog {
 
     pub(super) fn act_on_draft(&mut self, action: Action, cx: &mut Cx<Self>) {
         let Some(Edit { entry: Entry::Rule(draft), .. }) = &mut self.edit else { return };
-        let is_untouched = matches!(draft.step, DraftStep::Subject) && draft.field.value().is_empty();
         match action {
             Action::Back => self.cancel_edit(cx),
             Action::PreviousPane => draft.retreat(),
-            Action::Submit if is_untouched => self.apply(cx),
+            Action::Submit if draft.is_untouched() => self.apply(cx),
             Action::Complete if draft.complete(&self.completions) => {}
             Action::Open | Action::Complete | Action::Submit => {
                 if draft.advance(&self.site).is_some() && self.accept() && action == Action::Submit {

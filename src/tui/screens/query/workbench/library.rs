@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use ratatui::layout::Rect;
 
 use crate::config::saved_queries::{SavedQueries, SavedQuery, read_presets};
-use crate::problem::{Problem, Result, ResultExt};
+use crate::problem::{Problem, Result};
 use crate::session::Session;
 use crate::text;
 use crate::tui::screens::query::editor::coloured;
+use crate::tui::screens::query::on_disk;
 use crate::tui::widgets::{Cell, Column, TableView};
 use crate::tui::{
     Action, Canvas, Cx, Input, Layer, Load, Offer, Reply, Rich, Screen, Tone, dialogs, offer, take_last_rows,
@@ -45,11 +46,6 @@ pub struct Library {
 /// The demo leaves nothing behind.
 pub fn own_queries(session: &Session) -> SavedQueries {
     SavedQueries::in_folder(if session.is_demo() { &session.paths().state_dir } else { &session.paths().config_dir })
-}
-
-/// File work must not hold up the runtime's threads.
-pub async fn on_disk<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.or_failed("cannot reach the saved queries")?
 }
 
 fn read_all(saved: &SavedQueries, presets: &[PathBuf]) -> Vec<Result<Entry>> {

@@ -1,12 +1,13 @@
 //! The workbench's history and saved queries.
 
 use super::Workbench;
-use super::library::{Library, on_disk, own_queries};
+use super::library::{Library, own_queries};
 use crate::config::saved_queries::{QueryHistory, SavedQuery};
 use crate::problem::{Problem, Result};
 use crate::session::Session;
 use crate::tui::dialogs::{self, Picker};
 use crate::tui::screens::query::editor::coloured;
+use crate::tui::screens::query::on_disk;
 use crate::tui::widgets::{Cell, Column, TextField};
 use crate::tui::{Action, Cx, Screen, SharedState};
 

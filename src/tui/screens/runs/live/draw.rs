@@ -32,7 +32,11 @@ impl LiveRun {
         if !self.is_zoomed {
             let list = Rect { width: self.roster.width(view, area.height).min(area.width * 2 / 5), ..area };
             let heading = if self.roster.is_folded { "groups" } else { "nodes" };
-            let rows = canvas.rule(list, &Rich::new(heading, Tone::Dim));
+            let marks = match self.roster.marked.len() {
+                0 => String::new(),
+                count => format!(" · {} marked", text::thousands(count)),
+            };
+            let rows = canvas.rule(list, &Rich::new(heading, Tone::Dim).and(marks, Tone::Key));
             self.roster.draw(rows, view, canvas);
             area = Rect { x: list.right(), width: area.width - list.width, ..area };
         }

@@ -17,11 +17,12 @@ use tokio::sync::watch;
 use self::feed::{FeedRequest, FeedUpdate, PaneText};
 use self::pane::{PanePosition, PaneView};
 use self::roster::{Direction, NodeList};
-use crate::launch::{UnknownNodes, nodes_to_retry};
+use crate::launch::{UnknownNodes, nodes_to_retry, was_noop};
 use crate::model::Table;
 use crate::problem::Result;
 use crate::run::journal::{BatchWait, RunId};
 use crate::run::{Run, StopLevel, audit};
+use crate::text;
 use crate::tui::widgets::SearchBox;
 use crate::tui::{Action, Canvas, Cx, Input, Load, Loadable, Offer, Screen, offer};
 
@@ -30,6 +31,7 @@ pub struct LiveRun {
     /// Set while this console is making the run, and so can steer it.
     run: Option<Run>,
     view: Loadable<Rc<FeedUpdate>>,
+    was_noop: bool,
     wants: watch::Sender<FeedRequest>,
     roster: NodeList,
     panes: Panes,
@@ -62,6 +64,7 @@ impl LiveRun {
             id,
             run: None,
             view: Loadable::Loading,
+            was_noop: false,
             wants: watch::Sender::default(),
             roster: NodeList::default(),
             panes: Panes::Grid,
@@ -82,6 +85,7 @@ impl LiveRun {
 
     fn show(&mut self, view: Result<FeedUpdate>, cx: &mut Cx<Self>) {
         self.run = cx.session.active_runs().get(self.id);
+        self.was_noop = view.as_ref().is_ok_and(|view| !view.record.is_live() && was_noop(&view.record));
         self.view.finish(view.map(Rc::new), cx);
         self.rearrange();
     }
@@ -141,17 +145,14 @@ impl LiveRun {
         }
     }
 
-    /// The nodes that a search found, or else the row's.
+    /// The marked nodes, or else those that a search found, or else the row's.
     fn chosen(&self, view: &FeedUpdate) -> Vec<usize> {
-        let rows = if view.hits.is_some() {
-            self.roster.rows().to_vec()
+        if !self.roster.marked.is_empty() {
+            self.roster.marked.iter().copied().collect()
+        } else if view.hits.is_some() {
+            self.roster.nodes_of(view, self.roster.rows())
         } else {
-            self.roster.selected().into_iter().collect()
-        };
-        if self.roster.is_folded {
-            rows.into_iter().flat_map(|node| self.roster.peers(view, node)).collect()
-        } else {
-            rows
+            self.roster.nodes_of(view, self.roster.selected().as_slice())
         }
     }
 
@@ -173,6 +174,9 @@ impl LiveRun {
             };
             offers.push(offer(Action::Stop, label));
         } else if !record.is_live() {
+            if self.was_noop {
+                offers.push(offer(Action::Apply, "apply for real"));
+            }
             if record.can_resume() {
                 offers.push(offer(Action::Resume, "resume"));
             }
@@ -218,15 +222,23 @@ impl Screen for LiveRun {
         if self.is_zoomed && !self.search.is_shown() {
             offers.push(Action::Back.into());
         }
+        let run_label = match self.roster.marked.len() {
+            0 if view.hits.is_some() => "run on found".into(),
+            0 => "run".into(),
+            count => format!("run on {}", text::thousands(count)),
+        };
         offers.extend([
             offer(Action::Layout, "layout"),
             offer(Action::Fold, if self.roster.is_folded { "unfold" } else { "fold" }),
             offer(Action::Diff, if self.shows_diffs { "output" } else { "diff" }),
-            offer(Action::Run, if view.hits.is_some() { "run on found" } else { "run" }),
+            offer(Action::Run, run_label),
             offer(Action::Shell, "ssh"),
             offer(Action::SaveOutput, "save"),
         ]);
-        offers.extend([Action::Node, Action::Narrow, Action::Copy, Action::Export].map(Offer::from));
+        offers.extend(
+            [Action::Mark, Action::MarkAll, Action::Node, Action::Narrow, Action::Copy, Action::Export]
+                .map(Offer::from),
+        );
         offers
     }
 
@@ -258,6 +270,8 @@ impl Screen for LiveRun {
             Action::Right => self.roster.step(Direction::Next),
             _ if action.is_movement() && self.is_zoomed => self.scroll(action, &view),
             _ if self.roster.act(action) => {}
+            Action::Mark => self.roster.mark_row(&view),
+            Action::MarkAll => self.roster.mark_all(&view),
             Action::NextMatch => self.step_match(Direction::Next, &view),
             Action::PreviousMatch => self.step_match(Direction::Previous, &view),
             Action::Zoom | Action::Open | Action::Back => {

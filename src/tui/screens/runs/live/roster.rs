@@ -1,6 +1,6 @@
 //! The list of a run's nodes: its order, its cursor, and which nodes get a pane.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use ratatui::layout::{Position, Rect};
 
@@ -28,6 +28,7 @@ pub struct NodeList {
     /// The node that the user has moved to. Until they do, the cursor stays on the first row, whichever that is.
     held: Option<usize>,
     pub is_folded: bool,
+    pub marked: BTreeSet<usize>,
     /// The first labels of the names, where those tell the nodes apart.
     has_short_names: bool,
     name_width: usize,
@@ -104,6 +105,31 @@ impl NodeList {
         self.group_of[node].map_or_else(|| vec![node], |group| view.groups[group].clone())
     }
 
+    /// The nodes that these rows stand for.
+    pub fn nodes_of(&self, view: &FeedUpdate, rows: &[usize]) -> Vec<usize> {
+        if self.is_folded { rows.iter().flat_map(|&node| self.peers(view, node)).collect() } else { rows.to_vec() }
+    }
+
+    /// Marks or unmarks it, and moves on.
+    pub fn mark_row(&mut self, view: &FeedUpdate) {
+        self.toggle(self.nodes_of(view, self.selected().as_slice()));
+        self.act(Action::Down);
+    }
+
+    pub fn mark_all(&mut self, view: &FeedUpdate) {
+        self.toggle(self.nodes_of(view, &self.rows));
+    }
+
+    fn toggle(&mut self, nodes: Vec<usize>) {
+        if nodes.iter().all(|node| self.marked.contains(node)) {
+            for node in &nodes {
+                self.marked.remove(node);
+            }
+        } else {
+            self.marked.extend(nodes);
+        }
+    }
+
     pub fn peer_count(&self, view: &FeedUpdate, node: usize) -> usize {
         self.group_of[node].map_or(1, |group| view.groups[group].len())
     }
@@ -175,7 +201,8 @@ impl NodeList {
             let name_width = self.name_width.min(usize::from(line.width).saturating_sub(12));
             let name = text::fit(self.name(&view.record, node), name_width);
             let padding = " ".repeat(name_width.saturating_sub(text::width(&name)) + 1);
-            let shown = symbol(&view.record.nodes[node], canvas).and(format!(" {name}{padding}"), Tone::Text);
+            let mark = if self.marked.contains(&node) { "*" } else { " " };
+            let shown = symbol(&view.record.nodes[node], canvas).and(mark, Tone::Key).and(name + &padding, Tone::Text);
             canvas.line(rest, &shown.then(self.detail(view, node)));
             if row == self.cursor {
                 canvas.tint(line, Tone::Selected);

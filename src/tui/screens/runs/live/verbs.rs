@@ -27,6 +27,7 @@ impl LiveRun {
             (Action::Continue, Some(run), _) => run.proceed(),
             (Action::Stop, Some(run), _) => run.stop(StopLevel::after(run.stage()), "by the operator"),
             (Action::Resume, ..) => cx.open(launch::take_up(Request::Resume(self.id))),
+            (Action::Apply, ..) => cx.open(launch::take_up(Request::ForReal(self.id))),
             (Action::Retry, ..) => retry(record, cx),
             (Action::SaveOutput, ..) => save_output(record.clone(), cx),
             (Action::Run, _, Some(_)) => cx.open(launch::command(selection(record, &self.chosen(view)))),
