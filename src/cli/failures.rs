@@ -10,7 +10,6 @@ use super::output::{self, Format};
 use super::{Exit, Invocation, layout, unmatched};
 use crate::model::Table;
 use crate::problem::Result;
-use crate::source::queries::ScopedSource;
 use crate::text;
 use crate::triage::Cause;
 use crate::views::failures::CauseList;
@@ -24,7 +23,7 @@ pub struct FailuresArgs {
 }
 
 pub async fn run(args: FailuresArgs, call: &Invocation) -> Result<Exit> {
-    let fleet = ScopedSource::new(call.session.source().await?, call.scope().await?, call.session.settings());
+    let fleet = call.session.fleet(call.session.source().await?, call.scope().await?);
     let list = match (call.format, args.in_common) {
         (Format::Names, _) => CauseList::NodesOnly,
         (_, false) => CauseList::WithOnsets,

@@ -100,7 +100,7 @@ pub async fn run(ListArgs { command, given }: ListArgs, call: &Invocation) -> Re
     let arguments = Arguments { given, extent, settings, clock: &clock };
     let view = (command.view)(&arguments)?;
     let filter = arguments.get(&FILTER)?.unwrap_or_default();
-    let fleet = ScopedSource::new(source, call.scope().await?.and(arguments.named_nodes()?), settings);
+    let fleet = call.session.fleet(source, call.scope().await?.and(arguments.named_nodes()?));
 
     if !call.selectors.status.is_empty() && command.parameters.iter().any(|parameter| parameter.name == "outcome") {
         output::note(format_args!(

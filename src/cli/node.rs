@@ -7,7 +7,6 @@ use super::{Exit, Invocation, layout};
 use crate::model::Table;
 use crate::pql::Scope;
 use crate::problem::{Problem, Result};
-use crate::source::queries::ScopedSource;
 use crate::text;
 use crate::triage::Flag;
 use crate::views::nodes::{LoadedNode, NodeSummary, find_node, shared_errors};
@@ -22,7 +21,7 @@ pub async fn run(args: NodeArgs, call: &Invocation) -> Result<Exit> {
     if !call.selectors.is_empty() {
         return Err(Problem::usage("`node` takes a name, and no selectors").next("`pupdeck nodes` takes selectors."));
     }
-    let fleet = ScopedSource::new(call.session.source().await?, Scope::default(), call.session.settings());
+    let fleet = call.session.fleet(call.session.source().await?, Scope::default());
     let certname = find_node(&*fleet.source, &args.name).await?;
     if call.format == Format::Names {
         return output::print_names([certname]).map(|()| Exit::Success);

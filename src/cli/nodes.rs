@@ -2,7 +2,6 @@
 
 use super::{Exit, Format, Invocation, output, unmatched};
 use crate::problem::Result;
-use crate::source::queries::ScopedSource;
 use crate::text::JsonArray;
 use crate::views::nodes::{NodeListing, NodeRecord, NodeTable};
 
@@ -27,7 +26,7 @@ pub async fn run(args: NodesArgs, call: &Invocation) -> Result<Exit> {
     };
     let source = call.session.source().await?;
     let scope = call.scope().await?;
-    let fleet = ScopedSource::new(source.clone(), scope.clone(), settings);
+    let fleet = call.session.fleet(source.clone(), scope.clone());
     let mut listing = NodeListing::new(fleet, paths.clone(), args.inactive);
     listing.load_nodes(None).await?;
     listing.load_facts().await?;

@@ -8,6 +8,7 @@ use super::Invocation;
 use crate::bolt::parameters::ParameterValues;
 use crate::launch::targets::{Rerun, Selection, read_list};
 use crate::launch::{Defaults, RUN_AS_BY_FLAG, RolloutChoices, RunChoices};
+use crate::pql::Path;
 use crate::problem::{Problem, Result, ResultExt};
 use crate::run::Amount;
 use crate::transport::{HostKeyCheck, Login, Sourced, SshClient, is_variable_name};
@@ -75,6 +76,7 @@ impl RunFlags {
         Ok(RunChoices {
             login: self.login.login()?,
             rollout: self.rollout.choices(),
+            sample: self.rollout.sample.clone(),
             reason: self.consent.reason.clone(),
             expected_count: self.consent.expect_count,
             defaults: Defaults::Usual,
@@ -112,6 +114,22 @@ pub struct RolloutFlags {
     /// End a node's work after this long
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
     timeout: Option<u32>,
+    /// A node is done once this exits 0 on it; one where it does not halts the run
+    #[arg(long, value_name = "COMMAND")]
+    health_check: Option<String>,
+    /// Try the health check for this long [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    health_timeout: Option<u32>,
+    /// Keep nodes with the same value of this fact out of one batch
+    #[arg(long, value_name = "FACT", value_parser = fact_path)]
+    spread: Option<Path>,
+    /// Take one of the nodes for each value of this fact
+    #[arg(long, value_name = "FACT", value_parser = fact_path)]
+    sample: Option<Path>,
+}
+
+fn fact_path(text: &str) -> Result<Path, String> {
+    Path::parse(text).map_err(|problem| problem.cause)
 }
 
 impl RolloutFlags {
@@ -125,6 +143,9 @@ impl RolloutFlags {
             gate: (self.gate || self.no_gate).then_some(self.gate),
             require_confirmed: self.require_confirmed.then_some(true),
             timeout_seconds: self.timeout.map(u64::from),
+            health_check: self.health_check.clone(),
+            health_timeout_seconds: self.health_timeout.map(u64::from),
+            spread: self.spread.clone(),
         }
     }
 }

@@ -18,7 +18,7 @@ use crate::jobs::builder::{PlannedStep, StepTargets};
 use crate::jobs::shell::{InteractiveShell, ShellStep};
 use crate::problem::{Problem, ProblemKind, Result, ResultExt};
 use crate::run::journal::RunId;
-use crate::run::stretch::{has_selection, is_own_host};
+use crate::run::stretch::{has_selection, is_own_host, is_selected};
 use crate::run::{Amount, Job, OnFailure, Rollout, Step, StepSpec};
 use crate::session::Session;
 use crate::text;
@@ -57,8 +57,15 @@ impl Draft {
 
 impl Session {
     pub async fn propose(&self, prepared: &Prepared, choices: &RunChoices) -> Result<Proposal> {
+        if choices.sample.is_some() && !matches!(prepared.nodes, NodeSource::Selection(Some(_))) {
+            return Err(Problem::usage("a sample is taken of selected nodes, and this run's nodes are fixed")
+                .next("Leave the sample out."));
+        }
         let mut draft = match &prepared.nodes {
-            NodeSource::Selection(selection) => self.draft(&prepared.steps, selection.as_ref(), &choices.login).await?,
+            NodeSource::Selection(selection) => {
+                let selection = selection.clone().map(|selection| selection.sampled(choices.sample.clone()));
+                self.draft(&prepared.steps, selection.as_ref(), &choices.login).await?
+            }
             NodeSource::Resume(id) => resume::draft_resume(self, *id, &prepared.steps, choices).await?,
             NodeSource::SameAs(id) => resume::draft_same_nodes(self, *id, choices).await?,
             NodeSource::Retry(id, unknown) => {
@@ -66,7 +73,7 @@ impl Session {
             }
         };
         targets::host_keys::add_from_facts(self, &mut draft.targets).await?;
-        self.proposal(prepared, draft, choices)
+        self.proposal(prepared, draft, choices).await
     }
 
     /// An interactive shell on one node. Asking for it is confirmation enough, since it runs nothing by itself.
@@ -83,7 +90,7 @@ impl Session {
         };
         let draft = self.draft_of(resolved, vec![None]).await;
         let mut proposal =
-            self.proposal(&prepared, draft, &RunChoices { defaults: Defaults::Shown, ..RunChoices::default() })?;
+            self.proposal(&prepared, draft, &RunChoices { defaults: Defaults::Shown, ..RunChoices::default() }).await?;
         proposal.consent.needs_count_typed = false;
         Ok((proposal, shell))
     }
@@ -137,7 +144,7 @@ impl Session {
         }
     }
 
-    fn proposal(&self, prepared: &Prepared, mut draft: Draft, choices: &RunChoices) -> Result<Proposal> {
+    async fn proposal(&self, prepared: &Prepared, mut draft: Draft, choices: &RunChoices) -> Result<Proposal> {
         let steps = steps::place(&prepared.steps, draft.step_nodes.clone());
         let specs: Vec<StepSpec> = steps.iter().map(|step| step.spec()).collect();
         check_steps(&steps, &specs, &draft.targets)?;
@@ -147,7 +154,13 @@ impl Session {
         let node_count = draft.targets.len();
         let needs_count_typed = self.needs_count_typed(node_count);
         let wanted = choices.rollout.over(&self.default_rollout(&draft, &specs, choices.defaults));
-        let rollout = fit_to_plan(wanted, &specs, choices, &mut draft);
+        let mut rollout = fit_to_plan(wanted, &specs, choices, &mut draft);
+        check_health_check(&rollout, choices)?;
+        if let Some(spread) = &mut rollout.spread {
+            let is_batched = |name: &&str| !has_selection(&specs) || is_selected(&specs, name);
+            let names: Vec<&str> = draft.targets.iter().map(|target| target.name.as_str()).filter(is_batched).collect();
+            draft.warnings.extend(targets::by_fact::fill_spread(self, spread, &names).await?);
+        }
         let earlier_reason = match &draft.earlier {
             Some((_, reason)) if choices.defaults != Defaults::Shown => reason.clone(),
             _ => None,
@@ -253,6 +266,23 @@ fn check_steps(steps: &[Arc<dyn Step>], specs: &[StepSpec], targets: &[Target]) 
         }
     }
     Ok(())
+}
+
+fn check_health_check(rollout: &Rollout, choices: &RunChoices) -> Result<()> {
+    match rollout.health_check.as_ref().map(|check| &check.command) {
+        None if choices.rollout.health_timeout_seconds.is_some() => {
+            Err(Problem::usage("there is a health timeout, but no health check").next("Give the check's command."))
+        }
+        // An unset shell variable must not pass every node.
+        Some(command) if command.trim().is_empty() => {
+            Err(Problem::usage("the health check is empty").next("Give a command that exits 0 on a healthy node."))
+        }
+        Some(command) if text::url_password::hide(command) != *command => {
+            Err(Problem::usage("the health check holds a password, which the journal would record")
+                .next("Have the command read it from a file on the node."))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// A plan's own hosts are never the canary and never tolerated, so the summary must not suggest that they are.

@@ -4,8 +4,9 @@ use std::num::NonZeroUsize;
 
 use super::targets::Selection;
 use crate::jobs::JobRequest;
+use crate::pql::Path;
 use crate::run::journal::RunId;
-use crate::run::{Amount, Rollout};
+use crate::run::{Amount, HealthCheck, Rollout, Spread};
 use crate::transport::Login;
 
 #[derive(Clone, Debug)]
@@ -33,6 +34,8 @@ pub enum UnknownNodes {
 pub struct RunChoices {
     pub login: Login,
     pub rollout: RolloutChoices,
+    /// Keeps one of the selected nodes for each value of this fact.
+    pub sample: Option<Path>,
     pub reason: Option<String>,
     /// Any other number of nodes is refused.
     pub expected_count: Option<usize>,
@@ -62,11 +65,20 @@ pub struct RolloutChoices {
     pub gate: Option<bool>,
     pub require_confirmed: Option<bool>,
     pub timeout_seconds: Option<u64>,
+    pub health_check: Option<String>,
+    pub health_timeout_seconds: Option<u64>,
+    pub spread: Option<Path>,
 }
 
 impl RolloutChoices {
     pub(super) fn over(&self, base: &Rollout) -> Rollout {
+        let earlier = base.health_check.as_ref();
+        let command = self.health_check.clone().or(earlier.map(|check| check.command.clone()));
+        let timeout = self.health_timeout_seconds.or(earlier.map(|check| check.timeout_seconds));
+        let timeout_seconds = timeout.unwrap_or(HealthCheck::USUAL_TIMEOUT_SECONDS);
         Rollout {
+            health_check: command.map(|command| HealthCheck { command, timeout_seconds }),
+            spread: self.spread.as_ref().map(|fact| Spread::over(fact.to_string())).or(base.spread.clone()),
             concurrency: self.concurrency.unwrap_or(base.concurrency),
             canary: self.canary.unwrap_or(base.canary),
             batch: self.batch.or(base.batch),

@@ -107,12 +107,13 @@ fn describe_step(step: &StepSpec, nodes: &[&str]) -> String {
 
 fn describe_rollout(rollout: &Rollout, steps: &[StepSpec], names: &[&str]) -> String {
     if stretches(steps).len() <= 1 {
-        return rollout.describe(names.len());
+        return rollout.describe(names);
     }
     if has_selection(steps) {
-        let selected = names.iter().filter(|name| is_selected(steps, name)).count();
-        return format!("the selected nodes: {}", rollout.describe(selected));
+        let selected: Vec<&str> = names.iter().copied().filter(|name| is_selected(steps, name)).collect();
+        return format!("the selected nodes: {}", rollout.describe(&selected));
     }
-    let hosts_of = |step: &StepSpec| names.iter().filter(|name| step.is_for(name)).count();
-    format!("each step's hosts: up to {}", rollout.describe(steps.iter().map(hosts_of).max().unwrap_or(0)))
+    let hosts_of = |step: &StepSpec| Vec::from_iter(names.iter().copied().filter(|name| step.is_for(name)));
+    let most = steps.iter().map(hosts_of).max_by_key(Vec::len).unwrap_or_default();
+    format!("each step's hosts: up to {}", rollout.describe(&most))
 }

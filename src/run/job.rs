@@ -1,12 +1,11 @@
 //! What to do, where, and how carefully.
 
 use std::num::NonZeroUsize;
-use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Amount, Step, StepSpec};
+use super::{Amount, HealthCheck, Spread, Step, StepSpec};
 use crate::text;
 use crate::transport::Target;
 
@@ -44,6 +43,10 @@ pub struct Rollout {
     /// The run halts after a batch in which a node's result was not confirmed.
     pub require_confirmed: bool,
     pub timeout_seconds: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub health_check: Option<HealthCheck>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spread: Option<Spread>,
 }
 
 impl Rollout {
@@ -57,6 +60,8 @@ impl Rollout {
             gate: false,
             require_confirmed: false,
             timeout_seconds: None,
+            health_check: None,
+            spread: None,
         }
     }
 
@@ -65,26 +70,35 @@ impl Rollout {
         self.max_failures.map(|limit| limit.of(total))
     }
 
-    /// Positions in a list of `total` nodes, the canary first.
-    pub fn batches(&self, total: usize) -> Vec<Range<usize>> {
-        let canary = self.canary.min(total);
+    /// Positions in `names`, the canary first.
+    pub fn batches(&self, names: &[&str]) -> Vec<Vec<usize>> {
+        let total = names.len();
         let size = self.batch.map_or(total, |batch| batch.of(total)).max(1);
-        let rest = (canary..total).step_by(size).map(|start| start..total.min(start.saturating_add(size)));
-        std::iter::once(0..canary).filter(|canary| !canary.is_empty()).chain(rest).collect()
+        if let Some(spread) = &self.spread {
+            return spread.batches(names, self.canary, size);
+        }
+        let positions = Vec::from_iter(0..total);
+        let (canary, rest) = positions.split_at(self.canary.min(total));
+        std::iter::once(canary).filter(|canary| !canary.is_empty()).chain(rest.chunks(size)).map(Into::into).collect()
     }
 
     /// `canary 1, then 3 batches of 30; halt past 9 failures`.
-    pub fn describe(&self, total: usize) -> String {
-        let batches = self.batches(total);
-        let canary = self.canary.min(total);
+    pub fn describe(&self, names: &[&str]) -> String {
+        let total = names.len();
+        let batches = self.batches(names);
+        let canary = batches.first().filter(|_| self.canary > 0).map_or(0, Vec::len);
         let rest = &batches[usize::from(canary > 0)..];
+        let up_to = if self.spread.is_some() { "up to " } else { "" };
         let mut parts = vec![match (canary, rest) {
             (0, [] | [_]) => "one batch".to_owned(),
-            (0, [first, ..]) => format!("{} batches of {}", rest.len(), first.len()),
+            (0, [first, ..]) => format!("{} batches of {up_to}{}", rest.len(), first.len()),
             (_, []) => format!("canary {canary}"),
             (_, [_]) => format!("canary {canary}, then the rest"),
-            (_, [first, ..]) => format!("canary {canary}, then {} batches of {}", rest.len(), first.len()),
+            (_, [first, ..]) => format!("canary {canary}, then {} batches of {up_to}{}", rest.len(), first.len()),
         }];
+        if let Some(spread) = &self.spread {
+            parts.push(format!("one node of each {} in a batch", spread.fact));
+        }
         if self.concurrency.get() < total {
             parts.push(format!("{} at a time", self.concurrency));
         }
@@ -105,6 +119,9 @@ impl Rollout {
         if let Some(seconds) = self.timeout_seconds {
             parts.push(format!("timeout {seconds}s"));
         }
+        if let Some(HealthCheck { command, timeout_seconds }) = &self.health_check {
+            parts.push(format!("health check within {timeout_seconds}s: {command}"));
+        }
         parts.join("; ")
     }
 }
@@ -119,12 +136,13 @@ mod tests {
 
     #[test]
     fn batches_cover_every_node_once() {
-        assert_eq!(rollout(1, "40%").batches(10), [0..1, 1..5, 5..9, 9..10]);
-        assert_eq!(rollout(0, "1%").batches(2), [0..1, 1..2]);
-        assert_eq!(rollout(1, &usize::MAX.to_string()).batches(3), [0..1, 1..3]);
-        assert_eq!(rollout(9, "").describe(3), "canary 3");
-        assert_eq!(rollout(1, "3").describe(10), "canary 1, then 3 batches of 3");
-        assert_eq!(rollout(1, "3").describe(0), "one batch");
+        let sizes = |rollout: Rollout, total| Vec::from_iter(rollout.batches(&vec![""; total]).iter().map(Vec::len));
+        assert_eq!(sizes(rollout(1, "40%"), 10), [1, 4, 4, 1]);
+        assert_eq!(rollout(0, "1%").batches(&[""; 2]), [[0], [1]]);
+        assert_eq!(sizes(rollout(1, &usize::MAX.to_string()), 3), [1, 2]);
+        assert_eq!(rollout(9, "").describe(&[""; 3]), "canary 3");
+        assert_eq!(rollout(1, "3").describe(&[""; 10]), "canary 1, then 3 batches of 3");
+        assert_eq!(rollout(1, "3").describe(&[]), "one batch");
     }
 
     #[test]

@@ -14,7 +14,7 @@ use tracing::Instrument;
 use super::journal::{Batch, BatchWait, JournalEvent};
 use super::stretch::{Stretch, has_selection, is_own_host, is_selected, stretches};
 use super::supervisor::{ActiveNode, supervise};
-use super::{Ending, Hosts, Job, NodeRun, OnFailure, Run, StepSpec, StopLevel};
+use super::{Ending, Hosts, Job, NodeRun, OnFailure, Outcome, Run, StepSpec, StopLevel};
 use crate::text::count_of;
 use crate::transport::Dialer;
 
@@ -206,7 +206,9 @@ impl Scheduler {
                 let span = tracing::info_span!("step", number = step + 1, node = ?self.name(index));
                 span.in_scope(|| tracing::info!(action = self.steps[step].action, "step started"));
                 let Setup { job, run, kill_after, .. } = &self.setup;
-                running.spawn(supervise(job.steps[step].clone(), active, run.clone(), *kill_after).instrument(span));
+                let check = job.rollout.health_check.clone().filter(|_| self.is_last_step(step, index));
+                let work = supervise(job.steps[step].clone(), check, active, run.clone(), *kill_after);
+                running.spawn(work.instrument(span));
             }
         }
         while let Some((active, ending)) = next_ended(&mut running, 1).await {
@@ -215,6 +217,12 @@ impl Scheduler {
         if wave.ends_plan {
             self.call_halt(format!("step {} failed", step + 1));
         }
+    }
+
+    /// Of the steps that the rollout is about. A plan's own hosts have no health check, unless it has no others.
+    fn is_last_step(&self, step: usize, index: usize) -> bool {
+        let counts = |spec: &StepSpec| spec.hosts == Hosts::Selected || !has_selection(&self.steps);
+        self.steps.iter().rposition(|spec| counts(spec) && spec.is_for(self.name(index))) == Some(step)
     }
 
     /// `None` if the start cannot be put on record, in which case it must not happen.
@@ -241,7 +249,10 @@ impl Scheduler {
         let index = active.index;
         let node = self.setup.positions[index];
         self.unconfirmed += usize::from(ending.confirmed == Some(false));
-        let got_through = self.steps[step].lets_pass(ending.outcome);
+        if ending.is_unhealthy && ending.outcome != Outcome::Cancelled {
+            self.call_halt(format!("{} did not pass the health check", self.name(index)));
+        }
+        let got_through = self.steps[step].lets_pass(ending.outcome) && !ending.is_unhealthy;
         if got_through && self.steps[step + 1..].iter().any(|later| later.is_for(self.name(index))) {
             self.note(JournalEvent::StepEnded { node, ending });
             // Only a batch that fits within the concurrency can keep its connections while it waits.

@@ -130,6 +130,9 @@ pub struct Ending {
     /// It was stopped or timed out, and the node never showed that the command had ended.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub may_be_running: bool,
+    /// Its steps went well, but its health check did not pass.
+    #[serde(rename = "unhealthy", skip_serializing_if = "std::ops::Not::not")]
+    pub is_unhealthy: bool,
 }
 
 impl Ending {

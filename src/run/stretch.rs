@@ -48,18 +48,24 @@ impl Stretch {
     pub fn batches(&self, steps: &[StepSpec], rollout: &Rollout, nodes: &[(usize, &str)]) -> Vec<(Batch, Vec<usize>)> {
         let (mut ordered, own): (Vec<_>, Vec<_>) =
             nodes.iter().copied().partition(|(_, name)| !is_own_host(steps, name));
-        let canary = rollout.canary.min(ordered.len());
+        let mut rollout = Rollout { canary: rollout.canary.min(ordered.len()), ..rollout.clone() };
+        if !self.is_batched {
+            rollout.batch = None;
+            rollout.spread = None;
+        }
+        // A spread passes over nodes for the canary, and must not reach an own host that way.
+        if rollout.spread.is_some() && !own.is_empty() {
+            rollout.canary = rollout.canary.min(1);
+        }
         ordered.extend(own);
 
-        let batch = if self.is_batched { rollout.batch } else { None };
-        let rollout = Rollout { canary, batch, ..rollout.clone() };
-        let ranges = rollout.batches(ordered.len());
-        let canary_batches = usize::from(canary > 0);
-        let of = ranges.len() - canary_batches;
-        let batch = |(index, range): (usize, Range<usize>)| {
+        let batches = rollout.batches(&Vec::from_iter(ordered.iter().map(|&(_, name)| name)));
+        let canary_batches = usize::from(rollout.canary > 0);
+        let of = batches.len() - canary_batches;
+        let batch = |(index, places): (usize, Vec<usize>)| {
             let batch = Batch { number: index + 1 - canary_batches, of, step: self.steps.start };
-            (batch, ordered[range].iter().map(|(position, _)| *position).collect())
+            (batch, places.into_iter().map(|place| ordered[place].0).collect())
         };
-        ranges.into_iter().enumerate().map(batch).collect()
+        batches.into_iter().enumerate().map(batch).collect()
     }
 }

@@ -8,7 +8,7 @@ use futures::FutureExt;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
-use super::{Ending, NodeRun, Outcome, Run, Step, StepResult, StopLevel};
+use super::{Ending, HealthCheck, NodeRun, Outcome, Run, Step, StepResult, StopLevel};
 use crate::transport::Stop;
 
 /// How long after KILL a step may take to report and clean up, before it is dropped.
@@ -25,6 +25,7 @@ pub(super) struct ActiveNode {
 
 pub(super) async fn supervise(
     step: Arc<dyn Step>,
+    health_check: Option<HealthCheck>,
     mut active: ActiveNode,
     run: Run,
     kill_after: Duration,
@@ -32,9 +33,16 @@ pub(super) async fn supervise(
     let began = Instant::now();
     let stop = active.node.stopper();
     let mut has_timed_out = false;
+    let work = async {
+        let result = step.run(&mut active.node).await.unwrap_or_else(|abort| *abort.0);
+        match health_check.filter(|_| result.ending.outcome == Outcome::Ok) {
+            Some(check) => check.settle(result, &mut active.node).await,
+            None => result,
+        }
+    };
     let mut result = tokio::select! {
-        ended = AssertUnwindSafe(step.run(&mut active.node)).catch_unwind() => match ended {
-            Ok(ended) => ended.unwrap_or_else(|abort| *abort.0),
+        ended = AssertUnwindSafe(work).catch_unwind() => match ended {
+            Ok(result) => result,
             Err(_) => StepResult::new(Outcome::Unknown, "pupdeck failed while running this step"),
         },
         () = escalate(&run, &stop, active.time_left, kill_after, &mut has_timed_out) => {

@@ -14,6 +14,7 @@ use crate::pql::{Cutoff, Naming, Scope, Selectors};
 use crate::problem::{Problem, Result, ResultExt, UserOption};
 use crate::source::mask::Masked;
 use crate::source::puppetdb::{Passage, PuppetDb};
+use crate::source::queries::ScopedSource;
 use crate::source::snapshot::Snapshot;
 use crate::source::{self, Logged, Source};
 use crate::transport::Prompter;
@@ -46,6 +47,11 @@ impl Session {
     pub async fn source(&self) -> Result<Arc<dyn Source>> {
         let sources = self.site.sources.get_or_try_init(|| self.open_sources()).await?;
         Ok(if self.shows_secrets { &sources.unmasked } else { &sources.masked }.clone())
+    }
+
+    /// These nodes of the source, as this session's settings see them.
+    pub fn fleet(&self, source: Arc<dyn Source>, scope: Scope) -> ScopedSource {
+        ScopedSource::new(source, scope, self.settings())
     }
 
     /// For tests of a source that is slow on cue. It must come before any query.

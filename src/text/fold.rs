@@ -1,6 +1,6 @@
 //! Long lists of host names, folded as ClusterShell does, and unfolded again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::RangeInclusive;
 
 /// Padding included. A longer run of digits is part of the name, and `format!` panics on a huge width.
@@ -89,6 +89,40 @@ impl<'a> Folded<'a> {
             .iter()
             .cloned()
             .flat_map(move |(range, width)| range.map(move |number| format!("{prefix}{number:0width$}{suffix}")))
+    }
+}
+
+/// The folded names in a list's filter. A row must have one of them.
+pub struct ListedNames(HashSet<String>);
+
+impl ListedNames {
+    /// Beyond any fleet, so that a slip of the finger cannot fill the memory.
+    const MOST: usize = 200_000;
+
+    /// Also gives the other words. A plain name counts as one of the list where a comma ties it to that.
+    pub fn take_from(filter: &str) -> (Option<Self>, Vec<&str>) {
+        let words: Vec<&str> = filter.split_whitespace().filter(|&word| word != "!").collect();
+        let folded = |word| Folded::parse(str::trim_end_matches(word, ',')).filter(|_| !word.starts_with('!'));
+        if !words.iter().any(|word| folded(word).is_some()) {
+            return (None, words);
+        }
+        let mut names = HashSet::new();
+        let mut others = Vec::new();
+        for (at, &word) in words.iter().enumerate() {
+            match folded(word) {
+                Some(folded) => names.extend(folded.names().take(Self::MOST.saturating_sub(names.len()))),
+                None if word.ends_with(',') || words[..at].last().is_some_and(|before| before.ends_with(',')) => {
+                    names.insert(word.trim_end_matches(',').to_owned());
+                }
+                None => others.push(word),
+            }
+        }
+        (Some(Self(names)), others)
+    }
+
+    /// Whether a cell is one of the names, or a certname with one as its first label.
+    pub fn has(&self, cell: &str) -> bool {
+        self.0.contains(cell) || cell.split_once('.').is_some_and(|(label, _)| self.0.contains(label))
     }
 }
 

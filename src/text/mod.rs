@@ -14,7 +14,7 @@ pub mod url_password;
 mod wrap;
 
 pub use diff::{DiffLine, diff};
-pub use fold::{Folded, fold_names};
+pub use fold::{Folded, ListedNames, fold_names};
 pub use human::{age, bytes, count_of, duration, parse_ago, parse_duration, parse_size, thousands};
 pub use json::{JsonArray, safe_json};
 pub use safe::{csv_cell, file_name, fit, safe_block, safe_line, width};

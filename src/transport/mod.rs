@@ -28,6 +28,11 @@ use crate::problem::Result;
 /// Lives as long as the session, and keeps connections open between runs.
 #[async_trait]
 pub trait Transport: Send + Sync {
+    /// Whether the target's name is known to mean no host at all. Nothing is dialled.
+    async fn leads_nowhere(&self, _: &Permit, _: &Target) -> bool {
+        false
+    }
+
     /// How each target would be reached, in order, without connecting to any.
     async fn preview(&self, permit: &Permit, targets: &[Target]) -> Vec<Result<Preview, Failure>>;
 

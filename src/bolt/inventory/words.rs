@@ -1,6 +1,6 @@
 //! What the words in a list of targets mean.
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
 use indexmap::IndexMap;
 
 use super::{Group, Inventory, TargetName, uri};
@@ -15,6 +15,8 @@ pub struct Expansion {
     pub names: Vec<TargetName>,
     /// The groups that the words stood for, each with its number of targets.
     pub groups: IndexMap<String, usize>,
+    /// The globs that match nothing in the inventory, each with the place in `names` where its matches would be.
+    pub unmatched: Vec<(usize, GlobMatcher)>,
 }
 
 impl Expansion {
@@ -77,10 +79,7 @@ impl Inventory {
         if word.contains(['*', '?', '[', '{']) && uri::Uri::parse(word).is_err() {
             let matched = self.glob(word)?;
             if matched.names.is_empty() {
-                let query = UserOption::Query;
-                return Err(Problem::failed(format!("`{word}` matches nothing in the inventory")).next(format!(
-                    "See `pupdeck inventory show`, or match certnames with {query} 'certname ~ \"REGEX\"'."
-                )));
+                found.unmatched.push((found.names.len(), matcher(word)?));
             }
             found.names.extend(matched.names);
             found.groups.extend(matched.groups);
@@ -91,10 +90,7 @@ impl Inventory {
     }
 
     fn glob(&self, pattern: &str) -> Result<Expansion> {
-        let glob = GlobBuilder::new(pattern).case_insensitive(true).build().or_usage(UserOption::Targets);
-        let advice =
-            "Write a glob as web* or web[a-c], and a range as web[01-20,25], from low to high in numbers of one width.";
-        let glob = glob.map_err(|problem| problem.next(advice))?.compile_matcher();
+        let glob = matcher(pattern)?;
         // Any target that a failed plugin left out might have matched.
         self.groups.last().map(Group::complete).transpose()?;
         let mut matched = Expansion::default();
@@ -105,4 +101,11 @@ impl Inventory {
         matched.add(self.aliases.iter().filter(|(alias, _)| glob.is_match(alias)).map(|(_, name)| name));
         Ok(matched)
     }
+}
+
+fn matcher(pattern: &str) -> Result<GlobMatcher> {
+    let glob = GlobBuilder::new(pattern).case_insensitive(true).build().or_usage(UserOption::Targets);
+    let advice =
+        "Write a glob as web* or web[a-c], and a range as web[01-20,25], from low to high in numbers of one width.";
+    Ok(glob.map_err(|problem| problem.next(advice))?.compile_matcher())
 }

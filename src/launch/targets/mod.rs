@@ -2,6 +2,8 @@
 //!
 //! Start at `resolve`. `selection.rs` has the ways to choose, and `duplicates.rs` folds what they gave.
 
+pub mod by_fact;
+mod certnames;
 mod duplicates;
 mod fleet;
 pub mod host_keys;
@@ -72,6 +74,7 @@ pub async fn resolve_each(session: &Session, selections: &[Selection], login: &L
         session.policy().permit()?;
     }
     let mut chooser = Chooser::new(session).await?;
+    chooser.login = login.clone();
     if selections.len() > 1 {
         chooser.own_hosts = OwnHosts::LeaveOut;
     }
@@ -163,6 +166,8 @@ struct Chooser<'a> {
     project: BoltProject,
     inventory: Inventory,
     own_hosts: OwnHosts,
+    /// The operator's choices, which may say where a name leads.
+    login: Login,
     described: Vec<String>,
     groups: IndexMap<String, usize>,
     rerun: Option<RerunSource>,
@@ -180,6 +185,7 @@ impl<'a> Chooser<'a> {
             project,
             inventory,
             own_hosts: OwnHosts::Take,
+            login: Login::default(),
             described: Vec::new(),
             groups: IndexMap::new(),
             rerun: None,
@@ -209,7 +215,8 @@ impl<'a> Chooser<'a> {
                 let found = self.inventory.expand(words)?;
                 self.described.push(selection.to_string());
                 self.groups.extend(found.groups);
-                Ok(found.names)
+                let names = self.with_certnames_for_short_names(found.names).await;
+                self.with_certnames_for_globs(names, found.unmatched).await
             }
             Selection::Addresses(addresses) => {
                 self.described.push(selection.to_string());
@@ -225,6 +232,16 @@ impl<'a> Chooser<'a> {
             Selection::Noted { selection, note } => {
                 self.notes.push(note.clone());
                 Box::pin(self.names(selection)).await
+            }
+            Selection::Sample { selection, fact } => {
+                let names = Box::pin(self.names(selection)).await?;
+                if names.is_empty() {
+                    return Ok(names);
+                }
+                let (sample, note) = by_fact::sample(self.session, names, fact).await?;
+                self.described.push(format!("--sample {fact}"));
+                self.notes.push(note);
+                Ok(sample)
             }
             Selection::Union(parts) => {
                 let mut names = Vec::new();

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::rerun::Rerun;
-use crate::pql::Scope;
+use crate::pql::{Path, Scope};
 use crate::problem::{Problem, UserOption};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +28,11 @@ pub enum Selection {
         note: String,
     },
     Union(Vec<Selection>),
+    /// One of these nodes for each value of the fact.
+    Sample {
+        selection: Box<Selection>,
+        fact: Path,
+    },
 }
 
 impl Selection {
@@ -36,6 +41,13 @@ impl Selection {
         Problem::usage("no targets were chosen").next(format!(
             "Give a selector such as {Role} or {Query}, or {Targets}, or {Rerun}. Every node is {Query} 'nodes {{}}'."
         ))
+    }
+
+    pub fn sampled(self, fact: Option<Path>) -> Self {
+        match fact {
+            Some(fact) => Self::Sample { selection: Box::new(self), fact },
+            None => self,
+        }
     }
 
     /// `environment` is the one that the scope was narrowed to, if any.
@@ -56,7 +68,7 @@ impl fmt::Display for Selection {
             Self::Names(words) | Self::Addresses(words) => write!(f, "--targets {}", words.join(",")),
             Self::Certnames(names) => f.write_str(&names.join(", ")),
             Self::Rerun(which) => write!(f, "--rerun {which}"),
-            Self::Noted { selection, .. } => selection.fmt(f),
+            Self::Noted { selection, .. } | Self::Sample { selection, .. } => selection.fmt(f),
             Self::Union(parts) => f.write_str(&parts.iter().map(Self::to_string).collect::<Vec<_>>().join("; ")),
         }
     }

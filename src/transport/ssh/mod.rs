@@ -95,6 +95,18 @@ impl Transport for Ssh {
         join_all(previews).await
     }
 
+    /// A jump host or a proxy resolves names by itself, so only a direct route can be judged here.
+    async fn leads_nowhere(&self, permit: &Permit, target: &Target) -> bool {
+        if target.is_local() {
+            return false;
+        }
+        let Ok(route) = self.router(permit).route(target).await else { return false };
+        let is_direct = matches!(route.via, route::Via::Tcp(_)) && target.login.ssh_command.is_none();
+        is_direct
+            && route.host.eq_ignore_ascii_case(&target.name)
+            && tokio::net::lookup_host((route.host.as_str(), route.port)).await.is_err()
+    }
+
     fn begin(&self, permit: &Permit, targets: &[Target], prompter: Arc<dyn Prompter>) -> Arc<dyn Dialer> {
         Arc::new(self.dialer(permit, targets, prompter))
     }

@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use crate::model::Table;
 use crate::problem::Result;
 use crate::source::queries::ScopedSource;
-use crate::text::natural_order;
+use crate::text::{ListedNames, natural_order};
 use crate::views::display::{Clock, Column, Printed};
 use crate::views::{Listing, View};
 
@@ -62,8 +62,8 @@ impl<V: View> AnyView for V {
 /// fuzzy match, because nobody looks at the rows before a script acts on them.
 fn keep_matching<T>(rows: &mut Vec<T>, columns: &[Column<T>], filter: &str) {
     let filter = filter.to_lowercase();
-    let words: Vec<&str> = filter.split_whitespace().filter(|&word| word != "!").collect();
-    if words.is_empty() {
+    let (names, words) = ListedNames::take_from(&filter);
+    if words.is_empty() && names.is_none() {
         return;
     }
     let is_searched = |column: &&Column<T>| matches!(column.printed, Printed::Always | Printed::IfRoom);
@@ -71,10 +71,12 @@ fn keep_matching<T>(rows: &mut Vec<T>, columns: &[Column<T>], filter: &str) {
         let text_of = |column: &Column<T>| Some((column.cell)(row).searchable()?.to_lowercase());
         let cells: Vec<String> = columns.iter().filter(is_searched).filter_map(text_of).collect();
         let has = |word: &str| cells.iter().any(|cell| cell.contains(word));
-        words.iter().all(|word| match word.strip_prefix('!') {
-            Some(unwanted) => !has(unwanted),
-            None => has(word),
-        })
+        let is_named = names.as_ref().is_none_or(|names| cells.iter().any(|cell| names.has(cell)));
+        is_named
+            && words.iter().all(|word| match word.strip_prefix('!') {
+                Some(unwanted) => !has(unwanted),
+                None => has(word),
+            })
     });
 }
 

@@ -85,6 +85,10 @@ impl Simulated {
 
 #[async_trait]
 impl Transport for Simulated {
+    async fn leads_nowhere(&self, _: &Permit, target: &Target) -> bool {
+        !target.host.contains('.')
+    }
+
     async fn preview(&self, _: &Permit, targets: &[Target]) -> Vec<Result<Preview, Failure>> {
         let preview = |target: &Target| Preview {
             endpoint: Endpoint(format!("{}@{}", login_user(target), target.host.to_lowercase())),

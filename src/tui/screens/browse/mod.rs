@@ -31,7 +31,7 @@ use crate::views::packages::PackageList;
 
 impl QueryContext {
     pub fn scoped(self) -> ScopedSource {
-        ScopedSource::new(self.source, self.scope, self.session.settings())
+        self.session.fleet(self.source, self.scope)
     }
 }
 

@@ -8,7 +8,6 @@ use crate::model::{self, Status};
 use crate::pql::{Path, Scope};
 use crate::problem::Result;
 use crate::session::Session;
-use crate::source::queries::ScopedSource;
 use crate::text;
 use crate::tui::screens::{browse, explain, launch};
 use crate::tui::widgets::{TableView, status_tiles};
@@ -187,10 +186,8 @@ impl Screen for Nodes {
         let with_inactive = self.with_inactive;
         let recent = cx.recent_nodes().filter(|_| earlier.is_none()).cloned();
         cx.stream_query("nodes", async move |session, updates| {
-            let new = |source| {
-                NodeListing::new(ScopedSource::new(source, scope, session.settings()), paths, with_inactive)
-                    .starting_from(recent)
-            };
+            let new =
+                |source| NodeListing::new(session.fleet(source, scope), paths, with_inactive).starting_from(recent);
             let loaded = async { load(earlier.unwrap_or(new(session.source().await?)), is_first, &updates).await };
             if let Err(problem) = loaded.await {
                 updates.send(|nodes, cx| {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use super::texts::Texts;
+use crate::text::ListedNames;
 use crate::views::display::{Cell, Column};
 
 pub type KeyOf<T> = for<'a> fn(&'a T) -> Cow<'a, str>;
@@ -103,7 +104,11 @@ impl<T> Arrangement<T> {
         }
         let texts = self.sorted.texts();
         let filter = self.filter.to_lowercase();
-        for word in filter.split_whitespace().filter(|&word| word != "!") {
+        let (names, words) = ListedNames::take_from(&filter);
+        if let Some(names) = names {
+            shown.retain(|&index| texts.cells(index).any(|cell| names.has(cell)));
+        }
+        for word in words {
             let (is_wanted, word) = word.strip_prefix('!').map_or((true, word), |word| (false, word));
             let holds_word = texts.holding(word);
             if is_wanted && !holds_word.contains(&true) {
@@ -142,6 +147,13 @@ mod tests {
         assert_eq!(shown("WEB1"), ["web1", "web10"]);
         assert_eq!(shown("web !staging"), ["web-db-21", "web10"]);
         assert_eq!(shown("db web1"), [""; 0]);
+    }
+
+    #[test]
+    fn folded_names_pick_exactly_their_rows() {
+        assert_eq!(shown("web[1-3]"), ["web1"]);
+        assert_eq!(shown("db2, web[10-12] !staging"), ["db2", "web10"]);
+        assert_eq!(shown("web[1-2] db[1-2] prod"), ["db2"]);
     }
 
     #[test]

@@ -43,6 +43,10 @@ impl Texts {
         &self.all[self.names[row].clone()]
     }
 
+    pub fn cells(&self, row: usize) -> impl Iterator<Item = &str> {
+        self.all[self.rows[row].clone()].lines()
+    }
+
     /// For each row, whether some cell holds `word`.
     pub fn holding(&self, word: &str) -> Vec<bool> {
         let finder = memchr::memmem::Finder::new(word);

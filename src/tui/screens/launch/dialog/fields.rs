@@ -5,8 +5,9 @@ use std::num::NonZeroU32;
 use std::str::FromStr;
 
 use crate::launch::{Defaults, Proposal, RUN_AS_BY_DIALOG, RolloutChoices, RunChoices};
+use crate::pql::Path;
 use crate::problem::Result;
-use crate::run::Amount;
+use crate::run::{Amount, HealthCheck};
 use crate::transport::{Login, Sourced};
 use crate::tui::widgets::{ChoiceInput, Form, SwitchInput, TextField, TextInput};
 
@@ -21,6 +22,10 @@ pub struct Fields {
     max_failures: TextInput,
     gate: SwitchInput,
     require_reports: Option<SwitchInput>,
+    health_check: TextInput,
+    health_timeout: TextInput,
+    spread: TextInput,
+    sample: TextInput,
     pause: TextInput,
     timeout: TextInput,
     concurrency: TextInput,
@@ -55,6 +60,10 @@ pub struct FieldValues {
     max_failures: String,
     gate: bool,
     require_reports: bool,
+    health_check: String,
+    health_timeout: String,
+    spread: String,
+    sample: String,
     pause: String,
     timeout: String,
     concurrency: String,
@@ -111,6 +120,26 @@ impl Fields {
                 &values.mode,
                 "A terminal suits sudo's requiretty; plain, a one-command sudoers rule.",
             ),
+            health_check: form.text(
+                "Health check",
+                field(values.health_check, "none"),
+                "A node is done once this command exits 0 on it. If it does not, the run halts.",
+            ),
+            health_timeout: form.text(
+                "Health timeout",
+                field(values.health_timeout, "60"),
+                "Seconds for which the health check is tried.",
+            ),
+            spread: form.text(
+                "Spread",
+                field(values.spread, "none"),
+                "A fact. Nodes with the same value never share a batch.",
+            ),
+            sample: form.text(
+                "Sample",
+                field(values.sample, "every node"),
+                "A fact. One node is taken for each value.",
+            ),
             form,
             shows_defaults: false,
         }
@@ -126,6 +155,10 @@ impl Fields {
             max_failures: self.max_failures.value(),
             gate: self.gate.is_on(),
             require_reports: self.requires_reports(),
+            health_check: self.health_check.value(),
+            health_timeout: self.health_timeout.value(),
+            spread: self.spread.value(),
+            sample: self.sample.value(),
             pause: self.pause.value(),
             timeout: self.timeout.value(),
             concurrency: self.concurrency.value(),
@@ -156,6 +189,10 @@ impl Fields {
         fill(&self.pause, Some(rollout.pause_seconds).filter(|pause| *pause > 0));
         fill(&self.timeout, rollout.timeout_seconds);
         fill(&self.concurrency, Some(rollout.concurrency));
+        fill(&self.health_check, rollout.health_check.as_ref().map(|check| &check.command));
+        let health_timeout = rollout.health_check.as_ref().map(|check| check.timeout_seconds);
+        fill(&self.health_timeout, health_timeout.filter(|&seconds| seconds != HealthCheck::USUAL_TIMEOUT_SECONDS));
+        fill(&self.spread, rollout.spread.as_ref().map(|spread| &spread.fact));
         if rollout.gate {
             self.gate.turn_on();
         }
@@ -186,11 +223,15 @@ impl Fields {
             pause_seconds: self.pause.parsed(number::<u32>)?.map(u64::from),
             gate: self.gate.is_on().then_some(true),
             require_confirmed: self.requires_reports().then_some(true),
-            timeout_seconds: self.timeout.parsed(positive::<NonZeroU32>)?.map(|seconds| seconds.get().into()),
+            timeout_seconds: self.timeout.parsed(seconds)?,
+            health_check: self.health_check.filled(),
+            health_timeout_seconds: self.health_timeout.parsed(seconds)?,
+            spread: self.spread.parsed(fact)?,
         };
         Ok(RunChoices {
             login: self.login(),
             rollout,
+            sample: self.sample.parsed(fact)?,
             reason: self.reason.filled(),
             expected_count: None,
             defaults: if self.shows_defaults { Defaults::Shown } else { Defaults::Careful },
@@ -212,4 +253,12 @@ fn number<T: FromStr>(text: &str) -> Result<T, String> {
 
 fn positive<T: FromStr>(text: &str) -> Result<T, String> {
     number(text).map_err(|why| why + " above 0")
+}
+
+fn seconds(text: &str) -> Result<u64, String> {
+    positive::<NonZeroU32>(text).map(|seconds| seconds.get().into())
+}
+
+fn fact(text: &str) -> Result<Path, String> {
+    Path::parse(text).map_err(|problem| problem.cause)
 }
