@@ -36,6 +36,7 @@ pub mod demo;
 
 pub mod session;
 
+pub mod incident;
 pub mod launch;
 
 pub mod tui;

@@ -11,12 +11,12 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::log::LogFlags;
-use super::output::Format;
+use super::output::FormatFlag;
 use super::selectors::SelectorFlags;
 use super::session_flags::SessionFlags;
 use super::{
-    classes, doctor, failures, inventory, jobs, lists, lookup, node, nodes, query, runs, scope, snapshot, terraform,
-    usage_hints,
+    check, classes, doctor, failures, incident, inventory, jobs, lists, lookup, node, nodes, query, runs, scope,
+    snapshot, terraform, usage_hints,
 };
 
 pub const INVITATION: &str = "With no command, pupdeck opens the console, and with a node's name, that node's page.\nTry it with nothing set up: pupdeck --demo";
@@ -38,6 +38,8 @@ pub enum Command {
     Node(node::NodeArgs),
     /// Group failing nodes by cause
     Failures(failures::FailuresArgs),
+    /// Check the fleet, as a monitoring plugin: exits 0, 1, 2, or 3 if it cannot tell
+    Check(check::CheckArgs),
     #[command(flatten)]
     List(lists::ListArgs),
     /// Print the rows of a PQL query
@@ -48,6 +50,8 @@ pub enum Command {
     Job(jobs::JobCommand),
     /// List, show and resume runs
     Runs(runs::RunsArgs),
+    /// Write Markdown on the runs that had a reason, for the ticket
+    Incident(incident::IncidentArgs),
     /// Show the targets that Bolt's inventory gives
     Inventory(inventory::InventoryArgs),
     /// Save and compare offline copies of the fleet
@@ -77,7 +81,7 @@ pub struct GlobalFlags {
     pub log: LogFlags,
     /// How to print data [default: table]
     #[arg(id = "global_format", long = "format", value_name = "FORMAT", ignore_case = true)]
-    pub format: Option<Format>,
+    pub format: Option<FormatFlag>,
 }
 
 pub struct CommandLine {
@@ -113,6 +117,12 @@ impl CommandLine {
 pub fn matches(words: impl IntoIterator<Item = impl Into<OsString>>) -> Result<ArgMatches, clap::Error> {
     let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
     definition().try_get_matches_from(&words).map_err(|error| usage_hints::explain(error, &definition(), &words))
+}
+
+/// For words that do not parse: the first that is a subcommand's name.
+pub fn likely_subcommand(words: &[OsString]) -> Option<&OsString> {
+    let root = own_definition();
+    words.iter().skip(1).find(|word| root.find_subcommand(word).is_some())
 }
 
 pub fn definition() -> clap::Command {

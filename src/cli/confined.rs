@@ -12,15 +12,18 @@ use clap::parser::ValueSource;
 use super::{arguments, lists};
 use crate::problem::{Problem, Result};
 use crate::views;
+use crate::views::command::Form;
 
-const SUBCOMMANDS: [&str; 6] = ["nodes", "node", "failures", "query", "runs list", "runs show"];
-const FLAGS: [&str; 18] = [
+const SUBCOMMANDS: [&str; 9] =
+    ["nodes", "node", "failures", "check", "query", "incident", "runs list", "runs show", "runs verify"];
+const FLAGS: [&str; 26] = [
     "query",
     "role",
     "env",
     "status",
     "fact",
     "class",
+    "below",
     "format",
     "context",
     "read-only",
@@ -33,6 +36,13 @@ const FLAGS: [&str; 18] = [
     "follow",
     "diff",
     "group",
+    "loose",
+    "changes",
+    "syslog",
+    "critical-failed",
+    "warning-failed",
+    "critical-silent",
+    "warning-silent",
 ];
 
 /// `own` is the administrator's command line. If it says `--confined`, the visitor's words are added to it.
@@ -98,7 +108,8 @@ fn allowed_subcommands() -> Vec<&'static str> {
 }
 
 fn is_allowed_flag(command: &str, flag: &str) -> bool {
-    let is_the_lists_own = lists::named(command).is_some_and(|list| list.all_parameters().any(|own| own.name == flag));
+    let is_the_lists_own = lists::named(command)
+        .is_some_and(|list| list.all_parameters().any(|own| own.name == flag && !matches!(own.form, Form::Snapshots)));
     is_the_lists_own || FLAGS.contains(&flag)
 }
 

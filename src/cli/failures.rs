@@ -11,8 +11,9 @@ use super::{Exit, Invocation, layout, unmatched};
 use crate::model::Table;
 use crate::problem::Result;
 use crate::text;
-use crate::triage::Cause;
-use crate::views::failures::CauseList;
+use crate::triage::{self, Cause};
+use crate::views::display::Clock;
+use crate::views::failures::{CauseList, describe_cure};
 use crate::views::{Listing, View};
 
 #[derive(clap::Args)]
@@ -29,7 +30,12 @@ pub async fn run(args: FailuresArgs, call: &Invocation) -> Result<Exit> {
         (_, false) => CauseList::WithOnsets,
         (_, true) => CauseList::WithAttributesInCommon,
     };
-    let Listing { rows: causes, caveat, .. } = list.load(&fleet, &output::clock(&*fleet.source)).await?;
+    let clock = output::clock(&*fleet.source);
+    let Listing { rows: mut causes, caveat, .. } = list.load(&fleet, &clock).await?;
+    let mut cures = triage::cures(&call.session.past_runs().list().await.unwrap_or_default(), &causes);
+    for cause in &mut causes {
+        cause.cure = cures.remove(&cause.shape);
+    }
     let now = fleet.source.now();
     match (call.format, layout::terminal_width()) {
         (Format::Json | Format::Csv, _) => output::print_table(&list.export(&Vec::from_iter(&causes)), call.format)?,
@@ -38,7 +44,7 @@ pub async fn run(args: FailuresArgs, call: &Invocation) -> Result<Exit> {
             output::print_names(names)?;
         }
         (Format::Table, _) if causes.is_empty() => output::note(list.when_empty()),
-        (Format::Table, Some(width)) => output::print(|out| write_blocks(&causes, now, width, out))?,
+        (Format::Table, Some(width)) => output::print(|out| write_blocks(&causes, &clock, width, out))?,
         (Format::Table, None) => output::print_table(&one_line_each(&causes, now, list), call.format)?,
     }
     if let Some(caveat) = caveat {
@@ -74,10 +80,10 @@ fn one_line_each(causes: &[Cause], now: Timestamp, list: CauseList) -> Table {
 }
 
 /// A message and a manifest's path are each about as wide as a terminal, so they cannot share a row.
-fn write_blocks(causes: &[Cause], now: Timestamp, width: usize, out: &mut dyn Write) -> io::Result<()> {
+fn write_blocks(causes: &[Cause], clock: &Clock, width: usize, out: &mut dyn Write) -> io::Result<()> {
     for (index, cause) in causes.iter().enumerate() {
         let gap = if index == 0 { "" } else { "\n" };
-        let since = cause.since.map(|since| format!(", since {}", text::age(since, now))).unwrap_or_default();
+        let since = cause.since.map(|since| format!(", since {}", clock.age(since))).unwrap_or_default();
         writeln!(out, "{gap}{}{since}", text::count_of(cause.nodes.len(), "node"))?;
         layout::write_indented(&cause.text, width, out)?;
         let details = [
@@ -85,6 +91,7 @@ fn write_blocks(causes: &[Cause], now: Timestamp, width: usize, out: &mut dyn Wr
             ("place", cause.example().fault.place.to_string()),
             ("flags", flags(cause)),
             ("in common", cause.in_common_summary().unwrap_or_default()),
+            ("cure", cause.cure.as_ref().map(|cure| describe_cure(cure, clock)).unwrap_or_default()),
             ("nodes", text::fold_names(cause.names()).join(", ")),
         ];
         for (name, value) in details.iter().filter(|(_, value)| !value.is_empty()) {

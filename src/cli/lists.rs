@@ -1,6 +1,7 @@
 //! `pupdeck reports`, `events` and every other list in [`views::COMMANDS`]: one grammar and one way to print for all.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::error::ErrorKind;
@@ -18,6 +19,7 @@ use crate::views::display::Clock;
 pub struct ListArgs {
     command: &'static ListCommand,
     given: HashMap<&'static str, String>,
+    snapshots: Vec<PathBuf>,
 }
 
 pub fn named(name: &str) -> Option<&'static ListCommand> {
@@ -43,16 +45,21 @@ impl clap::FromArgMatches for ListArgs {
         let chosen = root.subcommand().and_then(|(name, matches)| Some((named(name)?, matches)));
         let (command, matches) = chosen.ok_or_else(|| clap::Error::new(ErrorKind::InvalidSubcommand))?;
         let mut given = HashMap::new();
+        let mut snapshots = Vec::new();
         for Syntax { name, form, .. } in command.all_parameters() {
             let value = match form {
                 Form::Switch => matches.get_flag(name).then(String::new),
+                Form::Snapshots => {
+                    snapshots.extend(matches.get_many::<PathBuf>(name).into_iter().flatten().cloned());
+                    None
+                }
                 _ => matches.get_one::<String>(name).cloned(),
             };
             if let Some(value) = value {
                 given.insert(*name, value);
             }
         }
-        Ok(Self { command, given })
+        Ok(Self { command, given, snapshots })
     }
 
     fn update_from_arg_matches(&mut self, root: &ArgMatches) -> Result<(), clap::Error> {
@@ -71,6 +78,11 @@ fn argument(syntax: &Syntax) -> Arg {
     match syntax.form {
         Form::Operand => argument,
         Form::Switch => argument.long(syntax.name).action(ArgAction::SetTrue),
+        Form::Snapshots => argument
+            .long(syntax.name)
+            .value_name("FILE")
+            .value_parser(clap::value_parser!(PathBuf))
+            .action(ArgAction::Append),
         Form::Option { placeholder } => argument.long(syntax.name).value_name(placeholder),
         Form::Choice { placeholder, words } => {
             let words = words().into_iter().map(|word| PossibleValue::new(&*word.leak()));
@@ -91,13 +103,14 @@ fn examples(command: &ListCommand) -> String {
     help
 }
 
-pub async fn run(ListArgs { command, given }: ListArgs, call: &Invocation) -> Result<Exit> {
+pub async fn run(ListArgs { command, given, snapshots }: ListArgs, call: &Invocation) -> Result<Exit> {
     let source = call.session.source().await?;
     let settings = call.session.settings();
     let clock = output::clock(&*source);
     let is_for_reading = call.format == Format::Table && !given.contains_key(FILTER.syntax.name);
     let extent = if is_for_reading { Extent::Screenful } else { Extent::Export };
-    let arguments = Arguments { given, extent, settings, clock: &clock };
+    let earlier = futures::future::try_join_all(snapshots.iter().map(|path| call.session.other_snapshot(path))).await?;
+    let arguments = Arguments { given, extent, settings, runs: call.session.past_runs(), earlier, clock: &clock };
     let view = (command.view)(&arguments)?;
     let filter = arguments.get(&FILTER)?.unwrap_or_default();
     let fleet = call.session.fleet(source, call.scope().await?.and(arguments.named_nodes()?));

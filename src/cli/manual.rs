@@ -1,8 +1,7 @@
-//! `pupdeck completions` and `pupdeck man`, both made from the command line's own definition.
+//! `pupdeck man`, made from the command line's own definition.
 
 use std::io::{self, Write};
 
-use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
@@ -23,13 +22,6 @@ const FILES: [(&str, &str); 4] = [
     ("/etc/pupdeck/policy.toml", "The system policy: who may run, and where runs are recorded."),
     ("~/.puppetlabs/client-tools/puppetdb.conf", "One of the other tools' files that can name PuppetDB."),
 ];
-
-pub fn completions(shell: Shell) -> Result<Exit> {
-    // The generator panics if a write fails.
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut arguments::definition(), "pupdeck", &mut script);
-    output::print(|out| out.write_all(&script)).map(|()| Exit::Success)
-}
 
 /// One page: the shared options once, then each subcommand with its own.
 pub fn man() -> Result<Exit> {

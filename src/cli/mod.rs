@@ -4,18 +4,22 @@
 //! follows a run on a terminal. `lists.rs` makes a subcommand of each list in `views`.
 
 pub mod arguments;
+mod check;
 mod choices;
 mod classes;
+mod completion;
 mod confined;
 pub mod console;
 mod doctor;
 mod failures;
+mod incident;
 mod inventory;
 mod jobs;
 mod launch;
 mod layout;
 mod lists;
 mod log;
+mod long_table;
 mod lookup;
 mod manual;
 mod node;
@@ -41,6 +45,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use self::arguments::{Command, CommandLine};
 pub use self::output::Format;
+use self::output::FormatFlag;
 use crate::classify::Classifier;
 use crate::pql::{self, Scope, Selectors};
 use crate::problem::{Problem, ProblemKind, Result, ResultExt};
@@ -56,7 +61,11 @@ pub struct Invocation {
 impl Invocation {
     /// The nodes that the selectors pick.
     pub async fn scope(&self) -> Result<Scope> {
-        self.session.scope(&self.selectors).await
+        let (scope, warnings) = self.session.scope_and_warnings(&self.selectors).await?;
+        for warning in warnings {
+            output::note(format_args!("warning: {warning}"));
+        }
+        Ok(scope)
     }
 
     async fn classifier(&self) -> Result<Arc<Classifier>> {
@@ -68,16 +77,20 @@ impl Invocation {
 }
 
 /// How a subcommand ends once it has said all there is to say.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     Success,
     Failed,
     Interrupted,
+    Checked(check::CheckState),
 }
 
 pub fn main() -> ExitCode {
     if let Some(code) = crate::transport::ssh::helper::run() {
         return code;
+    }
+    if completion::answer() {
+        return ExitCode::SUCCESS;
     }
     let words = match confined::words(std::env::args_os().collect()) {
         Ok(words) => words,
@@ -87,10 +100,18 @@ pub fn main() -> ExitCode {
         Ok(line) => line,
         Err(error) if error.use_stderr() => {
             output::note(error.to_string().trim_end());
+            if arguments::likely_subcommand(&words).is_some_and(|name| name == "check") {
+                let is_for_prometheus = words.iter().any(|word| word.to_string_lossy().ends_with("prometheus"));
+                return check::unknown(
+                    &error.to_string(),
+                    if is_for_prometheus { FormatFlag::Prometheus } else { FormatFlag::Table },
+                );
+            }
             return ProblemKind::Usage.exit_code().into();
         }
         Err(help) => help.exit(),
     };
+    let check_format = matches!(line.command, Some(Command::Check(_))).then(|| line.shared.format.unwrap_or_default());
     let ended = tokio::runtime::Runtime::new().or_failed("cannot start").and_then(|runtime| {
         let ended = runtime.block_on(dispatch(line));
         // Long enough for tasks to drop their temporary files, without waiting on a blocked read or name lookup.
@@ -101,7 +122,11 @@ pub fn main() -> ExitCode {
         Ok(Exit::Success) => ExitCode::SUCCESS,
         Ok(Exit::Failed) => ProblemKind::Failed.exit_code().into(),
         Ok(Exit::Interrupted) => ProblemKind::Interrupted.exit_code().into(),
-        Err(problem) => report(&problem),
+        Ok(Exit::Checked(state)) => state.into(),
+        Err(problem) => {
+            let code = report(&problem);
+            check_format.map_or(code, |format| check::unknown(&problem.cause, format))
+        }
     }
 }
 
@@ -122,10 +147,12 @@ async fn dispatch(CommandLine { command, node, shared }: CommandLine) -> Result<
     } else {
         option_names::in_console
     });
+    let format_flag = shared.format.unwrap_or_default();
+    let is_check = matches!(command, Some(Command::Check(_)));
     // Made on demand: the manual and completions must not depend on anyone's settings.
     let call = || {
         let selectors = Selectors::from(shared.selectors);
-        let format = shared.format.unwrap_or_default();
+        let format = if is_check { Format::Table } else { format_flag.try_into()? };
         selectors.query.iter().flat_map(|text| pql::advise_scope(text)).for_each(output::advise);
         let session = Session::open(shared.session.try_into()?)?;
         session.ask_with(Arc::new(launch::Keyboard::default()));
@@ -141,6 +168,11 @@ async fn dispatch(CommandLine { command, node, shared }: CommandLine) -> Result<
         Command::Node(args) => interruptible(node::run(args, &call()?)).await,
         Command::Scope(args) => interruptible(scope::run(args, &call()?)).await,
         Command::Failures(args) => interruptible(failures::run(args, &call()?)).await,
+        Command::Check(args) => {
+            let call = call()?;
+            interruptible(async { check::run(args, &call, format_flag).await.map(Exit::Checked) }).await
+        }
+        Command::Incident(args) => interruptible(incident::run(args, &call()?)).await,
         Command::List(args) => interruptible(lists::run(args, &call()?)).await,
         Command::Query(args) => interruptible(query::run(args, &call()?)).await,
         Command::Inventory(args) => interruptible(inventory::run(args, &call()?)).await,
@@ -150,7 +182,7 @@ async fn dispatch(CommandLine { command, node, shared }: CommandLine) -> Result<
         Command::Terraform(args) => interruptible(terraform::run(args, &call()?)).await,
         Command::Doctor(args) => interruptible(doctor::run(args, &call()?)).await,
 
-        Command::Completions { shell } => manual::completions(shell),
+        Command::Completions { shell } => completion::script(shell),
         Command::Man => manual::man(),
     }
 }

@@ -8,7 +8,6 @@ use crate::model::Table;
 use crate::pql::Scope;
 use crate::problem::{Problem, Result};
 use crate::text;
-use crate::triage::Flag;
 use crate::views::nodes::{LoadedNode, NodeSummary, find_node, shared_errors};
 
 #[derive(clap::Args)]
@@ -48,7 +47,8 @@ fn as_json(summary: &NodeSummary) -> serde_json::Value {
     let mut object = json!({
         "certname": node.certname,
         "status": summary.status,
-        "flags": Flag::of(node, summary.status, !summary.errors.is_empty()),
+        "flags": summary.flags,
+        "disabled": summary.disabled,
         "report_timestamp": node.report_timestamp,
         "failed_runs": summary.failed_runs,
         "errors": summary.errors,

@@ -13,14 +13,42 @@ use crate::source::Source;
 use crate::text;
 use crate::views::display::Clock;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
+    Table,
+    Json,
+    Csv,
+    Names,
+}
+
+/// What `--format` takes: a [`Format`], or the one that only `check` has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum FormatFlag {
     #[default]
     #[value(alias = "human")]
     Table,
     Json,
     Csv,
     Names,
+    Prometheus,
+}
+
+impl TryFrom<FormatFlag> for Format {
+    type Error = Problem;
+
+    fn try_from(flag: FormatFlag) -> Result<Self> {
+        Ok(match flag {
+            FormatFlag::Table => Self::Table,
+            FormatFlag::Json => Self::Json,
+            FormatFlag::Csv => Self::Csv,
+            FormatFlag::Names => Self::Names,
+            FormatFlag::Prometheus => {
+                return Err(
+                    Problem::usage("only `check` prints --format prometheus").next("Use table, json, csv or names.")
+                );
+            }
+        })
+    }
 }
 
 /// Flush it, through [`written`], when done.

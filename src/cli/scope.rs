@@ -40,6 +40,9 @@ pub async fn run(args: ScopeArgs, call: &Invocation) -> Result<Exit> {
             let scope = call.scope().await?;
             session.save_scope(&name, &description, &scope)?;
             output::note(text::fit(&format!("Saved {}: {scope}", name.trim()), 400));
+            if !call.selectors.below.is_empty() {
+                output::note("It names the lower versions that the fleet has today. Save it again to take in others.");
+            }
         }
         Verb::Delete { name } => session.delete_scope(&name)?,
         Verb::List => list(&session.saved_scopes()?, call.format)?,

@@ -1,7 +1,7 @@
 //! The flags that pick nodes.
 
 use crate::model::Status;
-use crate::pql::Selectors;
+use crate::pql::{Below, Selectors};
 
 /// The ids keep these apart from subcommands' own arguments of the same names.
 #[derive(clap::Args)]
@@ -26,13 +26,20 @@ pub struct SelectorFlags {
     /// Nodes whose catalog has this class
     #[arg(id = "selector_class", long = "class", value_name = "CLASS")]
     class: Option<String>,
+    /// Nodes whose fact, or package:NAME, is below this version; may be repeated
+    #[arg(id = "selector_below", long = "below", value_name = "PATH=VERSION", value_parser = below)]
+    below: Vec<Below>,
     /// Nodes in a saved scope
     #[arg(id = "selector_scope", long = "scope", value_name = "NAME")]
     saved: Option<String>,
 }
 
 impl From<SelectorFlags> for Selectors {
-    fn from(SelectorFlags { query, role, env, status, facts, class, saved }: SelectorFlags) -> Self {
-        Self { query, role, env, status, facts, class, saved }
+    fn from(SelectorFlags { query, role, env, status, facts, class, below, saved }: SelectorFlags) -> Self {
+        Self { query, role, env, status, facts, class, below, saved }
     }
+}
+
+fn below(text: &str) -> Result<Below, String> {
+    Below::parse(text).map_err(|problem| problem.to_string())
 }

@@ -1,8 +1,7 @@
 //! `pupdeck snapshot save` and `pupdeck snapshot diff`.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::Timestamp;
@@ -13,10 +12,9 @@ use super::{Exit, Format, Invocation, unmatched};
 use crate::model::Table;
 use crate::pql::{Entity, Query, SelectedColumn};
 use crate::problem::{Problem, Result, ResultExt};
-use crate::source::snapshot::Snapshot;
 use crate::source::snapshot::diff::{self, Comparison, Side, VOLATILE_FACTS};
 use crate::source::snapshot::save::{self, SaveProgress, SaveRequest, SaveStage};
-use crate::source::{Origin, Source, check_orderings};
+use crate::source::{Origin, check_orderings};
 use crate::text::{self, count_of};
 
 #[derive(clap::Args)]
@@ -94,8 +92,15 @@ async fn save(SaveArgs { file, since, force }: SaveArgs, call: &Invocation) -> R
     let source = call.session.source().await?;
     let scope = call.scope().await?;
     let since = since.map(|since| since.time(source.now()));
-    let request = SaveRequest { path: &file, scope: &scope, since, masked: !call.session.shows_secrets(), force };
-    let bar = Bar(ProgressBar::no_length().with_finish(ProgressFinish::AndClear));
+    let request = SaveRequest {
+        path: &file,
+        scope: &scope,
+        since,
+        masked: !call.session.shows_secrets(),
+        force,
+        attachments: Vec::new(),
+    };
+    let bar = Bar::new();
     let saved = save::save(&*source, request, &bar).await?;
     drop(bar);
     note(format_args!(
@@ -115,7 +120,13 @@ async fn save(SaveArgs { file, since, force }: SaveArgs, call: &Invocation) -> R
     }
 }
 
-struct Bar(ProgressBar);
+pub struct Bar(ProgressBar);
+
+impl Bar {
+    pub fn new() -> Self {
+        Self(ProgressBar::no_length().with_finish(ProgressFinish::AndClear))
+    }
+}
 
 impl SaveProgress for Bar {
     fn begin(&self, stage: SaveStage, rows: Option<usize>) {
@@ -139,19 +150,16 @@ async fn diff(DiffArgs { before, after, volatile, ignore }: DiffArgs, call: &Inv
     let unreported_after = call.session.settings().fleet.unreported_after;
     let usual = if volatile { &[] } else { VOLATILE_FACTS };
     let comparison = Comparison::new(unreported_after, usual.iter().copied().chain(ignore.iter().map(String::as_str)))?;
-    let (before, after) = tokio::try_join!(open(&before, call), open(&after, call))?;
+    let (before, after) = tokio::try_join!(call.session.other_snapshot(&before), call.session.other_snapshot(&after))?;
     warn_of_unlike_scopes(&before.origin(), &after.origin());
-    let side = |source| {
-        let source: &dyn Source = source;
-        call.selectors
-            .scope(&call.session.naming(), source.cutoff(unreported_after))
-            .map(|scope| Side { source, scope })
-    };
-    let scope = side(&*after)?.scope;
+    let (earlier_scope, _) = call.session.scope_in(before.clone(), &call.selectors).await?;
+    let (scope, _) = call.session.scope_in(after.clone(), &call.selectors).await?;
     check_orderings(&*before, &scope).await?;
     check_orderings(&*after, &scope).await?;
     let all_nodes = Query::of(Entity::Nodes).select([SelectedColumn::count()]);
-    let changes = comparison.run(side(&*before)?, side(&*after)?).await?;
+    let changes = comparison
+        .run(Side { source: &*before, scope: earlier_scope }, Side { source: &*after, scope: scope.clone() })
+        .await?;
     let nodes = changes.iter().map(|change| &change.certname).collect::<BTreeSet<_>>().len();
     let period = format!("between {:.0} and {:.0}", before.now(), after.now());
     let summary = match changes.len() {
@@ -176,12 +184,4 @@ fn warn_of_unlike_scopes(before: &Origin, after: &Origin) {
              shows as added or removed. Give selectors that both cover to compare like with like."
         ));
     }
-}
-
-async fn open(path: &Path, call: &Invocation) -> Result<Arc<dyn Source>> {
-    let path = path.to_owned();
-    let opened =
-        tokio::task::spawn_blocking(move || Snapshot::open(&path)).await.or_failed("cannot open a snapshot")?;
-    let snapshot = call.session.logged(Arc::new(opened?))?;
-    if call.session.shows_real_secrets()? { Ok(snapshot) } else { call.session.masked(snapshot) }
 }

@@ -23,7 +23,7 @@ use self::builder::{PlannedStep, StepBuilder};
 use self::command::CommandStep;
 use self::files::DownloadStep;
 pub use self::options::ExecOptions;
-use self::puppet::{PuppetRun, PuppetStep, SwitchStep};
+use self::puppet::{PuppetRun, PuppetStep, StatusStep, SwitchStep};
 use crate::bolt::parameters::ParameterValues;
 use crate::bolt::secrets::Secrets;
 use crate::model::value_text;
@@ -52,6 +52,7 @@ pub enum JobRequest {
         message: String,
     },
     Enable,
+    Status,
     Script {
         path: String,
         arguments: Vec<String>,
@@ -127,6 +128,7 @@ impl JobRequest {
             }
             Self::Disable { message } => Arc::new(SwitchStep::new(Some(message.clone()), &settings.puppet)),
             Self::Enable => Arc::new(SwitchStep::new(None, &settings.puppet)),
+            Self::Status => Arc::new(StatusStep::new(&settings.puppet)),
             Self::Script { path, arguments, env } => builder.script(path, arguments.clone(), options.with_env(env))?,
             Self::Upload { source, destination } => builder.upload(source, destination, options)?,
             Self::Download { source, destination } => {
@@ -171,6 +173,7 @@ impl JobRequest {
             Self::Apply { repo, run } => format!("apply --control-repo {}{}", repo.display(), run.as_flags()),
             Self::Disable { message } => format!("puppet disable {}", quoted(message)),
             Self::Enable => "puppet enable".into(),
+            Self::Status => "puppet status".into(),
             Self::Script { path, arguments, .. } => {
                 arguments.iter().fold(format!("script run {path}"), |title, word| format!("{title} {}", quoted(word)))
             }

@@ -9,6 +9,8 @@
 //!
 //! Start reading at `propose.rs`.
 
+mod causes;
+mod earlier;
 mod logins;
 mod prepare;
 mod proposal;
@@ -21,9 +23,10 @@ mod steps;
 mod summary;
 pub mod targets;
 
+pub use self::earlier::EarlierJob;
 pub use self::prepare::{Prepared, blocking, local_paths, was_noop};
 pub use self::proposal::{Answer, Confirmed, Consent, Placement, Proposal};
 pub use self::recorded::SecretSource;
 pub use self::request::{Defaults, Request, RolloutChoices, RunChoices, UnknownNodes};
-pub use self::resume::{RUN_AS_BY_DIALOG, RUN_AS_BY_FLAG, nodes_to_retry};
+pub use self::resume::{RUN_AS_BY_DIALOG, RUN_AS_BY_FLAG, is_operators_choice, nodes_to_retry};
 pub use self::summary::{SummaryLine, Topic};

@@ -182,6 +182,7 @@ impl Session {
                 reason,
                 query: draft.query,
                 request,
+                causes: None,
             },
             resumes: draft.resumes,
             first_steps: draft.first_steps,
@@ -194,7 +195,8 @@ impl Session {
 
     fn default_rollout(&self, draft: &Draft, steps: &[StepSpec], defaults: Defaults) -> Rollout {
         let plain = Rollout::all_at_once(draft.concurrency);
-        if defaults == Defaults::Shown {
+        // A question changes nothing, and a node that does not answer must not keep the others from being asked.
+        if defaults == Defaults::Shown || steps.iter().all(|step| step.action == StepSpec::STATUS) {
             return plain;
         }
         let mut rollout = draft.earlier.as_ref().map_or(plain, |(rollout, _)| rollout.clone());

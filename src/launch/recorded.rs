@@ -21,7 +21,7 @@ pub struct RecordedRequest {
     #[serde(alias = "request")]
     pub job: JobRequest,
     /// The names of the values that were taken out of the job.
-    withheld: Vec<String>,
+    pub withheld: Vec<String>,
     #[serde(alias = "places")]
     pub paths: LocalPaths,
 }

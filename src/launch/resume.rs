@@ -24,7 +24,7 @@ use crate::transport::{Sourced, Target};
 pub const RUN_AS_BY_FLAG: &str = "--run-as";
 pub const RUN_AS_BY_DIALOG: &str = "this dialog";
 
-pub(super) fn is_operators_choice(run_as: &Sourced<String>) -> bool {
+pub fn is_operators_choice(run_as: &Sourced<String>) -> bool {
     [RUN_AS_BY_FLAG, RUN_AS_BY_DIALOG].contains(&run_as.source.as_str())
 }
 
@@ -121,8 +121,8 @@ pub(super) async fn draft_retry(
         .next("Look at it, then include the unknown nodes in the retry."));
     }
     let mut selected: BTreeSet<usize> = failed.into_iter().collect();
-    // These cannot be resumed, so the retry is their only way on.
-    if record.obstacle(&steps).is_some() {
+    // Past an obstacle, the retry is their only way on. After a failed canary, the rest wait for its success.
+    if record.obstacle(&steps).is_some() || record.halted_at_canary() {
         selected.extend(record.unfinished());
     }
     selected.retain(|&node| is_selected(&steps, record.name(node)));
@@ -130,6 +130,9 @@ pub(super) async fn draft_retry(
 
     let mut draft = draft_again(session, &record, &nodes, choices).await;
     draft.query = Some(format!("retry of run {id}"));
+    if record.halted_at_canary() {
+        draft.warnings.push("the canary failed, so this covers the nodes that never started too".into());
+    }
     if !own_hosts.is_empty() {
         let names: BTreeSet<String> = selected.iter().map(|&node| record.name(node).to_owned()).collect();
         for (only, _) in draft.step_nodes.iter_mut().zip(&steps).filter(|(_, step)| step.hosts == Hosts::Selected) {

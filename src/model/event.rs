@@ -52,6 +52,18 @@ impl LogLevel {
     }
 }
 
+/// `File[/etc/motd]`, from a log source such as `/Stage[main]/Base/File[/etc/motd]/ensure`.
+pub fn resource_of_log(source: &str) -> Option<&str> {
+    let path = &source[..=source.rfind(']')?];
+    let mut depth = 0;
+    let (open, _) = path.char_indices().rev().find(|&(_, c)| {
+        depth += i32::from(c == ']') - i32::from(c == '[');
+        depth == 0
+    })?;
+    let start = path[..open].rfind('/').map_or(0, |slash| slash + 1);
+    Some(&path[start..])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -60,5 +72,13 @@ mod tests {
     fn an_unknown_status_keeps_its_word() {
         let statuses: Vec<EventStatus> = serde_json::from_str(r#"["failure", "odd"]"#).unwrap();
         assert_eq!(statuses, [EventStatus::Failure, EventStatus::Other("odd".into())]);
+    }
+
+    #[test]
+    fn a_log_source_names_its_resource() {
+        assert_eq!(super::resource_of_log("/Stage[main]/Base/File[/etc/a[1]]/ensure"), Some("File[/etc/a[1]]"));
+        assert_eq!(super::resource_of_log("Service[x]"), Some("Service[x]"));
+        assert_eq!(super::resource_of_log("Puppet"), None);
+        assert_eq!(super::resource_of_log("odd]"), None);
     }
 }

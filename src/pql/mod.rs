@@ -37,5 +37,8 @@ pub use parser::{MAX_LENGTH, parse, parse_filter};
 pub use pattern::escape_pattern;
 pub use printer::quote;
 pub use redact::redacted;
-pub use scope::{Cutoff, FactOrdering, Naming, OrderedFact, Scope, Selectors, alternatives, capitalised};
+pub use scope::{
+    Below, Cutoff, FactOrdering, HeldVersion, Naming, OrderedFact, Scope, Selectors, Versioned, alternatives,
+    capitalised,
+};
 pub use unit::{FactUnit, Quantity};

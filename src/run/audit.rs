@@ -6,10 +6,9 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
 use serde_json::{Value, json};
 
-use super::journal::RunRecord;
+use super::journal::{RunRecord, RunSummary};
 use crate::model::Table;
 use crate::problem::{Problem, Result, ResultExt};
-use crate::text;
 
 #[derive(Clone, Debug, Default)]
 pub struct AuditFilter {
@@ -33,11 +32,11 @@ impl AuditFilter {
     }
 
     /// A run counts for every moment from its start to its last event.
-    pub fn keeps(&self, record: &RunRecord) -> bool {
-        self.since.is_none_or(|since| record.updated >= since)
-            && self.until.is_none_or(|until| record.header.started < until)
-            && self.user.as_ref().is_none_or(|user| *user == record.header.user)
-            && (self.node.is_none() || self.nodes(record).next().is_some())
+    pub fn keeps(&self, run: &RunSummary) -> bool {
+        self.since.is_none_or(|since| run.updated >= since)
+            && self.until.is_none_or(|until| run.started < until)
+            && self.user.as_ref().is_none_or(|user| *user == run.user)
+            && (self.node.is_none() || run.names().any(|name| self.keeps_node(&name)))
     }
 
     /// The nodes of a run that the filter keeps.
@@ -72,12 +71,8 @@ fn whole_seconds(time: Timestamp) -> Value {
     format!("{time:.0}").into()
 }
 
-pub fn folded_targets(record: &RunRecord) -> String {
-    text::fold_names(record.header.targets.iter().map(|target| target.name.as_str())).join(", ")
-}
-
 /// One row for each run.
-pub fn runs_table<'a>(records: impl IntoIterator<Item = &'a RunRecord>) -> Table {
+pub fn runs_table(runs: impl IntoIterator<Item = impl AsRef<RunSummary>>) -> Table {
     let columns = [
         "id",
         "started",
@@ -92,30 +87,31 @@ pub fn runs_table<'a>(records: impl IntoIterator<Item = &'a RunRecord>) -> Table
         "targets",
         "ended",
     ];
-    let row = |record: &RunRecord| {
-        let header = &record.header;
+    let row = |run: &RunSummary| {
         vec![
-            json!(record.id),
-            whole_seconds(header.started),
-            json!(header.user),
-            json!(record.state().to_string()),
-            json!(record.nodes.len()),
-            json!(record.counts()),
-            json!(header.title),
-            json!(record.reason()),
-            json!(header.context),
-            json!(header.query),
-            json!(folded_targets(record)),
-            json!((!record.is_live()).then(|| whole_seconds(record.updated))),
+            json!(run.id),
+            whole_seconds(run.started),
+            json!(run.user),
+            json!(run.state.to_string()),
+            json!(run.target_count),
+            json!(run.counts),
+            json!(run.title),
+            json!(run.reason),
+            json!(run.context),
+            json!(run.query),
+            json!(run.targets.to_string()),
+            json!((!run.is_live()).then(|| whole_seconds(run.updated))),
         ]
     };
-    Table::new(&columns, records.into_iter().map(row))
+    Table::new(&columns, runs.into_iter().map(|run| row(run.as_ref())))
 }
 
 /// One row for each of these nodes.
 pub fn nodes_table<'a>(nodes: impl IntoIterator<Item = (&'a RunRecord, usize)>) -> Table {
-    let columns =
-        ["id", "started", "ended", "user", "target", "run_as", "job", "outcome", "detail", "reason", "context"];
+    let columns = [
+        "id", "started", "ended", "user", "target", "run_as", "job", "outcome", "detail", "reason", "context",
+        "verdict", "report",
+    ];
     let row = |(record, node): (&RunRecord, usize)| {
         let header = &record.header;
         let state = &record.nodes[node];
@@ -133,6 +129,8 @@ pub fn nodes_table<'a>(nodes: impl IntoIterator<Item = (&'a RunRecord, usize)>) 
             json!(state.ending.as_ref().map(|ending| &ending.reason)),
             json!(record.reason()),
             json!(header.context),
+            json!(state.ending.as_ref().and_then(|ending| ending.verdict.as_ref())),
+            json!(state.ending.as_ref().and_then(|ending| ending.report_hash.as_ref())),
         ]
     };
     Table::new(&columns, nodes.into_iter().map(row))

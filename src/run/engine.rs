@@ -44,6 +44,7 @@ impl Engine {
             request: job.request.clone(),
             steps: job.specs(),
             targets: job.targets.clone(),
+            causes: job.causes.clone(),
         };
         let positions = (0..job.targets.len()).collect();
         let writer = Writer::create(&self.journal, header)?;

@@ -14,6 +14,7 @@ use super::journal::{Journal, RunId, RunRecord};
 use super::scrollback::{OutputLine, Printer};
 use super::{Ending, results};
 use crate::problem::{Result, ResultExt};
+use crate::text::own_name::{without_own_name, without_times};
 use crate::text::{self, DiffLine};
 
 /// Only this much of each output is compared.
@@ -27,20 +28,48 @@ pub fn each_line(journal: &Journal, id: RunId, node: usize, mut each: impl FnMut
     Ok(())
 }
 
+/// What counts as the same output.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Likeness {
+    #[default]
+    Exact,
+    /// Apart from times and each node's own name.
+    Loose,
+}
+
+impl Likeness {
+    fn comparable(self, line: String, node: &str) -> String {
+        match self {
+            Self::Exact => line,
+            Self::Loose => without_times(&without_own_name(&line, node)).into_owned(),
+        }
+    }
+}
+
 /// Finds the nodes that ended the same way with the same output. It reads each node once, when it has ended.
 #[derive(Default)]
 pub struct Grouper {
+    likeness: Likeness,
     fingerprints: Vec<Option<Vec<u8>>>,
 }
 
 impl Grouper {
+    pub fn by(likeness: Likeness) -> Self {
+        Self { likeness, fingerprints: Vec::new() }
+    }
+
     /// The ended nodes, largest group first. Those that never started have no output to compare, so they come last.
     pub fn groups(&mut self, journal: &Journal, record: &RunRecord) -> Vec<Vec<usize>> {
         self.fingerprints.resize(record.nodes.len(), None);
         let mut groups: IndexMap<_, Vec<usize>> = IndexMap::new();
         for (node, (state, known)) in record.nodes.iter().zip(&mut self.fingerprints).enumerate() {
             let Some(Ending { outcome, reason, verdict, .. }) = state.ending.as_deref() else { continue };
-            let output = state.started.map(|_| &**known.get_or_insert_with(|| fingerprint(journal, record.id, node)));
+            let read = || match self.likeness {
+                _ if record.only_asks() => Vec::new(),
+                Likeness::Exact => fingerprint(journal, record.id, node),
+                Likeness::Loose => loose_fingerprint(journal, record, node),
+            };
+            let output = state.started.map(|_| &**known.get_or_insert_with(read));
             groups.entry((outcome, reason, verdict, output)).or_default().push(node);
         }
         let mut groups: Vec<_> = groups.into_values().collect();
@@ -64,16 +93,34 @@ fn fingerprint(journal: &Journal, id: RunId, node: usize) -> Vec<u8> {
     streams.into_iter().flat_map(|stream| stream.finish().as_ref().to_vec()).collect()
 }
 
+fn loose_fingerprint(journal: &Journal, record: &RunRecord, node: usize) -> Vec<u8> {
+    let mut streams = [(); 2].map(|()| digest::Context::new(&digest::SHA256));
+    let _ = each_line(journal, record.id, node, |line| {
+        let stream = &mut streams[usize::from(line.source == Frame::Stderr)];
+        if line.source == Frame::Cut {
+            stream.update(&node.to_le_bytes());
+        }
+        stream.update((Likeness::Loose.comparable(line.text, record.name(node)) + "\n").as_bytes());
+    });
+    streams.into_iter().flat_map(|stream| stream.finish().as_ref().to_vec()).collect()
+}
+
 /// What `node` printed, as changes to what `majority` printed.
-pub fn diff(journal: &Journal, id: RunId, majority: usize, node: usize) -> Result<Vec<DiffLine>> {
+pub fn diff(
+    journal: &Journal,
+    record: &RunRecord,
+    majority: usize,
+    node: usize,
+    likeness: Likeness,
+) -> Result<Vec<DiffLine>> {
     let head = |node| {
         let mut head = String::new();
         let keep = |line: OutputLine| {
             if head.len() < LONGEST_COMPARED {
-                head.extend([&line.text, "\n"]);
+                head.extend([&likeness.comparable(line.text, record.name(node)), "\n"]);
             }
         };
-        each_line(journal, id, node, keep).map(|()| head)
+        each_line(journal, record.id, node, keep).map(|()| head)
     };
     // A place is shown as a gap, and the first would stand between nothing.
     Ok(text::diff(&head(majority)?, &head(node)?).into_iter().skip(1).collect())
@@ -112,7 +159,15 @@ pub fn write_text(journal: &Journal, record: &RunRecord, detail: Detail, out: &m
     groups.sort_by_key(|nodes| record.nodes[nodes[0]].outcome().is_some_and(super::Outcome::is_failure));
     for nodes in groups {
         writeln!(out, "{}", heading(record, &nodes))?;
-        if detail == Detail::WithOutput {
+        if detail == Detail::WithOutput && record.only_asks() {
+            for &node in &nodes {
+                let name = text::safe_line(record.name(node));
+                let mut lines = Vec::new();
+                // Private output leaves the answer in the heading.
+                let _ = each_line(journal, record.id, node, |line| lines.push(line.text));
+                lines.iter().try_for_each(|line| writeln!(out, "  {name}  {line}"))?;
+            }
+        } else if detail == Detail::WithOutput {
             write_output(journal, record.id, nodes[0], out)?;
         }
         for &node in &nodes {
@@ -125,15 +180,15 @@ pub fn write_text(journal: &Journal, record: &RunRecord, detail: Detail, out: &m
 }
 
 /// The groups, numbered from the largest: its output, and then how each other one differs from it.
-pub fn write_diffs(journal: &Journal, record: &RunRecord, out: &mut dyn Write) -> io::Result<()> {
-    let groups = Grouper::default().groups(journal, record);
+pub fn write_diffs(journal: &Journal, record: &RunRecord, likeness: Likeness, out: &mut dyn Write) -> io::Result<()> {
+    let groups = Grouper::by(likeness).groups(journal, record);
     for (index, nodes) in groups.iter().enumerate() {
         writeln!(out, "group {}: {}", index + 1, heading(record, nodes))?;
         if index == 0 {
             write_output(journal, record.id, nodes[0], out)?;
         } else if record.nodes[nodes[0]].started.is_some() {
             // Output that cannot be read has been named as such under the first group.
-            let changes = diff(journal, record.id, groups[0][0], nodes[0]).unwrap_or_default();
+            let changes = diff(journal, record, groups[0][0], nodes[0], likeness).unwrap_or_default();
             for change in &changes {
                 writeln!(out, "{change}")?;
             }

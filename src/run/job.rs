@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::journal::CausesAtStart;
 use super::{Amount, HealthCheck, Spread, Step, StepSpec};
 use crate::text;
 use crate::transport::Target;
@@ -21,6 +22,8 @@ pub struct Job {
     pub query: Option<String>,
     /// What was asked for, without its secrets. The journal keeps it for `launch`, which alone knows its type.
     pub request: Option<serde_json::Value>,
+    /// Asked for at the last moment before the start.
+    pub causes: Option<CausesAtStart>,
 }
 
 impl Job {

@@ -60,6 +60,18 @@ impl RunRecord {
         self.positions(|node| node.next_step().is_some())
     }
 
+    /// Whether the canary kept all the other selected nodes from starting.
+    pub fn halted_at_canary(&self) -> bool {
+        let is_untouched =
+            |node: usize| self.nodes[node].started.is_none() || !is_selected(&self.header.steps, self.name(node));
+        let rest = self.unfinished();
+        self.halted.is_some()
+            && self.batch.is_some_and(|batch| batch.number == 0)
+            && !self.nodes_that(Standing::Failed).is_empty()
+            && !rest.is_empty()
+            && rest.into_iter().all(is_untouched)
+    }
+
     pub fn can_resume(&self) -> bool {
         !self.is_live() && !self.unfinished().is_empty() && self.obstacle(&self.header.steps).is_none()
     }

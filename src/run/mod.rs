@@ -8,6 +8,7 @@
 
 mod active;
 pub mod audit;
+pub mod changes;
 mod control;
 mod engine;
 pub mod groups;
@@ -16,6 +17,7 @@ mod job;
 pub mod journal;
 pub mod leftover;
 mod node;
+mod past;
 pub mod results;
 mod scheduler;
 pub mod scrollback;
@@ -23,7 +25,7 @@ mod spread;
 mod step;
 pub mod stretch;
 mod supervisor;
-mod syslog;
+pub mod syslog;
 
 pub use active::{ActiveRuns, Prompt, Question};
 pub use control::{FinishedRun, Run, StopLevel};
@@ -31,6 +33,7 @@ pub use engine::Engine;
 pub use health::HealthCheck;
 pub use job::{Job, Rollout};
 pub use node::{Captured, NodeProgress, NodeRun, Pane};
+pub use past::PastRuns;
 pub use spread::Spread;
 pub use step::{Abort, Ending, Hosts, OnFailure, Outcome, Step, StepResult, StepSpec};
 

@@ -207,7 +207,9 @@ impl NodeRun {
 
     /// Stores the private part of a result, and gives back the public part.
     pub(super) fn end_step(&mut self, StepResult { mut ending, value, with_output }: StepResult) -> Ending {
-        self.pane.0.result(&StoredOutput { value, with_output });
+        if let Some(part) = self.pane.0.result(&StoredOutput { value, with_output }) {
+            self.progress.writer.note(JournalEvent::Output { node: self.progress.node, part });
+        }
         ending.reason.truncate(ending.reason.floor_char_boundary(LONGEST_REASON));
         if let Some(fault) = self.pane.0.fault() {
             ending.reason = format!("{} (output lost: {fault})", ending.reason);

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::NodeRun;
+use crate::model::AgentLock;
 use crate::transport::{Failure, Login};
 
 pub(super) const UNCONFIRMED_STOP: &str = "could not confirm that the command ended";
@@ -33,7 +34,7 @@ pub trait Step: Send + Sync {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct StepSpec {
-    /// Bolt's name for it: `command`, `script`, `task`, `upload`, `download` or `apply`.
+    /// Bolt's name for it: `command`, `script`, `task`, `upload`, `download` or `apply`. pupdeck adds a few.
     pub action: String,
     pub object: String,
     /// What else identifies the step, such as the digest of its files. A resumed run must find the same.
@@ -50,6 +51,11 @@ pub struct StepSpec {
 }
 
 impl StepSpec {
+    /// The action of a Puppet run.
+    pub const APPLY: &str = "apply";
+    /// The action of a step whose answer is its ending's reason, and whose output is one line of details.
+    pub const STATUS: &str = "status";
+
     pub fn new(action: &str, object: impl Into<String>) -> Self {
         Self { action: action.into(), object: object.into(), ..Self::default() }
     }
@@ -133,9 +139,14 @@ pub struct Ending {
     /// Its steps went well, but its health check did not pass.
     #[serde(rename = "unhealthy", skip_serializing_if = "std::ops::Not::not")]
     pub is_unhealthy: bool,
+    /// As the step left it, if it looked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub puppet_lock: Option<AgentLock>,
 }
 
 impl Ending {
+    pub const RECOVERED: &str = "recovered";
+
     pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
         Self { outcome, reason: reason.into(), ..Self::default() }
     }

@@ -28,6 +28,8 @@ use crate::demo::Demo;
 use crate::policy::Policy;
 use crate::problem::{Result, ResultExt};
 use crate::run::ActiveRuns;
+use crate::run::journal::RunIndex;
+use crate::source::snapshot::Bundle;
 use crate::transport::{Prompter, Secret, Transport, Unattended};
 
 /// Cheap to clone. Opening one reads only pupdeck's own small files; the source waits until it is asked for.
@@ -50,6 +52,9 @@ struct Site {
     demo: OnceLock<Result<Arc<Demo>>>,
     transport: OnceCell<Arc<dyn Transport>>,
     active_runs: ActiveRuns,
+    run_index: OnceLock<RunIndex>,
+    /// If the snapshot is one.
+    bundle: Option<Bundle>,
     prompter: watch::Sender<Arc<dyn Prompter>>,
     answers: Mutex<HashMap<String, Secret>>,
     /// The demo's state folder, which goes with the last clone.
@@ -77,9 +82,14 @@ impl Session {
             scratch = Some(folder);
         }
         let rules = if options.demo { Policy::unrestricted() } else { Policy::load() };
-        let policy = policy::tightened(rules, &options, &context);
+        let mut policy = policy::tightened(rules, &options, &context);
         let show_secrets = options.show_secrets;
+        let bundle = options.snapshot.as_deref().map(Bundle::unpack).transpose()?.flatten();
+        if bundle.is_some() {
+            policy = policy.read_only("an incident's bundle is open".to_owned());
+        }
         let site = Site {
+            bundle,
             options,
             file,
             context,
@@ -91,6 +101,7 @@ impl Session {
             demo: OnceLock::new(),
             transport: OnceCell::new(),
             active_runs,
+            run_index: OnceLock::new(),
             prompter: watch::Sender::new(Arc::new(Unattended)),
             answers: Mutex::default(),
             _scratch: scratch,
@@ -112,6 +123,10 @@ impl Session {
 
     pub fn context(&self) -> &Context {
         &self.site.context
+    }
+
+    pub fn bundle(&self) -> Option<&Bundle> {
+        self.site.bundle.as_ref()
     }
 
     pub fn is_demo(&self) -> bool {

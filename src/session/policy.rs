@@ -4,6 +4,7 @@ use super::{Options, Session};
 use crate::config::Context;
 use crate::policy::Policy;
 use crate::problem::{Result, UserOption};
+use crate::run::syslog;
 
 impl Session {
     /// Governs the session's own fleet. The demo's is simulated, so the machine's rules do not apply to it.
@@ -35,6 +36,9 @@ impl Session {
     pub fn with_secrets(&self, shown: bool) -> Result<Self> {
         if shown {
             self.policy().allow_secrets()?;
+            if !self.shows_secrets && !self.is_demo() {
+                syslog::revealed_secrets(self.policy().user(), self.context().name.as_deref());
+            }
         }
         Ok(Self { site: self.site.clone(), shows_secrets: shown })
     }

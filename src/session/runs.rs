@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Session;
 use crate::problem::Result;
-use crate::run::ActiveRuns;
-use crate::run::journal::Journal;
+use crate::run::journal::{Journal, RunIndex};
+use crate::run::{ActiveRuns, PastRuns};
 use crate::transport::ssh::Ssh;
 use crate::transport::{Prompter, Secret, Transport};
 
@@ -59,6 +59,24 @@ impl Session {
     }
 
     pub fn journal(&self) -> Journal {
-        Journal::new(self.policy(), &self.paths().state_dir)
+        match self.bundle() {
+            Some(bundle) => Journal::of_copies(bundle.runs.path()),
+            None => Journal::new(self.policy(), &self.paths().state_dir),
+        }
+    }
+
+    /// A confined account writes no files, so its index lasts only as long as the process.
+    pub fn run_index(&self) -> RunIndex {
+        let is_kept = self.policy().allow_local_paths().is_ok() && self.bundle().is_none();
+        let file = is_kept.then(|| self.paths().state_dir.join("run-index"));
+        self.site.run_index.get_or_init(|| RunIndex::new(self.journal(), file)).clone()
+    }
+
+    /// The runs of this context, or all those in a bundle.
+    pub fn past_runs(&self) -> PastRuns {
+        match self.bundle() {
+            Some(_) => PastRuns::all(self.run_index()),
+            None => PastRuns::in_context(self.run_index(), self.context().name.clone()),
+        }
     }
 }

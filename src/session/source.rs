@@ -1,6 +1,6 @@
 //! Where the session reads its fleet, and which nodes of it the selectors mean.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -14,7 +14,7 @@ use crate::pql::{Cutoff, Naming, Scope, Selectors};
 use crate::problem::{Problem, Result, ResultExt, UserOption};
 use crate::source::mask::Masked;
 use crate::source::puppetdb::{Passage, PuppetDb};
-use crate::source::queries::ScopedSource;
+use crate::source::queries::{ScopedSource, held_versions};
 use crate::source::snapshot::Snapshot;
 use crate::source::{self, Logged, Source};
 use crate::transport::Prompter;
@@ -51,7 +51,7 @@ impl Session {
 
     /// These nodes of the source, as this session's settings see them.
     pub fn fleet(&self, source: Arc<dyn Source>, scope: Scope) -> ScopedSource {
-        ScopedSource::new(source, scope, self.settings())
+        ScopedSource::new(source, scope, self.settings()).with_locks(Arc::new(self.past_runs()))
     }
 
     /// For tests of a source that is slow on cue. It must come before any query.
@@ -80,6 +80,17 @@ impl Session {
         Ok(Arc::new(self.puppetdb(&self.discover().connection?)?))
     }
 
+    /// One to compare with, masked as the session's own source is.
+    pub async fn other_snapshot(&self, path: &Path) -> Result<Arc<dyn Source>> {
+        self.policy().allow_local_paths()?;
+        let path = path.to_owned();
+        let snapshot = tokio::task::spawn_blocking(move || Snapshot::open(&path))
+            .await
+            .or_failed("cannot open the snapshot")??;
+        let source = self.logged(Arc::new(snapshot))?;
+        if self.shows_real_secrets()? { Ok(source) } else { self.masked(source) }
+    }
+
     pub fn puppetdb(&self, connection: &PuppetDbConnection) -> Result<PuppetDb> {
         let Some(hops) = &connection.via else { return PuppetDb::new(connection) };
         let tunnel = Tunnel::new(self.ssh(), self.policy().tunnel_permit(), hops)?;
@@ -99,7 +110,7 @@ impl Session {
         Ok(Arc::new(Masked::new(source, self.secret_names()?)))
     }
 
-    pub(super) fn secret_names(&self) -> Result<RegexSet> {
+    pub fn secret_names(&self) -> Result<RegexSet> {
         self.settings().secrets.names().or_usage("the [secrets] patterns")
     }
 
@@ -121,20 +132,46 @@ impl Session {
         Naming { role_fact: fleet.role_fact.clone(), environment_fact: fleet.environment_fact.clone() }
     }
 
-    /// A checked scope. It opens the source only for a status, which needs its clock, or for an ordered fact.
+    /// A checked scope. It opens the source only for a status, which needs its clock, a version or an ordered fact.
     pub async fn scope(&self, selectors: &Selectors) -> Result<Scope> {
+        Ok(self.scope_and_warnings(selectors).await?.0)
+    }
+
+    pub async fn scope_and_warnings(&self, selectors: &Selectors) -> Result<(Scope, Vec<String>)> {
         let after = self.settings().fleet.unreported_after;
         let saved = selectors.saved.as_deref().map(|name| self.saved_scope(name)).transpose()?.map(|saved| saved.entry);
         let mut filters = selectors.query.iter().chain(saved.as_ref().map(|saved| &saved.query));
         let may_test_status = !selectors.status.is_empty() || filters.any(|text| text.contains("status"));
-        let cutoff = if may_test_status { self.source().await?.cutoff(after) } else { Cutoff::live(after) };
+        let found = if may_test_status || !selectors.below.is_empty() {
+            self.scope_in(self.source().await?, selectors).await?
+        } else {
+            (self.fixed_scope(selectors, Cutoff::live(after))?, Vec::new())
+        };
+        self.check_scope(&found.0).await?;
+        Ok(found)
+    }
+
+    /// The selectors' nodes in any source, by its clock and its versions, with any warnings.
+    pub async fn scope_in(&self, source: Arc<dyn Source>, selectors: &Selectors) -> Result<(Scope, Vec<String>)> {
+        let fleet = self.fleet(source, Scope::default());
+        let mut scope = self.fixed_scope(selectors, fleet.moving_cutoff())?;
+        let mut warnings = Vec::new();
+        for below in &selectors.below {
+            let held = held_versions(&fleet, &below.subject).await?;
+            scope = scope.and(below.scope(&held)?);
+            warnings.extend(below.epoch_warning(&held));
+        }
+        Ok((scope, warnings))
+    }
+
+    fn fixed_scope(&self, selectors: &Selectors, cutoff: Cutoff) -> Result<Scope> {
+        let saved = selectors.saved.as_deref().map(|name| self.saved_scope(name)).transpose()?.map(|saved| saved.entry);
         let mut scope = selectors.scope(&self.naming(), cutoff)?;
         if let Some(saved) = saved {
             let label = format!("scope {}", saved.name);
             let nodes = Scope::read(&saved.query, Some(cutoff)).map_err(|error| Problem::from(error).within(&label))?;
             scope = nodes.labelled(label).and(scope);
         }
-        self.check_scope(&scope).await?;
         Ok(scope)
     }
 

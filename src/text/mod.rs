@@ -8,9 +8,11 @@ pub mod file;
 mod fold;
 mod human;
 mod json;
+pub mod own_name;
 mod safe;
 pub mod secrets;
 pub mod url_password;
+pub mod version;
 mod wrap;
 
 pub use diff::{DiffLine, diff};

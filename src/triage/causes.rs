@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use super::survey::TroubledNode;
 use super::wording::{Fingerprint, ParsedMessage};
-use super::{CommonAttribute, FailureSurvey, Flag, PuppetError};
-use crate::model::Status;
+use super::{CommonAttribute, Cure, FailureSurvey, Flag, PuppetError};
+use crate::model::{DisabledNodes, Status};
 use crate::source::queries::tally;
 
 #[derive(Clone, Debug)]
@@ -22,6 +22,8 @@ pub struct Cause {
     pub since: Option<Timestamp>,
     /// Filled in from [`in_common`](super::in_common).
     pub in_common: Option<Vec<CommonAttribute>>,
+    /// Filled in from [`cures`](super::cures).
+    pub cure: Option<Cure>,
 }
 
 #[derive(Clone, Debug)]
@@ -49,7 +51,7 @@ impl FailureSurvey {
             let (nodes, values) = groups.entry(reading.shape).or_default();
             values.push(reading.values);
             if nodes.last().is_none_or(|last| last.certname != node.run.certname) {
-                nodes.push(AffectedNode::new(node, fault, cutoff));
+                nodes.push(AffectedNode::new(node, fault, cutoff, &self.disabled));
             }
         }
         let cause = |(shape, (nodes, values)): (Fingerprint, (_, Vec<_>))| Cause {
@@ -58,6 +60,7 @@ impl FailureSurvey {
             nodes,
             since: None,
             in_common: None,
+            cure: None,
         };
         let mut causes: Vec<Cause> = groups.into_iter().map(cause).collect();
         causes.sort_by_key(|cause| Reverse(cause.nodes.len()));
@@ -69,7 +72,7 @@ impl FailureSurvey {
         let affected = |node: &TroubledNode| {
             let has_shape =
                 |fault: &&PuppetError| fault.wording(&node.run.certname, node.role.as_deref()).can_read_as(shape);
-            Some(AffectedNode::new(node, node.run.faults.iter().find(has_shape)?, cutoff))
+            Some(AffectedNode::new(node, node.run.faults.iter().find(has_shape)?, cutoff, &self.disabled))
         };
         self.troubled.values().filter_map(|node| affected(node)).collect()
     }
@@ -86,14 +89,14 @@ fn best_readings(choices: Vec<Vec<ParsedMessage<'_>>>) -> Vec<ParsedMessage<'_>>
 }
 
 impl AffectedNode {
-    fn new(node: &TroubledNode, fault: &PuppetError, cutoff: Timestamp) -> Self {
+    fn new(node: &TroubledNode, fault: &PuppetError, cutoff: Timestamp, disabled: &DisabledNodes) -> Self {
         Self {
             certname: node.run.certname.clone(),
             role: node.role.clone(),
             report: node.run.hash.clone(),
             reported: node.run.ended,
             status: if node.run.ended < cutoff { Status::Unreported } else { node.run.status },
-            flags: node.flags(cutoff),
+            flags: node.flags(cutoff, disabled),
             fault: fault.clone(),
         }
     }

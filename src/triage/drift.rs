@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::model::EventStatus;
 use crate::problem::Result;
 use crate::source::queries::{EventFilter, ManifestLocation, ResourceEvent, ScopedSource};
+use crate::text::own_name::without_own_name;
 
 #[derive(Clone, Debug)]
 pub struct Drift {
@@ -35,7 +36,7 @@ pub async fn drift(scoped: &ScopedSource) -> Result<Vec<Drift>> {
     let mut by_resource: BTreeMap<String, Vec<ResourceEvent>> = BTreeMap::new();
     // A container "would have triggered refresh" only because of a resource in it.
     for event in events.into_iter().filter(|event| !matches!(event.resource_type.as_str(), "Class" | "Stage")) {
-        by_resource.entry(event.resource()).or_default().push(event);
+        by_resource.entry(without_own_name(&event.resource(), &event.certname)).or_default().push(event);
     }
     let mut drifts: Vec<Drift> = by_resource.into_iter().map(|(resource, events)| gather(resource, events)).collect();
     drifts.sort_by_key(|drift| Reverse(drift.nodes.len()));
@@ -49,7 +50,13 @@ pub fn held_back(resource: Option<(String, String)>) -> EventFilter {
 
 fn gather(resource: String, events: Vec<ResourceEvent>) -> Drift {
     let place = events[0].place();
-    let filter = held_back(Some((events[0].resource_type.clone(), events[0].resource_title.clone())));
+    let ResourceEvent { resource_type, resource_title, certname, .. } = &events[0];
+    // A title that is on one node only, or the same on all, keeps the name that it holds.
+    let (resource, title) = match events.iter().all(|event| event.resource_title == *resource_title) {
+        true => (events[0].resource(), resource_title.clone()),
+        false => (resource, without_own_name(resource_title, certname)),
+    };
+    let filter = held_back(Some((resource_type.clone(), title)));
     let nodes = events.iter().map(|event| event.certname.clone()).collect();
     let mut alike: IndexMap<(String, Value, Value), BTreeSet<String>> = IndexMap::new();
     for ResourceEvent { property, old_value, new_value, certname, .. } in events {

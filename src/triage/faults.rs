@@ -8,10 +8,10 @@ use serde::Deserialize;
 use super::error_summary;
 use super::wording::MessagePattern;
 use crate::config::triage::ErrorPatterns;
-use crate::model::{CacheUse, LogLevel, ReportStatus, Status};
+use crate::model::{CacheUse, LogLevel, ReportStatus, Status, resource_of_log};
 use crate::pql::Expr;
 use crate::problem::Result;
-use crate::source::queries::{ManifestLocation, ScopedSource, in_any_state, name_lists, reference};
+use crate::source::queries::{ManifestLocation, ScopedSource, in_any_state, latest, name_lists, reference};
 
 /// A run with more has one trouble repeated, and would bury every other node's.
 const MOST_FAULTS: usize = 25;
@@ -86,32 +86,31 @@ struct Event {
 impl Logs {
     /// Without Facter's errors, which leave the catalog whole, and those that the site ignores.
     pub fn into_errors(self, ignored: &ErrorPatterns) -> impl Iterator<Item = PuppetError> {
-        self.data.into_iter().flatten().filter_map(|line| {
+        let is_own = |source: &str, message: &str| source != "Facter" && !message.starts_with("Facter");
+        self.into_level(LogLevel::Error, move |source, message| is_own(source, message) && !ignored.is_match(message))
+    }
+
+    /// Without those that only follow from a failure.
+    fn into_warnings(self) -> impl Iterator<Item = PuppetError> {
+        const ECHOES: [&str; 2] = ["Skipping because of failed dependencies", "Not using cache on failed catalog"];
+        self.into_level(LogLevel::Warning, |_, message| !ECHOES.contains(&message))
+    }
+
+    /// `keeps` is given a line's source and message.
+    fn into_level(self, level: LogLevel, keeps: impl Fn(&str, &str) -> bool) -> impl Iterator<Item = PuppetError> {
+        self.data.into_iter().flatten().filter_map(move |line| {
             let source = line.source.unwrap_or_default();
             let message = line.message.unwrap_or_default();
-            let is_error = LogLevel::of(line.level.as_deref()?) == LogLevel::Error;
-            if !is_error || source == "Facter" || message.starts_with("Facter") || ignored.is_match(&message) {
+            if LogLevel::of(line.level.as_deref()?) != level || !keeps(&source, &message) {
                 return None;
             }
-            let resource = resource_of(&source);
+            let resource = resource_of_log(&source).map(|name| error_summary::clip(name).to_owned());
             let summary = resource
                 .as_ref()
                 .map_or_else(|| error_summary::of_log(&message), |name| error_summary::of_event(&message, name));
             Some(PuppetError::new(&message, summary, resource, ManifestLocation { file: line.file, line: line.line }))
         })
     }
-}
-
-/// `File[/etc/motd]`, from a log source such as `/Stage[main]/Base/File[/etc/motd]/ensure`.
-fn resource_of(source: &str) -> Option<String> {
-    let path = &source[..=source.rfind(']')?];
-    let mut depth = 0;
-    let (open, _) = path.char_indices().rev().find(|&(_, c)| {
-        depth += i32::from(c == ']') - i32::from(c == '[');
-        depth == 0
-    })?;
-    let start = path[..open].rfind('/').map_or(0, |slash| slash + 1);
-    Some(error_summary::clip(&path[start..]).into())
 }
 
 impl PuppetError {
@@ -205,6 +204,25 @@ async fn runs_where(scoped: &ScopedSource, filter: Expr) -> Result<Vec<FailedRun
     Ok(runs)
 }
 
+/// The latest runs that logged warnings, with those as their faults.
+pub(super) async fn warned_runs(scoped: &ScopedSource) -> Result<Vec<FailedRun>> {
+    const MOST_WARNINGS: usize = 200;
+    let text = "reports[certname, hash, end_time, status, noop, noop_pending, logs] {}";
+    let mut runs = Vec::new();
+    let take = |ReportRow { certname, hash, end_time, status, noop, noop_pending, logs, .. }| {
+        let mut seen = HashSet::new();
+        let warnings = logs.into_iter().flat_map(Logs::into_warnings);
+        let faults: Vec<_> =
+            warnings.filter(|warning| seen.insert(warning.summary.clone())).take(MOST_WARNINGS).collect();
+        if !faults.is_empty() {
+            let status = Status::of_run(status, noop, noop_pending);
+            runs.push(FailedRun { certname, hash, ended: end_time, status, noop: false, cached: false, faults });
+        }
+    };
+    scoped.source.each(&scoped.query(text, latest())?, take).await?;
+    Ok(runs)
+}
+
 impl ReportRow {
     fn into_run(self, ignored: &ErrorPatterns) -> FailedRun {
         let events = self.resource_events.and_then(|events| events.data).into_iter().flatten();
@@ -232,16 +250,4 @@ pub(super) fn plainly_troubled() -> Expr {
 /// The same test on a report that is at hand.
 pub(super) fn is_plainly_troubled(status: Option<ReportStatus>, cache: Option<CacheUse>) -> bool {
     status == Some(ReportStatus::Failed) || cache == Some(CacheUse::OnFailure)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_log_source_names_its_resource() {
-        let resource = |source| super::resource_of(source);
-        assert_eq!(resource("/Stage[main]/Base/File[/etc/a[1]]/ensure").unwrap(), "File[/etc/a[1]]");
-        assert_eq!(resource("Service[x]").unwrap(), "Service[x]");
-        assert_eq!(resource("Puppet"), None);
-        assert_eq!(resource("odd]"), None);
-    }
 }

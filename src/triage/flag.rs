@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::{CacheUse, Node, ReportStatus, Status};
+use crate::model::{CacheUse, DisabledNodes, Node, ReportStatus, Status};
 
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, strum::Display, strum::IntoStaticStr)]
@@ -15,13 +15,15 @@ pub enum Flag {
     Errors,
     Silent,
     Never,
+    Disabled,
 }
 
 impl Flag {
     /// Worst first. `has_errors` is about the log of the node's latest run.
-    pub fn of(node: &Node, status: Status, has_errors: bool) -> Vec<Self> {
+    pub fn of(node: &Node, status: Status, has_errors: bool, disabled: &DisabledNodes) -> Vec<Self> {
+        let disabled = disabled.of(&node.certname, node.report_timestamp).is_some();
         if node.report_timestamp.is_none() {
-            return vec![Self::Never];
+            return [Self::Never].into_iter().chain(disabled.then_some(Self::Disabled)).collect();
         }
         let signs = FlagInputs {
             failed: node.latest_report_status == Some(ReportStatus::Failed),
@@ -29,6 +31,7 @@ impl Flag {
             cached: node.cached_catalog_status == Some(CacheUse::OnFailure),
             has_faults: has_errors,
             silent: status == Status::Unreported,
+            disabled,
         };
         signs.flags()
     }
@@ -41,6 +44,7 @@ impl Flag {
             Self::Errors => "logged an error in a run that did not fail",
             Self::Silent => "stopped reporting",
             Self::Never => "never reported",
+            Self::Disabled => "had Puppet disabled",
         }
     }
 }
@@ -51,17 +55,19 @@ pub(super) struct FlagInputs {
     pub cached: bool,
     pub has_faults: bool,
     pub silent: bool,
+    pub disabled: bool,
 }
 
 impl FlagInputs {
     pub fn flags(self) -> Vec<Flag> {
-        let Self { failed, noop, cached, has_faults, silent } = self;
+        let Self { failed, noop, cached, has_faults, silent, disabled } = self;
         let tests = [
             (Flag::FailedSilent, failed && silent),
             (Flag::NoopFailed, failed && noop),
             (Flag::Cached, cached),
             (Flag::Errors, has_faults && !failed && !cached),
             (Flag::Silent, silent && !failed),
+            (Flag::Disabled, disabled),
         ];
         tests.into_iter().filter_map(|(flag, holds)| holds.then_some(flag)).collect()
     }

@@ -11,6 +11,7 @@ use crate::model::{EventStatus, value_text};
 use crate::pql::{Expr, Path};
 use crate::problem::Result;
 use crate::source::queries::{EventFilter, ResourceEvent, ScopedSource, fact_values, tally};
+use crate::text::version::VersionOrder;
 use crate::text::{count_of, natural_order};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,6 +20,8 @@ pub enum VersionSource {
     CodeVersion,
     /// The `ensure` of the package resource with this title.
     Package(String),
+    /// The newest version of this package in the inventory.
+    Installed(String),
     Fact(Path),
 }
 
@@ -27,6 +30,7 @@ impl fmt::Display for VersionSource {
         match self {
             Self::CodeVersion => f.write_str("code version"),
             Self::Package(title) => write!(f, "Package[{title}]"),
+            Self::Installed(name) => write!(f, "package:{name}"),
             Self::Fact(path) => write!(f, "fact {path}"),
         }
     }
@@ -113,7 +117,7 @@ fn is_version(value: &str) -> bool {
 }
 
 fn is_newer(value: &str, than: &str) -> bool {
-    natural_order(value, than).is_gt()
+    VersionOrder::Dpkg.compare(value, than).is_gt()
 }
 
 fn doubt(nodes: &[RolloutNode], subject: &VersionSource) -> Option<String> {
@@ -129,14 +133,17 @@ fn doubt(nodes: &[RolloutNode], subject: &VersionSource) -> Option<String> {
                 count_of(count, "node")
             )),
         },
-        VersionSource::Package(_) => match count(|_, ensure| matches!(ensure, "installed" | "present" | "latest")) {
-            0 => None,
-            count => Some(format!(
-                "On {} the catalog names no version of this package, so the installed one is not known here.",
-                count_of(count, "node")
-            )),
-        },
-        VersionSource::Fact(_) => None,
+        VersionSource::Package(title) => {
+            match count(|_, ensure| matches!(ensure, "installed" | "present" | "latest")) {
+                0 => None,
+                count => Some(format!(
+                    "On {} the catalog names no version of this package, so the installed one is not known here. \
+                 Where agents send a package inventory, follow package:{title}.",
+                    count_of(count, "node")
+                )),
+            }
+        }
+        VersionSource::Installed(_) | VersionSource::Fact(_) => None,
     }
 }
 
@@ -162,7 +169,10 @@ fn likely_target(nodes: &[RolloutNode], subject: &VersionSource) -> Option<Strin
         }
         values().max_by_key(|value| first_seen[value])
     } else {
-        values().filter(|value| is_version(value)).max_by(|a, b| natural_order(a, b)).or_else(|| values().next())
+        values()
+            .filter(|value| is_version(value))
+            .max_by(|a, b| VersionOrder::Dpkg.compare(a, b))
+            .or_else(|| values().next())
     };
     target.map(Into::into)
 }
@@ -171,7 +181,7 @@ async fn values(scoped: &ScopedSource, subject: &VersionSource) -> Result<HashMa
     #[derive(Deserialize)]
     struct Row {
         certname: String,
-        #[serde(default, alias = "configuration_version", alias = "parameters.ensure")]
+        #[serde(default, alias = "configuration_version", alias = "parameters.ensure", alias = "version")]
         value: Value,
     }
     let by_node = |rows: Vec<Row>| rows.into_iter().map(|row| (row.certname, row.value)).collect::<HashMap<_, _>>();
@@ -179,6 +189,12 @@ async fn values(scoped: &ScopedSource, subject: &VersionSource) -> Result<HashMa
         VersionSource::Fact(path) => Ok(fact_values(scoped, path).await?.into_iter().collect()),
         VersionSource::CodeVersion => {
             scoped.rows("reports[certname, configuration_version] { latest_report? = true }", None).await.map(by_node)
+        }
+        VersionSource::Installed(name) => {
+            let text = "package_inventory[certname, version] {}";
+            let mut rows: Vec<Row> = scoped.rows(text, Expr::equals("package_name", name)).await?;
+            rows.sort_by(|a, b| VersionOrder::Dpkg.compare(&value_text(&a.value), &value_text(&b.value)));
+            Ok(by_node(rows))
         }
         VersionSource::Package(title) => {
             let wanted = r#"resources[certname, parameters.ensure ] { type = "Package" and exported = false }"#;

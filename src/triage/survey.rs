@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use super::faults::{self, FailedRun};
 use super::flag::FlagInputs;
 use super::{ErrorLogs, Flag};
-use crate::model::{Node, Status};
+use crate::model::{DisabledNodes, Node, Status};
 use crate::pql::{Expr, Scope};
 use crate::problem::Result;
 use crate::source::queries::{LONGEST_LIST, ScopedSource, in_any_state};
@@ -28,6 +28,7 @@ pub struct FailureSurvey {
     logs: Option<ErrorLogs>,
     /// When each run ended that the latest refresh was the first to see.
     arrivals: Vec<Timestamp>,
+    pub(super) disabled: Arc<DisabledNodes>,
 }
 
 #[derive(Debug)]
@@ -73,6 +74,14 @@ impl FailureSurvey {
         survey.with_logs(scoped, logs).await
     }
 
+    /// With the warnings of the latest runs in the place of faults.
+    pub async fn of_warnings(scoped: &ScopedSource) -> Result<Self> {
+        let (roles, runs) = tokio::try_join!(scoped.roles(None), faults::warned_runs(scoped))?;
+        let mut survey = Self::default();
+        survey.keep(with_roles(runs, roles));
+        Ok(survey)
+    }
+
     /// One node's latest run, whatever its status.
     pub async fn of_node(scoped: &ScopedSource, node: &Node) -> Result<Self> {
         let mut survey = Self::default();
@@ -112,12 +121,13 @@ impl FailureSurvey {
             faults::is_plainly_troubled(node.latest_report_status, node.cached_catalog_status) || logs.has_error(hash)
         });
         self.add(scoped, troubled.filter_map(|(node, _)| latest_report(node)).collect()).await?;
+        self.disabled = scoped.disabled_nodes().await;
         Ok((Self { logs: Some(logs.clone()), ..self }, SurveyedNodes { scope: scoped.scope.clone(), nodes, logs }))
     }
 
     async fn with_logs(mut self, scoped: &ScopedSource, logs: ErrorLogs) -> Result<Self> {
         self.add(scoped, logs.with_errors().collect()).await?;
-        Ok(Self { logs: Some(logs), ..self })
+        Ok(Self { logs: Some(logs), disabled: scoped.disabled_nodes().await, ..self })
     }
 
     /// Fetches those of these reports, each a hash and a certname, whose nodes are not known to be troubled.
@@ -135,9 +145,18 @@ impl FailureSurvey {
 }
 
 impl TroubledNode {
-    pub fn flags(&self, cutoff: Timestamp) -> Vec<Flag> {
+    pub fn flags(&self, cutoff: Timestamp, disabled: &DisabledNodes) -> Vec<Flag> {
         let FailedRun { status, noop, cached, ended, .. } = self.run;
-        FlagInputs { failed: status == Status::Failed, noop, cached, has_faults: true, silent: ended < cutoff }.flags()
+        let disabled = disabled.of(&self.run.certname, Some(ended)).is_some();
+        FlagInputs {
+            failed: status == Status::Failed,
+            noop,
+            cached,
+            has_faults: true,
+            silent: ended < cutoff,
+            disabled,
+        }
+        .flags()
     }
 }
 

@@ -105,6 +105,11 @@ impl MessagePattern {
         choices.into_iter().map(|choice| self.reading(choice)).collect()
     }
 
+    /// With no doubtful word taken for a particular.
+    pub fn plain_shape(&self) -> Fingerprint {
+        self.reading(0).shape
+    }
+
     pub fn can_read_as(&self, shape: &Fingerprint) -> bool {
         self.readings().iter().any(|reading| reading.shape == *shape)
     }

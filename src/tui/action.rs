@@ -182,6 +182,14 @@ pub enum Action {
     Resume,
     /// Make the changes that a noop run held back
     Apply,
+    /// Edit the job, and run it again
+    RunAgain,
+    /// Propose the job that cured this before
+    Cure,
+    /// Ask the nodes how Puppet is on them
+    PuppetStatus,
+    /// Write the note for an incident
+    Incident,
     /// Change the layout of the panes
     Layout,
     /// Fill the screen with this pane
@@ -190,6 +198,8 @@ pub enum Action {
     Follow,
     /// Show how this output differs from the majority's
     Diff,
+    /// Compare output exactly, or without times and the node's name
+    Loose,
     /// Save every node's output
     SaveOutput,
     /// Open an interactive ssh to the node
@@ -212,7 +222,17 @@ impl Action {
 
     /// These start a run or a shell, so they are not advertised where nothing may be run.
     pub fn acts_on_nodes(self) -> bool {
-        matches!(self, Self::Run | Self::Shell | Self::Retry | Self::Resume | Self::Apply)
+        matches!(
+            self,
+            Self::Run
+                | Self::Shell
+                | Self::Retry
+                | Self::Resume
+                | Self::Apply
+                | Self::RunAgain
+                | Self::Cure
+                | Self::PuppetStatus
+        )
     }
 
     /// These work on every page that does not use their key for something of its own.
@@ -258,7 +278,7 @@ impl From<Action> for Offer {
             action,
             label: None,
             needs_data: action != Action::Refresh,
-            uses_local_files: matches!(action, Action::Export | Action::Save | Action::SaveOutput),
+            uses_local_files: matches!(action, Action::Export | Action::Save | Action::SaveOutput | Action::Incident),
         }
     }
 }

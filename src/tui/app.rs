@@ -70,6 +70,7 @@ impl App {
                 source: None,
                 history: None,
                 surveyed: None,
+                kept_forms: Default::default(),
             },
             stack: Stack::new(Tab::Overview),
             earlier_scopes: Vec::new(),
@@ -231,6 +232,7 @@ impl App {
         self.shared.source = None;
         self.shared.history = None;
         self.shared.surveyed = None;
+        self.shared.kept_forms = Default::default();
         self.shared.narrowing = Scope::default();
         self.shared.environment = None;
         self.shared.starting_environment = None;

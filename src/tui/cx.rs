@@ -17,6 +17,7 @@ use jiff::tz::TimeZone;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
+use super::kept::KeptForms;
 use super::{Action, BoxedScreen, Clock, Destination, Keymap, Link, Loadable, Rich, Screen, Tab, Tone};
 use crate::launch::targets::Selection;
 use crate::pql::{Cutoff, Scope};
@@ -39,6 +40,7 @@ pub struct SharedState {
     pub(super) may_run: Result<()>,
     pub keymap: Keymap,
     pub zone: TimeZone,
+    pub kept_forms: KeptForms,
     /// `None` until it has opened.
     pub(super) source: Option<Arc<dyn Source>>,
     /// Of a snapshot, once it is known.

@@ -13,6 +13,7 @@ mod commands;
 mod cx;
 mod destination;
 pub mod dialogs;
+mod kept;
 mod keymap;
 mod loadable;
 mod palette;

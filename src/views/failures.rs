@@ -11,7 +11,7 @@ use crate::problem::Result;
 use crate::source::queries::ScopedSource;
 use crate::source::snapshot::HistoryDepth;
 use crate::text::fit;
-use crate::triage::{self, Cause, FailureSurvey};
+use crate::triage::{self, Cause, Cure, FailureSurvey};
 
 /// How much to find out about each cause. Each step takes longer than the one before.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,6 +69,7 @@ impl View for CauseList {
             Column::data("flags", |cause: &Cause| json!(BTreeMap::from_iter(cause.flags()))),
             Column::data("in_common", |cause: &Cause| json!(cause.in_common)),
             Column::data("resources", |cause: &Cause| json!(BTreeMap::from_iter(cause.resources()))),
+            Column::data("cure", |cause: &Cause| json!(cause.cure)),
         ]
     }
 
@@ -105,6 +106,13 @@ fn nodes(cause: &Cause) -> Vec<&String> {
 pub fn headline(cause: &Cause) -> Rich {
     let shared = cause.nodes[0].flags.iter().find(|flag| cause.nodes.iter().all(|node| node.flags.contains(flag)));
     Rich::new(shared.map(|flag| format!("⚑ {flag} ")).unwrap_or_default(), Tone::Warning).and(&cause.text, Tone::Text)
+}
+
+/// `seen on 3 March; run 42, by ada, recovered 41 of 41: puppet run`
+pub fn describe_cure(Cure { seen, run, user, job, recovered, of }: &Cure, clock: &Clock) -> String {
+    let this_year = clock.format(*seen, "%Y") == clock.format(clock.now, "%Y");
+    let day = clock.format(*seen, if this_year { "%-d %B" } else { "%-d %B %Y" });
+    format!("seen on {day}; run {run}, by {user}, recovered {recovered} of {of}: {}", fit(job, 100))
 }
 
 fn strongest_attribute(cause: &Cause) -> Cell<'_> {

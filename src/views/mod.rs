@@ -23,9 +23,13 @@ pub mod failures;
 pub mod flapping;
 pub mod nodes;
 pub mod packages;
+pub mod patches;
 pub mod reports;
 pub mod resources;
 pub mod rollout;
+pub mod slowest;
+pub mod timeline;
+pub mod warnings;
 
 use self::command::ListCommand;
 pub use self::row_nodes::{RowNodes, named_nodes, tested_nodes};
@@ -35,10 +39,14 @@ pub use self::view::{Listing, View};
 pub const COMMANDS: &[ListCommand] = &[
     reports::COMMAND,
     events::COMMAND,
+    timeline::COMMAND,
     facts::COMMAND,
     resources::COMMAND,
     packages::COMMAND,
     drift::COMMAND,
     flapping::COMMAND,
     rollout::COMMAND,
+    patches::COMMAND,
+    warnings::COMMAND,
+    slowest::COMMAND,
 ];

@@ -12,7 +12,7 @@ use super::display::{Cell, Clock, Column, Printed, Rich, Tone, folded};
 use super::{Listing, RowNodes, View};
 use crate::config::Settings;
 use crate::model::Table;
-use crate::pql::Path;
+use crate::pql::{Path, Versioned};
 use crate::problem::{Problem, Result};
 use crate::source::queries::{ScopedSource, parse_reference};
 use crate::text::{fit, thousands};
@@ -20,7 +20,7 @@ use crate::triage::{RolloutNode, VersionReport, VersionSource, VersionStatus};
 
 const SUBJECT: Parameter<VersionSource> = Parameter::operand(
     "SUBJECT",
-    "`code`, 'Package[NAME]' or a fact's path [default: the code_package setting, or code]",
+    "`code`, 'Package[NAME]' in catalogs, package:NAME as installed, or a fact's path [default: the code_package setting, or code]",
     read_subject,
 );
 const TARGET: Parameter<String> =
@@ -42,6 +42,9 @@ pub const COMMAND: ListCommand = ListCommand {
 fn read_subject(text: &str, _: &Clock) -> Result<VersionSource> {
     if text.trim().eq_ignore_ascii_case("code") {
         return Ok(VersionSource::CodeVersion);
+    }
+    if let Some(name) = Versioned::package_in(text) {
+        return Ok(VersionSource::Installed(name.into()));
     }
     match parse_reference(text) {
         Ok((kind, title)) if kind == "Package" => Ok(VersionSource::Package(title)),

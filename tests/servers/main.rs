@@ -12,3 +12,4 @@ mod runs;
 mod snapshot;
 mod ssh;
 mod triage;
+mod upkeep;

@@ -95,6 +95,13 @@ fn a_run_is_confirmed_by_the_report_that_the_server_passes_on() {
     assert_ended(&value, "changed", "confirmed");
     assert_eq!((&value["exit_code"], &value["cached_catalog"]), (&json!(2), &json!(false)));
     assert_eq!((stored(&value, "producer"), agent.motd()), (json!("puppet.lab.test"), "one".into()));
+
+    fs::write(agent.file("motd"), "edited\n").unwrap();
+    agent.run("", 0);
+    let home = lab::home(lab::SCRATCH_PUPPETDB, "");
+    let changes = home.run(&["timeline", &lab::spare(181), "--kind", "changed", "--format", "json"]).exits(0).json();
+    assert_eq!(json!([changes[0]["corrective"], changes[1]["corrective"]]), json!([true, null]), "{changes}");
+    assert!(changes[0]["diff"].as_str().unwrap().contains("-edited"), "{changes}");
 }
 
 #[test]

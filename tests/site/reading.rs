@@ -25,7 +25,7 @@ const MOST_PER_IDLE_REFRESH: f64 = 10.0;
 const MOST_PER_FIRST_LOAD: f64 = 150.0;
 
 /// The keys that open each screen from the overview, and whether it shows more than a day of history.
-const SCREENS: [(&str, bool); 18] = [
+const SCREENS: [(&str, bool); 23] = [
     ("", false),
     ("i", false),
     ("p", false),
@@ -43,6 +43,11 @@ const SCREENS: [(&str, bool); 18] = [
     (":drift\r", false),
     (":flapping\r", true),
     (":rollout\r", false),
+    (":patches\r", false),
+    (":warnings\r", false),
+    (":slowest\r", false),
+    (":timeline\r", true),
+    ("2\r\t\t\t", true),
     (":health\r", false),
 ];
 const SCOPES: [&[&str]; 4] = [&[], &["--role", "web"], &["--status", "failed"], &["--env", "production"]];

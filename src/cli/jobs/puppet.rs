@@ -34,6 +34,11 @@ enum Verb {
         #[command(flatten)]
         options: RunOptions,
     },
+    /// Ask nodes whether Puppet is disabled, running and scheduled, and about their disk and clock
+    Status {
+        #[command(flatten)]
+        options: RunOptions,
+    },
     /// Let Puppet run again
     Enable {
         #[command(flatten)]
@@ -78,6 +83,7 @@ pub async fn run(args: PuppetArgs, call: &Invocation) -> Result<Exit> {
             reason.get_or_insert(message.clone());
             (JobRequest::disable(&message, call.session.policy().user())?, options)
         }
+        Verb::Status { options } => (JobRequest::Status, options),
         Verb::Enable { options } => (JobRequest::Enable, options),
     };
     super::start(call, &options, request).await

@@ -192,6 +192,9 @@ fn conclude(session: &Session, record: &RunRecord) {
     if record.can_resume() && session.journal().is_own(id) && !session.is_demo() {
         let context = record.header.context.as_ref().map(|name| format!(" --context {name}")).unwrap_or_default();
         let what = if record.header.steps.len() > 1 { "steps that are left" } else { "nodes that never started" };
+        if record.halted_at_canary() {
+            output::note(format_args!("To try the canary again, and then the rest: pupdeck runs retry {id}{context}"));
+        }
         output::note(format_args!("To run the {what}: pupdeck runs resume {id}{context}"));
     }
 }

@@ -42,7 +42,7 @@ impl DemoFleet {
         ];
         let plain = plain.map(|(name, text)| (name, quoted(text)));
         let code = release.map(|release| ("code_version", format!("\"{release}\"")));
-        let all = structured.into_iter().chain(plain).chain(code);
+        let all = structured.into_iter().chain(plain).chain(code).chain(patching(node));
         let mut values: IndexMap<String, Json> = all.map(|(name, text)| (name.to_owned(), json(text))).collect();
         if self.flavour == Flavour::Test {
             awkward::add_facts(node, &mut values);
@@ -56,6 +56,20 @@ impl DemoFleet {
             package_inventory: Some(packages(node, release)),
         }
     }
+}
+
+/// The oldest RedHat machines lack the module.
+fn patching(node: &DemoNode) -> Option<(&'static str, String)> {
+    let lag = node.index / 3 % 4;
+    let (updates, security) = match lag {
+        0 | 1 => ("", ""),
+        2 => (r#""tzdata""#, ""),
+        _ => (r#""curl","openssl","tzdata""#, r#""curl","openssl""#),
+    };
+    let reboots = format!(r#"{{"reboot_required":{}}}"#, lag == 1 && node.index.is_multiple_of(3));
+    let fact =
+        format!(r#"{{"package_updates":[{updates}],"security_package_updates":[{security}],"reboots":{reboots}}}"#);
+    (node.os.name != "AlmaLinux").then_some(("os_patching", fact))
 }
 
 fn os(node: &DemoNode) -> String {

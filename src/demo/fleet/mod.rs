@@ -21,7 +21,7 @@ use serde_json::value::RawValue;
 
 use crate::source::snapshot::wire::Json;
 pub use history::{Activity, DemoRun, RUN_INTERVAL, Release, Streak};
-pub use node::{Condition, DemoNode, NodeRole, Os};
+pub use node::{Condition, DemoNode, NodeRole, Os, Silence};
 pub use report::{Transcript, TranscriptLine};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

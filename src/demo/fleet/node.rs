@@ -98,11 +98,13 @@ pub enum Condition {
 }
 
 impl Condition {
-    /// The cycle's length is prime, so conditions fall on every role. The first 40 nodes hold every condition.
+    /// It is prime, so conditions fall on every role.
+    const CYCLE: usize = 61;
+
+    /// The first 40 nodes hold every condition.
     fn of(index: usize) -> Self {
-        const CYCLE: usize = 61;
-        let has_rare_ones = (index / CYCLE).is_multiple_of(2);
-        match index % CYCLE {
+        let has_rare_ones = (index / Self::CYCLE).is_multiple_of(2);
+        match index % Self::CYCLE {
             10 | 15 | 23 | 34 | 48 => Self::BadRelease,
             11 | 22 | 46 => Self::DiskFull,
             12 | 25 | 43 | 54 => Self::Drifted,
@@ -138,7 +140,20 @@ pub struct DemoNode {
     pub condition: Condition,
 }
 
+/// Why a silent node is so.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Silence {
+    Down,
+    Disabled,
+    Unscheduled,
+}
+
 impl DemoNode {
+    pub fn silence(&self) -> Option<Silence> {
+        let reasons = [Silence::Down, Silence::Disabled, Silence::Unscheduled, Silence::Disabled];
+        (self.condition == Condition::Silent).then(|| reasons[self.index / Condition::CYCLE % reasons.len()])
+    }
+
     pub fn hostname(&self) -> &str {
         self.certname.split('.').next().unwrap_or_default()
     }

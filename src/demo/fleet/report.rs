@@ -119,6 +119,9 @@ fn message(change: &ResourceChange, run: DemoRun) -> String {
         Some(error) if run.noop => format!("Could not evaluate: {error}"),
         Some(error) => format!("change from '{old}' to '{new}' failed: {error}"),
         None if run.noop => format!("current_value '{old}', should be '{new}' (noop)"),
+        None if matches!(run.activity, Activity::Flap | Activity::RestartService) => {
+            format!("{property} changed '{old}' to '{new}' (corrective)")
+        }
         None if change.kind == "Exec" => "executed successfully".into(),
         None => format!("{property} changed '{old}' to '{new}'"),
     }
@@ -140,6 +143,11 @@ fn log(node: &DemoNode, run: DemoRun, changes: &[ResourceChange], seconds: f64) 
         let compiled = format!("Compiled catalog for {certname} in environment {environment} in {took:.2} seconds");
         vec![TranscriptLine::general("notice", compiled)]
     };
+    if node.os.puppet.starts_with('7') && run.activity != Activity::UseCachedCatalog {
+        let warning =
+            "This method is deprecated, please use the stdlib validate_legacy function, with Stdlib::Compat::Bool.";
+        lines.push(TranscriptLine::general("warning", warning.into()));
+    }
     if run.activity == Activity::LogError {
         let cause = "iptables-save: table 'nat' is incompatible, use the 'nft' tool";
         lines.push(TranscriptLine::general("err", format!("Could not prefetch firewall provider 'iptables': {cause}")));

@@ -16,7 +16,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::fleet::{Activity, Condition, DemoNode};
+use super::fleet::{Activity, Condition, DemoNode, Silence};
 use super::{Demo, infrastructure};
 use crate::jobs::puppet::protocol::{self, HEADER};
 use crate::problem::Result;
@@ -34,7 +34,9 @@ const NOT_FOUND: u8 = 127;
 impl Demo {
     /// Starts the simulated nodes, which last as long as the transport.
     pub async fn transport(self: Arc<Self>) -> Result<Arc<dyn Transport>> {
-        Ok(Arc::new(Simulated::start(Nodes { demo: self, disabled: Mutex::default() }).await?))
+        let disabled = self.site.fleet.nodes().filter(|node| node.silence() == Some(Silence::Disabled));
+        let disabled = Mutex::new(disabled.map(|node| (node.index, "testing a kernel fix".into())).collect());
+        Ok(Arc::new(Simulated::start(Nodes { demo: self, disabled }).await?))
     }
 }
 
@@ -61,7 +63,7 @@ impl Simulation for Nodes {
         let Some(node) = self.find(host) else {
             return Err(unreachable("the demo has no such node").cure("The demo never dials a real host."));
         };
-        let is_down = matches!(node.condition, Condition::Silent | Condition::Deactivated);
+        let is_down = node.silence() == Some(Silence::Down) || node.condition == Condition::Deactivated;
         let milliseconds = match (is_down, node.datacenter) {
             (true, _) => 1_500,
             (_, "sin1") => 180,

@@ -1,8 +1,8 @@
 //! Puppet, started by pupdeck's own scripts or typed as a command. Each run stores its report.
 
 use super::{GREEN, Machine, RED, YELLOW, paint};
-use crate::demo::fleet::TranscriptLine;
-use crate::jobs::puppet::protocol::{ReportHead, RunnerRequest, disabled_reply};
+use crate::demo::fleet::{Silence, TranscriptLine};
+use crate::jobs::puppet::protocol::{ReportHead, RunnerRequest, disabled_reply, status_reply};
 use crate::model::ReportStatus;
 use crate::transport::Stream;
 
@@ -20,6 +20,12 @@ impl Machine<'_> {
                 return detailed_exit_code(&head);
             }
             RunnerRequest::Disable { message } => drop(self.disabled().entry(self.node.index).or_insert(message)),
+            RunnerRequest::Status => {
+                let last_run = self.nodes.demo.site.current_run(&self.node).map(|run| run.end);
+                let schedule = (self.node.silence() != Some(Silence::Unscheduled)).then_some("puppet-apply.timer");
+                let disk = if self.is_disk_full() { 100 } else { 41 };
+                self.screen.print(Stream::Stdout, status_reply(last_run, schedule, disk)).await;
+            }
             RunnerRequest::Enable => drop(self.disabled().remove(&self.node.index)),
         }
         0

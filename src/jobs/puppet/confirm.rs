@@ -48,6 +48,13 @@ pub enum Verdict {
     NotConfirmed,
 }
 
+impl Verdict {
+    /// "Confirmed" alone would read as if a noop's changes had been made.
+    pub fn for_people(self, is_noop: bool) -> String {
+        if is_noop && self == Self::Confirmed { "confirmed, nothing applied".into() } else { self.to_string() }
+    }
+}
+
 #[derive(Deserialize)]
 struct Row {
     hash: String,

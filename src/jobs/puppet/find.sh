@@ -29,3 +29,10 @@ read_user_config() {
 
 disabled=$(setting agent_disabled_lockfile)
 reply_if_disabled() { [ -e "$disabled" ] && reply disabled "$(tr -d '\n' <"$disabled")"; }
+
+is_puppet() {
+  [ -n "$1" ] || return 1
+  # BusyBox's ps has no -p, and a small system may have no ps. Others have no /proc.
+  { tr '\0' ' ' <"/proc/$1/cmdline" || ps -p "$1" -o args=; } 2>/dev/null | grep -q puppet
+}
+agent_is_running() { is_puppet "$(cat "$(setting agent_catalog_run_lockfile)" 2>/dev/null)"; }

@@ -3,7 +3,8 @@
 //! Start at [`PuppetStep`] in `run.rs`. It turns a [`PuppetRun`] and the settings into Puppet's command line
 //! (`options.rs`), sends `run.sh` to the node, reads that script's replies ([`protocol`]) and waits for the report in
 //! PuppetDB (`confirm.rs`). `apply/` adds what it takes to ship a control repository with the run. [`SwitchStep`]
-//! disables and enables Puppet. Every script begins with `find.sh`, which finds Puppet and its lock files.
+//! disables and enables Puppet, and [`StatusStep`] asks how it is.
+//! Every script begins with `find.sh`, which finds Puppet and its lock files.
 
 mod apply;
 mod confirm;
@@ -11,6 +12,7 @@ mod options;
 pub mod protocol;
 mod request;
 mod run;
+mod status;
 mod switch;
 
 use serde_json::json;
@@ -19,6 +21,7 @@ pub use self::confirm::ReportSource;
 use self::protocol::{Reply, RunnerReplies};
 pub use self::request::{Noop, PuppetRun};
 pub use self::run::PuppetStep;
+pub use self::status::StatusStep;
 pub use self::switch::SwitchStep;
 use super::remote::Script;
 use crate::problem::{Problem, Result};

@@ -59,6 +59,11 @@ impl PuppetOptions {
         for (name, value) in &settings.settings {
             options.add_setting(run, source, name, value);
         }
+        // `agent --test` shows diffs by itself. A real run's would reach its report, so that is left to the site.
+        let decides_diffs = settings.settings.keys().any(|name| plain_name(name) == "show_diff");
+        if run.noop == Noop::On && source != CatalogSource::Server && !decides_diffs {
+            options.words.push("--show_diff".into());
+        }
         options.add_own(run);
         Ok(options)
     }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use jiff::Timestamp;
+
 pub use crate::jobs::remote::HEADER;
 use crate::model::{ReportStatus, Status};
 use crate::run::Pane;
@@ -19,6 +21,7 @@ pub(super) const LEFT_OUT: &str = "left_out_by_pupdeck";
 pub(super) const FACT_IS_GONE: &str = "pupdeck_misses_the_fact";
 
 pub(super) const RUN: &str = "puppet-run";
+pub(super) const STATUS: &str = "puppet-status";
 pub(super) const SWITCH: &str = "puppet-switch";
 
 /// The key of a line `pupdeck-reply KEY: VALUE`.
@@ -46,6 +49,15 @@ pub(super) enum Reply {
     NoopPending,
     CachedCatalogStatus,
 
+    // For `puppet status`. Times are seconds since 1970.
+    DisabledSince,
+    LastRun,
+    /// A daemon, timer or cron file that starts Puppet.
+    Schedule,
+    /// The percentage that is used.
+    Disk,
+    Clock,
+
     // Before a checkout is applied.
     AgentConfig,
     UserConfig,
@@ -67,6 +79,7 @@ pub enum RunnerRequest {
     Run { noop: bool },
     Disable { message: String },
     Enable,
+    Status,
 }
 
 impl RunnerRequest {
@@ -82,6 +95,7 @@ impl RunnerRequest {
                 Some(message) => Self::Disable { message: message.into() },
                 None => Self::Enable,
             }),
+            STATUS => Some(Self::Status),
             _ => None,
         }
     }
@@ -120,6 +134,17 @@ impl ReportHead {
 /// What a node prints first if Puppet is disabled there. It then refuses a run, with exit code 1.
 pub fn disabled_reply(message: &str) -> String {
     format!("{MARKER}disabled: {}\n", serde_json::json!({"disabled_message": message}))
+}
+
+/// What a node prints for `puppet status`, after any [`disabled_reply`].
+pub fn status_reply(last_run: Option<Timestamp>, schedule: Option<&str>, disk_percent: u8) -> String {
+    let fields = [
+        (Reply::LastRun, last_run.map(|time| time.as_second().to_string())),
+        (Reply::Schedule, schedule.map(Into::into)),
+        (Reply::Disk, Some(disk_percent.to_string())),
+        (Reply::Clock, Some(Timestamp::now().as_second().to_string())),
+    ];
+    fields.into_iter().filter_map(|(key, value)| Some(format!("{MARKER}{key}: {}\n", value?))).collect()
 }
 
 /// Takes the replies out of a script's output, and passes the rest on.

@@ -15,7 +15,7 @@ use super::{ERROR_KIND, PuppetCommand, PuppetRun, ScriptEnd, refusal};
 use crate::config::Settings;
 use crate::config::puppet::PuppetSettings;
 use crate::jobs::ExecOptions;
-use crate::model::Status;
+use crate::model::{AgentLock, Status};
 use crate::problem::Result;
 use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
 use crate::transport::RunAs;
@@ -115,7 +115,8 @@ impl PuppetStep {
         node: &mut NodeRun,
     ) -> StepResult {
         let status = status_of(code, head);
-        let verdict = confirmation.verdict(status, head.is_some_and(|head| head.noop)).to_string();
+        let is_noop = head.is_some_and(|head| head.noop);
+        let verdict = confirmation.verdict(status, is_noop);
         let hash = match confirmation {
             ReportConfirmation::Stored { hash, .. } => Some(hash),
             ReportConfirmation::Missing(why) | ReportConfirmation::NotAwaited(why) => {
@@ -137,7 +138,8 @@ impl PuppetStep {
             result.ending.reason += ", from a cached catalog";
             node.pane().say(CACHED_CATALOG);
         }
-        result.ending.verdict = Some(verdict.clone());
+        result.ending.verdict = Some(verdict.for_people(is_noop));
+        result.ending.puppet_lock = Some(AgentLock::Enabled);
         result.ending.confirmed = Some(hash.is_some());
         result.ending.report_hash.clone_from(&hash);
         result
@@ -145,7 +147,8 @@ impl PuppetStep {
             .with("exit_code", code)
             .with("puppet", status.to_string())
             .with("cached_catalog", replies.used_cached_catalog())
-            .with("verdict", verdict)
+            .with("noop", is_noop)
+            .with("verdict", verdict.to_string())
             .with("confirmed", hash.is_some())
             .with("report_hash", hash)
             .with("transaction_uuid", head.map(|head| head.transaction_uuid.as_str()))
@@ -156,7 +159,7 @@ impl PuppetStep {
 impl Step for PuppetStep {
     fn spec(&self) -> StepSpec {
         let recipe = self.shipment.as_ref().map_or(Value::Null, |shipment| json!({"sha256": shipment.digest()}));
-        StepSpec { recipe, ..self.exec.spec("apply", self.shown_command()) }
+        StepSpec { recipe, ..self.exec.spec(StepSpec::APPLY, self.shown_command()) }
     }
 
     fn notes(&self) -> Vec<String> {
@@ -167,7 +170,9 @@ impl Step for PuppetStep {
         let ScriptEnd { code, replies } = self.run_puppet(node).await?;
         if let Some(message) = replies.disabled_message() {
             let said = format!("Puppet is disabled: {message}");
-            return Ok(refusal(node, &said, "PUPPET_DISABLED", &said).with("disabled_message", message));
+            let mut result = refusal(node, &said, "PUPPET_DISABLED", &said).with("disabled_message", message.as_str());
+            result.ending.puppet_lock = Some(AgentLock::Disabled { message, since: None });
+            return Ok(result);
         }
         if let Some(lock) = replies.get(Reply::Busy) {
             let message = format!("Another Puppet run is in progress, or holds {lock}. Try again when it has ended.");

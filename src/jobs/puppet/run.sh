@@ -21,11 +21,6 @@ set -- "$@" --report "--lastrunreport=$work/report.yaml"
 lock=$(setting statedir)/pupdeck.lock
 { mkdir -p "${lock%/*}" && touch "$lock"; } || fail "cannot write $lock"
 exec 9>>"$lock"
-agent_is_running() {
-  pid=$(cat "$(setting agent_catalog_run_lockfile)" 2>/dev/null) && [ -n "$pid" ] || return 1
-  # BusyBox's ps has no -p, and a small system may have no ps. Others have no /proc.
-  { tr '\0' ' ' <"/proc/$pid/cmdline" || ps -p "$pid" -o args=; } 2>/dev/null | grep -q puppet
-}
 take_lock() {
   if command -v flock >/dev/null; then
     flock -n 9

@@ -5,6 +5,7 @@ use async_trait::async_trait;
 use super::{PuppetCommand, ScriptEnd, options, protocol};
 use crate::config::puppet::PuppetSettings;
 use crate::jobs::ExecOptions;
+use crate::model::AgentLock;
 use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
 use crate::transport::RunAs;
 
@@ -51,6 +52,11 @@ impl Step for SwitchStep {
         };
         node.pane().say(&format!("Puppet is {}", result.ending.reason));
         let message = replies.disabled_message().or_else(|| self.disable_message.clone());
+        let is_new = replies.disabled_message().is_none();
+        result.ending.puppet_lock = Some(match message.clone().filter(|_| self.disable_message.is_some()) {
+            Some(message) => AgentLock::Disabled { message, since: is_new.then(jiff::Timestamp::now) },
+            None => AgentLock::Enabled,
+        });
         Ok(result.with("disabled", self.disable_message.is_some()).with("disabled_message", message))
     }
 }

@@ -67,7 +67,7 @@ impl Chooser<'_> {
         let check = async |(at, target): (usize, Result<Target>)| {
             transport.leads_nowhere(&permit, &target.ok()?).await.then_some(at)
         };
-        let checks: Vec<_> = short.into_iter().zip(targets).map(|target| check(target)).collect();
+        let checks: Vec<_> = short.into_iter().zip(targets).map(check).collect();
         let found: Vec<Option<usize>> = stream::iter(checks).buffered(LOOKUPS_AT_ONCE).collect().await;
         found.into_iter().flatten().collect()
     }

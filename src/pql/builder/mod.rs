@@ -8,14 +8,24 @@ mod values;
 
 pub use rule::{FilterRule, Operator, RuleSubject};
 
+use std::collections::HashMap;
+
 use super::scope::complement;
-use super::{Cutoff, Entity, Expr, Naming, Scope, SyntaxError};
+use super::{Cutoff, Entity, Expr, HeldVersion, Naming, Scope, SyntaxError, Versioned};
 
 /// What `role` and `status` mean at this site.
 #[derive(Clone, Debug)]
 pub struct SiteConventions {
     pub naming: Naming,
     pub cutoff: Cutoff,
+    /// Those that have been fetched, for rows that compare versions.
+    pub versions: HashMap<Versioned, Vec<HeldVersion>>,
+}
+
+impl SiteConventions {
+    pub fn new(naming: Naming, cutoff: Cutoff) -> Self {
+        Self { naming, cutoff, versions: HashMap::new() }
+    }
 }
 
 /// Rows joined by `or` form a group, and a node must pass every group.
@@ -97,6 +107,7 @@ impl BuilderRow {
     fn words(&self, filter: &Expr) -> String {
         let not = if self.is_negated { "not " } else { "" };
         match (&self.test, filter) {
+            (BuilderTest::Rule(rule), _) if rule.operator == Operator::BelowVersion => format!("{not}{rule}"),
             (_, Expr::Compare { .. } | Expr::InList { .. }) => filter.to_string(),
             (BuilderTest::Rule(rule), _) => format!("{not}{rule}"),
             (BuilderTest::Raw(scope), _) => format!("{not}({scope})"),

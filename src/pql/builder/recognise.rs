@@ -117,6 +117,7 @@ impl Found {
         };
         // `~ ""` reads better as "is present" than as a pattern.
         let mut operators = Operator::VARIANTS.to_vec();
+        operators.retain(|&operator| operator != Operator::BelowVersion);
         operators.sort_by_key(|operator| operator.takes_value());
         operators.iter().filter_map(rule).collect()
     }

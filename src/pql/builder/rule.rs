@@ -5,7 +5,7 @@ use std::fmt;
 use super::SiteConventions;
 use crate::pql::schema::FieldType;
 use crate::pql::scope::{STATUS, complement, fact_in, fact_present, has_class, has_value};
-use crate::pql::{Entity, Expr, Field, Literal, Op, Path, Scope, Span, SyntaxError, escape_pattern};
+use crate::pql::{Below, Entity, Expr, Field, Literal, Op, Path, Scope, Span, SyntaxError, Versioned, escape_pattern};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct FilterRule {
@@ -21,6 +21,8 @@ pub enum RuleSubject {
     Class,
     /// A field of `nodes`, or a path under `facts` or `trusted`.
     Field(Field),
+    /// Its version, in the package inventory.
+    Package(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
@@ -43,6 +45,8 @@ pub enum Operator {
     Above,
     #[strum(serialize = ">=")]
     AtLeast,
+    #[strum(serialize = "is below version")]
+    BelowVersion,
     #[strum(serialize = "is missing")]
     Missing,
     #[strum(serialize = "is present")]
@@ -78,6 +82,9 @@ impl RuleSubject {
     /// A built-in name, or else a fact path with or without `facts.` in front.
     pub fn parse(text: &str) -> Result<Self, SyntaxError> {
         let text = text.trim();
+        if let Some(name) = Versioned::package_in(text) {
+            return Ok(Self::Package(name.into()));
+        }
         let is_named = |subject: &Self| subject.to_string().eq_ignore_ascii_case(text);
         if let Some(subject) = Self::built_in().into_iter().map(|(subject, _)| subject).find(is_named) {
             return Ok(subject);
@@ -105,6 +112,15 @@ impl RuleSubject {
         }
     }
 
+    /// `None` for what cannot hold a version.
+    pub fn versioned(&self) -> Option<Versioned> {
+        match self {
+            Self::Package(name) => Some(Versioned::Package(name.clone())),
+            Self::Field(field) if field.name == "facts" => Some(Versioned::Fact(field.path.clone())),
+            _ => None,
+        }
+    }
+
     pub fn is_time(&self) -> bool {
         self.kind() == FieldType::Timestamp
     }
@@ -112,6 +128,7 @@ impl RuleSubject {
     pub fn operators(&self) -> &'static [Operator] {
         use Operator::{Above, Below, Contains, Is, IsNot, Matches, Missing, OneOf, Present};
         match (self, self.kind()) {
+            (Self::Package(_), _) => &[Operator::BelowVersion],
             (Self::Status | Self::Role | Self::Class, _) => &[Is, IsNot, OneOf],
             (Self::Field(field), _) if field.is("certname") => &[Contains, Is, IsNot, OneOf, Matches],
             (_, FieldType::Text) => &[Is, IsNot, OneOf, Contains, Matches, Missing, Present],
@@ -141,7 +158,7 @@ impl Operator {
             Self::AtMost => Some(Op::Le),
             Self::Above => Some(Op::Gt),
             Self::AtLeast => Some(Op::Ge),
-            Self::OneOf | Self::Contains | Self::Missing | Self::Present => None,
+            Self::OneOf | Self::Contains | Self::BelowVersion | Self::Missing | Self::Present => None,
         }
     }
 
@@ -158,6 +175,7 @@ impl Operator {
             Self::AtMost => "at most",
             Self::Above => "more than",
             Self::AtLeast => "at least",
+            Self::BelowVersion => "as dpkg and rpm order versions",
             Self::Missing => "absent or null",
             Self::Present => "has any value",
         }
@@ -167,6 +185,16 @@ impl Operator {
 impl FilterRule {
     /// A node filter that PuppetDB accepts, or else why there is none.
     pub fn filter(&self, site: &SiteConventions) -> Result<Expr, SyntaxError> {
+        if let (Operator::BelowVersion, Some(subject), [Literal::String(version)]) =
+            (self.operator, self.subject.versioned(), &self.values[..])
+        {
+            let not_yet =
+                || SyntaxError::new(0..0, "the fleet's versions have not come yet").instead("Try again in a moment.");
+            let held = site.versions.get(&subject).ok_or_else(not_yet)?;
+            let scope = Below::new(subject, version).and_then(|below| below.scope(held));
+            let scope = scope.map_err(|problem| SyntaxError::new(0..0, problem.cause).advise(problem.next_step))?;
+            return scope.filter().ok_or_else(not_yet);
+        }
         let filter = self.subject.operators().contains(&self.operator).then(|| self.unchecked(site)).flatten();
         let filter = filter.ok_or_else(|| SyntaxError::new(0..0, format!("`{self}` is not a whole test")))?;
         Scope::of(filter.clone(), Some(site.cutoff))?;
@@ -177,6 +205,7 @@ impl FilterRule {
         let names = self.values.iter().map(Literal::as_str).collect::<Option<Vec<_>>>();
         let any = match &self.subject {
             RuleSubject::Field(field) => return self.on_field(field),
+            RuleSubject::Package(_) => return None,
             RuleSubject::Status => return self.on_field(&STATUS.into()),
             RuleSubject::Role => Expr::any(names?.into_iter().map(|role| site.naming.has_role(role)))?,
             RuleSubject::Class => Expr::any(names?.into_iter().map(has_class))?,
@@ -218,6 +247,7 @@ impl fmt::Display for RuleSubject {
             Self::Role => f.write_str("role"),
             Self::Class => f.write_str("class"),
             Self::Field(field) => field.fmt(f),
+            Self::Package(name) => write!(f, "package:{name}"),
         }
     }
 }

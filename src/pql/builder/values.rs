@@ -80,7 +80,11 @@ impl RuleSubject {
 }
 
 fn value_kind(subject: &RuleSubject, operator: Operator) -> FieldType {
-    if matches!(operator, Operator::Contains | Operator::Matches) { FieldType::Text } else { subject.kind() }
+    if matches!(operator, Operator::Contains | Operator::Matches | Operator::BelowVersion) {
+        FieldType::Text
+    } else {
+        subject.kind()
+    }
 }
 
 /// The number that a size or a duration stands for. `None` for text that is to be read as any other value.

@@ -3,6 +3,7 @@
 //! A scope is a list of *node filters*: PQL filters that may mix the fields of `nodes` and `inventory`, and may test
 //! pupdeck's own `status`. [`place`] turns them into PQL for one entity.
 
+mod below;
 mod facts;
 mod ordering;
 mod place;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+pub use below::{Below, HeldVersion, Versioned};
 pub(super) use facts::{fact_in, fact_present, has_value};
 pub use ordering::{FactOrdering, OrderedFact};
 pub(super) use place::complement;

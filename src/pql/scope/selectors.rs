@@ -1,7 +1,7 @@
 //! The command line's selectors, and what role, environment and class mean in PQL.
 
 use super::facts::fact_reads_as;
-use super::{Cutoff, Scope};
+use super::{Below, Cutoff, Scope};
 use crate::model::Status;
 use crate::pql::{Entity, Expr, Field, Path};
 use crate::problem::{Problem, Result, UserOption};
@@ -61,8 +61,9 @@ pub struct Selectors {
     /// Each is `PATH=VALUE`.
     pub facts: Vec<String>,
     pub class: Option<String>,
-    /// The name of a saved scope. Only a session can read that, so [`scope`](Self::scope) leaves it out.
+    /// The name of a saved scope. Only a session can settle this and `below`, so [`scope`](Self::scope) leaves them out.
     pub saved: Option<String>,
+    pub below: Vec<Below>,
 }
 
 impl Selectors {

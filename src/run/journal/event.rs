@@ -23,6 +23,43 @@ pub struct Header {
     pub request: Option<serde_json::Value>,
     pub steps: Vec<StepSpec>,
     pub targets: Vec<Target>,
+    /// What was wrong with the targets as the run began. `None` if nobody asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub causes: Option<CausesAtStart>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CausesAtStart {
+    Found(Vec<RecordedCause>),
+    /// With the reason.
+    Unknown(String),
+}
+
+/// Its secrets are masked.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RecordedCause {
+    pub text: String,
+    pub resource: Option<String>,
+    pub example: ErrorExample,
+    /// Positions among the targets.
+    pub nodes: Vec<usize>,
+}
+
+/// One node's error, by which its cause is known again later.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ErrorExample {
+    pub error: String,
+    pub certname: String,
+    pub role: Option<String>,
+}
+
+/// A range of bytes in an output file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OutputPart {
+    pub start: u64,
+    pub end: u64,
+    pub sha256: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -58,6 +95,11 @@ pub enum JournalEvent {
     NodeEnded {
         node: usize,
         ending: Ending,
+    },
+    /// What a step added to its node's output file.
+    Output {
+        node: usize,
+        part: OutputPart,
     },
     Stopping {
         stage: StopLevel,

@@ -8,7 +8,7 @@ use nix::unistd::Uid;
 use serde::Deserialize;
 
 use super::event::{Header, VERSION};
-use super::{Journal, RunId, RunRecord, has_writer, no_such_run, open_regular};
+use super::{ChainHead, Journal, RunId, RunRecord, has_writer, no_such_run, open_regular};
 use crate::policy;
 use crate::problem::{Problem, Result, ResultExt};
 
@@ -43,7 +43,8 @@ impl Follower {
         if owner != 0 && nix::unistd::getuid().as_raw() != owner {
             header.user = policy::user_name(Uid::from_raw(owner));
         }
-        Ok(Self { events, offset: line.len() as u64, record: RunRecord::new(id, header) })
+        let head = ChainHead::of_line(&line).map(|(head, _)| head);
+        Ok(Self { events, offset: line.len() as u64, record: RunRecord::new(id, header, head) })
     }
 
     /// Takes in new events, and says whether there were any.
@@ -54,6 +55,7 @@ impl Follower {
         self.events.seek(SeekFrom::Start(before)).or_failed("cannot read the run's events")?;
         while let Some(line) = whole_line(&mut self.events)? {
             self.offset += line.len() as u64;
+            self.record.head = ChainHead::of_line(&line).map(|(head, _)| head);
             // A damaged line, or an event of a later release, must not hide the rest.
             if let Ok(entry) = serde_json::from_slice(&line) {
                 self.record.apply(entry);
@@ -79,7 +81,7 @@ impl Follower {
     }
 }
 
-fn whole_line(events: &mut BufReader<File>) -> Result<Option<Vec<u8>>> {
+pub(super) fn whole_line(events: &mut BufReader<File>) -> Result<Option<Vec<u8>>> {
     let mut line = Vec::new();
     events.take(LONGEST_LINE).read_until(b'\n', &mut line).or_failed("cannot read the run's events")?;
     Ok(line.ends_with(b"\n").then_some(line))

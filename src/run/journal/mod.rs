@@ -3,12 +3,18 @@
 //! The writer holds a lock on the events for as long as it lives, which is how readers tell a live run from one
 //! whose process was killed.
 //!
-//! Start at [`Journal`]. `event.rs` is the format, and `record.rs` adds the events up.
+//! Start at [`Journal`]. `event.rs` is the format, and `record.rs` adds the events up. Lists go through
+//! [`RunIndex`]. `chain.rs` hashes the lines, and `verify.rs` checks them.
 
+mod chain;
+mod copy;
 mod event;
 mod follower;
+mod index;
 pub mod output;
 mod record;
+mod summary;
+pub mod verify;
 mod writer;
 
 use std::fs::{self, File};
@@ -16,10 +22,13 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-pub use event::{Batch, BatchWait, Header, JournalEvent, VERSION};
+pub use chain::ChainHead;
+pub use event::{Batch, BatchWait, CausesAtStart, ErrorExample, Header, JournalEvent, RecordedCause, VERSION};
 pub use follower::Follower;
+pub use index::RunIndex;
 use nix::fcntl::OFlag;
 pub use record::{NodeRecord, RunRecord, RunState};
+pub use summary::{Recovery, RunSummary};
 pub use writer::Writer;
 
 use crate::policy::{Permit, Policy};
@@ -41,13 +50,8 @@ enum Sharing {
     Nothing,
     Events,
     Everything,
-}
-
-/// The runs that could be read, newest first, and why any others could not.
-#[derive(Clone, Debug, Default)]
-pub struct RunHistory {
-    pub runs: Vec<RunRecord>,
-    pub unreadable: Vec<Problem>,
+    /// They are nobody's here, so none can be taken up again.
+    Copies,
 }
 
 impl Journal {
@@ -62,23 +66,17 @@ impl Journal {
         }
     }
 
+    /// Runs that were copied here from another machine.
+    pub fn of_copies(folder: &Path) -> Self {
+        Self { folder: folder.into(), sharing: Sharing::Copies }
+    }
+
     pub fn follow(&self, id: RunId) -> Result<Follower> {
         Follower::open(self, id)
     }
 
     pub fn read(&self, id: RunId) -> Result<RunRecord> {
         self.follow(id).map(Follower::into_record)
-    }
-
-    pub fn history(&self) -> Result<RunHistory> {
-        let mut history = RunHistory::default();
-        for id in self.ids()?.into_iter().filter(|&id| !self.is_blank(id)) {
-            match self.read(id) {
-                Ok(record) => history.runs.push(record),
-                Err(problem) => history.unreadable.push(problem),
-            }
-        }
-        Ok(history)
     }
 
     /// The runs that began after this one and can be read, newest first.
@@ -96,18 +94,32 @@ impl Journal {
 
     /// Whether this process may change the run's files.
     pub fn is_own(&self, id: RunId) -> bool {
-        self.events_path(id).symlink_metadata().is_ok_and(|about| about.uid() == nix::unistd::getuid().as_raw())
+        self.sharing != Sharing::Copies
+            && self.events_path(id).symlink_metadata().is_ok_and(|about| about.uid() == nix::unistd::getuid().as_raw())
     }
 
-    /// Deletes a finished run. The newest leaves its empty folder, so that its number is never used again.
+    /// Deletes a finished run. It leaves its empty folder, so that its number is neither used again nor found missing.
     pub fn remove(&self, _: &Permit, id: RunId) -> Result<()> {
         let folder = self.run_folder(id);
-        let removed = if id >= self.counted_to()? {
-            fs::remove_dir_all(folder.join(OUTPUT)).and_then(|()| fs::remove_file(folder.join(EVENTS)))
-        } else {
-            fs::remove_dir_all(&folder)
-        };
+        let removed = fs::remove_dir_all(folder.join(OUTPUT)).and_then(|()| fs::remove_file(folder.join(EVENTS)));
         removed.or_failed(format!("cannot remove {}", folder.display()))
+    }
+
+    /// Removes the empty folders that come before the first run, apart from the newest.
+    pub fn tidy(&self, _: &Permit) -> Result<()> {
+        let newest = self.counted_to()?;
+        for id in self.ids()?.into_iter().rev().take_while(|&id| id < newest) {
+            if fs::remove_dir(self.run_folder(id)).is_err() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// This user's latest runs that can be read, newest first.
+    pub fn own_latest(&self, most: usize) -> impl Iterator<Item = RunRecord> {
+        let own = self.ids().unwrap_or_default().into_iter().filter(|&id| self.is_own(id));
+        own.take(most).filter_map(|id| self.read(id).ok())
     }
 
     /// Newest first.
@@ -126,14 +138,6 @@ impl Journal {
     /// beyond any real count is not followed: it could leave no number for the next run.
     fn counted_to(&self) -> Result<RunId> {
         Ok(self.ids()?.into_iter().find(|&id| id <= RunId::from(u32::MAX)).unwrap_or(0))
-    }
-
-    /// Pruned, or only just being created.
-    fn is_blank(&self, id: RunId) -> bool {
-        match self.events_path(id).metadata() {
-            Ok(about) => about.len() == 0,
-            Err(error) => error.kind() == ErrorKind::NotFound,
-        }
     }
 
     fn run_folder(&self, id: RunId) -> PathBuf {

@@ -4,17 +4,21 @@ use std::collections::VecDeque;
 use std::fs::{File, Permissions};
 use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use aws_lc_rs::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::event::OutputPart;
 use super::{Journal, RunId, open_regular};
 use crate::problem::{Problem, Result};
 use crate::text;
 
 /// The end of a long output usually says what went wrong, so this much of it is kept as well.
 const TAIL: usize = 64 << 10;
+/// The kind of a frame of random bytes, which readers skip.
+const SALT: u8 = b'x';
 const FRAME_HEAD: usize = 5;
 const LONGEST_FRAME: u32 = 64 << 20;
 
@@ -42,7 +46,7 @@ pub struct StoredOutput {
 pub struct Recorder {
     path: PathBuf,
     is_shared: bool,
-    file: Option<File>,
+    file: Option<OpenPart>,
     limit: u64,
     room: u64,
     tail: VecDeque<(Frame, Vec<u8>)>,
@@ -50,6 +54,44 @@ pub struct Recorder {
     dropped: u64,
     /// After a failed write the file may end in a torn frame, so nothing more is added.
     fault: Option<String>,
+}
+
+/// The file, and what the present step has added to it.
+struct OpenPart {
+    file: File,
+    start: u64,
+    end: u64,
+    hash: digest::Context,
+}
+
+impl OpenPart {
+    fn open(path: &Path, is_shared: bool) -> io::Result<Self> {
+        let file = File::options().append(true).create(true).mode(0o600).open(path)?;
+        if is_shared {
+            file.set_permissions(Permissions::from_mode(0o644))?;
+        }
+        let start = file.metadata()?.len();
+        let mut part = Self { file, start, end: start, hash: digest::Context::new(&digest::SHA256) };
+        // More people see the hash than the output, and without this they could test guesses at a short one.
+        let mut salt = [0; 16];
+        aws_lc_rs::rand::fill(&mut salt).map_err(|_| io::Error::other("the system gives no random numbers"))?;
+        part.append(SALT, &salt)?;
+        Ok(part)
+    }
+
+    fn append(&mut self, kind: u8, bytes: &[u8]) -> io::Result<()> {
+        let frame = frame(kind, bytes)?;
+        self.file.write_all(&frame)?;
+        self.hash.update(&frame);
+        self.end += frame.len() as u64;
+        Ok(())
+    }
+}
+
+pub(super) fn frame(kind: u8, bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let length = u32::try_from(bytes.len()).ok().filter(|length| *length <= LONGEST_FRAME);
+    let length = length.ok_or_else(|| io::Error::other("a result is larger than 64 MiB"))?;
+    Ok([&[kind][..], &length.to_le_bytes(), bytes].concat())
 }
 
 impl Recorder {
@@ -88,9 +130,10 @@ impl Recorder {
     }
 
     /// Ends a step, and frees the file's descriptor while the node waits for the next.
-    pub fn result(&mut self, result: &StoredOutput) {
+    pub fn result(&mut self, result: &StoredOutput) -> Option<OutputPart> {
         self.line(Frame::Result, &serde_json::to_string(result).unwrap_or_default());
-        self.file = None;
+        let OpenPart { start, end, hash, .. } = self.file.take()?;
+        Some(OutputPart { start, end, sha256: hex::encode(hash.finish()) })
     }
 
     /// Why some output could not be recorded.
@@ -116,19 +159,11 @@ impl Recorder {
     }
 
     fn try_write(&mut self, kind: Frame, bytes: &[u8]) -> io::Result<()> {
-        let length = u32::try_from(bytes.len()).ok().filter(|length| *length <= LONGEST_FRAME);
-        let length = length.ok_or_else(|| io::Error::other("a result is larger than 64 MiB"))?;
-        let file = match &mut self.file {
-            Some(file) => file,
-            closed => {
-                let file = File::options().append(true).create(true).mode(0o600).open(&self.path)?;
-                if self.is_shared {
-                    file.set_permissions(Permissions::from_mode(0o644))?;
-                }
-                closed.insert(file)
-            }
+        let part = match &mut self.file {
+            Some(part) => part,
+            closed => closed.insert(OpenPart::open(&self.path, self.is_shared)?),
         };
-        file.write_all(&[&[kind as u8][..], &length.to_le_bytes(), bytes].concat())
+        part.append(kind as u8, bytes)
     }
 }
 

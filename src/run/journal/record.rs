@@ -6,9 +6,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::event::{Batch, BatchWait, Header, JournalEntry, JournalEvent};
-use super::{Journal, RunId};
+use super::{ChainHead, Journal, RunId};
 use crate::run::step::UNCONFIRMED_STOP;
-use crate::run::{Ending, Outcome, Rollout, StopLevel};
+use crate::run::{Ending, Outcome, Rollout, StepSpec, StopLevel};
 use crate::text;
 use crate::transport::Login;
 
@@ -28,6 +28,8 @@ pub struct RunRecord {
     pub halted: Option<String>,
     /// The time of the latest event.
     pub updated: Timestamp,
+    /// `None` for a run from before the chain.
+    pub head: Option<ChainHead>,
     /// Seconds that earlier attempts took, and when this one began.
     attempt: (u64, Timestamp),
     end: Option<End>,
@@ -51,7 +53,7 @@ pub struct NodeRecord {
     pub ending: Option<Arc<Ending>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, serde::Serialize, serde::Deserialize)]
 #[strum(serialize_all = "lowercase")]
 pub enum RunState {
     Running,
@@ -81,9 +83,10 @@ impl NodeRecord {
 }
 
 impl RunRecord {
-    pub(super) fn new(id: RunId, header: Header) -> Self {
+    pub(super) fn new(id: RunId, header: Header, head: Option<ChainHead>) -> Self {
         Self {
             id,
+            head,
             nodes: vec![NodeRecord::default(); header.targets.len()],
             rollout: header.rollout.clone(),
             reasons: header.reason.iter().cloned().collect(),
@@ -126,6 +129,7 @@ impl RunRecord {
                     node.phase = None;
                 });
             }
+            JournalEvent::Output { .. } => {}
             JournalEvent::Stopping { stage, why } => self.stopping = Some((stage, why)),
             JournalEvent::Halted { why } => self.halted = Some(why),
             JournalEvent::Finished => self.close(End::Recorded),
@@ -204,6 +208,16 @@ impl RunRecord {
         }
     }
 
+    /// Whether it is `puppet status`, whose nodes are grouped by their answers.
+    pub fn only_asks(&self) -> bool {
+        matches!(&self.header.steps[..], [step] if step.action == StepSpec::STATUS)
+    }
+
+    /// Whether it is one Puppet run on each node.
+    pub fn only_applies(&self) -> bool {
+        matches!(&self.header.steps[..], [step] if step.action == StepSpec::APPLY)
+    }
+
     pub fn name(&self, node: usize) -> &str {
         &self.header.targets[node].name
     }
@@ -233,8 +247,7 @@ impl RunRecord {
 
     /// `1 failed, 30 ok, 62 skipped`.
     pub fn tally(&self) -> String {
-        let part = |(outcome, count)| format!("{} {outcome}", text::thousands(count));
-        self.counts().into_iter().map(part).collect::<Vec<_>>().join(", ")
+        tally(&self.counts())
     }
 
     /// A warning, if this run has yet to finish with any of these nodes.
@@ -257,4 +270,12 @@ impl RunRecord {
         let others = journal.live().into_iter().filter(|other| other.id != self.id);
         others.filter_map(|other| Some((other.id, other.overlap(&names)?))).collect()
     }
+}
+
+pub(super) fn tally(counts: &BTreeMap<Outcome, usize>) -> String {
+    counts
+        .iter()
+        .map(|(outcome, count)| format!("{} {outcome}", text::thousands(*count)))
+        .collect::<Vec<_>>()
+        .join(", ")
 }

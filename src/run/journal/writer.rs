@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::chain::ChainHead;
 use super::event::{Header, JournalEntry, JournalEvent};
 use super::output::Recorder;
 use super::{EVENTS, Journal, OUTPUT, RunId, RunRecord, Sharing};
@@ -41,12 +42,12 @@ impl Writer {
         };
         let id = claim_number(journal).map_err(refusal)?;
         let folder = journal.run_folder(id);
-        let line = json_line(&header)?;
+        let (line, head) = ChainHead::before_header(id).seal(as_json(&header)?);
         let file = begin(&folder, journal.sharing, &line).map_err(|error| {
             let _ = fs::remove_dir_all(&folder);
             refusal(error)
         })?;
-        Ok(Self::of(journal, file, line.len() as u64, RunRecord::new(id, header)))
+        Ok(Self::of(journal, file, line.len() as u64, RunRecord::new(id, header, Some(head))))
     }
 
     /// Takes over a run that nobody is writing.
@@ -133,7 +134,9 @@ impl State {
     fn append(&mut self, file: &File, event: JournalEvent, has_happened: bool) -> Result<()> {
         let entry = JournalEntry { at: Timestamp::now(), event };
         let backlog = self.unwritten.len();
-        self.unwritten.extend(json_line(&entry)?);
+        let head = self.record.head.clone().unwrap_or_else(|| ChainHead::before_header(self.record.id));
+        let (line, head) = head.seal(as_json(&entry)?);
+        self.unwritten.extend(line);
         // A failed write is overwritten by the next, which begins with the same whole lines.
         let written = file.write_all_at(&self.unwritten, self.length);
         match written {
@@ -143,15 +146,14 @@ impl State {
         }
         if written.is_ok() || has_happened {
             self.record.apply(entry);
+            self.record.head = Some(head);
         }
         written.or_failed("cannot write to the journal")
     }
 }
 
-fn json_line(value: &impl serde::Serialize) -> Result<Vec<u8>> {
-    let mut line = serde_json::to_vec(value).or_failed("cannot record the run")?;
-    line.push(b'\n');
-    Ok(line)
+fn as_json(value: &impl serde::Serialize) -> Result<Vec<u8>> {
+    serde_json::to_vec(value).or_failed("cannot record the run")
 }
 
 /// Making a folder is atomic, so two people never get one number.

@@ -10,9 +10,10 @@ use serde_json::Value;
 
 use super::{ManifestLocation, RowKey, ScopedSource, TimeRange, latest, reference};
 use crate::model::EventStatus;
-use crate::pql::Expr;
+use crate::pql::{Expr, Op, escape_pattern};
 use crate::problem::Result;
 use crate::text::natural_order;
+use crate::text::own_name::NODE;
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct ResourceEvent {
@@ -29,6 +30,8 @@ pub struct ResourceEvent {
     pub new_value: Value,
     pub message: Option<String>,
     pub containing_class: Option<String>,
+    /// Only Puppet Enterprise keeps it.
+    pub corrective_change: Option<bool>,
     /// From its first hunk on. Only [`add_diffs`](Self::add_diffs) sets it.
     #[serde(skip)]
     pub diff: Option<Arc<str>>,
@@ -43,7 +46,7 @@ pub struct EventFilter {
     pub status: Option<EventStatus>,
     /// The inner `None` is for events outside any class.
     pub class: Option<Option<String>>,
-    /// Type and title.
+    /// Type and title. In the title, `<node>` stands for a name.
     pub resource: Option<(String, String)>,
     pub node: Option<String>,
 }
@@ -56,7 +59,11 @@ impl EventFilter {
             None => Expr::is_null("containing_class"),
         };
         let resource = |(kind, title): &(String, String)| {
-            Expr::equals("resource_type", kind).and(Expr::equals("resource_title", title))
+            let parts: Vec<String> = title.split(NODE).map(escape_pattern).collect();
+            Expr::equals("resource_type", kind).and(match parts[..] {
+                [_] => Expr::equals("resource_title", title),
+                _ => Expr::compare("resource_title", Op::Matches, format!("^{}$", parts.join("[^/ ]+"))),
+            })
         };
         let tests = [
             self.status.as_ref().map(|status| Expr::equals("status", status.as_str())),
@@ -74,7 +81,7 @@ impl EventFilter {
 impl ResourceEvent {
     pub async fn list(scoped: &ScopedSource, filter: &EventFilter) -> Result<Vec<Self>> {
         let text = "events[certname, report, timestamp, status, resource_type, resource_title, property, old_value, \
-            new_value, message, containing_class, file, line] {}";
+            new_value, message, containing_class, corrective_change, file, line] {}";
         let mut events: Vec<Self> = scoped.rows(text, filter.test()).await?;
         events.sort_by(|a, b| {
             let by_node = natural_order(&a.certname, &b.certname);

@@ -15,9 +15,10 @@ mod reports;
 mod resources;
 mod scoped;
 mod time_range;
+mod versions;
 
 pub(crate) use self::scoped::{LONGEST_LIST, in_any_state, is_worth_naming, latest, name_lists};
-pub use self::scoped::{RowKey, ScopedSource, tally};
+pub use self::scoped::{LockHistory, RowKey, ScopedSource, tally};
 pub use catalog::{Catalog, Edge};
 pub use classes::{CatalogClass, ClassKind};
 pub use difference::Difference;
@@ -32,3 +33,4 @@ pub use resources::{
     ManifestLocation, Resource, ResourceGroup, ResourceSearch, ResourceType, parse_reference, reference,
 };
 pub use time_range::TimeRange;
+pub use versions::held_versions;

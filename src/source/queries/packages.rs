@@ -35,6 +35,18 @@ pub struct Package {
 }
 
 impl Package {
+    /// In natural order.
+    pub async fn names(scoped: &ScopedSource) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        struct Row {
+            package_name: String,
+        }
+        let rows: Vec<Row> = scoped.rows("package_inventory[package_name] { group by package_name }", None).await?;
+        let mut names: Vec<String> = rows.into_iter().map(|row| row.package_name).collect();
+        names.sort_by(|a, b| natural_order(a, b));
+        Ok(names)
+    }
+
     /// In order of name, newest version first.
     pub async fn list(scoped: &ScopedSource, filter: &PackageFilter) -> Result<Vec<Self>> {
         const KEYS: &str = "package_name, version, provider";

@@ -147,6 +147,15 @@ impl ReportPage {
         Ok(Self::of(scoped.source.rows(&query).await?, asked))
     }
 
+    /// The newest `most` as one page, to be sorted.
+    pub async fn whole(scoped: &ScopedSource, filter: &ReportFilter, most: usize) -> Result<Self> {
+        let asked = scoped.source.now();
+        let mut reports = ReportSummary::newest(scoped, filter, Some(most + 1)).await?;
+        let has_more = reports.len() > most;
+        reports.truncate(most);
+        Ok(Self { reports, has_more, asked })
+    }
+
     /// The first page again.
     ///
     /// Where few reports match, finding a page of them reads far back. So a page that reaches far back is only added to:

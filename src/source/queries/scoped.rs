@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use indexmap::IndexMap;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
@@ -13,6 +14,7 @@ use serde_json::{Map, Value};
 
 use crate::config::Settings;
 use crate::config::triage::ErrorPatterns;
+use crate::model::DisabledNodes;
 use crate::pql::{Cutoff, Entity, Expr, Field, Literal, Path, Query, Scope, SelectedColumn};
 use crate::problem::Result;
 use crate::source::Source;
@@ -23,6 +25,12 @@ pub const LONGEST_LIST: usize = 250;
 /// The fields that tell one counted row from another, each with its value. `None` is null.
 pub type RowKey = Vec<(&'static str, Option<String>)>;
 
+/// Knows what PuppetDB does not: where Puppet was disabled.
+#[async_trait]
+pub trait LockHistory: Send + Sync {
+    async fn disabled_nodes(&self, until: Timestamp) -> DisabledNodes;
+}
+
 /// Every query made through it is narrowed to the scope.
 #[derive(Clone)]
 pub struct ScopedSource {
@@ -31,6 +39,7 @@ pub struct ScopedSource {
     role_fact: Option<Path>,
     unreported_after: SignedDuration,
     pub(crate) ignored_errors: ErrorPatterns,
+    locks: Option<Arc<dyn LockHistory>>,
 }
 
 impl ScopedSource {
@@ -41,7 +50,19 @@ impl ScopedSource {
             role_fact: settings.fleet.role_fact.clone(),
             unreported_after: settings.fleet.unreported_after,
             ignored_errors: settings.triage.ignore_errors.clone(),
+            locks: None,
         }
+    }
+
+    #[must_use]
+    pub fn with_locks(self, locks: Arc<dyn LockHistory>) -> Self {
+        Self { locks: Some(locks), ..self }
+    }
+
+    /// Of any scope. For a snapshot, as they were when it was taken.
+    pub async fn disabled_nodes(&self) -> Arc<DisabledNodes> {
+        let Some(locks) = &self.locks else { return Arc::default() };
+        Arc::new(locks.disabled_nodes(if self.source.is_frozen() { self.source.now() } else { Timestamp::MAX }).await)
     }
 
     pub fn unscoped(&self) -> Self {

@@ -48,9 +48,9 @@ pub struct SnapshotChange {
     pub certname: String,
     pub kind: ChangeKind,
     /// The class, or the fact's path.
-    name: Option<String>,
-    before: Value,
-    after: Value,
+    pub name: Option<String>,
+    pub before: Value,
+    pub after: Value,
 }
 
 pub fn table(changes: Vec<SnapshotChange>) -> Table {

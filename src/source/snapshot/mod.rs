@@ -4,6 +4,7 @@
 //! [`wire`] formats. `engine` turns a query into SQL, and `readers` runs it off the async threads. [`diff`] compares two.
 
 mod archive;
+mod attachments;
 pub mod diff;
 mod engine;
 mod history;
@@ -24,6 +25,7 @@ use rusqlite::{Connection, ErrorCode};
 use super::{Health, Origin, RowSink, Source};
 use crate::pql::Query;
 use crate::problem::{Problem, Result, ResultExt};
+pub use attachments::{Attachment, Bundle};
 use engine::QueryError;
 pub use history::HistoryDepth;
 use readers::Readers;

@@ -51,6 +51,10 @@ pub async fn subject_values(
         RuleSubject::Class => {
             values(source, scope, Entity::Resources, &"title".into(), Some(Expr::equals("type", "Class"))).await
         }
+        RuleSubject::Package(name) => {
+            let package = Some(Expr::equals("package_name", name));
+            values(source, scope, Entity::PackageInventory, &"version".into(), package).await
+        }
         RuleSubject::Field(field) if field.is_dotted() => values(source, scope, Entity::Inventory, field, None).await,
         RuleSubject::Field(field) => values(source, scope, Entity::Nodes, field, None).await,
     }

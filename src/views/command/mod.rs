@@ -7,11 +7,11 @@ mod answer;
 mod parameter;
 
 pub use answer::{Answer, AnyView, PrintedColumn};
-pub use parameter::{Arguments, Extent, FILTER, Form, NODE, ONE_NODE, Parameter, SINCE, Syntax, UNTIL};
+pub use parameter::{Arguments, EARLIER, Extent, FILTER, Form, NODE, ONE_NODE, Parameter, SINCE, Syntax, UNTIL};
 
 use crate::problem::Result;
 
-/// Confined accounts may use every list command with all its parameters, so none may name a local file.
+/// Confined accounts may use every list command with all its parameters, so only [`Form::Snapshots`] may name a file.
 pub struct ListCommand {
     pub name: &'static str,
     /// One line for the help.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use strum::VariantArray;
@@ -9,6 +10,8 @@ use strum::VariantArray;
 use crate::config::Settings;
 use crate::pql::Scope;
 use crate::problem::{Problem, Result};
+use crate::run::PastRuns;
+use crate::source::Source;
 use crate::source::queries::{TimeRange, nodes_named};
 use crate::views::display::Clock;
 
@@ -34,6 +37,13 @@ pub const UNTIL: Parameter<Timestamp> =
         clock.read_end(text)
     });
 
+/// The snapshots that it names come opened, in [`Arguments::earlier`].
+pub const EARLIER: Syntax = Syntax {
+    name: "earlier",
+    form: Form::Snapshots,
+    help: "An earlier snapshot, for changes of facts and classes; may be repeated",
+};
+
 fn read_nodes(name: &str, _: &Clock) -> Result<Scope> {
     nodes_named(name)
 }
@@ -54,6 +64,8 @@ pub enum Form {
     Switch,
     /// A name and a value.
     Option { placeholder: &'static str },
+    /// A name and a file, any number of times. Confined accounts may not use it.
+    Snapshots,
     /// A name and one of some words.
     Choice { placeholder: &'static str, words: fn() -> Vec<String> },
 }
@@ -116,6 +128,8 @@ pub struct Arguments<'a> {
     pub given: HashMap<&'static str, String>,
     pub extent: Extent,
     pub settings: &'a Settings,
+    pub runs: PastRuns,
+    pub earlier: Vec<Arc<dyn Source>>,
     /// The source's, so that an age in a snapshot counts from when it was taken.
     pub clock: &'a Clock,
 }

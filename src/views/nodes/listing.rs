@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::roster;
-use crate::model::{EventStatus, Node, Status};
+use crate::model::{DisabledNodes, EventStatus, Node, Status};
 use crate::pql::{self, Entity, Expr, Field, Path, PathSegment};
 use crate::problem::Result;
 use crate::source::queries::{ScopedSource, in_any_state, is_projectable, is_worth_naming, latest, name_lists};
@@ -69,6 +69,7 @@ pub struct NodeListing {
     events: Option<Arc<HashMap<String, EventCounts>>>,
     facts: Option<Arc<FactsByNode>>,
     logs: Option<ErrorLogs>,
+    disabled: Arc<DisabledNodes>,
 }
 
 impl NodeListing {
@@ -82,6 +83,7 @@ impl NodeListing {
             events: None,
             facts: None,
             logs: None,
+            disabled: Arc::default(),
         }
     }
 
@@ -110,6 +112,7 @@ impl NodeListing {
     pub async fn load_nodes(&mut self, mut progress: Option<&mut (dyn FnMut(Vec<NodeRow>) + Send)>) -> Result<()> {
         let grown = |nodes: &[Arc<Node>]| progress.iter_mut().for_each(|progress| progress(self.members_of(nodes)));
         let nodes = roster::fetch(&self.scoped, self.state.clone(), !self.paths.is_empty(), grown).await?;
+        self.disabled = self.scoped.disabled_nodes().await;
         self.earlier = std::mem::replace(&mut self.nodes, nodes);
         Ok(())
     }
@@ -239,7 +242,7 @@ impl NodeListing {
             NodeRow {
                 node: node.clone(),
                 status,
-                flags: Flag::of(node, status, has_errors),
+                flags: Flag::of(node, status, has_errors, &self.disabled),
                 events: events.map(|(events, hash)| events.get(hash).copied().unwrap_or_default()),
                 facts: self.facts.as_ref().and_then(|facts| facts.get(&node.certname).cloned()),
             }

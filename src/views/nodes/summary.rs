@@ -4,12 +4,12 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::NodeDetails;
-use crate::model::{CacheUse, Status, value_text};
+use crate::model::{CacheUse, Disablement, Status, value_text};
 use crate::pql::{Expr, Path};
 use crate::problem::Result;
 use crate::source::queries::{ReportPage, ReportSummary, ScopedSource, in_any_state};
 use crate::text::{self, count_of};
-use crate::triage::{Cause, FailureSurvey};
+use crate::triage::{Cause, FailureSurvey, Flag};
 use crate::views::display::{Clock, Rich, Tone};
 
 const LONGEST_VALUE: usize = 60;
@@ -17,6 +17,8 @@ const LONGEST_VALUE: usize = 60;
 pub struct NodeSummary {
     pub details: NodeDetails,
     pub status: Status,
+    pub flags: Vec<Flag>,
+    pub disabled: Option<Disablement>,
     pub identity: Identity,
     /// Runs that failed or fell back to a cached catalog, counted from the latest.
     pub failed_runs: usize,
@@ -62,8 +64,12 @@ impl LoadedNode {
         )?;
         let causes = FailureSurvey::of_node(&unscoped, &details.node).await?.causes(fleet.cutoff());
         let is_failure = |run: &&ReportSummary| run.status() == Status::Failed || run.is_from_cache();
+        let status = details.node.status(source.now(), source.now().duration_since(fleet.cutoff()));
+        let disabled = fleet.disabled_nodes().await;
         let summary = NodeSummary {
-            status: details.node.status(source.now(), source.now().duration_since(fleet.cutoff())),
+            status,
+            flags: Flag::of(&details.node, status, !causes.is_empty(), &disabled),
+            disabled: disabled.of(certname, details.node.report_timestamp).cloned(),
             identity: Identity::of(&details, &facts, reports.first(), roles.remove(certname)),
             failed_runs: reports.iter().take_while(is_failure).count(),
             errors: errors_of(certname, &causes, |_| None),
@@ -137,7 +143,8 @@ impl NodeSummary {
 
     /// With at most `most_errors` of its errors.
     pub fn lines(&self, most_errors: usize, clock: &Clock) -> Vec<Rich> {
-        let mut lines = vec![self.standing(clock), self.identity.line(), self.ages(clock)];
+        let disabled = self.disabled.as_ref().map(|disabled| disabled_line(disabled, clock)).unwrap_or_default();
+        let mut lines = vec![self.standing(clock), disabled, self.identity.line(), self.ages(clock)];
         lines.extend(self.errors.iter().take(most_errors).map(NodeError::line));
         if self.errors.len() > most_errors {
             lines.push(Rich::new(
@@ -186,6 +193,12 @@ impl NodeSummary {
         });
         Rich::join(ages, "   ")
     }
+}
+
+fn disabled_line(Disablement { message, since, seen, run }: &Disablement, clock: &Clock) -> Rich {
+    let since = since.map(|since| format!(" {}", clock.age(since))).unwrap_or_default();
+    Rich::new(format!("■ Puppet disabled{since}: {message}"), Tone::Warning)
+        .and(format!("  (seen by run {run}, {})", clock.age(*seen)), Tone::Dim)
 }
 
 impl NodeError {

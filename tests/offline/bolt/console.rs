@@ -71,7 +71,7 @@ fn a_named_action_is_on_its_key() {
     home.write_settings("[actions.drift]\nkey = 'P'\ntask = 'pupdeck::puppet_run'\nparameters = { noop = true }");
     let mut console = console_on(&home, "db002");
     confirm(console.send("P"), "task run pupdeck::puppet_run noop=true");
-    console.sees("noop confirmed");
+    console.sees("1 confirmed, nothing applied");
 }
 
 #[test]

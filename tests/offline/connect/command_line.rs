@@ -4,7 +4,7 @@ use pupdeck::cli::arguments::{self, CommandLine};
 use pupdeck::pql::Selectors;
 
 use super::fake::{Fake, ok};
-use crate::support::home::{Home, finish};
+use crate::support::home::Home;
 
 #[test]
 fn the_definition_has_no_clashes() {
@@ -73,13 +73,4 @@ fn the_manual_covers_every_command_whatever_the_settings() {
     for expected in [".TH pupdeck 1", "pupdeck command run", "pupdeck snapshot diff", r"\-\-canary", r"\-\-cacert"] {
         assert!(page.contains(expected), "no {expected}");
     }
-}
-
-#[test]
-fn bash_completes_options_below_subcommands() {
-    let script = Home::new().run(&["completions", "bash"]).exits(0).stdout;
-    let ask =
-        "COMP_WORDS=(pupdeck command run --ca); COMP_CWORD=3; _pupdeck pupdeck --ca run; echo \"${COMPREPLY[@]}\"";
-    let ended = finish(std::process::Command::new("bash"), &format!("{script}\n{ask}\n")).exits(0);
-    assert!(ended.stdout.contains("--canary") && ended.stdout.contains("--cacert"), "{ended:?}");
 }

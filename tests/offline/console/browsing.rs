@@ -138,7 +138,7 @@ fn facts_stay_text_and_secrets_stay_masked_until_revealed() {
     let secret = facts.exits(0).json()[0]["value"].as_str().unwrap().to_owned();
     let mut console = awkward_node_list(&home);
     open_node(&mut console, "app001");
-    console.send("/banner").sees("\\e]0;").send(ENTER).send(ENTER).sees("› banner").send(ESC).send(ESC);
+    console.send(TAB).send("/banner").sees("\\e]0;").send(ENTER).send(ENTER).sees("› banner").send(ESC).send(ESC);
     console.send("/root_password").send(ENTER).sees("[masked]");
     assert!(!console.has_ever_shown(&secret));
     console.send("V").sees("secrets shown").sees(&secret).send("V").no_longer_sees(&secret);
@@ -157,7 +157,7 @@ fn a_report_shows_its_errors_events_and_timing() {
     let home = Home::new();
     let mut console = node_list(&home, &[]);
     open_node(&mut console, "db003");
-    console.sees("ENDED").send(TAB).send(ENTER).sees("Report of db003").sees("Applied catalog");
+    console.send(TAB).send(TAB).sees("ENDED").send(ENTER).sees("Report of db003").sees("Applied catalog");
     console.send("L").sees(": errors").sees("No space left").no_longer_sees("Applied catalog");
     console.send(TAB).sees("PROPERTY").send(TAB).sees("config_retrieval").sees("█");
 }
@@ -185,7 +185,7 @@ fn a_megabyte_title_and_ninety_thousand_facts_leave_the_console_usable() {
         .sees("› Event");
     console.send("2").send(ESC);
     open_node(&mut console, "app012");
-    console.sees("networking").send("/os.family").sees("1 of 9");
+    console.send(TAB).sees("networking").send("/os.family").sees("1 of 9");
 }
 
 #[test]

@@ -93,3 +93,14 @@ fn the_radiator_names_the_key_that_leaves_it() {
     let mut console = small(&home, &[]);
     console.sees("39 nodes").palette("radiator").sees("as of").sees("esc back").send(ESC).sees("1 Overview");
 }
+
+/// A named action may have any key that the first release left free, and would lose it to a new default.
+#[test]
+fn no_default_key_is_one_that_the_first_release_left_free() {
+    let keymap: toml::Table = include_str!("../../../keymaps/default.toml").parse().unwrap();
+    let bound = toml::Value::from(keymap).to_string();
+    for key in "BDJOPQUXYZm789#$%&+-.,;^_~|".chars() {
+        assert!(!bound.contains(&format!("\"{key}\"")), "{key}");
+    }
+    assert!(bound.contains("\"R\""));
+}

@@ -240,6 +240,6 @@ fn escape_sequences_in_a_fact_never_reach_the_terminal() {
     let home = Home::new();
     let mut terminal = node_list(&awkward(&home, &[]));
     terminal.send("/app001").send(ENTER).send(ENTER).sees("Nodes › app001");
-    terminal.send("/banner").sees("\\e]0;").send(ENTER).send(ENTER).sees("› banner");
+    terminal.sees("Timeline").send("\t/banner").sees("\\e]0;").send(ENTER).send(ENTER).sees("› banner");
     assert!(!wrote(&terminal, "\x1b]0;") && !wrote(&terminal, "\x07"));
 }

@@ -16,7 +16,7 @@ pub fn cases() -> Cases {
 }
 
 pub fn site() -> SiteConventions {
-    SiteConventions { naming: Naming::default(), cutoff: Cutoff::at(Timestamp::now(), SignedDuration::from_hours(2)) }
+    SiteConventions::new(Naming::default(), Cutoff::at(Timestamp::now(), SignedDuration::from_hours(2)))
 }
 
 const FACTS: [&str; 14] = [

@@ -50,7 +50,10 @@ fn a_large_run_starts_carefully_and_can_be_continued_and_retried() {
         .send(ENTER)
         .sees("HALTED: the canary failed")
         .sees("2 skipped");
+    // The run's own screen would try the canary again. The list resumes without it.
     console
+        .send(ESC)
+        .sees("halted")
         .send("c")
         .sees("Resume run 1")
         .sees("web[002-003]")
@@ -59,7 +62,7 @@ fn a_large_run_starts_carefully_and_can_be_continued_and_retried() {
         .send("y")
         .sees("2 failed")
         .sees("1 skipped");
-    console.send("R").sees("Retry the failures").sees("web[001-002]");
+    console.send("R").sees("Retry the failures").sees("web[001-003]");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use pupdeck::policy::Policy;
 use pupdeck::run::groups::{self, Grouper};
+use pupdeck::run::journal::RunIndex;
 use pupdeck::run::journal::{Journal, RunState};
 use pupdeck::run::{StopLevel, audit, results};
 use pupdeck::text::DiffLine;
@@ -58,9 +59,10 @@ fn a_newer_version_is_named_and_does_not_hide_other_runs() {
     let (state, journal, _) = fixture();
     fs::create_dir(state.path().join("runs/8")).unwrap();
     fs::write(state.path().join("runs/8/events.jsonl"), "{\"version\":3}\n").unwrap();
-    let history = journal.history().unwrap();
-    assert_eq!(history.runs.len(), 1);
-    assert!(history.unreadable[0].cause.contains("version 3 is newer"));
+    let (runs, unreadable): (Vec<_>, Vec<_>) =
+        RunIndex::new(journal.clone(), None).runs().unwrap().partition(Result::is_ok);
+    assert_eq!(runs.len(), 1);
+    assert!(unreadable[0].as_ref().unwrap_err().cause.contains("version 3 is newer"));
 }
 
 #[test]
@@ -86,7 +88,7 @@ fn no_damage_makes_a_reader_panic() {
             serde_json::from_slice::<serde_json::Value>(&printed).unwrap();
             groups::write_text(&journal, &record, groups::Detail::WithOutput, &mut printed).unwrap();
             audit::nodes_table(audit::AuditFilter::default().nodes(&record));
-            record.rollout.describe(record.nodes.len());
+            record.rollout.describe(&vec![""; record.nodes.len()]);
         }
     }
     assert!(opened > 500, "only {opened} damaged journals opened");
@@ -110,7 +112,7 @@ async fn equal_output_folds_largest_first_with_a_diff() {
     let journal = &bench.engine.journal;
     assert_eq!(Grouper::default().groups(journal, &record), [vec![1, 3], vec![0], vec![2]]);
     let changes = [DiffLine::Same("hello".into()), DiffLine::Added("caf\u{fffd}".into())];
-    assert_eq!(groups::diff(journal, record.id, 1, 0).unwrap(), changes);
+    assert_eq!(groups::diff(journal, &record, 1, 0, groups::Likeness::Exact).unwrap(), changes);
     assert_eq!(results::item(journal, &record, 0)["value"]["stderr"], "caf\\xE9\n");
 }
 
@@ -152,7 +154,7 @@ async fn a_private_journal_is_private_and_never_reuses_a_number() {
         assert_eq!(bench.folder.path().join("runs").join(name).metadata().unwrap().permissions().mode() & 0o077, 0);
     }
     bench.engine.journal.remove(&bench.engine.permit, id).unwrap();
-    assert!(bench.engine.journal.history().unwrap().runs.is_empty());
+    assert_eq!(RunIndex::new(bench.engine.journal.clone(), None).runs().unwrap().count(), 0);
     assert_eq!(bench.run(job("web", |_| {})).await.id, id + 1);
 }
 
@@ -166,6 +168,7 @@ async fn a_stray_folder_with_a_huge_number_hides_no_later_run() {
     for _ in 0..2 {
         bench.run(job("web", |_| {})).await;
     }
-    let listed: Vec<_> = bench.engine.journal.history().unwrap().runs.iter().map(|run| run.id).collect();
+    let listed: Vec<_> =
+        RunIndex::new(bench.engine.journal.clone(), None).runs().unwrap().flatten().map(|run| run.id).collect();
     assert_eq!(listed, [huge + 2, huge + 1]);
 }

@@ -132,7 +132,7 @@ async fn a_password_in_a_url_is_not_recorded_and_is_asked_for_again() {
     assert_eq!(rig.take_sent(), [format!("a {text}"), format!("b {text}")]);
     let stored = stored(&rig, record.id);
     assert!(!stored.contains("hunter2") && !stored.contains("sesame"), "{stored}");
-    assert!(rig.session.earlier_commands().is_empty());
+    assert!(rig.session.earlier_jobs().is_empty());
 }
 
 #[tokio::test]

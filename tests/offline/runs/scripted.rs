@@ -148,7 +148,16 @@ pub fn job(names: &str, adjust: impl FnOnce(&mut Rollout)) -> Job {
     adjust(&mut rollout);
     let steps = vec![Arc::new(command("hello")) as _];
     let targets = names.split(' ').map(Target::named).collect();
-    Job { title: "command run hello".into(), steps, targets, rollout, reason: None, query: None, request: None }
+    Job {
+        title: "command run hello".into(),
+        steps,
+        targets,
+        rollout,
+        reason: None,
+        query: None,
+        request: None,
+        causes: None,
+    }
 }
 
 pub fn command(text: &str) -> CommandStep {

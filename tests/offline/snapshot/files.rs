@@ -109,7 +109,7 @@ impl SaveProgress for Quiet {
 }
 
 fn whole_fleet<'a>(path: &'a Path, scope: &'a Scope) -> SaveRequest<'a> {
-    SaveRequest { path, scope, since: None, masked: true, force: false }
+    SaveRequest { attachments: Vec::new(), path, scope, since: None, masked: true, force: false }
 }
 
 #[tokio::test(start_paused = true)]

@@ -22,7 +22,7 @@ fn console_and_check() -> (Console, impl FnMut(&mut Console, &str)) {
 #[test]
 fn the_triage_lists_keep_their_fields() {
     let (mut console, mut has_fields) = console_and_check();
-    has_fields(&mut console, "cause,count,nodes,since,resource,file,line,flags,in_common,resources");
+    has_fields(&mut console, "cause,count,nodes,since,resource,file,line,flags,in_common,resources,cure");
     has_fields(console.send("i").sees("db07.example.test"), "certname,status,reported,flags,resource,message,place");
     has_fields(console.send(ESC).sees("Failures by cause").send(TAB), "status,nodes");
     has_fields(console.palette("drift").sees("link → file"), "count,resource,changes,place,nodes");

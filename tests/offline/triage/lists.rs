@@ -61,14 +61,15 @@ fn a_confined_visitor_may_use_every_list_but_name_no_file() {
     };
     for list in COMMANDS {
         for (words, _) in list.examples {
-            visit(&format!("{} {words} --node '*'", list.name)).exits(0);
+            let names_a_file = words.contains("--earlier");
+            visit(&format!("{} {words} --node '*'", list.name)).exits(if names_a_file { 3 } else { 0 });
         }
         for flag in ["config", "snapshot", "log-file", "inventoryfile", "token"] {
             visit(&format!("{} --{flag} notes.txt", list.name)).exits(3).says(&format!("--{flag} is not allowed"));
         }
     }
     assert_eq!(visit("rollout --standing stale --format names").stdout.lines().count(), 2);
-    visit("doctor").exits(3).says("runs show, reports, events");
+    visit("doctor").exits(3).says("runs verify, reports, events");
 }
 
 #[test]

@@ -7,7 +7,9 @@ mod fleet;
 mod large_fleet;
 mod list_checks;
 mod lists;
+mod timeline;
 mod triage_checks;
+mod upkeep;
 
 use std::path::PathBuf;
 use std::sync::LazyLock;

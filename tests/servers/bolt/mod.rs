@@ -6,6 +6,7 @@ mod files;
 mod plans;
 mod puppet;
 mod puppet_options;
+mod status;
 mod targets;
 mod tasks;
 

@@ -186,7 +186,7 @@ fn the_start_and_end_of_a_real_run_go_to_syslog() {
         start.contains("run=1 user=deploy started nodes=2") && start.contains("job=\"command run true\""),
         "{start}"
     );
-    assert!(end.ends_with("run=1 user=deploy ended state=ok ok=2"), "{end}");
+    assert!(end.contains("run=1 user=deploy ended state=ok ok=2 head="), "{end}");
 }
 
 #[test]
@@ -197,4 +197,28 @@ fn a_password_in_a_url_reaches_neither_syslog_nor_the_shared_journal() {
     for public in [&bastion.logged()[0], &listed] {
         assert!(public.contains("true https://ada:[redacted]@example.test") && !public.contains("hunter2"), "{public}");
     }
+}
+
+#[test]
+fn syslog_shows_a_run_that_was_rewritten_or_removed_and_secrets_that_were_revealed() {
+    let bastion = Bastion::new("", "");
+    let runs = bastion.folder.path().join("runs");
+    let mut lines = Vec::new();
+    for _ in 0..2 {
+        bastion.run("deploy", "true", &["--reason", &format!("ended head={}", "0".repeat(64))]).exits(0);
+        lines.extend(bastion.logged());
+    }
+    let verify = || finish(bastion.command("deploy", &["runs", "verify", "--syslog", "-"]), &lines.join("\n"));
+    assert_eq!(verify().exits(0).stdout, "2 runs: 2 intact\n");
+    for id in ["1", "2"] {
+        fs::remove_dir_all(runs.join(id)).unwrap();
+    }
+    bastion.run("deploy", "true", &[]).exits(0);
+    bastion.pupdeck("deploy", &["runs", "verify"]).exits(0);
+    let said = verify().exits(1).stdout;
+    assert!(said.contains("run 1 rewritten") && said.contains("run 2 missing"), "{said}");
+
+    bastion.logged();
+    bastion.pupdeck("deploy", &["nodes", "--url", lab::PUPPETDB, "--show-secrets"]).exits(0);
+    assert!(matches!(&bastion.logged()[..], [line] if line.ends_with("user=deploy revealed secrets")));
 }

@@ -17,7 +17,7 @@ use tempfile::NamedTempFile;
 
 use self::pieces::Pieces;
 use self::rows::{NodeRow, PackageLists, store_catalog, store_factset, store_report};
-use super::{SnapshotInfo, Store, StoreError};
+use super::{Attachment, SnapshotInfo, Store, StoreError};
 use crate::pql::{Entity, Expr, Op, Query, Scope};
 use crate::problem::{Problem, Result, ResultExt, UserOption};
 use crate::source::queries::in_any_state;
@@ -32,6 +32,7 @@ pub struct SaveRequest<'a> {
     pub masked: bool,
     /// Whether a file that is not a snapshot may be replaced.
     pub force: bool,
+    pub attachments: Vec<Attachment>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -89,7 +90,9 @@ pub async fn save(source: &dyn Source, request: SaveRequest<'_>, progress: &dyn 
     let file = temporary()?;
     let mut store = copier.store;
     let content = file.reopen().or_failed(&writing)?;
+    let attachments = request.attachments;
     let finish = move || {
+        store.attach(&attachments)?;
         store.finish(&about)?;
         drop(store);
         let (sha256, bytes) = copy_to_disk(draft, content).or_failed("cannot write the snapshot")?;

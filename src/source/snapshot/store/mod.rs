@@ -91,6 +91,10 @@ impl Store {
         Ok(Self { db, shared: Shared::default(), facts: facts::KnownFacts::default(), last_resource_list: 0 })
     }
 
+    pub fn attach(&mut self, attachments: &[super::Attachment]) -> Result<(), StoreError> {
+        Ok(super::attachments::store(&self.db, attachments)?)
+    }
+
     pub fn finish(&mut self, about: &SnapshotInfo) -> Stored {
         let SnapshotInfo { taken, source, scope, masked } = about;
         self.run("insert into about values (?, ?, ?, ?)", params![stamp(*taken), source, scope, masked])?;

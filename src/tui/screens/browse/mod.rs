@@ -14,6 +14,8 @@ mod parts;
 mod report_filter;
 mod reports;
 mod resources;
+pub(super) mod timeline;
+mod upkeep;
 
 pub use catalog::catalog;
 pub use compare::{compare_catalogs, compare_facts, compare_facts_with};
@@ -21,6 +23,7 @@ pub(super) use events::event_list;
 pub use facts::facts;
 pub(super) use parts::{labelled, swap};
 pub use reports::reports;
+pub(super) use resources::declaration;
 
 use self::compare::compare_catalog_with;
 use self::node_picker::pick_node;
@@ -28,6 +31,7 @@ use crate::source::queries::{ClassKind, EventGrouping, ScopedSource};
 use crate::tui::widgets::List;
 use crate::tui::{Destination, QueryContext, Screen, SharedState};
 use crate::views::packages::PackageList;
+use crate::views::timeline::{Reach, TimelineList};
 
 impl QueryContext {
     pub fn scoped(self) -> ScopedSource {
@@ -48,6 +52,12 @@ pub fn destinations(_shared: &SharedState) -> Vec<Destination> {
         }),
         Destination::page("packages", "The package inventory, where the server has one", || {
             List::of(PackageList::default()).boxed()
+        }),
+        Destination::page("patches", "Pending updates and reboots, by package", upkeep::patches),
+        Destination::page("warnings", "The latest runs' warnings, grouped", upkeep::warnings),
+        Destination::page("slowest", "The slowest runs and resource types", upkeep::slowest_runs),
+        Destination::new("timeline", "Changes, failures, versions, boots and runs", |_, console| {
+            console.open(timeline::page(TimelineList::new(console.session.past_runs(), Reach::Day)));
         }),
         Destination::page("catalogs", "A node's resources, parameters and edges", || pick_node("Catalog of", catalog)),
         Destination::page("compare facts", "Where two nodes' facts differ", || {

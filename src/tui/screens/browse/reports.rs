@@ -78,6 +78,11 @@ fn whole_list(filter: &ReportFilter) -> ReportList {
 }
 
 impl Reports {
+    /// In any order but the server's, one page would give a wrong first row. So all the pages are fetched as one.
+    fn is_sorted(&self) -> bool {
+        self.table.order().is_some_and(|order| order != ("ended", false))
+    }
+
     fn shown_reports(&self) -> &[ReportSummary] {
         self.page.get().map_or(&[], |page| &page.reports)
     }
@@ -87,7 +92,7 @@ impl Reports {
         let marked: HashSet<String> =
             self.table.marked().iter().flat_map(|row| &row.0).map(|report| report.hash.clone()).collect();
         self.table.replace_marks(marked.clone());
-        let folds = self.is_folded && self.filter.status.is_none();
+        let folds = self.is_folded && self.filter.status.is_none() && !self.is_sorted();
         let is_quiet = |report: &ReportSummary| {
             folds && report.status() == Status::Unchanged && !report.is_from_cache() && !marked.contains(&report.hash)
         };
@@ -99,7 +104,9 @@ impl Reports {
         let filter = ReportFilter { until: self.pinned.or(self.filter.until), ..self.filter.clone() };
         let number = self.number;
         let earlier = self.page.get().cloned();
+        let is_sorted = self.is_sorted();
         let load = async move |context: QueryContext| match earlier {
+            _ if is_sorted => ReportPage::whole(&context.scoped(), &filter, MOST_EXPORTED).await,
             Some(page) if number == 0 => page.refreshed(&context.scoped(), &filter).await,
             // A later page ends at a fixed time.
             Some(page) => Ok(page),
@@ -167,8 +174,12 @@ impl Reports {
     }
 
     fn filter_words(&self, clock: &Clock) -> Rich {
+        if self.is_sorted() && self.page.get().is_some_and(|page| page.has_more) {
+            let words = format!("⚠ Only the newest {} are sorted. Narrow the range.", thousands(MOST_EXPORTED));
+            return Rich::new(words, Tone::Warning);
+        }
         if self.filter == ReportFilter::default() {
-            return Rich::new("All runs, newest first", Tone::Dim);
+            return Rich::new(if self.is_sorted() { "All runs, sorted" } else { "All runs, newest first" }, Tone::Dim);
         }
         let ReportFilter { status, node, version, from, until } = &self.filter;
         let word = |name: &str, value: Option<String>| Some(Rich::new(name, Tone::Dim).and(value?, Tone::Accent));
@@ -219,7 +230,7 @@ impl Screen for Reports {
         if self.number > 0 {
             offers.push(offer(Action::PreviousPage, "newer").even_if_failed());
         }
-        if self.page.get().is_some_and(|page| page.has_more) {
+        if self.page.get().is_some_and(|page| page.has_more) && !self.is_sorted() {
             offers.push(offer(Action::NextPage, "older"));
         }
         offers.extend([offer(Action::Fold, if self.is_folded { "unfold" } else { "fold" }), offer(Action::Run, "run")]);
@@ -236,8 +247,11 @@ impl Screen for Reports {
         if action == Action::Filter && self.is_folded {
             self.toggle_folds(cx);
         }
+        let was_sorted = self.is_sorted();
+        let is_the_tables = self.table.act(action, cx);
         match action {
-            _ if self.table.act(action, cx) => {}
+            _ if self.is_sorted() != was_sorted => self.turn_to(0, cx),
+            _ if is_the_tables => {}
             Action::Open => self.open(cx),
             Action::Fold => self.toggle_folds(cx),
             Action::Export => self.export_all(cx),
@@ -291,6 +305,10 @@ impl Screen for Reports {
 
     fn copy(&mut self) -> Option<String> {
         self.table.copy()
+    }
+
+    fn refreshes_itself(&self) -> bool {
+        !self.is_sorted()
     }
 
     fn load_state(&self) -> LoadState {

@@ -45,7 +45,7 @@ fn on_each_node(group: ResourceGroup) -> BoxedScreen {
 }
 
 /// Much as a manifest would have it, with no line wider than `widest`.
-pub(super) fn declaration(resource: &Resource, widest: usize) -> Vec<Rich> {
+pub fn declaration(resource: &Resource, widest: usize) -> Vec<Rich> {
     let name = format!("{}{}", if resource.exported { "@@" } else { "" }, resource.reference());
     let mut lines = vec![Rich::new(fit(&name, widest), Tone::Title).and(format!("  {}", resource.place()), Tone::Dim)];
     let width = resource.each_parameter().map(|(key, _)| text::width(key)).max().unwrap_or(0).min(30);

@@ -5,6 +5,7 @@
 
 mod node;
 mod node_columns;
+mod node_parts;
 mod nodes;
 mod report;
 mod report_parts;

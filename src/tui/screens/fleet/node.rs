@@ -1,29 +1,44 @@
-//! One node: what it is and what is wrong with it, above its facts and its reports.
+//! One node: what it is and what is wrong with it, above its timeline, facts, reports, catalog and classes.
 
-use ratatui::layout::{Constraint, Layout, Rect};
+use jiff::Timestamp;
+use ratatui::layout::Rect;
 use serde_json::json;
+use strum::VariantArray;
 
+use super::node_parts::LazyPart;
 use super::part_names;
+use crate::launch::targets::Selection;
 use crate::model::{self, EventStatus};
 use crate::pql::{Path, Scope};
-use crate::source::queries::ReportSummary;
+use crate::problem::Result;
+use crate::source::queries::{Catalog, ReportSummary, Resource};
+use crate::text;
+use crate::triage::timeline::Entry;
+use crate::tui::screens::browse::timeline;
 use crate::tui::screens::{browse, explain, launch};
 use crate::tui::widgets::{Cell, Column, TableView, Tree};
 use crate::tui::{
     Action, BoxedScreen, Canvas, Cx, Input, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen, Tone,
     dialogs, offer,
 };
+use crate::views::View;
 use crate::views::nodes::{LoadedNode, NodeSummary, shared_errors};
+use crate::views::timeline::{Reach, TimelineList};
 
-/// Narrower than this, the two parts take turns.
-const SIDE_BY_SIDE: u16 = 116;
 /// More would leave no room for the facts at 24 rows.
 const MOST_ERRORS: usize = 2;
+/// Cells in the line of the parts' names.
+const RULE_BEFORE_TITLE: usize = 2;
+const MARKER: usize = 1;
+const BETWEEN_NAMES: usize = 3;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display, VariantArray)]
 enum Part {
+    Timeline,
     Facts,
     Reports,
+    Catalog,
+    Classes,
 }
 
 struct NodePage {
@@ -31,9 +46,14 @@ struct NodePage {
     details: Loadable<NodeSummary>,
     facts: Tree,
     reports: TableView<ReportSummary>,
+    timeline: LazyPart<Entry>,
+    catalog: LazyPart<Resource>,
+    classes: LazyPart<Resource>,
+    /// When pupdeck's latest run last had news.
+    latest_run: Option<Timestamp>,
     focus: Part,
-    /// Where the part without the focus was drawn, if it was.
-    other_part: Rect,
+    /// Where the names of the parts were drawn.
+    tabs: Rect,
 }
 
 pub fn node(certname: &str) -> BoxedScreen {
@@ -61,8 +81,12 @@ pub fn node(certname: &str) -> BoxedScreen {
         facts: Tree::default(),
         reports: TableView::new(|run: &ReportSummary| run.hash.as_str().into(), columns)
             .when_empty("This node has no reports."),
-        focus: Part::Facts,
-        other_part: Rect::ZERO,
+        timeline: LazyPart::timeline(),
+        catalog: LazyPart::catalog(),
+        classes: LazyPart::classes(),
+        latest_run: None,
+        focus: Part::Timeline,
+        tabs: Rect::ZERO,
     }
     .boxed()
 }
@@ -103,15 +127,71 @@ impl NodePage {
         }
     }
 
-    fn draw_part(&mut self, part: Part, area: Rect, canvas: &mut Canvas) {
-        match part {
-            Part::Facts => self.facts.draw(area, self.focus == part, canvas),
-            Part::Reports => self.reports.draw_pane(area, self.focus == part, canvas),
+    fn names(&self) -> Vec<String> {
+        let name = |part: &Part| match part {
+            Part::Reports => format!("Reports {}", self.reports.rows().len()),
+            other => other.to_string(),
+        };
+        Part::VARIANTS.iter().map(name).collect()
+    }
+
+    fn part_after(&self, steps: usize) -> Part {
+        Part::VARIANTS[(self.focus as usize + steps) % Part::VARIANTS.len()]
+    }
+
+    fn show_part(&mut self, part: Part, cx: &mut Cx<Self>) {
+        self.focus = part;
+        self.load_part(cx);
+    }
+
+    /// The timeline and the catalog are read only when they show, and again only after a new report or run.
+    fn load_part(&mut self, cx: &mut Cx<Self>) {
+        let Some(summary) = self.details.get() else { return };
+        let report = summary.details.node.latest_report_hash.clone();
+        let certname = self.certname.clone();
+        match self.focus {
+            Part::Timeline if self.timeline.is_older_than(&report) => {
+                let view = TimelineList::new(cx.session.past_runs(), Reach::Week);
+                let clock = cx.clock();
+                let load = async move |context: QueryContext| {
+                    view.load(&QueryContext { scope: Scope::of_names([certname]), ..context }.scoped(), &clock).await
+                };
+                cx.query("timeline", load, |page, listing, cx| page.timeline.show(listing, report, cx));
+            }
+            Part::Catalog | Part::Classes if self.catalog.is_older_than(&report) => {
+                let load = async move |context: QueryContext| Catalog::of(&context.scoped(), &certname).await;
+                cx.query("catalog", load, |page, catalog, cx| {
+                    let split = catalog.map(|catalog| catalog.resources.into_iter().partition(|it| it.kind == "Class"));
+                    let (classes, others): (Result<Vec<_>>, Result<Vec<_>>) = match split {
+                        Ok((classes, others)) => (Ok(classes), Ok(others)),
+                        Err(problem) => (Err(problem.clone()), Err(problem)),
+                    };
+                    page.classes.show(classes.map(Into::into), report.clone(), cx);
+                    page.catalog.show(others.map(Into::into), report, cx);
+                });
+            }
+            _ => {}
         }
     }
 
-    fn switch_part(&mut self) {
-        self.focus = if self.focus == Part::Facts { Part::Reports } else { Part::Facts };
+    fn open_row(&mut self, cx: &mut Cx<Self>) {
+        match self.focus {
+            Part::Timeline => {
+                if let Some(entry) = self.timeline.table.selected() {
+                    timeline::open(entry, cx);
+                }
+            }
+            Part::Facts => self.open_fact(cx),
+            Part::Reports => self.open_report(cx),
+            Part::Catalog => self.catalog.open_declaration(cx),
+            Part::Classes => self.classes.open_declaration(cx),
+        }
+    }
+
+    fn open_report(&mut self, cx: &mut Cx<Self>) {
+        if let Some(run) = self.reports.selected() {
+            cx.open(super::report(&run.hash));
+        }
     }
 }
 
@@ -122,35 +202,52 @@ impl Screen for NodePage {
 
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
         self.details.start(why);
+        if why == Load::Fresh {
+            self.timeline.forget();
+            self.catalog.forget();
+        }
         let certname = self.certname.clone();
-        let load = async move |context: QueryContext| LoadedNode::load(&context.scoped(), &certname).await;
+        let load = async move |context: QueryContext| {
+            let latest_run =
+                context.session.past_runs().list().await.unwrap_or_default().first().map(|run| run.updated);
+            Ok((LoadedNode::load(&context.scoped(), &certname).await?, latest_run))
+        };
         cx.query("node", load, |page, loaded, cx| {
-            let summary = loaded.map(|LoadedNode { summary, facts, reports }| {
+            let summary = loaded.map(|(LoadedNode { summary, facts, reports }, latest_run)| {
+                if std::mem::replace(&mut page.latest_run, latest_run) != latest_run {
+                    page.timeline.forget();
+                }
                 page.facts.set(facts, cx);
                 page.reports.set_rows(reports, cx);
                 page.with_sharing(summary, cx)
             });
             page.details.finish(summary, cx);
+            page.load_part(cx);
         });
     }
 
     fn offers(&self) -> Vec<Offer> {
-        let other = if self.focus == Part::Facts { "reports" } else { "facts" };
-        let own = [offer(Action::Open, "open"), offer(Action::NextPane, other), offer(Action::Run, "run")];
+        let next = self.part_after(1).to_string().to_lowercase();
+        let own = [offer(Action::Open, "open"), offer(Action::NextPane, next), offer(Action::Run, "run")];
         let (mut offers, is_typing) = match self.focus {
+            Part::Timeline => (self.timeline.table.offers(own), self.timeline.table.is_typing()),
             Part::Facts => (self.facts.offers(own), self.facts.is_typing()),
             Part::Reports => (self.reports.offers(own), self.reports.is_typing()),
+            Part::Catalog => (self.catalog.table.offers(own), self.catalog.table.is_typing()),
+            Part::Classes => (self.classes.table.offers(own), self.classes.table.is_typing()),
         };
         if !is_typing {
             offers.extend([
                 offer(Action::Explain, "why"),
-                offer(Action::Catalog, "catalog"),
+                offer(Action::PuppetStatus, "status"),
                 offer(Action::Shell, "ssh").even_if_failed(),
             ]);
+            offers.extend((self.focus == Part::Timeline).then(|| offer(Action::Details, "diff")));
             offers.extend((self.focus == Part::Facts).then(|| offer(Action::Alike, "nodes alike")));
             offers.extend(
                 [
                     Action::PreviousPane,
+                    Action::Catalog,
                     Action::Report,
                     Action::Compare,
                     Action::Lookup,
@@ -165,25 +262,47 @@ impl Screen for NodePage {
     }
 
     fn input(&mut self, input: &Input, cx: &mut Cx<Self>) -> bool {
-        if matches!(input, Input::Click(position) if self.other_part.contains(*position)) {
-            self.switch_part();
+        if let Input::Click(position) = input
+            && self.tabs.contains(*position)
+        {
+            let mut end = usize::from(self.tabs.x) + RULE_BEFORE_TITLE + MARKER;
+            let is_past = |name: &String| {
+                end += text::width(name) + BETWEEN_NAMES;
+                end > position.x.into()
+            };
+            if let Some(clicked) = self.names().iter().position(is_past) {
+                self.show_part(Part::VARIANTS[clicked], cx);
+            }
             return true;
         }
         match self.focus {
+            Part::Timeline => self.timeline.table.input(input, cx),
             Part::Facts => self.facts.input(input, cx),
             Part::Reports => self.reports.input(input, cx),
+            Part::Catalog => self.catalog.table.input(input, cx),
+            Part::Classes => self.classes.table.input(input, cx),
         }
     }
 
     fn act(&mut self, action: Action, cx: &mut Cx<Self>) {
         match (action, self.focus) {
+            (_, Part::Timeline) if self.timeline.table.act(action, cx) => {}
             (_, Part::Facts) if self.facts.act(action, cx) => {}
             (_, Part::Reports) if self.reports.act(action, cx) => {}
-            (Action::NextPane | Action::PreviousPane, _) => self.switch_part(),
-            (Action::Open, Part::Facts) => self.open_fact(cx),
+            (_, Part::Catalog) if self.catalog.table.act(action, cx) => {}
+            (_, Part::Classes) if self.classes.table.act(action, cx) => {}
+            (Action::NextPane, _) => self.show_part(self.part_after(1), cx),
+            (Action::PreviousPane, _) => self.show_part(self.part_after(Part::VARIANTS.len() - 1), cx),
+            (Action::Open, _) => self.open_row(cx),
             (Action::Alike, Part::Facts) => self.show_nodes_like_this(cx),
-            (Action::Open | Action::Report, _) => {
-                self.reports.selected().into_iter().for_each(|run| cx.open(super::report(&run.hash)))
+            (Action::Details, _) => {
+                if let Some(entry) = self.timeline.table.selected() {
+                    timeline::show_whole(entry, cx);
+                }
+            }
+            (Action::Report, _) => self.open_report(cx),
+            (Action::PuppetStatus, _) => {
+                cx.open(launch::puppet_status(Selection::Certnames(vec![self.certname.clone()])))
             }
             (Action::Catalog, _) => cx.open(browse::catalog(&self.certname)),
             (Action::Explain, _) => cx.open(explain::node(&self.certname)),
@@ -197,20 +316,15 @@ impl Screen for NodePage {
     fn draw(&mut self, area: Rect, canvas: &mut Canvas) {
         let Some((area, summary)) = self.details.draw(area, canvas).zip(self.details.get()) else { return };
         let area = canvas.paragraph(area, &summary.lines(MOST_ERRORS, &canvas.clock));
-        let names = ["Facts".to_owned(), format!("Reports {}", self.reports.rows().len())];
-        if area.width < SIDE_BY_SIDE {
-            self.other_part = Rect::ZERO;
-            let inside = canvas.rule(area, &part_names(names, self.focus as usize));
-            return self.draw_part(self.focus, inside, canvas);
+        self.tabs = Rect { height: area.height.min(1), ..area };
+        let inside = canvas.rule(area, &part_names(self.names(), self.focus as usize));
+        match self.focus {
+            Part::Timeline => self.timeline.draw(inside, canvas),
+            Part::Facts => self.facts.draw(inside, true, canvas),
+            Part::Reports => self.reports.draw(inside, canvas),
+            Part::Catalog => self.catalog.draw(inside, canvas),
+            Part::Classes => self.classes.draw(inside, canvas),
         }
-        let areas: [Rect; 2] =
-            Layout::horizontal([Constraint::Fill(1), Constraint::Length((area.width / 2).min(76))]).areas(area);
-        for ((part, area), name) in [Part::Facts, Part::Reports].into_iter().zip(areas).zip(names) {
-            let has_focus = part == self.focus;
-            let inside = canvas.panel(area, &Rich::new(name, if has_focus { Tone::Key } else { Tone::Dim }), has_focus);
-            self.draw_part(part, inside, canvas);
-        }
-        self.other_part = areas[1 - self.focus as usize];
     }
 
     fn nodes(&mut self, _: &Scope) -> Option<Scope> {
@@ -218,11 +332,23 @@ impl Screen for NodePage {
     }
 
     fn export(&mut self) -> Option<model::Table> {
-        Some(if self.focus == Part::Facts { self.facts.export() } else { self.reports.export() })
+        Some(match self.focus {
+            Part::Timeline => self.timeline.table.export(),
+            Part::Facts => self.facts.export(),
+            Part::Reports => self.reports.export(),
+            Part::Catalog => self.catalog.table.export(),
+            Part::Classes => self.classes.table.export(),
+        })
     }
 
     fn copy(&mut self) -> Option<String> {
-        if self.focus == Part::Facts { self.facts.copy() } else { self.reports.copy() }
+        match self.focus {
+            Part::Timeline => self.timeline.table.copy(),
+            Part::Facts => self.facts.copy(),
+            Part::Reports => self.reports.copy(),
+            Part::Catalog => self.catalog.table.copy(),
+            Part::Classes => self.classes.table.copy(),
+        }
     }
 
     fn load_state(&self) -> LoadState {

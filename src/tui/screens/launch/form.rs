@@ -2,9 +2,10 @@
 
 use ratatui::layout::Rect;
 
-use super::dialog::{RunDialog, RunDraft, StepBack, prepare};
+use super::dialog::{FieldValues, RunDialog, RunDraft, StepBack, prepare};
 use super::kind::{JobFields, JobKind};
 use crate::config::actions::Presets;
+use crate::jobs::JobRequest;
 use crate::launch::{self, Prepared, Request};
 use crate::problem::{Problem, Result};
 use crate::session::Session;
@@ -22,6 +23,8 @@ pub struct JobForm {
     draft: RunDraft,
     /// Present for a named action, whose form is passed over if they leave nothing to ask.
     presets: Option<Presets>,
+    /// The job that the form starts out with.
+    earlier: Option<JobRequest>,
     stage: Stage,
     /// Set while the job's files are being read.
     is_preparing: bool,
@@ -45,12 +48,31 @@ impl JobForm {
         presets: Option<Presets>,
         find: impl FnOnce(&Session) -> Result<JobKind> + Send + 'static,
     ) -> Self {
-        Self { title, draft, presets, stage: Stage::Finding(Some(Box::new(find))), is_preparing: false, problem: None }
+        let stage = Stage::Finding(Some(Box::new(find)));
+        Self { title, draft, presets, earlier: None, stage, is_preparing: false, problem: None }
+    }
+
+    #[must_use]
+    pub fn filled_from(self, job: JobRequest) -> Self {
+        Self { earlier: Some(job), ..self }
+    }
+
+    /// Takes up what Esc left, unless the form came filled in.
+    fn restore(&mut self, cx: &mut Cx<Self>) {
+        if self.presets.is_none()
+            && self.earlier.is_none()
+            && let Some((stage, typed)) = cx.kept_forms.take::<(Stage, FieldValues)>(&self.title)
+        {
+            self.stage = stage;
+            if self.draft.typed == FieldValues::default() {
+                self.draft.typed = typed;
+            }
+        }
     }
 
     fn found(&mut self, kind: Result<JobKind>, cx: &mut Cx<Self>) {
         let presets = self.presets.clone().unwrap_or_default();
-        match kind.and_then(|kind| Ok((kind.fields(&cx.session, &presets)?, kind))) {
+        match kind.and_then(|kind| Ok((kind.fields(&cx.session, &presets, self.earlier.as_ref())?, kind))) {
             Ok((fields, kind)) => {
                 let is_preset = self.presets.is_some() && fields.first_gap().is_none();
                 let is_complete = is_preset || fields.form.row_count() == 0;
@@ -102,6 +124,7 @@ impl JobForm {
                 title,
                 draft: RunDraft { selection, typed },
                 presets: None,
+                earlier: None,
                 stage,
                 is_preparing: false,
                 problem: None,
@@ -138,6 +161,9 @@ impl Screen for JobForm {
     }
 
     fn load(&mut self, _: Load, cx: &mut Cx<Self>) {
+        if matches!(self.stage, Stage::Finding(Some(_))) {
+            self.restore(cx);
+        }
         if let Stage::Finding(find) = &mut self.stage
             && let Some(find) = find.take()
         {
@@ -148,7 +174,8 @@ impl Screen for JobForm {
     fn offers(&self) -> Vec<Offer> {
         match &self.stage {
             Stage::Editing(_, fields) if !self.is_preparing => {
-                [vec![offer(Action::Open, "continue")], fields.form.offers()].concat()
+                let own = vec![offer(Action::History, "earlier"), offer(Action::Back, "close")];
+                [vec![offer(Action::Open, "continue")], fields.form.offers(), own].concat()
             }
             _ => Vec::new(),
         }
@@ -164,10 +191,19 @@ impl Screen for JobForm {
 
     fn act(&mut self, action: Action, cx: &mut Cx<Self>) {
         let Some(form) = self.open_form() else { return };
-        if action == Action::Open {
-            self.submit(cx);
-        } else if form.act(action) {
-            self.problem = None;
+        match action {
+            Action::Open => self.submit(cx),
+            Action::Back => {
+                let stage = std::mem::replace(&mut self.stage, Stage::Finding(None));
+                cx.kept_forms.keep(&self.title, (stage, self.draft.typed.clone()));
+                cx.close();
+            }
+            Action::History => super::pick_earlier(cx, |this: &mut Self, job, cx| {
+                cx.close();
+                cx.open(super::form_with(job, this.draft.clone()));
+            }),
+            _ if form.act(action) => self.problem = None,
+            _ => {}
         }
     }
 

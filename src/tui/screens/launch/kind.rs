@@ -12,7 +12,9 @@ use crate::config::actions::Presets;
 use crate::config::resolve_path;
 use crate::jobs::JobRequest;
 use crate::jobs::puppet::{Noop, PuppetRun};
-use crate::problem::Result;
+use crate::launch::local_paths;
+use crate::model::value_text;
+use crate::problem::{Problem, Result};
 use crate::session::Session;
 use crate::tui::widgets::{Form, RowId, TextField, TextInput};
 
@@ -23,6 +25,7 @@ pub const FIXED: &[FixedKind] = &[
     FixedKind { name: "puppet run", help: "Run Puppet, and wait for each report to reach PuppetDB", rows: puppet_run },
     FixedKind { name: "puppet disable", help: "Stop Puppet from running, with a reason", rows: disable },
     FixedKind { name: "puppet enable", help: "Let Puppet run again", rows: enable },
+    FixedKind { name: "puppet status", help: "Ask whether Puppet is disabled, running and scheduled", rows: status },
     FixedKind { name: "apply", help: "Ship a control repository and apply it", rows: apply },
     FixedKind { name: "script run", help: "Copy a local script to the nodes and run it", rows: script },
     FixedKind { name: "file upload", help: "Copy a local file or folder to the nodes", rows: upload },
@@ -33,8 +36,8 @@ pub struct FixedKind {
     /// As on the command line.
     name: &'static str,
     help: &'static str,
-    /// Adds the kind's rows to a form.
-    rows: fn(&mut Form, &Session) -> ReadRequest,
+    /// Adds the kind's rows to a form, filled in from an earlier job if there is one.
+    rows: fn(&mut Form, &Session, Option<&JobRequest>) -> ReadRequest,
 }
 
 type ReadRequest = Box<dyn Fn() -> Result<JobRequest>>;
@@ -79,6 +82,21 @@ impl JobKind {
         FIXED.iter().map(Self::Fixed)
     }
 
+    /// The kind whose form can hold this job. It may read files.
+    pub fn of(job: &JobRequest, session: &Session) -> Result<Self> {
+        match job {
+            JobRequest::Task { name, .. } => Ok(Self::Task(Task::find(name, &local_paths(session)?.modules)?.into())),
+            JobRequest::Plan { name, .. } => {
+                let paths = local_paths(session)?;
+                Ok(Self::Plan(Plan::find(name, &paths.modules, &paths.working_dir)?.into()))
+            }
+            _ => {
+                let kind = FIXED.iter().find(|kind| job.title().starts_with(kind.name));
+                kind.map(Self::Fixed).ok_or_else(|| Problem::usage("this kind of job has no form"))
+            }
+        }
+    }
+
     pub fn name(&self) -> String {
         match self {
             Self::Fixed(kind) => kind.name.into(),
@@ -100,21 +118,26 @@ impl JobKind {
         !matches!(self, Self::Plan(plan) if plan.targets_parameter().is_none())
     }
 
-    pub fn fields(&self, session: &Session, presets: &Presets) -> Result<JobFields> {
+    pub fn fields(&self, session: &Session, presets: &Presets, earlier: Option<&JobRequest>) -> Result<JobFields> {
         let mut form = Form::default();
+        let mut presets = presets.clone();
+        if let Some(JobRequest::Task { parameters, .. } | JobRequest::Plan { parameters, .. }) = earlier {
+            presets.extend(parameters.iter().map(|(name, value)| (name.clone(), value_text(value).into_owned())));
+        }
+        let was_noop = matches!(earlier, Some(JobRequest::Task { noop: true, .. }));
         let inputs = match self {
-            Self::Fixed(kind) => Ok(Inputs::Fixed((kind.rows)(&mut form, session))),
-            Self::Task(task) => task_inputs(&mut form, task, presets),
-            Self::Plan(plan) => plan_inputs(&mut form, plan, presets),
+            Self::Fixed(kind) => Ok(Inputs::Fixed((kind.rows)(&mut form, session, earlier))),
+            Self::Task(task) => task_inputs(&mut form, task, &presets, was_noop),
+            Self::Plan(plan) => plan_inputs(&mut form, plan, &presets),
         };
         Ok(JobFields { form, inputs: inputs.map_err(|problem| problem.within(self.name()))? })
     }
 }
 
-fn task_inputs(form: &mut Form, task: &Task, presets: &Presets) -> Result<Inputs> {
+fn task_inputs(form: &mut Form, task: &Task, presets: &Presets, is_noop: bool) -> Result<Inputs> {
     let inputs = ParameterInputs::add(form, &task.parameters, None, presets)?;
     let offers_noop = task.supports_noop() && task.parameters.get("noop").is_none();
-    let noop = offers_noop.then(|| form.switch("noop", false, "Change nothing."));
+    let noop = offers_noop.then(|| form.switch("noop", is_noop, "Change nothing."));
     let name = task.name.clone();
     let request = move |parameters| {
         let noop = noop.as_ref().is_some_and(|noop| noop.is_on());
@@ -132,33 +155,42 @@ fn plan_inputs(form: &mut Form, plan: &Plan, presets: &Presets) -> Result<Inputs
     Ok(Inputs::Parameters(inputs, Box::new(request)))
 }
 
-fn puppet_run(form: &mut Form, session: &Session) -> ReadRequest {
-    let usual = session.settings().puppet.manifest.clone().unwrap_or_default();
-    let field = TextField::new(usual).placeholder("none: puppet agent --test");
-    let (manifest, run) = puppet_rows(form, "manifest", field, "A path on the nodes, for puppet apply.");
+fn puppet_run(form: &mut Form, session: &Session, earlier: Option<&JobRequest>) -> ReadRequest {
+    let start = match earlier {
+        Some(JobRequest::Puppet(run)) => run.clone(),
+        _ => PuppetRun { manifest: session.settings().puppet.manifest.clone(), ..PuppetRun::default() },
+    };
+    let field = TextField::new(start.manifest.clone().unwrap_or_default()).placeholder("none: puppet agent --test");
+    let (manifest, run) = puppet_rows(form, &start, "manifest", field, "A path on the nodes, for puppet apply.");
     Box::new(move || Ok(JobRequest::Puppet(PuppetRun { manifest: manifest.filled(), ..run() })))
 }
 
-fn apply(form: &mut Form, session: &Session) -> ReadRequest {
-    let field = TextField::new(session.control_repo().unwrap_or_default().display().to_string());
+fn apply(form: &mut Form, session: &Session, earlier: Option<&JobRequest>) -> ReadRequest {
+    let (folder, start) = match earlier {
+        Some(JobRequest::Apply { repo, run }) => (repo.clone(), run.clone()),
+        _ => (session.control_repo().unwrap_or_default(), PuppetRun::default()),
+    };
     let help = "A folder on this machine. Its history and private keys stay here.";
-    let (repo, run) = puppet_rows(form, "repository", field, help);
+    let (repo, run) = puppet_rows(form, &start, "repository", TextField::new(folder.display().to_string()), help);
     Box::new(move || Ok(JobRequest::Apply { repo: local_path(&repo)?, run: run() }))
 }
 
 /// The rows of any Puppet run, around the one that says where its code is.
 fn puppet_rows(
     form: &mut Form,
+    start: &PuppetRun,
     label: &str,
     field: TextField,
     help: &str,
 ) -> (TextInput, impl Fn() -> PuppetRun + use<>) {
     let modes = [("as configured", Noop::AsConfigured), ("yes", Noop::On), ("no", Noop::Off)];
     let noop_help = "Yes changes nothing, and reports what is pending. No makes changes even where noop is configured.";
-    let noop = form.choice("noop", modes, &Noop::AsConfigured, noop_help);
+    let noop = form.choice("noop", modes, &start.noop, noop_help);
     let code = form.text(label, field, help);
-    let tags = form.text("tags", empty("all resources"), "Apply only resources with these tags.");
-    let environment = form.text("environment", empty("the node's own"), "The environment that Puppet runs in.");
+    let tags = TextField::new(start.tags.join(",")).placeholder("all resources");
+    let tags = form.text("tags", tags, "Apply only resources with these tags.");
+    let environment = TextField::new(start.environment.clone().unwrap_or_default()).placeholder("the node's own");
+    let environment = form.text("environment", environment, "The environment that Puppet runs in.");
     let run = move || PuppetRun {
         noop: *noop.value(),
         tags: tags.value().split([',', ' ']).filter(|tag| !tag.is_empty()).map(Into::into).collect(),
@@ -168,37 +200,56 @@ fn puppet_rows(
     (code, run)
 }
 
-fn disable(form: &mut Form, session: &Session) -> ReadRequest {
+fn disable(form: &mut Form, session: &Session, earlier: Option<&JobRequest>) -> ReadRequest {
     let message = form.text("message", TextField::default(), "Why, for whoever finds Puppet disabled.");
+    if let Some(JobRequest::Disable { message: signed }) = earlier {
+        message.set(signed.rsplit_once(" (by ").map_or(&**signed, |(reason, _)| reason));
+    }
     let user = session.policy().user().to_owned();
     Box::new(move || JobRequest::disable(&message.required()?, &user))
 }
 
-fn enable(_: &mut Form, _: &Session) -> ReadRequest {
+fn enable(_: &mut Form, _: &Session, _: Option<&JobRequest>) -> ReadRequest {
     Box::new(|| Ok(JobRequest::Enable))
 }
 
-fn script(form: &mut Form, _: &Session) -> ReadRequest {
+fn status(_: &mut Form, _: &Session, _: Option<&JobRequest>) -> ReadRequest {
+    Box::new(|| Ok(JobRequest::Status))
+}
+
+fn script(form: &mut Form, _: &Session, earlier: Option<&JobRequest>) -> ReadRequest {
     let script = form.text("script", TextField::default(), LOCAL_PATH_HELP);
     let arguments = form.text("arguments", empty("none"), "Quoted as in a shell.");
+    if let Some(JobRequest::Script { path, arguments: words, .. }) = earlier {
+        script.set(path);
+        arguments.set(shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default());
+    }
     Box::new(move || {
         let path = local_path(&script)?.display().to_string();
         Ok(JobRequest::Script { path, arguments: shell_words(&arguments)?, env: ParameterValues::new() })
     })
 }
 
-fn upload(form: &mut Form, _: &Session) -> ReadRequest {
+fn upload(form: &mut Form, _: &Session, earlier: Option<&JobRequest>) -> ReadRequest {
     let from = form.text("from", TextField::default(), LOCAL_PATH_HELP);
     let to = form.text("to", TextField::default(), "Its path on the nodes, or a folder there.");
+    if let Some(JobRequest::Upload { source, destination }) = earlier {
+        from.set(source);
+        to.set(destination);
+    }
     Box::new(move || {
         Ok(JobRequest::Upload { source: local_path(&from)?.display().to_string(), destination: to.required()? })
     })
 }
 
-fn download(form: &mut Form, _: &Session) -> ReadRequest {
+fn download(form: &mut Form, _: &Session, earlier: Option<&JobRequest>) -> ReadRequest {
     let from = form.text("from", TextField::default(), "A path on the nodes.");
     let to =
         form.text("to", TextField::new("downloads"), "A folder on this machine, which gains one folder for each node.");
+    if let Some(JobRequest::Download { source, destination }) = earlier {
+        from.set(source);
+        to.set(destination.display().to_string());
+    }
     Box::new(move || Ok(JobRequest::Download { source: from.required()?, destination: local_path(&to)? }))
 }
 

@@ -22,8 +22,15 @@ use crate::bolt::plan::Plan;
 use crate::bolt::task::Task;
 use crate::config::actions::{ActionJob, NamedAction};
 use crate::jobs::JobRequest;
-use crate::launch::{self, Request};
-use crate::tui::{Action, BoxedScreen, Destination, Key, Screen, SharedState};
+use crate::launch::targets::Selection;
+use crate::launch::{self, EarlierJob, Request};
+use crate::problem::Result;
+use crate::run::journal::RunRecord;
+use crate::session::Session;
+use crate::text;
+use crate::tui::dialogs::Picker;
+use crate::tui::widgets::{Cell, Column};
+use crate::tui::{Action, BoxedScreen, Cx, Destination, Key, Screen, SharedState, with_notes};
 
 /// Asks for a command to run on these nodes.
 pub fn command(draft: impl Into<RunDraft>) -> BoxedScreen {
@@ -33,6 +40,51 @@ pub fn command(draft: impl Into<RunDraft>) -> BoxedScreen {
 /// Asks how to resume, retry or really apply a run, and whether to.
 pub fn take_up(request: Request) -> BoxedScreen {
     RunDialog::for_request(request, FieldValues::default()).boxed()
+}
+
+/// Asks only for consent, since the job changes nothing.
+pub fn puppet_status(selection: Selection) -> BoxedScreen {
+    let request = Request::Job { job: JobRequest::Status, selection: Some(selection) };
+    RunDialog::for_request(request, FieldValues::default()).reviewing().boxed()
+}
+
+/// The form of an earlier run, filled in as it was, for these nodes.
+pub fn again(record: &RunRecord, selection: Selection, session: &Session) -> Result<BoxedScreen> {
+    form_of_run(record, selection, FieldValues::of_run(record, record.header.user == session.policy().user()))
+}
+
+/// As [`again`], for a new incident.
+pub fn cure(record: &RunRecord, selection: Selection) -> Result<BoxedScreen> {
+    form_of_run(record, selection, FieldValues::of_run(record, false).without_reason())
+}
+
+fn form_of_run(record: &RunRecord, selection: Selection, typed: FieldValues) -> Result<BoxedScreen> {
+    let EarlierJob { job, withheld } = EarlierJob::of(record)?;
+    let note = format!("run {} also had what its journal does not keep: {}", record.id, withheld.join(", "));
+    let selection = with_notes(selection, Vec::from_iter((!withheld.is_empty()).then_some(note)));
+    Ok(form_with(job, RunDraft { selection, typed }))
+}
+
+fn form_with(job: JobRequest, draft: RunDraft) -> BoxedScreen {
+    if let JobRequest::Command { command: text, run_as, .. } = job {
+        return command(RunDraft { typed: draft.typed.with_command(text, run_as), ..draft });
+    }
+    let earlier = job.clone();
+    let title = format!("Edit {}", text::fit(&job.title(), 60));
+    JobForm::finding(title, draft, None, move |session| JobKind::of(&job, session)).filled_from(earlier).boxed()
+}
+
+/// Lets the user choose one of the jobs that they have run.
+fn pick_earlier<S: Screen>(cx: &mut Cx<S>, done: impl FnOnce(&mut S, JobRequest, &mut Cx<S>) + Send + 'static) {
+    let read = |session: Session| launch::blocking(move || Ok(session.earlier_jobs()));
+    cx.request("earlier", read, |_, jobs, cx| {
+        let words = |job: &JobRequest| match job {
+            JobRequest::Command { command, .. } => command.clone(),
+            other => other.title(),
+        };
+        let columns = vec![Column::new("", move |job: &JobRequest| Cell::text(words(job))).grow()];
+        Picker::new("Earlier jobs", jobs.unwrap_or_default(), |job| job.title().into(), columns).open(cx, done);
+    });
 }
 
 /// None where nothing may be run.

@@ -8,11 +8,11 @@ use ratatui::layout::{Margin, Rect};
 use super::audit_filter::{Audit, AuditDialog};
 use super::live::LiveRun;
 use super::{outcome_look, outcome_word, state_label};
-use crate::launch::Request;
+use crate::launch::{Request, blocking};
 use crate::model;
-use crate::problem::{Problem, ResultExt};
-use crate::run::audit;
-use crate::run::journal::{self, RunRecord};
+use crate::problem::{Problem, Result};
+use crate::run::audit::{self, AuditFilter};
+use crate::run::journal::{RunIndex, RunRecord, RunSummary};
 use crate::session::Session;
 use crate::text;
 use crate::tui::screens::launch;
@@ -22,16 +22,30 @@ use crate::tui::{
 };
 
 const LIVE_INTERVAL: Duration = Duration::from_secs(1);
+/// These show while the rest are read.
+const FIRST_ROWS: usize = 100;
+const MOST_NODE_ROWS: usize = 20_000;
 
 /// A run, or one node of it.
+#[derive(Clone)]
 struct Row {
     key: String,
-    record: Arc<RunRecord>,
-    node: Option<usize>,
+    run: Arc<RunSummary>,
+    node: Option<(Arc<RunRecord>, usize)>,
+}
+
+/// The rows that pass the audit filter.
+#[derive(Default)]
+struct Found {
+    rows: Vec<Row>,
+    unreadable: Vec<Problem>,
+    has_more: bool,
+    has_live_runs: bool,
 }
 
 pub struct RunsPage {
-    runs: Loadable<Vec<Arc<RunRecord>>>,
+    /// Holds whether some rows were left out.
+    runs: Loadable<bool>,
     unreadable: Vec<Problem>,
     table: TableView<Row>,
     audit: Audit,
@@ -45,19 +59,25 @@ impl RunsPage {
         Self { runs: Loadable::Loading, unreadable: Vec::new(), table, audit: Audit::default(), is_by_node: false }
     }
 
-    fn arrange(&mut self, cx: &mut Cx<Self>) {
-        let filter = &self.audit.filter;
-        let mut rows = Vec::new();
-        for record in self.runs.get().into_iter().flatten().filter(|record| filter.keeps(record)) {
-            let row =
-                |node: Option<usize>| Row { key: format!("{} {node:?}", record.id), record: record.clone(), node };
-            if self.is_by_node {
-                rows.extend(filter.nodes(record).map(|(_, node)| row(Some(node))));
-            } else {
-                rows.push(row(None));
-            }
-        }
-        self.table.set_first_rows(rows, cx);
+    fn read(&mut self, cx: &mut Cx<Self>) {
+        let (filter, is_by_node) = (self.audit.filter.clone(), self.is_by_node);
+        let is_first = self.runs.get().is_none();
+        cx.stream("runs", move |session, updates| follow(session, filter, is_by_node, is_first, updates));
+    }
+
+    fn read_afresh(&mut self, cx: &mut Cx<Self>) {
+        self.runs = Loadable::Loading;
+        self.table.clear(cx);
+        self.read(cx);
+    }
+
+    fn show(&mut self, found: Result<Found>, cx: &mut Cx<Self>) {
+        let has_more = found.map(|Found { rows, unreadable, has_more, .. }| {
+            self.table.set_first_rows(rows, cx);
+            self.unreadable = unreadable;
+            has_more
+        });
+        self.runs.finish(has_more, cx);
     }
 
     fn heading(&self) -> Vec<Rich> {
@@ -72,85 +92,104 @@ impl RunsPage {
                 Tone::Warning,
             )
         });
-        Some(filter).filter(|filter| filter.width() > 0).into_iter().chain(unreadable).collect()
+        let cut = format!("Only the newest {}.", text::count_of(self.table.rows().len(), "row"));
+        let cut = (self.runs.get() == Some(&true))
+            .then(|| Rich::new(cut + " The audit filter reaches the rest.", Tone::Warning));
+        Some(filter).filter(|filter| filter.width() > 0).into_iter().chain(unreadable).chain(cut).collect()
     }
 }
 
-/// Reads every run once, and then only those that are still going.
-async fn follow(session: Session, updates: Updates<RunsPage>) {
-    let mut known: Option<Vec<Arc<RunRecord>>> = None;
+/// Goes on for as long as a run does. The index spares it reading any finished run twice.
+async fn follow(
+    session: Session,
+    filter: AuditFilter,
+    is_by_node: bool,
+    mut is_first: bool,
+    updates: Updates<RunsPage>,
+) {
     loop {
-        let journal = session.journal();
-        let updates_unreadable = known.is_none();
-        let read = tokio::task::spawn_blocking(move || match known {
-            None => journal
-                .history()
-                .map(|journal::RunHistory { runs, unreadable }| (runs.into_iter().map(Arc::new).collect(), unreadable)),
-            Some(runs) => {
-                let again = |run: Arc<RunRecord>| {
-                    if run.is_live() { journal.read(run.id).map(Arc::new).ok() } else { Some(run) }
-                };
-                Ok((runs.into_iter().filter_map(again).collect::<Vec<_>>(), Vec::new()))
-            }
-        });
-        let read = read.await.or_failed("cannot read the journal").flatten();
-        known = read
-            .as_ref()
-            .ok()
-            .map(|(runs, _)| runs.clone())
-            .filter(|runs: &Vec<_>| runs.iter().any(|run| run.is_live()));
-        let show = move |history: &mut RunsPage, cx: &mut Cx<RunsPage>| {
-            let runs = read.map(|(runs, unreadable)| {
-                if updates_unreadable {
-                    history.unreadable = unreadable;
-                }
-                runs
-            });
-            history.runs.finish(runs, cx);
-            history.arrange(cx);
+        let most = match (is_first, is_by_node) {
+            (true, _) => FIRST_ROWS,
+            (false, true) => MOST_NODE_ROWS,
+            (false, false) => usize::MAX,
         };
-        updates.send_and_wait(show).await;
-        if known.is_none() {
+        let (index, filter) = (session.run_index(), filter.clone());
+        let found = blocking(move || find(&index, &filter, is_by_node, most)).await;
+        let has_rest = std::mem::take(&mut is_first) && found.as_ref().is_ok_and(|found| found.has_more);
+        let has_live_runs = found.as_ref().is_ok_and(|found| found.has_live_runs);
+        updates.send_and_wait(|page, cx| page.show(found, cx)).await;
+        if !has_rest && !has_live_runs {
             return;
         }
-        tokio::time::sleep(LIVE_INTERVAL).await;
+        if !has_rest {
+            tokio::time::sleep(LIVE_INTERVAL).await;
+        }
     }
+}
+
+fn find(index: &RunIndex, filter: &AuditFilter, is_by_node: bool, most: usize) -> Result<Found> {
+    let mut found = Found::default();
+    for run in index.runs()? {
+        let rows = run.and_then(|run| {
+            found.has_live_runs |= run.is_live();
+            if !filter.keeps(&run) {
+                return Ok(Vec::new());
+            }
+            if !is_by_node {
+                return Ok(vec![Row { key: run.id.to_string(), run, node: None }]);
+            }
+            let record = Arc::new(index.journal().read(run.id)?);
+            let row = |(_, node)| Row {
+                key: format!("{} {node}", run.id),
+                run: run.clone(),
+                node: Some((record.clone(), node)),
+            };
+            Ok(filter.nodes(&record).map(row).collect())
+        });
+        match rows {
+            Ok(rows) if !rows.is_empty() && found.rows.len() >= most => return Ok(Found { has_more: true, ..found }),
+            Ok(rows) => found.rows.extend(rows),
+            Err(problem) => found.unreadable.push(problem),
+        }
+    }
+    Ok(found)
 }
 
 fn run_columns() -> Vec<Column<Row>> {
-    let tally = |record: &RunRecord| {
+    let tally = |run: &RunSummary| {
         let part = |(outcome, count)| {
             let (symbol, tone) = outcome_look(outcome);
             Rich::new(format!("{symbol}{}", text::thousands(count)), tone)
         };
-        Rich::join(record.counts().into_iter().map(part), " ")
+        Rich::join(run.counts.clone().into_iter().map(part), " ")
     };
     vec![
-        Column::new("run", |row: &Row| Cell::Count(row.record.id as usize, Tone::Text)),
-        Column::new("state", |row: &Row| Cell::Rich(state_label(row.record.state()))),
-        Column::new("started", |row: &Row| Cell::Time(row.record.header.started)),
-        Column::new("user", |row: &Row| Cell::text(&row.record.header.user)),
-        Column::new("nodes", move |row: &Row| Cell::Rich(tally(&row.record))),
-        Column::new("job", |row: &Row| Cell::text(&row.record.header.title)).grow(),
-        Column::new("reason", |row: &Row| Cell::text(row.record.reason().unwrap_or_default())).optional(),
-        Column::new("context", |row: &Row| Cell::maybe(row.record.header.context.as_deref())).optional(),
+        Column::new("run", |row: &Row| Cell::Count(row.run.id as usize, Tone::Text)),
+        Column::new("state", |row: &Row| Cell::Rich(state_label(row.run.state))),
+        Column::new("started", |row: &Row| Cell::Time(row.run.started)),
+        Column::new("user", |row: &Row| Cell::text(&row.run.user)),
+        Column::new("nodes", move |row: &Row| Cell::Rich(tally(&row.run))),
+        Column::new("job", |row: &Row| Cell::text(&row.run.title)).grow(),
+        Column::new("reason", |row: &Row| Cell::maybe(row.run.reason.as_deref())).optional(),
+        Column::new("context", |row: &Row| Cell::maybe(row.run.context.as_deref())).optional(),
     ]
 }
 
 fn node_columns() -> Vec<Column<Row>> {
     let outcome = |row: &Row| {
-        let outcome = row.record.nodes[row.node?].outcome()?;
+        let (record, node) = row.node.as_ref()?;
+        let outcome = record.nodes[*node].outcome()?;
         let (symbol, tone) = outcome_look(outcome);
         Some(Rich::new(format!("{symbol} {}", outcome_word(outcome)), tone))
     };
     vec![
-        Column::new("run", |row: &Row| Cell::Count(row.record.id as usize, Tone::Text)),
-        Column::new("started", |row: &Row| Cell::Time(row.record.header.started)),
-        Column::new("user", |row: &Row| Cell::text(&row.record.header.user)),
-        Column::new("node", |row: &Row| Cell::maybe(row.node.map(|node| row.record.name(node)))),
+        Column::new("run", |row: &Row| Cell::Count(row.run.id as usize, Tone::Text)),
+        Column::new("started", |row: &Row| Cell::Time(row.run.started)),
+        Column::new("user", |row: &Row| Cell::text(&row.run.user)),
+        Column::new("node", |row: &Row| Cell::maybe(row.node.as_ref().map(|(record, node)| record.name(*node)))),
         Column::new("outcome", move |row: &Row| outcome(row).map_or(Cell::Empty, Cell::Rich)),
-        Column::new("job", |row: &Row| Cell::text(&row.record.header.title)).grow(),
-        Column::new("reason", |row: &Row| Cell::text(row.record.reason().unwrap_or_default())).optional(),
+        Column::new("job", |row: &Row| Cell::text(&row.run.title)).grow(),
+        Column::new("reason", |row: &Row| Cell::maybe(row.run.reason.as_deref())).optional(),
     ]
 }
 
@@ -160,18 +199,18 @@ impl Screen for RunsPage {
     }
 
     fn load(&mut self, _: Load, cx: &mut Cx<Self>) {
-        cx.stream("runs", follow);
+        self.read(cx);
     }
 
     fn offers(&self) -> Vec<Offer> {
-        let record = self.table.cursor_row().map(|row| &row.record);
-        let open = record.map(|record| offer(Action::Open, if record.is_live() { "follow" } else { "replay" }));
-        let is_unfinished =
-            record.is_some_and(|record| !record.is_live() && record.nodes.iter().any(|node| node.started.is_none()));
+        let run = self.table.cursor_row().map(|row| &row.run);
+        let open = run.map(|run| offer(Action::Open, if run.is_live() { "follow" } else { "replay" }));
+        let is_unfinished = run.is_some_and(|run| run.can_resume);
         let own = [
             offer(Action::Range, "audit filter"),
             offer(Action::View, if self.is_by_node { "by run" } else { "by node" }),
             offer(Action::Export, "export"),
+            offer(Action::Incident, "incident note"),
             Action::Copy.into(),
         ];
         self.table.offers(open.into_iter().chain(is_unfinished.then(|| offer(Action::Resume, "resume"))).chain(own))
@@ -185,18 +224,21 @@ impl Screen for RunsPage {
         if self.table.act(action, cx) {
             return;
         }
-        match (action, self.table.selected().map(|row| (row.record.id, row.node))) {
+        match (action, self.table.selected().map(|row| (row.run.id, row.node.as_ref().map(|(_, node)| *node)))) {
             (Action::Open, Some((id, node))) => cx.open(LiveRun::new(id).at(node).boxed()),
             (Action::Resume, Some((id, _))) => cx.open(launch::take_up(Request::Resume(id))),
+            (Action::Incident, _) => {
+                super::incident::ask(self.table.selected().and_then(|row| row.run.reason.clone()), cx)
+            }
             (Action::View, _) => {
                 self.is_by_node ^= true;
+                self.read_afresh(cx);
                 self.table.set_columns(if self.is_by_node { node_columns() } else { run_columns() }, cx);
-                self.arrange(cx);
             }
             (Action::Range, _) => {
                 let reply = cx.reply(|history, audit, cx| {
                     history.audit = audit;
-                    history.arrange(cx);
+                    history.read_afresh(cx);
                 });
                 cx.open(AuditDialog::new(&self.audit.words, reply).boxed());
             }
@@ -212,13 +254,13 @@ impl Screen for RunsPage {
         let height = if area.height > 12 && self.table.cursor_row().is_some() { 4 } else { 0 };
         let detail = take_last_rows(&mut area, height);
         self.table.draw(area, canvas);
-        if let Some(Row { record, .. }) = self.table.cursor_row() {
+        if let Some(Row { run, .. }) = self.table.cursor_row() {
             let mut inside = canvas.rule(detail, &Rich::default()).inner(Margin::new(1, 0));
-            let query = record.header.query.clone().unwrap_or_default();
+            let query = run.query.clone().unwrap_or_default();
             let lines = [
-                ("on     ", audit::folded_targets(record)),
+                ("on     ", run.targets.to_string()),
                 ("chosen ", query),
-                ("reason ", record.reason().unwrap_or("none given".into())),
+                ("reason ", run.reason.clone().unwrap_or("none given".into())),
             ];
             for (label, text) in lines {
                 canvas.line(take_rows(&mut inside, 1), &Rich::new(label, Tone::Dim).and(text, Tone::Text));
@@ -230,8 +272,10 @@ impl Screen for RunsPage {
         let is_by_node = self.is_by_node;
         let rows = self.table.shown();
         Some(match is_by_node {
-            true => audit::nodes_table(rows.filter_map(|row| Some((&*row.record, row.node?)))),
-            false => audit::runs_table(rows.map(|row| &*row.record)),
+            true => {
+                audit::nodes_table(rows.filter_map(|row| row.node.as_ref().map(|(record, node)| (&**record, *node))))
+            }
+            false => audit::runs_table(rows.map(|row| &row.run)),
         })
     }
 

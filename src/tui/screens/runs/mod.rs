@@ -3,6 +3,7 @@
 
 mod audit_filter;
 mod history;
+mod incident;
 mod live;
 mod question;
 mod watcher;

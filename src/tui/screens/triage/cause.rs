@@ -14,7 +14,7 @@ use crate::tui::screens::fleet;
 use crate::tui::widgets::{Cell, Column, List, TableView};
 use crate::tui::{Action, BoxedScreen, Clock, QueryContext, Rich, Screen, Tone};
 use crate::views::display::short_place;
-use crate::views::failures::CauseList;
+use crate::views::failures::{CauseList, describe_cure};
 
 /// The columns of the overview and of the radiator's export.
 pub const CAUSES: CauseList = CauseList::WithAttributesInCommon;
@@ -51,6 +51,7 @@ fn summary(cause: &Cause, clock: &Clock) -> Vec<Rich> {
         cause.since.map(|since| Rich::from(clock.full(since)).and(format!(", {}", clock.age(since)), Tone::Dim));
     let places = cause.places().into_iter().map(|(place, nodes)| (short_place(&place), nodes));
     let lines = [
+        ("cure", cause.cure.as_ref().map(|cure| Rich::new(describe_cure(cure, clock), Tone::Good)).unwrap_or_default()),
         ("in common", cause.in_common.as_deref().map(in_common).unwrap_or_default()),
         ("resource", listed(cause.resources().into_iter().map(|(name, nodes)| (fit(name, 100), nodes)).collect())),
         ("declared", listed(places.collect())),

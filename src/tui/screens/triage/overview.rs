@@ -1,5 +1,7 @@
 //! The first screen: how the fleet is, since when, and why.
 
+use std::collections::HashMap;
+
 use jiff::Timestamp;
 use ratatui::layout::{Margin, Rect};
 use serde_json::json;
@@ -8,11 +10,13 @@ use strum::VariantArray;
 use super::board::{Board, ShowsBoard};
 use super::findings::Findings;
 use super::{cause, chart, tiles};
+use crate::launch::blocking;
 use crate::model::{self, Status};
 use crate::pql::{Cutoff, Entity, Scope};
+use crate::session::Session;
 use crate::text::count_of;
-use crate::triage::{self, Cause, CommonAttribute};
-use crate::tui::screens::fleet;
+use crate::triage::{self, Cause, CommonAttribute, Cure, Fingerprint};
+use crate::tui::screens::{fleet, launch};
 use crate::tui::widgets::{TableView, table_of};
 use crate::tui::{
     Action, Canvas, Cx, Input, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen, Tone, offer,
@@ -25,6 +29,7 @@ pub struct Overview {
     table: TableView<Cause>,
     onsets: Findings<Timestamp>,
     traits: Findings<Vec<CommonAttribute>>,
+    cures: HashMap<Fingerprint, Cure>,
     resources: Loadable<usize>,
     cutoff: Loadable<Cutoff>,
     tile: Status,
@@ -40,6 +45,14 @@ impl ShowsBoard for Overview {
     fn causes_changed(&mut self, cx: &mut Cx<Self>) {
         self.show_causes(cx);
         let Some(causes) = self.board.causes.get() else { return };
+        let asked = causes.clone();
+        let recall = |session: Session| async move {
+            triage::cures(&session.past_runs().list().await.unwrap_or_default(), &asked)
+        };
+        cx.request("cures", recall, |overview, cures, cx| {
+            overview.cures = cures;
+            overview.show_causes(cx);
+        });
         if let Some(asked) = self.onsets.wanted(causes) {
             let find = async move |context: QueryContext| Ok((triage::onsets(&context.scoped(), &asked).await?, asked));
             cx.query("onsets", find, |overview, answer, cx| {
@@ -77,6 +90,7 @@ impl Overview {
             table: table_of(&cause::CAUSES),
             onsets: Findings::new(),
             traits: Findings::new(),
+            cures: HashMap::new(),
             resources: Loadable::Loading,
             cutoff: Loadable::Loading,
             tile: Status::Failed,
@@ -86,8 +100,12 @@ impl Overview {
     }
 
     fn show_causes(&mut self, cx: &mut Cx<Self>) {
-        let explained =
-            |one: &Cause| Cause { since: self.onsets.of(one), in_common: self.traits.of(one), ..one.clone() };
+        let explained = |one: &Cause| Cause {
+            since: self.onsets.of(one),
+            in_common: self.traits.of(one),
+            cure: self.cures.get(&one.shape).cloned(),
+            ..one.clone()
+        };
         let causes: Vec<Cause> = self.board.causes.get().into_iter().flatten().map(explained).collect();
         self.table.set_first_rows(causes, cx);
     }
@@ -102,6 +120,18 @@ impl Overview {
             Some(status) => Some(Scope::status(status, *self.cutoff.get()?)),
             None => cause::nodes_of(&self.table.chosen()),
         }
+    }
+
+    /// On the nodes that have the cause now.
+    fn propose_cure(&mut self, cx: &mut Cx<Self>) {
+        let Some(cause) = self.table.selected() else { return };
+        let Some((id, nodes)) = cause.cure.as_ref().map(|cure| cure.run).zip(cause::nodes_of(&[cause])) else { return };
+        let selection = cx.selection(cx.scope().and(nodes), Vec::new());
+        let read = move |session: Session| blocking(move || session.journal().read(id));
+        cx.request("cure", read, |_, record, cx| match record.and_then(|record| launch::cure(&record, selection)) {
+            Ok(form) => cx.open(form),
+            Err(problem) => cx.complain(problem),
+        });
     }
 
     fn step_tile(&mut self, is_rightwards: bool) {
@@ -211,7 +241,15 @@ impl Screen for Overview {
     fn offers(&self) -> Vec<Offer> {
         let mut offers = vec![offer(Action::Open, "nodes"), offer(Action::Run, "run")];
         let is_on_causes = self.focused_tile().is_none();
+        let is_on_silent = self.focused_tile() == Some(Status::Unreported);
+        offers.push(if is_on_silent { offer(Action::PuppetStatus, "why silent") } else { Action::PuppetStatus.into() });
         if is_on_causes {
+            offers.extend(
+                self.table
+                    .cursor_row()
+                    .and_then(|cause| cause.cure.as_ref())
+                    .map(|_| offer(Action::Cure, "cure again")),
+            );
             offers.extend([offer(Action::Details, "details"), offer(Action::Report, "report"), Action::Copy.into()]);
         }
         offers.extend([
@@ -242,6 +280,13 @@ impl Screen for Overview {
             Action::Down if is_on_tiles => self.is_on_tiles = false,
             _ if !is_on_tiles && self.table.act(action, cx) => {}
             Action::NextPane | Action::PreviousPane => self.is_on_tiles = !is_on_tiles,
+            Action::Cure => self.propose_cure(cx),
+            Action::PuppetStatus => {
+                if let Some(nodes) = self.chosen_nodes() {
+                    let selection = cx.selection(cx.scope().and(nodes), Vec::new());
+                    cx.open(launch::puppet_status(selection));
+                }
+            }
             Action::Range => self.board.switch_period(cx),
             Action::Open => {
                 if let Some(nodes) = self.chosen_nodes() {

@@ -6,7 +6,7 @@ use super::tiles::percent;
 use crate::model;
 use crate::pql::Scope;
 use crate::problem::Result;
-use crate::source::queries::{FactPath, ResourceSearch};
+use crate::source::queries::{FactPath, Package, ResourceSearch};
 use crate::text::thousands;
 use crate::triage::{VersionReport, VersionSource, VersionStatus};
 use crate::tui::dialogs::Picker;
@@ -43,10 +43,16 @@ fn block(standing: VersionStatus) -> &'static str {
 async fn subjects(context: QueryContext) -> Result<Vec<VersionSource>> {
     let scoped = context.scoped();
     let search = ResourceSearch::of_type("Package");
-    let (packages, facts) = tokio::try_join!(search.groups(&scoped), FactPath::list(&scoped))?;
+    let (packages, installed, facts) =
+        tokio::try_join!(search.groups(&scoped), Package::names(&scoped), FactPath::list(&scoped))?;
     let packages = packages.into_iter().map(|package| VersionSource::Package(package.title));
     let facts = facts.into_iter().map(|fact| VersionSource::Fact(fact.path));
-    Ok([VersionSource::CodeVersion].into_iter().chain(packages).chain(facts).collect())
+    Ok([VersionSource::CodeVersion]
+        .into_iter()
+        .chain(packages)
+        .chain(installed.into_iter().map(VersionSource::Installed))
+        .chain(facts)
+        .collect())
 }
 
 impl RolloutPage {

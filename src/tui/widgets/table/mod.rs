@@ -139,6 +139,12 @@ impl<T: Send + Sync + 'static> TableView<T> {
         self.is_cursor_idle = false;
     }
 
+    /// The title of the column that it is sorted by, and whether that order is reversed.
+    pub fn order(&self) -> Option<(&str, bool)> {
+        let Sorted { columns, order, .. } = &*self.wanted.sorted;
+        order.map(|order| (columns[order.column].title.as_str(), order.is_reversed))
+    }
+
     pub fn is_typing(&self) -> bool {
         self.search.is_typing()
     }

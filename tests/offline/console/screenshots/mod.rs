@@ -144,7 +144,7 @@ fn themes() {
 #[test]
 fn browsing() {
     for mut studio in Studio::both() {
-        studio.take("nodes", "2", "CERTNAME").take("node", ENTER, "clientcert").take("report", "p", "Logs");
+        studio.take("nodes", "2", "CERTNAME").take("node", ENTER, "reach back to").take("report", "p", "Logs");
         studio.take("catalog", &format!("{ESC}K"), "Class").take("reports", "3", "ENDED");
         studio.press("4", "clientcert").take("facts", &format!("/os.release.full{ENTER}{ENTER}"), "12.8");
     }

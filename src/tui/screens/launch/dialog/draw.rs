@@ -16,7 +16,10 @@ impl RunDialog {
                 let lines = [Rich::lines(&format!("✗ {}", problem.cause), Tone::Error), next].concat();
                 lines.iter().flat_map(|line| line.wrap(area.width.into())).collect()
             }
-            (None, Stage::Editing(Some(proposal))) => summary::brief(proposal, area.width),
+            (None, Stage::Editing(Some(proposal))) => {
+                let job = if self.takes_up { summary::job(proposal, area.width) } else { Vec::new() };
+                [job, summary::brief(proposal, area.width)].concat()
+            }
             _ => vec![Rich::new(format!("{} Finding the nodes…", canvas.spinner()), Tone::Dim)],
         };
         let spare = area.height.saturating_sub(self.fields.form.row_count() as u16 + 1);

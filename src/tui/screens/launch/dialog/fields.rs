@@ -4,9 +4,10 @@ use std::fmt::Display;
 use std::num::NonZeroU32;
 use std::str::FromStr;
 
-use crate::launch::{Defaults, Proposal, RUN_AS_BY_DIALOG, RolloutChoices, RunChoices};
+use crate::launch::{Defaults, Proposal, RUN_AS_BY_DIALOG, RolloutChoices, RunChoices, is_operators_choice};
 use crate::pql::Path;
 use crate::problem::Result;
+use crate::run::journal::RunRecord;
 use crate::run::{Amount, HealthCheck};
 use crate::transport::{Login, Sourced};
 use crate::tui::widgets::{ChoiceInput, Form, SwitchInput, TextField, TextInput};
@@ -33,6 +34,8 @@ pub struct Fields {
     mode: ChoiceInput<ExecMode>,
     /// Whether the defaults have been filled in, after which an empty field means off.
     shows_defaults: bool,
+    /// What had been typed by then, and what the form held after that.
+    defaults: (FieldValues, FieldValues),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,7 +53,7 @@ enum ExecMode {
 }
 
 /// What has been typed, to carry over to another form.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct FieldValues {
     command: String,
     reason: String,
@@ -69,6 +72,52 @@ pub struct FieldValues {
     concurrency: String,
     user: String,
     mode: ExecMode,
+}
+
+impl FieldValues {
+    /// The choices of an earlier run. `is_own` says whether its logins may be taken too.
+    pub fn of_run(record: &RunRecord, is_own: bool) -> Self {
+        let rollout = &record.rollout;
+        let login =
+            record.header.targets.first().map(|target| target.login.clone()).filter(|_| is_own).unwrap_or_default();
+        let text =
+            |value: Option<u64>| value.filter(|&value| value > 0).map(|value| value.to_string()).unwrap_or_default();
+        let health = rollout.health_check.as_ref();
+        Self {
+            reason: record.reasons.last().cloned().unwrap_or_default(),
+            run_as: login.run_as.filter(is_operators_choice).map(|user| user.value).unwrap_or_default(),
+            canary: text(Some(rollout.canary as u64)),
+            batch: rollout.batch.map(|amount| amount.to_string()).unwrap_or_default(),
+            max_failures: rollout.max_failures.map(|amount| amount.to_string()).unwrap_or_default(),
+            gate: rollout.gate,
+            require_reports: rollout.require_confirmed,
+            health_check: health.map(|check| check.command.clone()).unwrap_or_default(),
+            health_timeout: text(health.map(|check| check.timeout_seconds)),
+            spread: rollout.spread.as_ref().map(|spread| spread.fact.clone()).unwrap_or_default(),
+            pause: text(Some(rollout.pause_seconds)),
+            timeout: text(rollout.timeout_seconds),
+            concurrency: rollout.concurrency.to_string(),
+            user: login.user.unwrap_or_default(),
+            mode: match (login.tty, login.plain) {
+                (_, Some(true)) => ExecMode::Plain,
+                (Some(true), _) => ExecMode::Terminal,
+                _ => ExecMode::Usual,
+            },
+            ..Self::default()
+        }
+    }
+
+    #[must_use]
+    pub fn with_command(self, command: String, run_as: Option<String>) -> Self {
+        let run_as = if self.run_as.is_empty() { run_as.unwrap_or_default() } else { self.run_as };
+        Self { command, run_as, ..self }
+    }
+
+    /// For another incident, the old reason would file the run under the wrong one.
+    #[must_use]
+    pub fn without_reason(self) -> Self {
+        Self { reason: String::new(), ..self }
+    }
 }
 
 impl Fields {
@@ -142,10 +191,27 @@ impl Fields {
             ),
             form,
             shows_defaults: false,
+            defaults: Default::default(),
         }
     }
 
+    /// Without the defaults that have been left as they were: another run has its own.
     pub fn values(&self) -> FieldValues {
+        let mut values = self.shown_values();
+        let (typed, filled) = &self.defaults;
+        for (value, typed, filled) in [
+            (&mut values.canary, &typed.canary, &filled.canary),
+            (&mut values.max_failures, &typed.max_failures, &filled.max_failures),
+            (&mut values.concurrency, &typed.concurrency, &filled.concurrency),
+        ] {
+            if value == filled {
+                value.clone_from(typed);
+            }
+        }
+        values
+    }
+
+    fn shown_values(&self) -> FieldValues {
         FieldValues {
             command: self.command.as_ref().map(TextInput::value).unwrap_or_default(),
             reason: self.reason.value(),
@@ -180,6 +246,7 @@ impl Fields {
         if std::mem::replace(&mut self.shows_defaults, true) {
             return;
         }
+        let typed = self.shown_values();
         let rollout = proposal.rollout();
         fill(&self.reason, proposal.reason());
         fill(&self.run_as, proposal.chosen_run_as());
@@ -201,6 +268,7 @@ impl Fields {
         {
             switch.turn_on();
         }
+        self.defaults = (typed, self.shown_values());
     }
 
     fn login(&self) -> Login {

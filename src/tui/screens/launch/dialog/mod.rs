@@ -20,7 +20,7 @@ use crate::problem::{Problem, Result};
 use crate::session::Session;
 use crate::text;
 use crate::tui::widgets::{TextField, moved};
-use crate::tui::{Action, BoxedScreen, Canvas, Cx, Input, Layer, Link, Load, Offer, Screen, Tab, dialogs, offer};
+use crate::tui::{Action, BoxedScreen, Canvas, Cx, Input, Layer, Link, Load, Offer, Screen, Tab, offer};
 
 const WIDTH: u16 = 88;
 /// Stands in until a command is typed, so that the form can show the nodes. Such a proposal is never offered.
@@ -45,6 +45,8 @@ pub type StepBack = Box<dyn FnOnce(FieldValues) -> BoxedScreen>;
 pub struct RunDialog {
     title: String,
     work: Work,
+    /// Whether the title names an earlier run, and not the job.
+    takes_up: bool,
     step_back: Option<StepBack>,
     fields: Fields,
     stage: Stage,
@@ -91,7 +93,8 @@ impl RunDialog {
             Request::ForReal(id) => format!("Apply run {id} for real"),
             Request::Retry(id, _) => format!("Retry the failures of run {id}"),
         };
-        Self::new(title, Work::Unprepared(request), Fields::new(typed, JobRow::None))
+        let takes_up = !matches!(request, Request::Job { .. });
+        Self { takes_up, ..Self::new(title, Work::Unprepared(request), Fields::new(typed, JobRow::None)) }
     }
 
     pub fn for_prepared(prepared: Prepared, typed: FieldValues, step_back: Option<StepBack>) -> Self {
@@ -100,7 +103,16 @@ impl RunDialog {
     }
 
     fn new(title: String, work: Work, fields: Fields) -> Self {
-        Self { title, work, step_back: None, fields, stage: Stage::Editing(None), problem: None, width: WIDTH }
+        Self {
+            title,
+            work,
+            takes_up: false,
+            step_back: None,
+            fields,
+            stage: Stage::Editing(None),
+            problem: None,
+            width: WIDTH,
+        }
     }
 
     fn propose(&mut self, cx: &mut Cx<Self>) {
@@ -187,29 +199,45 @@ impl RunDialog {
         );
     }
 
-    fn recall(cx: &mut Cx<Self>) {
-        let read = |session: Session| async { tokio::task::spawn_blocking(move || session.earlier_commands()).await };
-        cx.request("earlier", read, |_, commands, cx| {
-            dialogs::choose(cx, "Earlier commands", commands.unwrap_or_default(), |dialog, command, _| {
-                if let Some(input) = &dialog.fields.command {
-                    input.set(command);
-                }
-            });
+    fn recall(selection: Selection, cx: &mut Cx<Self>) {
+        super::pick_earlier(cx, move |dialog: &mut Self, job, cx| match (job, &dialog.fields.command) {
+            (JobRequest::Command { command, run_as: None, .. }, Some(input)) => input.set(command),
+            (job, _) => {
+                cx.close();
+                cx.open(super::form_with(job, RunDraft { selection, typed: dialog.fields.values() }));
+            }
         });
+    }
+
+    /// Takes up what Esc left, unless the form came filled in.
+    fn restore(&mut self, cx: &mut Cx<Self>) {
+        if self.fields.values() == FieldValues::default()
+            && let Some(typed) = cx.kept_forms.take::<FieldValues>(&self.title)
+        {
+            self.fields =
+                Fields::new(typed, if self.fields.command.is_some() { JobRow::Command } else { JobRow::None });
+        }
+    }
+
+    /// Goes straight to the confirmation.
+    #[must_use]
+    pub fn reviewing(self) -> Self {
+        Self { stage: Stage::Checking, ..self }
     }
 
     fn edit(&mut self, action: Action, cx: &mut Cx<Self>) {
         match (action, &self.work) {
             (Action::Open, _) => self.review(cx),
-            (Action::History, _) => Self::recall(cx),
+            (Action::History, Work::Command(selection)) => Self::recall(selection.clone(), cx),
             (Action::Jobs, Work::Command(selection)) => {
                 cx.close();
                 cx.open(super::choose(RunDraft { selection: selection.clone(), typed: self.fields.values() }));
             }
             (Action::Back, _) => {
                 cx.close();
-                if let Some(form) = self.step_back.take() {
-                    cx.open(form(self.fields.values()));
+                match self.step_back.take() {
+                    Some(form) => cx.open(form(self.fields.values())),
+                    None => cx.kept_forms.keep(&self.title, self.fields.values()),
                 }
             }
             _ => _ = self.fields.form.act(action),
@@ -243,7 +271,8 @@ impl Screen for RunDialog {
         if let Err(problem) = cx.may_run() {
             cx.close();
             cx.complain(problem);
-        } else if why == Load::Fresh && matches!(self.stage, Stage::Editing(_)) {
+        } else if why == Load::Fresh && matches!(self.stage, Stage::Editing(_) | Stage::Checking) {
+            self.restore(cx);
             self.propose(cx);
         }
     }
@@ -256,9 +285,7 @@ impl Screen for RunDialog {
                 if matches!(self.work, Work::Command(_)) {
                     offers.extend([offer(Action::Jobs, "Puppet, tasks…"), offer(Action::History, "earlier")]);
                 }
-                if self.step_back.is_some() {
-                    offers.push(offer(Action::Back, "back"));
-                }
+                offers.push(if self.step_back.is_some() { offer(Action::Back, "back") } else { Action::Back.into() });
                 offers
             }
             Stage::Confirming { proposal, .. } if proposal.consent().needs_count_typed => {

@@ -16,6 +16,11 @@ pub fn whole(proposal: &Proposal, width: u16) -> Vec<Rich> {
     lines.into_iter().flat_map(|line| rows(line, LONGEST_LINE, width)).collect()
 }
 
+pub fn job(proposal: &Proposal, width: u16) -> Vec<Rich> {
+    let job = proposal.summary().iter().filter(|line| matches!(line.topic, Topic::Run | Topic::Resume));
+    job.flat_map(|line| rows(line, usize::from(width.saturating_sub(LABEL_WIDTH)) * 2, width)).collect()
+}
+
 /// What the form does not show already, led by the first of the names.
 pub fn brief(proposal: &Proposal, width: u16) -> Vec<Rich> {
     let is_news = |line: &&SummaryLine| {

@@ -32,7 +32,7 @@ impl FilterDraft {
 
     pub fn at(step: DraftStep, text: &str) -> Self {
         let placeholder = match &step {
-            DraftStep::Subject => "a field or fact, or type PQL",
+            DraftStep::Subject => "a field, a fact or package:NAME, or type PQL",
             DraftStep::Operator(_) => "operator",
             DraftStep::Value(subject, _) if subject.is_time() => "2h ago, or 2026-01-31 09:00 (UTC)",
             DraftStep::Value(_, Operator::OneOf) => "values, with commas between",

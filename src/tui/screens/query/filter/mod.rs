@@ -16,10 +16,11 @@ use ratatui::layout::Rect;
 use super::completion_cache::{CompletionCache, HasCompletions};
 use super::editor::{Dialect, Editor};
 use crate::model::Node;
-use crate::pql::builder::{BuilderRow, BuilderTest, FilterBuilder, SiteConventions};
-use crate::pql::{Entity, Query, Scope, SelectedColumn, SortKey};
+use crate::pql::builder::{BuilderRow, BuilderTest, FilterBuilder, Operator, RuleSubject, SiteConventions};
+use crate::pql::{Entity, Query, Scope, SelectedColumn, SortKey, Versioned};
 use crate::problem::Result;
 use crate::session::Session;
+use crate::source::queries::held_versions;
 use crate::tui::widgets::moved;
 use crate::tui::{Action, Canvas, Cx, Input, Layer, Load, Offer, QueryContext, Screen, SharedState, offer};
 
@@ -36,6 +37,7 @@ pub struct FilterDialog {
     cursor: usize,
     edit: Option<Edit>,
     completions: CompletionCache,
+    fetching_versions: Option<Versioned>,
     /// What the rows and the edit select now, with the PQL for it.
     preview: Option<(Scope, String)>,
     /// `None` while the preview is being counted.
@@ -63,7 +65,7 @@ enum Entry {
 
 impl FilterDialog {
     pub fn new(shared: &SharedState) -> Self {
-        let site = SiteConventions { naming: shared.session.naming(), cutoff: shared.cutoff() };
+        let site = SiteConventions::new(shared.session.naming(), shared.cutoff());
         let builder = FilterBuilder::of(&shared.narrowing, &site);
         let mut dialog = Self {
             site,
@@ -72,6 +74,7 @@ impl FilterDialog {
             builder,
             edit: None,
             completions: CompletionCache::default(),
+            fetching_versions: None,
             preview: None,
             matches: None,
             total: None,
@@ -158,6 +161,7 @@ impl FilterDialog {
         if let Some(Edit { entry: Entry::Rule(draft), .. }) = &mut self.edit {
             draft.suggest(environment.clone(), &self.site, &mut self.completions, cx);
         }
+        self.fetch_versions(cx);
         let scope = match (self.edited(), &self.edit) {
             (Some(builder), _) => self.scope_of(&builder),
             // Half-typed PQL keeps the last count, which would otherwise jump on every key.
@@ -170,6 +174,29 @@ impl FilterDialog {
             Err(problem) => (self.preview, self.matches) = (None, Some(Err(problem))),
         }
         self.fetch_sample(cx);
+    }
+
+    /// For a row that is about to compare them.
+    fn fetch_versions(&mut self, cx: &mut Cx<Self>) {
+        let Some(Edit { entry: Entry::Rule(draft), .. }) = &self.edit else { return };
+        let subject = match &draft.step {
+            DraftStep::Operator(subject @ RuleSubject::Package(_))
+            | DraftStep::Value(subject, Operator::BelowVersion) => subject.versioned(),
+            _ => None,
+        };
+        let Some(subject) = subject.filter(|subject| !self.site.versions.contains_key(subject)) else { return };
+        if self.fetching_versions.replace(subject.clone()).as_ref() == Some(&subject) {
+            return;
+        }
+        let fetch =
+            |context: QueryContext| async move { Ok((held_versions(&context.scoped(), &subject).await?, subject)) };
+        cx.lasting_query("versions", fetch, |dialog, found, cx| match found {
+            Ok((held, subject)) => {
+                dialog.site.versions.insert(subject, held);
+                dialog.changed(cx);
+            }
+            Err(problem) => cx.complain(problem),
+        });
     }
 
     /// Only between edits, when the choices leave room for it.

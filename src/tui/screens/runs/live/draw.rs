@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 
-use super::feed::{FeedRequest, FeedUpdate};
+use super::feed::{ALL_NODES, FeedRequest, FeedUpdate};
 use super::pane::PaneView;
-use super::{LiveRun, Panes, roster};
+use super::{LiveRun, RunLayout, roster};
 use crate::run::StopLevel;
 use crate::run::journal::{BatchWait, RunRecord, RunState};
 use crate::source::queries::tally;
@@ -29,18 +29,51 @@ impl LiveRun {
             canvas.line(take_rows(&mut area, 1).inner(GUTTER), &line);
         }
         self.draw_search(take_last_rows(&mut area, self.search.is_shown().into()).inner(GUTTER), view, canvas);
-        if !self.is_zoomed {
-            let list = Rect { width: self.roster.width(view, area.height).min(area.width * 2 / 5), ..area };
-            let heading = if self.roster.is_folded { "groups" } else { "nodes" };
-            let marks = match self.roster.marked.len() {
-                0 => String::new(),
-                count => format!(" · {} marked", text::thousands(count)),
-            };
-            let rows = canvas.rule(list, &Rich::new(heading, Tone::Dim).and(marks, Tone::Key));
-            self.roster.draw(rows, view, canvas);
-            area = Rect { x: list.right(), width: area.width - list.width, ..area };
-        }
-        let is_grid = self.panes == Panes::Grid && !self.is_zoomed;
+        self.pane_areas.clear();
+        let layout = self.layout(view);
+        let nodes = match layout {
+            RunLayout::Changes => self.draw_changes(area, view, canvas),
+            RunLayout::Merged => {
+                let inside = canvas.rule(area, &Rich::new("all output", Tone::Dim));
+                self.draw_text(area, inside, view, ALL_NODES, canvas);
+                Vec::new()
+            }
+            RunLayout::Lines => {
+                let rest = self.draw_list(area, view, canvas);
+                let rows = canvas.rule(rest, &Rich::new("time and latest line", Tone::Dim));
+                self.roster.draw_latest(rows, view, canvas)
+            }
+            RunLayout::Grid | RunLayout::One => {
+                let rest = if self.is_zoomed { area } else { self.draw_list(area, view, canvas) };
+                self.draw_panes(rest, layout, view, canvas)
+            }
+        };
+        let wants = FeedRequest {
+            panes: nodes,
+            focus: self.focus(view).filter(|_| !matches!(layout, RunLayout::Lines | RunLayout::Changes)),
+            search: self.search.text().into(),
+            diffs: self.shows_diffs && matches!(layout, RunLayout::Grid | RunLayout::One),
+            likeness: self.likeness,
+        };
+        self.wants.send_if_modified(|sent| std::mem::replace(sent, wants) != *sent);
+    }
+
+    /// Gives the area beside it.
+    fn draw_list(&mut self, area: Rect, view: &FeedUpdate, canvas: &mut Canvas) -> Rect {
+        let list = Rect { width: self.roster.width(view, area.height).min(area.width * 2 / 5), ..area };
+        let heading = if self.roster.is_folded { "groups" } else { "nodes" };
+        let marks = match self.roster.marked.len() {
+            0 => String::new(),
+            count => format!(" · {} marked", text::thousands(count)),
+        };
+        let rows = canvas.rule(list, &Rich::new(heading, Tone::Dim).and(marks, Tone::Key));
+        self.roster.draw(rows, view, canvas);
+        Rect { x: list.right(), width: area.width - list.width, ..area }
+    }
+
+    /// Gives the nodes that have a pane.
+    fn draw_panes(&mut self, area: Rect, layout: RunLayout, view: &FeedUpdate, canvas: &mut Canvas) -> Vec<usize> {
+        let is_grid = layout == RunLayout::Grid;
         let most = |room: u16, least: u16| if is_grid { (room / least).clamp(1, MOST_PANES_EACH_WAY) } else { 1 };
         let columns = most(area.width, SMALLEST_PANE.0);
         let rows = most(area.height, SMALLEST_PANE.1);
@@ -52,13 +85,7 @@ impl LiveRun {
         for (node, area) in self.pane_areas.clone() {
             self.draw_pane(area, view, node, canvas);
         }
-        let wants = FeedRequest {
-            panes: nodes,
-            focus: self.roster.selected(),
-            search: self.search.text().into(),
-            diffs: self.shows_diffs,
-        };
-        self.wants.send_if_modified(|sent| std::mem::replace(sent, wants) != *sent);
+        nodes
     }
 
     fn draw_search(&self, row: Rect, view: &FeedUpdate, canvas: &mut Canvas) {
@@ -94,7 +121,12 @@ impl LiveRun {
         if state.started.is_none() && state.ending.is_none() {
             canvas.text(inside, "not started yet", Tone::Dim);
         }
-        let Some(text) = text else { return };
+        self.draw_text(area, inside, view, node, canvas);
+    }
+
+    fn draw_text(&mut self, area: Rect, inside: Rect, view: &FeedUpdate, node: usize, canvas: &mut Canvas) {
+        let Some(text) = view.panes.get(&node) else { return };
+        let is_selected = self.focus(view) == Some(node);
         let pane = PaneView { text, area: inside };
         let top = if is_selected {
             self.top_of(node, &pane)
@@ -113,7 +145,10 @@ impl LiveRun {
                 line if top < pane.end() => format!(" line {}/{lines} ", text::thousands(line + 1)),
                 _ => return,
             };
-            let edge = Rect { y: if self.is_zoomed { area.y } else { area.bottom().saturating_sub(1) }, ..area };
+            let edge = Rect {
+                y: if self.is_zoomed || node == ALL_NODES { area.y } else { area.bottom().saturating_sub(1) },
+                ..area
+            };
             canvas.line_right(edge.inner(Margin::new(2, 0)), &Rich::new(place, Tone::Accent));
         }
     }

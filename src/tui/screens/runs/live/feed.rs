@@ -8,8 +8,10 @@ use regex::Regex;
 use tokio::sync::watch;
 
 use super::LiveRun;
+use super::merged::MergedOutput;
 use crate::problem::{Result, ResultExt};
-use crate::run::groups::{self, Grouper, Matcher};
+use crate::run::changes::{ChangeGroup, ChangeGrouper};
+use crate::run::groups::{self, Grouper, Likeness, Matcher};
 use crate::run::journal::output::{Frame, OutputReader};
 use crate::run::journal::{Follower, Journal, RunId, RunRecord};
 use crate::run::scrollback::{Colour, OutputLine, Pen, Scrollback};
@@ -29,6 +31,9 @@ const READ_SLICE: u64 = 256 << 10;
 const FOCUSED_BUDGET: usize = 16 << 20;
 const GLANCE_BUDGET: usize = 64 << 10;
 
+/// In the place of a node, for the pane of all their output.
+pub const ALL_NODES: usize = usize::MAX;
+
 /// What the screen needs.
 #[derive(Clone, Default, PartialEq)]
 pub struct FeedRequest {
@@ -37,6 +42,7 @@ pub struct FeedRequest {
     pub focus: Option<usize>,
     pub search: String,
     pub diffs: bool,
+    pub likeness: Likeness,
 }
 
 #[derive(Clone)]
@@ -44,6 +50,8 @@ pub struct FeedUpdate {
     pub record: Arc<RunRecord>,
     /// Ended nodes with equal output, largest first.
     pub groups: Arc<Vec<Vec<usize>>>,
+    /// Empty unless it is a Puppet run or `puppet status`.
+    pub changes: Arc<Vec<ChangeGroup>>,
     /// Matching lines on each node, for the text that was searched for.
     pub hits: Option<(String, Arc<Vec<usize>>)>,
     pub is_searching: bool,
@@ -94,6 +102,8 @@ struct Feed {
     journal: Journal,
     follower: Follower,
     grouper: Grouper,
+    change_grouper: ChangeGrouper,
+    merged: Option<MergedOutput>,
     wants: FeedRequest,
     panes: HashMap<usize, Source>,
     search: Option<Hunt>,
@@ -123,10 +133,10 @@ struct Hunt {
 impl Feed {
     fn open(journal: Journal, id: RunId) -> Result<Self> {
         let follower = journal.follow(id)?;
-        let mut grouper = Grouper::default();
         let view = FeedUpdate {
             record: Arc::new(follower.record().clone()),
-            groups: Arc::new(grouper.groups(&journal, follower.record())),
+            groups: Arc::default(),
+            changes: Arc::default(),
             hits: None,
             is_searching: false,
             panes: HashMap::new(),
@@ -135,7 +145,9 @@ impl Feed {
         Ok(Self {
             journal,
             follower,
-            grouper,
+            grouper: Grouper::default(),
+            change_grouper: ChangeGrouper::default(),
+            merged: None,
             wants: FeedRequest::default(),
             panes: HashMap::new(),
             search: None,
@@ -147,15 +159,47 @@ impl Feed {
 
     fn advance(&mut self, wants: FeedRequest) -> Result<bool> {
         let is_first = self.overlaps_checked.is_none();
+        let regroups = wants.likeness != self.wants.likeness;
+        if regroups {
+            self.grouper = Grouper::by(wants.likeness);
+            self.panes.clear();
+        }
+        let is_new_search = wants.search != self.wants.search;
         self.wants = wants;
         self.is_behind = false;
         // Events are read before output, so a node that has ended has all its output on disk.
-        let has_events = self.follower.poll()?;
+        let has_events = self.follower.poll()? || is_first || regroups;
         if has_events {
             self.view.record = Arc::new(self.follower.record().clone());
             self.view.groups = Arc::new(self.grouper.groups(&self.journal, &self.view.record));
+            if self.view.record.only_applies() || self.view.record.only_asks() {
+                self.view.changes = Arc::new(self.change_grouper.groups(&self.journal, &self.view.record));
+            }
         }
-        Ok(is_first | has_events | self.check_overlaps() | self.search() | self.read_panes())
+        Ok(has_events | self.check_overlaps() | self.search() | self.read_panes() | self.merge(is_new_search))
+    }
+
+    fn merge(&mut self, is_new_search: bool) -> bool {
+        if self.wants.focus != Some(ALL_NODES) {
+            self.view.panes.remove(&ALL_NODES);
+            return false;
+        }
+        let merged = self.merged.get_or_insert_with(|| MergedOutput::new(&self.journal, &self.view.record));
+        let has_changed =
+            merged.advance(&self.view.record) || is_new_search || !self.view.panes.contains_key(&ALL_NODES);
+        self.is_behind |= merged.is_behind;
+        if has_changed {
+            let mut text = merged.text();
+            self.find_hits(&mut text);
+            self.view.panes.insert(ALL_NODES, Arc::new(text));
+        }
+        has_changed
+    }
+
+    fn find_hits(&self, text: &mut PaneText) {
+        if let Some(hunt) = &self.search {
+            text.hits = (0..text.lines.len()).filter(|&line| hunt.pattern.is_match(&text.lines[line].text)).collect();
+        }
     }
 
     fn check_overlaps(&mut self) -> bool {
@@ -195,7 +239,7 @@ impl Feed {
         let wanted: Vec<usize> =
             self.wants.panes.iter().copied().filter(|&node| node < self.view.record.nodes.len()).collect();
         self.panes.retain(|node, _| wanted.contains(node));
-        self.view.panes.retain(|node, _| wanted.contains(node));
+        self.view.panes.retain(|node, _| wanted.contains(node) || *node == ALL_NODES);
         let mut has_changed = false;
         for node in wanted {
             if let Some(text) = self.read_pane(node) {
@@ -228,18 +272,18 @@ impl Feed {
         }
         let mut text = match (read, majority) {
             (Err(problem), _) => PaneText { lines: vec![note(problem.cause)], ..PaneText::default() },
-            (_, Some(majority)) => {
-                PaneText { lines: diff(&self.journal, id, majority, node), is_diff: true, ..PaneText::default() }
-            }
+            (_, Some(majority)) => PaneText {
+                lines: diff(groups::diff(&self.journal, &self.view.record, majority, node, self.wants.likeness)),
+                is_diff: true,
+                ..PaneText::default()
+            },
             _ => PaneText {
                 lines: source.scrollback.lines(),
                 dropped: source.scrollback.dropped(),
                 ..PaneText::default()
             },
         };
-        if let Some(hunt) = &self.search {
-            text.hits = (0..text.lines.len()).filter(|&line| hunt.pattern.is_match(&text.lines[line].text)).collect();
-        }
+        self.find_hits(&mut text);
         if ending.as_ref().is_some_and(|ending| ending.outcome != Outcome::Ok || text.lines.is_empty()) {
             text.lines.push(note(results::describe(ending.as_deref())));
         }
@@ -270,7 +314,7 @@ fn note(text: String) -> Arc<OutputLine> {
     Arc::new(OutputLine { source: Frame::Note, text: crate::text::safe_line(&text).into_owned(), pens: Vec::new() })
 }
 
-fn diff(journal: &Journal, id: RunId, majority: usize, node: usize) -> Vec<Arc<OutputLine>> {
+fn diff(changes: Result<Vec<DiffLine>>) -> Vec<Arc<OutputLine>> {
     const RED: u8 = 1;
     const GREEN: u8 = 2;
     let shown = |change: DiffLine| {
@@ -282,7 +326,7 @@ fn diff(journal: &Journal, id: RunId, majority: usize, node: usize) -> Vec<Arc<O
         let pen = Pen { foreground: colour, dim: colour.is_none(), ..Pen::default() };
         Arc::new(OutputLine { source: Frame::Stdout, text: change.to_string(), pens: vec![(0, pen)] })
     };
-    match groups::diff(journal, id, majority, node) {
+    match changes {
         Ok(changes) if changes.is_empty() => vec![note("the text is the same as the majority's".into())],
         Ok(changes) => changes.into_iter().map(shown).collect(),
         Err(problem) => vec![note(problem.cause)],

@@ -1,10 +1,14 @@
 //! One run, live or replayed: its nodes beside their output.
 //!
 //! `feed.rs` reads the journal in the background and sends what the visible panes need. `roster.rs` is the list of
-//! nodes, `pane.rs` one node's output, and `verbs.rs` what can be done next.
+//! nodes, `pane.rs` one node's output, and `verbs.rs` what can be done next. `changes.rs` shows what a Puppet
+//! run changed, and `merged.rs` joins all output into one text.
 
+mod changes;
 mod draw;
 mod feed;
+mod merged;
+mod offers;
 mod pane;
 mod roster;
 mod verbs;
@@ -14,17 +18,18 @@ use std::rc::Rc;
 use ratatui::layout::Rect;
 use tokio::sync::watch;
 
-use self::feed::{FeedRequest, FeedUpdate, PaneText};
+use self::changes::ChangeList;
+use self::feed::{ALL_NODES, FeedRequest, FeedUpdate, PaneText};
 use self::pane::{PanePosition, PaneView};
 use self::roster::{Direction, NodeList};
-use crate::launch::{UnknownNodes, nodes_to_retry, was_noop};
+use crate::launch::was_noop;
 use crate::model::Table;
 use crate::problem::Result;
-use crate::run::journal::{BatchWait, RunId};
-use crate::run::{Run, StopLevel, audit};
-use crate::text;
+use crate::run::groups::Likeness;
+use crate::run::journal::RunId;
+use crate::run::{Run, audit};
 use crate::tui::widgets::SearchBox;
-use crate::tui::{Action, Canvas, Cx, Input, Load, Loadable, Offer, Screen, offer};
+use crate::tui::{Action, Canvas, Cx, Input, Load, Loadable, Offer, Rich, Screen};
 
 pub struct LiveRun {
     id: RunId,
@@ -34,7 +39,10 @@ pub struct LiveRun {
     was_noop: bool,
     wants: watch::Sender<FeedRequest>,
     roster: NodeList,
-    panes: Panes,
+    changes: ChangeList,
+    /// `None` until the user chooses.
+    layout: Option<RunLayout>,
+    likeness: Likeness,
     is_zoomed: bool,
     shows_diffs: bool,
     search: SearchBox,
@@ -45,9 +53,13 @@ pub struct LiveRun {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Panes {
+enum RunLayout {
+    /// Only for a Puppet run, and for `puppet status`.
+    Changes,
     Grid,
     One,
+    Lines,
+    Merged,
 }
 
 #[derive(Clone, Copy)]
@@ -67,7 +79,9 @@ impl LiveRun {
             was_noop: false,
             wants: watch::Sender::default(),
             roster: NodeList::default(),
-            panes: Panes::Grid,
+            changes: ChangeList::default(),
+            layout: None,
+            likeness: Likeness::Exact,
             is_zoomed: false,
             shows_diffs: false,
             search: SearchBox::default(),
@@ -80,6 +94,7 @@ impl LiveRun {
     /// Opens with the cursor on a node.
     pub fn at(mut self, node: Option<usize>) -> Self {
         self.roster.hold(node);
+        self.layout = node.map(|_| RunLayout::Grid);
         self
     }
 
@@ -92,8 +107,34 @@ impl LiveRun {
 
     fn rearrange(&mut self) {
         if let Some(view) = self.view.get() {
+            if self.layout(view) == RunLayout::Changes {
+                self.roster.hold(self.changes.selected(view).map(|group| group.nodes[0]));
+            }
             self.roster.arrange(view);
         }
+    }
+
+    /// A Puppet run shows its output only until the first node's changes are known.
+    fn layout(&self, view: &FeedUpdate) -> RunLayout {
+        let usual = if view.changes.is_empty() { RunLayout::Grid } else { RunLayout::Changes };
+        if self.is_zoomed { RunLayout::One } else { self.layout.unwrap_or(usual) }
+    }
+
+    /// With its name for the footer.
+    fn next_layout(&self, view: &FeedUpdate) -> (RunLayout, &'static str) {
+        match self.layout(view) {
+            RunLayout::Changes => (RunLayout::Grid, "output"),
+            RunLayout::Grid => (RunLayout::One, "layout"),
+            RunLayout::One => (RunLayout::Lines, "layout"),
+            RunLayout::Lines => (RunLayout::Merged, "layout"),
+            RunLayout::Merged if view.changes.is_empty() => (RunLayout::Grid, "layout"),
+            RunLayout::Merged => (RunLayout::Changes, "layout"),
+        }
+    }
+
+    /// The pane that scrolls.
+    fn focus(&self, view: &FeedUpdate) -> Option<usize> {
+        if self.layout(view) == RunLayout::Merged { Some(ALL_NODES) } else { self.roster.selected() }
     }
 
     fn reading_of(&self, node: usize) -> Option<Reading> {
@@ -118,18 +159,18 @@ impl LiveRun {
     }
 
     fn scroll(&mut self, action: Action, view: &FeedUpdate) {
-        let Some(node) = self.roster.selected() else { return };
+        let Some(node) = self.focus(view) else { return };
         let Some(text) = view.panes.get(&node) else { return };
         let pane = PaneView { text, area: self.focused_area };
         let top = pane.scrolled(self.top_of(node, &pane), action);
         let follows = top >= pane.end() && !pane.text.is_diff;
         self.reading = Some((node, if follows { Reading::Following } else { Reading::From(top) }));
-        self.roster.hold(Some(node));
+        self.roster.hold(self.roster.selected());
     }
 
     /// Past a pane's last match, it goes on to the next node that has any.
     fn step_match(&mut self, direction: Direction, view: &FeedUpdate) {
-        let Some(node) = self.roster.selected() else { return };
+        let Some(node) = self.focus(view) else { return };
         let Some(text) = view.panes.get(&node) else { return };
         let hit = match self.current_hit(node, text) {
             Some(hit) => hit.checked_add_signed(if direction == Direction::Next { 1 } else { -1 }),
@@ -137,11 +178,11 @@ impl LiveRun {
         };
         if let Some(hit) = hit.filter(|hit| *hit < text.hits.len()) {
             self.reading = Some((node, Reading::Hit(hit)));
-            self.roster.hold(Some(node));
+            self.roster.hold(self.roster.selected());
         } else {
             self.roster.step(direction);
             let hit = if direction == Direction::Next { 0 } else { usize::MAX };
-            self.reading = self.roster.selected().map(|node| (node, Reading::Hit(hit)));
+            self.reading = self.focus(view).map(|node| (node, Reading::Hit(hit)));
         }
     }
 
@@ -149,46 +190,13 @@ impl LiveRun {
     fn chosen(&self, view: &FeedUpdate) -> Vec<usize> {
         if !self.roster.marked.is_empty() {
             self.roster.marked.iter().copied().collect()
+        } else if let Some(group) = self.changes.selected(view).filter(|_| self.layout(view) == RunLayout::Changes) {
+            group.nodes.clone()
         } else if view.hits.is_some() {
             self.roster.nodes_of(view, self.roster.rows())
         } else {
             self.roster.nodes_of(view, self.roster.selected().as_slice())
         }
-    }
-
-    fn run_offers(&self, view: &FeedUpdate) -> Vec<Offer> {
-        let record = &view.record;
-        let mut offers = Vec::new();
-        if let Some(run) = &self.run
-            && record.is_live()
-        {
-            match record.waiting {
-                Some(BatchWait::Gate) => offers.push(offer(Action::Continue, "continue")),
-                Some(BatchWait::Until(_)) => offers.push(offer(Action::Continue, "skip the pause")),
-                None => {}
-            }
-            let label = match StopLevel::after(run.stage()) {
-                StopLevel::Drain => "stop",
-                StopLevel::Term => "send TERM",
-                StopLevel::Kill => "send KILL",
-            };
-            offers.push(offer(Action::Stop, label));
-        } else if !record.is_live() {
-            if self.was_noop {
-                offers.push(offer(Action::Apply, "apply for real"));
-            }
-            if record.can_resume() {
-                offers.push(offer(Action::Resume, "resume"));
-            }
-            if !nodes_to_retry(record, UnknownNodes::Include).is_empty() {
-                offers.push(offer(Action::Retry, "retry failed"));
-            }
-        }
-        let ending = self.roster.selected().and_then(|node| record.nodes[node].ending.as_ref());
-        if ending.is_some_and(|ending| ending.report_hash.is_some()) {
-            offers.push(offer(Action::Report, "report"));
-        }
-        offers
     }
 }
 
@@ -206,40 +214,7 @@ impl Screen for LiveRun {
     }
 
     fn offers(&self) -> Vec<Offer> {
-        let Some(view) = self.view.get() else { return Vec::new() };
-        if self.search.is_typing() {
-            return self.search.offers("search");
-        }
-        let mut offers = self.run_offers(view);
-        if view.hits.is_some() {
-            offers.extend([offer(Action::NextMatch, "next"), Action::PreviousMatch.into()]);
-        }
-        let is_scrolled =
-            self.roster.selected().is_some_and(|node| matches!(self.reading_of(node), Some(Reading::From(_))));
-        offers.push(if is_scrolled { offer(Action::Follow, "follow") } else { Action::Follow.into() });
-        offers.extend([offer(Action::Zoom, if self.is_zoomed { "unzoom" } else { "zoom" }), Action::Open.into()]);
-        offers.extend(self.search.offers("search"));
-        if self.is_zoomed && !self.search.is_shown() {
-            offers.push(Action::Back.into());
-        }
-        let run_label = match self.roster.marked.len() {
-            0 if view.hits.is_some() => "run on found".into(),
-            0 => "run".into(),
-            count => format!("run on {}", text::thousands(count)),
-        };
-        offers.extend([
-            offer(Action::Layout, "layout"),
-            offer(Action::Fold, if self.roster.is_folded { "unfold" } else { "fold" }),
-            offer(Action::Diff, if self.shows_diffs { "output" } else { "diff" }),
-            offer(Action::Run, run_label),
-            offer(Action::Shell, "ssh"),
-            offer(Action::SaveOutput, "save"),
-        ]);
-        offers.extend(
-            [Action::Mark, Action::MarkAll, Action::Node, Action::Narrow, Action::Copy, Action::Export]
-                .map(Offer::from),
-        );
-        offers
+        self.view.get().map(|view| self.offers_for(view)).unwrap_or_default()
     }
 
     fn input(&mut self, input: &Input, _: &mut Cx<Self>) -> bool {
@@ -255,20 +230,36 @@ impl Screen for LiveRun {
             self.rearrange();
             return true;
         }
-        self.roster.click(*position)
+        match self.view.get().cloned() {
+            Some(view) if self.layout(&view) == RunLayout::Changes => {
+                let is_on_row = self.changes.click(*position, &view);
+                self.rearrange();
+                is_on_row
+            }
+            _ => self.roster.click(*position),
+        }
     }
 
     fn act(&mut self, action: Action, cx: &mut Cx<Self>) {
         let Some(view) = self.view.get().cloned() else { return };
+        let layout = self.layout(&view);
+        if layout == RunLayout::Changes && self.act_on_changes(action, &view, cx) {
+            return self.rearrange();
+        }
+        // Somebody who is reading the output keeps it, and a search needs it.
+        if action == Action::Filter || (action.is_movement() && layout != RunLayout::Changes) {
+            self.layout = self.layout.filter(|&layout| layout != RunLayout::Changes).or(Some(RunLayout::Grid));
+        }
         if self.search.act(action) {
             return;
         }
         match action {
+            Action::PageUp | Action::PageDown if layout == RunLayout::Lines => _ = self.roster.act(action),
             Action::PageUp | Action::PageDown => self.scroll(action, &view),
             Action::Follow => self.scroll(Action::Bottom, &view),
             Action::Left => self.roster.step(Direction::Previous),
             Action::Right => self.roster.step(Direction::Next),
-            _ if action.is_movement() && self.is_zoomed => self.scroll(action, &view),
+            _ if action.is_movement() && (self.is_zoomed || layout == RunLayout::Merged) => self.scroll(action, &view),
             _ if self.roster.act(action) => {}
             Action::Mark => self.roster.mark_row(&view),
             Action::MarkAll => self.roster.mark_all(&view),
@@ -279,7 +270,13 @@ impl Screen for LiveRun {
                 self.roster.hold(self.roster.selected());
             }
             Action::Layout if self.is_zoomed => self.is_zoomed = false,
-            Action::Layout => self.panes = if self.panes == Panes::Grid { Panes::One } else { Panes::Grid },
+            Action::Layout => {
+                self.layout = Some(self.next_layout(&view).0);
+                self.rearrange();
+            }
+            Action::Loose => {
+                self.likeness = if self.likeness == Likeness::Exact { Likeness::Loose } else { Likeness::Exact };
+            }
             Action::Fold => {
                 self.roster.is_folded ^= true;
                 self.rearrange();
@@ -304,7 +301,12 @@ impl Screen for LiveRun {
     }
 
     fn copy(&mut self) -> Option<String> {
-        let text = self.view.get()?.panes.get(&self.roster.selected()?)?;
+        let view = self.view.get()?;
+        if self.layout(view) == RunLayout::Changes {
+            let lines = changes::description(self.changes.selected(view)?, view, usize::MAX);
+            return Some(lines.iter().map(Rich::plain).collect::<Vec<_>>().join("\n"));
+        }
+        let text = view.panes.get(&self.focus(view)?)?;
         Some(text.lines.iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n"))
     }
 

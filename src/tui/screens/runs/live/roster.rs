@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use ratatui::layout::{Position, Rect};
 
-use super::feed::FeedUpdate;
+use super::feed::{FeedUpdate, PaneText};
+use crate::run::journal::output::Frame;
 use crate::run::journal::{NodeRecord, RunRecord};
 use crate::run::{Ending, Outcome};
 use crate::text;
@@ -54,13 +55,26 @@ fn first_label(name: &str) -> &str {
     name.split('.').next().filter(|_| !is_address).unwrap_or(name)
 }
 
+/// The first labels of the names, where those tell the nodes apart.
+pub fn short_names(record: &RunRecord) -> Vec<&str> {
+    let names = || (0..record.nodes.len()).map(|node| record.name(node));
+    let are_distinct = names().map(first_label).collect::<HashSet<_>>().len() == record.nodes.len();
+    if are_distinct { names().map(first_label).collect() } else { names().collect() }
+}
+
+/// The last that the node itself printed, or else pupdeck's last note.
+pub fn latest_line(text: &PaneText) -> Option<&str> {
+    let lines = || text.lines.iter().rev().filter(|line| !line.text.trim().is_empty());
+    lines().find(|line| line.source != Frame::Note).or(lines().next()).map(|line| line.text.as_str())
+}
+
 impl NodeList {
     pub fn arrange(&mut self, view: &FeedUpdate) {
         let record = &view.record;
         let count = record.nodes.len();
         if self.group_of.len() != count {
             self.has_short_names =
-                (0..count).map(|node| first_label(record.name(node))).collect::<HashSet<_>>().len() == count;
+                short_names(record).iter().enumerate().any(|(node, name)| *name != record.name(node));
             self.name_width = (0..count).map(|node| text::width(self.name(record, node))).max().unwrap_or(0).min(40);
         }
         self.group_of = vec![None; count];
@@ -120,7 +134,7 @@ impl NodeList {
         self.toggle(self.nodes_of(view, &self.rows));
     }
 
-    fn toggle(&mut self, nodes: Vec<usize>) {
+    pub fn toggle(&mut self, nodes: Vec<usize>) {
         if nodes.iter().all(|node| self.marked.contains(node)) {
             for node in &nodes {
                 self.marked.remove(node);
@@ -208,6 +222,26 @@ impl NodeList {
                 canvas.tint(line, Tone::Selected);
             }
         }
+    }
+
+    /// Beside the rows that were last drawn: each node's time and latest line. Gives those nodes.
+    pub fn draw_latest(&self, mut area: Rect, view: &FeedUpdate, canvas: &mut Canvas) -> Vec<usize> {
+        let nodes: Vec<usize> = self.rows.iter().copied().skip(self.first_row).take(area.height.into()).collect();
+        for &node in &nodes {
+            let state = &view.record.nodes[node];
+            let took = state.started.zip(state.ended).map(|(start, end)| end.duration_since(start).as_secs_f64());
+            let took = took.map(|seconds| format!("{seconds:.1}s")).unwrap_or_default();
+            let latest = view.panes.get(&node).and_then(|text| latest_line(text)).unwrap_or_default();
+            let line = take_rows(&mut area, 1);
+            canvas.line(
+                line,
+                &Rich::new(format!("{took:>7}  "), Tone::Dim).and(text::fit(latest, line.width.into()), Tone::Text),
+            );
+            if self.selected() == Some(node) {
+                canvas.tint(line, Tone::Selected);
+            }
+        }
+        nodes
     }
 
     fn detail(&self, view: &FeedUpdate, node: usize) -> Rich {

@@ -1,5 +1,6 @@
 //! What can be done to a run, or next, from its screen.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,11 +12,13 @@ use crate::launch::{Request, UnknownNodes, nodes_to_retry};
 use crate::pql::Scope;
 use crate::problem::ResultExt;
 use crate::run::journal::RunRecord;
+use crate::run::stretch::is_selected;
 use crate::run::{StopLevel, groups};
 use crate::text;
 use crate::tui::dialogs::Prompt;
 use crate::tui::screens::launch;
 use crate::tui::screens::launch::shell_on;
+use crate::tui::screens::runs::incident;
 use crate::tui::widgets::TextField;
 use crate::tui::{Action, Cx, Link, Screen, dialogs};
 
@@ -26,9 +29,12 @@ impl LiveRun {
         match (action, &self.run, node) {
             (Action::Continue, Some(run), _) => run.proceed(),
             (Action::Stop, Some(run), _) => run.stop(StopLevel::after(run.stage()), "by the operator"),
+            (Action::Resume, ..) if record.halted_at_canary() => retry(record, cx),
+            (Action::RunAgain, ..) => edit(record, &self.roster.marked, cx),
             (Action::Resume, ..) => cx.open(launch::take_up(Request::Resume(self.id))),
             (Action::Apply, ..) => cx.open(launch::take_up(Request::ForReal(self.id))),
             (Action::Retry, ..) => retry(record, cx),
+            (Action::Incident, ..) => incident::ask(record.reasons.last().cloned(), cx),
             (Action::SaveOutput, ..) => save_output(record.clone(), cx),
             (Action::Run, _, Some(_)) => cx.open(launch::command(selection(record, &self.chosen(view)))),
             (Action::Narrow, _, Some(_)) => {
@@ -57,6 +63,18 @@ fn selection(record: &RunRecord, nodes: &[usize]) -> Selection {
         (literal, others) if others.is_empty() => Selection::Addresses(literal),
         (literal, others) if literal.is_empty() => Selection::Names(others),
         (literal, others) => Selection::Union(vec![Selection::Addresses(literal), Selection::Names(others)]),
+    }
+}
+
+/// On the marked nodes, or else on all that were selected for it.
+fn edit(record: &RunRecord, marked: &BTreeSet<usize>, cx: &mut Cx<LiveRun>) {
+    let steps = &record.header.steps;
+    let is_chosen = |node: &usize| marked.is_empty() || marked.contains(node);
+    let nodes: Vec<usize> =
+        (0..record.nodes.len()).filter(|&node| is_selected(steps, record.name(node))).filter(is_chosen).collect();
+    match launch::again(record, selection(record, &nodes), &cx.session) {
+        Ok(form) => cx.open(form),
+        Err(problem) => cx.complain(problem),
     }
 }
 
