@@ -97,11 +97,11 @@ fn a_run_is_confirmed_by_the_report_that_the_server_passes_on() {
     assert_eq!((stored(&value, "producer"), agent.motd()), (json!("puppet.lab.test"), "one".into()));
 
     fs::write(agent.file("motd"), "edited\n").unwrap();
-    agent.run("", 0);
+    let logs = stored(&agent.run("", 0), "logs");
     let home = lab::home(lab::SCRATCH_PUPPETDB, "");
     let changes = home.run(&["timeline", &lab::spare(181), "--kind", "changed", "--format", "json"]).exits(0).json();
     assert_eq!(json!([changes[0]["corrective"], changes[1]["corrective"]]), json!([true, null]), "{changes}");
-    assert!(changes[0]["diff"].as_str().unwrap().contains("-edited"), "{changes}");
+    assert!(changes[0]["diff"].as_str().is_some_and(|diff| diff.contains("-edited")), "{changes}\n{logs}");
 }
 
 #[test]

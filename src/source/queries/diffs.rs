@@ -3,8 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use indexmap::IndexSet;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 use super::{ResourceEvent, ScopedSource};
 use crate::pql::Expr;
@@ -32,6 +35,13 @@ struct Line {
 
 pub fn is_checksum(text: &str) -> bool {
     ["{md5}", "{sha"].iter().any(|start| text.starts_with(start))
+}
+
+/// An event's value. A Puppet 8 agent holds the checksum of a catalog's content as bytes, and so reports it in Base64.
+pub(super) fn with_plain_checksum<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
+    let value = Value::deserialize(deserializer)?;
+    let decoded = value.as_str().and_then(|text| String::from_utf8(BASE64.decode(text).ok()?).ok());
+    Ok(decoded.filter(|text| is_checksum(text)).map_or(value, Value::String))
 }
 
 /// Equal checksums mean an equal diff, so one node's log serves them all.
@@ -74,5 +84,21 @@ impl ResourceEvent {
             event.diff = checksums(event).and_then(|sums| diffs.get(&sums).cloned());
         }
         Ok(unread)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_checksum_is_decoded() {
+        let read = |value: Value| with_plain_checksum(value).unwrap();
+        assert_eq!(read(json!(BASE64.encode("{sha256}7692c3ad"))), json!("{sha256}7692c3ad"));
+        for kept in [json!("file"), json!(BASE64.encode("hello")), json!("{md5}00"), json!([1]), Value::Null] {
+            assert_eq!(read(kept.clone()), kept);
+        }
     }
 }

@@ -24,9 +24,9 @@ pub struct ResourceEvent {
     pub resource_type: String,
     pub resource_title: String,
     pub property: Option<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "super::diffs::with_plain_checksum")]
     pub old_value: Value,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "super::diffs::with_plain_checksum")]
     pub new_value: Value,
     pub message: Option<String>,
     pub containing_class: Option<String>,
