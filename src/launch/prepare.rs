@@ -35,6 +35,10 @@ impl Prepared {
     pub fn title(&self) -> &str {
         &self.title
     }
+
+    pub fn selection(&self) -> Option<&Selection> {
+        if let NodeSource::Selection(selection) = &self.nodes { selection.as_ref() } else { None }
+    }
 }
 
 impl Session {

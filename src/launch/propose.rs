@@ -18,7 +18,7 @@ use crate::jobs::builder::{PlannedStep, StepTargets};
 use crate::jobs::shell::{InteractiveShell, ShellStep};
 use crate::problem::{Problem, ProblemKind, Result, ResultExt};
 use crate::run::journal::RunId;
-use crate::run::stretch::{has_selection, is_own_host, is_selected};
+use crate::run::stretch::{has_selection, is_own_host, is_selected, stretches};
 use crate::run::{Amount, Job, OnFailure, Rollout, Step, StepSpec};
 use crate::session::Session;
 use crate::text;
@@ -295,6 +295,11 @@ fn fit_to_plan(mut rollout: Rollout, steps: &[StepSpec], choices: &RunChoices, d
     }
     if rollout.canary == 0 && choices.rollout.canary > Some(0) {
         draft.warnings.push("there is no canary: the plan names all of these hosts itself".into());
+    }
+    if rollout.health_check.is_some() && stretches(steps).iter().filter(|stretch| stretch.is_batched).count() > 1 {
+        draft
+            .warnings
+            .push("the health check follows a node's last step, so the earlier steps reach every node first".into());
     }
     if !has_selection(steps) && rollout.max_failures.is_some() {
         draft

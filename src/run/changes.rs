@@ -96,6 +96,8 @@ struct LogReader {
     changes: IndexMap<(String, Option<String>), Change>,
     /// The change whose diff is being printed.
     diff_of: Option<usize>,
+    /// The change whose message may go on in the next line.
+    message_of: Option<usize>,
     first_error: Option<String>,
     is_cut: bool,
 }
@@ -118,6 +120,13 @@ impl LogReader {
             }
             self.diff_of = None;
         }
+        let is_own_line =
+            ["Notice: ", "Info: ", "Debug: ", "Warning: ", "Error: "].iter().any(|level| text.starts_with(level));
+        if let Some(at) = self.message_of.take_if(|_| line.source == Frame::Stdout).filter(|_| !is_own_line) {
+            self.changes[at].message += &format!("\n{}", text.replace(" (corrective)", ""));
+            self.message_of = Some(at);
+            return;
+        }
         let Some(found) = ABOUT_A_RESOURCE.captures(&text) else {
             self.first_error = self.first_error.take().or(text.strip_prefix("Error: ").map(Into::into));
             return;
@@ -127,13 +136,20 @@ impl LogReader {
         let message = found.get(4).map_or("", |message| message.as_str()).replace(" (corrective)", "");
         let status = match &found[1] {
             "Error" => ChangeStatus::Failed,
-            _ if message.ends_with("(noop)") || message.starts_with("Would have") => ChangeStatus::Noop,
+            _ if message.starts_with("current_value ")
+                || message.ends_with("(noop)")
+                || message.starts_with("Would have") =>
+            {
+                ChangeStatus::Noop
+            }
             _ if property.is_none() && !message.starts_with("Triggered") => return,
             _ => ChangeStatus::Changed,
         };
         let entry = self.changes.entry((resource.clone(), property.clone()));
         if message.is_empty() {
             self.diff_of = Some(entry.index());
+        } else if status != ChangeStatus::Failed {
+            self.message_of = Some(entry.index());
         }
         let change = entry.or_insert(Change { resource, property, status, message: String::new(), diff: Vec::new() });
         // The two streams may arrive in either order.
@@ -294,6 +310,13 @@ mod tests {
         let briefs = Vec::from_iter(one.iter().map(Change::brief));
         assert_eq!(briefs, ["File[/etc/<node>.conf] +1 −1", "Service[web] refresh", "Package[web] 1.2 → 1.3"]);
         assert!(one.iter().zip(&other).all(|(a, b)| a.status == ChangeStatus::Noop && a.likeness() == b.likeness()));
+    }
+
+    #[test]
+    fn a_value_of_several_lines_is_read_whole() {
+        let log = "Notice: /Stage[main]/A/Notify[a]/message: current_value 'absent', should be 'one\ntwo' (noop)\nNotice: Done";
+        let change = &read(log, "web1", "noop").unwrap()[0];
+        assert!(change.status == ChangeStatus::Noop && change.message.ends_with("'one\ntwo' (noop)"), "{change:?}");
     }
 
     #[test]

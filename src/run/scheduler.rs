@@ -249,9 +249,6 @@ impl Scheduler {
         let index = active.index;
         let node = self.setup.positions[index];
         self.unconfirmed += usize::from(ending.confirmed == Some(false));
-        if ending.is_unhealthy && ending.outcome != Outcome::Cancelled {
-            self.call_halt(format!("{} did not pass the health check", self.name(index)));
-        }
         let got_through = self.steps[step].lets_pass(ending.outcome) && !ending.is_unhealthy;
         if got_through && self.steps[step + 1..].iter().any(|later| later.is_for(self.name(index))) {
             self.note(JournalEvent::StepEnded { node, ending });
@@ -265,6 +262,13 @@ impl Scheduler {
         }
         if !got_through || (ending.outcome.is_failure() && self.steps[step].hosts == Hosts::Selected) {
             self.count_failure(wave);
+        }
+        // One that failed before its check has not passed it either.
+        if self.setup.job.rollout.health_check.is_some()
+            && ending.outcome.is_failure()
+            && ending.outcome != Outcome::Cancelled
+        {
+            self.call_halt(format!("{} did not pass the health check", self.name(index)));
         }
         wave.ends_plan |= !got_through && !self.tolerates(step, index);
         self.next_step[index] = None;

@@ -117,8 +117,26 @@ impl Below {
         }))
     }
 
-    /// A warning, if a version escapes only by an epoch that the user did not think of.
-    pub fn epoch_warning(&self, held: &[HeldVersion]) -> Option<String> {
+    /// For versions that are not below only by a rule that the user may not have thought of.
+    pub fn warnings(&self, held: &[HeldVersion]) -> Vec<String> {
+        self.epoch_warning(held).into_iter().chain(self.suffix_warning(held)).collect()
+    }
+
+    /// The release is what follows the last hyphen, so `6.1.0-28-amd64` is above `6.1.0-99`.
+    fn suffix_warning(&self, held: &[HeldVersion]) -> Option<String> {
+        let escapes = |held: &&HeldVersion| {
+            let order = VersionOrder::of_provider(held.provider.as_deref().unwrap_or_default());
+            let alike: Vec<&str> = held.version.split('-').take(self.version.split('-').count()).collect();
+            !self.is_above(&held.version, order) && self.is_above(&alike.join("-"), order)
+        };
+        let example = fit(&held.iter().find(escapes)?.version, 60);
+        Some(format!(
+            "{example} does not count as below {}, because it has more hyphens. Write its last part too, to take it in.",
+            self.version
+        ))
+    }
+
+    fn epoch_warning(&self, held: &[HeldVersion]) -> Option<String> {
         let escapes = |held: &&HeldVersion| {
             let order = VersionOrder::of_provider(held.provider.as_deref().unwrap_or_default());
             !self.is_above(&held.version, order)

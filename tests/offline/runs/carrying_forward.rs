@@ -108,3 +108,18 @@ fn a_cause_remembers_its_cure_and_the_note_has_it_as_it_stood() {
     console.resize(120, 35).send("10").sees("run 1, by").sees("recovered 1 of 1: puppet run").sees("R cure again");
     console.send("R").sees("Edit puppet run").send(ENTER).sees("Canary").does_not_see("INC-7").sees("nodes");
 }
+
+#[test]
+fn on_other_nodes_only_the_command_comes_back() {
+    let home = Home::new();
+    let mut console = nodes(&home, "^web00[12]");
+    console
+        .send("r")
+        .sees("2 nodes")
+        .send("uptime\tINC-1")
+        .send(ESC)
+        .send(" r")
+        .sees("1 node ")
+        .sees("uptime")
+        .does_not_see("INC-1");
+}

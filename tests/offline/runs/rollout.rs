@@ -99,3 +99,9 @@ fn words_that_the_inventory_lacks_are_matched_against_certnames() {
     assert_eq!(targets(&home, "-t nosuch"), ["nosuch"]);
     on_demo(&home, "command run true --dry-run -t 'zebra*'").exits(1).says("no active node");
 }
+
+#[test]
+fn a_node_that_fails_before_its_health_check_halts_the_rollout_too() {
+    let run = local_site().type_in("command run false -t all --batch 1 --health-check true --yes --format json");
+    assert_eq!(outcomes(&run.exits(1).json()), ["failed", "skipped", "skipped"]);
+}

@@ -36,6 +36,7 @@ fn below_orders_versions_and_refuses_to_guess() {
     );
     assert!(rows("nodes --below package:openssl=1").is_empty());
     ask("nodes --below package:opensll=3").exits(1).says("no node's package inventory");
+    ask("nodes --below kernelrelease=6.1.0-99").exits(0).says("6.1.0-28-amd64 does not count");
     ask("nodes --below kernel=3").exits(1).says("no node has a version");
     ask("nodes --below kernelrelease=").exits(2).says("not a version");
 }

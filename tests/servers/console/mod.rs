@@ -62,7 +62,7 @@ fn a_nodes_page_and_its_report_load() {
         .send(ENTER)
         .send(ENTER)
         .sees("Facts");
-    terminal.send("/os.family").sees("Debian").send(ESC).send(TAB).send(ENTER).sees("Report of db003");
+    terminal.send(TAB).send("/os.family").sees("Debian").send(ESC).send(TAB).send(ENTER).sees("Report of db003");
     terminal.send("L").sees(" err ").send(TAB).sees("PROPERTY").send(TAB).sees("config_retrieval");
 }
 

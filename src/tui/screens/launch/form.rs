@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 
-use super::dialog::{FieldValues, RunDialog, RunDraft, StepBack, prepare};
+use super::dialog::{RunDialog, RunDraft, StepBack, prepare};
 use super::kind::{JobFields, JobKind};
 use crate::config::actions::Presets;
 use crate::jobs::JobRequest;
@@ -57,17 +57,18 @@ impl JobForm {
         Self { earlier: Some(job), ..self }
     }
 
-    /// Takes up what Esc left, unless the form came filled in.
+    /// Takes up what Esc left. The choices for the run were meant for its nodes alone.
     fn restore(&mut self, cx: &mut Cx<Self>) {
-        if self.presets.is_none()
-            && self.earlier.is_none()
-            && let Some((stage, typed)) = cx.kept_forms.take::<(Stage, FieldValues)>(&self.title)
-        {
+        if let Some((stage, draft)) = cx.kept_forms.take::<(Stage, RunDraft)>(&self.kept_as()) {
             self.stage = stage;
-            if self.draft.typed == FieldValues::default() {
-                self.draft.typed = typed;
+            if format!("{:?}", draft.selection) == format!("{:?}", self.draft.selection) {
+                self.draft = draft;
             }
         }
+    }
+
+    fn kept_as(&self) -> String {
+        format!("{} {:?}", self.title, self.earlier)
     }
 
     fn found(&mut self, kind: Result<JobKind>, cx: &mut Cx<Self>) {
@@ -117,6 +118,7 @@ impl JobForm {
     fn hand_over(&mut self, prepared: Prepared, cx: &mut Cx<Self>) {
         let selection = self.draft.selection.clone();
         let title = self.title.clone();
+        let earlier = self.earlier.clone();
         let has_rows = self.row_count() > 0;
         let stage = std::mem::replace(&mut self.stage, Stage::Finding(None));
         let step_back: StepBack = Box::new(move |typed| {
@@ -124,7 +126,7 @@ impl JobForm {
                 title,
                 draft: RunDraft { selection, typed },
                 presets: None,
-                earlier: None,
+                earlier,
                 stage,
                 is_preparing: false,
                 problem: None,
@@ -195,7 +197,7 @@ impl Screen for JobForm {
             Action::Open => self.submit(cx),
             Action::Back => {
                 let stage = std::mem::replace(&mut self.stage, Stage::Finding(None));
-                cx.kept_forms.keep(&self.title, (stage, self.draft.typed.clone()));
+                cx.kept_forms.keep(&self.kept_as(), (stage, self.draft.clone()));
                 cx.close();
             }
             Action::History => super::pick_earlier(cx, |this: &mut Self, job, cx| {

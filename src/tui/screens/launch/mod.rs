@@ -50,16 +50,21 @@ pub fn puppet_status(selection: Selection) -> BoxedScreen {
 
 /// The form of an earlier run, filled in as it was, for these nodes.
 pub fn again(record: &RunRecord, selection: Selection, session: &Session) -> Result<BoxedScreen> {
-    form_of_run(record, selection, FieldValues::of_run(record, record.header.user == session.policy().user()))
+    let is_own = record.header.user == session.policy().user();
+    form_of_run(record, selection, FieldValues::of_run(record, is_own), is_own)
 }
 
 /// As [`again`], for a new incident.
-pub fn cure(record: &RunRecord, selection: Selection) -> Result<BoxedScreen> {
-    form_of_run(record, selection, FieldValues::of_run(record, false).without_reason())
+pub fn cure(record: &RunRecord, selection: Selection, session: &Session) -> Result<BoxedScreen> {
+    let is_own = record.header.user == session.policy().user();
+    form_of_run(record, selection, FieldValues::of_run(record, is_own).without_reason(), is_own)
 }
 
-fn form_of_run(record: &RunRecord, selection: Selection, typed: FieldValues) -> Result<BoxedScreen> {
-    let EarlierJob { job, withheld } = EarlierJob::of(record)?;
+fn form_of_run(record: &RunRecord, selection: Selection, typed: FieldValues, is_own: bool) -> Result<BoxedScreen> {
+    let EarlierJob { mut job, withheld } = EarlierJob::of(record)?;
+    if let JobRequest::Command { run_as, .. } = &mut job {
+        run_as.take_if(|_| !is_own);
+    }
     let note = format!("run {} also had what its journal does not keep: {}", record.id, withheld.join(", "));
     let selection = with_notes(selection, Vec::from_iter((!withheld.is_empty()).then_some(note)));
     Ok(form_with(job, RunDraft { selection, typed }))

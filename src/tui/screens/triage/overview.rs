@@ -128,9 +128,11 @@ impl Overview {
         let Some((id, nodes)) = cause.cure.as_ref().map(|cure| cure.run).zip(cause::nodes_of(&[cause])) else { return };
         let selection = cx.selection(cx.scope().and(nodes), Vec::new());
         let read = move |session: Session| blocking(move || session.journal().read(id));
-        cx.request("cure", read, |_, record, cx| match record.and_then(|record| launch::cure(&record, selection)) {
-            Ok(form) => cx.open(form),
-            Err(problem) => cx.complain(problem),
+        cx.request("cure", read, |_, record, cx| {
+            match record.and_then(|record| launch::cure(&record, selection, &cx.session)) {
+                Ok(form) => cx.open(form),
+                Err(problem) => cx.complain(problem),
+            }
         });
     }
 

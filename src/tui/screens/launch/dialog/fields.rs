@@ -44,7 +44,7 @@ pub enum JobRow {
     None,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum ExecMode {
     #[default]
     Usual,
@@ -53,7 +53,7 @@ enum ExecMode {
 }
 
 /// What has been typed, to carry over to another form.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct FieldValues {
     command: String,
     reason: String,
@@ -75,14 +75,14 @@ pub struct FieldValues {
 }
 
 impl FieldValues {
-    /// The choices of an earlier run. `is_own` says whether its logins may be taken too.
+    /// The choices of an earlier run. `is_own` says whether its logins and its health check may be taken too.
     pub fn of_run(record: &RunRecord, is_own: bool) -> Self {
         let rollout = &record.rollout;
         let login =
             record.header.targets.first().map(|target| target.login.clone()).filter(|_| is_own).unwrap_or_default();
         let text =
             |value: Option<u64>| value.filter(|&value| value > 0).map(|value| value.to_string()).unwrap_or_default();
-        let health = rollout.health_check.as_ref();
+        let health = rollout.health_check.as_ref().filter(|_| is_own);
         Self {
             reason: record.reasons.last().cloned().unwrap_or_default(),
             run_as: login.run_as.filter(is_operators_choice).map(|user| user.value).unwrap_or_default(),
@@ -111,6 +111,12 @@ impl FieldValues {
     pub fn with_command(self, command: String, run_as: Option<String>) -> Self {
         let run_as = if self.run_as.is_empty() { run_as.unwrap_or_default() } else { self.run_as };
         Self { command, run_as, ..self }
+    }
+
+    /// For other nodes than it was typed for: a reason or a rollout was meant for those.
+    #[must_use]
+    pub fn with_only_the_command_of(self, other: Self) -> Self {
+        Self { command: other.command, ..self }
     }
 
     /// For another incident, the old reason would file the run under the wrong one.

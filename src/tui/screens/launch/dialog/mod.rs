@@ -47,6 +47,9 @@ pub struct RunDialog {
     work: Work,
     /// Whether the title names an earlier run, and not the job.
     takes_up: bool,
+    /// Tell this form, and its nodes, from others that Esc has closed.
+    kept_as: String,
+    nodes: String,
     step_back: Option<StepBack>,
     fields: Fields,
     stage: Stage,
@@ -103,7 +106,17 @@ impl RunDialog {
     }
 
     fn new(title: String, work: Work, fields: Fields) -> Self {
+        let kept_as = format!("{title} {:?}", fields.values());
+        let nodes = match &work {
+            Work::Command(selection) | Work::Unprepared(Request::Job { selection: Some(selection), .. }) => {
+                format!("{selection:?}")
+            }
+            Work::Prepared(prepared) => format!("{:?}", prepared.selection()),
+            Work::Unprepared(_) => String::new(),
+        };
         Self {
+            kept_as,
+            nodes,
             title,
             work,
             takes_up: false,
@@ -209,14 +222,11 @@ impl RunDialog {
         });
     }
 
-    /// Takes up what Esc left, unless the form came filled in.
+    /// Takes up what Esc left.
     fn restore(&mut self, cx: &mut Cx<Self>) {
-        if self.fields.values() == FieldValues::default()
-            && let Some(typed) = cx.kept_forms.take::<FieldValues>(&self.title)
-        {
-            self.fields =
-                Fields::new(typed, if self.fields.command.is_some() { JobRow::Command } else { JobRow::None });
-        }
+        let Some((nodes, typed)) = cx.kept_forms.take::<(String, FieldValues)>(&self.kept_as) else { return };
+        let typed = if nodes == self.nodes { typed } else { self.fields.values().with_only_the_command_of(typed) };
+        self.fields = Fields::new(typed, if self.fields.command.is_some() { JobRow::Command } else { JobRow::None });
     }
 
     /// Goes straight to the confirmation.
@@ -237,7 +247,7 @@ impl RunDialog {
                 cx.close();
                 match self.step_back.take() {
                     Some(form) => cx.open(form(self.fields.values())),
-                    None => cx.kept_forms.keep(&self.title, self.fields.values()),
+                    None => cx.kept_forms.keep(&self.kept_as, (self.nodes.clone(), self.fields.values())),
                 }
             }
             _ => _ = self.fields.form.act(action),
