@@ -16,7 +16,7 @@ use crate::views::command::Form;
 
 const SUBCOMMANDS: [&str; 9] =
     ["nodes", "node", "failures", "check", "query", "incident", "runs list", "runs show", "runs verify"];
-const FLAGS: [&str; 26] = [
+const FLAGS: [&str; 27] = [
     "query",
     "role",
     "env",
@@ -24,6 +24,7 @@ const FLAGS: [&str; 26] = [
     "fact",
     "class",
     "below",
+    "scope",
     "format",
     "context",
     "read-only",

@@ -159,7 +159,7 @@ impl Session {
         for below in &selectors.below {
             let held = held_versions(&fleet, &below.subject).await?;
             scope = scope.and(below.scope(&held)?);
-            warnings.extend(below.epoch_warning(&held));
+            warnings.extend(below.warnings(&held));
         }
         Ok((scope, warnings))
     }

@@ -84,6 +84,11 @@ pub async fn run(args: RunsArgs, call: &Invocation) -> Result<Exit> {
     if call.selectors != Selectors::default() {
         return Err(Problem::usage("selectors do not apply to past runs").next("`runs list` takes --node and --user."));
     }
+    if call.session.options().snapshot.is_some() && call.session.bundle().is_none() {
+        // A mistyped or damaged bundle must not pass for one.
+        call.session.source().await?;
+        output::note("note: this snapshot holds no runs, so these are from this machine's journal");
+    }
     let likeness = |is_loose| if is_loose { Likeness::Loose } else { Likeness::Exact };
     match args.verb {
         Verb::List(args) => interruptible(async { list::run(&args, call) }).await,

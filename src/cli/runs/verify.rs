@@ -40,7 +40,7 @@ pub fn run(args: &VerifyArgs, call: &Invocation) -> Result<Exit> {
     output::read_or_not(printed)?;
     if log.is_none() && !runs.is_empty() {
         output::remark(
-            "Whoever can write a run can also rewrite it whole with new hashes, or remove the newest. Only --syslog \
+            "Whoever can write a run can also rewrite it whole with new hashes, or remove the oldest or newest. Only --syslog \
              shows that.",
         );
     }

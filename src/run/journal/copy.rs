@@ -1,12 +1,15 @@
 //! A run's files with their secrets masked, to pass on.
 
 use std::io::{self, BufRead, BufReader};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 
 use super::output::{Frame, OutputReader, frame};
 use super::{Journal, RunRecord, open_regular};
 use crate::problem::ProblemKind;
+use crate::source::mask::MASK;
 
 type Mask<'a> = &'a dyn Fn(&str) -> String;
 
@@ -53,13 +56,15 @@ impl Journal {
 }
 
 fn masked_frame(kind: Frame, bytes: &[u8], mask: Mask) -> io::Result<Vec<u8>> {
+    // A colour between a name and its value would hide the pair from the mask.
+    static COLOURS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]").expect("the pattern is fixed"));
     if kind != Frame::Result {
-        return frame(kind as u8, mask(&String::from_utf8_lossy(bytes)).as_bytes());
+        return frame(kind as u8, mask(&COLOURS.replace_all(&String::from_utf8_lossy(bytes), "")).as_bytes());
     }
     let mut result: Value = serde_json::from_slice(bytes).unwrap_or_default();
     mask_strings(&mut result, mask);
-    // In the text of a task's result, a key such as `password` gives its value away too.
-    let result: Value = serde_json::from_str(&mask(&result.to_string())).unwrap_or_default();
+    mask_by_key(&mut result, mask);
     frame(kind as u8, &serde_json::to_vec(&result)?)
 }
 
@@ -69,5 +74,34 @@ fn mask_strings(value: &mut Value, mask: Mask) {
         Value::Array(items) => items.iter_mut().for_each(|item| mask_strings(item, mask)),
         Value::Object(entries) => entries.values_mut().for_each(|entry| mask_strings(entry, mask)),
         _ => {}
+    }
+}
+
+/// In a task's result, a key such as `password` gives its value away too.
+fn mask_by_key(value: &mut Value, mask: Mask) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| mask_by_key(item, mask)),
+        Value::Object(entries) => {
+            for (key, entry) in entries {
+                let pair = format!("{key}=value1");
+                if !entry.is_boolean() && mask(&pair) != pair { *entry = MASK.into() } else { mask_by_key(entry, mask) }
+            }
+        }
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_result_keeps_its_shape() {
+        let result = json!({"value": {"password": 12345678, "ok": "yes"}});
+        let frame =
+            masked_frame(Frame::Result, result.to_string().as_bytes(), &|text| text.replace("password=", "")).unwrap();
+        assert!(frame.ends_with(br#"{"value":{"password":"[masked]","ok":"yes"}}"#));
     }
 }

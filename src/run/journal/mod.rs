@@ -38,6 +38,8 @@ pub type RunId = u64;
 
 const EVENTS: &str = "events.jsonl";
 const OUTPUT: &str = "output";
+/// An empty file, which is all that is left of a pruned run.
+const PRUNED: &str = "pruned";
 
 #[derive(Clone, Debug)]
 pub struct Journal {
@@ -98,17 +100,20 @@ impl Journal {
             && self.events_path(id).symlink_metadata().is_ok_and(|about| about.uid() == nix::unistd::getuid().as_raw())
     }
 
-    /// Deletes a finished run. It leaves its empty folder, so that its number is neither used again nor found missing.
+    /// Deletes a finished run. It leaves its folder and a mark, so that its number is neither used again nor found missing.
     pub fn remove(&self, _: &Permit, id: RunId) -> Result<()> {
         let folder = self.run_folder(id);
         let removed = fs::remove_dir_all(folder.join(OUTPUT)).and_then(|()| fs::remove_file(folder.join(EVENTS)));
-        removed.or_failed(format!("cannot remove {}", folder.display()))
+        removed
+            .and_then(|()| File::create_new(folder.join(PRUNED)).map(drop))
+            .or_failed(format!("cannot remove {}", folder.display()))
     }
 
-    /// Removes the empty folders that come before the first run, apart from the newest.
+    /// Removes the folders of pruned runs that come before the first run, apart from the newest.
     pub fn tidy(&self, _: &Permit) -> Result<()> {
         let newest = self.counted_to()?;
         for id in self.ids()?.into_iter().rev().take_while(|&id| id < newest) {
+            let _ = fs::remove_file(self.run_folder(id).join(PRUNED));
             if fs::remove_dir(self.run_folder(id)).is_err() {
                 break;
             }

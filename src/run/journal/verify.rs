@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::event::{Header, JournalEntry, JournalEvent, OutputPart};
 use super::follower::whole_line;
-use super::{ChainHead, Journal, OUTPUT, RunId, Sharing, has_writer, open_regular};
+use super::{ChainHead, Journal, OUTPUT, PRUNED, RunId, Sharing, has_writer, open_regular};
 use crate::problem::{Result, ResultExt};
 
 /// Above what any logger keeps of a line.
@@ -108,9 +108,9 @@ impl Journal {
         for id in ids {
             // Earlier releases left gaps when they pruned.
             if let Some(last) = last_chained.filter(|last| wanted.is_empty() && id - last <= LONGEST_GAP) {
-                all.extend((last + 1..id).map(|gone| self.verify_run(gone, log)));
+                all.extend((last + 1..id).map(|gone| self.verify_run(gone, log, true)));
             }
-            let run = self.verify_run(id, log);
+            let run = self.verify_run(id, log, last_chained.is_some());
             let is_there = !matches!(run.integrity, Integrity::NotChained | Integrity::Missing | Integrity::Pruned);
             last_chained = (is_there || last_chained.is_some()).then_some(id);
             all.push(run);
@@ -118,11 +118,14 @@ impl Journal {
         Ok(all)
     }
 
-    fn verify_run(&self, id: RunId, log: Option<&LoggedRuns>) -> Verification {
+    fn verify_run(&self, id: RunId, log: Option<&LoggedRuns>, follows_a_chain: bool) -> Verification {
         let mut run = Verification { id, integrity: Integrity::Intact, findings: Vec::new() };
         let logged = log.and_then(|log| log.0.get(&id));
         if self.events_path(id).symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
-            let looks_pruned = self.run_folder(id).exists() && !self.run_folder(id).join(OUTPUT).exists();
+            let folder = self.run_folder(id);
+            // The first release left no mark when it pruned.
+            let looks_pruned =
+                folder.join(PRUNED).exists() || (!follows_a_chain && folder.exists() && !folder.join(OUTPUT).exists());
             match logged.map_or(looks_pruned, |logged| logged.is_pruned) {
                 true => run.integrity = Integrity::Pruned,
                 false if logged.is_some() => run.find(Integrity::Missing, "syslog has it, and the journal does not"),
@@ -148,6 +151,10 @@ impl Journal {
                 true => run.find(Integrity::Cut, "syslog has its end, and the journal does not"),
                 false => run.find(Integrity::Rewritten, "it does not have the head that went to syslog"),
             }
+        }
+        let logged_end = logged.filter(|logged| logged.has_ended).and_then(|logged| logged.heads.last());
+        if logged_end.is_some_and(|end| events.heads.contains(end) && events.last_head.as_ref() != Some(end)) {
+            run.find(Integrity::Changed, "it goes on past the end that syslog has");
         }
         if !events.is_chained {
             run.integrity = run.integrity.min(Integrity::NotChained);
@@ -225,6 +232,7 @@ struct Events {
     length: u64,
     names: Vec<String>,
     heads: HashSet<String>,
+    last_head: Option<String>,
     outputs: BTreeMap<usize, Vec<OutputPart>>,
     /// The nodes whose latest step never ended.
     in_step: HashSet<usize>,
@@ -243,6 +251,9 @@ impl Events {
             if number == 1 {
                 events.is_chained = sealed.is_some();
                 let header: Header = serde_json::from_slice(&line).or_failed("its header is damaged")?;
+                if header.version > 1 && !events.is_chained {
+                    run.find(Integrity::Changed, "its hashes were taken out");
+                }
                 events.names = header.targets.into_iter().map(|target| target.name).collect();
             } else if let Ok(JournalEntry { event, .. }) = serde_json::from_slice(&line) {
                 is_resumed |= matches!(event, JournalEvent::Resumed { .. });
@@ -260,7 +271,8 @@ impl Events {
                 _ => {}
             }
             before = sealed.map(|(own, _)| own);
-            events.heads.extend(before.as_ref().map(|head| head.as_str().to_owned()));
+            events.last_head = before.as_ref().map(|head| head.as_str().to_owned());
+            events.heads.extend(events.last_head.clone());
         }
         if number == 0 {
             // Runs of any age have a header.

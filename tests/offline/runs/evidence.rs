@@ -59,6 +59,8 @@ fn every_change_to_a_run_is_named() {
     fs::remove_file(run_file(&home, "3/output/0")).unwrap();
     fs::remove_dir_all(run_file(&home, "2")).unwrap();
     assert_eq!(integrities(&home, "", 1), json!(["intact", "missing", "missing"]));
+    fs::create_dir(run_file(&home, "2")).unwrap();
+    assert_eq!(integrities(&home, "", 1), json!(["intact", "missing", "missing"]));
 }
 
 #[test]
@@ -83,6 +85,8 @@ fn a_resumed_run_stays_intact_and_an_older_one_is_not_chained() {
         .replace_all(&fs::read_to_string(&events).unwrap(), "")
         .into_owned();
     fs::write(&events, without_hashes).unwrap();
+    assert_eq!(integrities(&home, "", 1), json!(["changed"]));
+    fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/runs/v1/11/events.jsonl"), events).unwrap();
     assert_eq!(integrities(&home, "", 0), json!(["not_chained"]));
 }
 
@@ -132,7 +136,8 @@ fn an_incidents_bundle_opens_elsewhere_with_its_runs_and_no_secret() {
     let home = local_site();
     home.write("inventory.yaml", "config: {transport: local}\ntargets: [web004.example.com]");
     home.type_in("--demo --demo-nodes 40 snapshot save fleet").exits(0);
-    let command = "echo '![x](http://localhost/x)' DB_PASSWORD=hunter22";
+    let command =
+        "echo '![x](http://localhost/x)' DB_PASSWORD=hunter22; printf '\\033[1mpassword:\\033[0m hunter%s\\n' 22";
     for reason in ["INC-7: `exporter`", "INC-77"] {
         home.run(&["command", "run", command, "-t", "all", "--yes", "--reason", reason]).exits(0);
     }
@@ -150,6 +155,7 @@ fn an_incidents_bundle_opens_elsewhere_with_its_runs_and_no_secret() {
     assert_eq!(ask("nodes --format names").exits(0).stdout, "web004.example.com\n");
     assert!(ask("runs show 1").exits(0).stdout.contains("DB_PASSWORD=[masked]"));
     assert_eq!(ask("runs list --format json").exits(0).json().as_array().unwrap().len(), 1);
+    home.type_in("--snapshot mistyped runs show 1").exits(2).says("cannot read");
     ask("runs retry 1 --yes --allow-stale-targets").exits(3);
 }
 
@@ -167,4 +173,21 @@ fn a_stored_chain_still_verifies_and_a_stored_bundle_still_opens() {
     home.write("b", fs::read(fixtures.join("snapshot/bundle-1.db")).unwrap());
     assert!(home.type_in("--snapshot b incident").exits(0).stdout.starts_with("# Incident `INC-7`"));
     assert!(home.type_in("--snapshot b runs show 1").exits(0).stdout.contains("hello"));
+}
+
+#[test]
+fn a_run_that_goes_on_past_its_logged_end_is_changed() {
+    let home = local_site();
+    home.type_in("command run false -t all --canary 1 --yes").exits(1);
+    let events = fs::read_to_string(run_file(&home, "1/events.jsonl")).unwrap();
+    let [header, end] = [events.lines().next(), events.lines().last()]
+        .map(|line| serde_json::from_str::<Value>(line.unwrap()).unwrap());
+    let (user, head) = (header["user"].as_str().unwrap(), end["hash"].as_str().unwrap());
+    home.write(
+        "log",
+        format!("\u{feff}Mar  1 03:00:01 host pupdeck[7]: run=1 user={user} ended state=halted head={head}\r\n\r\n"),
+    );
+    assert_eq!(integrities(&home, "--syslog log", 0), json!(["intact"]));
+    home.type_in("runs resume 1 --canary 0 --yes").exits(1);
+    assert_eq!(integrities(&home, "--syslog log", 1), json!(["changed"]));
 }
