@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::contrast::{AttributeValues, Contrast, Population};
 use super::{Cause, Fingerprint};
@@ -27,6 +27,8 @@ const SAMPLE_OF_THE_REST: usize = 60;
 const MOST_NOMINATED_PATHS: usize = 6;
 const MOST_TRAITS: usize = 3;
 const DEEPEST_PATH: usize = 4;
+/// A fact with more values, such as a container host's mounts, is that node's own, and would cost a kilobyte for each.
+const MOST_VALUES_IN_A_FACT: usize = 5_000;
 /// Facts that repeat the role, or that nodes share only by accident.
 const UNTELLING: [&str; 8] = ["role", "trusted", "ssh", "path", "load_averages", "system_uptime", "identity", "uptime"];
 
@@ -164,7 +166,7 @@ async fn sampled_facts(scoped: &ScopedSource, names: IndexSet<&str>) -> Result<H
     #[derive(Deserialize)]
     struct Row {
         certname: String,
-        facts: Value,
+        facts: Map<String, Value>,
     }
     let is_candidate = |path: &Path| {
         path.segments.len() <= DEEPEST_PATH
@@ -175,11 +177,35 @@ async fn sampled_facts(scoped: &ScopedSource, names: IndexSet<&str>) -> Result<H
     let mut facts: HashMap<Path, AttributeValues> = HashMap::new();
     for named in name_lists("certname", names) {
         let take = |row: Row| {
-            for (path, value) in leaves(&row.facts).into_iter().filter(|(path, _)| is_candidate(path)) {
+            for (path, value) in
+                leaves(&without_huge_facts(row.facts)).into_iter().filter(|(path, _)| is_candidate(path))
+            {
                 facts.entry(path).or_insert_with(|| AttributeValues::new(&sample)).set(&row.certname, value.clone());
             }
         };
         scoped.source.each(&scoped.unscoped().query("inventory[certname, facts] {}", named)?, take).await?;
     }
     Ok(facts)
+}
+
+fn without_huge_facts(mut facts: Map<String, Value>) -> Value {
+    fn count(value: &Value) -> usize {
+        value.as_object().map_or(1, |entries| entries.values().map(count).sum())
+    }
+    facts.retain(|_, value| count(value) <= MOST_VALUES_IN_A_FACT);
+    Value::Object(facts)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_huge_fact_is_not_sampled_but_a_package_list_is() {
+        let table = |rows: usize| Value::from_iter((0..rows).map(|row| (row.to_string(), json!({"a": 1, "b": 2}))));
+        let facts = Map::from_iter([("mountpoints".into(), table(2_501)), ("packages".into(), table(2_500))]);
+        assert_eq!(without_huge_facts(facts), json!({"packages": table(2_500)}));
+    }
 }
