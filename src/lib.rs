@@ -30,6 +30,8 @@ pub mod views;
 
 pub mod bolt;
 
+pub mod evaluator;
+
 pub mod jobs;
 
 pub mod demo;

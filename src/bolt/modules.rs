@@ -29,6 +29,27 @@ impl Modules {
         Ok(Self { project: own, path, secret_names: RegexSet::empty() })
     }
 
+    /// The project's name and folder, if it is a module.
+    pub fn project(&self) -> Option<&(String, PathBuf)> {
+        self.project.as_ref()
+    }
+
+    pub fn folders(&self) -> &[PathBuf] {
+        &self.path
+    }
+
+    /// Modules that only these folders hold.
+    pub fn in_folders(path: Vec<PathBuf>) -> Self {
+        Self { path, ..Self::default() }
+    }
+
+    /// With further folders, which come last.
+    #[must_use]
+    pub fn and(mut self, folders: impl IntoIterator<Item = PathBuf>) -> Self {
+        self.path.extend(folders);
+        self
+    }
+
     pub fn dir(&self, module: &str) -> Option<PathBuf> {
         let own = self.project.iter().filter(|(name, _)| name == module).map(|(_, dir)| dir.clone());
         own.chain(self.path.iter().map(|folder| folder.join(module))).find(|dir| is_name(module) && dir.is_dir())
@@ -65,6 +86,14 @@ impl Modules {
             Problem::usage(format!("there is no file `{written}`"))
                 .next("Give a local path, or MODULE/FILE for a module's file.")
         })
+    }
+
+    /// The file or folder behind `puppet:///modules/MODULE/PATH`, after its path as `MODULE/files/PATH`.
+    pub fn source(&self, url: &str) -> Option<(String, PathBuf)> {
+        let written = url.strip_prefix("puppet:///modules/")?;
+        let (module, rest) = written.split_once('/').unwrap_or((written, ""));
+        let name = format!("{module}/files/{}", rest.trim_matches('/'));
+        self.inside(&name).map(|path| (name, path))
     }
 
     /// What follows `=` in the alias's file.

@@ -52,6 +52,22 @@ impl Secrets {
         self
     }
 
+    /// As [`with`](Self::with), for what Puppet code has marked. A very short value would blot out much that is no
+    /// secret, so it is passed over.
+    #[must_use]
+    pub fn with_telling(self, value: &Value) -> Self {
+        const SHORTEST: usize = 4;
+        match value {
+            Value::Array(items) => items.iter().fold(self, Self::with_telling),
+            Value::Object(entries) => entries.values().fold(self, Self::with_telling),
+            Value::String(text) if text.contains('\n') => {
+                text.lines().filter(|line| line.trim().len() >= SHORTEST).fold(self, |all, line| all.with(&line.into()))
+            }
+            _ if crate::model::value_text(value).len() >= SHORTEST => self.with(value),
+            _ => self,
+        }
+    }
+
     /// Adds the passwords of the URLs in `value`. Each is found only inside a URL, as it may be a common word.
     #[must_use]
     pub fn with_url_passwords(mut self, value: &Value) -> Self {
@@ -119,6 +135,9 @@ impl Secrets {
 
     /// Takes what is safe to show from the front of `pending`. Until the end, a possible secret's start stays.
     pub fn redact_from(&self, pending: &mut Vec<u8>, is_end: bool) -> Vec<u8> {
+        if self.is_empty() {
+            return std::mem::take(pending);
+        }
         let mut safe = Vec::with_capacity(pending.len());
         let mut rest = pending.as_slice();
         while let Some(&byte) = rest.first() {

@@ -29,8 +29,8 @@ pub struct Classifier {
 
 /// All that is known of a node from outside the repository.
 pub struct NodeToClassify {
-    pub(super) node: NodeFacts,
-    pub(super) verdict: EncResult,
+    pub node: NodeFacts,
+    pub verdict: EncResult,
 }
 
 impl Classifier {
@@ -53,7 +53,7 @@ impl Classifier {
         Ok(NodeToClassify { verdict: self.verdict(certname, known).await?, node })
     }
 
-    pub(super) async fn verdict(&self, certname: &str, known: &EncResults) -> Result<EncResult> {
+    pub async fn verdict(&self, certname: &str, known: &EncResults) -> Result<EncResult> {
         match self.external.as_ref().filter(|_| self.settings.uses(ClassifyMethod::External)) {
             Some(external) => external.ask(certname, known).await,
             None => Ok(EncResult::default()),
@@ -106,7 +106,7 @@ impl Classifier {
     }
 
     /// The checkout, or the branch of the node's environment.
-    pub(super) fn repo_for(&self, NodeToClassify { node, verdict }: &NodeToClassify) -> Result<Arc<ControlRepo>> {
+    pub fn repo_for(&self, NodeToClassify { node, verdict }: &NodeToClassify) -> Result<Arc<ControlRepo>> {
         match self.branches.as_ref().zip(verdict.environment.as_deref().or(node.environment.as_str())) {
             Some((branches, environment)) => branches.repo_of(environment, &self.settings),
             None => Ok(self.repo.clone()),
@@ -131,6 +131,14 @@ impl Classifier {
             variables.assign("environment", VariableValue::Known(environment.as_str().into()));
         }
         variables
+    }
+
+    /// For a value that Puppet has looked up.
+    pub fn masked(&self, key: &str, mut value: Value) -> Value {
+        if let Some(names) = &self.secrets {
+            secrets::hide(&mut value, names.is_match(key), names);
+        }
+        value
     }
 
     pub(super) fn hidden(&self, name: &str, mut value: Value) -> VariableValue {

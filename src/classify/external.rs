@@ -30,8 +30,8 @@ pub enum ExternalClassifier {
 #[derive(Clone, Debug, Default)]
 pub struct EncResult {
     pub classes: Vec<(String, FileLocation)>,
-    /// Whether it gives a class parameters, which may decide what that class declares.
-    pub has_class_parameters: bool,
+    /// For the classes that it gives any, which may decide what those declare.
+    pub class_parameters: Map<String, Value>,
     pub parameters: Map<String, Value>,
     pub environment: Option<String>,
     /// Why the classifier was not asked.
@@ -60,7 +60,7 @@ impl ExternalClassifier {
         Ok(file::read_if_present(&path)?.map(|text| (text, path)))
     }
 
-    pub(super) async fn ask(&self, certname: &str, known: &EncResults) -> Result<EncResult> {
+    pub async fn ask(&self, certname: &str, known: &EncResults) -> Result<EncResult> {
         match self {
             Self::Folder(folder) => match Self::saved_answer(folder, certname)? {
                 Some((text, path)) => EncResult::parse(&text, path.to_string_lossy().into()),
@@ -149,9 +149,10 @@ impl EncResult {
             Some((other, _)) => return Err(bad(other, "`parameters` must be a hash")),
         };
         let environment = section("environment").and_then(YamlNode::as_text).map(String::from);
-        let with_parameters = |class: &YamlNode| class.as_map().is_some_and(|given| !given.is_empty());
-        let has_class_parameters =
-            section("classes").and_then(YamlNode::as_map).is_some_and(|classes| classes.values().any(with_parameters));
-        Ok(Self { classes, has_class_parameters, parameters, environment, withheld: None })
+        let with_parameters = |(_, class): &(&String, &YamlNode)| class.as_map().is_some_and(|given| !given.is_empty());
+        let listed = section("classes").and_then(YamlNode::as_map).into_iter().flatten();
+        let class_parameters =
+            listed.filter(with_parameters).map(|(name, given)| (name.clone(), given.to_json())).collect();
+        Ok(Self { classes, class_parameters, parameters, environment, withheld: None })
     }
 }

@@ -78,7 +78,7 @@ impl Classifier {
         tracer.intent.role = self.role(&tracer.variables)?;
         for (class, place) in &subject.verdict.classes {
             let origin = Origin::top("external classifier");
-            match subject.verdict.has_class_parameters {
+            match !subject.verdict.class_parameters.is_empty() {
                 true => tracer.include_with_any_parameters(class, place, &origin)?,
                 false => tracer.include(class, Some(place), &origin)?,
             }

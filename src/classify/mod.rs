@@ -8,6 +8,7 @@
 mod branches;
 pub mod checkout;
 mod classifier;
+mod code_files;
 mod external;
 mod hiera;
 mod intent;
@@ -27,9 +28,10 @@ use indexmap::IndexSet;
 
 pub use self::branches::Branches;
 pub use self::classifier::{Classifier, NodeToClassify};
+pub use self::code_files::{CodeFiles, code_digest};
 pub use self::external::{EncResult, EncResults, ExternalClassifier};
 pub use self::hiera::{Backend, Hierarchy, Level, LevelResult, LookupAnswer, LookupStep, Merge};
-pub use self::intent::{Classification, Inclusion, IntendedClass};
+pub use self::intent::{Classification, Inclusion, IntendedClass, normal_name};
 pub use self::repo::ControlRepo;
 pub use self::rows::{ClassRow, ClassStatus};
 pub use self::variables::NodeFacts;

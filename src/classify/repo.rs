@@ -19,7 +19,7 @@ use crate::text::file;
 const DATA_EXTENSIONS: [&str; 4] = ["yaml", "yml", "eyaml", "json"];
 
 pub struct ControlRepo {
-    pub(super) checkout: Checkout,
+    pub checkout: Checkout,
     pub(super) global_hierarchy: Option<Hierarchy>,
     /// Which branch it is, where each environment has one.
     pub(super) remark: Option<String>,

@@ -60,13 +60,17 @@ impl Projection {
 }
 
 impl NodeFacts {
+    pub fn new(certname: String, environment: Value, facts: Value, trusted: Value) -> Self {
+        Self { certname, environment, facts, trusted, projection: None }
+    }
+
     pub(super) fn fact(&self, name: &str) -> Option<&Value> {
         self.need(name);
         self.facts.get(name).filter(|value| !value.is_null())
     }
 
     /// Whether its Puppet is strict by default, as from version 8. `None` if no fact has the version.
-    pub(super) fn is_strict(&self) -> Option<bool> {
+    pub fn is_strict(&self) -> Option<bool> {
         let facts = ["puppetversion", "clientversion", "aio_agent_version"].map(|name| self.fact(name));
         let major =
             facts.into_iter().flatten().find_map(|version| version.as_str()?.split('.').next()?.parse::<u32>().ok());

@@ -42,6 +42,27 @@ pub struct NodeClasses {
     pub files: Vec<Arc<str>>,
 }
 
+impl NodeClasses {
+    /// Takes the classes of a real compile, in order, as what is intended.
+    pub fn settle(&mut self, compiled: Result<Vec<Arc<str>>, String>) {
+        self.unknown.clear();
+        (self.intended, self.error) =
+            compiled.map_or_else(|error| (Vec::new(), Some(error)), |classes| (classes, None));
+        let is_compared = self.error.is_none() && !self.applied.is_empty();
+        let only_in = |these: &[Arc<str>], others: &[Arc<str>]| -> Vec<Arc<str>> {
+            these.iter().filter(|class| is_compared && others.binary_search(class).is_err()).cloned().collect()
+        };
+        self.missing = only_in(&self.intended, &self.applied);
+        self.extra = only_in(&self.applied, &self.intended);
+        self.state = match self.state {
+            _ if self.error.is_some() => Agreement::Error,
+            _ if self.applied.is_empty() => Agreement::NoCatalog,
+            _ if self.missing.is_empty() && self.extra.is_empty() => Agreement::Agrees,
+            _ => Agreement::Differs,
+        };
+    }
+}
+
 /// One copy of each class name, however many nodes have it.
 #[derive(Default)]
 pub(super) struct Names(HashSet<Arc<str>>);

@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use futures::StreamExt;
 use serde_json::{Value, json};
 
 use super::output::{Format, note, print, print_table};
 use super::{Exit, Invocation, unmatched};
 use crate::classify::{Agreement, ClassRow, Classifier, ControlRepo, NodeClasses};
+use crate::evaluator::Compiler;
 use crate::model::Table;
 use crate::pql::Scope;
 use crate::problem::{Problem, Result};
@@ -24,6 +26,9 @@ pub struct ClassesArgs {
     /// Only the nodes whose hierarchy holds this data file
     #[arg(long, value_name = "FILE")]
     file: Option<PathBuf>,
+    /// Have Puppet compile each node of which something is unknown, or the one --node
+    #[arg(long, conflicts_with = "explain")]
+    compile: bool,
 }
 
 pub async fn run(args: ClassesArgs, call: &Invocation) -> Result<Exit> {
@@ -34,6 +39,15 @@ pub async fn run(args: ClassesArgs, call: &Invocation) -> Result<Exit> {
     let file = args.file.map(|path| data_file(&classifier.repo, &path)).transpose()?;
     let scope = args.node.iter().fold(call.scope().await?, |scope, node| scope.and(Scope::of_names([node])));
     let mut nodes = classifier.survey(&*call.session.source().await?, &scope).await?;
+    if args.compile {
+        let compiler = call.session.repo_compiler(classifier.clone())?;
+        let in_doubt =
+            nodes.iter_mut().filter(|node| args.node.is_some() || node.error.is_some() || !node.unknown.is_empty());
+        let settle =
+            async |node: &mut NodeClasses| node.settle(compiler.classes(&node.certname).await.map_err(|it| it.cause));
+        futures::stream::iter(in_doubt).for_each_concurrent(Compiler::most_at_once(), settle).await;
+        nodes.sort_by(|a, b| a.state.cmp(&b.state).then_with(|| text::natural_order(&a.certname, &b.certname)));
+    }
     if let Some(node) = args.node.filter(|_| nodes.is_empty()) {
         return Err(Problem::failed(format!("no active node in the scope is named {node}"))
             .next("Give its whole certname, as `pupdeck nodes` prints it."));

@@ -19,6 +19,9 @@ pub struct LookupArgs {
     /// Show each file that was consulted, and what it gave
     #[arg(long)]
     explain: bool,
+    /// Have Puppet compile the node's catalog and look the key up, which leaves nothing unknown
+    #[arg(long, conflicts_with = "explain")]
+    compile: bool,
     /// Merge this way, whatever lookup_options say
     #[arg(long, value_name = "STRATEGY", ignore_case = true)]
     #[arg(value_parser = super::choices::one_of::<Strategy>())]
@@ -60,7 +63,14 @@ pub async fn run(args: LookupArgs, call: &Invocation) -> Result<Exit> {
     let merge = args.merge()?;
     let classifier = call.classifier().await?;
     let subject = classifier.subject(&*call.session.source().await?, &args.node).await?;
-    let answer = classifier.work(move |classifier| classifier.lookup(&subject, &key, merge.as_ref())).await?;
+    let wanted = merge.clone();
+    let answer = classifier.work(move |classifier| classifier.lookup(&subject, &key, wanted.as_ref())).await;
+    if args.compile {
+        let found = call.session.repo_compiler(classifier)?.look_up(&args.node, &args.key, merge.as_ref()).await?;
+        let value = found.ok_or_else(|| Problem::failed(format!("{} has no value for {}", args.node, args.key)))?;
+        return show(&value, call.format).map(|()| Exit::Success);
+    }
+    let answer = answer?;
     if args.explain {
         explain(&answer, &args.node, call.format)?;
     } else if let Some(value) = &answer.value {
@@ -73,7 +83,7 @@ pub async fn run(args: LookupArgs, call: &Invocation) -> Result<Exit> {
         (None, true) => Err(Problem::failed(format!("{} has no value for {}", args.node, args.key))
             .next("Add --explain to see where it was looked for.")),
         (_, false) => Err(Problem::failed(format!("the value of {} is not certain", args.key))
-            .next("Only `puppet lookup --compile` can settle what is unknown.")),
+            .next("Add --compile to have Puppet settle what is unknown.")),
     }
 }
 

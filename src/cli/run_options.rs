@@ -79,6 +79,13 @@ impl RunFlags {
             sample: self.rollout.sample.clone(),
             reason: self.consent.reason.clone(),
             expected_count: self.consent.expect_count,
+            allowed_targets: self
+                .consent
+                .allow_targets
+                .iter()
+                .map(|list| read_list(list))
+                .collect::<Result<Vec<_>>>()?
+                .concat(),
             defaults: Defaults::Usual,
         })
     }
@@ -165,6 +172,9 @@ pub struct ConsentFlags {
     /// Refuse unless exactly this many nodes match; needed with --yes in a protected context
     #[arg(long, value_name = "N")]
     pub expect_count: Option<usize>,
+    /// Let a plan act on these further targets without asking: names, groups or globs
+    #[arg(long, value_name = "TARGETS")]
+    allow_targets: Vec<String>,
     /// Print each line of output as it comes
     #[arg(long)]
     pub stream: bool,

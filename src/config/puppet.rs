@@ -1,5 +1,8 @@
 //! The `[puppet]` settings.
 
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
 use indexmap::IndexMap;
 use serde::Deserialize;
 
@@ -18,6 +21,12 @@ pub struct PuppetSettings {
     pub lock_timeout: u32,
     /// Globs for what `apply` leaves out of a control repository.
     pub exclude: Vec<String>,
+    /// The Ruby on this machine that has Puppet, for plans and catalogs. Without it, the usual places are tried.
+    pub ruby: Option<PathBuf>,
+    /// Seconds for which the evaluator may compute without a word, before it is taken to hang.
+    pub evaluator_timeout: NonZeroU32,
+    /// The task with which `apply_prep` installs Puppet on a node that lacks it.
+    pub install_task: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -37,6 +46,9 @@ impl Default for PuppetSettings {
             report_timeout: 60,
             lock_timeout: 120,
             exclude: Vec::new(),
+            ruby: None,
+            evaluator_timeout: const { NonZeroU32::new(120).unwrap() },
+            install_task: None,
         }
     }
 }

@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::files::{DownloadStep, UploadStep};
 use super::puppet::ReportSource;
@@ -15,8 +16,10 @@ use crate::bolt::parameters::{ParameterValues, Parameters};
 use crate::bolt::plan::Plan;
 use crate::bolt::secrets::Secrets;
 use crate::bolt::task::{Task, TaskSource};
+use crate::classify::ExternalClassifier;
 use crate::config::Settings;
-use crate::problem::{Problem, Result};
+use crate::evaluator::{Host, Launcher};
+use crate::problem::{Problem, ProblemKind, Result};
 use crate::run::{OnFailure, Step};
 
 /// A step, and its place in the job.
@@ -31,6 +34,8 @@ pub struct PlannedStep {
     pub notes: Vec<String>,
     pub messages_before: Vec<String>,
     pub messages_after: Vec<String>,
+    /// For [`StepSpec::returns`](crate::run::StepSpec::returns).
+    pub returns: Value,
 }
 
 /// The words are those of a list of targets: names, groups, globs or URIs.
@@ -54,6 +59,7 @@ impl PlannedStep {
             notes: Vec::new(),
             messages_before: Vec::new(),
             messages_after: Vec::new(),
+            returns: Value::Null,
         }
     }
 }
@@ -65,15 +71,52 @@ pub struct LocalPaths {
     pub working_dir: PathBuf,
     /// Where plans put what they download.
     pub downloads: PathBuf,
+    /// The project's `hiera.yaml`, which need not exist.
+    #[serde(default)]
+    pub hiera_config: PathBuf,
 }
 
 pub struct StepBuilder {
     pub paths: LocalPaths,
     pub settings: Settings,
     pub reports: ReportSource,
+    /// Or why Puppet cannot evaluate anything on this machine.
+    pub evaluation: Result<Evaluation>,
+    /// The project's own hook for installing Puppet, or null.
+    pub install_hook: Value,
+}
+
+/// What it takes to evaluate Puppet code here.
+#[derive(Clone)]
+pub struct Evaluation {
+    pub launcher: Launcher,
+    /// Answers `puppetdb_query`.
+    pub host: Arc<dyn Host>,
+    pub classifier: Option<Arc<ExternalClassifier>>,
+}
+
+/// What a job comes to.
+pub enum Work {
+    Steps(Vec<PlannedStep>),
+    /// Puppet's evaluator chooses the steps as the plan runs, for the reason `why`.
+    Plan {
+        plan: Box<Plan>,
+        values: ParameterValues,
+        why: String,
+    },
 }
 
 impl StepBuilder {
+    /// The outer error is for good, and says `why` it matters. The inner one, a refusal, still allows a dry run.
+    pub fn evaluation_for(&self, why: &str) -> Result<Result<Evaluation>> {
+        match self.evaluation.clone() {
+            Err(problem) if problem.kind != ProblemKind::Refused => {
+                Err(Problem { cause: format!("{why}, but {}", problem.cause), ..problem })
+            }
+            usable => Ok(usable),
+        }
+    }
+
     /// What the request's task or plan declares.
     pub fn parameters(&self, request: &JobRequest) -> Result<Parameters> {
         Ok(match request {
@@ -83,11 +126,11 @@ impl StepBuilder {
         })
     }
 
-    pub(super) fn find_task(&self, name: &str) -> Result<Task> {
+    pub fn find_task(&self, name: &str) -> Result<Task> {
         Task::find(name, &self.paths.modules)
     }
 
-    pub(super) fn find_plan(&self, name: &str) -> Result<Plan> {
+    pub fn find_plan(&self, name: &str) -> Result<Plan> {
         Plan::find(name, &self.paths.modules, &self.paths.working_dir)
     }
 

@@ -38,7 +38,7 @@ impl Step for CommandStep {
     }
 
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
-        let mut output = Redactor::new(&self.options.secrets);
+        let mut output = Redactor::new(&self.options);
         let ended = node.exec_with(self.exec(), |stream, bytes, pane| output.take(stream, bytes, pane)).await;
         output.finish(ended, node)
     }

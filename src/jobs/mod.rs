@@ -3,6 +3,7 @@
 //! Each kind's step has a file or folder of its own; `command.rs` is the simplest. `builder.rs` finds the local files
 //! that steps need, and [`remote`] has the shell scripts that they share. To add a kind, see `docs/contributing.md`.
 
+pub mod action;
 pub mod builder;
 pub mod command;
 mod files;
@@ -19,11 +20,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use self::builder::{PlannedStep, StepBuilder};
+use self::builder::{PlannedStep, StepBuilder, Work};
 use self::command::CommandStep;
 use self::files::DownloadStep;
 pub use self::options::ExecOptions;
-use self::puppet::{PuppetRun, PuppetStep, StatusStep, SwitchStep};
+use self::puppet::{CompiledIn, Manifest, PuppetRun, PuppetStep, StatusStep, SwitchStep};
 use crate::bolt::parameters::ParameterValues;
 use crate::bolt::secrets::Secrets;
 use crate::model::value_text;
@@ -46,6 +47,13 @@ pub enum JobRequest {
     Puppet(PuppetRun),
     Apply {
         repo: PathBuf,
+        run: PuppetRun,
+        #[serde(default, skip_serializing_if = "CompiledIn::is_node")]
+        compiled: CompiledIn,
+    },
+    /// With the Bolt project's modules and Hiera.
+    ApplyManifest {
+        manifest: Manifest,
         run: PuppetRun,
     },
     Disable {
@@ -84,7 +92,11 @@ impl JobRequest {
     pub fn for_real(&self) -> Option<Self> {
         let mut job = self.clone();
         match &mut job {
-            Self::Puppet(run) | Self::Apply { run, .. } if run.noop == puppet::Noop::On => run.noop = puppet::Noop::Off,
+            Self::Puppet(run) | Self::Apply { run, .. } | Self::ApplyManifest { run, .. }
+                if run.noop == puppet::Noop::On =>
+            {
+                run.noop = puppet::Noop::Off
+            }
             Self::Task { noop: noop @ true, .. } => *noop = false,
             _ => return None,
         }
@@ -106,8 +118,8 @@ impl JobRequest {
     }
 
     /// Reads and copies local files, so it blocks.
-    pub fn build(&self, builder: &StepBuilder) -> Result<Vec<PlannedStep>> {
-        let StepBuilder { paths, settings, reports } = builder;
+    pub fn build(&self, builder: &StepBuilder) -> Result<Work> {
+        let StepBuilder { paths, settings, reports, .. } = builder;
         let written = serde_json::to_value(self).or_usage("cannot record the job")?;
         let options =
             ExecOptions { secrets: Secrets::default().with_url_passwords(&written), ..ExecOptions::default() };
@@ -120,7 +132,12 @@ impl JobRequest {
             Self::Puppet(run) => {
                 Arc::new(PuppetStep::new(run.clone(), &settings.puppet, reports.clone(), RunAs::Target)?)
             }
-            Self::Apply { repo, run } => {
+            Self::ApplyManifest { manifest, run } => Arc::new(PuppetStep::of_manifest(manifest, run.clone(), builder)?),
+            Self::Apply { repo, run, compiled: CompiledIn::Here { class } } => {
+                let dir = paths.working_dir.join(repo);
+                Arc::new(PuppetStep::of_checkout_compiled_here(&dir, class.clone(), run.clone(), builder)?)
+            }
+            Self::Apply { repo, run, compiled: CompiledIn::Node } => {
                 let step;
                 (step, notes) =
                     PuppetStep::of_checkout(&paths.working_dir.join(repo), run.clone(), settings, reports.clone())?;
@@ -139,10 +156,11 @@ impl JobRequest {
             }
             Self::Plan { name, parameters, has_selection } => {
                 let plan = builder.find_plan(name)?;
-                return plan.steps(&plan.bind(parameters.clone(), *has_selection)?, *has_selection, builder);
+                let values = plan.bind(parameters.clone(), *has_selection)?;
+                return plan.into_work(values, *has_selection, builder);
             }
         };
-        Ok(vec![PlannedStep { notes, ..PlannedStep::new(step) }])
+        Ok(Work::Steps(vec![PlannedStep { notes, ..PlannedStep::new(step) }]))
     }
 
     /// The values that may hold secrets.
@@ -170,7 +188,15 @@ impl JobRequest {
         match self {
             Self::Command { command, .. } => format!("command run {command}"),
             Self::Puppet(run) => format!("puppet run{}", run.as_flags()),
-            Self::Apply { repo, run } => format!("apply --control-repo {}{}", repo.display(), run.as_flags()),
+            Self::Apply { repo, run, compiled } => {
+                format!("apply --control-repo {}{}{}", repo.display(), compiled.as_flags(), run.as_flags())
+            }
+            Self::ApplyManifest { manifest: Manifest::File(path), run } => {
+                format!("apply {}{}", path.display(), run.as_flags())
+            }
+            Self::ApplyManifest { manifest: Manifest::Code(code), run } => {
+                format!("apply --execute {}{}", quoted(code), run.as_flags())
+            }
             Self::Disable { message } => format!("puppet disable {}", quoted(message)),
             Self::Enable => "puppet enable".into(),
             Self::Status => "puppet status".into(),

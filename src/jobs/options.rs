@@ -5,7 +5,10 @@ use crate::bolt::secrets::Secrets;
 use crate::model::value_text;
 use crate::problem::Result;
 use crate::run::{Abort, NodeRun, Pane, StepResult, StepSpec};
+use crate::text;
 use crate::transport::{RunAs, Stream};
+
+const MOST_KEPT_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct ExecOptions {
@@ -13,6 +16,8 @@ pub struct ExecOptions {
     pub env: Vec<(String, String)>,
     /// What to keep out of its output.
     pub secrets: Secrets,
+    /// A plan reads the step's output.
+    pub is_read_by_plan: bool,
 }
 
 impl ExecOptions {
@@ -31,14 +36,23 @@ impl ExecOptions {
 pub struct Redactor<'a> {
     secrets: &'a Secrets,
     pending: [(Stream, Vec<u8>); 2],
+    /// For a plan: stdout, stderr and both, as they came.
+    kept: Option<[Vec<u8>; 3]>,
 }
 
 impl<'a> Redactor<'a> {
-    pub fn new(secrets: &'a Secrets) -> Self {
-        Self { secrets, pending: [(Stream::Stdout, Vec::new()), (Stream::Stderr, Vec::new())] }
+    pub fn new(ExecOptions { secrets, is_read_by_plan, .. }: &'a ExecOptions) -> Self {
+        let pending = [(Stream::Stdout, Vec::new()), (Stream::Stderr, Vec::new())];
+        Self { secrets, pending, kept: is_read_by_plan.then(Default::default) }
     }
 
     pub fn take(&mut self, stream: Stream, bytes: &[u8], pane: &mut Pane) {
+        if let Some([stdout, stderr, merged]) =
+            self.kept.as_mut().filter(|[.., merged]| merged.len() <= MOST_KEPT_BYTES)
+        {
+            (if stream == Stream::Stdout { stdout } else { stderr }).extend_from_slice(bytes);
+            merged.extend_from_slice(bytes);
+        }
         if self.secrets.is_empty() {
             return pane.write(stream, bytes);
         }
@@ -51,6 +65,15 @@ impl<'a> Redactor<'a> {
         for (stream, mut pending) in self.pending.into_iter().filter(|(_, pending)| !pending.is_empty()) {
             node.pane().write(stream, &self.secrets.redact_from(&mut pending, true));
         }
-        ended.map(|code| StepResult::of_exit_code(code.into())).map_err(Abort::with_output_so_far)
+        let code = ended.map_err(Abort::with_output_so_far)?;
+        let mut result = StepResult::of_exit_code(code.into());
+        if self.kept.as_ref().is_some_and(|[.., merged]| merged.len() > MOST_KEPT_BYTES) {
+            let limit = text::bytes(MOST_KEPT_BYTES as u64);
+            return Ok(StepResult::failed(format!("exit {code}, with more output than a plan's limit of {limit}"))
+                .with_output());
+        }
+        let streams = ["stdout", "stderr", "merged_output"].into_iter().zip(self.kept.into_iter().flatten());
+        result.unredacted.extend(streams.map(|(name, bytes)| (name.into(), String::from_utf8_lossy(&bytes).into())));
+        Ok(result)
     }
 }

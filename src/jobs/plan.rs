@@ -7,13 +7,13 @@ use serde_json::Value;
 
 use crate::bolt::parameters::ParameterValues;
 use crate::bolt::plan::template::{Template, as_text};
-use crate::bolt::plan::{Plan, StepAction, TASK_OPTIONS, WrittenStep};
+use crate::bolt::plan::{Plan, PlanBody, StepAction, TASK_OPTIONS, WrittenStep};
 use crate::bolt::secrets::Secrets;
-use crate::jobs::builder::{PlannedStep, StepBuilder, StepTargets};
+use crate::jobs::builder::{PlannedStep, StepBuilder, StepTargets, Work};
 use crate::jobs::command::CommandStep;
 use crate::jobs::options::ExecOptions;
 use crate::problem::{Problem, Result, UserOption};
-use crate::run::OnFailure;
+use crate::run::{OnFailure, StepSpec};
 use crate::text::url_password;
 use crate::transport::RunAs;
 
@@ -33,6 +33,27 @@ struct PlanCall<'a> {
     /// The outer plans' secrets, which this one may not call sensitive.
     secrets: Secrets,
     depth: usize,
+}
+
+/// Why a plan's steps cannot be listed.
+enum Unlisted {
+    Fault(Problem),
+    NeedsEvaluator(String),
+}
+
+impl From<Problem> for Unlisted {
+    fn from(problem: Problem) -> Self {
+        Self::Fault(problem)
+    }
+}
+
+impl Unlisted {
+    fn within(self, place: &str) -> Self {
+        match self {
+            Self::Fault(problem) => Self::Fault(problem.within(place)),
+            Self::NeedsEvaluator(why) => Self::NeedsEvaluator(format!("{place}: {why}")),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -102,25 +123,33 @@ impl Plan {
     }
 
     /// A message is said in the pane of the step that follows it, or else after the last one.
-    pub fn steps(
-        &self,
-        values: &ParameterValues,
-        has_selection: bool,
-        builder: &StepBuilder,
-    ) -> Result<Vec<PlannedStep>> {
+    pub fn into_work(self, values: ParameterValues, has_selection: bool, builder: &StepBuilder) -> Result<Work> {
         let mut so_far = StepsSoFar::default();
-        let call = PlanCall { values, has_selection, run_as: RunAs::Target, secrets: Secrets::default(), depth: 0 };
-        self.add_steps(&call, builder, &mut so_far)?;
+        let secrets = Secrets::default();
+        let call = PlanCall { values: &values, has_selection, run_as: RunAs::Target, secrets, depth: 0 };
+        let returns = match self.add_steps(&call, builder, &mut so_far) {
+            Ok(returns) => returns,
+            Err(Unlisted::Fault(problem)) => return Err(problem),
+            Err(Unlisted::NeedsEvaluator(why)) => return Ok(Work::Plan { plan: self.into(), values, why }),
+        };
         let Some(last) = so_far.planned.last_mut() else {
-            return Err(Problem::usage(format!("the plan {} does nothing on any node", self.name)));
+            let why = format!("the plan {} does nothing on any node, so it needs Puppet's evaluator", self.name);
+            return Ok(Work::Plan { plan: self.into(), values, why });
         };
         last.messages_after = so_far.messages;
-        Ok(so_far.planned)
+        last.returns = returns;
+        Ok(Work::Steps(so_far.planned))
     }
 
-    fn add_steps(&self, call: &PlanCall, builder: &StepBuilder, so_far: &mut StepsSoFar) -> Result<()> {
+    /// Gives what the plan returns, without its secrets.
+    fn add_steps(&self, call: &PlanCall, builder: &StepBuilder, so_far: &mut StepsSoFar) -> Result<Value, Unlisted> {
+        let (steps, result) = match &self.body {
+            PlanBody::Steps { steps, result } => (steps, result),
+            PlanBody::Code { why } => return Err(Unlisted::NeedsEvaluator(why.clone())),
+        };
         let values = call.values;
-        for step in &self.steps {
+        let mut variables = values.clone();
+        for step in steps {
             let mut filled = Filled(step.fields.iter().map(|(key, value)| (key.clone(), value.fill(values))).collect());
             filled.lift_options();
             let secrets = self.secrets_in(step, values, builder).and(&call.secrets);
@@ -129,13 +158,16 @@ impl Plan {
                 so_far.messages.push(url_password::hide(&message));
                 continue;
             }
-            let at_line = |problem: Problem| problem.within(format!("{}, line {}", self.path.display(), step.line));
+            let place = format!("{}, line {}", self.path.display(), step.line);
+            let at_line = |unlisted: Unlisted| unlisted.within(&place);
             if step.action == StepAction::Plan {
-                self.add_inner_plan(step, &filled, PlanCall { secrets, ..call.clone() }, builder, so_far)
-                    .map_err(at_line)?;
+                let returned =
+                    self.add_inner_plan(step, &filled, PlanCall { secrets, ..call.clone() }, builder, so_far);
+                variables.extend(step.name.clone().zip(Some(returned.map_err(at_line)?)));
                 continue;
             }
-            let mut next = self.step(step, &filled, call, builder).map_err(at_line)?;
+            variables.extend(step.name.clone().zip(Some(StepSpec::results_of(so_far.planned.len()))));
+            let mut next = self.step(step, &filled, call, builder).map_err(|problem| problem.within(&place))?;
             let targets = &step.fields["targets"];
             let others = step.fields.iter().filter(|(key, _)| *key != "targets").map(|(_, value)| value);
             next.targets = self.targets_of(targets, others, call).map_err(at_line)?;
@@ -149,7 +181,10 @@ impl Plan {
             }
             so_far.planned.push(PlannedStep { secrets, ..next });
         }
-        Ok(())
+        let mut returns = result.as_ref().map(|result| result.fill(&variables)).unwrap_or_default();
+        let secrets = self.parameters.secrets(values, &builder.paths.modules.secret_names).and(&call.secrets);
+        secrets.with_url_passwords(&returns).redact_value(&mut returns);
+        Ok(returns)
     }
 
     /// The inner plan's steps take the place of the `plan` step.
@@ -160,16 +195,22 @@ impl Plan {
         outer: PlanCall,
         builder: &StepBuilder,
         so_far: &mut StepsSoFar,
-    ) -> Result<()> {
+    ) -> Result<Value, Unlisted> {
         if outer.depth >= DEEPEST_PLAN || so_far.planned.len() > MOST_STEPS {
             return Err(Problem::usage(format!(
                 "plans run plans more than {DEEPEST_PLAN} deep, or for more than {MOST_STEPS} steps"
-            )));
+            ))
+            .into());
         }
         if filled.0.contains_key("catch_errors") {
-            return Err(Problem::usage("catching the errors of a `plan` step needs Puppet's evaluator"));
+            return Err(Unlisted::NeedsEvaluator(
+                "catching the errors of a `plan` step needs Puppet's evaluator".into(),
+            ));
         }
         let inner = builder.find_plan(&filled.text("plan"))?;
+        if let PlanBody::Code { why } = inner.body {
+            return Err(Unlisted::NeedsEvaluator(why));
+        }
         let name = inner.targets_parameter().map_or("targets", |parameter| &parameter.name);
         let written = match step.fields.get("parameters") {
             Some(Template::Map(entries)) => entries.iter().map(|(key, value)| (key.as_str(), value)).collect(),
@@ -194,7 +235,7 @@ impl Plan {
         let first = so_far.planned.len();
         let call =
             PlanCall { values: &values, has_selection, run_as, secrets: outer.secrets.clone(), depth: outer.depth + 1 };
-        inner.add_steps(&call, builder, so_far)?;
+        let returns = inner.add_steps(&call, builder, so_far)?;
         if let StepTargets::Own(_) = targets {
             for step in &mut so_far.planned[first..] {
                 if let StepTargets::Parameter(words) = &step.targets {
@@ -202,7 +243,7 @@ impl Plan {
                 }
             }
         }
-        Ok(())
+        Ok(returns)
     }
 
     /// The secret parameters that a step uses, other than in its variables.
@@ -245,16 +286,15 @@ impl Plan {
         targets: &'a Template,
         others: impl Iterator<Item = &'a Template>,
         &PlanCall { values, has_selection, .. }: &PlanCall,
-    ) -> Result<StepTargets> {
+    ) -> Result<StepTargets, Unlisted> {
         let parameter = self.targets_parameter().map(|parameter| parameter.name.as_str());
         let is_parameter = matches!(targets, Template::Variable(name) if Some(name.as_str()) == parameter);
         let others = others.chain((!is_parameter).then_some(targets));
         let other_use = others.flat_map(Template::variables).find(|&name| Some(name) == parameter);
         if has_selection && let Some(name) = other_use {
-            return Err(Problem::usage(format!(
-                "${name} holds the selection, so a step can use it only as its whole `targets`"
-            ))
-            .next(format!("To use the names as text, give them as {name}=NAME,NAME.")));
+            return Err(Unlisted::NeedsEvaluator(format!(
+                "${name} holds the selection, so using it other than as a step's whole `targets` needs Puppet's evaluator"
+            )));
         }
         let words = match targets.fill(values) {
             Value::Array(words) => words.iter().map(as_text).collect(),

@@ -45,7 +45,7 @@ impl Step for ScriptStep {
         let mut words = program_words(node, format!("{}/{}", script.work_dir(), self.name));
         words.extend(self.arguments.iter().cloned());
         let script = script.env(self.options.env.clone()).set("NAME", &self.name).set_words("WORDS", &words)?;
-        let mut output = Redactor::new(&self.options.secrets);
+        let mut output = Redactor::new(&self.options);
         let ended =
             script.send("\n".into(), &self.bundle, node).run(node, |s, bytes, pane| output.take(s, bytes, pane)).await;
         output.finish(ended, node)

@@ -19,7 +19,8 @@ const MOST_CAUSES: usize = 100;
 impl Session {
     /// Only an incident note and a cure need them, so a run with no reason and no Puppet does not wait for PuppetDB.
     pub(super) async fn causes_at_start(&self, job: &Job) -> Option<CausesAtStart> {
-        if job.reason.is_none() && job.specs().iter().all(|step| step.action != StepSpec::APPLY) {
+        let is_of_no_use = job.reason.is_none() && job.specs().iter().all(|step| step.action != StepSpec::APPLY);
+        if is_of_no_use || job.targets.is_empty() {
             return None;
         }
         Some(match tokio::time::timeout(PATIENCE, self.causes_of(job)).await {

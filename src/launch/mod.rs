@@ -7,10 +7,11 @@
 //! 4. [`Proposal::confirm`] takes the operator's [`Answer`], and is the only source of a [`Confirmed`].
 //! 5. `Session::start` takes nothing else.
 //!
-//! Start reading at `propose.rs`.
+//! Start reading at `propose.rs`. A plan that chooses its steps as it runs is held to its consent in `evaluated/`.
 
 mod causes;
 mod earlier;
+mod evaluated;
 mod logins;
 mod prepare;
 mod proposal;
@@ -24,6 +25,7 @@ mod summary;
 pub mod targets;
 
 pub use self::earlier::EarlierJob;
+pub use self::evaluated::PlanOutline;
 pub use self::prepare::{Prepared, blocking, local_paths, was_noop};
 pub use self::proposal::{Answer, Confirmed, Consent, Placement, Proposal};
 pub use self::recorded::SecretSource;

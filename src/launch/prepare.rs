@@ -1,12 +1,17 @@
 //! Builds a request's steps, whether from a new job or from the journal of an earlier run.
 
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::evaluated::CheckedPlan;
 use super::recorded::{RecordedRequest, SecretSource};
 use super::request::{Request, UnknownNodes};
 use super::targets::{self, Selection};
 use super::{resume, steps};
 use crate::bolt::modules::Modules;
 use crate::jobs::JobRequest;
-use crate::jobs::builder::{LocalPaths, PlannedStep, StepBuilder, StepTargets};
+use crate::jobs::builder::{LocalPaths, PlannedStep, StepBuilder, StepTargets, Work};
 use crate::jobs::puppet::ReportSource;
 use crate::problem::{Problem, Result, ResultExt};
 use crate::run::journal::{RunId, RunRecord};
@@ -18,6 +23,8 @@ use crate::source::Origin;
 pub struct Prepared {
     pub(super) title: String,
     pub(super) steps: Vec<PlannedStep>,
+    /// In place of `steps`.
+    pub(super) evaluated: Option<Arc<CheckedPlan>>,
     /// An interactive shell has none.
     pub(super) request: Option<RecordedRequest>,
     pub(super) nodes: NodeSource,
@@ -64,22 +71,26 @@ impl Session {
     async fn prepare_job(&self, job: JobRequest, selection: Option<Selection>) -> Result<Prepared> {
         let paths = if is_plain(&job) { LocalPaths::default() } else { local_paths(self)? };
         let builder = self.step_builder(&job, paths).await?;
-        let (steps, request) = blocking(move || {
-            let steps = job.build(&builder)?;
-            Ok((steps, RecordedRequest::of(&job, &builder.parameters(&job)?, &builder.paths)?))
+        let (work, request, builder) = blocking(move || {
+            let work = job.build(&builder)?;
+            Ok((work, RecordedRequest::of(&job, &builder.parameters(&job)?, &builder.paths)?, builder))
         })
         .await?;
-        match (&selection, steps.iter().any(|step| step.targets == StepTargets::Selection)) {
-            (None, true) => Err(Selection::none_given()),
-            (Some(_), false) => Err(Problem::usage("no step of the plan runs on the selected targets")
-                .next("Give its steps `targets: $targets`.")),
-            _ => Ok(Prepared {
-                title: request.title(),
-                steps,
-                request: Some(request),
-                nodes: NodeSource::Selection(selection),
-            }),
-        }
+        let (steps, evaluated) = match work {
+            Work::Plan { plan, values, why } => {
+                (Vec::new(), Some(Arc::new(CheckedPlan::check(*plan, values, &why, builder).await?)))
+            }
+            Work::Steps(steps) => match (&selection, steps.iter().any(|step| step.targets == StepTargets::Selection)) {
+                (None, true) => return Err(Selection::none_given()),
+                (Some(_), false) => {
+                    return Err(Problem::usage("no step of the plan runs on the selected targets")
+                        .next("Give its steps `targets: $targets`."));
+                }
+                _ => (steps, None),
+            },
+        };
+        let nodes = NodeSource::Selection(selection);
+        Ok(Prepared { title: request.title(), steps, evaluated, request: Some(request), nodes })
     }
 
     async fn prepare_again(
@@ -100,8 +111,11 @@ impl Session {
             _ => None,
         };
         let request = RecordedRequest::of(real.as_ref().unwrap_or(&job), &parameters, &builder.paths)?;
-        let (steps, real_steps) =
-            blocking(move || Ok((job.build(&builder)?, real.map(|job| job.build(&builder)).transpose()?))).await?;
+        let listed = move |job: JobRequest| match job.build(&builder)? {
+            Work::Steps(steps) => Ok::<_, Problem>(steps),
+            Work::Plan { .. } => Ok(Vec::new()),
+        };
+        let (steps, real_steps) = blocking(move || Ok((listed(job)?, real.map(listed).transpose()?))).await?;
         // A real run, too, must do only what the noop showed.
         if !steps::are_as_recorded(&steps, &record.header.steps) {
             return Err(Problem::refused(
@@ -109,16 +123,32 @@ impl Session {
             )
             .next("Put the files back, or start a new run on the nodes that are left."));
         }
-        Ok(Prepared { title: request.title(), steps: real_steps.unwrap_or(steps), request: Some(request), nodes })
+        Ok(Prepared {
+            title: request.title(),
+            steps: real_steps.unwrap_or(steps),
+            evaluated: None,
+            request: Some(request),
+            nodes,
+        })
     }
 
-    async fn step_builder(&self, job: &JobRequest, mut paths: LocalPaths) -> Result<StepBuilder> {
+    pub(super) async fn step_builder(&self, job: &JobRequest, mut paths: LocalPaths) -> Result<StepBuilder> {
         let settings = self.settings().clone();
         if is_plain(job) {
-            return Ok(StepBuilder { paths, settings, reports: Err("a command sends no report".into()) });
+            let reports = Err("a command sends no report".into());
+            let evaluation = Err(Problem::usage("a command evaluates nothing"));
+            return Ok(StepBuilder { paths, settings, reports, evaluation, install_hook: Value::Null });
         }
         paths.modules.secret_names = settings.secrets.names().or_usage("the secret patterns")?;
-        Ok(StepBuilder { paths, settings, reports: self.report_source().await })
+        let hooks = targets::project(self)?.setting::<Value>("plugin-hooks")?.unwrap_or_default();
+        let install_hook = hooks["puppet_library"].clone();
+        Ok(StepBuilder {
+            paths,
+            settings,
+            reports: self.report_source().await,
+            evaluation: self.evaluation(),
+            install_hook,
+        })
     }
 
     async fn report_source(&self) -> ReportSource {
@@ -150,7 +180,9 @@ pub fn local_paths(session: &Session) -> Result<LocalPaths> {
     let downloads = project.dir().filter(|dir| dir.is_dir()).unwrap_or(&working_dir).join("downloads");
     let mut modules = Modules::of(&project, session.options().modulepath.as_deref())?;
     modules.secret_names = session.settings().secrets.names().or_usage("the secret patterns")?;
-    Ok(LocalPaths { modules, working_dir, downloads })
+    let hiera_config = project.path(&project.setting::<String>("hiera-config")?.unwrap_or_else(|| "hiera.yaml".into()));
+    let hiera_config = if project.dir().is_some() { hiera_config } else { working_dir.join(hiera_config) };
+    Ok(LocalPaths { modules, working_dir, downloads, hiera_config })
 }
 
 /// For work that reads files.

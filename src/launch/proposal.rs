@@ -87,8 +87,22 @@ impl Proposal {
         users.find(|user| is_operators_choice(user)).map(|user| user.value.as_str())
     }
 
+    /// Whether its steps are chosen only as it runs.
+    pub fn is_evaluated(&self) -> bool {
+        self.job.evaluated.is_some()
+    }
+
     /// The batched nodes in their order, then the plan's own hosts.
     pub fn placements(&self) -> Vec<Placement<'_>> {
+        if self.is_evaluated() {
+            let step = Arc::new(StepSpec::new("plan", &self.job.title));
+            return self
+                .job
+                .targets
+                .iter()
+                .map(|it| Placement { node: &it.name, batch: None, step: step.clone() })
+                .collect();
+        }
         let steps = self.job.specs();
         let mut stretches = stretches(&steps);
         stretches.sort_by_key(|stretch| !stretch.is_batched);
@@ -170,9 +184,10 @@ impl Confirmed {
     /// Passwords are asked for only once the run is confirmed. One from the inventory wins.
     #[must_use]
     pub fn with_passwords(mut self, login: Option<&Secret>, sudo: Option<&Secret>) -> Self {
-        for target in &mut self.job.targets {
-            target.login.password = target.login.password.take().or_else(|| login.cloned());
-            target.login.sudo_password = target.login.sudo_password.take().or_else(|| sudo.cloned());
+        let later = self.job.evaluated.as_mut().map(|plan| &mut plan.login);
+        for own in self.job.targets.iter_mut().map(|target| &mut target.login).chain(later) {
+            own.password = own.password.take().or_else(|| login.cloned());
+            own.sudo_password = own.sudo_password.take().or_else(|| sudo.cloned());
         }
         self
     }

@@ -64,7 +64,10 @@ impl Session {
         let mut draft = match &prepared.nodes {
             NodeSource::Selection(selection) => {
                 let selection = selection.clone().map(|selection| selection.sampled(choices.sample.clone()));
-                self.draft(&prepared.steps, selection.as_ref(), &choices.login).await?
+                match &prepared.evaluated {
+                    Some(plan) => plan.draft(self, selection, choices).await?,
+                    None => self.draft(&prepared.steps, selection.as_ref(), &choices.login).await?,
+                }
             }
             NodeSource::Resume(id) => resume::draft_resume(self, *id, &prepared.steps, choices).await?,
             NodeSource::SameAs(id) => resume::draft_same_nodes(self, *id, choices).await?,
@@ -85,6 +88,7 @@ impl Session {
         let prepared = Prepared {
             title: "interactive ssh".into(),
             steps: vec![PlannedStep::new(Arc::new(step))],
+            evaluated: None,
             request: None,
             nodes: NodeSource::Selection(Some(node.clone())),
         };
@@ -111,7 +115,11 @@ impl Session {
     }
 
     /// `selections` says which of the resolved selections each step is on, or `None` for all the nodes.
-    async fn draft_of(&self, mut resolved: targets::ResolvedTargets, selections: Vec<Option<usize>>) -> Draft {
+    pub(super) async fn draft_of(
+        &self,
+        mut resolved: targets::ResolvedTargets,
+        selections: Vec<Option<usize>>,
+    ) -> Draft {
         let previews =
             logins::preview(self, &resolved.targets).await.map(|previews| resolved.fold_duplicates(previews));
         let mut origin = Vec::new();
@@ -153,8 +161,12 @@ impl Session {
         let is_protected = self.context().protected;
         let node_count = draft.targets.len();
         let needs_count_typed = self.needs_count_typed(node_count);
-        let wanted = choices.rollout.over(&self.default_rollout(&draft, &specs, choices.defaults));
-        let mut rollout = fit_to_plan(wanted, &specs, choices, &mut draft);
+        let is_plan = prepared.evaluated.is_some() || specs.iter().any(|step| step.on_failure == OnFailure::EndRun);
+        let wanted = choices.rollout.over(&self.default_rollout(&draft, &specs, is_plan, choices.defaults));
+        let (mut rollout, evaluated) = match &prepared.evaluated {
+            Some(plan) => (wanted, Some(plan.job(self, &draft, choices)?)),
+            None => (fit_to_plan(wanted, &specs, choices, &mut draft), None),
+        };
         check_health_check(&rollout, choices)?;
         if let Some(spread) = &mut rollout.spread {
             let is_batched = |name: &&str| !has_selection(&specs) || is_selected(&specs, name);
@@ -170,7 +182,8 @@ impl Session {
 
         draft.warnings.extend(steps.iter().flat_map(|step| step.notes()).collect::<IndexSet<_>>());
         draft.warnings.extend(self.other_runs(&prepared.title, &draft));
-        let summary = summary::write(self, &prepared.title, &draft, &specs, &rollout, reason.as_deref());
+        let outline = prepared.evaluated.as_ref().map(|plan| &plan.outline);
+        let summary = summary::write(self, &prepared.title, &draft, &specs, outline, &rollout, reason.as_deref());
         let request =
             prepared.request.as_ref().map(serde_json::to_value).transpose().or_usage("cannot record the job")?;
         Ok(Proposal {
@@ -183,6 +196,7 @@ impl Session {
                 query: draft.query,
                 request,
                 causes: None,
+                evaluated,
             },
             resumes: draft.resumes,
             first_steps: draft.first_steps,
@@ -193,10 +207,10 @@ impl Session {
         })
     }
 
-    fn default_rollout(&self, draft: &Draft, steps: &[StepSpec], defaults: Defaults) -> Rollout {
+    fn default_rollout(&self, draft: &Draft, steps: &[StepSpec], is_plan: bool, defaults: Defaults) -> Rollout {
         let plain = Rollout::all_at_once(draft.concurrency);
         // A question changes nothing, and a node that does not answer must not keep the others from being asked.
-        if defaults == Defaults::Shown || steps.iter().all(|step| step.action == StepSpec::STATUS) {
+        if defaults == Defaults::Shown || matches!(steps, [step] if step.action == StepSpec::STATUS) {
             return plain;
         }
         let mut rollout = draft.earlier.as_ref().map_or(plain, |(rollout, _)| rollout.clone());
@@ -209,8 +223,7 @@ impl Session {
             rollout.canary = settings.canary.unwrap_or(if is_careful { CAREFUL_CANARY } else { 0 });
         }
         // With no limit a plan ends at its first failure, so one that nobody asked for would make it less careful.
-        let ends_at_first_failure = steps.iter().any(|step| step.on_failure == OnFailure::EndRun);
-        let careful_limit = (is_careful && !ends_at_first_failure).then_some(CAREFUL_LIMIT);
+        let careful_limit = (is_careful && !is_plan).then_some(CAREFUL_LIMIT);
         rollout.max_failures = rollout.max_failures.or(settings.max_failures).or(careful_limit);
         rollout
     }
@@ -219,13 +232,13 @@ impl Session {
         self.context().protected || node_count > self.settings().run.type_count_above
     }
 
-    fn requires_reason(&self, targets: &[Target]) -> bool {
+    pub(super) fn requires_reason(&self, targets: &[Target]) -> bool {
         let names = targets.iter().flat_map(|target| [target.name.as_str(), target.host.as_str()]);
         self.settings().run.require_reason || self.policy().needs_reason(self.context().name.as_deref(), names)
     }
 
     /// A session with no permit cannot run at all, and may still make a dry run.
-    fn check_host_key_policy(&self, targets: &[Target]) -> Result<()> {
+    pub(super) fn check_host_key_policy(&self, targets: &[Target]) -> Result<()> {
         let is_unchecked = |target: &Target| {
             let own = target.login.host_key_check.as_ref().map(|check| check.value);
             !target.is_local() && own.or(self.settings().ssh.host_key_check) == Some(HostKeyCheck::Off)

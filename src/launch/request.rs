@@ -39,6 +39,8 @@ pub struct RunChoices {
     pub reason: Option<String>,
     /// Any other number of nodes is refused.
     pub expected_count: Option<usize>,
+    /// Words for further targets on which an evaluated plan may act without asking.
+    pub allowed_targets: Vec<String>,
     pub defaults: Defaults,
 }
 

@@ -39,6 +39,12 @@ pub(super) fn own_run(session: &Session, id: RunId) -> Result<RunRecord> {
     if record.is_live() {
         return Err(Problem::refused(format!("run {id} is still going")).next("Wait for it to end."));
     }
+    if record.is_evaluated() {
+        return Err(Problem::refused(format!(
+            "run {id} cannot be resumed or retried: its plan chose its steps as it ran"
+        ))
+        .next(format!("Run the plan again. {} failure selects the nodes that failed.", UserOption::Rerun)));
+    }
     match &record.header.context {
         context if *context == session.context().name => Ok(record),
         Some(name) => Err(Problem::usage(format!("run {id} was made in the context {name}"))

@@ -22,8 +22,13 @@ struct PlacedStep {
 
 pub fn place(steps: &[PlannedStep], nodes: impl IntoIterator<Item = StepNodes>) -> Vec<Arc<dyn Step>> {
     let placed = |(planned, only): (&PlannedStep, StepNodes)| -> Arc<dyn Step> {
-        let spec =
-            StepSpec { only, hosts: hosts_of(planned, steps), on_failure: planned.on_failure, ..public_spec(planned) };
+        let spec = StepSpec {
+            only,
+            hosts: hosts_of(planned, steps),
+            on_failure: planned.on_failure,
+            returns: planned.returns.clone(),
+            ..public_spec(planned)
+        };
         Arc::new(PlacedStep { spec, planned: planned.clone() })
     };
     steps.iter().zip(nodes).map(placed).collect()

@@ -1,5 +1,6 @@
 //! What is about to run, in words. Both front ends show these same lines.
 
+use super::PlanOutline;
 use super::propose::Draft;
 use crate::run::stretch::{has_selection, is_selected, stretches};
 use crate::run::{Hosts, OnFailure, Rollout, StepSpec};
@@ -27,6 +28,10 @@ pub enum Topic {
     Step {
         number: usize,
     },
+    /// What an evaluated plan's text shows.
+    Plan,
+    #[strum(serialize = "may")]
+    MayRun,
     Context,
     /// The run that the nodes were taken from.
     From,
@@ -52,6 +57,7 @@ pub(super) fn write(
     title: &str,
     draft: &Draft,
     steps: &[StepSpec],
+    outline: Option<&PlanOutline>,
     rollout: &Rollout,
     reason: Option<&str>,
 ) -> Vec<SummaryLine> {
@@ -65,20 +71,38 @@ pub(super) fn write(
             ));
         }
     }
+    lines.extend(outline.map(describe_outline).unwrap_or_default());
     if let Some(name) = &session.context().name {
         let protected = if session.context().protected { " (protected)" } else { "" };
         lines.push(SummaryLine::new(Topic::Context, format!("{name}{protected}")));
     }
     lines.extend(draft.origin.iter().cloned());
     let names: Vec<&str> = draft.targets.iter().map(|target| target.name.as_str()).collect();
-    lines.push(SummaryLine::new(Topic::On, format!("{}: {}", text::count_of(names.len(), "node"), folded(&names))));
+    let nodes = format!("{}: {}", text::count_of(names.len(), "node"), folded(&names));
+    lines.push(SummaryLine::new(Topic::On, if names.is_empty() { "no node so far".into() } else { nodes }));
     lines.extend(super::logins::describe(&draft.targets, steps, &draft.previews));
-    lines.push(SummaryLine::new(Topic::Rollout, describe_rollout(rollout, steps, &names)));
+    let each = if outline.is_some() { "each action: " } else { "" };
+    lines.push(SummaryLine::new(Topic::Rollout, format!("{each}{}", describe_rollout(rollout, steps, &names))));
     if let Some(reason) = reason {
         lines.push(SummaryLine::new(Topic::Reason, reason));
     }
     lines.extend(draft.warnings.iter().map(|warning| SummaryLine::new(Topic::Warning, warning)));
     lines
+}
+
+fn describe_outline(outline: &PlanOutline) -> Vec<SummaryLine> {
+    const MOST_ACTIONS: usize = 6;
+    let nature =
+        "chooses its steps as it runs, so it cannot be dry-run or resumed; any other node needs a new confirmation";
+    let actions = outline
+        .actions
+        .iter()
+        .take(MOST_ACTIONS)
+        .map(|it| text::fit(format!("{} {}", it.action, it.object).trim_end(), 100));
+    let more =
+        outline.actions.len().checked_sub(MOST_ACTIONS).filter(|&more| more > 0).map(|more| format!("and {more} more"));
+    let actions = actions.chain(more).map(|text| SummaryLine::new(Topic::MayRun, text));
+    [SummaryLine::new(Topic::Plan, nature)].into_iter().chain(actions).collect()
 }
 
 pub(super) fn folded(names: &[&str]) -> String {

@@ -14,6 +14,7 @@ static NAMES: OnceLock<fn(UserOption) -> String> = OnceLock::new();
 pub enum UserOption {
     AcceptNewHostKeys,
     AllowStaleTargets,
+    AllowTargets,
     Cacert,
     Cert,
     Class,

@@ -24,6 +24,8 @@ struct Shared {
 pub enum Question {
     Secret(String, oneshot::Sender<Secret>),
     Trust(Vec<UnknownHostKey>, oneshot::Sender<()>),
+    Line(String, oneshot::Sender<String>),
+    Consent(String, oneshot::Sender<()>),
 }
 
 pub enum Prompt {
@@ -103,6 +105,14 @@ impl Prompter for ActiveRuns {
 
     async fn trust(&self, keys: &[UnknownHostKey]) -> bool {
         self.ask(|answer| Question::Trust(keys.to_vec(), answer)).await.is_some()
+    }
+
+    async fn line(&self, question: &str) -> Option<String> {
+        self.ask(|answer| Question::Line(question.into(), answer)).await
+    }
+
+    async fn consent(&self, lines: &str) -> bool {
+        self.ask(|answer| Question::Consent(lines.into(), answer)).await.is_some()
     }
 
     async fn tell(&self, news: &str) {

@@ -6,9 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tracing::Instrument;
 
-use super::journal::{Header, Journal, JournalEvent, RunId, RunRecord, VERSION, Writer};
+use super::journal::{EvaluatedPlan, Header, Journal, JournalEvent, RunId, RunRecord, VERSION, Writer};
 use super::scheduler::{Scheduler, Setup};
-use super::{FinishedRun, Job, Run, syslog};
+use super::{FinishedRun, Job, Run, evaluated, syslog};
 use crate::config::run::RunSettings;
 use crate::policy::Permit;
 use crate::problem::{Problem, Result, ResultExt};
@@ -45,6 +45,7 @@ impl Engine {
             steps: job.specs(),
             targets: job.targets.clone(),
             causes: job.causes.clone(),
+            evaluated: job.evaluated.as_ref().map(|plan| EvaluatedPlan { selected: plan.selected.clone() }),
         };
         let positions = (0..job.targets.len()).collect();
         let writer = Writer::create(&self.journal, header)?;
@@ -84,19 +85,25 @@ impl Engine {
         }
         let span = tracing::info_span!("run", id = run.id());
         span.in_scope(|| tracing::info!(nodes = job.targets.len(), steps = job.steps.len(), "run {verb}"));
-        let scheduler = Scheduler::new(Setup {
+        let setup = Setup {
             run: run.clone(),
-            dialer: self.transport.begin(&self.permit, &job.targets, prompter),
+            dialer: self.transport.begin(&self.permit, &job.targets, prompter.clone()),
             concurrency: job.rollout.concurrency.get().min(self.transport.most_concurrent()).max(1),
             output_limit: u64::from(self.settings.output_limit_mib.get()) << 20,
             kill_after: Duration::from_secs(self.settings.kill_after_seconds.into()),
             positions,
             job,
-        });
+        };
+        let work = async move {
+            match setup.job.evaluated.clone() {
+                Some(plan) => evaluated::run(setup, plan, prompter).await,
+                None => Scheduler::new(setup).run().await,
+            }
+        };
         let own = run.clone();
         let see_through = async move {
             let writer = own.writer();
-            tokio::select! { () = scheduler.run() => {}, () = keep_synced(writer) => {} }
+            tokio::select! { () = work => {}, () = keep_synced(writer) => {} }
             let written = writer.finish();
             let record = own.record();
             tracing::info!(state = %record.state(), nodes = record.tally(), "run ended");

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::journal::CausesAtStart;
-use super::{Amount, HealthCheck, Spread, Step, StepSpec};
+use super::{Amount, EvaluatedJob, HealthCheck, Spread, Step, StepSpec};
 use crate::text;
 use crate::transport::Target;
 
@@ -24,6 +24,8 @@ pub struct Job {
     pub request: Option<serde_json::Value>,
     /// Asked for at the last moment before the start.
     pub causes: Option<CausesAtStart>,
+    /// In place of `steps`, for a plan that chooses them as it runs.
+    pub evaluated: Option<EvaluatedJob>,
 }
 
 impl Job {

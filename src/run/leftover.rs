@@ -55,9 +55,9 @@ impl RunRecord {
         self.positions(|node| node.standing() == standing)
     }
 
-    /// The nodes that have steps left.
+    /// The nodes that have steps left. Of an evaluated plan that is not known.
     pub fn unfinished(&self) -> Vec<usize> {
-        self.positions(|node| node.next_step().is_some())
+        self.positions(|node| node.next_step().is_some() && !self.is_evaluated())
     }
 
     /// Whether the canary kept all the other selected nodes from starting.

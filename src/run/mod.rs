@@ -1,7 +1,8 @@
 //! One way to act on nodes: a [`Job`], the scheduler that takes it through its batches, and the journal of it all.
 //!
 //! Start with `job.rs` and `step.rs` for what a run is made of. `stretch.rs` has the rule for the order of work, and
-//! `scheduler.rs` carries it out. [`journal`] writes each start before it happens, so that `leftover.rs` can tell what a
+//! `scheduler.rs` carries it out; `evaluated.rs` does so for a plan that chooses its steps as it runs.
+//! [`journal`] writes each start before it happens, so that `leftover.rs` can tell what a
 //! resume or a retry may do. [`results`], [`groups`] and [`audit`] present a journal; they never ask a node.
 //!
 //! Nothing here decides whether a run is allowed: see `launch`.
@@ -11,6 +12,7 @@ pub mod audit;
 pub mod changes;
 mod control;
 mod engine;
+mod evaluated;
 pub mod groups;
 mod health;
 mod job;
@@ -30,6 +32,7 @@ pub mod syslog;
 pub use active::{ActiveRuns, Prompt, Question};
 pub use control::{FinishedRun, Run, StopLevel};
 pub use engine::Engine;
+pub use evaluated::{EvaluatedJob, PlanAction, PlanFailure, PlanRunner, Program};
 pub use health::HealthCheck;
 pub use job::{Job, Rollout};
 pub use node::{Captured, NodeProgress, NodeRun, Pane};

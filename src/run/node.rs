@@ -198,6 +198,14 @@ impl NodeRun {
         self.stop.clone()
     }
 
+    /// A plan may change how a node is logged in to between its steps.
+    pub(super) fn retarget(&mut self, target: Target) {
+        if self.target != target {
+            self.target = target;
+            self.disconnect();
+        }
+    }
+
     pub(super) fn begin_step(&mut self, heading: Option<&str>) {
         self.stop.send_replace(Stop::None);
         if let Some(heading) = heading {
@@ -206,7 +214,7 @@ impl NodeRun {
     }
 
     /// Stores the private part of a result, and gives back the public part.
-    pub(super) fn end_step(&mut self, StepResult { mut ending, value, with_output }: StepResult) -> Ending {
+    pub(super) fn end_step(&mut self, StepResult { mut ending, value, with_output, .. }: StepResult) -> Ending {
         if let Some(part) = self.pane.0.result(&StoredOutput { value, with_output }) {
             self.progress.writer.note(JournalEvent::Output { node: self.progress.node, part });
         }

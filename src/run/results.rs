@@ -5,9 +5,9 @@ use std::io::{self, Write};
 
 use serde_json::{Map, Value, json};
 
-use super::journal::output::{Frame, OutputReader, StoredOutput};
-use super::journal::{Journal, RunRecord};
-use super::{Ending, Outcome, StepSpec};
+use super::journal::output::{Frame, OutputReader, PLAN_LOG, StoredOutput};
+use super::journal::{Journal, NodeRecord, RunRecord};
+use super::{Ending, OnFailure, Outcome, StepSpec};
 use crate::text;
 
 /// Bolt's object, written one node at a time so that memory does not grow with the fleet's output.
@@ -21,12 +21,57 @@ pub fn write_json(journal: &Journal, record: &RunRecord, out: &mut dyn Write) ->
     let count = record.nodes.len();
     let seconds = record.elapsed_seconds();
     let state = record.state();
+    if let Some(result) = plan_result(journal, record) {
+        write!(out, r#", "result": {}"#, text::safe_json(&result.to_string()))?;
+    }
     writeln!(
         out,
         r#", "target_count": {count}, "elapsed_time": {seconds}, "run_id": {}, "state": "{state}"}}"#,
         record.id
     )?;
     out.flush()
+}
+
+/// What a plan returned, or its error. It is null if the plan did not get that far, and `None` for any other job.
+pub fn plan_result(journal: &Journal, record: &RunRecord) -> Option<Value> {
+    if record.is_evaluated() {
+        let mut stored = None;
+        let read = OutputReader::new(journal, record.id, PLAN_LOG).read(|kind, bytes| {
+            if kind == Frame::Result {
+                stored = serde_json::from_slice::<StoredOutput>(bytes).ok();
+            }
+        });
+        return Some(read.ok().and(stored).and_then(|mut stored| stored.value.remove("result")).unwrap_or_default());
+    }
+    let last = record.header.steps.last().filter(|step| step.on_failure != OnFailure::EndNode)?;
+    let got_through = |node: &NodeRecord| {
+        let step = record.header.steps.get(node.step);
+        step.zip(node.outcome()).is_some_and(|(step, outcome)| node.started.is_some() && step.lets_pass(outcome))
+    };
+    Some(if record.nodes.iter().all(got_through) { filled(&last.returns, journal, record) } else { Value::Null })
+}
+
+fn filled(returns: &Value, journal: &Journal, record: &RunRecord) -> Value {
+    let steps = &record.header.steps;
+    let step = returns[StepSpec::RESULTS_OF].as_u64().map(|step| step as usize).filter(|&step| step < steps.len());
+    match (step, returns) {
+        (Some(step), _) => {
+            let result = |node| {
+                let name = record.name(node);
+                let earlier = steps[..step].iter().filter(|it| it.is_for(name)).count();
+                let value = step_value(journal, record, node, Some(earlier));
+                let status = if value.contains_key("_error") { "failure" } else { "success" };
+                let StepSpec { action, object, .. } = &steps[step];
+                json!({"target": name, "action": action, "object": object, "status": status, "value": value})
+            };
+            (0..record.nodes.len()).filter(|&node| steps[step].is_for(record.name(node))).map(result).collect()
+        }
+        (_, Value::Array(items)) => items.iter().map(|item| filled(item, journal, record)).collect(),
+        (_, Value::Object(entries)) => {
+            entries.iter().map(|(key, item)| (key.as_str(), filled(item, journal, record))).collect()
+        }
+        (_, other) => other.clone(),
+    }
 }
 
 /// Nodes that never ended come last.
@@ -40,7 +85,7 @@ pub fn completion_order(record: &RunRecord) -> Vec<usize> {
 pub fn item(journal: &Journal, record: &RunRecord, node: usize) -> Value {
     let state = &record.nodes[node];
     let step = record.header.steps.get(state.step).cloned().unwrap_or_default();
-    let value = if state.started.is_some() { last_value(journal, record, node) } else { Map::new() };
+    let value = if state.started.is_some() { step_value(journal, record, node, None) } else { Map::new() };
     let ending = state.ending.as_deref();
     bolt_item(record.name(node), &step, ending, value)
 }
@@ -49,11 +94,9 @@ pub fn dry_run_item(target: &str, step: &StepSpec) -> Value {
     bolt_item(target, step, Some(&Ending::new(Outcome::Skipped, "dry run")), Map::new())
 }
 
-fn bolt_item(target: &str, step: &StepSpec, ending: Option<&Ending>, mut value: Map<String, Value>) -> Value {
+fn bolt_item(target: &str, step: &StepSpec, ending: Option<&Ending>, value: Map<String, Value>) -> Value {
     let outcome = ending.map(|ending| ending.outcome);
-    if outcome != Some(Outcome::Ok) {
-        value.entry("_error").or_insert_with(|| own_error(ending));
-    }
+    let value = with_error(value, ending);
     json!({
         "target": target,
         "action": step.action,
@@ -63,6 +106,14 @@ fn bolt_item(target: &str, step: &StepSpec, ending: Option<&Ending>, mut value: 
         "reason": ending.map(|ending| &ending.reason),
         "value": value,
     })
+}
+
+/// Any outcome but `ok` has an `_error`.
+pub(super) fn with_error(mut value: Map<String, Value>, ending: Option<&Ending>) -> Map<String, Value> {
+    if ending.is_none_or(|ending| ending.outcome != Outcome::Ok) {
+        value.entry("_error").or_insert_with(|| own_error(ending));
+    }
+    value
 }
 
 fn own_error(ending: Option<&Ending>) -> Value {
@@ -83,9 +134,12 @@ struct StepOutput {
     stored: Option<StoredOutput>,
 }
 
-fn last_value(journal: &Journal, record: &RunRecord, node: usize) -> Map<String, Value> {
+/// Of the node's step that follows `earlier` others, or else of its last.
+fn step_value(journal: &Journal, record: &RunRecord, node: usize, earlier: Option<usize>) -> Map<String, Value> {
     let mut step = StepOutput::default();
+    let mut ended = 0;
     let read = OutputReader::new(journal, record.id, node).read(|kind, bytes| match kind {
+        _ if earlier.is_some_and(|earlier| ended > earlier) => {}
         Frame::Stdout | Frame::Stderr => {
             (if kind == Frame::Stdout { &mut step.stdout } else { &mut step.stderr }).extend_from_slice(bytes);
             step.merged.extend_from_slice(bytes);
@@ -97,7 +151,10 @@ fn last_value(journal: &Journal, record: &RunRecord, node: usize) -> Map<String,
             }
         }
         Frame::Step => step = StepOutput::default(),
-        Frame::Result => step.stored = serde_json::from_slice(bytes).ok(),
+        Frame::Result => {
+            ended += 1;
+            step.stored = serde_json::from_slice(bytes).ok();
+        }
         Frame::Note => {}
     });
     // With no result, the step was cut short, and its output is all that there is.

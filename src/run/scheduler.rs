@@ -102,7 +102,7 @@ impl Scheduler {
             let first_step = stretch.steps.start;
             let mut wave = Wave { nodes, is_canary: batch.number == 0, first_step, outlasts_drain, ends_plan: false };
             if number > 0 && self.may_enter(&wave) {
-                self.wait_between_batches().await;
+                wait_between_batches(&self.setup).await;
             }
             if !self.may_enter(&wave) {
                 return Break(());
@@ -146,17 +146,6 @@ impl Scheduler {
             return Break(());
         }
         Continue(())
-    }
-
-    async fn wait_between_batches(&mut self) {
-        let pause = Duration::from_secs(self.setup.job.rollout.pause_seconds);
-        if !pause.is_zero() {
-            let until = Timestamp::now().checked_add(pause).unwrap_or(Timestamp::MAX);
-            wait(&self.setup.run, BatchWait::Until(until), sleep(pause)).await;
-        }
-        if self.setup.job.rollout.gate {
-            wait(&self.setup.run, BatchWait::Gate, pending()).await;
-        }
     }
 
     /// Whether another of the wave's nodes may begin the stretch.
@@ -236,7 +225,7 @@ impl Scheduler {
         let mut active = self.waiting.remove(&index).unwrap_or_else(|| {
             let Setup { job, run, dialer, output_limit, .. } = &self.setup;
             let node = NodeRun::new(job.targets[index].clone(), position, dialer.clone(), run.writer(), *output_limit);
-            ActiveNode { index, node, time_left: job.rollout.timeout_seconds.map(Duration::from_secs) }
+            ActiveNode { index, node, time_left: job.rollout.timeout_seconds.map(Duration::from_secs), value: None }
         });
         let StepSpec { action, object, .. } = &self.steps[step];
         let count = self.steps.len();
@@ -299,6 +288,17 @@ impl Scheduler {
 
     fn note(&self, event: JournalEvent) {
         self.setup.run.writer().note(event);
+    }
+}
+
+pub(super) async fn wait_between_batches(Setup { run, job, .. }: &Setup) {
+    let pause = Duration::from_secs(job.rollout.pause_seconds);
+    if !pause.is_zero() {
+        let until = Timestamp::now().checked_add(pause).unwrap_or(Timestamp::MAX);
+        wait(run, BatchWait::Until(until), sleep(pause)).await;
+    }
+    if job.rollout.gate {
+        wait(run, BatchWait::Gate, pending()).await;
     }
 }
 

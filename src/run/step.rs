@@ -48,6 +48,9 @@ pub struct StepSpec {
     /// The user that it runs as where the login names none, for the confirmation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run_as: Option<String>,
+    /// On the last of a plan's listed steps: what the plan returns. See [`StepSpec::results_of`].
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub returns: Value,
 }
 
 impl StepSpec {
@@ -55,6 +58,14 @@ impl StepSpec {
     pub const APPLY: &str = "apply";
     /// The action of a step whose answer is its ending's reason, and whose output is one line of details.
     pub const STATUS: &str = "status";
+
+    /// The key of [`results_of`](Self::results_of).
+    pub const RESULTS_OF: &str = "_results_of_step";
+
+    /// Stands for the results of a step in `returns`.
+    pub fn results_of(step: usize) -> Value {
+        json!({Self::RESULTS_OF: step})
+    }
 
     pub fn new(action: &str, object: impl Into<String>) -> Self {
         Self { action: action.into(), object: object.into(), ..Self::default() }
@@ -164,11 +175,13 @@ pub struct StepResult {
     pub value: Map<String, Value>,
     /// Whether `value` gains `stdout`, `stderr` and `merged_output` from the journal when it is printed.
     pub with_output: bool,
+    /// What a plan sees over `value`. It may hold secrets, and is never recorded.
+    pub unredacted: Map<String, Value>,
 }
 
 impl StepResult {
     pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
-        Self { ending: Ending::new(outcome, reason), value: Map::new(), with_output: false }
+        Self { ending: Ending::new(outcome, reason), value: Map::new(), with_output: false, unredacted: Map::new() }
     }
 
     pub fn ok(reason: impl Into<String>) -> Self {

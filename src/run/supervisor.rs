@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
+use serde_json::{Map, Value};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
@@ -21,6 +22,8 @@ pub(super) struct ActiveNode {
     pub node: NodeRun,
     /// What its steps so far have left of the timeout.
     pub time_left: Option<Duration>,
+    /// Set where a plan wants each step's value, secrets and all.
+    pub value: Option<Map<String, Value>>,
 }
 
 pub(super) async fn supervise(
@@ -54,6 +57,10 @@ pub(super) async fn supervise(
         result.ending.reason = format!("timed out; {}", result.ending.reason);
     }
     active.time_left = active.time_left.map(|left| left.saturating_sub(began.elapsed()));
+    if let Some(value) = &mut active.value {
+        value.clone_from(&result.value);
+        value.append(&mut result.unredacted);
+    }
     let ending = active.node.end_step(result);
     tracing::info!(outcome = %ending.outcome, ms = began.elapsed().as_millis(), "step ended");
     (active, ending)

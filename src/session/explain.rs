@@ -49,7 +49,7 @@ impl Session {
         })
     }
 
-    fn external(&self, external: &EncSettings) -> Result<ExternalClassifier> {
+    pub(super) fn external(&self, external: &EncSettings) -> Result<ExternalClassifier> {
         let command = match external {
             EncSettings::Folder(folder) => return Ok(ExternalClassifier::Folder(self.settings().path(folder))),
             EncSettings::Command(command) => command,

@@ -2,10 +2,13 @@
 //!
 //! Start at [`Session::open`], which takes the [`Options`] of one start of the program. Each other file wires one part:
 //! `source` the fleet's data, [`discovery`] the search for PuppetDB's settings, `runs` the transport and the journal,
-//! `explain` the control repository and Terraform state, `policy` what is allowed, and `demo` the simulated fleet.
+//! `explain` the control repository and Terraform state, `evaluation` Puppet's evaluator, `policy` what is allowed,
+//! and `demo` the simulated fleet.
 
+mod compiling;
 mod demo;
 pub mod discovery;
+mod evaluation;
 mod explain;
 mod options;
 mod policy;

@@ -49,6 +49,12 @@ impl Session {
         Ok(if self.shows_secrets { &sources.unmasked } else { &sources.masked }.clone())
     }
 
+    /// For a plan or a compile, which masked facts would mislead. Whoever may not reveal secrets gets them masked.
+    pub async fn source_for_code(&self) -> Result<Arc<dyn Source>> {
+        let sources = self.site.sources.get_or_try_init(|| self.open_sources()).await?;
+        Ok(if self.policy().allow_secrets().is_ok() { &sources.unmasked } else { &sources.masked }.clone())
+    }
+
     /// These nodes of the source, as this session's settings see them.
     pub fn fleet(&self, source: Arc<dyn Source>, scope: Scope) -> ScopedSource {
         ScopedSource::new(source, scope, self.settings()).with_locks(Arc::new(self.past_runs()))

@@ -22,6 +22,11 @@ pub use json::{JsonArray, safe_json};
 pub use safe::{csv_cell, file_name, fit, safe_block, safe_line, width};
 pub use wrap::{wrap, wrap_parts};
 
+/// In hexadecimal.
+pub fn sha256(bytes: &[u8]) -> String {
+    hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes))
+}
+
 /// Orders `web2` before `web10`.
 pub fn natural_order(a: &str, b: &str) -> std::cmp::Ordering {
     use std::cmp::Ordering::Equal;

@@ -16,6 +16,16 @@ pub trait Prompter: Send + Sync {
     /// Whether to trust and record all of these keys.
     async fn trust(&self, keys: &[UnknownHostKey]) -> bool;
 
+    /// A line that may be seen as it is typed. `None` if the user declines.
+    async fn line(&self, _question: &str) -> Option<String> {
+        None
+    }
+
+    /// Whether to go ahead with what these lines describe.
+    async fn consent(&self, _lines: &str) -> bool {
+        false
+    }
+
     /// Something that needs no answer, such as a request to touch a security key.
     async fn tell(&self, news: &str);
 }

@@ -16,6 +16,10 @@ pub struct GroupData {
     /// A map, or null.
     pub config: Value,
     pub features: Vec<String>,
+    /// Each a map as it is written, or null. Only plans read them.
+    pub facts: Value,
+    pub vars: Value,
+    pub plugin_hooks: Value,
 }
 
 #[derive(Clone, Debug)]
@@ -150,12 +154,13 @@ impl<'a> Document<'a> {
         Ok(())
     }
 
-    /// These keys with their plugins' answers, and `config` as it is written: its plugins wait until they are needed.
-    /// `facts` and `vars` can be large, and are not used.
+    /// These keys with their plugins' answers, and the data as it is written: its plugins wait until they are needed.
     fn fields(&self, node: &YamlNode, keys: &[&str], group: &mut Group) -> Option<Value> {
         let written: Value = keys.iter().filter_map(|&key| Some((key, node.get(key)?.to_json()))).collect();
         let mut fields = self.answers.fill(&written).map_err(|problem| self.note_gap(node, group, problem)).ok()?;
-        fields["config"] = node.get("config").map(YamlNode::to_json).unwrap_or_default();
+        for key in DATA_KEYS.into_iter().filter(|key| !keys.contains(key)) {
+            fields[key] = node.get(key).map(YamlNode::to_json).unwrap_or_default();
+        }
         Some(fields)
     }
 
@@ -187,7 +192,8 @@ impl GroupData {
         if !config.is_object() && !config.is_null() {
             return Err("`config` must be a map".into());
         }
-        Ok(Self { config, features: words(fields, "features")? })
+        let [facts, vars, plugin_hooks] = ["facts", "vars", "plugin_hooks"].map(|key| fields[key].clone());
+        Ok(Self { config, features: words(fields, "features")?, facts, vars, plugin_hooks })
     }
 }
 

@@ -1,8 +1,10 @@
 //! Bolt's inventory, version 2: which targets a word means, and how to reach each.
 //!
 //! Start at [`Inventory::load`]. `words.rs` expands a word into names, and `targets.rs` gives each name its login.
+//! `for_plans.rs` has what a plan may read and change while it runs.
 
 mod document;
+mod for_plans;
 mod login;
 mod plugin;
 mod targets;
@@ -17,6 +19,7 @@ use std::path::Path;
 use indexmap::{IndexMap, IndexSet};
 
 use self::document::{Document, GroupData, TargetDefinition, TargetEntry};
+pub use self::for_plans::TargetData;
 pub use self::login::Passwords;
 use self::plugin::PluginAnswers;
 pub use self::plugin::PluginHost;
@@ -31,6 +34,8 @@ struct Group {
     data: GroupData,
     /// Its own targets, then its children's.
     members: IndexSet<String>,
+    /// Positions in the inventory's groups.
+    children: Vec<usize>,
     /// Why `members` may be incomplete: a plugin here or below failed, or is not supported.
     gap: Option<Problem>,
 }
@@ -131,7 +136,7 @@ impl Inventory {
             self.groups_by_target.entry(member.clone()).or_default().push(self.groups.len());
         }
         self.group_by_name.insert(group.name.clone(), self.groups.len());
-        self.groups.push(Group { name: group.name, data: group.data, members, gap });
+        self.groups.push(Group { name: group.name, data: group.data, members, children: group.children, gap });
     }
 
     /// The first spelling of a name stands for all the others.

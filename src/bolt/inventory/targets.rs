@@ -128,7 +128,7 @@ impl TargetName {
         uri::without_password(self.text()).to_lowercase()
     }
 
-    fn text(&self) -> &str {
+    pub fn text(&self) -> &str {
         let (Self::Uri(text) | Self::Literal(text)) = self;
         text
     }

@@ -35,6 +35,8 @@ pub struct Parameter {
     pub type_text: String,
     pub description: String,
     pub default: Option<Value>,
+    /// Puppet code that works the default out, in place of `default`.
+    default_code: Option<String>,
     pub sensitive: bool,
     kind: PuppetType,
 }
@@ -50,11 +52,41 @@ impl Parameter {
             .map_err(|cause| bad(format!("cannot read the type `{}`: {cause}", text::fit(&type_text, 80))))?;
         let sensitive = sensitive || kind.is_sensitive();
         let description = description.unwrap_or_default();
-        Ok(Self { name: name.into(), type_text, description, default, sensitive, kind })
+        Ok(Self { name: name.into(), type_text, description, default, default_code: None, sensitive, kind })
+    }
+
+    /// Of a plan in the Puppet language. A type that cannot be read here is left to Puppet.
+    pub fn of_code(
+        name: &str,
+        type_text: &str,
+        default: Option<&str>,
+        description: &str,
+        aliases: TypeAliases,
+    ) -> Self {
+        let type_text = if type_text.is_empty() { "Any" } else { type_text };
+        let kind = PuppetType::parse(type_text, aliases).unwrap_or(PuppetType::Any);
+        let literal = default.and_then(literal_value).filter(|value| kind.accepts(value));
+        Self {
+            name: name.into(),
+            type_text: type_text.into(),
+            description: description.into(),
+            default_code: default.filter(|_| literal.is_none()).map(Into::into),
+            default: literal,
+            sensitive: kind.is_sensitive() || type_text.contains("Sensitive"),
+            kind,
+        }
+    }
+
+    pub fn holds_targets(&self) -> bool {
+        self.kind.holds_targets()
+    }
+
+    pub fn accepts(&self, value: &Value) -> bool {
+        self.kind.accepts(value)
     }
 
     pub fn is_required(&self) -> bool {
-        self.default.is_none() && !self.kind.accepts(&Value::Null)
+        self.default.is_none() && self.default_code.is_none() && !self.kind.accepts(&Value::Null)
     }
 
     /// The values to offer in a form, for an enumeration or a boolean.
@@ -64,7 +96,8 @@ impl Parameter {
 
     /// The default as it may be shown.
     pub fn shown_default(&self) -> Option<Value> {
-        self.default.clone().map(|default| if self.sensitive { REDACTED.into() } else { default })
+        let code = self.default_code.as_deref().filter(|code| *code != "undef").map(Value::from);
+        self.default.clone().or(code).map(|default| if self.sensitive { REDACTED.into() } else { default })
     }
 
     /// `Integer[1], default 3`
@@ -74,7 +107,8 @@ impl Parameter {
             parts.push("required".into());
         }
         if let Some(default) = self.shown_default() {
-            parts.push(format!("default {default}"));
+            let code = default.as_str().filter(|_| self.default_code.is_some());
+            parts.push(format!("default {}", code.map_or_else(|| default.to_string(), Into::into)));
         }
         if self.sensitive {
             parts.push("sensitive".into());
@@ -96,6 +130,7 @@ impl Parameter {
         let value = given.filter(|value| !value.is_null()).or_else(|| self.default.clone());
         let Self { name, type_text, .. } = self;
         match value {
+            None if self.default_code.is_some() => Ok(None),
             _ if self.kind.accepts(value.as_ref().unwrap_or(&Value::Null)) => Ok(value),
             None => Err(Problem::usage(format!("the parameter `{name}` ({type_text}) is required"))),
             Some(_) if self.sensitive => Err(Problem::usage(format!("the parameter `{name}` must be {type_text}"))),
@@ -105,6 +140,14 @@ impl Parameter {
             }
         }
     }
+}
+
+/// The value of Puppet code that is only a number, a boolean, a plain string or a list of such strings.
+fn literal_value(code: &str) -> Option<Value> {
+    if code.contains(['$', '\\', '{', '#']) || (code.contains('\'') && code.contains('"')) {
+        return None;
+    }
+    serde_json::from_str(&code.replace('\'', "\"")).ok().filter(|value: &Value| !value.is_null())
 }
 
 /// A name becomes part of an environment variable's.

@@ -44,6 +44,7 @@ pub enum PuppetType {
     Integer(Bounds),
     Numeric(Bounds),
     String(Bounds),
+    Target,
     Enum(Vec<String>),
     Pattern(Regex),
     Array(Box<PuppetType>, Bounds),
@@ -72,6 +73,7 @@ impl PuppetType {
             (Self::Integer(bounds), _) => value.is_i64() && within(bounds),
             (Self::Numeric(bounds), _) => within(bounds),
             (Self::String(bounds), Value::String(text)) => fits(text.chars().count(), bounds),
+            (Self::Target, Value::String(text)) => !text.is_empty(),
             (Self::Enum(words), Value::String(text)) => words.contains(text),
             (Self::Pattern(regex), Value::String(text)) => regex.is_match(text).unwrap_or(false),
             (Self::Array(item, bounds), Value::Array(items)) => {
@@ -102,6 +104,16 @@ impl PuppetType {
             Self::Variant(types) | Self::Tuple(types, _) => types.iter().any(Self::is_sensitive),
             Self::Array(inner, _) | Self::Hash(_, inner, _) | Self::NotUndef(inner) => inner.is_sensitive(),
             Self::Struct(fields) => fields.iter().any(|(_, kind)| kind.is_sensitive()),
+            _ => false,
+        }
+    }
+
+    /// Whether its strings name targets.
+    pub fn holds_targets(&self) -> bool {
+        match self {
+            Self::Target => true,
+            Self::Variant(types) => types.iter().any(Self::holds_targets),
+            Self::Array(inner, _) | Self::NotUndef(inner) => inner.holds_targets(),
             _ => false,
         }
     }
@@ -170,7 +182,7 @@ impl Compiler<'_> {
             ("Default", _) => PuppetType::Enum(vec!["default".into()]),
             ("Iterable" | "Iterator", _) => self.alias("Variant[Array, Hash, String, Integer]")?,
             (name, _) if OBJECT_TYPES.contains(&name) => PuppetType::Any,
-            ("Target", _) => self.alias("String[1]")?,
+            ("Target", _) => PuppetType::Target,
             ("TargetSpec" | "Boltlib::TargetSpec", _) => self.alias("Variant[Target, Array[Target]]")?,
             _ => self.module_alias(name)?,
         })

@@ -1,4 +1,4 @@
-//! Reads a YAML plan, and refuses whatever would need Puppet's evaluator.
+//! Reads a YAML plan, and finds whether it needs Puppet's evaluator.
 
 use indexmap::IndexMap;
 
@@ -10,7 +10,6 @@ use crate::bolt::task::Builtin;
 use crate::yaml::YamlNode;
 
 const TOP_KEYS: [&str; 7] = ["description", "summary", "parameters", "private", "steps", "return", "version"];
-const EVALUATED_ACTIONS: [&str; 2] = ["eval", "resources"];
 /// Their values travel in a command's environment or input, and so may be sensitive.
 const PRIVATE_KEYS: [&str; 2] = ["env_vars", "parameters"];
 
@@ -29,17 +28,75 @@ pub fn parameters(root: &YamlNode, modules: &Modules) -> Result<Parameters, Temp
     written.into_iter().flatten().map(read).collect::<Result<_, _>>().map(Parameters::Declared)
 }
 
+pub fn step_nodes(root: &YamlNode) -> Result<&[YamlNode], TemplateError> {
+    root.get("steps").and_then(YamlNode::as_list).ok_or((root.line, "a plan needs a list of `steps`".to_owned()))
+}
+
+/// Only for a plan in which [`first_code`] finds nothing.
 pub fn steps(root: &YamlNode, parameters: &Parameters) -> Result<Vec<WrittenStep>, TemplateError> {
-    let nodes = root
-        .get("steps")
-        .and_then(YamlNode::as_list)
-        .ok_or((root.line, "a plan needs a list of `steps`".to_owned()))?;
+    step_nodes(root)?.iter().map(|node| Reader { parameters }.step(node)).collect()
+}
+
+/// The first line that only Puppet can evaluate, and what is there.
+pub fn first_code(root: &YamlNode) -> Result<Option<TemplateError>, TemplateError> {
+    let nodes = step_nodes(root)?;
     let results: Vec<&str> = nodes.iter().filter_map(|step| step.get("name")?.as_text()).collect();
-    let reader = Reader { parameters, results };
-    let steps = nodes.iter().map(|node| reader.step(node)).collect::<Result<_, _>>()?;
-    // The value is not printed, but a plan that works one out may rely on that.
-    root.get("return").map(Template::read).transpose()?;
-    Ok(steps)
+    let is_result =
+        |name: &&str| results.contains(name) && root.get("parameters").and_then(|all| all.get(name)).is_none();
+    for step in nodes {
+        let action = action_of(step)?;
+        if matches!(action, StepAction::Eval | StepAction::Resources) {
+            let line = step.get(&action.to_string()).map_or(step.line, |value| value.line);
+            return Ok(Some((line, format!("`{action}` steps need Puppet's evaluator"))));
+        }
+        if let Some(value) = step.get("catch_errors").filter(|_| action == StepAction::Plan) {
+            return Ok(Some((value.line, "catching the errors of a `plan` step needs Puppet's evaluator".into())));
+        }
+        for (_, value) in map(step, "a step")?.iter().filter(|(key, _)| !is_label(key)) {
+            match Template::read(value) {
+                Err(code) => return Ok(Some(code)),
+                Ok(template) => {
+                    if let Some(name) = template.variables().into_iter().find(is_result) {
+                        return Ok(Some((
+                            value.line,
+                            format!("using ${name}, a step's result, needs Puppet's evaluator"),
+                        )));
+                    }
+                }
+            }
+        }
+    }
+    Ok(root.get("return").and_then(|result| Template::read(result).err()))
+}
+
+fn is_label(key: &str) -> bool {
+    key == "name" || key == "description"
+}
+
+/// It checks the step's keys too.
+pub fn action_of(step: &YamlNode) -> Result<StepAction, TemplateError> {
+    let entries = map(step, "a step")?;
+    let actions: Vec<StepAction> = entries.keys().filter_map(|key| key.parse().ok()).collect();
+    let [action] = actions[..] else {
+        let actions = "command, script, task, upload, download, plan, resources, eval and message";
+        return Err((step.line, format!("a step needs exactly one of {actions}")));
+    };
+    let (required, optional) = action.keys();
+    if let Some(missing) = required.iter().find(|&&key| !entries.contains_key(key)) {
+        return Err((step.line, format!("this {action} step needs `{missing}`")));
+    }
+    let is_known =
+        |key: &str| is_label(key) || key == action.to_string() || [required, optional].concat().contains(&key);
+    if let Some((key, value)) = entries.iter().find(|(key, _)| !is_known(key)) {
+        return Err((value.line, format!("a {action} step has no key `{key}`")));
+    }
+    let is_twice = |key: &&str| {
+        entries.contains_key(*key) && step.get("parameters").is_some_and(|all| all.get(&format!("_{key}")).is_some())
+    };
+    match TASK_OPTIONS.into_iter().find(is_twice) {
+        Some(key) => Err((step.line, format!("this step has both `{key}` and the parameter `_{key}`"))),
+        None => Ok(action),
+    }
 }
 
 fn map<'a>(node: &'a YamlNode, what: &str) -> Result<&'a IndexMap<String, YamlNode>, TemplateError> {
@@ -48,48 +105,20 @@ fn map<'a>(node: &'a YamlNode, what: &str) -> Result<&'a IndexMap<String, YamlNo
 
 struct Reader<'a> {
     parameters: &'a Parameters,
-    /// The names that steps bind their results to.
-    results: Vec<&'a str>,
 }
 
 impl Reader<'_> {
     fn step(&self, node: &YamlNode) -> Result<WrittenStep, TemplateError> {
-        let entries = map(node, "a step")?;
-        if let Some((key, value)) = entries.iter().find(|(key, _)| EVALUATED_ACTIONS.contains(&key.as_str())) {
-            return Err((value.line, format!("`{key}` steps need Puppet's evaluator")));
-        }
-        let actions: Vec<StepAction> = entries.keys().filter_map(|key| key.parse().ok()).collect();
-        let [action] = actions[..] else {
-            return Err((
-                node.line,
-                "a step needs exactly one of command, script, task, upload, download, plan and message".into(),
-            ));
-        };
-        if let Some(value) = entries.get("catch_errors").filter(|_| action == StepAction::Plan) {
-            return Err((value.line, "catching the errors of a `plan` step needs Puppet's evaluator".into()));
-        }
-        let (required, optional) = action.keys();
-        if let Some(missing) = required.iter().find(|&&key| !entries.contains_key(key)) {
-            return Err((node.line, format!("this {action} step needs `{missing}`")));
-        }
-        let parameters = node.get("parameters");
-        let is_twice = |key: &&str| {
-            entries.contains_key(*key) && parameters.is_some_and(|all| all.get(&format!("_{key}")).is_some())
-        };
-        if let Some(key) = TASK_OPTIONS.into_iter().find(is_twice) {
-            return Err((node.line, format!("this step has both `{key}` and the parameter `_{key}`")));
-        }
+        let action = action_of(node)?;
         // The built-in tasks put their parameters on command lines.
         let is_builtin =
             node.get("task").and_then(YamlNode::as_text).is_some_and(|name| name.parse::<Builtin>().is_ok());
         let mut fields = IndexMap::new();
-        for (key, value) in entries.iter().filter(|(key, _)| *key != "name" && *key != "description") {
-            if key.parse::<StepAction>().is_err() && !required.iter().chain(optional).any(|known| known == key) {
-                return Err((value.line, format!("a {action} step has no key `{key}`")));
-            }
+        for (key, value) in map(node, "a step")?.iter().filter(|(key, _)| !is_label(key)) {
             fields.insert(key.clone(), self.value(value, !is_builtin && PRIVATE_KEYS.contains(&key.as_str()))?);
         }
-        Ok(WrittenStep { line: node.line, action, fields })
+        let name = node.get("name").and_then(YamlNode::as_text).map(Into::into);
+        Ok(WrittenStep { line: node.line, name, action, fields })
     }
 
     fn value(&self, node: &YamlNode, may_be_sensitive: bool) -> Result<Template, TemplateError> {
@@ -105,9 +134,6 @@ impl Reader<'_> {
                  pass it in `env_vars` or to a module's task"
             )),
             Some(_) => None,
-            None if self.results.contains(&name) => {
-                Some(format!("using ${name}, a step's result, needs Puppet's evaluator"))
-            }
             None => Some(format!("${name} is not a parameter of this plan (for a shell variable, use single quotes)")),
         });
         fault.map_or(Ok(template), |cause| Err((node.line, cause)))

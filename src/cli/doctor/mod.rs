@@ -68,6 +68,7 @@ pub async fn run(args: DoctorArgs, call: &Invocation) -> Result<Exit> {
     }
     if !session.is_demo() && session.policy().permit().is_ok() {
         report.outcome("agent", probe::agent().await)?;
+        check_evaluator(session, &mut report).await?;
     }
     if let Some(node) = args.node {
         // Asking for a login in read-only mode is refused like any other.
@@ -95,6 +96,22 @@ fn check_settings(session: &Session, report: &mut Report) -> Result<()> {
         Ok(_) => report.add("policy", Status::Note, format!("no {POLICY_FILE} applies, so runs are allowed")),
         Err(refusal) => report.problem("policy", Status::Warning, refusal),
     }
+}
+
+/// Much works without Puppet, so its absence is only a note.
+async fn check_evaluator(session: &Session, report: &mut Report) -> Result<()> {
+    let launcher = match session.evaluation() {
+        Ok(evaluation) => evaluation.launcher,
+        Err(problem) => {
+            let cause = format!("{}, so plans in its language and compiling cannot be used", problem.cause);
+            return report.problem("evaluator", Status::Note, Problem { cause, ..problem });
+        }
+    };
+    let tested = async {
+        let version: String = launcher.start(&std::env::temp_dir())?.call("self_test", json!(null), &()).await?;
+        Ok(format!("Puppet {version}, in {}, evaluates plans and compiles catalogs", launcher.ruby().display()))
+    };
+    report.outcome("evaluator", tested.await)
 }
 
 fn show_place(SearchedPlace { name, finding }: &SearchedPlace, report: &mut Report) -> Result<()> {

@@ -26,13 +26,13 @@ pub enum JobCommand {
     Script(script::ScriptArgs),
     /// Show and run Bolt tasks
     Task(task::TaskArgs),
-    /// Show and run YAML plans
+    /// Show and run Bolt plans
     Plan(plan::PlanArgs),
     /// Copy files to and from nodes
     File(file::FileArgs),
     /// Run, disable or enable Puppet on nodes
     Puppet(puppet::PuppetArgs),
-    /// Ship a control repository to nodes and apply it
+    /// Apply a control repository or a manifest to nodes
     Apply(apply::ApplyArgs),
 }
 

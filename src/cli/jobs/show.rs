@@ -21,7 +21,10 @@ pub fn print_list(entries: impl Iterator<Item = (String, Result<String>)>, forma
 pub fn note_none_found(things: &str, modules: &Modules, call: &Invocation) {
     output::note(match modules.searched() {
         Some(folders) => format!("No {things}: looked in {folders}.\n--project or --modulepath says where to look."),
-        None if call.session.is_demo() => format!("No {things}: the demo reads no Bolt project or modules."),
+        None if call.session.is_demo() => format!(
+            "No {things}: the demo reads no Bolt project or modules.\nIt runs a plan that is given by its path, such as \
+             docs/examples/restart_failed.pp, which needs Puppet on this machine."
+        ),
         None => format!("No {things}: there is no Bolt project. --project names one."),
     });
 }

@@ -29,7 +29,10 @@ pub async fn review(
     print_summary(proposal, if will_ask || flags.consent.dry_run { NAMES_TO_REVIEW } else { NAMES_TO_LOG });
     proposal.check_count()?;
     if flags.consent.dry_run {
-        output::note("Dry run: nothing was run.");
+        output::note(match proposal.is_evaluated() {
+            true => "Nothing was run. This plan cannot be dry-run: only its text and its first nodes are known.",
+            false => "Dry run: nothing was run.",
+        });
         print_dry_run(&proposal.placements(), format)?;
         return Ok(None);
     }
@@ -65,7 +68,8 @@ async fn ask(consent: Consent, keyboard: &Keyboard) -> Result<Answer> {
     if consent.needs_count_typed {
         return keyboard.ask("Type the number of nodes to run: ", Typing::Consent).await.map(Answer::Count);
     }
-    let agrees = keyboard.agrees(&format!("Run on {}?", text::count_of(consent.node_count, "node"))).await?;
+    let question = format!("Run on {}?", text::count_of(consent.node_count, "node"));
+    let agrees = keyboard.agrees(if consent.node_count == 0 { "Run it?" } else { &question }).await?;
     Ok(if agrees { Answer::Yes } else { Answer::No })
 }
 

@@ -112,6 +112,14 @@ impl Prompter for Keyboard {
         self.agrees(&question).await.unwrap_or(false)
     }
 
+    async fn line(&self, question: &str) -> Option<String> {
+        self.ask(&format!("{}: ", question.trim_end().trim_end_matches(':')), Typing::Text).await.ok()
+    }
+
+    async fn consent(&self, lines: &str) -> bool {
+        self.agrees(&format!("{lines}\nGo ahead?")).await.unwrap_or(false)
+    }
+
     async fn tell(&self, news: &str) {
         let _floor = self.floor.lock().await;
         if stderr().is_terminal() {

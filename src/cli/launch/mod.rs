@@ -18,7 +18,7 @@ use super::{Exit, Format, Invocation, output};
 use crate::launch::{Request, SecretSource};
 use crate::problem::{Problem, ProblemKind, Result, ResultExt};
 use crate::run::groups::Detail;
-use crate::run::journal::{BatchWait, NodeRecord, RunRecord, RunState};
+use crate::run::journal::{self, BatchWait, NodeRecord, RunRecord, RunState};
 use crate::run::leftover::Standing;
 use crate::run::{FinishedRun, Run, StopLevel, audit, groups, results};
 use crate::session::Session;
@@ -150,8 +150,15 @@ fn remember(session: &Session, record: &RunRecord) {
 }
 
 async fn ask_at_gate(run: &Run, record: &RunRecord, keyboard: &Keyboard) {
-    let left = text::count_of(record.unfinished().len(), "node");
-    let so_far = Some(record.tally()).filter(|tally| !tally.is_empty()).unwrap_or_else(|| "no failure".into());
+    let left = match record.is_evaluated() {
+        true => format!("more of step {}", record.header.steps.len()),
+        false => text::count_of(record.unfinished().len(), "node"),
+    };
+    let so_far = match record.is_evaluated() {
+        true => journal::tally(record.nodes.iter().filter_map(|node| node.latest)),
+        false => record.tally(),
+    };
+    let so_far = Some(so_far).filter(|tally| !tally.is_empty()).unwrap_or_else(|| "no failure".into());
     let question = format!("So far {so_far}; {left} to go. Start the next batch?");
     tokio::select! {
         agrees = keyboard.agrees(&question) => match agrees {
@@ -167,7 +174,13 @@ pub fn print_results(session: &Session, record: &RunRecord, format: Format, deta
     let journal = &session.journal();
     let printed = match format {
         Format::Json => output::print(|out| results::write_json(journal, record, out)),
-        Format::Table => output::print(|out| groups::write_text(journal, record, detail, out)),
+        Format::Table => output::print(|out| {
+            groups::write_text(journal, record, detail, out)?;
+            match results::plan_result(journal, record).filter(|_| record.plan_end == Some(Ok(()))) {
+                None | Some(serde_json::Value::Null) => Ok(()),
+                Some(result) => writeln!(out, "The plan returned {}", text::safe_block(&format!("{result:#}"))),
+            }
+        }),
         Format::Csv | Format::Names => {
             output::print_table(&audit::nodes_table(audit::AuditFilter::default().nodes(record)), format)
         }
@@ -179,7 +192,11 @@ pub fn print_results(session: &Session, record: &RunRecord, format: Format, deta
 fn conclude(session: &Session, record: &RunRecord) {
     let id = record.id;
     let seconds = text::duration(record.elapsed_seconds());
-    output::note(format_args!("run {id} {} after {seconds}: {}", record.state(), record.tally()));
+    let tally = if record.nodes.is_empty() { "no node".into() } else { record.tally() };
+    output::note(format_args!("run {id} {} after {seconds}: {tally}", record.state()));
+    if record.is_evaluated() && !matches!(record.state(), RunState::Ok | RunState::Running) {
+        output::note("This plan chose its steps as it ran, so it cannot be resumed.");
+    }
     if !record.is_live() && !record.nodes_that(Standing::Unknown).is_empty() {
         output::note(
             "A node whose outcome is unknown may have finished, or may still be running: look before you retry.",

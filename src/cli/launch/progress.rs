@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::cli::{Format, output};
 use crate::problem::Result;
-use crate::run::journal::output::{Frame, OutputReader};
+use crate::run::journal::output::{Frame, OutputReader, PLAN_LOG};
 use crate::run::journal::{Batch, BatchWait, Follower, Journal, RunId, RunRecord};
 use crate::run::scrollback::{OutputLine, Printer};
 use crate::run::{Outcome, StopLevel, results};
@@ -20,6 +20,8 @@ pub struct ProgressReporter {
     /// Where lines of output go, if they are wanted as they come.
     stream_to: Option<Box<dyn Write + Send>>,
     streams: HashMap<usize, (OutputReader, Printer)>,
+    /// What an evaluated plan says, and its steps.
+    plan_log: Option<(OutputReader, Printer)>,
     is_told: Vec<bool>,
     batch: Option<Batch>,
     waiting: Option<BatchWait>,
@@ -44,6 +46,9 @@ impl ProgressReporter {
         let shares_terminal = format == Format::Table && stderr().is_terminal() && std::io::stdout().is_terminal();
         Self {
             held_failures: shares_terminal.then(Vec::new),
+            plan_log: so_far
+                .is_evaluated()
+                .then(|| (OutputReader::new(&journal, so_far.id, PLAN_LOG), Printer::default())),
             overlaps: so_far.overlaps(&journal).into_iter().map(|(id, _)| id).collect(),
             journal,
             stream_to: streams.then_some(out),
@@ -59,6 +64,11 @@ impl ProgressReporter {
     }
 
     pub fn tell(&mut self, record: &RunRecord) {
+        self.is_told.resize(record.nodes.len(), false);
+        if let Some((mut reader, mut printer)) = self.plan_log.take() {
+            let _ = reader.read(|kind, bytes| printer.feed(kind, bytes, &mut |line| self.say(&line.text)));
+            self.plan_log = Some((reader, printer));
+        }
         for node in results::completion_order(record) {
             if record.nodes[node].started.is_some() && !self.is_told[node] {
                 self.tell_node(record, node);

@@ -1,4 +1,4 @@
-//! `pupdeck runs`.
+//! `pupdeck runs`. Start at [`run`]; `list.rs` and `verify.rs` have the two longest verbs.
 
 mod list;
 mod verify;
@@ -16,6 +16,7 @@ use crate::pql::Selectors;
 use crate::problem::{Problem, Result};
 use crate::run::changes::{self, ChangeGroup, ChangeGrouper};
 use crate::run::groups::{self, Grouper, Likeness};
+use crate::run::journal::output::PLAN_LOG;
 use crate::run::journal::{RunId, RunState};
 use crate::run::{audit, syslog};
 use crate::text;
@@ -118,6 +119,10 @@ async fn show(id: RunId, follows: bool, call: &Invocation) -> Result<Exit> {
     let reason = follower.record().reason().map(|reason| format!(" ({reason})")).unwrap_or_default();
     let heading = format!("run {id} by {} at {:.0}{reason}: {}", header.user, header.started, header.title);
     output::note(text::safe_line(&heading));
+    if !follows && follower.record().is_evaluated() {
+        // Another person's is private, as the results will say.
+        let _ = groups::each_line(&journal, id, PLAN_LOG, |line| output::note(line.text));
+    }
     if follows {
         ProgressReporter::new(journal.clone(), follower.record(), true, call.format).follow(&mut follower).await?;
     }

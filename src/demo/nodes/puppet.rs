@@ -3,7 +3,6 @@
 use super::{GREEN, Machine, RED, YELLOW, paint};
 use crate::demo::fleet::{Silence, TranscriptLine};
 use crate::jobs::puppet::protocol::{ReportHead, RunnerRequest, disabled_reply, status_reply};
-use crate::model::ReportStatus;
 use crate::transport::Stream;
 
 impl Machine<'_> {
@@ -17,7 +16,7 @@ impl Machine<'_> {
             RunnerRequest::Run { noop } => {
                 let Some(head) = self.apply_catalog(noop).await else { return 1 };
                 self.screen.print(Stream::Stdout, head.to_reply()).await;
-                return detailed_exit_code(&head);
+                return head.detailed_exit_code();
             }
             RunnerRequest::Disable { message } => drop(self.disabled().entry(self.node.index).or_insert(message)),
             RunnerRequest::Status => {
@@ -43,7 +42,7 @@ impl Machine<'_> {
                 self.fail(1, format!("Notice: Skipping run; administratively disabled (Reason: '{reason}')")).await
             }
             (["agent", ..], None) if has("-t") || has("--test") => {
-                self.apply_catalog(has("--noop")).await.as_ref().map_or(1, detailed_exit_code)
+                self.apply_catalog(has("--noop")).await.as_ref().map_or(1, ReportHead::detailed_exit_code)
             }
             (["apply", ..], _) => self.apply_catalog(has("--noop")).await.map_or(1, |_| 0),
             _ => self.not_simulated(&format!("puppet {}", words.join(" "))).await,
@@ -82,13 +81,5 @@ impl Machine<'_> {
             "warning" => self.complain(paint(YELLOW, &format!("Warning: {text}"))).await,
             _ => self.say(format!("Notice: {text}")).await,
         }
-    }
-}
-
-fn detailed_exit_code(head: &ReportHead) -> u8 {
-    match head.status {
-        ReportStatus::Failed => 4,
-        ReportStatus::Changed => 2,
-        ReportStatus::Unchanged | ReportStatus::Other => 0,
     }
 }

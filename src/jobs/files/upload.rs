@@ -36,6 +36,19 @@ impl UploadStep {
             if source.file_name().is_some() { source.into() } else { source.canonicalize().or_usage(unreadable)? };
         Ok(Self { shown: shown.into(), name: base_name(&named), bundle, destination: destination.into(), options })
     }
+
+    /// As Bolt's `write_file`, which leaves the file to its owner alone.
+    pub fn of_text(content: &str, destination: &str, options: ExecOptions) -> Result<Self> {
+        super::check_remote_path(destination)?;
+        let name = base_name(Path::new(destination));
+        Ok(Self {
+            shown: name.clone(),
+            name,
+            bundle: Bundle::of_text(content, 0o600)?,
+            destination: destination.into(),
+            options,
+        })
+    }
 }
 
 #[async_trait]

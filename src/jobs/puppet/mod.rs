@@ -2,14 +2,17 @@
 //!
 //! Start at [`PuppetStep`] in `run.rs`. It turns a [`PuppetRun`] and the settings into Puppet's command line
 //! (`options.rs`), sends `run.sh` to the node, reads that script's replies ([`protocol`]) and waits for the report in
-//! PuppetDB (`confirm.rs`). `apply/` adds what it takes to ship a control repository with the run. [`SwitchStep`]
+//! PuppetDB (`confirm.rs`). `apply/` adds what it takes to ship a control repository with the run, and `compiled/` to
+//! send only a catalog that was compiled here. [`SwitchStep`]
 //! disables and enables Puppet, and [`StatusStep`] asks how it is.
 //! Every script begins with `find.sh`, which finds Puppet and its lock files.
 
 mod apply;
+mod compiled;
 mod confirm;
 mod options;
 pub mod protocol;
+mod report;
 mod request;
 mod run;
 mod status;
@@ -17,9 +20,10 @@ mod switch;
 
 use serde_json::json;
 
+pub use self::compiled::{ApplyBlock, FactsStep, Plugins};
 pub use self::confirm::ReportSource;
 use self::protocol::{Reply, RunnerReplies};
-pub use self::request::{Noop, PuppetRun};
+pub use self::request::{CompiledIn, Manifest, Noop, PuppetRun};
 pub use self::run::PuppetStep;
 pub use self::status::StatusStep;
 pub use self::switch::SwitchStep;
@@ -29,6 +33,7 @@ use crate::run::{Abort, NodeRun, StepResult};
 use crate::transport::RunAs;
 
 const ERROR_KIND: &str = "pupdeck/puppet-error";
+const PUPPET_MISSING: &str = "PUPPET_MISSING";
 
 /// Puppet runs as root unless somebody says otherwise.
 fn or_root(run_as: RunAs) -> RunAs {
@@ -58,7 +63,10 @@ struct ScriptEnd {
 
 /// Runs a script, with its replies taken out of the node's output.
 async fn run_script(script: Script, node: &mut NodeRun) -> Result<ScriptEnd, Abort> {
-    let mut replies = RunnerReplies::default();
+    run_script_with(RunnerReplies::default(), script, node).await
+}
+
+async fn run_script_with(mut replies: RunnerReplies, script: Script, node: &mut NodeRun) -> Result<ScriptEnd, Abort> {
     let progress = node.progress().clone();
     let ended = script.run(node, |stream, bytes, pane| match replies.take(stream, bytes, pane) {
         Some(Reply::Waiting) => progress.phase("waiting for another Puppet run"),
@@ -66,13 +74,13 @@ async fn run_script(script: Script, node: &mut NodeRun) -> Result<ScriptEnd, Abo
         _ => {}
     });
     let ended = ended.await;
-    replies.end_line(node.pane());
+    replies.finish(node.pane());
     if let Some(program) = replies.get(Reply::Missing) {
         let message = format!(
             "Puppet is not installed: there is no `{program}` on the PATH, in /opt/puppetlabs/bin or in /usr/bin. \
              Install it, or set `program` under [puppet]."
         );
-        return Err(refusal(node, "Puppet is not installed", "PUPPET_MISSING", &message).into());
+        return Err(refusal(node, "Puppet is not installed", PUPPET_MISSING, &message).into());
     }
     Ok(ScriptEnd { code: ended?, replies })
 }

@@ -1,9 +1,11 @@
 //! What pupdeck's Puppet scripts tell it, in lines among Puppet's own output. The demo's nodes speak it too.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use jiff::Timestamp;
 
+use crate::bolt::secrets::Secrets;
 pub use crate::jobs::remote::HEADER;
 use crate::model::{ReportStatus, Status};
 use crate::run::Pane;
@@ -15,6 +17,8 @@ const LONGEST_LINE: usize = 64 << 10;
 
 /// How much of one script's replies is kept.
 const MOST_REPLY_BYTES: usize = 4 << 20;
+/// Of a node's facts or its report.
+const MOST_ATTACHED_BYTES: usize = 64 << 20;
 /// Puppet quotes this in its error when it reads the placeholder of a data file that was not shipped.
 pub(super) const LEFT_OUT: &str = "left_out_by_pupdeck";
 /// Puppet quotes this in its error when the node lacks a fact that `lookup` goes by.
@@ -40,6 +44,8 @@ pub(super) enum Reply {
     Unsent,
     /// The CA has a request from this certname, and the node has no certificate.
     Unsigned,
+    /// All further output is a file: the node's facts, or its report.
+    Attachment,
 
     // From the head of the report.
     Host,
@@ -126,6 +132,15 @@ impl ReportHead {
         fields.iter().map(|(key, value)| format!("{MARKER}{key}: {value}\n")).collect()
     }
 
+    /// As with `--detailed-exitcodes`.
+    pub fn detailed_exit_code(&self) -> u8 {
+        match self.status {
+            ReportStatus::Failed => 4,
+            ReportStatus::Changed => 2,
+            ReportStatus::Unchanged | ReportStatus::Other => 0,
+        }
+    }
+
     pub(super) fn run_status(&self) -> Status {
         Status::of_run(Some(self.status), Some(self.noop), Some(self.noop_pending))
     }
@@ -154,11 +169,31 @@ pub(super) struct RunnerReplies {
     values: HashMap<Reply, String>,
     kept_bytes: usize,
     line: Vec<u8>,
+    /// The start of what may be a secret, on stderr.
+    held_back: Vec<u8>,
+    attachment: Option<Vec<u8>>,
+    pub secrets: Secrets,
     /// Whichever of [`LEFT_OUT`] and [`FACT_IS_GONE`] Puppet's errors quoted.
     pub planted_error: Option<&'static str>,
 }
 
 impl RunnerReplies {
+    pub fn hiding(secrets: &Secrets) -> Self {
+        Self { secrets: secrets.clone(), ..Self::default() }
+    }
+
+    /// `None` if there is none, or it is past the limit.
+    pub fn attachment(&self) -> Option<Cow<'_, str>> {
+        self.attachment.as_deref().filter(|bytes| bytes.len() <= MOST_ATTACHED_BYTES).map(String::from_utf8_lossy)
+    }
+
+    pub fn finish(&mut self, pane: &mut Pane) {
+        self.end_line(pane);
+        if !self.held_back.is_empty() {
+            pane.write(Stream::Stderr, &self.secrets.redact_from(&mut self.held_back, true));
+        }
+    }
+
     /// Gives the key of the last reply among these bytes.
     pub fn take(&mut self, stream: Stream, bytes: &[u8], pane: &mut Pane) -> Option<Reply> {
         if stream == Stream::Stderr {
@@ -167,11 +202,16 @@ impl RunnerReplies {
                     self.planted_error = Some(marker);
                 }
             }
-            pane.write(stream, bytes);
+            self.held_back.extend_from_slice(bytes);
+            pane.write(stream, &self.secrets.redact_from(&mut self.held_back, false));
             return None;
         }
         let mut last = None;
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            if let Some(attachment) = &mut self.attachment {
+                attachment.extend(piece.iter().take((MOST_ATTACHED_BYTES + 1).saturating_sub(attachment.len())));
+                continue;
+            }
             self.line.extend_from_slice(piece);
             if piece.ends_with(b"\n") || self.line.len() > LONGEST_LINE {
                 last = self.end_line(pane).or(last);
@@ -181,7 +221,7 @@ impl RunnerReplies {
     }
 
     /// A reply may follow output that lacks its own line end.
-    pub fn end_line(&mut self, pane: &mut Pane) -> Option<Reply> {
+    fn end_line(&mut self, pane: &mut Pane) -> Option<Reply> {
         let line = std::mem::take(&mut self.line);
         let mut output = line.as_slice();
         let mut key = None;
@@ -192,7 +232,10 @@ impl RunnerReplies {
             }
         }
         if !output.is_empty() {
-            pane.write(Stream::Stdout, output);
+            pane.write(Stream::Stdout, &self.secrets.redact_from(&mut output.into(), true));
+        }
+        if key == Some(Reply::Attachment) {
+            self.attachment = Some(Vec::new());
         }
         key
     }

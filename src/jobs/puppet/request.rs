@@ -1,5 +1,7 @@
 //! What a user asks of one Puppet run.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::problem::{Problem, Result};
@@ -64,6 +66,39 @@ impl Noop {
             Self::Off => Some("--no-noop"),
         }
     }
+}
+
+/// Where a control repository's catalogs are compiled.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CompiledIn {
+    #[default]
+    Node,
+    /// With a class, only that is applied, in place of the main manifest.
+    Here { class: Option<String> },
+}
+
+impl CompiledIn {
+    pub fn is_node(&self) -> bool {
+        *self == Self::Node
+    }
+
+    /// Each after a space, for the run's title.
+    pub fn as_flags(&self) -> String {
+        match self {
+            Self::Node => String::new(),
+            Self::Here { class: None } => " --compile-here".into(),
+            Self::Here { class: Some(class) } => format!(" --compile-here --class {class}"),
+        }
+    }
+}
+
+/// Puppet code on this machine.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Manifest {
+    File(PathBuf),
+    Code(String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

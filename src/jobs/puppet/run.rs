@@ -7,14 +7,17 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::apply::Shipment;
+use super::compiled::CompiledHere;
 use super::confirm::{ReportConfirmation, ReportSource};
 use super::options::{CatalogSource, PuppetOptions};
 use super::protocol::{self, Reply, ReportHead, RunnerReplies};
+use super::report::Report;
 use super::request::is_word;
-use super::{ERROR_KIND, PuppetCommand, PuppetRun, ScriptEnd, refusal};
+use super::{ApplyBlock, ERROR_KIND, Manifest, Plugins, PuppetCommand, PuppetRun, ScriptEnd, refusal};
 use crate::config::Settings;
 use crate::config::puppet::PuppetSettings;
 use crate::jobs::ExecOptions;
+use crate::jobs::builder::StepBuilder;
 use crate::model::{AgentLock, Status};
 use crate::problem::Result;
 use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
@@ -25,11 +28,19 @@ const CACHED_CATALOG: &str = "Puppet applied the catalog that it had cached, not
 
 pub struct PuppetStep {
     run: PuppetRun,
-    shipment: Option<Shipment>,
+    code: Code,
     options: PuppetOptions,
     settings: PuppetSettings,
     reports: ReportSource,
     exec: ExecOptions,
+}
+
+/// Where the catalog's code is.
+enum Code {
+    /// On the server, or in the node's own manifest.
+    InPlace,
+    Shipped(Box<Shipment>),
+    CompiledHere(CompiledHere),
 }
 
 impl PuppetStep {
@@ -38,7 +49,7 @@ impl PuppetStep {
         let source = if run.manifest.is_some() { CatalogSource::ManifestOnNode } else { CatalogSource::Server };
         let options = PuppetOptions::new(&run, source, settings)?;
         let exec = ExecOptions { run_as: super::or_root(run_as), ..ExecOptions::default() };
-        Ok(Self { run, shipment: None, options, settings: settings.clone(), reports, exec })
+        Ok(Self { run, code: Code::InPlace, options, settings: settings.clone(), reports, exec })
     }
 
     /// Ships the checkout and applies it, in place of any manifest on the node. Also gives notes for the summary.
@@ -52,12 +63,49 @@ impl PuppetStep {
         let options = PuppetOptions::new(&step.run, CatalogSource::Checkout, &settings.puppet)?;
         let shipment = Shipment::pack(dir, settings)?;
         let notes = shipment.notes(&step.run);
-        Ok((Self { shipment: Some(shipment), options, ..step }, notes))
+        Ok((Self { code: Code::Shipped(shipment.into()), options, ..step }, notes))
+    }
+
+    pub fn of_checkout_compiled_here(
+        dir: &Path,
+        class: Option<String>,
+        run: PuppetRun,
+        builder: &StepBuilder,
+    ) -> Result<Self> {
+        Self::compiled_here(CompiledHere::of_checkout(dir, class, builder)?, run, builder, ExecOptions::default())
+    }
+
+    pub fn of_manifest(manifest: &Manifest, run: PuppetRun, builder: &StepBuilder) -> Result<Self> {
+        Self::compiled_here(CompiledHere::of_manifest(manifest, builder)?, run, builder, ExecOptions::default())
+    }
+
+    pub fn of_block(
+        block: ApplyBlock,
+        is_noop: bool,
+        plugins: Plugins,
+        builder: &StepBuilder,
+        exec: ExecOptions,
+    ) -> Result<Self> {
+        let run = PuppetRun { noop: is_noop.into(), ..PuppetRun::default() };
+        Self::compiled_here(CompiledHere::of_block(block, plugins), run, builder, exec)
+    }
+
+    fn compiled_here(code: CompiledHere, run: PuppetRun, builder: &StepBuilder, exec: ExecOptions) -> Result<Self> {
+        let settings = &builder.settings.puppet;
+        let mut step = Self::new(PuppetRun { manifest: None, ..run }, settings, builder.reports.clone(), exec.run_as)?;
+        step.options = PuppetOptions::new(&step.run, CatalogSource::Checkout, settings)?;
+        step.options.notes.extend(code.notes());
+        step.exec.secrets = exec.secrets;
+        Ok(Self { code: Code::CompiledHere(code), ..step })
+    }
+
+    fn is_part(&self) -> bool {
+        matches!(&self.code, Code::CompiledHere(code) if code.is_part())
     }
 
     /// The run as an operator would type it. A resumed run must give the text that its journal holds.
     fn shown_command(&self) -> String {
-        let is_masterless = self.shipment.is_some() || self.run.manifest.is_some();
+        let is_masterless = !matches!(self.code, Code::InPlace) || self.run.manifest.is_some();
         let mut words = vec![if is_masterless { "puppet apply" } else { "puppet agent --test" }.to_owned()];
         words.extend(self.run.noop.flag().map(String::from));
         if !self.run.tags.is_empty() {
@@ -67,8 +115,10 @@ impl PuppetStep {
         if let Some(name) = &self.run.environment {
             words.push(format!("--environment={name}"));
         }
-        if let Some(shipment) = &self.shipment {
-            words.push(shipment.dir().display().to_string());
+        match &self.code {
+            Code::InPlace => {}
+            Code::Shipped(shipment) => words.push(shipment.dir().display().to_string()),
+            Code::CompiledHere(code) => words.push(format!("of {}", code.shown)),
         }
         words.join(" ")
     }
@@ -76,8 +126,13 @@ impl PuppetStep {
     async fn run_puppet(&self, node: &mut NodeRun) -> Result<ScriptEnd, Abort> {
         let puppet =
             PuppetCommand { program: &self.settings.program, options: &self.options.words, run_as: &self.exec.run_as };
-        if let Some(shipment) = &self.shipment {
-            return shipment.apply(&puppet, &self.run, &self.reports, node).await;
+        match &self.code {
+            Code::InPlace => {}
+            Code::Shipped(shipment) => return shipment.apply(&puppet, &self.run, &self.reports, node).await,
+            Code::CompiledHere(code) => {
+                let parcel = code.prepare(&puppet, &self.run, &self.reports, &self.exec.secrets, node).await?;
+                return parcel.apply(&puppet, self.settings.lock_timeout, node).await;
+            }
         }
         let words = match &self.run.manifest {
             Some(manifest) => vec!["apply".into(), "--detailed-exitcodes".into(), manifest.clone()],
@@ -158,7 +213,12 @@ impl PuppetStep {
 #[async_trait]
 impl Step for PuppetStep {
     fn spec(&self) -> StepSpec {
-        let recipe = self.shipment.as_ref().map_or(Value::Null, |shipment| json!({"sha256": shipment.digest()}));
+        let digest = match &self.code {
+            Code::InPlace => None,
+            Code::Shipped(shipment) => Some(shipment.digest()),
+            Code::CompiledHere(code) => code.digest.as_deref(),
+        };
+        let recipe = digest.map_or(Value::Null, |digest| json!({"sha256": digest}));
         StepSpec { recipe, ..self.exec.spec(StepSpec::APPLY, self.shown_command()) }
     }
 
@@ -179,9 +239,36 @@ impl Step for PuppetStep {
             return Ok(refusal(node, "another Puppet run is in progress", "PUPPET_BUSY", &message));
         }
         let head = replies.report();
-        let confirmation = self.confirm(head.as_ref(), &replies, node).await;
-        Ok(self.result(code, &replies, head.as_ref(), confirmation, node))
+        let result = match self.is_part() {
+            true => result_of_part(code, head.as_ref()),
+            false => {
+                let confirmation = self.confirm(head.as_ref(), &replies, node).await;
+                self.result(code, &replies, head.as_ref(), confirmation, node)
+            }
+        };
+        Ok(match Report::attached_to(&replies) {
+            Some(report) => report.add_to(result, &node.target().name, &replies.secrets),
+            None => result,
+        })
     }
+}
+
+/// Nothing is awaited in PuppetDB.
+fn result_of_part(code: i32, head: Option<&ReportHead>) -> StepResult {
+    let status = status_of(code, head);
+    let mut result = match status {
+        Status::Failed => {
+            let message = format!("Puppet failed with exit code {code}");
+            StepResult::failed(format!("exit {code}")).with_error(ERROR_KIND, "PUPPET_FAILED", &message, json!({}))
+        }
+        _ => StepResult::ok(status.to_string()),
+    };
+    result.ending.puppet_lock = Some(AgentLock::Enabled);
+    result
+        .with_output()
+        .with("exit_code", code)
+        .with("puppet", status.to_string())
+        .with("noop", head.is_some_and(|it| it.noop))
 }
 
 /// The reason in a few words, and the error's message.

@@ -17,6 +17,7 @@ fi
 set -- "$@" --report "--lastrunreport=$work/report.yaml"
 
 [ -z "$PUPDECK_CHECKOUT" ] || unpack_checkout
+[ -z "$PUPDECK_ENVIRONMENT" ] || unpack_modules
 
 lock=$(setting statedir)/pupdeck.lock
 { mkdir -p "${lock%/*}" && touch "$lock"; } || fail "cannot write $lock"
@@ -43,9 +44,10 @@ reply started ''
 exit_code=$?
 if [ -s "$work/report.yaml" ]; then
   grep -E '^(host|transaction_uuid|status|noop|noop_pending|cached_catalog_status): ' "$work/report.yaml" | sed 's/^/pupdeck-reply /'
-  # Monitoring reads the usual file.
-  (umask 027 && cat "$work/report.yaml" >"$(setting lastrunreport "$own_config")") 2>/dev/null
+  # Monitoring reads the usual file, for news of the whole catalog.
+  [ -n "$PUPDECK_IS_PART" ] || (umask 027 && cat "$work/report.yaml" >"$(setting lastrunreport "$own_config")") 2>/dev/null
   case $1:$reports in apply:store | apply:none) reply unsent '' ;; esac
+  [ -z "$PUPDECK_RETURN_REPORT" ] || { reply attachment '' && cat "$work/report.yaml"; }
 elif [ $exit_code = 1 ]; then
   reply_if_disabled || ! agent_is_running || reply busy "$lock"
   # Puppet keeps its request only once the CA has it.

@@ -75,8 +75,8 @@ impl BundleEntry {
 
 #[derive(Clone)]
 pub struct Bundle {
-    copy: Arc<File>,
-    size: u64,
+    /// Files, each with the length that is sent of it.
+    parts: Vec<(Arc<File>, u64)>,
     /// The permissions of a lone file, which needs no tar on the node. `None` for an archive.
     mode: Option<u32>,
     digest: String,
@@ -93,14 +93,13 @@ impl Bundle {
         })
     }
 
-    pub fn of_program(text: &str) -> Result<Self> {
-        Self::freeze(Some(0o700), |copy| copy.write_all(text.as_bytes()).or_failed("cannot write a temporary file"))
+    pub fn of_text(text: &str, mode: u32) -> Result<Self> {
+        Self::freeze(Some(mode), |copy| copy.write_all(text.as_bytes()).or_failed("cannot write a temporary file"))
     }
 
     /// Puts it at `place` on this machine, as `receive` would on a node.
     pub fn unpack(&self, place: &Path) -> io::Result<()> {
-        let mut bytes = vec![0; self.size as usize];
-        self.copy.read_exact_at(&mut bytes, 0)?;
+        let bytes = self.chunks().collect::<io::Result<Vec<_>>>()?.concat();
         match self.mode {
             Some(mode) => File::options().write(true).create_new(true).mode(mode).open(place)?.write_all(&bytes),
             None => tar::Archive::new(&bytes[..]).unpack(place),
@@ -108,10 +107,31 @@ impl Bundle {
     }
 
     pub fn of_members(members: &[BundleEntry]) -> Result<Self> {
+        Self::archive(members, None)
+    }
+
+    /// This archive, followed by more members and a private file with this name and text. It copies only those.
+    pub fn and(&self, members: &[BundleEntry], name: &str, text: &str) -> Result<Self> {
+        /// Two empty blocks.
+        const END_MARK: u64 = 1024;
+        let mut whole = Self::archive(members, Some((name, text)))?;
+        whole.parts.splice(..0, self.parts.iter().map(|(file, size)| (file.clone(), size - END_MARK)));
+        Ok(whole)
+    }
+
+    fn archive(members: &[BundleEntry], file: Option<(&str, &str)>) -> Result<Self> {
         Self::freeze(None, |copy| {
             let mut archive = tar::Builder::new(copy);
             for member in members {
                 member.append_to(&mut archive).or_usage(format!("cannot copy {}", member.path.display()))?;
+            }
+            if let Some((name, text)) = file {
+                let mut header = Header::new_gnu();
+                header.set_mode(0o600);
+                header.set_uid(0);
+                header.set_gid(0);
+                header.set_size(text.len() as u64);
+                archive.append_data(&mut header, name, text.as_bytes()).or_failed("cannot write a temporary file")?;
             }
             archive.finish().or_failed("cannot write a temporary file")
         })
@@ -125,11 +145,11 @@ impl Bundle {
         let mut hashed = Hashed { file, hash: digest::Context::new(&digest::SHA256), size: 0 };
         fill(&mut hashed)?;
         let copy = Arc::new(hashed.file.into_inner().map_err(|failure| no_room(failure.into_error()))?);
-        Ok(Self { copy, size: hashed.size, mode, digest: hex::encode(hashed.hash.finish()) })
+        Ok(Self { parts: vec![(copy, hashed.size)], mode, digest: hex::encode(hashed.hash.finish()) })
     }
 
     pub fn size(&self) -> u64 {
-        self.size
+        self.parts.iter().map(|(_, size)| size).sum()
     }
 
     /// The SHA-256 of what is sent.
@@ -141,15 +161,22 @@ impl Bundle {
         self.mode.map_or("tar".into(), |mode| format!("{:o}", mode & 0o777))
     }
 
+    fn chunks(&self) -> impl Iterator<Item = io::Result<Bytes>> + Send + use<> {
+        self.parts.clone().into_iter().flat_map(|(file, size)| {
+            (0..size).step_by(CHUNK as usize).map(move |offset| {
+                let mut chunk = vec![0; CHUNK.min(size - offset) as usize];
+                file.read_exact_at(&mut chunk, offset).map(|()| Bytes::from(chunk))
+            })
+        })
+    }
+
     pub(super) fn reader(&self, head: String, progress: NodeProgress) -> Box<dyn AsyncRead + Send + Unpin> {
-        let copy = self.copy.clone();
-        let size = self.size;
-        let chunks = (0..size).step_by(CHUNK as usize).map(move |offset| {
+        let size = self.size();
+        let chunks = (0..).step_by(CHUNK as usize).zip(self.chunks()).map(move |(sent, chunk)| {
             if size >= SIZE_WORTH_PROGRESS {
-                progress.bytes("sending", offset, Some(size));
+                progress.bytes("sending", sent, Some(size));
             }
-            let mut chunk = vec![0; CHUNK.min(size - offset) as usize];
-            copy.read_exact_at(&mut chunk, offset).map(|()| Bytes::from(chunk))
+            chunk
         });
         Box::new(StreamReader::new(futures::stream::iter([Ok(head.into())]).chain(futures::stream::iter(chunks))))
     }

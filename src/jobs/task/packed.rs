@@ -60,7 +60,7 @@ impl Candidate {
     }
 
     pub fn of_stand_in(stand_in: StandIn) -> Result<Self> {
-        let bundle = Bundle::of_program(&stand_in.program())?;
+        let bundle = Bundle::of_text(&stand_in.program(), 0o700)?;
         let file_name = format!("{stand_in}.sh");
         let packed = Packed { input_method: InputMethod::Environment, program: None, file_name, bundle };
         Ok(Self { requirements: Vec::new(), packed: Ok(packed) })

@@ -16,6 +16,8 @@ pub struct Redacted {
 
 pub fn read(code: i32, stdout: &[u8], stderr: &[u8], secrets: &Secrets) -> Redacted {
     let mut value = parse(stdout);
+    let mut unredacted = value.clone();
+    unredacted.remove("_error");
     let mut secrets = secrets.clone();
     if let Some(sensitive) = value.get_mut(SENSITIVE_KEY) {
         secrets = secrets.with(&sensitive.take());
@@ -45,7 +47,7 @@ pub fn read(code: i32, stdout: &[u8], stderr: &[u8], secrets: &Secrets) -> Redac
     let reason = if code == 0 && error.is_some() { "the task gave an error".into() } else { format!("exit {code}") };
     let outcome = if error.is_some() { Outcome::Failed } else { Outcome::Ok };
     value.extend(error.map(|error| ("_error".into(), error)));
-    Redacted { result: StepResult { value, ..StepResult::new(outcome, reason) }, stdout: shown, stderr }
+    Redacted { result: StepResult { value, unredacted, ..StepResult::new(outcome, reason) }, stdout: shown, stderr }
 }
 
 fn parse(stdout: &[u8]) -> Map<String, Value> {
@@ -124,7 +126,7 @@ mod tests {
             [r#"{"_sensitive": {"k": "hunter2"}, "also": "is hunter2"}"#, "warning\n{\"_sensitive\": \"hunter2\"}"]
         {
             let Redacted { result, stdout, .. } = read(0, stdout.as_bytes(), b"", &Secrets::default());
-            assert!(stdout.contains(REDACTED) && !format!("{result:?}{stdout}").contains("hunter2"));
+            assert!(stdout.contains(REDACTED) && !format!("{:?}{stdout}", result.value).contains("hunter2"));
         }
     }
 }

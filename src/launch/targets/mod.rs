@@ -8,6 +8,7 @@ mod duplicates;
 mod fleet;
 pub mod host_keys;
 mod host_list;
+mod of_plan;
 mod plugins;
 pub(super) mod rerun;
 mod selection;
@@ -20,6 +21,7 @@ use indexmap::IndexMap;
 
 use self::fleet::SessionFleet;
 pub use self::host_list::{read_list, split_words};
+pub(super) use self::of_plan::{AllowedTargets, PlanTargets};
 use self::plugins::SessionPlugins;
 pub use self::rerun::Rerun;
 use self::rerun::{OwnHosts, RerunSource};
@@ -34,7 +36,7 @@ use crate::transport::{Login, Target};
 
 #[derive(Clone, Debug)]
 pub struct ResolvedTargets {
-    /// Never empty.
+    /// Empty only if there was no selection.
     pub targets: Vec<Target>,
     /// The names of the targets in each selection.
     pub members: Vec<BTreeSet<String>>,

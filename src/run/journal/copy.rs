@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::output::{Frame, OutputReader, frame};
+use super::output::{Frame, OutputReader, PLAN_LOG, frame};
 use super::{Journal, RunRecord, open_regular};
 use crate::problem::ProblemKind;
 use crate::source::mask::MASK;
@@ -33,7 +33,8 @@ impl Journal {
             events.push(b'\n');
         }
         let mut outputs = Vec::new();
-        for node in record.positions(|node| node.started.is_some()) {
+        let plan = record.is_evaluated().then_some(PLAN_LOG);
+        for node in record.positions(|node| node.started.is_some()).into_iter().chain(plan) {
             // A secret may straddle two frames of one stream.
             let mut joined: Vec<(Frame, Vec<u8>)> = Vec::new();
             let read = OutputReader::new(self, record.id, node).read(|kind, bytes| match joined.last_mut() {

@@ -26,6 +26,15 @@ pub struct Header {
     /// What was wrong with the targets as the run began. `None` if nobody asked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub causes: Option<CausesAtStart>,
+    /// Set for a plan that chooses its steps as it runs. Events add them, and may add targets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evaluated: Option<EvaluatedPlan>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EvaluatedPlan {
+    /// The names of the nodes that it was given as its `targets`.
+    pub selected: std::collections::BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -78,6 +87,14 @@ pub enum JournalEvent {
         step: usize,
     },
     Waiting(BatchWait),
+    /// An evaluated plan's next step.
+    StepAdded(Box<StepSpec>),
+    /// A further target of an evaluated plan. It replaces one of the same name.
+    NodeJoined(Box<Target>),
+    /// An evaluated plan has returned, or failed with this kind of error.
+    PlanEnded {
+        failure: Option<String>,
+    },
     /// Written before anything is sent to the node.
     StepStarted {
         node: usize,

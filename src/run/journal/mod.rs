@@ -23,11 +23,13 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 pub use chain::ChainHead;
-pub use event::{Batch, BatchWait, CausesAtStart, ErrorExample, Header, JournalEvent, RecordedCause, VERSION};
+pub use event::{
+    Batch, BatchWait, CausesAtStart, ErrorExample, EvaluatedPlan, Header, JournalEvent, RecordedCause, VERSION,
+};
 pub use follower::Follower;
 pub use index::RunIndex;
 use nix::fcntl::OFlag;
-pub use record::{NodeRecord, RunRecord, RunState};
+pub use record::{NodeRecord, RunRecord, RunState, tally};
 pub use summary::{Recovery, RunSummary};
 pub use writer::Writer;
 

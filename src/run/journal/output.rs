@@ -15,6 +15,8 @@ use super::{Journal, RunId, open_regular};
 use crate::problem::{Problem, Result};
 use crate::text;
 
+/// In the place of a node, for what an evaluated plan says and returns.
+pub const PLAN_LOG: usize = u32::MAX as usize;
 /// The end of a long output usually says what went wrong, so this much of it is kept as well.
 const TAIL: usize = 64 << 10;
 /// The kind of a frame of random bytes, which readers skip.

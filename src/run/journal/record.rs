@@ -26,6 +26,8 @@ pub struct RunRecord {
     pub waiting: Option<BatchWait>,
     pub stopping: Option<(StopLevel, String)>,
     pub halted: Option<String>,
+    /// Once an evaluated plan has ended by itself: `Err` with the kind of its failure.
+    pub plan_end: Option<Result<(), String>>,
     /// The time of the latest event.
     pub updated: Timestamp,
     /// `None` for a run from before the chain.
@@ -49,6 +51,8 @@ pub struct NodeRecord {
     pub step: usize,
     /// It got through `step`, and has not begun the next of its steps.
     pub is_between_steps: bool,
+    /// How the latest step went that it has ended, while it has more to come.
+    pub latest: Option<Outcome>,
     pub phase: Option<Arc<str>>,
     pub ending: Option<Arc<Ending>>,
 }
@@ -94,6 +98,7 @@ impl RunRecord {
             waiting: None,
             stopping: None,
             halted: None,
+            plan_end: None,
             updated: header.started,
             attempt: (0, header.started),
             end: None,
@@ -109,6 +114,19 @@ impl RunRecord {
             }
             JournalEvent::OwnHosts { .. } => self.batch = None,
             JournalEvent::Waiting(wait) => self.waiting = Some(wait),
+            JournalEvent::StepAdded(step) => {
+                self.batch = None;
+                Arc::make_mut(&mut self.header).steps.push(*step);
+            }
+            JournalEvent::NodeJoined(target) => {
+                let targets = &mut Arc::make_mut(&mut self.header).targets;
+                match targets.iter_mut().find(|known| known.name == target.name) {
+                    Some(known) => *known = *target,
+                    None => targets.push(*target),
+                }
+                self.nodes.resize(targets.len(), NodeRecord::default());
+            }
+            JournalEvent::PlanEnded { failure } => self.plan_end = Some(failure.map_or(Ok(()), Err)),
             JournalEvent::StepStarted { node, step } => self.change(node, |node| {
                 node.started = node.started.or(Some(at));
                 node.step = step;
@@ -116,15 +134,23 @@ impl RunRecord {
                 node.phase = None;
             }),
             JournalEvent::Phase { node, text } => self.change(node, |node| node.phase = Some(text.into())),
-            JournalEvent::StepEnded { node, .. } => self.change(node, |node| {
-                node.is_between_steps = true;
-                node.phase = Some("waits for other nodes".into());
-            }),
+            JournalEvent::StepEnded { node, ending } => {
+                let phase = match self.is_evaluated() {
+                    true => format!("{}: {}", ending.outcome, ending.reason),
+                    false => "waits for other nodes".into(),
+                };
+                self.change(node, |node| {
+                    node.is_between_steps = true;
+                    node.latest = Some(ending.outcome);
+                    node.phase = Some(phase.into());
+                });
+            }
             JournalEvent::NodeEnded { node, mut ending } => {
                 // Version 1 says so only in words.
                 ending.may_be_running |= self.header.version == 1 && ending.reason.contains(UNCONFIRMED_STOP);
                 self.change(node, |node| {
                     node.ended = Some(at);
+                    node.is_between_steps = false;
                     node.ending = Some(Arc::new(ending));
                     node.phase = None;
                 });
@@ -154,6 +180,7 @@ impl RunRecord {
             (Some(_), _) => "the run halted",
             (_, Some(_)) => "the run was stopped",
             _ if end == End::WriterDied => "the run was interrupted",
+            _ if matches!(self.plan_end, Some(Err(_))) => "the plan failed",
             _ => "no step is for this node",
         };
         let skipped = Arc::new(Ending::new(Outcome::Skipped, why));
@@ -202,9 +229,25 @@ impl RunRecord {
             None => RunState::Running,
             Some(End::WriterDied) => RunState::Interrupted,
             _ if self.halted.is_some() => RunState::Halted,
-            _ if self.nodes.iter().all(|node| node.outcome() == Some(Outcome::Ok)) => RunState::Ok,
+            _ if self.plan_end == Some(Ok(())) => RunState::Ok,
+            _ if !self.is_evaluated() && self.nodes.iter().all(|node| node.outcome() == Some(Outcome::Ok)) => {
+                RunState::Ok
+            }
             _ if self.stopping.is_some() => RunState::Stopped,
             _ => RunState::Failed,
+        }
+    }
+
+    /// Whether it is a plan that chooses its steps as it runs.
+    pub fn is_evaluated(&self) -> bool {
+        self.header.evaluated.is_some()
+    }
+
+    /// Whether the operator chose the node, rather than a plan.
+    pub fn is_selected(&self, node: usize) -> bool {
+        match &self.header.evaluated {
+            Some(plan) => plan.selected.contains(self.name(node)),
+            None => crate::run::stretch::is_selected(&self.header.steps, self.name(node)),
         }
     }
 
@@ -215,7 +258,7 @@ impl RunRecord {
 
     /// Whether it is one Puppet run on each node.
     pub fn only_applies(&self) -> bool {
-        matches!(&self.header.steps[..], [step] if step.action == StepSpec::APPLY)
+        !self.is_evaluated() && matches!(&self.header.steps[..], [step] if step.action == StepSpec::APPLY)
     }
 
     pub fn name(&self, node: usize) -> &str {
@@ -238,16 +281,12 @@ impl RunRecord {
 
     /// How many nodes ended each way, worst first.
     pub fn counts(&self) -> BTreeMap<Outcome, usize> {
-        let mut counts = BTreeMap::new();
-        for outcome in self.nodes.iter().filter_map(NodeRecord::outcome) {
-            *counts.entry(outcome).or_default() += 1;
-        }
-        counts
+        counted(self.nodes.iter().filter_map(NodeRecord::outcome))
     }
 
     /// `1 failed, 30 ok, 62 skipped`.
     pub fn tally(&self) -> String {
-        tally(&self.counts())
+        describe_counts(&self.counts())
     }
 
     /// A warning, if this run has yet to finish with any of these nodes.
@@ -272,7 +311,20 @@ impl RunRecord {
     }
 }
 
-pub(super) fn tally(counts: &BTreeMap<Outcome, usize>) -> String {
+fn counted(outcomes: impl Iterator<Item = Outcome>) -> BTreeMap<Outcome, usize> {
+    let mut counts = BTreeMap::new();
+    for outcome in outcomes {
+        *counts.entry(outcome).or_default() += 1;
+    }
+    counts
+}
+
+/// `1 failed, 30 ok`.
+pub fn tally(outcomes: impl Iterator<Item = Outcome>) -> String {
+    describe_counts(&counted(outcomes))
+}
+
+pub(super) fn describe_counts(counts: &BTreeMap<Outcome, usize>) -> String {
     counts
         .iter()
         .map(|(outcome, count)| format!("{} {outcome}", text::thousands(*count)))

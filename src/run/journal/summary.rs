@@ -119,7 +119,7 @@ impl RunSummary {
     }
 
     pub fn tally(&self) -> String {
-        super::record::tally(&self.counts)
+        super::record::describe_counts(&self.counts)
     }
 }
 

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::event::{Header, JournalEntry, JournalEvent, OutputPart};
 use super::follower::whole_line;
+use super::output::PLAN_LOG;
 use super::{ChainHead, Journal, OUTPUT, PRUNED, RunId, Sharing, has_writer, open_regular};
 use crate::problem::{Result, ResultExt};
 
@@ -174,7 +175,8 @@ impl Journal {
     }
 
     fn verify_outputs(&self, run: &mut Verification, events: &Events, is_live: bool) {
-        for (node, name) in events.names.iter().enumerate() {
+        let plan = events.is_evaluated.then_some((PLAN_LOG, "the plan"));
+        for (node, name) in events.names.iter().map(String::as_str).enumerate().chain(plan) {
             let parts = events.outputs.get(&node).map_or(&[][..], Vec::as_slice);
             let may_go_on = is_live || events.in_step.contains(&node);
             match self.verify_output(run.id, node, parts, may_go_on) {
@@ -228,6 +230,7 @@ impl Journal {
 struct Events {
     is_chained: bool,
     is_finished: bool,
+    is_evaluated: bool,
     /// Of the whole lines.
     length: u64,
     names: Vec<String>,
@@ -254,6 +257,8 @@ impl Events {
                 if header.version > 1 && !events.is_chained {
                     run.find(Integrity::Changed, "its hashes were taken out");
                 }
+                events.is_evaluated = header.evaluated.is_some();
+                events.in_step.extend(events.is_evaluated.then_some(PLAN_LOG));
                 events.names = header.targets.into_iter().map(|target| target.name).collect();
             } else if let Ok(JournalEntry { event, .. }) = serde_json::from_slice(&line) {
                 is_resumed |= matches!(event, JournalEvent::Resumed { .. });
@@ -285,6 +290,7 @@ impl Events {
         self.is_finished = matches!(event, JournalEvent::Finished);
         match event {
             JournalEvent::StepStarted { node, .. } => _ = self.in_step.insert(node),
+            JournalEvent::NodeJoined(target) if !self.names.contains(&target.name) => self.names.push(target.name),
             JournalEvent::Output { node, part } => {
                 self.in_step.remove(&node);
                 self.outputs.entry(node).or_default().push(part);

@@ -157,6 +157,7 @@ pub fn job(names: &str, adjust: impl FnOnce(&mut Rollout)) -> Job {
         query: None,
         request: None,
         causes: None,
+        evaluated: None,
     }
 }
 

@@ -235,7 +235,7 @@ impl Shipment {
     }
 }
 
-fn check_main_manifest(dir: &Path, checkout: &Checkout) -> Result<()> {
+pub(super) fn check_main_manifest(dir: &Path, checkout: &Checkout) -> Result<()> {
     let manifest = checkout.manifest.path();
     if checkout.manifest.is_outside() || manifest.starts_with('$') {
         return Err(Problem::usage(format!(

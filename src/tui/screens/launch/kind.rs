@@ -11,13 +11,14 @@ use crate::bolt::task::Task;
 use crate::config::actions::Presets;
 use crate::config::resolve_path;
 use crate::jobs::JobRequest;
-use crate::jobs::puppet::{Noop, PuppetRun};
+use crate::jobs::puppet::{CompiledIn, Manifest, Noop, PuppetRun};
 use crate::launch::local_paths;
 use crate::model::value_text;
 use crate::problem::{Problem, Result};
 use crate::session::Session;
 use crate::tui::widgets::{Form, RowId, TextField, TextInput};
 
+const APPLY_MANIFEST: &str = "apply a manifest";
 const LOCAL_PATH_HELP: &str = "A path on this machine, or MODULE/FILE.";
 
 /// The kinds that need no module.
@@ -27,6 +28,7 @@ pub const FIXED: &[FixedKind] = &[
     FixedKind { name: "puppet enable", help: "Let Puppet run again", rows: enable },
     FixedKind { name: "puppet status", help: "Ask whether Puppet is disabled, running and scheduled", rows: status },
     FixedKind { name: "apply", help: "Ship a control repository and apply it", rows: apply },
+    FixedKind { name: APPLY_MANIFEST, help: "Compile Puppet code here, and apply it", rows: apply_manifest },
     FixedKind { name: "script run", help: "Copy a local script to the nodes and run it", rows: script },
     FixedKind { name: "file upload", help: "Copy a local file or folder to the nodes", rows: upload },
     FixedKind { name: "file download", help: "Copy a file or folder from the nodes", rows: download },
@@ -91,7 +93,9 @@ impl JobKind {
                 Ok(Self::Plan(Plan::find(name, &paths.modules, &paths.working_dir)?.into()))
             }
             _ => {
-                let kind = FIXED.iter().find(|kind| job.title().starts_with(kind.name));
+                let title =
+                    if matches!(job, JobRequest::ApplyManifest { .. }) { APPLY_MANIFEST.into() } else { job.title() };
+                let kind = FIXED.iter().rfind(|kind| title.starts_with(kind.name));
                 kind.map(Self::Fixed).ok_or_else(|| Problem::usage("this kind of job has no form"))
             }
         }
@@ -166,13 +170,43 @@ fn puppet_run(form: &mut Form, session: &Session, earlier: Option<&JobRequest>) 
 }
 
 fn apply(form: &mut Form, session: &Session, earlier: Option<&JobRequest>) -> ReadRequest {
-    let (folder, start) = match earlier {
-        Some(JobRequest::Apply { repo, run }) => (repo.clone(), run.clone()),
-        _ => (session.control_repo().unwrap_or_default(), PuppetRun::default()),
+    let (folder, start, compiled) = match earlier {
+        Some(JobRequest::Apply { repo, run, compiled }) => (repo.clone(), run.clone(), compiled.clone()),
+        _ => (session.control_repo().unwrap_or_default(), PuppetRun::default(), CompiledIn::Node),
     };
     let help = "A folder on this machine. Its history and private keys stay here.";
     let (repo, run) = puppet_rows(form, &start, "repository", TextField::new(folder.display().to_string()), help);
-    Box::new(move || Ok(JobRequest::Apply { repo: local_path(&repo)?, run: run() }))
+    let is_here = form.switch(
+        "compile here",
+        !compiled.is_node(),
+        "Send each node only its catalog. It needs Puppet on this machine.",
+    );
+    let class = form.text("class", empty("all that the node has"), "Apply only this class, compiled on this machine.");
+    if let CompiledIn::Here { class: Some(name) } = compiled {
+        class.set(name);
+    }
+    Box::new(move || {
+        let class = class.filled();
+        let compiled = if is_here.is_on() || class.is_some() { CompiledIn::Here { class } } else { CompiledIn::Node };
+        Ok(JobRequest::Apply { repo: local_path(&repo)?, run: run(), compiled })
+    })
+}
+
+fn apply_manifest(form: &mut Form, _: &Session, earlier: Option<&JobRequest>) -> ReadRequest {
+    let (text, start) = match earlier {
+        Some(JobRequest::ApplyManifest { manifest: Manifest::File(path), run }) => {
+            (path.display().to_string(), run.clone())
+        }
+        Some(JobRequest::ApplyManifest { manifest: Manifest::Code(code), run }) => (code.clone(), run.clone()),
+        _ => Default::default(),
+    };
+    let help = "A .pp file on this machine, or Puppet code such as `include ntp`.";
+    let (input, run) = puppet_rows(form, &start, "manifest", TextField::new(text), help);
+    Box::new(move || {
+        let text = input.required()?;
+        let manifest = if text.ends_with(".pp") { Manifest::File(local_path(&input)?) } else { Manifest::Code(text) };
+        Ok(JobRequest::ApplyManifest { manifest, run: run() })
+    })
 }
 
 /// The rows of any Puppet run, around the one that says where its code is.

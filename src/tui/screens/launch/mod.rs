@@ -102,7 +102,7 @@ pub fn destinations(shared: &SharedState) -> Vec<Destination> {
         let help = kind.help().to_owned();
         on_selected_nodes(&name, &help, move |draft| JobForm::new(kind.clone(), draft).boxed())
     });
-    let others = on_selected_nodes("tasks and plans", "Run a Bolt task or a YAML plan", choose);
+    let others = on_selected_nodes("tasks and plans", "Run a Bolt task or plan", choose);
     let actions =
         shared.session.settings().actions.iter().map(|(name, action)| action_destination(name, action, shared));
     fixed.chain([others]).chain(actions).collect()

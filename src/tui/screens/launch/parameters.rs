@@ -69,12 +69,12 @@ impl ParameterInput {
     fn add(form: &mut Form, parameter: &Parameter, preset: Option<&String>) -> Self {
         let help = format!("{}\n{}", parameter.summary(), parameter.description);
         let default = parameter.shown_default().map(|default| value_text(&default).into_owned());
-        let start = preset.or(default.as_ref()).cloned();
+        let start = preset.or(default.as_ref().filter(|_| parameter.default.is_some())).cloned();
         if let Some(choices) = parameter.choices()
             && !parameter.sensitive
             && start.as_ref().is_none_or(|start| choices.contains(start))
         {
-            let unset = default.is_none().then(|| ("(not set)".to_owned(), None));
+            let unset = parameter.default.is_none().then(|| ("(not set)".to_owned(), None));
             let options = unset.into_iter().chain(choices.into_iter().map(|choice| (choice.clone(), Some(choice))));
             return Self::Choice(form.choice(&parameter.name, options, &start, &help));
         }

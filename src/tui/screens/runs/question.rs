@@ -1,4 +1,4 @@
-//! A running job's questions: a password or passphrase, or whether to trust unknown host keys.
+//! A running job's questions: a secret, whether to trust unknown host keys, and those of a plan.
 
 use ratatui::layout::Rect;
 
@@ -23,6 +23,12 @@ pub fn dialog(question: Question) -> BoxedScreen {
         Question::Secret(text, _) => {
             ("A secret is needed".into(), Rich::lines(text, Tone::Text), TextField::default().secret())
         }
+        Question::Line(text, _) => ("The plan asks".into(), Rich::lines(text, Tone::Text), TextField::default()),
+        Question::Consent(text, _) => (
+            "Confirm more nodes".into(),
+            Rich::lines(text, Tone::Text),
+            TextField::default().placeholder("type yes to go ahead; cancelling halts the run"),
+        ),
         // A whole word, since this can appear while its reader is typing something else.
         Question::Trust(keys, _) => (
             text::count_of(keys.len(), "unknown host key"),
@@ -66,9 +72,14 @@ impl Screen for QuestionDialog {
         }
         let is_yes = self.field.value().trim().eq_ignore_ascii_case("yes") && !self.field.was_pasted_into();
         // The run may have stopped waiting for the answer.
-        match self.question.take_if(|question| is_yes || matches!(question, Question::Secret(..))) {
+        match self.question.take_if(|question| is_yes || matches!(question, Question::Secret(..) | Question::Line(..)))
+        {
             Some(Question::Secret(_, answer)) => _ = answer.send(Secret::new(self.field.value())),
-            Some(Question::Trust(_, answer)) => _ = answer.send(()),
+            Some(Question::Line(_, answer)) => _ = answer.send(self.field.value().into()),
+            Some(Question::Trust(_, answer) | Question::Consent(_, answer)) => _ = answer.send(()),
+            None if matches!(self.question, Some(Question::Consent(..))) => {
+                return cx.say("Type yes to go ahead, or cancel to halt the run");
+            }
             None => return cx.say("Type yes to trust these keys, or cancel to refuse them"),
         }
         cx.close();

@@ -308,6 +308,7 @@ impl Fields {
             sample: self.sample.parsed(fact)?,
             reason: self.reason.filled(),
             expected_count: None,
+            allowed_targets: Vec::new(),
             defaults: if self.shows_defaults { Defaults::Shown } else { Defaults::Careful },
         })
     }

@@ -7,6 +7,7 @@ use super::feed::{ALL_NODES, FeedRequest, FeedUpdate};
 use super::pane::PaneView;
 use super::{LiveRun, RunLayout, roster};
 use crate::run::StopLevel;
+use crate::run::journal::output::PLAN_LOG;
 use crate::run::journal::{BatchWait, RunRecord, RunState};
 use crate::source::queries::tally;
 use crate::text;
@@ -18,6 +19,8 @@ const GUTTER: Margin = Margin::new(1, 0);
 /// The least room in which a pane of the grid is worth reading.
 const SMALLEST_PANE: (u16, u16) = (38, 8);
 const MOST_PANES_EACH_WAY: u16 = 4;
+/// Of a plan's steps, above the nodes.
+const MOST_STEP_ROWS: u16 = 10;
 
 impl LiveRun {
     pub(super) fn draw_view(&mut self, mut area: Rect, view: &FeedUpdate, canvas: &mut Canvas) {
@@ -31,7 +34,17 @@ impl LiveRun {
         self.draw_search(take_last_rows(&mut area, self.search.is_shown().into()).inner(GUTTER), view, canvas);
         self.pane_areas.clear();
         let layout = self.layout(view);
-        let nodes = match layout {
+        let has_steps = view.record.is_evaluated() && !self.is_zoomed && layout != RunLayout::Merged;
+        if has_steps {
+            let height = if layout == RunLayout::Steps { area.height } else { (area.height / 3).min(MOST_STEP_ROWS) };
+            let pane = take_rows(&mut area, height);
+            let title = format!("the plan: {} so far", text::count_of(view.record.header.steps.len(), "step"));
+            let title = if view.record.is_live() { &title } else { title.trim_end_matches(" so far") };
+            let inside = canvas.rule(pane, &Rich::new(title, Tone::Dim)).inner(GUTTER);
+            self.draw_text(pane, inside, view, PLAN_LOG, canvas);
+        }
+        let mut nodes = match layout {
+            RunLayout::Steps => Vec::new(),
             RunLayout::Changes => self.draw_changes(area, view, canvas),
             RunLayout::Merged => {
                 let inside = canvas.rule(area, &Rich::new("all output", Tone::Dim));
@@ -48,6 +61,7 @@ impl LiveRun {
                 self.draw_panes(rest, layout, view, canvas)
             }
         };
+        nodes.extend(has_steps.then_some(PLAN_LOG));
         let wants = FeedRequest {
             panes: nodes,
             focus: self.focus(view).filter(|_| !matches!(layout, RunLayout::Lines | RunLayout::Changes)),
@@ -146,7 +160,7 @@ impl LiveRun {
                 _ => return,
             };
             let edge = Rect {
-                y: if self.is_zoomed || node == ALL_NODES { area.y } else { area.bottom().saturating_sub(1) },
+                y: if self.is_zoomed || node >= PLAN_LOG { area.y } else { area.bottom().saturating_sub(1) },
                 ..area
             };
             canvas.line_right(edge.inner(Margin::new(2, 0)), &Rich::new(place, Tone::Accent));
@@ -255,6 +269,7 @@ fn notice(record: &RunRecord, is_ours: bool, canvas: &Canvas) -> Option<Rich> {
             (format!("STOPPING: {}{next}", stage.effect()), Tone::Warning)
         }
         (_, Some(why), _) => (format!("HALTED: {why}"), Tone::Failed),
+        _ if let Some(Err(failure)) = &record.plan_end => (format!("THE PLAN FAILED: {failure}"), Tone::Failed),
         (Some((_, why)), ..) if record.state() == RunState::Stopped => (format!("STOPPED: {why}"), Tone::Warning),
         (.., Some(BatchWait::Gate)) => {
             (format!("WAITING at the gate{}", hint(Action::Continue, "starts the next batch")), Tone::Warning)

@@ -12,7 +12,7 @@ use super::merged::MergedOutput;
 use crate::problem::{Result, ResultExt};
 use crate::run::changes::{ChangeGroup, ChangeGrouper};
 use crate::run::groups::{self, Grouper, Likeness, Matcher};
-use crate::run::journal::output::{Frame, OutputReader};
+use crate::run::journal::output::{Frame, OutputReader, PLAN_LOG};
 use crate::run::journal::{Follower, Journal, RunId, RunRecord};
 use crate::run::scrollback::{Colour, OutputLine, Pen, Scrollback};
 use crate::run::{Outcome, results};
@@ -170,6 +170,8 @@ impl Feed {
         // Events are read before output, so a node that has ended has all its output on disk.
         let has_events = self.follower.poll()? || is_first || regroups;
         if has_events {
+            // A plan has taken on more nodes.
+            self.merged.take_if(|_| self.view.record.nodes.len() != self.follower.record().nodes.len());
             self.view.record = Arc::new(self.follower.record().clone());
             self.view.groups = Arc::new(self.grouper.groups(&self.journal, &self.view.record));
             if self.view.record.only_applies() || self.view.record.only_asks() {
@@ -216,7 +218,7 @@ impl Feed {
     fn search(&mut self) -> bool {
         let record = &self.view.record;
         let text = &self.wants.search;
-        if self.search.as_ref().is_none_or(|hunt| hunt.text != *text) {
+        if self.search.as_ref().is_none_or(|hunt| hunt.text != *text || hunt.counts.len() != record.nodes.len()) {
             self.search = SearchBox::pattern(text).map(|pattern| Hunt {
                 text: text.clone(),
                 pattern,
@@ -236,8 +238,13 @@ impl Feed {
     }
 
     fn read_panes(&mut self) -> bool {
-        let wanted: Vec<usize> =
-            self.wants.panes.iter().copied().filter(|&node| node < self.view.record.nodes.len()).collect();
+        let wanted: Vec<usize> = self
+            .wants
+            .panes
+            .iter()
+            .copied()
+            .filter(|&node| node < self.view.record.nodes.len() || node == PLAN_LOG)
+            .collect();
         self.panes.retain(|node, _| wanted.contains(node));
         self.view.panes.retain(|node, _| wanted.contains(node) || *node == ALL_NODES);
         let mut has_changed = false;
@@ -253,8 +260,9 @@ impl Feed {
     /// `None` if nothing has changed.
     fn read_pane(&mut self, node: usize) -> Option<PaneText> {
         let id = self.view.record.id;
-        let ending = self.view.record.nodes[node].ending.clone();
-        let has_output = ending.is_some() && self.view.record.nodes[node].started.is_some();
+        let state = self.view.record.nodes.get(node);
+        let ending = state.and_then(|state| state.ending.clone());
+        let has_output = ending.is_some() && state.is_some_and(|state| state.started.is_some());
         let majority =
             self.view.groups.first().filter(|nodes| self.wants.diffs && has_output && !nodes.contains(&node));
         let majority = majority.map(|nodes| nodes[0]);
@@ -266,11 +274,17 @@ impl Feed {
         });
         let read = source.reader.read_some(READ_SLICE, |kind, bytes| source.scrollback.feed(kind, bytes));
         self.is_behind |= read.as_ref().is_ok_and(|size| *size >= READ_SLICE);
-        let made_from = Some((ending.is_some(), majority, self.wants.search.clone()));
+        let has_ended = if node == PLAN_LOG { !self.view.record.is_live() } else { ending.is_some() };
+        let made_from = Some((has_ended, majority, self.wants.search.clone()));
         if std::mem::replace(&mut source.made_from, made_from) == source.made_from && !matches!(read, Ok(1..)) {
             return None;
         }
         let mut text = match (read, majority) {
+            (Err(problem), _) if node == PLAN_LOG => {
+                let steps = self.view.record.header.steps.iter().zip(1..);
+                let steps = steps.map(|(step, number)| note(format!("step {number}: {} {}", step.action, step.object)));
+                PaneText { lines: steps.chain([note(problem.cause)]).collect(), ..PaneText::default() }
+            }
             (Err(problem), _) => PaneText { lines: vec![note(problem.cause)], ..PaneText::default() },
             (_, Some(majority)) => PaneText {
                 lines: diff(groups::diff(&self.journal, &self.view.record, majority, node, self.wants.likeness)),
@@ -283,6 +297,12 @@ impl Feed {
                 ..PaneText::default()
             },
         };
+        if node == PLAN_LOG && self.view.record.plan_end == Some(Ok(())) {
+            let result = results::plan_result(&self.journal, &self.view.record).filter(|result| !result.is_null());
+            text.lines.extend(
+                result.map(|result| note(format!("returned {}", crate::text::fit(&result.to_string(), 4_000)))),
+            );
+        }
         self.find_hits(&mut text);
         if ending.as_ref().is_some_and(|ending| ending.outcome != Outcome::Ok || text.lines.is_empty()) {
             text.lines.push(note(results::describe(ending.as_deref())));

@@ -27,6 +27,7 @@ use crate::model::Table;
 use crate::problem::Result;
 use crate::run::groups::Likeness;
 use crate::run::journal::RunId;
+use crate::run::journal::output::PLAN_LOG;
 use crate::run::{Run, audit};
 use crate::tui::widgets::SearchBox;
 use crate::tui::{Action, Canvas, Cx, Input, Load, Loadable, Offer, Rich, Screen};
@@ -56,6 +57,8 @@ pub struct LiveRun {
 enum RunLayout {
     /// Only for a Puppet run, and for `puppet status`.
     Changes,
+    /// Only for a plan that chooses its steps as it runs.
+    Steps,
     Grid,
     One,
     Lines,
@@ -116,6 +119,9 @@ impl LiveRun {
 
     /// A Puppet run shows its output only until the first node's changes are known.
     fn layout(&self, view: &FeedUpdate) -> RunLayout {
+        if view.record.nodes.is_empty() {
+            return RunLayout::Steps;
+        }
         let usual = if view.changes.is_empty() { RunLayout::Grid } else { RunLayout::Changes };
         if self.is_zoomed { RunLayout::One } else { self.layout.unwrap_or(usual) }
     }
@@ -123,7 +129,8 @@ impl LiveRun {
     /// With its name for the footer.
     fn next_layout(&self, view: &FeedUpdate) -> (RunLayout, &'static str) {
         match self.layout(view) {
-            RunLayout::Changes => (RunLayout::Grid, "output"),
+            RunLayout::Changes | RunLayout::Steps => (RunLayout::Grid, "output"),
+            RunLayout::Merged if view.record.is_evaluated() => (RunLayout::Steps, "steps"),
             RunLayout::Grid => (RunLayout::One, "layout"),
             RunLayout::One => (RunLayout::Lines, "layout"),
             RunLayout::Lines => (RunLayout::Merged, "layout"),
@@ -134,7 +141,11 @@ impl LiveRun {
 
     /// The pane that scrolls.
     fn focus(&self, view: &FeedUpdate) -> Option<usize> {
-        if self.layout(view) == RunLayout::Merged { Some(ALL_NODES) } else { self.roster.selected() }
+        match self.layout(view) {
+            RunLayout::Merged => Some(ALL_NODES),
+            RunLayout::Steps => Some(PLAN_LOG),
+            _ => self.roster.selected(),
+        }
     }
 
     fn reading_of(&self, node: usize) -> Option<Reading> {
@@ -259,7 +270,9 @@ impl Screen for LiveRun {
             Action::Follow => self.scroll(Action::Bottom, &view),
             Action::Left => self.roster.step(Direction::Previous),
             Action::Right => self.roster.step(Direction::Next),
-            _ if action.is_movement() && (self.is_zoomed || layout == RunLayout::Merged) => self.scroll(action, &view),
+            _ if action.is_movement() && (self.is_zoomed || matches!(layout, RunLayout::Merged | RunLayout::Steps)) => {
+                self.scroll(action, &view)
+            }
             _ if self.roster.act(action) => {}
             Action::Mark => self.roster.mark_row(&view),
             Action::MarkAll => self.roster.mark_all(&view),

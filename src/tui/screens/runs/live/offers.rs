@@ -91,7 +91,7 @@ impl LiveRun {
                 offers.extend([offer(Action::Retry, "retry, then the rest"), Action::Resume.into()]);
             } else {
                 offers.extend(record.can_resume().then(|| offer(Action::Resume, "resume")));
-                let has_failures = !nodes_to_retry(record, UnknownNodes::Include).is_empty();
+                let has_failures = !record.is_evaluated() && !nodes_to_retry(record, UnknownNodes::Include).is_empty();
                 offers.extend(has_failures.then(|| offer(Action::Retry, "retry failed")));
             }
         }

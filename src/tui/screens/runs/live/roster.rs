@@ -274,7 +274,11 @@ fn account(record: &RunRecord, node: usize) -> Rich {
         let Some(started) = state.started else { return Rich::new("waiting", Tone::Dim) };
         let seconds = jiff::Timestamp::now().duration_since(started).as_secs().max(0);
         let steps = record.header.steps.len();
-        let step = if steps > 1 { format!(" step {}/{steps}", state.step.saturating_add(1)) } else { String::new() };
+        let step = match state.step.saturating_add(1) {
+            number if record.is_evaluated() => format!(" step {number}"),
+            number if steps > 1 => format!(" step {number}/{steps}"),
+            _ => String::new(),
+        };
         let phase = state.phase.as_deref().unwrap_or_default();
         return Rich::new(format!("{}:{:02}{step} ", seconds / 60, seconds % 60), Tone::Text).and(phase, Tone::Dim);
     };

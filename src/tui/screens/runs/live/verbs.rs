@@ -12,7 +12,6 @@ use crate::launch::{Request, UnknownNodes, nodes_to_retry};
 use crate::pql::Scope;
 use crate::problem::ResultExt;
 use crate::run::journal::RunRecord;
-use crate::run::stretch::is_selected;
 use crate::run::{StopLevel, groups};
 use crate::text;
 use crate::tui::dialogs::Prompt;
@@ -68,10 +67,9 @@ fn selection(record: &RunRecord, nodes: &[usize]) -> Selection {
 
 /// On the marked nodes, or else on all that were selected for it.
 fn edit(record: &RunRecord, marked: &BTreeSet<usize>, cx: &mut Cx<LiveRun>) {
-    let steps = &record.header.steps;
     let is_chosen = |node: &usize| marked.is_empty() || marked.contains(node);
     let nodes: Vec<usize> =
-        (0..record.nodes.len()).filter(|&node| is_selected(steps, record.name(node))).filter(is_chosen).collect();
+        (0..record.nodes.len()).filter(|&node| record.is_selected(node)).filter(is_chosen).collect();
     match launch::again(record, selection(record, &nodes), &cx.session) {
         Ok(form) => cx.open(form),
         Err(problem) => cx.complain(problem),

@@ -1,0 +1,77 @@
+# frozen_string_literal: true
+
+module Pupdeck
+  # Lists what a plan's text names: functions, types, tasks and other plans. It follows the plans, and the functions
+  # that are written in the Puppet language.
+  class Scan
+    Model = Puppet::Pops::Model
+
+    attr_reader :mentions
+
+    def initialize(loader)
+      @loader = loader
+      @seen = {}
+      @mentions = []
+    end
+
+    def plan(name)
+      follow(Plans.closure(name).model)
+    end
+
+    private
+
+    def follow(definition)
+      return if @seen[definition.object_id]
+
+      @seen[definition.object_id] = true
+      definition._pcore_all_contents([]) do |node|
+        case node
+        when Model::CallNamedFunctionExpression then call(node, node.functor_expr, node.arguments)
+        when Model::CallMethodExpression then method_call(node)
+        when Model::ApplyExpression then mention(node, name: 'apply')
+        when Model::QualifiedReference then mention(node, name: node.cased_value)
+        end
+      end
+    end
+
+    # It may be one of an object's own methods.
+    def method_call(node)
+      name = node.functor_expr.right_expr
+      return unless name.is_a?(Model::QualifiedName) && (function(name.value) || name.value.include?('::'))
+
+      call(node, name, [node.functor_expr.left_expr, *node.arguments])
+    end
+
+    def call(node, name, arguments)
+      return unless name.is_a?(Model::QualifiedName)
+
+      found = function(name.value)
+      first = arguments.first
+      literal = first.value if first.is_a?(Model::LiteralString) || first.is_a?(Model::QualifiedName)
+      fault = found ? fault_of(name.value, literal, found) : "there is no function `#{name.value}`"
+      mention(node, name: name.value, literal: literal, code: first && source_of(first), fault: fault)
+    end
+
+    def fault_of(name, literal, function)
+      plan(literal) if name == 'run_plan' && literal
+      follow(function.class.dispatcher.dispatchers.first.model) if function.is_a?(Puppet::Functions::PuppetFunction)
+      function.message if function.is_a?(Exception)
+    rescue StandardError => e
+      e.message
+    end
+
+    def function(name)
+      @loader.load(:function, name)
+    rescue StandardError, ScriptError => e
+      e.exception("the function `#{name}` cannot be loaded: #{e.message}")
+    end
+
+    def source_of(node)
+      node.locator.extract_tree_text(node).lines.first.to_s.strip
+    end
+
+    def mention(node, fields)
+      @mentions << fields.merge(file: node.file, line: node.line)
+    end
+  end
+end
