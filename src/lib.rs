@@ -32,6 +32,8 @@ pub mod bolt;
 
 pub mod evaluator;
 
+pub mod impact;
+
 pub mod jobs;
 
 pub mod demo;

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -80,7 +81,7 @@ fn as_environment(branch: &str) -> String {
 }
 
 /// Nothing is ever overwritten, so a link in the tree cannot lead a later file out of the folder.
-fn write_tree(git: &Repository, tree: &Tree, folder: &Path, depth: usize) -> Result<()> {
+pub fn write_tree(git: &Repository, tree: &Tree, folder: &Path, depth: usize) -> Result<()> {
     for entry in tree {
         let name = entry.name_bytes();
         if depth > DEEPEST_FOLDER || name.contains(&b'/') || name == b".." {
@@ -99,8 +100,9 @@ fn write_tree(git: &Repository, tree: &Tree, folder: &Path, depth: usize) -> Res
             mode if mode == i32::from(FileMode::Link) => {
                 std::os::unix::fs::symlink(OsStr::from_bytes(blob()?.content()), &path).or_failed(&doing)?;
             }
-            _ => {
-                let mut file = std::fs::File::create_new(&path).or_failed(&doing)?;
+            mode => {
+                let permissions = if mode == i32::from(FileMode::BlobExecutable) { 0o755 } else { 0o644 };
+                let mut file = std::fs::File::options().write(true).create_new(true).mode(permissions).open(&path).or_failed(&doing)?;
                 std::io::Write::write_all(&mut file, blob()?.content()).or_failed(&doing)?;
             }
         }

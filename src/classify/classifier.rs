@@ -105,6 +105,16 @@ impl Classifier {
         Ok(resolver.keys()?.into_iter().map(look_up).collect())
     }
 
+    /// The data files in the node's hierarchy, outside modules. `None` if it may have others.
+    pub fn data_files_of(&self, subject: &NodeToClassify) -> Result<Option<Vec<Arc<str>>>> {
+        let repo = self.repo_for(subject)?;
+        let variables = self.variables(&repo, subject)?;
+        let resolver = Resolver::new(&repo, &variables);
+        // No file has this key, so every level is consulted.
+        let is_certain = resolver.lookup("pupdeck_no_such_key", None, None)?.remarks.unknown.is_empty();
+        is_certain.then(|| resolver.files([])).transpose()
+    }
+
     /// The checkout, or the branch of the node's environment.
     pub fn repo_for(&self, NodeToClassify { node, verdict }: &NodeToClassify) -> Result<Arc<ControlRepo>> {
         match self.branches.as_ref().zip(verdict.environment.as_deref().or(node.environment.as_str())) {

@@ -26,10 +26,11 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-pub use self::branches::Branches;
+pub use self::branches::{Branches, write_tree};
 pub use self::classifier::{Classifier, NodeToClassify};
 pub use self::code_files::{CodeFiles, code_digest};
 pub use self::external::{EncResult, EncResults, ExternalClassifier};
+pub use self::hiera::secrets::hide as hide_secrets;
 pub use self::hiera::{Backend, Hierarchy, Level, LevelResult, LookupAnswer, LookupStep, Merge};
 pub use self::intent::{Classification, Inclusion, IntendedClass, normal_name};
 pub use self::repo::ControlRepo;

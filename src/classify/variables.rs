@@ -84,7 +84,7 @@ impl NodeFacts {
     }
 
     /// Old agents and imported archives store no trusted data, but Puppet always derives this much from the name.
-    fn trusted(&self) -> Cow<'_, Value> {
+    pub fn trusted(&self) -> Cow<'_, Value> {
         if self.trusted.get("certname").is_some() {
             return Cow::Borrowed(&self.trusted);
         }

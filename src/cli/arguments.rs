@@ -15,7 +15,7 @@ use super::output::FormatFlag;
 use super::selectors::SelectorFlags;
 use super::session_flags::SessionFlags;
 use super::{
-    check, classes, doctor, failures, incident, inventory, jobs, lists, lookup, node, nodes, query, runs, scope,
+    check, classes, doctor, failures, impact, incident, inventory, jobs, lists, lookup, node, nodes, query, runs, scope,
     snapshot, terraform, usage_hints,
 };
 
@@ -60,6 +60,8 @@ pub enum Command {
     Lookup(lookup::LookupArgs),
     /// Compare the classes that nodes should have with those applied
     Classes(classes::ClassesArgs),
+    /// Show what a change to the control repository will do to each node
+    Impact(impact::ImpactArgs),
     /// Compare Terraform state with the fleet
     Terraform(terraform::TerraformArgs),
     /// Show the settings in use and test PuppetDB and SSH

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 
 use super::output::{self, Format};
 use super::{Exit, Invocation, layout, unmatched};
+use crate::impact::Suspects;
 use crate::model::Table;
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 use crate::text;
 use crate::triage::{self, Cause};
 use crate::views::display::Clock;
@@ -21,7 +22,13 @@ pub struct FailuresArgs {
     /// Also find what each cause's nodes have in common, which takes longer
     #[arg(long)]
     in_common: bool,
+    /// Print every commit that may be behind each cause, with its diff
+    #[arg(long)]
+    commits: bool,
 }
+
+/// Each costs a query, and a walk through the repository's history.
+const MOST_CAUSES_WITH_COMMITS: usize = 20;
 
 pub async fn run(args: FailuresArgs, call: &Invocation) -> Result<Exit> {
     let fleet = call.session.fleet(call.session.source().await?, call.scope().await?);
@@ -36,16 +43,41 @@ pub async fn run(args: FailuresArgs, call: &Invocation) -> Result<Exit> {
     for cause in &mut causes {
         cause.cure = cures.remove(&cause.shape);
     }
+    let history = call.session.history().await;
+    let mut suspects = Vec::new();
+    if let Ok(history) = &history
+        && call.format != Format::Names
+    {
+        let of_cause = |cause| history.suspects_of(&fleet, cause);
+        suspects = futures::future::join_all(causes.iter().take(MOST_CAUSES_WITH_COMMITS).map(of_cause)).await;
+    }
     let now = fleet.source.now();
     match (call.format, layout::terminal_width()) {
-        (Format::Json | Format::Csv, _) => output::print_table(&list.export(&Vec::from_iter(&causes)), call.format)?,
+        (Format::Json, _) => {
+            let mut table = list.export(&Vec::from_iter(&causes));
+            table.columns.push("commits".into());
+            for (index, row) in table.rows.iter_mut().enumerate() {
+                row.push(json!(suspects.get(index).and_then(|found| found.as_ref().ok())));
+            }
+            output::print_table(&table, call.format)?;
+        }
+        (Format::Csv, _) => output::print_table(&list.export(&Vec::from_iter(&causes)), call.format)?,
         (Format::Names, _) => {
             let names: BTreeSet<&str> = causes.iter().flat_map(Cause::names).collect();
             output::print_names(names)?;
         }
         (Format::Table, _) if causes.is_empty() => output::note(list.when_empty()),
-        (Format::Table, Some(width)) => output::print(|out| write_blocks(&causes, &clock, width, out))?,
+        (Format::Table, _) if args.commits => output::print_text(&with_commits(&causes, &suspects))?,
+        (Format::Table, Some(width)) => output::print(|out| write_blocks(&causes, &suspects, &clock, width, out))?,
         (Format::Table, None) => output::print_table(&one_line_each(&causes, now, list), call.format)?,
+    }
+    let is_for_people = call.format == Format::Table && (args.commits || layout::terminal_width().is_some());
+    let faults = history.as_ref().err().into_iter().chain(suspects.iter().filter_map(|found| found.as_ref().err()));
+    if let Some(Problem { cause, next_step: Some(step), .. }) = faults.into_iter().find(|problem| problem.next_step.is_some())
+        && is_for_people
+        && !causes.is_empty()
+    {
+        output::remark(&format!("\nThe commits behind a failure are not known: {cause}. {step}"));
     }
     if let Some(caveat) = caveat {
         output::note(caveat);
@@ -79,8 +111,22 @@ fn one_line_each(causes: &[Cause], now: Timestamp, list: CauseList) -> Table {
     Table::new(&columns, causes.iter().map(row))
 }
 
+fn with_commits(causes: &[Cause], suspects: &[Result<Suspects>]) -> String {
+    let mut lines = Vec::new();
+    for (index, cause) in causes.iter().enumerate() {
+        lines.push(format!("{}: {}", text::count_of(cause.nodes.len(), "node"), cause.text));
+        match suspects.get(index) {
+            Some(Ok(found)) => lines.extend(found.lines().into_iter().map(|line| format!("  {line}"))),
+            Some(Err(problem)) => lines.push(format!("  commits are not known: {}", problem.cause)),
+            None => {}
+        }
+        lines.push(String::new());
+    }
+    lines.join("\n").trim_end().into()
+}
+
 /// A message and a manifest's path are each about as wide as a terminal, so they cannot share a row.
-fn write_blocks(causes: &[Cause], clock: &Clock, width: usize, out: &mut dyn Write) -> io::Result<()> {
+fn write_blocks(causes: &[Cause], suspects: &[Result<Suspects>], clock: &Clock, width: usize, out: &mut dyn Write) -> io::Result<()> {
     for (index, cause) in causes.iter().enumerate() {
         let gap = if index == 0 { "" } else { "\n" };
         let since = cause.since.map(|since| format!(", since {}", clock.age(since))).unwrap_or_default();
@@ -92,6 +138,7 @@ fn write_blocks(causes: &[Cause], clock: &Clock, width: usize, out: &mut dyn Wri
             ("flags", flags(cause)),
             ("in common", cause.in_common_summary().unwrap_or_default()),
             ("cure", cause.cure.as_ref().map(|cure| describe_cure(cure, clock)).unwrap_or_default()),
+            ("commits", suspects.get(index).into_iter().flatten().map(Suspects::outline).collect()),
             ("nodes", text::fold_names(cause.names()).join(", ")),
         ];
         for (name, value) in details.iter().filter(|(_, value)| !value.is_empty()) {

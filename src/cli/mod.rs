@@ -12,6 +12,7 @@ mod confined;
 pub mod console;
 mod doctor;
 mod failures;
+mod impact;
 mod incident;
 mod inventory;
 mod jobs;
@@ -149,10 +150,11 @@ async fn dispatch(CommandLine { command, node, shared }: CommandLine) -> Result<
     });
     let format_flag = shared.format.unwrap_or_default();
     let is_check = matches!(command, Some(Command::Check(_)));
+    let is_markdown = matches!(command, Some(Command::Impact(_))) && format_flag == FormatFlag::Markdown;
     // Made on demand: the manual and completions must not depend on anyone's settings.
     let call = || {
         let selectors = Selectors::from(shared.selectors);
-        let format = if is_check { Format::Table } else { format_flag.try_into()? };
+        let format = if is_check || is_markdown { Format::Table } else { format_flag.try_into()? };
         selectors.query.iter().flat_map(|text| pql::advise_scope(text)).for_each(output::advise);
         let session = Session::open(shared.session.try_into()?)?;
         session.ask_with(Arc::new(launch::Keyboard::default()));
@@ -179,6 +181,7 @@ async fn dispatch(CommandLine { command, node, shared }: CommandLine) -> Result<
         Command::Snapshot(args) => interruptible(snapshot::run(args, &call()?)).await,
         Command::Lookup(args) => interruptible(lookup::run(args, &call()?)).await,
         Command::Classes(args) => interruptible(classes::run(args, &call()?)).await,
+        Command::Impact(args) => interruptible(impact::run(args, &call()?, is_markdown)).await,
         Command::Terraform(args) => interruptible(terraform::run(args, &call()?)).await,
         Command::Doctor(args) => interruptible(doctor::run(args, &call()?)).await,
 

@@ -29,13 +29,22 @@ pub async fn run(args: NodeArgs, call: &Invocation) -> Result<Exit> {
     if !summary.errors.is_empty() {
         summary.share(shared_errors(&fleet, &certname).await?);
     }
+    let suspects = match (summary.errors.first(), call.session.history().await) {
+        (Some(error), Ok(history)) => history.suspects(&fleet, &certname, error.file.clone(), None).await.ok(),
+        _ => None,
+    };
     match call.format {
-        Format::Json => output::print_json(&as_json(&summary))?,
+        Format::Json => {
+            let mut object = as_json(&summary);
+            object["commits"] = json!(suspects);
+            output::print_json(&object)?;
+        }
         Format::Csv => output::print_table(&Table::from_objects(vec![as_json(&summary)]), call.format)?,
         Format::Table | Format::Names => output::print(|out| {
             writeln!(out, "{}", text::safe_line(&certname))?;
             let width = layout::terminal_width().unwrap_or(layout::WIDEST_DETAIL);
-            let lines = summary.lines(usize::MAX, &output::clock(&*fleet.source));
+            let mut lines = summary.lines(usize::MAX, &output::clock(&*fleet.source));
+            lines.extend(suspects.map(|found| format!("commits: {}", found.outline()).into()));
             lines.iter().try_for_each(|line| layout::write_indented(&text::safe_line(&line.plain()), width, out))
         })?,
     }

@@ -21,7 +21,7 @@ pub enum Format {
     Names,
 }
 
-/// What `--format` takes: a [`Format`], or the one that only `check` has.
+/// What `--format` takes: a [`Format`], or one that only `check` or `impact` has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum FormatFlag {
     #[default]
@@ -31,6 +31,7 @@ pub enum FormatFlag {
     Csv,
     Names,
     Prometheus,
+    Markdown,
 }
 
 impl TryFrom<FormatFlag> for Format {
@@ -42,6 +43,9 @@ impl TryFrom<FormatFlag> for Format {
             FormatFlag::Json => Self::Json,
             FormatFlag::Csv => Self::Csv,
             FormatFlag::Names => Self::Names,
+            FormatFlag::Markdown => {
+                return Err(Problem::usage("only `impact` prints --format markdown").next("Use table, json, csv or names."));
+            }
             FormatFlag::Prometheus => {
                 return Err(
                     Problem::usage("only `check` prints --format prometheus").next("Use table, json, csv or names.")

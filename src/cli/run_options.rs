@@ -22,12 +22,6 @@ pub struct RunOptions {
     pub run_flags: RunFlags,
 }
 
-impl RunOptions {
-    pub async fn selection(&self, call: &Invocation) -> Result<Selection> {
-        self.targets.selection(call).await?.ok_or_else(Selection::none_given)
-    }
-}
-
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(skip)]
 pub struct TargetFlags {

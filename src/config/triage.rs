@@ -10,6 +10,20 @@ pub struct TriageSettings {
     pub ignore_errors: ErrorPatterns,
     /// The package that carries the site's Puppet code, which the rollout view offers first.
     pub code_package: Option<String>,
+    /// Finds the commit or tag in a code version, where the usual forms do not.
+    pub commit_pattern: Option<CommitPattern>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct CommitPattern(pub regex::Regex);
+
+impl TryFrom<String> for CommitPattern {
+    type Error = regex::Error;
+
+    fn try_from(pattern: String) -> Result<Self, Self::Error> {
+        regex::Regex::new(&pattern).map(Self)
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -22,7 +22,7 @@ pub struct NodeInput {
     #[serde(skip)]
     pub environment: String,
     pub facts: Value,
-    trusted: Option<Map<String, Value>>,
+    pub trusted: Value,
     /// Puppet's `strict`, as the node's own version has it by default.
     strict: Option<&'static str>,
     /// This and `parameters` come from an external classifier.
@@ -37,17 +37,22 @@ impl NodeInput {
         for (class, _) in verdict.classes {
             classes.entry(class).or_insert(json!({}));
         }
-        let mut trusted = node.trusted.as_object().cloned().unwrap_or_default();
+        let mut trusted = node.trusted().as_object().cloned().unwrap_or_default();
         trusted.retain(|_, value| !value.is_null());
         Self {
             environment,
             strict: node.is_strict().map(|is_strict| if is_strict { "error" } else { "warning" }),
             name: node.certname,
             facts: if node.facts.is_object() { node.facts } else { json!({}) },
-            trusted: Some(trusted),
+            trusted: trusted.into(),
             classes,
             parameters: verdict.parameters,
         }
+    }
+
+    /// What every compile goes by, whatever the code reads.
+    pub fn givens(&self) -> Value {
+        json!([self.environment, self.strict, self.classes, self.parameters])
     }
 
     /// Says so if the node's Puppet is of another major version than `own`.
@@ -58,7 +63,7 @@ impl NodeInput {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 pub struct Compiled {
     /// As Puppet sends it to an agent, and with its exported resources.
     pub catalog: Value,
@@ -136,9 +141,6 @@ impl Compiler {
         if evaluator.is_alive() {
             self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(evaluator);
         }
-        answer.map_err(|fault| {
-            let file = fault.file.as_deref().map(|file| environment.shortened(file));
-            PuppetFault { msg: environment.shortened(&fault.msg), file, ..fault }
-        })
+        answer.map_err(|fault| fault.within(environment))
     }
 }

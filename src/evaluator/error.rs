@@ -30,6 +30,13 @@ impl PuppetFault {
         Self { kind: kind.into(), msg: msg.into(), details: serde_json::json!({}), ..Self::default() }
     }
 
+    /// With its paths relative to the environment's root.
+    #[must_use]
+    pub fn within(self, environment: &super::Environment) -> Self {
+        let file = self.file.as_deref().map(|file| environment.shortened(file));
+        Self { msg: environment.shortened(&self.msg), file, ..self }
+    }
+
     /// `plans/init.pp, line 3`
     pub fn place(&self) -> Option<String> {
         let file = self.file.as_ref().filter(|file| !file.is_empty())?;

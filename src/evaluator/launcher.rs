@@ -16,7 +16,7 @@ macro_rules! program {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("ruby/", $name)))),*] };
 }
 
-const PROGRAM: [(&str, &str); 9] = program![
+const PROGRAM: [(&str, &str); 11] = program![
     "main.rb",
     "channel.rb",
     "futures.rb",
@@ -25,7 +25,9 @@ const PROGRAM: [(&str, &str); 9] = program![
     "functions.rb",
     "scan.rb",
     "plans.rb",
-    "catalogs.rb"
+    "catalogs.rb",
+    "inputs.rb",
+    "input_rules.rb"
 ];
 
 /// A program that shows an installation, and the Ruby that goes with it. OpenVox keeps Puppet's paths.

@@ -84,6 +84,8 @@ pub struct StepBuilder {
     pub evaluation: Result<Evaluation>,
     /// The project's own hook for installing Puppet, or null.
     pub install_hook: Value,
+    /// The one that the job names.
+    pub expectation: Option<Arc<crate::impact::Expectation>>,
 }
 
 /// What it takes to evaluate Puppet code here.

@@ -103,6 +103,14 @@ impl JobRequest {
         Some(job)
     }
 
+    /// What its Puppet run is to keep to.
+    pub fn expects(&self) -> Option<&str> {
+        match self {
+            Self::Puppet(run) | Self::Apply { run, .. } | Self::ApplyManifest { run, .. } => run.expect.as_deref(),
+            _ => None,
+        }
+    }
+
     pub fn command(command: impl Into<String>) -> Self {
         Self::Command { command: command.into(), env: ParameterValues::new(), run_as: None }
     }
@@ -123,6 +131,7 @@ impl JobRequest {
         let written = serde_json::to_value(self).or_usage("cannot record the job")?;
         let options =
             ExecOptions { secrets: Secrets::default().with_url_passwords(&written), ..ExecOptions::default() };
+        let expected = builder.expectation.clone();
         let mut notes = Vec::new();
         let step: Arc<dyn Step> = match self {
             Self::Command { command, env, run_as } => {
@@ -130,18 +139,18 @@ impl JobRequest {
                 Arc::new(CommandStep::new(command, ExecOptions { run_as, ..options.with_env(env) })?)
             }
             Self::Puppet(run) => {
-                Arc::new(PuppetStep::new(run.clone(), &settings.puppet, reports.clone(), RunAs::Target)?)
+                Arc::new(PuppetStep::new(run.clone(), &settings.puppet, reports.clone(), RunAs::Target)?.expecting(expected)?)
             }
-            Self::ApplyManifest { manifest, run } => Arc::new(PuppetStep::of_manifest(manifest, run.clone(), builder)?),
+            Self::ApplyManifest { manifest, run } => Arc::new(PuppetStep::of_manifest(manifest, run.clone(), builder)?.expecting(expected)?),
             Self::Apply { repo, run, compiled: CompiledIn::Here { class } } => {
                 let dir = paths.working_dir.join(repo);
-                Arc::new(PuppetStep::of_checkout_compiled_here(&dir, class.clone(), run.clone(), builder)?)
+                Arc::new(PuppetStep::of_checkout_compiled_here(&dir, class.clone(), run.clone(), builder)?.expecting(expected)?)
             }
             Self::Apply { repo, run, compiled: CompiledIn::Node } => {
                 let step;
                 (step, notes) =
                     PuppetStep::of_checkout(&paths.working_dir.join(repo), run.clone(), settings, reports.clone())?;
-                Arc::new(step)
+                Arc::new(step.expecting(expected)?)
             }
             Self::Disable { message } => Arc::new(SwitchStep::new(Some(message.clone()), &settings.puppet)),
             Self::Enable => Arc::new(SwitchStep::new(None, &settings.puppet)),

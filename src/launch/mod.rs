@@ -12,6 +12,7 @@
 mod causes;
 mod earlier;
 mod evaluated;
+mod expectation;
 mod logins;
 mod prepare;
 mod proposal;

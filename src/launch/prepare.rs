@@ -25,6 +25,7 @@ pub struct Prepared {
     pub(super) steps: Vec<PlannedStep>,
     /// In place of `steps`.
     pub(super) evaluated: Option<Arc<CheckedPlan>>,
+    pub(super) expectation: Option<Arc<crate::impact::Expectation>>,
     /// An interactive shell has none.
     pub(super) request: Option<RecordedRequest>,
     pub(super) nodes: NodeSource,
@@ -71,6 +72,7 @@ impl Session {
     async fn prepare_job(&self, job: JobRequest, selection: Option<Selection>) -> Result<Prepared> {
         let paths = if is_plain(&job) { LocalPaths::default() } else { local_paths(self)? };
         let builder = self.step_builder(&job, paths).await?;
+        let expectation = builder.expectation.clone();
         let (work, request, builder) = blocking(move || {
             let work = job.build(&builder)?;
             Ok((work, RecordedRequest::of(&job, &builder.parameters(&job)?, &builder.paths)?, builder))
@@ -90,7 +92,7 @@ impl Session {
             },
         };
         let nodes = NodeSource::Selection(selection);
-        Ok(Prepared { title: request.title(), steps, evaluated, request: Some(request), nodes })
+        Ok(Prepared { title: request.title(), steps, evaluated, expectation, request: Some(request), nodes })
     }
 
     async fn prepare_again(
@@ -101,6 +103,7 @@ impl Session {
     ) -> Result<Prepared> {
         let recorded = RecordedRequest::read(&record.header)?;
         let builder = self.step_builder(&recorded.job, recorded.paths.clone()).await?;
+        let expectation = builder.expectation.clone();
         let parameters = builder.parameters(&recorded.job)?;
         let job = recorded.restore(&parameters, secrets).await?;
         // Made afresh, since version 1 recorded passwords in URLs.
@@ -126,7 +129,7 @@ impl Session {
         Ok(Prepared {
             title: request.title(),
             steps: real_steps.unwrap_or(steps),
-            evaluated: None,
+            evaluated: None, expectation,
             request: Some(request),
             nodes,
         })
@@ -137,15 +140,13 @@ impl Session {
         if is_plain(job) {
             let reports = Err("a command sends no report".into());
             let evaluation = Err(Problem::usage("a command evaluates nothing"));
-            return Ok(StepBuilder { paths, settings, reports, evaluation, install_hook: Value::Null });
+            return Ok(StepBuilder { paths, settings, reports, evaluation, install_hook: Value::Null, expectation: None });
         }
         paths.modules.secret_names = settings.secrets.names().or_usage("the secret patterns")?;
         let hooks = targets::project(self)?.setting::<Value>("plugin-hooks")?.unwrap_or_default();
         let install_hook = hooks["puppet_library"].clone();
-        Ok(StepBuilder {
-            paths,
-            settings,
-            reports: self.report_source().await,
+        let expectation = self.expectation_of(job, &paths.working_dir).await?;
+        Ok(StepBuilder { paths, settings, expectation, reports: self.report_source().await,
             evaluation: self.evaluation(),
             install_hook,
         })

@@ -10,7 +10,7 @@ use super::logins::{self, Previews};
 use super::prepare::{NodeSource, Prepared};
 use super::proposal::{Consent, Proposal, clean_reason};
 use super::request::{Defaults, RunChoices};
-use super::resume;
+use super::{expectation, resume};
 use super::steps::{self, StepNodes};
 use super::summary::{self, SummaryLine, Topic};
 use super::targets::{self, Selection};
@@ -89,6 +89,7 @@ impl Session {
             title: "interactive ssh".into(),
             steps: vec![PlannedStep::new(Arc::new(step))],
             evaluated: None,
+            expectation: None,
             request: None,
             nodes: NodeSource::Selection(Some(node.clone())),
         };
@@ -162,7 +163,15 @@ impl Session {
         let node_count = draft.targets.len();
         let needs_count_typed = self.needs_count_typed(node_count);
         let is_plan = prepared.evaluated.is_some() || specs.iter().any(|step| step.on_failure == OnFailure::EndRun);
-        let wanted = choices.rollout.over(&self.default_rollout(&draft, &specs, is_plan, choices.defaults));
+        let mut usual = self.default_rollout(&draft, &specs, is_plan, choices.defaults);
+        if let Some(expected) = &prepared.expectation {
+            if matches!(prepared.nodes, NodeSource::Selection(_)) {
+                let canaries = expectation::put_canaries_first(expected, &mut draft);
+                usual.canary = if choices.defaults == Defaults::Shown { usual.canary } else { usual.canary.max(canaries) };
+            }
+            draft.warnings.extend(expectation::warnings(expected, &draft));
+        }
+        let wanted = choices.rollout.over(&usual);
         let (mut rollout, evaluated) = match &prepared.evaluated {
             Some(plan) => (wanted, Some(plan.job(self, &draft, choices)?)),
             None => (fit_to_plan(wanted, &specs, choices, &mut draft), None),

@@ -260,6 +260,13 @@ impl ChangeGroup {
     }
 }
 
+/// One node's own, where a group has only those of its first node.
+pub fn of_node(journal: &Journal, record: &RunRecord, node: usize) -> Vec<Change> {
+    let mut log = LogReader::default();
+    let read = each_line(journal, record.id, node, |line| log.take(&line, record.name(node)));
+    read.map(|()| log.changes.into_values().collect()).unwrap_or_default()
+}
+
 /// `would change 38 nodes, in 2 ways; nothing on 2`.
 pub fn outline(groups: &[ChangeGroup], record: &RunRecord) -> String {
     let size = |groups: &[&ChangeGroup]| groups.iter().map(|group| group.nodes.len()).sum::<usize>();

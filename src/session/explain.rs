@@ -24,21 +24,28 @@ impl Session {
             .or_failed("control repository")?
     }
 
+    pub fn control_repo_or_demos(&self) -> Result<PathBuf> {
+        match self.control_repo() {
+            Some(folder) => Ok(folder),
+            None if self.is_demo() => infrastructure::control_repo(&self.paths().state_dir),
+            None => Err(Problem::usage("no control repository is set").next(format!(
+                "Give {} DIR, or set control_repo under [classify] in the settings.",
+                UserOption::ControlRepo
+            ))),
+        }
+    }
+
+    /// `None` where secrets are shown.
+    pub(super) fn names_to_hide_in_files(&self) -> Result<Option<regex::RegexSet>> {
+        let reads_real_files = self.control_repo().is_some() || self.settings().classify.external.is_some();
+        let shows_secrets = if reads_real_files { self.shows_real_secrets()? } else { self.shows_secrets() };
+        (!shows_secrets).then(|| self.secret_names()).transpose()
+    }
+
     fn open_classifier(&self) -> Result<Classifier> {
         let settings = self.settings();
-        let folder = match self.control_repo() {
-            Some(folder) => folder,
-            None if self.is_demo() => infrastructure::control_repo(&self.paths().state_dir)?,
-            None => {
-                return Err(Problem::usage("no control repository is set").next(format!(
-                    "Give {} DIR, or set control_repo under [classify] in the settings.",
-                    UserOption::ControlRepo
-                )));
-            }
-        };
-        let reads_real_files = self.control_repo().is_some() || settings.classify.external.is_some();
-        let shows_secrets = if reads_real_files { self.shows_real_secrets()? } else { self.shows_secrets() };
-        let secrets = if shows_secrets { None } else { Some(self.secret_names()?) };
+        let folder = self.control_repo_or_demos()?;
+        let secrets = self.names_to_hide_in_files()?;
         Ok(Classifier {
             repo: Arc::new(ControlRepo::open(&folder, &settings.classify)?),
             branches: settings.classify.environment_branches.then(|| Branches::of(&folder)).transpose()?,

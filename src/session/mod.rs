@@ -10,6 +10,7 @@ mod demo;
 pub mod discovery;
 mod evaluation;
 mod explain;
+mod impact;
 mod options;
 mod policy;
 mod runs;

@@ -9,21 +9,25 @@ pub const NODE: &str = "<node>";
 /// `text` with [`NODE`] wherever the certname, or its first label, stands alone.
 pub fn without_own_name(text: &str, certname: &str) -> String {
     let label = certname.split('.').next().unwrap_or(certname);
-    // A plain word such as `puppet` or `mail` is in many a text by chance, and an address has no short name.
-    let is_telling = |name: &str| !name.chars().all(char::is_alphabetic) && !name.chars().all(|c| c.is_ascii_digit());
     [certname, label]
         .into_iter()
         .filter(|name| is_telling(name))
-        .fold(text.into(), |text, name| replace_word(&text, name))
+        .fold(text.into(), |text, name| replace_word(&text, name, NODE))
 }
 
-fn replace_word(text: &str, word: &str) -> String {
+/// A plain word such as `puppet` or `mail` is in many a text by chance, and an address has no short name.
+pub fn is_telling(name: &str) -> bool {
+    !name.chars().all(char::is_alphabetic) && !name.chars().all(|c| c.is_ascii_digit())
+}
+
+/// Only where `word` stands alone.
+pub fn replace_word(text: &str, word: &str, replacement: &str) -> String {
     let mut replaced = String::new();
     let mut copied = 0;
     for (start, _) in text.match_indices(word) {
         let end = start + word.len();
         if !text[..start].ends_with(char::is_alphanumeric) && !text[end..].starts_with(char::is_alphanumeric) {
-            replaced.extend([&text[copied..start], NODE]);
+            replaced.extend([&text[copied..start], replacement]);
             copied = end;
         }
     }

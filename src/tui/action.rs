@@ -146,6 +146,8 @@ pub enum Action {
     Explain,
     /// Look up a Hiera key
     Lookup,
+    /// Show the commits that may be behind the failure
+    Commits,
 
     /// Edit this
     Edit,
@@ -180,7 +182,7 @@ pub enum Action {
     Retry,
     /// Do the rest of an unfinished run
     Resume,
-    /// Make the changes that a noop run held back
+    /// Make the changes that a noop run or a preview showed
     Apply,
     /// Edit the job, and run it again
     RunAgain,

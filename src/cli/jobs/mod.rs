@@ -49,7 +49,12 @@ pub async fn run(command: JobCommand, call: &Invocation) -> Result<Exit> {
 }
 
 async fn start(call: &Invocation, options: &RunOptions, request: JobRequest) -> Result<Exit> {
-    start_on(call, options, request, Some(options.selection(call).await?)).await
+    let selection = match (options.targets.selection(call).await?, request.expects()) {
+        (Some(selection), _) => selection,
+        (None, Some(expectation)) => call.session.expected_nodes(expectation).await?,
+        (None, None) => return Err(Selection::none_given()),
+    };
+    start_on(call, options, request, Some(selection)).await
 }
 
 async fn start_on(

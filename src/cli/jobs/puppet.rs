@@ -61,13 +61,16 @@ pub struct PuppetFlags {
     /// The environment that Puppet runs in (--env selects nodes)
     #[arg(long, value_name = "NAME")]
     puppet_environment: Option<String>,
+    /// Change a node only as this saved preview or noop run predicted; with no selection, on the nodes that it changes
+    #[arg(long, value_name = "FILE|RUN")]
+    expect: Option<String>,
 }
 
 impl From<PuppetFlags> for PuppetRun {
-    fn from(PuppetFlags { noop, no_noop, tags, puppet_environment }: PuppetFlags) -> Self {
+    fn from(PuppetFlags { noop, no_noop, tags, puppet_environment, expect }: PuppetFlags) -> Self {
         let noop = if no_noop { Noop::Off } else { noop.into() };
         let tags = tags.iter().map(|tag| tag.trim().into()).collect();
-        Self { noop, tags, environment: puppet_environment, ..Self::default() }
+        Self { noop, tags, environment: puppet_environment, expect, ..Self::default() }
     }
 }
 

@@ -2,11 +2,14 @@
 //!
 //! Start at [`control_repo`] and [`machines`].
 
+mod releases;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+pub use self::releases::{SIMULATED, SimulatedCatalogs};
 use super::fleet::{Condition, DemoFleet, DemoNode, Flavour, NodeRole};
 use crate::problem::{Result, ResultExt};
 use crate::terraform::Machine;
@@ -24,6 +27,7 @@ pub fn control_repo(scratch: &Path) -> Result<PathBuf> {
             fs::create_dir_all(path.parent().unwrap_or(draft.path()))?;
             fs::write(path, content)?;
         }
+        releases::commit_each(draft.path()).map_err(std::io::Error::other)?;
         // Another screen may have got there first.
         fs::rename(draft.path(), &root).or_else(|error| if root.is_dir() { Ok(()) } else { Err(error) })
     };

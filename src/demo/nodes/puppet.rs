@@ -1,8 +1,10 @@
 //! Puppet, started by pupdeck's own scripts or typed as a command. Each run stores its report.
 
+use serde_json::{Value, json};
+
 use super::{GREEN, Machine, RED, YELLOW, paint};
 use crate::demo::fleet::{Silence, TranscriptLine};
-use crate::jobs::puppet::protocol::{ReportHead, RunnerRequest, disabled_reply, status_reply};
+use crate::jobs::puppet::protocol::{ReportHead, RunnerRequest, disabled_reply, report_reply, status_reply};
 use crate::transport::Stream;
 
 impl Machine<'_> {
@@ -13,9 +15,12 @@ impl Machine<'_> {
         }
         match request {
             RunnerRequest::Run { .. } if why_disabled.is_some() => return 1,
-            RunnerRequest::Run { noop } => {
-                let Some(head) = self.apply_catalog(noop).await else { return 1 };
+            RunnerRequest::Run { noop, returns_report } => {
+                let Some((head, report)) = self.apply_catalog(noop).await else { return 1 };
                 self.screen.print(Stream::Stdout, head.to_reply()).await;
+                if returns_report {
+                    self.screen.print(Stream::Stdout, report_reply(&report)).await;
+                }
                 return head.detailed_exit_code();
             }
             RunnerRequest::Disable { message } => drop(self.disabled().entry(self.node.index).or_insert(message)),
@@ -42,14 +47,15 @@ impl Machine<'_> {
                 self.fail(1, format!("Notice: Skipping run; administratively disabled (Reason: '{reason}')")).await
             }
             (["agent", ..], None) if has("-t") || has("--test") => {
-                self.apply_catalog(has("--noop")).await.as_ref().map_or(1, ReportHead::detailed_exit_code)
+                self.apply_catalog(has("--noop")).await.map_or(1, |(head, _)| head.detailed_exit_code())
             }
             (["apply", ..], _) => self.apply_catalog(has("--noop")).await.map_or(1, |_| 0),
             _ => self.not_simulated(&format!("puppet {}", words.join(" "))).await,
         }
     }
 
-    async fn apply_catalog(&self, noop: bool) -> Option<ReportHead> {
+    /// Gives the report's head, and as much of the whole as an expectation needs.
+    async fn apply_catalog(&self, noop: bool) -> Option<(ReportHead, Value)> {
         self.say(paint(GREEN, "Info: Loading facts")).await;
         self.work(1_200).await;
         let node = self.node.clone();
@@ -65,13 +71,19 @@ impl Machine<'_> {
             self.work(220).await;
         }
         let report = transcript.report;
-        Some(ReportHead {
+        let status_of = |resource: &crate::source::snapshot::wire::ReportedResource| {
+            let events = resource.events.iter().map(|it| json!({"status": it.status, "property": it.property, "message": it.message}));
+            (format!("{}[{}]", resource.resource_type, resource.resource_title), json!({"events": events.collect::<Value>()}))
+        };
+        let whole = json!({"status": report.status, "resource_statuses": report.resources.iter().map(status_of).collect::<Value>()});
+        let head = ReportHead {
             host: report.certname,
             transaction_uuid: report.transaction_uuid?,
             status: serde_json::from_value(report.status?.into()).ok()?,
             noop,
             noop_pending: report.noop_pending == Some(true),
-        })
+        };
+        Some((head, whole))
     }
 
     async fn log(&self, TranscriptLine { level, source, message, .. }: &TranscriptLine) {

@@ -4,11 +4,12 @@ module Pupdeck
   # Puppet's compiler, with more to evaluate after the main manifest.
   class Compiler < Puppet::Parser::Compiler
     # Each is called with the top scope.
-    attr_accessor :after_main, :after_classes
+    attr_accessor :before_main, :after_main, :after_classes
 
     private
 
     def evaluate_main
+      before_main&.call(topscope)
       super
       after_main&.call(topscope)
     end
@@ -36,6 +37,21 @@ module Pupdeck
         end
       end
 
+      # Every preview has the same time and the same random numbers. With `names`, it also says what it read.
+      def preview(with)
+        stop_clock(with['now'])
+        srand(1)
+        inputs = watched(with['names']) if with['names']
+        in_folder(with) do |compiler|
+          compiler.before_main = inputs&.method(:start)
+          { compiled: finish(compiler), inputs: inputs&.to_data }
+        rescue StandardError, ScriptError, SystemStackError => e
+          { fault: Channel.describe(e), secrets: Secrets.take, inputs: (inputs.to_data if inputs && Inputs.current) }
+        ensure
+          Inputs.current = nil if inputs
+        end
+      end
+
       def look_up(with)
         in_folder(with) do |compiler|
           catch(:found) do
@@ -57,6 +73,17 @@ module Pupdeck
       end
 
       private
+
+      def stop_clock(seconds)
+        Time.define_singleton_method(:now) { |**| Time.at(seconds) } if @now != seconds
+        @now = seconds
+      end
+
+      # Watching slows every later compile, so it is loaded only when it is wanted.
+      def watched(names)
+        require_relative 'input_rules'
+        Inputs.new(names)
+      end
 
       def in_folder(with, &work)
         Puppet[:hiera_config] = with['environment']['global_hiera']
@@ -158,6 +185,7 @@ module Pupdeck
 
     Channel.on(:compile) { |with| compile(with) }
     Channel.on(:compile_block) { |with| compile_block(with) }
+    Channel.on(:preview) { |with| preview(with) }
     Channel.on(:lookup) { |with| look_up(with) }
   end
 end

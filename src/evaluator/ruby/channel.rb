@@ -95,19 +95,19 @@ module Pupdeck
         true
       end
 
-      private
-
-      def write(message)
-        write(secrets: @secrets.slice!(0..)) unless @secrets.empty?
-        OUTPUT.write(JSON.generate(message, max_nesting: 100), "\n")
-      end
-
       def describe(error)
         own = PlanError.behind(error)
         message = error.respond_to?(:basic_message) ? error.basic_message : error.message
         fields = own ? own.to_h : { 'kind' => 'bolt/pal-error', 'msg' => message }
         place = error.respond_to?(:line) ? { 'file' => error.file, 'line' => error.line } : {}
         Data.plain(fields.merge(place), :hidden)
+      end
+
+      private
+
+      def write(message)
+        write(secrets: @secrets.slice!(0..)) unless @secrets.empty?
+        OUTPUT.write(JSON.generate(message, max_nesting: 100), "\n")
       end
     end
   end

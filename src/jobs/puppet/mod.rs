@@ -10,6 +10,7 @@
 mod apply;
 mod compiled;
 mod confirm;
+mod expected;
 mod options;
 pub mod protocol;
 mod report;
@@ -45,12 +46,15 @@ struct PuppetCommand<'a> {
     program: &'a str,
     options: &'a [String],
     run_as: &'a RunAs,
+    /// A run sends its whole report back.
+    returns_report: bool,
 }
 
 impl PuppetCommand<'_> {
     /// A script that finds Puppet and reads its settings, and then runs `body`.
     fn script(&self, name: &str, body: &str, node: &NodeRun) -> Result<Script> {
         let script = Script::new(name, &[include_str!("find.sh"), body].concat(), self.run_as, node);
+        let script = script.set("RETURN_REPORT", if self.returns_report { "1" } else { "" });
         script.set("PROGRAM", self.program).set_words("SETTINGS", self.options)
     }
 }

@@ -82,7 +82,7 @@ pub(super) enum Reply {
 /// What one of the scripts asks of a node.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RunnerRequest {
-    Run { noop: bool },
+    Run { noop: bool, returns_report: bool },
     Disable { message: String },
     Enable,
     Status,
@@ -95,7 +95,8 @@ impl RunnerRequest {
             RUN => {
                 let options = shlex::split(variable("PUPDECK_SETTINGS")?)?;
                 let last_switch = options.iter().rfind(|option| *option == "--noop" || *option == "--no-noop");
-                Some(Self::Run { noop: last_switch.is_some_and(|option| option == "--noop") })
+                let returns_report = variable("PUPDECK_RETURN_REPORT").is_some_and(|wanted| !wanted.is_empty());
+                Some(Self::Run { noop: last_switch.is_some_and(|option| option == "--noop"), returns_report })
             }
             SWITCH => Some(match variable("PUPDECK_SWITCH")?.strip_prefix("--disable=") {
                 Some(message) => Self::Disable { message: message.into() },
@@ -149,6 +150,11 @@ impl ReportHead {
 /// What a node prints first if Puppet is disabled there. It then refuses a run, with exit code 1.
 pub fn disabled_reply(message: &str) -> String {
     format!("{MARKER}disabled: {}\n", serde_json::json!({"disabled_message": message}))
+}
+
+/// What a node prints last, if it was asked for its report. JSON will do for YAML.
+pub fn report_reply(report: &serde_json::Value) -> String {
+    format!("{MARKER}{}: \n{report}\n", Reply::Attachment)
 }
 
 /// What a node prints for `puppet status`, after any [`disabled_reply`].

@@ -16,6 +16,14 @@ impl Report {
         report["resource_statuses"].is_object().then_some(Self(report))
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.0["status"] == "failed"
+    }
+
+    pub fn code_version(&self) -> Value {
+        self.0["configuration_version"].clone()
+    }
+
     /// Each with its resource.
     pub fn events(&self) -> impl Iterator<Item = (&String, &Value)> {
         let resources = self.0["resource_statuses"].as_object().into_iter().flatten();

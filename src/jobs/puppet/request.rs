@@ -111,6 +111,9 @@ pub struct PuppetRun {
     pub environment: Option<String>,
     /// Fails a node whose report does not arrive.
     pub require_report: bool,
+    /// A saved preview's path, or a noop run's number. A node is changed only as that predicted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expect: Option<String>,
 }
 
 impl PuppetRun {
@@ -128,6 +131,9 @@ impl PuppetRun {
         }
         if let Some(environment) = &self.environment {
             flags += &format!(" --puppet-environment {environment}");
+        }
+        if let Some(expectation) = &self.expect {
+            flags += &format!(" --expect {expectation}");
         }
         flags
     }

@@ -1,25 +1,27 @@
 //! One Puppet run on a node, and the wait for its report.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::apply::Shipment;
-use super::compiled::CompiledHere;
+use super::compiled::{CompiledHere, Parcel};
 use super::confirm::{ReportConfirmation, ReportSource};
 use super::options::{CatalogSource, PuppetOptions};
 use super::protocol::{self, Reply, ReportHead, RunnerReplies};
 use super::report::Report;
 use super::request::is_word;
-use super::{ApplyBlock, ERROR_KIND, Manifest, Plugins, PuppetCommand, PuppetRun, ScriptEnd, refusal};
+use super::{ApplyBlock, ERROR_KIND, Manifest, Noop, Plugins, PuppetCommand, PuppetRun, ScriptEnd, refusal};
 use crate::config::Settings;
 use crate::config::puppet::PuppetSettings;
+use crate::impact::{Expectation, ExpectedCode};
 use crate::jobs::ExecOptions;
 use crate::jobs::builder::StepBuilder;
 use crate::model::{AgentLock, Status};
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 use crate::run::{Abort, NodeRun, Step, StepResult, StepSpec};
 use crate::transport::RunAs;
 
@@ -33,6 +35,7 @@ pub struct PuppetStep {
     settings: PuppetSettings,
     reports: ReportSource,
     exec: ExecOptions,
+    expectation: Option<Arc<Expectation>>,
 }
 
 /// Where the catalog's code is.
@@ -49,7 +52,7 @@ impl PuppetStep {
         let source = if run.manifest.is_some() { CatalogSource::ManifestOnNode } else { CatalogSource::Server };
         let options = PuppetOptions::new(&run, source, settings)?;
         let exec = ExecOptions { run_as: super::or_root(run_as), ..ExecOptions::default() };
-        Ok(Self { run, code: Code::InPlace, options, settings: settings.clone(), reports, exec })
+        Ok(Self { run, code: Code::InPlace, options, settings: settings.clone(), reports, exec, expectation: None })
     }
 
     /// Ships the checkout and applies it, in place of any manifest on the node. Also gives notes for the summary.
@@ -99,12 +102,27 @@ impl PuppetStep {
         Ok(Self { code: Code::CompiledHere(code), ..step })
     }
 
+    /// Each node then runs a noop first, and is changed only if all that is pending there was predicted.
+    pub fn expecting(self, expectation: Option<Arc<Expectation>>) -> Result<Self> {
+        if let Some(ExpectedCode::Recipe(recipe)) = expectation.as_ref().map(|it| &it.code)
+            && *recipe != self.spec().recipe
+        {
+            return Err(Problem::refused("the noop run was made with other code").next("Run the noop again, with this code."));
+        }
+        Ok(Self { expectation, ..self })
+    }
+
     fn is_part(&self) -> bool {
         matches!(&self.code, Code::CompiledHere(code) if code.is_part())
     }
 
     /// The run as an operator would type it. A resumed run must give the text that its journal holds.
     fn shown_command(&self) -> String {
+        if let Code::CompiledHere(code) = &self.code
+            && code.is_block()
+        {
+            return Vec::from_iter([&*code.shown].into_iter().chain(self.run.noop.flag())).join(" ");
+        }
         let is_masterless = !matches!(self.code, Code::InPlace) || self.run.manifest.is_some();
         let mut words = vec![if is_masterless { "puppet apply" } else { "puppet agent --test" }.to_owned()];
         words.extend(self.run.noop.flag().map(String::from));
@@ -120,20 +138,49 @@ impl PuppetStep {
             Code::Shipped(shipment) => words.push(shipment.dir().display().to_string()),
             Code::CompiledHere(code) => words.push(format!("of {}", code.shown)),
         }
+        words.extend(self.expectation.as_ref().map(|it| format!("as predicted in {}", it.digest())));
         words.join(" ")
     }
 
-    async fn run_puppet(&self, node: &mut NodeRun) -> Result<ScriptEnd, Abort> {
-        let puppet =
-            PuppetCommand { program: &self.settings.program, options: &self.options.words, run_as: &self.exec.run_as };
-        match &self.code {
-            Code::InPlace => {}
-            Code::Shipped(shipment) => return shipment.apply(&puppet, &self.run, &self.reports, node).await,
-            Code::CompiledHere(code) => {
-                let parcel = code.prepare(&puppet, &self.run, &self.reports, &self.exec.secrets, node).await?;
-                return parcel.apply(&puppet, self.settings.lock_timeout, node).await;
-            }
+    fn command<'a>(&'a self, options: &'a PuppetOptions, returns_report: bool) -> PuppetCommand<'a> {
+        PuppetCommand { program: &self.settings.program, options: &options.words, run_as: &self.exec.run_as, returns_report }
+    }
+
+    /// The noop run that comes first where there is an expectation.
+    async fn try_out(&self, expectation: &Expectation, parcel: Option<&Parcel>, node: &mut NodeRun) -> Result<ScriptEnd, Abort> {
+        let source = match (&self.code, &self.run.manifest) {
+            (Code::InPlace, None) => CatalogSource::Server,
+            (Code::InPlace, Some(_)) => CatalogSource::ManifestOnNode,
+            _ => CatalogSource::Checkout,
+        };
+        let options = PuppetOptions::new(&PuppetRun { noop: Noop::On, ..self.run.clone() }, source, &self.settings)?;
+        node.pane().say("a noop first, to compare with what was predicted");
+        let ended = self.run_puppet(&self.command(&options, true), parcel, node).await?;
+        let report = Report::attached_to(&ended.replies);
+        super::expected::objection(expectation, report, &ended.replies.secrets, node).map_or(Ok(ended), |result| Err(result.into()))
+    }
+
+    /// A node that is disabled or busy aborts the step.
+    async fn run_puppet(&self, puppet: &PuppetCommand<'_>, parcel: Option<&Parcel>, node: &mut NodeRun) -> Result<ScriptEnd, Abort> {
+        let ended = match (&self.code, parcel) {
+            (_, Some(parcel)) => parcel.apply(puppet, self.settings.lock_timeout, node).await?,
+            (Code::Shipped(shipment), _) => shipment.apply(puppet, &self.run, &self.reports, node).await?,
+            _ => self.run_in_place(puppet, node).await?,
+        };
+        if let Some(message) = ended.replies.disabled_message() {
+            let said = format!("Puppet is disabled: {message}");
+            let mut result = refusal(node, &said, "PUPPET_DISABLED", &said).with("disabled_message", message.as_str());
+            result.ending.puppet_lock = Some(AgentLock::Disabled { message, since: None });
+            return Err(result.into());
         }
+        if let Some(lock) = ended.replies.get(Reply::Busy) {
+            let message = format!("Another Puppet run is in progress, or holds {lock}. Try again when it has ended.");
+            return Err(refusal(node, "another Puppet run is in progress", "PUPPET_BUSY", &message).into());
+        }
+        Ok(ended)
+    }
+
+    async fn run_in_place(&self, puppet: &PuppetCommand<'_>, node: &mut NodeRun) -> Result<ScriptEnd, Abort> {
         let words = match &self.run.manifest {
             Some(manifest) => vec!["apply".into(), "--detailed-exitcodes".into(), manifest.clone()],
             None => vec!["agent".into(), "--test".into()],
@@ -227,17 +274,19 @@ impl Step for PuppetStep {
     }
 
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
-        let ScriptEnd { code, replies } = self.run_puppet(node).await?;
-        if let Some(message) = replies.disabled_message() {
-            let said = format!("Puppet is disabled: {message}");
-            let mut result = refusal(node, &said, "PUPPET_DISABLED", &said).with("disabled_message", message.as_str());
-            result.ending.puppet_lock = Some(AgentLock::Disabled { message, since: None });
-            return Ok(result);
-        }
-        if let Some(lock) = replies.get(Reply::Busy) {
-            let message = format!("Another Puppet run is in progress, or holds {lock}. Try again when it has ended.");
-            return Ok(refusal(node, "another Puppet run is in progress", "PUPPET_BUSY", &message));
-        }
+        let puppet = self.command(&self.options, matches!(self.code, Code::CompiledHere(_)));
+        let parcel = match &self.code {
+            Code::CompiledHere(code) => Some(code.prepare(&puppet, &self.run, &self.reports, &self.exec.secrets, node).await?),
+            _ => None,
+        };
+        let noop = match &self.expectation {
+            Some(expectation) => Some(self.try_out(expectation, parcel.as_ref(), node).await?),
+            None => None,
+        };
+        let ScriptEnd { code, replies } = match noop.filter(|_| self.run.noop == Noop::On) {
+            Some(ended) => ended,
+            None => self.run_puppet(&puppet, parcel.as_ref(), node).await?,
+        };
         let head = replies.report();
         let result = match self.is_part() {
             true => result_of_part(code, head.as_ref()),
@@ -246,7 +295,7 @@ impl Step for PuppetStep {
                 self.result(code, &replies, head.as_ref(), confirmation, node)
             }
         };
-        Ok(match Report::attached_to(&replies) {
+        Ok(match Report::attached_to(&replies).filter(|_| puppet.returns_report) {
             Some(report) => report.add_to(result, &node.target().name, &replies.secrets),
             None => result,
         })

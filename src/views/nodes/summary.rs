@@ -40,6 +40,9 @@ pub struct Identity {
 pub struct NodeError {
     resource: Option<String>,
     error: String,
+    /// The manifest that declares the resource.
+    #[serde(skip)]
+    pub file: Option<String>,
     /// `None` until the rest of the fleet has been read.
     pub other_nodes: Option<usize>,
 }
@@ -88,7 +91,7 @@ pub async fn shared_errors(fleet: &ScopedSource, certname: &str) -> Result<Vec<N
 fn errors_of(certname: &str, causes: &[Cause], others: fn(&Cause) -> Option<usize>) -> Vec<NodeError> {
     let own_error = |cause: &Cause| {
         let fault = &cause.nodes.iter().find(|node| node.certname == certname)?.fault;
-        Some(NodeError { resource: fault.resource.clone(), error: fault.summary.clone(), other_nodes: others(cause) })
+        Some(NodeError { resource: fault.resource.clone(), error: fault.summary.clone(), file: fault.place.file.clone(), other_nodes: others(cause) })
     };
     let mut errors: Vec<NodeError> = causes.iter().filter_map(own_error).collect();
     errors.sort_by(|a, b| (&a.resource, &a.error).cmp(&(&b.resource, &b.error)));

@@ -123,6 +123,11 @@ impl CompiledHere {
         })
     }
 
+    /// A block's step is known by its place alone.
+    pub fn is_block(&self) -> bool {
+        matches!(self.code, Code::Block(_))
+    }
+
     /// A part's report must not stand for the node in PuppetDB, where it could hide a failure.
     pub fn is_part(&self) -> bool {
         !matches!(&self.code, Code::Files(files) if files.extent == Extent::Site)
@@ -285,12 +290,11 @@ impl Parcel {
             options.extend(["lastrunfile", "classfile", "resourcefile"].map(|name| format!("--{name}={work}/{name}")));
         }
         let script = script
-            .set_words("WORDS", &["apply".into(), format!("--catalog={work}/parcel/{CATALOG_FILE}")])?
+            .set_words("WORDS", &["apply".into(), format!("--catalog={work}/environments/{}/{CATALOG_FILE}", self.environment)])?
             .set_words("CHECKOUT_SETTINGS", &options)?
             .set("ENVIRONMENT", &self.environment)
             .set("AGENT_CONFIG", &self.node_settings)
             .set("IS_PART", if self.is_part { "1" } else { "" })
-            .set("RETURN_REPORT", "1")
             .set("LOCK_TIMEOUT", lock_timeout.to_string())
             .send(String::new(), &self.bundle, node);
         let mut ended = run_script_with(RunnerReplies::hiding(&self.secrets), script, node).await?;
@@ -307,7 +311,6 @@ fn own_modules(work: &str, environment: &str) -> Vec<String> {
     vec![
         format!("--environment={environment}"),
         format!("--environmentpath={work}/environments"),
-        format!("--modulepath={work}/parcel/modules:$basemodulepath:$vendormoduledir"),
     ]
 }
 

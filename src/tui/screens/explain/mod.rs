@@ -1,8 +1,10 @@
-//! Why a node has its classes, and whether its machine exists.
+//! Why a node has its classes, what a change would do to it, which commit broke it, and whether its machine exists.
 //!
 //! Start at [`destinations`], which names each page. `inquiry.rs` is how they all ask the classifier.
 
+pub mod commits;
 mod fleet;
+mod impact;
 mod inquiry;
 mod lookup;
 mod node;
@@ -20,6 +22,7 @@ pub fn destinations(_: &SharedState) -> Vec<Destination> {
     vec![
         Destination::page("classification", "Intended against applied classes", fleet::classification),
         Destination::page("hiera files", "The nodes that each data file affects", fleet::data_files),
+        Destination::page("impact", "What a change to the control repository will do", || impact::ImpactPage::new().boxed()),
         Destination::page("terraform", "Machines that never checked in, and nodes in no state", || {
             terraform::Machines::new().boxed()
         }),

@@ -7,6 +7,7 @@ use strum::VariantArray;
 
 use super::node_parts::LazyPart;
 use super::part_names;
+use crate::impact::Suspects;
 use crate::launch::targets::Selection;
 use crate::model::{self, EventStatus};
 use crate::pql::{Path, Scope};
@@ -51,6 +52,8 @@ struct NodePage {
     classes: LazyPart<Resource>,
     /// When pupdeck's latest run last had news.
     latest_run: Option<Timestamp>,
+    /// For its first error.
+    suspects: Option<Result<Suspects>>,
     focus: Part,
     /// Where the names of the parts were drawn.
     tabs: Rect,
@@ -85,6 +88,7 @@ pub fn node(certname: &str) -> BoxedScreen {
         catalog: LazyPart::catalog(),
         classes: LazyPart::classes(),
         latest_run: None,
+        suspects: None,
         focus: Part::Timeline,
         tabs: Rect::ZERO,
     }
@@ -98,7 +102,15 @@ impl NodePage {
         if let Some(old) = self.details.get_mut().filter(|old| old.details.node.latest_report_hash == *run) {
             summary.share(std::mem::take(&mut old.errors));
         }
+        if summary.errors.is_empty() {
+            self.suspects = None;
+        }
         if summary.errors.iter().any(|error| error.other_nodes.is_none()) {
+            let (certname, file) = (self.certname.clone(), summary.errors.first().and_then(|error| error.file.clone()));
+            let find = async move |context: QueryContext| {
+                context.session.history().await?.suspects(&context.scoped(), &certname, file, None).await
+            };
+            cx.lasting_query("commits", find, |page, found, _| page.suspects = Some(found));
             let certname = self.certname.clone();
             let count = async move |context: QueryContext| shared_errors(&context.scoped(), &certname).await;
             // Without the counts the errors still show, and the next refresh asks again.
@@ -242,6 +254,7 @@ impl Screen for NodePage {
                 offer(Action::PuppetStatus, "status"),
                 offer(Action::Shell, "ssh").even_if_failed(),
             ]);
+            offers.extend(self.suspects.is_some().then(|| offer(Action::Commits, "commits")));
             offers.extend((self.focus == Part::Timeline).then(|| offer(Action::Details, "diff")));
             offers.extend((self.focus == Part::Facts).then(|| offer(Action::Alike, "nodes alike")));
             offers.extend(
@@ -300,6 +313,11 @@ impl Screen for NodePage {
                     timeline::show_whole(entry, cx);
                 }
             }
+            (Action::Commits, _) => {
+                if let Some(found) = &self.suspects {
+                    explain::commits::open(found, cx);
+                }
+            }
             (Action::Report, _) => self.open_report(cx),
             (Action::PuppetStatus, _) => {
                 cx.open(launch::puppet_status(Selection::Certnames(vec![self.certname.clone()])))
@@ -315,7 +333,12 @@ impl Screen for NodePage {
 
     fn draw(&mut self, area: Rect, canvas: &mut Canvas) {
         let Some((area, summary)) = self.details.draw(area, canvas).zip(self.details.get()) else { return };
-        let area = canvas.paragraph(area, &summary.lines(MOST_ERRORS, &canvas.clock));
+        let mut lines = summary.lines(MOST_ERRORS, &canvas.clock);
+        // Why they are not known is one key away: here it would take a row from every failed node's page.
+        if let Some(Ok(suspects)) = &self.suspects {
+            lines.push(Rich::new("Commits: ", Tone::Dim).and(suspects.outline(), Tone::Accent));
+        }
+        let area = canvas.paragraph(area, &lines);
         self.tabs = Rect { height: area.height.min(1), ..area };
         let inside = canvas.rule(area, &part_names(self.names(), self.focus as usize));
         match self.focus {

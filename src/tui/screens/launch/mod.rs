@@ -37,7 +37,7 @@ pub fn command(draft: impl Into<RunDraft>) -> BoxedScreen {
     RunDialog::for_command(draft.into()).boxed()
 }
 
-/// Asks how to resume, retry or really apply a run, and whether to.
+/// Asks how to carry out a request that needs no form, such as a resume, and whether to.
 pub fn take_up(request: Request) -> BoxedScreen {
     RunDialog::for_request(request, FieldValues::default()).boxed()
 }

@@ -1,15 +1,19 @@
 //! The description of a cause, and the page of its nodes.
 
 use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
 
 use ratatui::layout::Size;
 use serde_json::json;
 
+use crate::impact::Suspects;
 use crate::model::value_text;
 use crate::pql::Scope;
+use crate::problem::Result;
 use crate::text::{count_of, fit, thousands};
 use crate::triage::{AffectedNode, Cause, CommonAttribute, FailureSurvey, Flag};
 use crate::tui::screens::browse::labelled;
+use crate::tui::screens::explain::commits;
 use crate::tui::screens::fleet;
 use crate::tui::widgets::{Cell, Column, List, TableView};
 use crate::tui::{Action, BoxedScreen, Clock, QueryContext, Rich, Screen, Tone};
@@ -100,20 +104,30 @@ pub fn page(cause: &Cause) -> BoxedScreen {
     let table = TableView::new(|node| node.certname.as_str().into(), columns).with_marks();
     let names = Scope::of_names(cause.names());
     let shape = cause.shape.clone();
+    let suspects: Arc<OnceLock<Result<Suspects>>> = Arc::default();
+    let (found, shown, own_cause) = (suspects.clone(), suspects.clone(), Arc::new(cause.clone()));
     let fetch = move |context: QueryContext| {
+        let (session, found, cause) = (context.session.clone(), found.clone(), own_cause.clone());
         let scoped = QueryContext { scope: context.scope.and(names.clone()), ..context }.scoped();
         let shape = shape.clone();
-        async move { Ok(FailureSurvey::whole(&scoped).await?.nodes_with(&shape, scoped.cutoff())) }
+        async move {
+            if found.get().is_none() {
+                let _ = found.set(async { session.history().await?.suspects_of(&scoped, &cause).await }.await);
+            }
+            Ok(FailureSurvey::whole(&scoped).await?.nodes_with(&shape, scoped.cutoff()))
+        }
     };
     let cause = cause.clone();
     List::new("Cause", table.when_empty("No node in the scope has this fault any more."), fetch)
         .heading(move |_, clock| {
             let title = Rich::new(fit(&cause.text, 300), Tone::Title);
-            [vec![title], summary(&cause, clock), vec![Rich::default()]].concat()
+            let commits = Vec::from_iter(shown.get().map(|found| labelled("commits", commits::line(found))));
+            [vec![title], summary(&cause, clock), commits, vec![Rich::default()]].concat()
         })
         .detail(5, |node, _| Rich::lines_with_diff(&node.fault.message, Tone::Error))
         .on(Action::Open, "report", |node, console| console.open(fleet::report(&node.report)))
         .on(Action::Node, "node", |node, console| console.open(fleet::node(&node.certname)))
+        .on_list(Action::Commits, "commits", move |console| suspects.get().into_iter().for_each(|found| commits::open(found, console)))
         .nodes(|nodes| Ok(Scope::of_names(nodes.iter().map(|node| &node.certname))))
         .boxed()
 }
