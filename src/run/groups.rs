@@ -88,7 +88,9 @@ fn fingerprint(journal: &Journal, id: RunId, node: usize) -> Vec<u8> {
         Frame::Note => streams[2].update(bytes),
         // What was cut may have differed.
         Frame::Cut => streams[2].update(&node.to_le_bytes()),
-        Frame::Step | Frame::Result => {}
+        // A group is shown as its first node, so even the steps that print nothing must be the same.
+        Frame::Step => streams.iter_mut().for_each(|stream| stream.update(bytes)),
+        Frame::Result => {}
     });
     streams.into_iter().flat_map(|stream| stream.finish().as_ref().to_vec()).collect()
 }
@@ -96,11 +98,13 @@ fn fingerprint(journal: &Journal, id: RunId, node: usize) -> Vec<u8> {
 fn loose_fingerprint(journal: &Journal, record: &RunRecord, node: usize) -> Vec<u8> {
     let mut streams = [(); 2].map(|()| digest::Context::new(&digest::SHA256));
     let _ = each_line(journal, record.id, node, |line| {
-        let stream = &mut streams[usize::from(line.source == Frame::Stderr)];
-        if line.source == Frame::Cut {
-            stream.update(&node.to_le_bytes());
+        let text = Likeness::Loose.comparable(line.text, record.name(node)) + "\n";
+        match line.source {
+            Frame::Stderr => streams[1].update(text.as_bytes()),
+            Frame::Step => streams.iter_mut().for_each(|stream| stream.update(text.as_bytes())),
+            Frame::Cut => streams[0].update(&node.to_le_bytes()),
+            _ => streams[0].update(text.as_bytes()),
         }
-        stream.update((Likeness::Loose.comparable(line.text, record.name(node)) + "\n").as_bytes());
     });
     streams.into_iter().flat_map(|stream| stream.finish().as_ref().to_vec()).collect()
 }

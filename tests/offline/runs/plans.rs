@@ -3,6 +3,7 @@
 use pupdeck::launch::targets::{Rerun, Selection};
 use pupdeck::launch::{Defaults, Request, RunChoices, UnknownNodes};
 use pupdeck::problem::ProblemKind;
+use pupdeck::run::groups::{Grouper, Likeness};
 use pupdeck::run::journal::RunState;
 use pupdeck::run::{Amount, StopLevel};
 use serde_json::json;
@@ -200,4 +201,16 @@ async fn a_limit_still_keeps_more_of_a_plans_own_hosts_from_starting() {
     assert_eq!(rig.take_sent(), ["lb a", "p b"]);
     rig.run(rig.plan(&["a on lb", "b on [p, q]", "c on lb"], ""), &limit(1)).await;
     assert_eq!(rig.take_sent(), ["lb a", "p b", "q b"]);
+}
+
+#[tokio::test]
+async fn nodes_that_ran_different_steps_are_not_grouped() {
+    let rig = Rig::new();
+    // These nodes print their command, so only the steps' numbers tell them apart.
+    let record = rig.run(rig.plan(&["true on lb", "true on $targets"], "web1 web2"), &rollout(|_| {})).await;
+    for likeness in [Likeness::Exact, Likeness::Loose] {
+        let groups = Grouper::by(likeness).groups(&rig.session.journal(), &record);
+        let names = |group: &Vec<usize>| Vec::from_iter(group.iter().map(|&node| record.name(node))).join(" ");
+        assert_eq!(Vec::from_iter(groups.iter().map(names)), ["web1 web2", "lb"]);
+    }
 }
