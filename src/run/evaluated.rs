@@ -284,7 +284,7 @@ impl PlanRunner {
         active.node.retarget(target.clone());
         active.node.begin_step(Some(&action.heading));
         let span = tracing::info_span!("step", number = action.number + 1, node = ?target.name);
-        let work = tokio::spawn(supervise(step.clone(), None, active, run.clone(), *kill_after).instrument(span));
+        let work = tokio::spawn(supervise(step.clone(), None, None, active, run.clone(), *kill_after).instrument(span));
         let (mut active, ending) = work.await.expect("a supervisor catches its step's panic");
         if locked(&self.0.nodes).len() > *concurrency {
             active.node.disconnect();

@@ -196,7 +196,7 @@ impl Scheduler {
                 span.in_scope(|| tracing::info!(action = self.steps[step].action, "step started"));
                 let Setup { job, run, kill_after, .. } = &self.setup;
                 let check = job.rollout.health_check.clone().filter(|_| self.is_last_step(step, index));
-                let work = supervise(job.steps[step].clone(), check, active, run.clone(), *kill_after);
+                let work = supervise(job.steps[step].clone(), Some(step + 1), check, active, run.clone(), *kill_after);
                 running.spawn(work.instrument(span));
             }
         }

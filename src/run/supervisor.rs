@@ -26,8 +26,10 @@ pub(super) struct ActiveNode {
     pub value: Option<Map<String, Value>>,
 }
 
+/// `number` is the step's place in a fixed plan, counted from 1.
 pub(super) async fn supervise(
     step: Arc<dyn Step>,
+    number: Option<usize>,
     health_check: Option<HealthCheck>,
     mut active: ActiveNode,
     run: Run,
@@ -60,6 +62,11 @@ pub(super) async fn supervise(
     if let Some(value) = &mut active.value {
         value.clone_from(&result.value);
         value.append(&mut result.unredacted);
+    }
+    // Said before the step ends, so that its hash covers the line.
+    let Ending { outcome, reason, is_unhealthy, .. } = &result.ending;
+    if let Some(number) = number.filter(|_| outcome.is_failure() && !is_unhealthy && step.spec().lets_pass(*outcome)) {
+        active.node.pane().say(&format!("step {number} failed: {reason} (caught)"));
     }
     let ending = active.node.end_step(result);
     tracing::info!(outcome = %ending.outcome, ms = began.elapsed().as_millis(), "step ended");

@@ -3,8 +3,9 @@
 use pupdeck::launch::targets::{Rerun, Selection};
 use pupdeck::launch::{Defaults, Request, RunChoices, UnknownNodes};
 use pupdeck::problem::ProblemKind;
-use pupdeck::run::groups::{Grouper, Likeness};
+use pupdeck::run::groups::{Grouper, Likeness, each_line};
 use pupdeck::run::journal::RunState;
+use pupdeck::run::journal::verify::Integrity;
 use pupdeck::run::{Amount, StopLevel};
 use serde_json::json;
 
@@ -213,4 +214,21 @@ async fn nodes_that_ran_different_steps_are_not_grouped() {
         let names = |group: &Vec<usize>| Vec::from_iter(group.iter().map(|&node| record.name(node))).join(" ");
         assert_eq!(Vec::from_iter(groups.iter().map(names)), ["web1 web2", "lb"]);
     }
+}
+
+#[tokio::test]
+async fn a_caught_failure_is_told_in_the_nodes_output() {
+    let rig = Rig::new();
+    rig.set_faults([("web1 probe", Fault::Fails)]);
+    let plan = rig.plan(&["probe on $targets, caught", "deploy on $targets"], "web1 web2");
+    let record = rig.run(plan, &rollout(|_| {})).await;
+    assert_eq!(outcomes(&record), "web1 ok, web2 ok");
+    let journal = rig.session.journal();
+    for (node, expected) in [(0, &["step 1 failed: exit 1 (caught)"][..]), (1, &[])] {
+        let mut notes = Vec::new();
+        each_line(&journal, record.id, node, |line| notes.push(line.text)).unwrap();
+        notes.retain(|line| line.contains("failed"));
+        assert_eq!(notes, expected);
+    }
+    assert_eq!(journal.verify(&[record.id], None).unwrap()[0].integrity, Integrity::Intact);
 }
