@@ -100,6 +100,7 @@ fn check_for_columns(lines: &[Line]) -> Result<()> {
     let [first, _, ..] = wide[..] else { return Ok(()) };
     // The first line may be a header in words that are not known here.
     let rows = if first.is_all_words() { &wide[1..] } else { &wide[..] };
+    let is_headed = first.is_all_words() && rows.iter().any(|row| row.words.len() == first.words.len());
     let width = rows.iter().map(|row| row.words.len()).min().unwrap_or_default();
     let mut looks = Vec::new();
     let mut has_repeats = false;
@@ -114,7 +115,7 @@ fn check_for_columns(lines: &[Line]) -> Result<()> {
         has_repeats |= !is_distinct;
         has_distinct |= is_distinct;
     }
-    if looks.len() > 1 || (has_repeats && has_distinct) {
+    if is_headed || looks.len() > 1 || (has_repeats && has_distinct) {
         let cause = "this looks like a table, and it has no header that names the hosts' column";
         return Err(Problem::usage(cause).next(NAME_THE_COLUMN));
     }

@@ -71,6 +71,8 @@ fn a_doubtful_file_is_refused_with_its_cause() {
         ("environment\nproduction", "`environment` could be a table's header"),
         ("Rechner\n<W>\n<D>", "line 1 could be a heading or a target"),
         ("Rechner,Rolle\n<W>,web", "looks like a table"),
+        ("instance,tier,stage\nlb,web,production", "looks like a table"),
+        ("box tier\nlb1 web1\ndb1 db2", "looks like a table"),
         ("<W>,web\n<D>,db", "looks like a table"),
         ("alpha,web\nbeta,web", "looks like a table"),
         ("10.0.0.1 <W>\n10.0.0.2 <D>", "looks like a table"),
