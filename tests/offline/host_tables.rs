@@ -89,3 +89,13 @@ fn past_runs_give_hosts_only_where_a_row_is_one_host() {
     }
     targets(&home, "-", &listed("show 1", "table")).exits(2).says("standard input: ");
 }
+
+#[test]
+fn a_flag_after_a_certname_is_no_part_of_the_host() {
+    let home = home();
+    let table = typed(&home, "reports --demo --limit 400").exits(0).stdout;
+    let flagged = table.lines().find(|line| line.contains("⚑ cached")).unwrap();
+    let certname = flagged.split(' ').find(|word| word.ends_with(".example.com")).unwrap();
+    let hosts = targets(&home, "-", &table).exits(0).stdout;
+    assert!(hosts.lines().any(|host| host == certname) && hosts.lines().all(|host| host.ends_with(".example.com")));
+}

@@ -66,9 +66,9 @@ pub fn aligned_cells(line: &str) -> Vec<(usize, String)> {
     cells
 }
 
-/// Without the space, quotes or Markdown around it.
+/// Without the space, quotes or Markdown around it, or the flag that pupdeck's own listings put after a certname.
 pub fn bare(cell: &str) -> String {
-    let mut cell = cell.trim();
+    let mut cell = cell.split(" ⚑").next().unwrap_or_default().trim();
     for mark in ["\"", "'", "**", "`"] {
         cell = cell.strip_prefix(mark).and_then(|rest| rest.strip_suffix(mark)).unwrap_or(cell);
     }
