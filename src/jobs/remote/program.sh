@@ -4,6 +4,6 @@ IFS= read -r input
 receive "$work/$PUPDECK_NAME"
 eval "set -- $PUPDECK_WORDS"
 [ -x "$1" ] || [ "${1#"$work"}" = "$1" ] ||
-  fail "programs cannot run from $PUPDECK_TMPDIR, which may be mounted noexec: name another folder with --tmpdir, or tmpdir in the inventory"
+  fail "programs cannot run from $PUPDECK_TMPDIR, which may be mounted noexec: name another folder as the tmpdir of the run, or in the inventory"
 [ -z "$PUPDECK_HIDE_STDERR" ] || exec 2>/dev/null
 printf %s "$input" | "$@"

@@ -64,7 +64,7 @@ impl fmt::Display for Selection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Scope(scope) | Self::Environment { scope, .. } => write!(f, "{scope}"),
-            Self::Names(words) if words.is_empty() => f.write_str("an empty --targets"),
+            Self::Names(words) if words.is_empty() => write!(f, "an empty {}", UserOption::Targets),
             Self::Names(words) | Self::Addresses(words) => write!(f, "--targets {}", words.join(",")),
             Self::Certnames(names) => f.write_str(&names.join(", ")),
             Self::Rerun(which) => write!(f, "--rerun {which}"),

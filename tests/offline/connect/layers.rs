@@ -95,3 +95,13 @@ fn screens_import_only_from_the_subjects_below_them() {
     }
     assert!(found.is_empty(), "{found:#?}");
 }
+
+#[test]
+fn no_hint_of_a_remote_script_names_a_flag() {
+    let hint_with_flag = Regex::new(r#"fail "[^"]* --[a-z].*"#).unwrap();
+    let files = walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("src")).into_iter().flatten();
+    for script in files.filter(|file| file.path().extension().is_some_and(|extension| extension == "sh")) {
+        let text = fs::read_to_string(script.path()).unwrap();
+        assert_eq!(hint_with_flag.find(&text).map(|hint| hint.as_str()), None, "{}", script.path().display());
+    }
+}

@@ -177,7 +177,7 @@ fn a_folder_that_is_mounted_noexec_is_named() {
         home.command(&["script", "run", "hello.sh", "-t", "127.0.0.1", "--yes", "--connect-timeout", "60"]);
     command.arg("--ssh-config").arg(estate.path("config")).arg("--tmpdir").arg(estate.path("tmp"));
     let ended = finish(command, "").exits(1);
-    assert!(ended.stdout.contains("may be mounted noexec: name another folder with --tmpdir"), "{ended:?}");
+    assert!(ended.stdout.contains("may be mounted noexec: name another folder as the tmpdir"), "{ended:?}");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::model::value_text;
 use crate::pql::{self, Entity, Query, Scope, SelectedColumn};
-use crate::problem::{Problem, Result};
+use crate::problem::{Problem, Result, UserOption};
 use crate::source::queries::FactValue;
 use crate::text;
 use crate::tui::cx::UiCommand;
@@ -73,8 +73,10 @@ pub fn pick_context(cx: &mut Cx<ScopeCounter>) {
     let names = cx.session.context_names();
     if names.is_empty() {
         let next = match cx.session.is_demo() || cx.is_snapshot() {
-            true => "The demo and a snapshot have only one. Start pupdeck again with --context NAME.",
-            false => "Name your sites as [contexts.NAME] in the settings.",
+            true => {
+                format!("The demo and a snapshot have only one. Start pupdeck again with {} NAME.", UserOption::Context)
+            }
+            false => "Name your sites as [contexts.NAME] in the settings.".into(),
         };
         return cx.complain(Problem::usage("there is no other context to switch to").next(next));
     }
