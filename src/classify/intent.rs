@@ -125,8 +125,9 @@ impl Classifier {
 
     fn add_keys(&self, tracer: &mut Tracer) -> Result<()> {
         let usual = ["classes".to_owned()];
-        for template in self.settings.keys.as_deref().unwrap_or(if tracer.keys_read.is_empty() { &usual } else { &[] })
-        {
+        let is_up_to_manifests = self.settings.uses(ClassifyMethod::Manifests) && tracer.has_lookup_of(&usual[0]);
+        let guessed: &[String] = if tracer.keys_read.is_empty() && !is_up_to_manifests { &usual } else { &[] };
+        for template in self.settings.keys.as_deref().unwrap_or(guessed) {
             let (key, remarks) =
                 tracer.resolver().fill_from_variables(template).map_err(|p| p.within("classify.keys"))?;
             tracer.intent.remarks.absorb(&remarks);

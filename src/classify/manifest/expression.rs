@@ -187,7 +187,7 @@ impl Parser<'_, '_> {
             arguments.extend(self.list(")", Self::argument)?);
         }
         let lambda = self.is_at_lambda().then(|| self.lambda()).transpose()?;
-        Ok(Expression::Call(Call { function: function.trim_start_matches("::").into(), arguments, lambda }))
+        Ok(self.noted(Call { function: function.trim_start_matches("::").into(), arguments, lambda }))
     }
 
     /// A `|` may also end the parameters of a lambda, after a default that is a call.

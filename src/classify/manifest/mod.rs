@@ -21,6 +21,8 @@ use crate::problem::{Problem, Result};
 pub struct Manifest {
     /// The code outside any definition, with the name of each file.
     pub top: Vec<(Arc<str>, Block)>,
+    /// The Hiera keys that any of its code looks up by name.
+    pub keys: Vec<String>,
     nodes: Vec<NodeBlock>,
     classes: Vec<Arc<Definition>>,
     defined_types: Vec<Arc<Definition>>,
@@ -55,6 +57,7 @@ impl Manifest {
 
     pub fn append(&mut self, mut other: Self) {
         self.top.append(&mut other.top);
+        self.keys.append(&mut other.keys);
         self.nodes.append(&mut other.nodes);
         self.classes.append(&mut other.classes);
         self.defined_types.append(&mut other.defined_types);

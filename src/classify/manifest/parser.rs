@@ -152,17 +152,21 @@ impl<'t, 'a> Parser<'t, 'a> {
                 while self.take(",") && !self.is_at("}") {
                     arguments.push(self.expression()?);
                 }
-                return Ok(Some(Code::new(
-                    line,
-                    Expression::Call(Call { function: function.into(), arguments, lambda: None }),
-                )));
+                let call = self.noted(Call { function: function.into(), arguments, lambda: None });
+                return Ok(Some(Code::new(line, call)));
             }
             _ => return self.expression().map(Some),
         }
         Ok(None)
     }
 
+    pub(super) fn noted(&mut self, call: Call) -> Expression {
+        self.manifest.keys.extend(call.key().map(String::from));
+        Expression::Call(call)
+    }
+
     fn definition(&mut self, keyword: &str, name: &str) -> Parsed<()> {
+        let first_key = self.manifest.keys.len();
         let line = self.line();
         self.at += 2;
         let name = name.trim_start_matches("::").to_lowercase();
@@ -180,7 +184,8 @@ impl<'t, 'a> Parser<'t, 'a> {
         let outer_class = self.outer_class.replace(name.clone());
         let body = self.block()?;
         self.outer_class = outer_class;
-        let definition = Arc::new(Definition { name, file: self.file.clone(), line, parameters, parent, body });
+        let keys = self.manifest.keys[first_key..].to_vec();
+        let definition = Arc::new(Definition { name, file: self.file.clone(), line, parameters, parent, body, keys });
         match keyword {
             "class" => self.manifest.classes.push(definition),
             "define" => self.manifest.defined_types.push(definition),

@@ -16,6 +16,7 @@ const DECLARING_FUNCTIONS: [&str; 8] = [
     "ensure_resource",
     "ensure_resources",
 ];
+const LOOKUP_FUNCTIONS: [&str; 5] = ["lookup", "hiera", "hiera_array", "hiera_hash", "hiera_include"];
 /// The commonest types that are no site's definitions.
 const NATIVE_TYPES: [&str; 12] =
     ["anchor", "augeas", "cron", "exec", "file", "file_line", "group", "host", "notify", "package", "service", "user"];
@@ -102,6 +103,29 @@ pub struct Definition {
     pub parameters: Vec<Parameter>,
     pub parent: Option<String>,
     pub body: Block,
+    /// The Hiera keys that it looks up by name, in any branch.
+    pub keys: Vec<String>,
+}
+
+impl Call {
+    /// The key of a lookup, if it is written out.
+    pub fn key(&self) -> Option<&str> {
+        let name = self.arguments.first().filter(|_| LOOKUP_FUNCTIONS.contains(&self.function.as_str()))?;
+        match &name.expression {
+            Expression::Hash(options) => {
+                literal_text(&options.iter().find(|(key, _)| literal_text(key) == Some("name"))?.1)
+            }
+            _ => literal_text(name),
+        }
+    }
+}
+
+pub fn literal_text(code: &Code) -> Option<&str> {
+    match &code.expression {
+        Expression::Literal(value) => value.as_str(),
+        Expression::Text(parts) if parts.len() == 1 => literal_text(&parts[0]),
+        _ => None,
+    }
 }
 
 impl Definition {

@@ -95,9 +95,7 @@ impl Tracer<'_> {
             return Ok(());
         };
         let mut origin = self.inner_origin();
-        // A level that cannot be read can only add to a `unique` merge.
-        origin.is_conditional |=
-            names.lookups.iter().any(|it| !it.remarks.unknown.is_empty() && it.merge.strategy != Strategy::Unique);
+        origin.is_conditional |= names.lookups.iter().any(|answer| may_be_overridden(answer));
         let listings: Vec<_> = names.lookups.iter().map(|answer| (answer, listed::classes_in(answer))).collect();
         for name in flattened(value).into_iter().filter_map(Value::as_str) {
             let listing = listings.iter().find_map(|(answer, listed)| {
@@ -140,7 +138,7 @@ impl Tracer<'_> {
     /// The classes that a key lists, for one that the settings name.
     pub fn include_key(&mut self, answer: &LookupAnswer) -> Result<()> {
         self.intent.remarks.absorb(&answer.remarks);
-        let origin = from_hiera(answer, &Origin::top(""));
+        let origin = from_hiera(answer, &Origin { is_conditional: may_be_overridden(answer), ..Origin::top("") });
         for listed in listed::classes_in(answer).iter().filter(|listed| listed.fate == Inclusion::Included) {
             self.include(&listed.class, Some(&listed.place), &origin)?;
         }
@@ -330,6 +328,11 @@ impl Tracer<'_> {
         let reason = origin.reason.clone();
         self.intent.classes.push(IntendedClass { class, fate, place, reason, depth: origin.depth });
     }
+}
+
+/// A level that cannot be read can only add to a `unique` merge.
+fn may_be_overridden(answer: &LookupAnswer) -> bool {
+    !answer.remarks.unknown.is_empty() && answer.merge.strategy != Strategy::Unique
 }
 
 fn from_hiera(answer: &LookupAnswer, origin: &Origin) -> Origin {

@@ -8,7 +8,7 @@ use super::value::Traced;
 use super::{Goal, Tracer};
 use crate::classify::Merge;
 use crate::classify::hiera::Resolver;
-use crate::classify::manifest::syntax::{Call, Code, Expression};
+use crate::classify::manifest::syntax::{Call, Code, Expression, literal_text};
 use crate::config::classify::Strategy;
 use crate::problem::Result;
 
@@ -57,17 +57,15 @@ impl<'c> Arguments<'c> {
     }
 }
 
-fn literal_text(code: &Code) -> Option<&str> {
-    match &code.expression {
-        Expression::Literal(value) => value.as_str(),
-        Expression::Text(parts) if parts.len() == 1 => literal_text(&parts[0]),
-        _ => None,
-    }
-}
-
 impl Tracer<'_> {
     pub fn resolver(&self) -> Resolver<'_> {
         Resolver::with_layers(self.repo, &self.variables, self.layers.clone())
+    }
+
+    /// Whether the main manifests or one of the node's classes look the key up, even in a branch that it does not take.
+    pub fn has_lookup_of(&self, key: &str) -> bool {
+        let of_classes = self.scopes.values().flat_map(|scope| &scope.definition.keys);
+        self.repo.site.keys.iter().chain(of_classes).any(|known| known == key)
     }
 
     pub(super) fn lookup_call(&mut self, call: &Call) -> Result<Traced> {

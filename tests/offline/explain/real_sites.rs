@@ -34,6 +34,36 @@ fn classes_are_unknown_where_nothing_was_compared_or_only_puppet_could_tell() {
 }
 
 #[test]
+fn the_usual_key_gives_nothing_where_the_manifests_keep_it_from_the_node() {
+    let chooser = "class profile::base { if false { lookup('classes').include } }";
+    for (manifest, base) in [
+        ("node 'other' { lookup('classes').include } node default { include profile::base }", PROFILES[0].1),
+        ("if false { hiera_include(\"classes\") } else { include profile::base }", PROFILES[0].1),
+        ("include profile::base", chooser),
+    ] {
+        let site = Site::of(&[(WEB, web_facts(), &["Profile::Base"])]).with_data("classes: [profile::web]");
+        let site = site.with(&[PROFILES[1], (PROFILES[0].0, base), ("manifests/site.pp", manifest)]);
+        let row = site.run(&["classes", "--format", "json"]).exits(0).json()[0].take();
+        assert_eq!(json!([row["state"], row["intended"]]), json!(["agrees", ["profile::base"]]), "{manifest}");
+    }
+}
+
+#[test]
+fn classes_that_an_unknown_back_end_may_override_are_not_missing() {
+    let hierarchy = "version: 5\nhierarchy: [{name: vault, lookup_key: hiera_vault}, {name: c, path: common.yaml}]";
+    for (manifest, settings) in [
+        ("$c = lookup('classes')\n$c.include", ""),
+        ("include lookup('classes', Array[String], 'first')", ""),
+        ("", "[classify]\nkeys = ['classes']\nmerge = 'first'"),
+    ] {
+        let site = Site::of(&[(WEB, web_facts(), &["Profile::Base"])]).with_data("classes: [profile::web]");
+        let site = site.with(&PROFILES).with(&[("hiera.yaml", hierarchy), ("manifests/site.pp", manifest)]);
+        let row = site.with_settings(settings).run(&["classes", "--format", "json"]).exits(0).json()[0].take();
+        assert_eq!(json!([row["state"], row["missing"]]), json!(["unknown", []]), "{manifest}");
+    }
+}
+
+#[test]
 fn a_node_with_no_role_or_several_is_flagged() {
     let site = Site::of(&[(WEB, json!({}), &["Role::Web", "Role::Db"]), (DB, json!({}), &["Profile::Base"])]);
     let rows = site.with_data("a: 1").run(&["classes", "--format", "json"]).exits(0).json();
