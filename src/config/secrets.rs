@@ -4,7 +4,7 @@ use regex::{RegexSet, RegexSetBuilder};
 use serde::Deserialize;
 
 /// Whole words where a part of a word would also catch `bypass`, `tokenizer` or `secretary`.
-const USUAL_PATTERNS: [&str; 9] = [
+const USUAL_PATTERNS: [&str; 10] = [
     "pass(word|wd|phrase)",
     "(^|[^a-z])(pass|pwd?|psk)$",
     "secret($|[^a])|secreta[^r]",
@@ -14,6 +14,7 @@ const USUAL_PATTERNS: [&str; 9] = [
     "(root|bind|admin|db)pw",
     "(require|db|admin|root|bind|auth|priv|store|key|user|smtp|ldap|sql)(pass|pwd)$|masterauth",
     "(^|[^a-z]|snmp|ro|rw|trap)community(6|[-_]?string)?$|webhook([-_]?ur[il])?$",
+    "(authtok|tlspsk)$|erlang[-_]?cookie|keytab[-_]?(content|base64)",
 ];
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -69,6 +70,10 @@ mod tests {
             "snmp_community",
             "db_pwd",
             "slack_webhook",
+            "ldap_default_authtok",
+            "erlang_cookie",
+            "keytab_content",
+            "TLSPSK",
         ] {
             assert!(names.is_match(name), "{name}");
         }
@@ -82,6 +87,9 @@ mod tests {
             "keyboard",
             "webhook_port",
             "community_repo",
+            "ldap_default_authtok_type",
+            "krb5_keytab",
+            "tlspskfile",
         ] {
             assert!(!names.is_match(name), "{name}");
         }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 /// In each, the groups that capture are the secret. `<WORD>` is a shell's word, and `<ARGUMENTS>` those of one command.
-const FORMS: [&str; 21] = [
+const FORMS: [&str; 23] = [
     // A key's body, up to its last line or the end of a text that was cut short.
     r"-----BEGIN (?:[A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?|OpenVPN Static key V1)-----\s*((?s:.*?))\s*(?:-----END |\z)",
     // The same in a diff that leaves out the first line.
@@ -21,9 +21,11 @@ const FORMS: [&str; 21] = [
     r#"(?i:authorization)["']?(?::| =>?) *["']?(?i:bearer|basic|token) +([^\s"']+)"#,
     r#"(?:-H|--header) +["'][\w-]*(?i:token|api-?key|secret)[\w-]*: *([^"']+)"#,
     r"\b(?:mysql|mariadb)[\w-]*<ARGUMENTS> -p<WORD>",
-    r"\b(?:sshpass|(?:docker|podman|helm registry) login)<ARGUMENTS> -p *<WORD>",
+    r"\b(?:sshpass|mongo(?:sh|dump|restore|export|import)?|(?:docker|podman|helm registry) login)<ARGUMENTS> -p *<WORD>",
     r#"\bcurl<ARGUMENTS> (?:-u *|--user[ =])["']?[^\s:"']+:([^\s"']+)"#,
     r"\bldap(?:add|delete|modify|passwd|search|whoami)<ARGUMENTS> -w *<WORD>",
+    r"\bipa-(?:client|replica)-install<ARGUMENTS> -w *<WORD>",
+    r#"\b(?:net|smbclient|rpcclient|samba-tool)<ARGUMENTS> (?:-U *|--user[ =])["']?[^\s%"']+%([^\s"']+)"#,
     r"\bredis-cli<ARGUMENTS> -a +<WORD>",
     r"\bipmitool<ARGUMENTS> -P *<WORD>",
     r#" -pass(?:in|out|word)? +["']?pass:([^\s"']+)"#,

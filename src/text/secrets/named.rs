@@ -1,4 +1,5 @@
 //! Values behind a secret name: `NAME=VALUE`, `name: value`, `--name value`, `name value` and `<name>value<`.
+//! In XML and YAML, the name may also be the `name` beside a `value`.
 
 use std::ops::Range;
 
@@ -39,9 +40,15 @@ const QUOTES: [char; 2] = ['"', '\''];
 pub(super) fn find(text: &str, names: &RegexSet) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let mut start = 0;
+    let mut is_below_secret_name = false;
     for text in text.split('\n') {
         let line = Line { text: text.trim_end(), names };
+        // A diff has two values below one name.
+        let below = is_below_secret_name.then(|| line.entry("value:")).flatten();
+        is_below_secret_name =
+            below.is_some() || line.is_secret_name(line.entry("name:").or_else(|| line.entry("key:")));
         let values = line.assigned_values().chain(line.flag_values()).chain(line.directive_value());
+        let values = values.chain(line.attribute_values()).chain(below);
         found.extend(values.map(|value| start + value.start..start + value.end));
         start += text.len() + 1;
     }
@@ -144,6 +151,26 @@ impl Line<'_> {
         let is_prose = name.starts_with(char::is_uppercase) && !name[1..].contains(char::is_uppercase);
         let is_directive = is_one_word && !is_prose && !rest.starts_with(['=', ':']) && name.chars().all(is_in_name);
         (is_directive && holds_secret(name, self.names)).then(|| self.word(self.text.len() - rest.len(), ""))?
+    }
+
+    /// As in `<property name="password" value="hunter2"/>`.
+    fn attribute_values(&self) -> impl Iterator<Item = Range<usize>> {
+        self.text.match_indices('<').filter_map(|(bracket, _)| {
+            let start = bracket + 1;
+            let tag = self.text[start..].split('<').next()?;
+            let attribute = |lead: &str| self.quoted(start + tag.find(lead)? + lead.len());
+            attribute(" value=").filter(|_| self.is_secret_name(attribute(" name=").or_else(|| attribute(" key="))))
+        })
+    }
+
+    /// The value of a line of YAML that starts with this key.
+    fn entry(&self, key: &str) -> Option<Range<usize>> {
+        let start = self.text.len() - without_margin(self.text).strip_prefix(key)?.trim_start().len();
+        self.quoted(start).or_else(|| self.rest(start))
+    }
+
+    fn is_secret_name(&self, name: Option<Range<usize>>) -> bool {
+        name.is_some_and(|name| holds_secret(&self.text[name], self.names))
     }
 
     /// What is between the quotes that open at `start`.
