@@ -99,8 +99,20 @@ pub fn pool_type(kind: &str) -> Option<PoolType> {
 
 /// By its name alone: `linode_instance` and `nutanix_virtual_machine`, but not `aws_db_instance`.
 pub fn looks_like_machine(kind: &str) -> bool {
-    const MACHINES: [&str; 10] =
-        ["instance", "server", "vm", "machine", "vps", "droplet", "metal", "compute", "guest", "qemu"];
+    const MACHINES: [&str; 12] = [
+        "instance",
+        "server",
+        "vm",
+        "machine",
+        "virtualmachine",
+        "lxc",
+        "vps",
+        "droplet",
+        "metal",
+        "compute",
+        "guest",
+        "qemu",
+    ];
     const SERVICES: [&str; 32] = [
         "api",
         "apigee",
@@ -137,9 +149,11 @@ pub fn looks_like_machine(kind: &str) -> bool {
     ];
     let is_version = |word: &&str| word.strip_prefix('v').is_some_and(|number| number.parse::<u8>().is_ok());
     let words: Vec<&str> = kind.split('_').skip(1).filter(|word| !is_version(word)).collect();
+    // Other providers' containers hold one program, or files.
+    let is_system_container = matches!(kind, "lxd_container" | "incus_container" | "lxc_container");
     let ends_as_machine =
         words.last().is_some_and(|last| MACHINES.contains(last)) || words.ends_with(&["metal", "device"]);
-    ends_as_machine && !words.iter().any(|word| SERVICES.contains(word))
+    is_system_container || (ends_as_machine && !words.iter().any(|word| SERVICES.contains(word)))
 }
 
 #[cfg(test)]
@@ -149,9 +163,10 @@ mod tests {
     #[test]
     fn machines_of_other_providers_are_told_from_managed_services() {
         let machines = "linode_instance oci_core_instance scaleway_instance_server nutanix_virtual_machine_v2 \
-            xenorchestra_vm vcd_vapp_vm equinix_metal_device lxd_instance ovirt_vm";
+            xenorchestra_vm vcd_vapp_vm equinix_metal_device lxd_instance ovirt_vm lxd_container harvester_virtualmachine";
         let others = "aws_db_instance google_sql_database_instance azurerm_postgresql_flexible_server aws_s3_bucket \
-            aws_iam_instance_profile aws_sfn_state_machine azurerm_virtual_machine_extension hcloud_server_network";
+            aws_iam_instance_profile aws_sfn_state_machine azurerm_virtual_machine_extension hcloud_server_network \
+            docker_container azurerm_storage_container";
         for kind in machines.split(' ') {
             assert!(looks_like_machine(kind), "{kind}");
         }
