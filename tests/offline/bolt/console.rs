@@ -37,6 +37,16 @@ fn what_was_typed_survives_choosing_a_job_and_stepping_back() {
 }
 
 #[test]
+fn leaving_the_choice_of_jobs_returns_to_the_form_as_it_was() {
+    let home = Home::new();
+    let mut console = console_on(&home, "db004");
+    console.send("r").sees("Canary").send("uptime\tINC-7").send(OTHER_JOBS).sees("Choose a job").send(ESC);
+    console.no_longer_sees("Choose a job").sees("uptime").send("7").sees("INC-77");
+    console.send(OTHER_JOBS).sees("Choose a job").send(ENTER).sees("manifest").does_not_see("Run a command");
+    console.send(ESC).no_longer_sees("manifest").does_not_see("Run a command");
+}
+
+#[test]
 fn stepping_back_never_adds_a_plans_own_nodes_to_its_targets() {
     let home = Home::new();
     let plan = home.write(

@@ -46,6 +46,12 @@ impl Entry {
 }
 
 pub fn choose(draft: RunDraft) -> BoxedScreen {
+    choose_then(draft, || {})
+}
+
+/// `chosen` is called once a job's form opens, and never after Esc.
+pub fn choose_then(draft: RunDraft, chosen: impl FnOnce() + 'static) -> BoxedScreen {
+    let mut chosen = Some(chosen);
     let help = Column::new("", |entry: &Entry| {
         Cell::toned(&entry.help, if matches!(entry.choice, Choice::Unusable(_)) { Tone::Warning } else { Tone::Dim })
     });
@@ -59,6 +65,9 @@ pub fn choose(draft: RunDraft) -> BoxedScreen {
             Choice::Named(name, action) => super::named(&name, &action, draft),
             Choice::Unusable(problem) => return console.complain(problem),
         };
+        if let Some(chosen) = chosen.take() {
+            chosen();
+        }
         console.close();
         console.open(next);
     })

@@ -240,8 +240,9 @@ impl RunDialog {
             (Action::Open, _) => self.review(cx),
             (Action::History, Work::Command(selection)) => Self::recall(selection.clone(), cx),
             (Action::Jobs, Work::Command(selection)) => {
-                cx.close();
-                cx.open(super::choose(RunDraft { selection: selection.clone(), typed: self.fields.values() }));
+                let draft = RunDraft { selection: selection.clone(), typed: self.fields.values() };
+                let close = cx.reply(|_, (), cx| cx.close());
+                cx.open(super::chooser::choose_then(draft, move || close.send(())));
             }
             (Action::Back, _) => {
                 cx.close();
