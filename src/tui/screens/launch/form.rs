@@ -59,16 +59,16 @@ impl JobForm {
 
     /// Takes up what Esc left. The choices for the run were meant for its nodes alone.
     fn restore(&mut self, cx: &mut Cx<Self>) {
-        if let Some((stage, draft)) = cx.kept_forms.take::<(Stage, RunDraft)>(&self.kept_as()) {
+        if let Some((stage, draft)) = cx.kept_forms.take::<_, (Stage, RunDraft)>(&self.kept_as()) {
             self.stage = stage;
-            if format!("{:?}", draft.selection) == format!("{:?}", self.draft.selection) {
+            if draft.selection == self.draft.selection {
                 self.draft = draft;
             }
         }
     }
 
-    fn kept_as(&self) -> String {
-        format!("{} {:?}", self.title, self.earlier)
+    fn kept_as(&self) -> (String, Option<JobRequest>) {
+        (self.title.clone(), self.earlier.clone())
     }
 
     fn found(&mut self, kind: Result<JobKind>, cx: &mut Cx<Self>) {
@@ -197,7 +197,7 @@ impl Screen for JobForm {
             Action::Open => self.submit(cx),
             Action::Back => {
                 let stage = std::mem::replace(&mut self.stage, Stage::Finding(None));
-                cx.kept_forms.keep(&self.kept_as(), (stage, self.draft.clone()));
+                cx.kept_forms.keep(self.kept_as(), (stage, self.draft.clone()));
                 cx.close();
             }
             Action::History => super::pick_earlier(cx, |this: &mut Self, job, cx| {

@@ -53,7 +53,7 @@ enum ExecMode {
 }
 
 /// What has been typed, to carry over to another form.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct FieldValues {
     command: String,
     reason: String,

@@ -48,8 +48,8 @@ pub struct RunDialog {
     /// Whether the title names an earlier run, and not the job.
     takes_up: bool,
     /// Tell this form, and its nodes, from others that Esc has closed.
-    kept_as: String,
-    nodes: String,
+    kept_as: (String, FieldValues),
+    nodes: Option<Selection>,
     step_back: Option<StepBack>,
     fields: Fields,
     stage: Stage,
@@ -106,13 +106,13 @@ impl RunDialog {
     }
 
     fn new(title: String, work: Work, fields: Fields) -> Self {
-        let kept_as = format!("{title} {:?}", fields.values());
+        let kept_as = (title.clone(), fields.values());
         let nodes = match &work {
             Work::Command(selection) | Work::Unprepared(Request::Job { selection: Some(selection), .. }) => {
-                format!("{selection:?}")
+                Some(selection.clone())
             }
-            Work::Prepared(prepared) => format!("{:?}", prepared.selection()),
-            Work::Unprepared(_) => String::new(),
+            Work::Prepared(prepared) => prepared.selection().cloned(),
+            Work::Unprepared(_) => None,
         };
         Self {
             kept_as,
@@ -224,7 +224,9 @@ impl RunDialog {
 
     /// Takes up what Esc left.
     fn restore(&mut self, cx: &mut Cx<Self>) {
-        let Some((nodes, typed)) = cx.kept_forms.take::<(String, FieldValues)>(&self.kept_as) else { return };
+        let Some((nodes, typed)) = cx.kept_forms.take::<_, (Option<Selection>, FieldValues)>(&self.kept_as) else {
+            return;
+        };
         let typed = if nodes == self.nodes { typed } else { self.fields.values().with_only_the_command_of(typed) };
         self.fields = Fields::new(typed, if self.fields.command.is_some() { JobRow::Command } else { JobRow::None });
     }
@@ -248,7 +250,7 @@ impl RunDialog {
                 cx.close();
                 match self.step_back.take() {
                     Some(form) => cx.open(form(self.fields.values())),
-                    None => cx.kept_forms.keep(&self.kept_as, (self.nodes.clone(), self.fields.values())),
+                    None => cx.kept_forms.keep(self.kept_as.clone(), (self.nodes.clone(), self.fields.values())),
                 }
             }
             _ => _ = self.fields.form.act(action),
