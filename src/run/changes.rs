@@ -3,7 +3,7 @@
 //! It is read from what Puppet printed, so it needs no PuppetDB, and works on any run in the journal.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
 use indexmap::IndexMap;
@@ -17,7 +17,7 @@ use super::scrollback::OutputLine;
 use super::{Ending, Outcome};
 use crate::model::resource_of_log;
 use crate::source::queries::is_checksum;
-use crate::text::own_name::without_own_name;
+use crate::text::own_name::{DIFFERS, without_checksums, without_own_name};
 use crate::text::{self, count_of};
 
 /// Of one resource's diff. The node's output has it whole.
@@ -48,7 +48,7 @@ pub struct Change {
 pub struct ChangeGroup {
     pub nodes: Vec<usize>,
     pub ending: Arc<Ending>,
-    /// The first node's. `Err` says why they are not known.
+    /// The first node's, without the checksums that others do not share. `Err` says why they are not known.
     pub changes: Arc<Result<Vec<Change>, String>>,
 }
 
@@ -78,14 +78,23 @@ impl Change {
             None if self.message.starts_with("defined content as") => "created".into(),
             None => text::fit(&self.message, 60),
         };
-        format!("{} {what}", self.resource).trim().into()
+        let caveat = if self.diff.is_empty() && self.message.contains(DIFFERS) { " (checksums differ)" } else { "" };
+        format!("{} {what}{caveat}", self.resource).trim().into()
     }
 
     /// What two equal changes share. Checksums and line numbers differ wherever a file holds the node's name.
     pub fn likeness(&self) -> impl Ord + std::fmt::Debug + '_ {
         let edits: Vec<&String> = self.diff.iter().filter(|line| line.starts_with(['+', '-'])).collect();
-        let message = (edits.is_empty() || self.status == ChangeStatus::Failed).then_some(&self.message);
+        let message =
+            (edits.is_empty() || self.status == ChangeStatus::Failed).then(|| without_checksums(&self.message));
         (&self.resource, &self.property, self.status, message, edits)
+    }
+
+    /// Whether one reads as the other does. With no diff, that takes equal checksums too.
+    fn reads_as(&self, other: &Self) -> bool {
+        self.resource == other.resource
+            && self.likeness() == other.likeness()
+            && (!self.diff.is_empty() || self.message == other.message)
     }
 }
 
@@ -214,6 +223,8 @@ impl ChangeGrouper {
                 let ending =
                     Arc::new(Ending { is_unhealthy: ending.is_unhealthy, ..Ending::new(ending.outcome, reason) });
                 self.groups.push(ChangeGroup { nodes: Vec::new(), ending, changes: Arc::new(changes) });
+            } else if let (Ok(shown), Ok(changes)) = (Arc::make_mut(&mut self.groups[place].changes), &changes) {
+                drop_unshared_checksums(shown, changes);
             }
             self.groups[place].nodes.push(node);
         }
@@ -224,6 +235,15 @@ impl ChangeGrouper {
         let rank = |group: &ChangeGroup| (!group.ending.outcome.is_failure(), group.is_idle(record));
         groups.sort_by_key(|group| (rank(group), Reverse(group.nodes.len()), group.nodes[0]));
         groups
+    }
+}
+
+fn drop_unshared_checksums(shown: &mut [Change], others: &[Change]) {
+    let said: HashSet<_> = others.iter().map(|change| (change.resource.clone(), change.message.clone())).collect();
+    for change in shown {
+        if !said.contains(&(change.resource.clone(), change.message.clone())) {
+            change.message = without_checksums(&change.message);
+        }
     }
 }
 
@@ -250,8 +270,7 @@ impl ChangeGroup {
             Ok(changes) => changes,
         };
         let common = first.filter(|first| first.nodes != self.nodes).map_or(&[][..], Self::known_changes);
-        let is_in =
-            |change: &Change, others: &[Change]| others.iter().any(|other| other.likeness() == change.likeness());
+        let is_in = |change: &Change, others: &[Change]| others.iter().any(|other| other.reads_as(change));
         if (1..own.len().min(100)).contains(&common.len()) && common.iter().all(|change| is_in(change, own)) {
             return format!("the same, and {}", briefs(&mut own.iter().filter(|change| !is_in(change, common))));
         }
@@ -323,5 +342,22 @@ mod tests {
     fn a_quiet_log_is_not_taken_for_no_change() {
         assert!(read("", "web1", "changed").is_err());
         assert!(read("", "web1", "unchanged").unwrap().is_empty());
+    }
+
+    #[test]
+    fn files_with_no_diff_are_alike_but_not_called_equal() {
+        let changed = |sum: &str| {
+            let log = format!(
+                "Notice: /Stage[main]/A/File[/a]/content: content changed '{{sha256}}0a' to '{{sha256}}{sum}'\n\
+                 Notice: /Stage[main]/A/File[/b]/ensure: defined content as '{{sha256}}0b'"
+            );
+            read(&log, "web1", "changed").unwrap()
+        };
+        let (mut shown, other) = (changed("1c"), changed("2d"));
+        assert!(shown[0].likeness() == other[0].likeness() && !shown[0].reads_as(&other[0]));
+        drop_unshared_checksums(&mut shown, &other);
+        let briefs = Vec::from_iter(shown.iter().map(Change::brief));
+        assert_eq!(briefs, ["File[/a] content (checksums differ)", "File[/b] created"]);
+        assert_eq!(shown[0].message, "content changed '{sha256}<differs>' to '{sha256}<differs>'");
     }
 }

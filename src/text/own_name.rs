@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 pub const NODE: &str = "<node>";
+/// In place of checksums that are not all the same.
+pub const DIFFERS: &str = "<differs>";
 
 /// `text` with [`NODE`] wherever the certname, or its first label, stands alone.
 pub fn without_own_name(text: &str, certname: &str) -> String {
@@ -28,6 +30,13 @@ fn replace_word(text: &str, word: &str) -> String {
         }
     }
     replaced + &text[copied..]
+}
+
+/// `text` with [`DIFFERS`] for the digits of each of Puppet's checksums.
+pub fn without_checksums(text: &str) -> String {
+    static CHECKSUMS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(\{(?:md5|sha)[0-9a-z]*\})[0-9a-f]+").expect("the pattern is fixed"));
+    CHECKSUMS.replace_all(text, format!("${{1}}{DIFFERS}")).into_owned()
 }
 
 /// `text` with `<time>` for each date, time of day, and duration.

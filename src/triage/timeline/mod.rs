@@ -21,7 +21,7 @@ use crate::run::PastRuns;
 use crate::run::journal::RunSummary;
 use crate::source::Source;
 use crate::source::queries::{ScopedSource, TimeRange};
-use crate::text::own_name::without_own_name;
+use crate::text::own_name::{without_checksums, without_own_name};
 
 /// Equal things fold into one row while no more than this lies between one and the next.
 const LONGEST_GAP: SignedDuration = SignedDuration::from_mins(90);
@@ -90,6 +90,7 @@ impl Entry {
         let what = match (self.kind, edits) {
             (_, Some(edits)) => edits,
             (EntryKind::Failed, _) => format!("{:?}", (&self.error_shape, self.began_earlier)),
+            (EntryKind::Changed, _) => without_checksums(&format!("{} {}", self.old, self.new)),
             _ => format!("{} {}", self.old, self.new),
         };
         let subject = self.nameless(self.subject.as_deref().unwrap_or_default());
@@ -104,11 +105,11 @@ impl Entry {
             self.diff = later.diff.as_deref().map(|diff| later.nameless(diff).into());
         }
         if self.message != later.message {
-            self.message = later.message.as_deref().map(|message| later.nameless(message));
+            self.message = later.message.as_deref().map(|message| without_checksums(&later.nameless(message)));
         }
         for (own, other) in [(&mut self.old, &later.old), (&mut self.new, &later.new)] {
             if let Some(text) = other.as_str().filter(|_| own != other) {
-                *own = later.nameless(text).into();
+                *own = without_checksums(&later.nameless(text)).into();
             }
         }
         self.last = later.last;
@@ -205,4 +206,22 @@ async fn runs_on(fleet: &ScopedSource, runs: &PastRuns, range: TimeRange) -> Res
         })
     };
     Ok(runs.into_iter().filter(|run| Some(run.updated) >= range.since).filter_map(entry).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn changes_of_one_file_fold_without_the_checksums_that_differ() {
+        let change = |(certname, new): (&str, &str)| Entry {
+            subject: Some("File[/etc/motd]".into()),
+            old: "{sha256}0a".into(),
+            new: new.into(),
+            ..Entry::on(certname, EntryKind::Changed, Timestamp::UNIX_EPOCH)
+        };
+        let rows = folded([("web1", "{sha256}1b"), ("web2", "{sha256}2c"), ("web3", "{sha256}2c")].map(change).into());
+        let told = Vec::from_iter(rows.iter().map(|row| (row.nodes.len(), row.old.as_str(), row.new.as_str())));
+        assert_eq!(told, [(3, Some("{sha256}0a"), Some("{sha256}<differs>"))]);
+    }
 }
