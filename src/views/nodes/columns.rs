@@ -124,10 +124,12 @@ fn event_counts() -> [Column<NodeRow>; 3] {
 
 fn fact_columns(paths: &[Path]) -> Vec<Column<NodeRow>> {
     let column = |(index, path): (usize, &Path)| {
-        Column::new(path.to_string(), move |row: &NodeRow| match row.fact(index) {
+        let title = path.to_string();
+        let is_version = ["release", "version"].iter().any(|word| title.contains(word));
+        Column::new(title, move |row: &NodeRow| match row.fact(index) {
             Value::Null => Cell::Empty,
-            // A version such as 12.8 would be quoted, to tell it from a number.
-            serde_json::Value::String(text) if text.contains('.') => Cell::text(text),
+            // A version such as 8 or 12.8 would be quoted, to tell it from a number.
+            serde_json::Value::String(text) if is_version || text.contains('.') => Cell::text(text),
             value => Cell::Value(value),
         })
     };

@@ -42,6 +42,14 @@ fn below_orders_versions_and_refuses_to_guess() {
 }
 
 #[test]
+fn a_version_with_no_dot_is_listed_without_quotes() {
+    let line = "nodes --fact os.name=AlmaLinux --columns os.release.major";
+    let table = ask(line).exits(0).stdout;
+    assert!(table.split_whitespace().any(|cell| cell == "8") && !table.contains('"'), "{table}");
+    assert!(ask(&format!("{line} --format json")).stdout.contains("\"8\""));
+}
+
+#[test]
 fn the_builder_asks_for_an_old_package_or_an_old_kernel() {
     let either = &names("nodes --below package:openssl=3.0.15") | &names("nodes --below kernelrelease=6");
     let home = Home::new();
