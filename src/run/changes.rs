@@ -137,7 +137,9 @@ impl LogReader {
             return;
         }
         let Some(found) = ABOUT_A_RESOURCE.captures(&text) else {
-            self.first_error = self.first_error.take().or(text.strip_prefix("Error: ").map(Into::into));
+            // Facter's errors leave the catalog whole.
+            let error = text.strip_prefix("Error: ").filter(|error| !error.starts_with("Facter"));
+            self.first_error = self.first_error.take().or(error.map(Into::into));
             return;
         };
         let resource = resource_of_log(&found[2]).unwrap_or(&found[2]).to_owned();
@@ -359,5 +361,13 @@ mod tests {
         let briefs = Vec::from_iter(shown.iter().map(Change::brief));
         assert_eq!(briefs, ["File[/a] content (checksums differ)", "File[/b] created"]);
         assert_eq!(shown[0].message, "content changed '{sha256}<differs>' to '{sha256}<differs>'");
+    }
+
+    #[test]
+    fn facters_errors_are_no_failed_changes() {
+        let facter = "Error: Facter: Permission denied @ rb_sysopen - /proc/1/environ";
+        assert!(read(facter, "web1", "unchanged").unwrap().is_empty());
+        let changes = read(&format!("{facter}\nError: Could not find class a"), "web1", "exit 1").unwrap();
+        assert_eq!(Vec::from_iter(changes.iter().map(Change::brief)), ["Could not find class a"]);
     }
 }
