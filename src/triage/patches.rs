@@ -12,6 +12,8 @@ use crate::text::natural_order;
 
 /// Puppet Enterprise's fact has the same shape.
 const OS_PATCHING: [&str; 2] = ["os_patching", "pe_patch"];
+/// Its warnings that a list is missing or old.
+const STALE_LISTS: [&str; 4] = ["update_file", "update_file_time", "security_update_file", "sec_update_file_time"];
 const APT_UPDATES: [&str; 2] = ["apt_package_updates", "apt_package_dist_updates"];
 const APT_SECURITY: [&str; 2] = ["apt_package_security_updates", "apt_package_security_dist_updates"];
 const APT_HAS_UPDATES: &str = "apt_has_updates";
@@ -94,8 +96,7 @@ fn pending_on(facts: &Value) -> Vec<(Pending, Option<String>)> {
 
     // Until its cron job has run, os_patching gives an empty list with a warning. One that blocks patching is elsewhere.
     let warnings = patching["blocked_reasons"].as_array().into_iter().flatten().chain([&patching["warnings"]]);
-    let is_stale =
-        warnings.into_iter().any(|warnings| warnings.get("update_file").or(warnings.get("update_file_time")).is_some());
+    let is_stale = warnings.into_iter().any(|warnings| STALE_LISTS.iter().any(|name| warnings.get(name).is_some()));
     let is_known = (patching["package_updates"].is_array() && !is_stale)
         || is(&facts[APT_HAS_UPDATES], false)
         || APT_UPDATES.iter().any(|name| !facts[name].is_null());
@@ -122,6 +123,8 @@ mod tests {
             json!({"apt_reboot_required": false}),
             json!({"os_patching": "text"}),
             json!({"os_patching": {"package_updates": [], "warnings": {"update_file": "not found"}}}),
+            json!({"os_patching": {"package_updates": [], "warnings": {"security_update_file": "not found"}}}),
+            json!({"os_patching": {"package_updates": [], "warnings": {"sec_update_file_time": "old"}}}),
             json!({"os_patching": {"package_updates": [], "blocked_reasons": [{"update_file_time": "old"}]}}),
         ] {
             assert_eq!(pending_on(&facts), [(Pending::Unknown, None)], "{facts}");
