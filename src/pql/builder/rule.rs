@@ -201,6 +201,15 @@ impl FilterRule {
         Ok(filter)
     }
 
+    /// What the command line would warn of, for a rule that compares versions.
+    pub fn version_warning(&self, site: &SiteConventions) -> Option<String> {
+        let (Operator::BelowVersion, [Literal::String(version)]) = (self.operator, &self.values[..]) else {
+            return None;
+        };
+        let below = Below::new(self.subject.versioned()?, version).ok()?;
+        below.warnings(site.versions.get(&below.subject)?).into_iter().next()
+    }
+
     fn unchecked(&self, site: &SiteConventions) -> Option<Expr> {
         let names = self.values.iter().map(Literal::as_str).collect::<Option<Vec<_>>>();
         let any = match &self.subject {

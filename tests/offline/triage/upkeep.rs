@@ -60,6 +60,15 @@ fn the_builder_asks_for_an_old_package_or_an_old_kernel() {
 }
 
 #[test]
+fn the_builder_warns_of_a_version_that_only_seems_to_be_below() {
+    let home = Home::new();
+    let mut console = Console::start(&home, &DEMO, 80, 24);
+    let warning = "6.1.0-28-amd64 does not count as below 6.1.0-99";
+    console.sees("39 nodes").send("f").sees("Filter").send("kernelrelease").send(ENTER).send("version").send(ENTER);
+    console.send("6.1.0-99").sees(warning).send(ENTER).sees("─ nodes").sees(warning);
+}
+
+#[test]
 fn patches_go_by_package_and_a_node_without_the_facts_is_unknown() {
     let lists_it = "nodes -q 'facts.os_patching.security_package_updates ~ \"curl\"'";
     assert_eq!(names("patches curl --pending security"), names(lists_it));

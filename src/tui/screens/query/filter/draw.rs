@@ -137,7 +137,7 @@ impl FilterDialog {
             Some(Entry::Raw(editor)) => editor.remark(),
             Some(Entry::Rule(draft)) => self.draft_remark(draft, canvas),
             None => match self.builder.rows.get(self.cursor).map(|row| &row.test) {
-                Some(BuilderTest::Rule(rule)) => self.type_warning(rule),
+                Some(BuilderTest::Rule(rule)) => self.warning(rule),
                 _ => None,
             },
         };
@@ -161,17 +161,22 @@ impl FilterDialog {
         if matches!(draft.step, DraftStep::Subject) && self.completions.awaits_paths {
             return Some(Rich::new(format!("{} fetching fact paths", canvas.spinner()), Tone::Dim));
         }
-        self.type_warning(&draft.rule(&self.site)?.ok()?)
+        self.warning(&draft.rule(&self.site)?.ok()?)
+    }
+
+    fn warning(&self, rule: &FilterRule) -> Option<Rich> {
+        let warning = rule.version_warning(&self.site).or_else(|| self.type_warning(rule))?;
+        Some(Rich::new(format!("⚠ {warning}"), Tone::Warning))
     }
 
     /// PuppetDB compares `8` with `"8"` without complaint, and never as meant.
-    fn type_warning(&self, rule: &FilterRule) -> Option<Rich> {
+    fn type_warning(&self, rule: &FilterRule) -> Option<String> {
         let is_about_type = !matches!(rule.operator, Operator::Contains | Operator::Matches);
         let name = rule.subject.to_string();
         let usual = self.completions.values(&name).next().filter(|_| is_about_type)?;
         let is_seen =
             |value: &Literal| self.completions.values(&name).any(|known| type_name(known) == type_name(value));
-        let warning = match rule.values.iter().find(|value| !is_seen(value)) {
+        Some(match rule.values.iter().find(|value| !is_seen(value)) {
             Some(odd) => {
                 format!("{odd} is a {}, but this holds {}s such as {usual}.", type_name(odd), type_name(usual))
             }
@@ -179,8 +184,7 @@ impl FilterDialog {
                 "Strings compare as text, so \"10\" is below \"9\".".into()
             }
             None => return None,
-        };
-        Some(Rich::new(format!("⚠ {warning}"), Tone::Warning))
+        })
     }
 
     fn draw_result(&self, area: Rect, canvas: &mut Canvas) {
