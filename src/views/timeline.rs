@@ -182,6 +182,9 @@ pub fn what(entry: &Entry) -> Rich {
                     .and(format!(" −{}", count(diff, '-')), Tone::Error),
                 None => change(entry.property.as_deref().filter(|name| *name != "ensure"), &entry.old, &entry.new),
             };
+            // A refresh has neither a property nor values.
+            let message = || fit(entry.message.as_deref().unwrap_or_default(), LONGEST_INLINE).into();
+            let how = if how.width() == 0 { message() } else { how };
             Rich::new(if entry.is_corrective { "corrective: " } else { "" }, Tone::Warning).then(subject).then(how)
         }
     }

@@ -17,7 +17,7 @@ pub fn change(property: Option<&str>, old: &Value, new: &Value) -> Rich {
         fit(&text, if is_checksum(&text) { 17 } else { LONGEST_INLINE })
     };
     let property = Rich::new(property.map(|name| format!("{name} ")).unwrap_or_default(), Tone::Field);
-    if old.is_null() && new.is_null() {
+    if value_text(old).is_empty() && value_text(new).is_empty() {
         return property;
     }
     property.and(shown(old), Tone::Error).and(" → ", Tone::Dim).and(shown(new), Tone::Good)
@@ -35,4 +35,16 @@ pub fn folded<'a>(names: impl IntoIterator<Item = &'a String>) -> Rich {
     let mut names = names.into_iter().map(String::as_str);
     let first = text::fold_names(names.by_ref().take(MOST_NAMES)).join(" ");
     Rich::new(first + if names.next().is_some() { " …" } else { "" }, Tone::Dim)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_with_no_values_has_no_arrow() {
+        assert_eq!(change(None, &"".into(), &"".into()).plain(), "");
+        assert_eq!(change(Some("returns"), &Value::Null, &"".into()).plain(), "returns ");
+        assert_eq!(change(Some("comment"), &"".into(), &"Ada".into()).plain(), "comment  → Ada");
+    }
 }
