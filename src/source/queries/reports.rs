@@ -113,8 +113,13 @@ impl ReportSummary {
         self.cached_catalog_status == Some(CacheUse::OnFailure)
     }
 
+    /// `puppet apply` compiles before its report starts, which shows in phases that add up to more than their total.
     pub fn seconds(&self) -> f64 {
-        self.end_time.duration_since(self.start_time).as_secs_f64()
+        let time = |name| self.metrics().find(|it| it.category == "time" && it.name == name)?.value.as_f64();
+        let compiling = time("config_retrieval").unwrap_or(0.0);
+        let came_first =
+            time("total").is_some_and(|total| compiling + time("catalog_application").unwrap_or(0.0) > total);
+        self.end_time.duration_since(self.start_time).as_secs_f64() + if came_first { compiling } else { 0.0 }
     }
 
     pub fn metrics(&self) -> impl Iterator<Item = &Metric> {
@@ -192,5 +197,23 @@ impl ReportPage {
             return Ok(None);
         }
         scoped.count(Entity::Reports, filter.test()).await.map(Some)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_run_takes_in_a_compile_that_came_before_its_report() {
+        for (compiling, expected) in [(0.25, 2.0), (1.5, 3.5), (8.0, 10.0)] {
+            let times = [("config_retrieval", compiling), ("catalog_application", 1.5), ("total", 2.0)];
+            let metrics = times.map(|(name, value)| json!({"category": "time", "name": name, "value": value}));
+            let report = json!({"hash": "a", "certname": "web1", "metrics": {"data": metrics},
+                "start_time": "2026-03-02T08:00:00Z", "end_time": "2026-03-02T08:00:02Z"});
+            assert_eq!(serde_json::from_value::<ReportSummary>(report).unwrap().seconds(), expected);
+        }
     }
 }
