@@ -46,7 +46,7 @@ impl View for WarningList {
     }
 
     fn when_empty(&self) -> String {
-        "No latest report has a warning. Those of a Puppet server's compiler are in its own log, not in reports.".into()
+        "No latest report has a warning. Those of compiling are in no report: see the Puppet server's log, or what `puppet apply` printed.".into()
     }
 
     async fn load(&self, fleet: &ScopedSource, _: &Clock) -> Result<Listing<Cause>> {

@@ -81,6 +81,7 @@ fn warnings_are_grouped_and_the_slowest_come_first() {
     let warnings = rows("warnings");
     assert!(warnings.len() == 1 && warnings[0]["warning"].as_str().unwrap().contains("deprecated"));
     assert!(names("warnings").is_subset(&names("nodes --fact puppetversion=7.34.0")));
+    ask("warnings -q 'facts.puppetversion != \"7.34.0\"'").says("what `puppet apply` printed");
     let seconds: Vec<f64> = rows("slowest").iter().map(|run| run["seconds"].as_f64().unwrap()).collect();
     assert!(seconds.len() == 38 && seconds.is_sorted_by(|a, b| a >= b));
     assert_eq!(rows("slowest --by type")[0]["type"], "package");
