@@ -99,6 +99,18 @@ fn sorting_reports_reaches_past_the_first_page() {
 }
 
 #[test]
+fn the_sorted_column_shows_on_a_narrow_terminal() {
+    let home = Home::new();
+    let mut console = Console::start(&home, &DEMO, 80, 24);
+    console.sees("39 nodes").send("3").sees("1–200 of").does_not_see("PUPPET");
+    for title in
+        ["ENDED", "STATUS", "CERTNAME", "FAILED", "CHANGED", "NOOP", "TOOK", "VERSION", "ENVIRONMENT", "PUPPET"]
+    {
+        console.send("s").sees(&format!("{title}▾"));
+    }
+}
+
+#[test]
 fn check_follows_the_plugin_convention() {
     let failing = names("failures").len();
     let said = ask("check").exits(2).stdout;

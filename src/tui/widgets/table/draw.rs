@@ -75,15 +75,16 @@ fn needed(placed: &[Placed], most: impl Fn(&Placed) -> usize) -> usize {
     placed.iter().map(|place| place.width.min(most(place)) + GAP).sum::<usize>().saturating_sub(GAP)
 }
 
-/// Fits columns to `available` cells. Also says whether some had to be left off the right.
-fn fit_columns(mut placed: Vec<Placed>, available: usize) -> (Vec<Placed>, bool) {
+/// Fits columns to `available` cells. Also says whether some had to be left off the right. The `sorted` one stays.
+fn fit_columns(mut placed: Vec<Placed>, available: usize, sorted: Option<usize>) -> (Vec<Placed>, bool) {
     // The first growing column is what the row is about, so it gets twice the room of any other.
     let main = placed.iter().find(|place| place.room == ColumnWidth::Grow).map(|place| place.column);
     let weight = |place: &Placed| if Some(place.column) == main { 2 } else { 1 };
     let roomy =
         |place: &Placed| if place.room == ColumnWidth::Grow { weight(place) * available / 4 } else { usize::MAX };
+    let may_go = |place: &Placed| Some(place.column) != sorted;
     while needed(&placed, roomy) > available
-        && let Some(optional) = placed.iter().rposition(|place| place.room == ColumnWidth::Optional)
+        && let Some(optional) = placed.iter().rposition(|place| place.room == ColumnWidth::Optional && may_go(place))
     {
         placed.remove(optional);
     }
@@ -91,8 +92,10 @@ fn fit_columns(mut placed: Vec<Placed>, available: usize) -> (Vec<Placed>, bool)
     let cramped = |place: &Placed| {
         if place.room == ColumnWidth::Grow { CRAMPED } else { (available / 3).clamp(CRAMPED, 2 * CRAMPED) }
     };
-    while placed.len() > 2 && needed(&placed, cramped) > available {
-        placed.pop();
+    while needed(&placed, cramped) > available
+        && let Some(last) = (2..placed.len()).rfind(|&at| may_go(&placed[at]))
+    {
+        placed.remove(last);
     }
     for _ in available..needed(&placed, |_| usize::MAX) {
         let can_give = |place: &&mut Placed| {
@@ -180,7 +183,8 @@ impl<T: Send + Sync + 'static> TableView<T> {
             let title = text::width(&text::fit(&column.title, WIDEST_TITLE)) + arrow;
             Placed { column: index, room: column.room, width: viewport.widths[index].max(title) }
         });
-        let (placed, has_more) = fit_columns(placed.filter(|place| place.width > 0).collect(), available);
+        let placed = placed.filter(|place| place.width > 0).collect();
+        let (placed, has_more) = fit_columns(placed, available, sorted.order.map(|order| order.column));
         viewport.has_more_columns = has_more;
         placed
     }

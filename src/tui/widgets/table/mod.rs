@@ -239,6 +239,8 @@ impl<T: Send + Sync + 'static> TableView<T> {
             }
         };
         self.is_cursor_idle |= self.cursor == 0;
+        // The column may have been scrolled out of sight.
+        self.viewport.forget_widths();
         self.arrange(Sorted::new(rows.clone(), columns.clone(), order), console);
     }
 
