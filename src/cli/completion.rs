@@ -1,11 +1,11 @@
 //! Completion in the shell. Its script calls pupdeck again at each Tab, so names come from the fleet as it is.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::time::Duration;
 
 use clap::{Arg, Args};
 use clap_complete::env::Shells;
-use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate, Shell};
+use clap_complete::{ArgValueCandidates, ArgValueCompleter, CompleteEnv, CompletionCandidate, Shell};
 
 use super::arguments::{self, CommandLine};
 use super::session_flags::SessionFlags;
@@ -51,8 +51,24 @@ pub fn answer() -> bool {
     if std::env::args_os().nth(1).is_none_or(|word| word != "--") {
         return false;
     }
-    let completion = CompleteEnv::with_factory(|| with_candidates(arguments::definition(), "")).var(VARIABLE);
+    let completion =
+        CompleteEnv::with_factory(|| with_nodes(with_candidates(arguments::definition(), ""))).var(VARIABLE);
     completion.try_complete(std::env::args_os(), std::env::current_dir().ok().as_deref()).unwrap_or(true)
+}
+
+/// For `pupdeck NAME`. While the word may be a subcommand, the server is not asked.
+fn with_nodes(root: clap::Command) -> clap::Command {
+    let commands: Vec<String> = root.get_subcommands().map(|command| command.get_name().into()).collect();
+    let nodes = move |typed: &OsStr| {
+        let typed = typed.to_string_lossy();
+        if typed.starts_with('-') || commands.iter().any(|command| command.starts_with(&*typed)) {
+            return Vec::new();
+        }
+        let mut nodes = Names::Nodes.candidates();
+        nodes.retain(|node| node.get_value().to_string_lossy().starts_with(&*typed));
+        nodes
+    };
+    root.arg(Arg::new("NODE").add(ArgValueCompleter::new(nodes)))
 }
 
 /// `parent` is the subcommand above this one.

@@ -155,6 +155,8 @@ fn bash_completes_nodes_roles_scopes_tasks_and_runs() {
         finish(bash, "").stdout.trim().to_owned()
     };
     assert_eq!(complete("--snapshot fleet node db002"), "db002.example.com");
+    assert_eq!(complete("--snapshot fleet db002"), "db002.example.com");
+    assert_eq!(complete("--snapshot fleet c").matches("cache0").count(), 0);
     assert_eq!(complete("--snapshot fleet command run -t db001,db002"), "db001,db002.example.com");
     assert_eq!(complete("--snapshot fleet nodes -r ca"), "cache");
     assert_eq!(complete("nodes --scope d"), "databases");
