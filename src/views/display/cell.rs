@@ -18,6 +18,8 @@ pub enum Cell<'a> {
     Rich(Rich),
     /// Zero shows as a dot, so that other counts stand out.
     Count(usize, Tone),
+    /// A number that names something, so it is shown as it is typed.
+    Serial(u64),
     Seconds(f64),
     Status(Status),
     /// `5m ago`.
@@ -44,7 +46,7 @@ impl<'a> Cell<'a> {
     }
 
     pub fn is_number(&self) -> bool {
-        matches!(self, Self::Count(..) | Self::Seconds(_) | Self::Age(_))
+        matches!(self, Self::Count(..) | Self::Serial(_) | Self::Seconds(_) | Self::Age(_))
     }
 
     /// At most a little more than `width` cells of it.
@@ -55,6 +57,7 @@ impl<'a> Cell<'a> {
             Self::Rich(rich) => Rich(rich.0.iter().map(|(text, tone)| (text::fit(text, width), *tone)).collect()),
             Self::Count(0, _) => Rich::new("·", Tone::Dim),
             Self::Count(count, tone) => Rich::new(text::thousands(*count), *tone),
+            Self::Serial(number) => number.to_string().into(),
             Self::Seconds(seconds) => format!("{seconds:.2}s").into(),
             Self::Status(status) => Rich::status(*status),
             Self::Age(time) => clock.age(*time).into(),
@@ -90,6 +93,7 @@ impl<'a> Cell<'a> {
         match self {
             Self::Empty => Value::Null,
             Self::Count(count, _) => json!(count),
+            Self::Serial(number) => json!(number),
             Self::Seconds(number) | Self::Bar(number, _) => json!(number),
             Self::Age(time) | Self::Time(time) => json!(time),
             Self::Value(value) => (*value).clone(),
@@ -101,6 +105,7 @@ impl<'a> Cell<'a> {
     pub fn order(&self, other: &Self) -> Ordering {
         match (self, other) {
             (Self::Count(a, _), Self::Count(b, _)) => b.cmp(a),
+            (Self::Serial(a), Self::Serial(b)) => b.cmp(a),
             (Self::Seconds(a) | Self::Bar(a, _), Self::Seconds(b) | Self::Bar(b, _)) => b.total_cmp(a),
             (Self::Age(a) | Self::Time(a), Self::Age(b) | Self::Time(b)) => b.cmp(a),
             (Self::Status(a), Self::Status(b)) => a.cmp(b),
@@ -126,7 +131,8 @@ impl<'a> Cell<'a> {
             Self::Value(Value::Number(_)) => 4,
             Self::Value(Value::Null) => 6,
             Self::Text(..) | Self::Rich(_) | Self::Value(_) => 5,
-            Self::Empty => 7,
+            Self::Serial(_) => 7,
+            Self::Empty => 8,
         }
     }
 }
@@ -149,5 +155,12 @@ mod tests {
         let mut uptimes = ["10 days", "3:05 hours", "1 day", "12:00 hours"];
         uptimes.sort_by(|a, b| Cell::text(*a).order(&Cell::text(*b)));
         assert_eq!(uptimes, ["3:05 hours", "12:00 hours", "1 day", "10 days"]);
+    }
+
+    #[test]
+    fn a_serial_number_has_no_separator_and_the_newest_is_first() {
+        let clock = Clock { now: Timestamp::UNIX_EPOCH, zone: jiff::tz::TimeZone::UTC };
+        assert_eq!(Cell::Serial(20_000).shown(10, &clock).plain(), "20000");
+        assert!(Cell::Serial(10).order(&Cell::Serial(9)).is_lt());
     }
 }

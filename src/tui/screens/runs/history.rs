@@ -164,7 +164,7 @@ fn run_columns() -> Vec<Column<Row>> {
         Rich::join(run.counts.clone().into_iter().map(part), " ")
     };
     vec![
-        Column::new("run", |row: &Row| Cell::Count(row.run.id as usize, Tone::Text)),
+        Column::new("run", |row: &Row| Cell::Serial(row.run.id)),
         Column::new("state", |row: &Row| Cell::Rich(state_label(row.run.state))),
         Column::new("started", |row: &Row| Cell::Time(row.run.started)),
         Column::new("user", |row: &Row| Cell::text(&row.run.user)),
@@ -183,7 +183,7 @@ fn node_columns() -> Vec<Column<Row>> {
         Some(Rich::new(format!("{symbol} {}", outcome_word(outcome)), tone))
     };
     vec![
-        Column::new("run", |row: &Row| Cell::Count(row.run.id as usize, Tone::Text)),
+        Column::new("run", |row: &Row| Cell::Serial(row.run.id)),
         Column::new("started", |row: &Row| Cell::Time(row.run.started)),
         Column::new("user", |row: &Row| Cell::text(&row.run.user)),
         Column::new("node", |row: &Row| Cell::maybe(row.node.as_ref().map(|(record, node)| record.name(*node)))),
