@@ -19,8 +19,8 @@ use crate::pql::Entity;
 use crate::problem::Result;
 use crate::run::PastRuns;
 use crate::run::journal::RunSummary;
-use crate::source::Source;
 use crate::source::queries::{ScopedSource, TimeRange};
+use crate::source::{Origin, Source};
 use crate::text::own_name::{without_checksums, without_own_name};
 
 /// Equal things fold into one row while no more than this lies between one and the next.
@@ -190,10 +190,12 @@ async fn boots(fleet: &ScopedSource) -> Result<Vec<Entry>> {
 async fn runs_on(fleet: &ScopedSource, runs: &PastRuns, range: TimeRange) -> Result<Vec<Entry>> {
     let (certnames, runs) = tokio::try_join!(fleet.names(Entity::Nodes, None), runs.list())?;
     let certnames: HashSet<String> = certnames.into_iter().collect();
+    // The journal is this machine's, and a snapshot may be of any fleet and any time.
+    let taken = matches!(fleet.source.origin(), Origin::Snapshot { .. }).then(|| fleet.source.now());
+    let takes_any_host = fleet.scope.is_everything() && taken.is_none();
     let entry = |run: Arc<RunSummary>| {
         let names = run.names().map(|name| name.to_lowercase());
-        let nodes: BTreeSet<String> =
-            names.filter(|name| fleet.scope.is_everything() || certnames.contains(name)).collect();
+        let nodes: BTreeSet<String> = names.filter(|name| takes_any_host || certnames.contains(name)).collect();
         let (first, last, times) = (run.started, run.updated, nodes.len());
         (times > 0).then(|| Entry {
             kind: EntryKind::Run,
@@ -205,7 +207,9 @@ async fn runs_on(fleet: &ScopedSource, runs: &PastRuns, range: TimeRange) -> Res
             ..Entry::default()
         })
     };
-    Ok(runs.into_iter().filter(|run| Some(run.updated) >= range.since).filter_map(entry).collect())
+    let is_in_time =
+        |run: &Arc<RunSummary>| Some(run.updated) >= range.since && taken.is_none_or(|taken| run.started <= taken);
+    Ok(runs.into_iter().filter(is_in_time).filter_map(entry).collect())
 }
 
 #[cfg(test)]
