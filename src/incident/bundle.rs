@@ -27,8 +27,7 @@ impl Incident {
         let mut attachments = vec![Attachment::note(self.markdown())];
         let mut private = 0;
         for run in &self.runs {
-            let copy =
-                journal.masked_copy(run, &|text| self.masked(text)).or_failed(format!("cannot copy run {}", run.id))?;
+            let copy = journal.masked_copy(run, &self.secret_names).or_failed(format!("cannot copy run {}", run.id))?;
             private += usize::from(copy.outputs.is_none());
             attachments.push(Attachment::events(run.id, copy.events));
             attachments.extend(

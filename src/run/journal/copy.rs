@@ -3,15 +3,14 @@
 use std::io::{self, BufRead, BufReader};
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, RegexSet};
 use serde_json::Value;
 
 use super::output::{Frame, OutputReader, PLAN_LOG, frame};
 use super::{Journal, RunRecord, open_regular};
 use crate::problem::ProblemKind;
-use crate::source::mask::MASK;
-
-type Mask<'a> = &'a dyn Fn(&str) -> String;
+use crate::source::mask::{MASK, Secrecy, mask_text};
+use crate::text::secrets::holds_secret;
 
 pub struct MaskedCopy {
     pub events: Vec<u8>,
@@ -20,7 +19,8 @@ pub struct MaskedCopy {
 }
 
 impl Journal {
-    pub fn masked_copy(&self, record: &RunRecord, mask: Mask) -> io::Result<MaskedCopy> {
+    /// `names` matches the names whose values are secret.
+    pub fn masked_copy(&self, record: &RunRecord, names: &RegexSet) -> io::Result<MaskedCopy> {
         let mut events = Vec::new();
         for line in BufReader::new(open_regular(&self.events_path(record.id))?).split(b'\n') {
             let Ok(mut entry) = serde_json::from_slice::<Value>(&line?) else { continue };
@@ -28,7 +28,8 @@ impl Journal {
             if events.is_empty() {
                 entry["user"] = record.header.user.as_str().into();
             }
-            mask_strings(&mut entry, mask);
+            // An event must keep its shape to be read again.
+            mask_value(&mut entry, names, &|_| false);
             serde_json::to_writer(&mut events, &entry)?;
             events.push(b'\n');
         }
@@ -49,43 +50,37 @@ impl Journal {
                 }
                 read => read.map_err(|problem| io::Error::other(problem.cause))?,
             };
-            let frames = joined.into_iter().map(|(kind, bytes)| masked_frame(kind, &bytes, mask));
+            let frames = joined.into_iter().map(|(kind, bytes)| masked_frame(kind, &bytes, names));
             outputs.push((node, frames.collect::<io::Result<Vec<_>>>()?.concat()));
         }
         Ok(MaskedCopy { events, outputs: Some(outputs) })
     }
 }
 
-fn masked_frame(kind: Frame, bytes: &[u8], mask: Mask) -> io::Result<Vec<u8>> {
+fn masked_frame(kind: Frame, bytes: &[u8], names: &RegexSet) -> io::Result<Vec<u8>> {
     // A colour between a name and its value would hide the pair from the mask.
     static COLOURS: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]").expect("the pattern is fixed"));
     if kind != Frame::Result {
-        return frame(kind as u8, mask(&COLOURS.replace_all(&String::from_utf8_lossy(bytes), "")).as_bytes());
+        let text = String::from_utf8_lossy(bytes);
+        return frame(kind as u8, mask_text(&COLOURS.replace_all(&text, ""), Secrecy::Open, names).as_bytes());
     }
     let mut result: Value = serde_json::from_slice(bytes).unwrap_or_default();
-    mask_strings(&mut result, mask);
-    mask_by_key(&mut result, mask);
+    // In a task's result, a key such as `password` gives its value away too.
+    mask_value(&mut result, names, &|key| holds_secret(key, names));
     frame(kind as u8, &serde_json::to_vec(&result)?)
 }
 
-fn mask_strings(value: &mut Value, mask: Mask) {
+fn mask_value(value: &mut Value, names: &RegexSet, is_secret_key: &dyn Fn(&str) -> bool) {
     match value {
-        Value::String(text) => *text = mask(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| mask_strings(item, mask)),
-        Value::Object(entries) => entries.values_mut().for_each(|entry| mask_strings(entry, mask)),
-        _ => {}
-    }
-}
-
-/// In a task's result, a key such as `password` gives its value away too.
-fn mask_by_key(value: &mut Value, mask: Mask) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| mask_by_key(item, mask)),
+        Value::String(text) => *text = mask_text(text, Secrecy::Open, names).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(|item| mask_value(item, names, is_secret_key)),
         Value::Object(entries) => {
             for (key, entry) in entries {
-                let pair = format!("{key}=value1");
-                if !entry.is_boolean() && mask(&pair) != pair { *entry = MASK.into() } else { mask_by_key(entry, mask) }
+                match !entry.is_boolean() && is_secret_key(key) {
+                    true => *entry = MASK.into(),
+                    false => mask_value(entry, names, is_secret_key),
+                }
             }
         }
         _ => {}
@@ -97,12 +92,16 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::config::secrets::SecretSettings;
 
     #[test]
     fn a_result_keeps_its_shape() {
-        let result = json!({"value": {"password": 12345678, "ok": "yes"}});
-        let frame =
-            masked_frame(Frame::Result, result.to_string().as_bytes(), &|text| text.replace("password=", "")).unwrap();
-        assert!(frame.ends_with(br#"{"value":{"password":"[masked]","ok":"yes"}}"#));
+        let result =
+            json!({"value": {"password": 12345678, "password_file": "/a", "token": true, "said": ["TOKEN=x"]}});
+        let names = SecretSettings::default().names().unwrap();
+        let frame = masked_frame(Frame::Result, result.to_string().as_bytes(), &names).unwrap();
+        let masked =
+            br#"{"value":{"password":"[masked]","password_file":"/a","token":true,"said":["TOKEN=[masked]"]}}"#;
+        assert!(frame.ends_with(masked));
     }
 }

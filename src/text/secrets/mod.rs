@@ -14,7 +14,7 @@ use std::ops::Range;
 use regex::RegexSet;
 
 pub use hint::Hint;
-pub use named::is_secret_flag;
+pub use named::{holds_secret, is_secret_flag};
 
 use super::url_password;
 

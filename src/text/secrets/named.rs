@@ -62,7 +62,8 @@ pub fn is_secret_flag(word: &str, names: &RegexSet) -> bool {
     !is_switch && name.chars().all(is_in_name) && holds_secret(name, names)
 }
 
-fn holds_secret(name: &str, names: &RegexSet) -> bool {
+/// Whether the value of this name is a secret, and does not merely describe one.
+pub fn holds_secret(name: &str, names: &RegexSet) -> bool {
     let describes = |word: &&str| name.to_ascii_lowercase().ends_with(word) && !is_part_of_a_word(name, word.len());
     names.is_match(name) && !DESCRIPTIONS.iter().any(describes)
 }
