@@ -87,6 +87,10 @@ fn let_run(console: &mut Console, time: Duration) {
     console.advance(time);
 }
 
+fn count_panes(screen: &str) -> usize {
+    screen.matches(['╭', '┌']).count()
+}
+
 /// Takes a picture as up to date if it has the stored one's vocabulary, apart from the user's name and the date.
 #[track_caller]
 fn check_words(file: &str, picture: &str) {
@@ -194,7 +198,10 @@ fn a_rollout() {
             }
             let_run(&mut studio.console, Duration::from_millis(250));
         }
-        let (file, picture) = studio.press("", "still failing").picture("run");
+        // By now the run has gone over to its list of changes.
+        let (file, picture) = studio.press(TAB, "─ nodes").press("", "still failing").picture("run");
+        let screen = studio.console.text();
+        assert!(count_panes(&screen) > 1 && screen.contains("Error"), "{screen}");
         check_live(&file, &picture);
     }
 }

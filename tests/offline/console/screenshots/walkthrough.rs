@@ -7,10 +7,10 @@ use ratatui::style::{Color, Style};
 
 use super::animation::{self, Frame};
 use super::picture::DARK;
-use super::{JOBS, check_live, demo_at, fill, let_run};
+use super::{JOBS, check_live, count_panes, demo_at, fill, let_run};
 use crate::support::console::Console;
 use crate::support::home::Home;
-use crate::support::terminal::{DOWN, ENTER, ESC};
+use crate::support::terminal::{DOWN, ENTER, ESC, TAB};
 
 const SIZE: (u16, u16) = (110, 30);
 const GLANCE: Duration = Duration::from_millis(1_500);
@@ -44,14 +44,17 @@ impl Recorder {
         self.frames.push(Frame { screen, lasts });
     }
 
-    /// Takes a frame for each `step` of the run, until the screen shows `end`.
+    /// Takes a frame for each `step` of the run, on the grid, until the screen shows `end`.
     #[track_caller]
     fn follow_run(&mut self, step: Duration, end: &str, caption: &str) {
         for _ in 0..30 {
-            if self.console.text().contains(end) {
-                return;
+            // Once the first node has ended, the run goes over to its list of changes.
+            let key = if count_panes(&self.console.text()) == 0 { "Tab" } else { "" };
+            let screen = self.press(if key.is_empty() { "" } else { TAB }, "─ nodes").console.text();
+            if screen.contains(end) {
+                return assert!(count_panes(&screen) > 1, "{screen}");
             }
-            self.show(BEAT, "", caption);
+            self.show(BEAT, key, caption);
             let_run(&mut self.console, step);
         }
         panic!("never saw {end:?} on:\n{}", self.console.text());
