@@ -42,6 +42,14 @@ fn below_orders_versions_and_refuses_to_guess() {
 }
 
 #[test]
+fn a_version_with_no_dot_is_listed_without_quotes() {
+    let line = "nodes --fact os.name=AlmaLinux --columns os.release.major";
+    let table = ask(line).exits(0).stdout;
+    assert!(table.split_whitespace().any(|cell| cell == "8") && !table.contains('"'), "{table}");
+    assert!(ask(&format!("{line} --format json")).stdout.contains("\"8\""));
+}
+
+#[test]
 fn the_builder_asks_for_an_old_package_or_an_old_kernel() {
     let either = &names("nodes --below package:openssl=3.0.15") | &names("nodes --below kernelrelease=6");
     let home = Home::new();
@@ -49,6 +57,15 @@ fn the_builder_asks_for_an_old_package_or_an_old_kernel() {
     console.sees("39 nodes").send("f").sees("Filter").send("package:openssl").send(ENTER).sees("is below version");
     console.send(ENTER).send("3.0.15").send(ENTER).send("akernelrelease").send(ENTER).send("version").send(ENTER);
     console.send("6").send(ENTER).send("o").sees(&format!("{} of 39", either.len()));
+}
+
+#[test]
+fn the_builder_warns_of_a_version_that_only_seems_to_be_below() {
+    let home = Home::new();
+    let mut console = Console::start(&home, &DEMO, 80, 24);
+    let warning = "6.1.0-28-amd64 does not count as below 6.1.0-99";
+    console.sees("39 nodes").send("f").sees("Filter").send("kernelrelease").send(ENTER).send("version").send(ENTER);
+    console.send("6.1.0-99").sees(warning).send(ENTER).sees("─ nodes").sees(warning);
 }
 
 #[test]
@@ -64,6 +81,7 @@ fn warnings_are_grouped_and_the_slowest_come_first() {
     let warnings = rows("warnings");
     assert!(warnings.len() == 1 && warnings[0]["warning"].as_str().unwrap().contains("deprecated"));
     assert!(names("warnings").is_subset(&names("nodes --fact puppetversion=7.34.0")));
+    ask("warnings -q 'facts.puppetversion != \"7.34.0\"'").says("what `puppet apply` printed");
     let seconds: Vec<f64> = rows("slowest").iter().map(|run| run["seconds"].as_f64().unwrap()).collect();
     assert!(seconds.len() == 38 && seconds.is_sorted_by(|a, b| a >= b));
     assert_eq!(rows("slowest --by type")[0]["type"], "package");
@@ -78,6 +96,18 @@ fn sorting_reports_reaches_past_the_first_page() {
     let day_before = (jiff::Timestamp::now() - jiff::SignedDuration::from_hours(168)).strftime("%b %d").to_string();
     console
         .until("the oldest report", |console| [&week_ago, &day_before].iter().any(|day| console.text().contains(*day)));
+}
+
+#[test]
+fn the_sorted_column_shows_on_a_narrow_terminal() {
+    let home = Home::new();
+    let mut console = Console::start(&home, &DEMO, 80, 24);
+    console.sees("39 nodes").send("3").sees("1–200 of").does_not_see("PUPPET");
+    for title in
+        ["ENDED", "STATUS", "CERTNAME", "FAILED", "CHANGED", "NOOP", "TOOK", "VERSION", "ENVIRONMENT", "PUPPET"]
+    {
+        console.send("s").sees(&format!("{title}▾"));
+    }
 }
 
 #[test]
@@ -125,6 +155,8 @@ fn bash_completes_nodes_roles_scopes_tasks_and_runs() {
         finish(bash, "").stdout.trim().to_owned()
     };
     assert_eq!(complete("--snapshot fleet node db002"), "db002.example.com");
+    assert_eq!(complete("--snapshot fleet db002"), "db002.example.com");
+    assert_eq!(complete("--snapshot fleet c").matches("cache0").count(), 0);
     assert_eq!(complete("--snapshot fleet command run -t db001,db002"), "db001,db002.example.com");
     assert_eq!(complete("--snapshot fleet nodes -r ca"), "cache");
     assert_eq!(complete("nodes --scope d"), "databases");
