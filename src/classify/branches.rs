@@ -102,7 +102,12 @@ pub fn write_tree(git: &Repository, tree: &Tree, folder: &Path, depth: usize) ->
             }
             mode => {
                 let permissions = if mode == i32::from(FileMode::BlobExecutable) { 0o755 } else { 0o644 };
-                let mut file = std::fs::File::options().write(true).create_new(true).mode(permissions).open(&path).or_failed(&doing)?;
+                let mut file = std::fs::File::options()
+                    .write(true)
+                    .create_new(true)
+                    .mode(permissions)
+                    .open(&path)
+                    .or_failed(&doing)?;
                 std::io::Write::write_all(&mut file, blob()?.content()).or_failed(&doing)?;
             }
         }

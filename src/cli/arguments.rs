@@ -15,8 +15,8 @@ use super::output::FormatFlag;
 use super::selectors::SelectorFlags;
 use super::session_flags::SessionFlags;
 use super::{
-    check, classes, doctor, failures, impact, incident, inventory, jobs, lists, lookup, node, nodes, query, runs, scope,
-    snapshot, terraform, usage_hints,
+    check, classes, doctor, failures, impact, incident, inventory, jobs, lists, lookup, node, nodes, query, runs,
+    scope, snapshot, terraform, usage_hints,
 };
 
 pub const INVITATION: &str = "With no command, pupdeck opens the console, and with a node's name, that node's page.\nTry it with nothing set up: pupdeck --demo";

@@ -101,7 +101,9 @@ pub async fn run(args: CheckArgs, call: &Invocation, format: FormatFlag) -> Resu
         FormatFlag::Table => output::print_names(check.plugin_lines()),
         FormatFlag::Prometheus => output::print_text(&check.metrics()),
         FormatFlag::Json => output::print_json(&check.as_json()),
-        FormatFlag::Csv | FormatFlag::Names => Err(Problem::usage("`check` prints table, json or prometheus")),
+        FormatFlag::Csv | FormatFlag::Names | FormatFlag::Markdown => {
+            Err(Problem::usage("`check` prints table, json or prometheus"))
+        }
     })?;
     Ok(check.state())
 }

@@ -73,7 +73,8 @@ pub async fn run(args: FailuresArgs, call: &Invocation) -> Result<Exit> {
     }
     let is_for_people = call.format == Format::Table && (args.commits || layout::terminal_width().is_some());
     let faults = history.as_ref().err().into_iter().chain(suspects.iter().filter_map(|found| found.as_ref().err()));
-    if let Some(Problem { cause, next_step: Some(step), .. }) = faults.into_iter().find(|problem| problem.next_step.is_some())
+    if let Some(Problem { cause, next_step: Some(step), .. }) =
+        faults.into_iter().find(|problem| problem.next_step.is_some())
         && is_for_people
         && !causes.is_empty()
     {
@@ -126,7 +127,13 @@ fn with_commits(causes: &[Cause], suspects: &[Result<Suspects>]) -> String {
 }
 
 /// A message and a manifest's path are each about as wide as a terminal, so they cannot share a row.
-fn write_blocks(causes: &[Cause], suspects: &[Result<Suspects>], clock: &Clock, width: usize, out: &mut dyn Write) -> io::Result<()> {
+fn write_blocks(
+    causes: &[Cause],
+    suspects: &[Result<Suspects>],
+    clock: &Clock,
+    width: usize,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     for (index, cause) in causes.iter().enumerate() {
         let gap = if index == 0 { "" } else { "\n" };
         let since = cause.since.map(|since| format!(", since {}", clock.age(since))).unwrap_or_default();

@@ -30,9 +30,13 @@ pub struct ImpactArgs {
 
 pub async fn run(ImpactArgs { from, to, all, save }: ImpactArgs, call: &Invocation, is_markdown: bool) -> Result<Exit> {
     let scope = call.scope().await?;
-    let preview = call.session.preview(from, to, scope.clone(), if all { Coverage::All } else { Coverage::Inferred }).await?;
+    let preview =
+        call.session.preview(from, to, scope.clone(), if all { Coverage::All } else { Coverage::Inferred }).await?;
     if let (Some(_), Err(problem)) = (&save, &preview.catalogs) {
-        return Err(Problem { cause: format!("an expectation needs compiled catalogs, but {}", problem.cause), ..problem.clone() });
+        return Err(Problem {
+            cause: format!("an expectation needs compiled catalogs, but {}", problem.cause),
+            ..problem.clone()
+        });
     }
     let show_status = |line: &str| {
         if stderr().is_terminal() {
@@ -75,15 +79,27 @@ fn as_text(impact: &Impact) -> String {
         lines.extend(group.unknown.iter().map(|why| format!("  there may be more: {why}")));
     }
     for (why, nodes) in &impact.unknown {
-        lines.extend([format!("\n{}: unknown", count_of(nodes.len(), "node")), format!("  {}", names(nodes)), format!("  {why}")]);
+        lines.extend([
+            format!("\n{}: unknown", count_of(nodes.len(), "node")),
+            format!("  {}", names(nodes)),
+            format!("  {why}"),
+        ]);
     }
     lines.join("\n")
 }
 
 fn by_node(impact: &Impact) -> Table {
-    let rows = |nodes: &[String], state: &str, detail: String| Vec::from_iter(nodes.iter().map(|name| vec![json!(name), json!(state), json!(detail)]));
-    let of_group = |group: &Group| rows(&group.nodes, if group.error.is_some() { "error" } else { "changed" }, group.headline(None));
+    let rows = |nodes: &[String], state: &str, detail: String| {
+        Vec::from_iter(nodes.iter().map(|name| vec![json!(name), json!(state), json!(detail)]))
+    };
+    let of_group = |group: &Group| {
+        rows(&group.nodes, if group.error.is_some() { "error" } else { "changed" }, group.headline(None))
+    };
     let unknown = impact.unknown.iter().flat_map(|(why, nodes)| rows(nodes, "unknown", why.clone()));
-    let all = impact.groups.iter().flat_map(of_group).chain(unknown).chain(rows(&impact.unchanged, "unchanged", String::new()));
+    let all = impact.groups.iter().flat_map(of_group).chain(unknown).chain(rows(
+        &impact.unchanged,
+        "unchanged",
+        String::new(),
+    ));
     Table::new(&["certname", "state", "detail"], all)
 }

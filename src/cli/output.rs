@@ -44,7 +44,9 @@ impl TryFrom<FormatFlag> for Format {
             FormatFlag::Csv => Self::Csv,
             FormatFlag::Names => Self::Names,
             FormatFlag::Markdown => {
-                return Err(Problem::usage("only `impact` prints --format markdown").next("Use table, json, csv or names."));
+                return Err(
+                    Problem::usage("only `impact` prints --format markdown").next("Use table, json, csv or names.")
+                );
             }
             FormatFlag::Prometheus => {
                 return Err(

@@ -32,7 +32,13 @@ impl Candidates {
         let start = self.all.last().map_or(0, |last| last.start + last.length as u64);
         self.file.write_all_at(row.as_bytes(), start).or_failed(DOING)?;
         let names = OwnNames::of(&node.certname, &node.facts);
-        self.all.push(Candidate { certname: node.certname.clone(), names, verdict: EncResult::default(), start, length: row.len() });
+        self.all.push(Candidate {
+            certname: node.certname.clone(),
+            names,
+            verdict: EncResult::default(),
+            start,
+            length: row.len(),
+        });
         Ok(())
     }
 

@@ -82,13 +82,20 @@ impl History {
         since: Option<Timestamp>,
     ) -> Result<Suspects> {
         let text = "reports[end_time, status, cached_catalog_status, configuration_version, code_id] {}";
-        let mut runs: Vec<PastRun> = fleet.unscoped().rows(text, Expr::equals("certname", certname).and(in_any_state())).await?;
+        let mut runs: Vec<PastRun> =
+            fleet.unscoped().rows(text, Expr::equals("certname", certname).and(in_any_state())).await?;
         runs.sort_by_key(|run| run.end_time);
-        let is_bad = |run: &PastRun| run.status == Some(ReportStatus::Failed) || run.cached_catalog_status == Some(CacheUse::OnFailure);
+        let is_bad = |run: &PastRun| {
+            run.status == Some(ReportStatus::Failed) || run.cached_catalog_status == Some(CacheUse::OnFailure)
+        };
         let plainly_bad_from = runs.iter().rposition(|run| !is_bad(run)).map_or(0, |good| good + 1);
         let cause_from = since.map(|since| runs.partition_point(|run| run.end_time < since));
         // A logged error leaves a run's status good.
-        let first_bad = if plainly_bad_from < runs.len() { plainly_bad_from.max(cause_from.unwrap_or(0)) } else { cause_from.unwrap_or(0) };
+        let first_bad = if plainly_bad_from < runs.len() {
+            plainly_bad_from.max(cause_from.unwrap_or(0))
+        } else {
+            cause_from.unwrap_or(0)
+        };
         if !(1..runs.len()).contains(&first_bad) {
             return Err(Problem::failed(format!("no report of {certname} from before the failure is kept")));
         }
@@ -100,7 +107,8 @@ impl History {
         };
         let (history, node) = (self.clone(), certname.to_owned());
         let read = move || {
-            let intent = history.classifier.as_ref().zip(subject).and_then(|(classifier, node)| classifier.intent(&node).ok());
+            let intent =
+                history.classifier.as_ref().zip(subject).and_then(|(classifier, node)| classifier.intent(&node).ok());
             history.between(node, &good, &bad, file.as_deref(), &intent.map(|intent| intent.files).unwrap_or_default())
         };
         tokio::task::spawn_blocking(read).await.or_failed("cannot read the commits")?
@@ -108,7 +116,8 @@ impl History {
 
     /// The commit that a code version names.
     fn commit_of(&self, git: &Repository, version: &str) -> Option<Oid> {
-        static HASH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:\b|_|-g)([0-9a-f]{7,40})(?:\b|_)").expect("the pattern is fixed"));
+        static HASH: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?:\b|_|-g)([0-9a-f]{7,40})(?:\b|_)").expect("the pattern is fixed"));
         let named = |found: regex::Captures| found.get(1).unwrap_or(found.get_match()).as_str().to_owned();
         let own = self.pattern.iter().filter_map(|pattern| pattern.captures(version)).map(named);
         let names: Vec<String> = own.chain([version.trim().to_owned()]).collect();
@@ -119,16 +128,29 @@ impl History {
         tagged.chain(hashes.filter_map(|hash| git.find_commit_by_prefix(&hash).ok())).next().map(|commit| commit.id())
     }
 
-    fn between(&self, node: String, good: &PastRun, bad: &PastRun, file: Option<&str>, data: &[Arc<str>]) -> Result<Suspects> {
+    fn between(
+        &self,
+        node: String,
+        good: &PastRun,
+        bad: &PastRun,
+        file: Option<&str>,
+        data: &[Arc<str>],
+    ) -> Result<Suspects> {
         let git = open_git(&self.root)?;
         let find = |run: &PastRun| {
             let mut versions = run.code_id.iter().chain(&run.configuration_version);
-            versions.find_map(|version| Some((version.clone(), self.commit_of(&git, version)?))).ok_or_else(|| match &run.configuration_version {
-                Some(version) => {
-                    let cause = format!("the code version {} names no commit or tag of {}", text::fit(version, 60), self.root.display());
-                    Problem::failed(cause).next(format!("{WHAT_TO_SET} If it is new, fetch it."))
+            versions.find_map(|version| Some((version.clone(), self.commit_of(&git, version)?))).ok_or_else(|| {
+                match &run.configuration_version {
+                    Some(version) => {
+                        let cause = format!(
+                            "the code version {} names no commit or tag of {}",
+                            text::fit(version, 60),
+                            self.root.display()
+                        );
+                        Problem::failed(cause).next(format!("{WHAT_TO_SET} If it is new, fetch it."))
+                    }
+                    None => Problem::failed("the failed run has no code version, as when its catalog did not compile"),
                 }
-                None => Problem::failed("the failed run has no code version, as when its catalog did not compile"),
             })
         };
         let ((last_good, old), (first_bad, new)) = (find(good)?, find(bad)?);
@@ -159,7 +181,13 @@ impl History {
             ranked.push((rank.unwrap_or(touched.len()), commit));
         }
         ranked.sort_by_key(|(rank, _)| *rank);
-        Ok(Suspects { node, last_good, first_bad, commits: ranked.into_iter().map(|(_, commit)| commit).collect(), more })
+        Ok(Suspects {
+            node,
+            last_good,
+            first_bad,
+            commits: ranked.into_iter().map(|(_, commit)| commit).collect(),
+            more,
+        })
     }
 
     fn read(&self, git: &Repository, commit: &git2::Commit) -> Result<Commit, git2::Error> {
@@ -172,9 +200,15 @@ impl History {
             patch += &String::from_utf8_lossy(line.content());
             true
         })?;
-        let masked = |text: &str| self.secret_names.as_ref().map_or(text.into(), |names| mask_text(text, Secrecy::Open, names).into_owned());
+        let masked = |text: &str| {
+            self.secret_names.as_ref().map_or(text.into(), |names| mask_text(text, Secrecy::Open, names).into_owned())
+        };
         let patch = masked(&patch);
-        let mut diff: Vec<String> = patch.lines().filter(|it| !it.starts_with("diff --git") && !it.starts_with("index ")).map(Into::into).collect();
+        let mut diff: Vec<String> = patch
+            .lines()
+            .filter(|it| !it.starts_with("diff --git") && !it.starts_with("index "))
+            .map(Into::into)
+            .collect();
         if diff.len() > MOST_DIFF_LINES {
             let more = diff.split_off(MOST_DIFF_LINES).len();
             diff.push(format!("\\ {} left out", count_of(more, "more line")));
@@ -202,7 +236,10 @@ impl Commit {
 impl Suspects {
     /// Every commit, with its diff.
     pub fn lines(&self) -> Vec<String> {
-        let mut lines = vec![format!("{} last ran well with {}, and first failed with {}.", self.node, self.last_good, self.first_bad)];
+        let mut lines = vec![format!(
+            "{} last ran well with {}, and first failed with {}.",
+            self.node, self.last_good, self.first_bad
+        )];
         for commit in &self.commits {
             lines.extend([String::new(), commit.headline(), commit.time.strftime("%Y-%m-%d %H:%M UTC").to_string()]);
             lines.extend(commit.diff.iter().cloned());

@@ -71,10 +71,12 @@ impl Resources {
             let paths: Vec<_> = sources.iter().filter_map(|url| modules.source(url)).map(|(_, path)| path).collect();
             if let Some(first) = paths.first() {
                 parameters.remove("source");
-                let content = if first.is_dir() { paths.iter().map(|path| listing(path)).collect() } else { content_of(first) };
+                let content =
+                    if first.is_dir() { paths.iter().map(|path| listing(path)).collect() } else { content_of(first) };
                 parameters.insert("content".into(), content.into());
             }
-            let mut sensitive: Vec<String> = one_or_more(&resource["sensitive_parameters"]).iter().map(|it| value_text(it).into()).collect();
+            let mut sensitive: Vec<String> =
+                one_or_more(&resource["sensitive_parameters"]).iter().map(|it| value_text(it).into()).collect();
             sensitive.extend(parameters.get("show_diff").is_some_and(|shows| shows == false).then(|| "content".into()));
             let file = resource["file"].as_str().map(|file| revision.environment.shortened(file));
             let resource = Resource {
@@ -100,11 +102,15 @@ impl Resources {
                 [None, Some(after)] => (after, ChangeKind::Added),
                 [before, None] => (before?, ChangeKind::Removed),
             };
-            let value = |side: Option<&Resource>, name: &String| side.and_then(|it| it.parameters.get(name)).cloned().unwrap_or_default();
+            let value = |side: Option<&Resource>, name: &String| {
+                side.and_then(|it| it.parameters.get(name)).cloned().unwrap_or_default()
+            };
             let parameters = sides.iter().flatten().flat_map(|side| side.parameters.keys());
-            let parameters = parameters.map(|name| (name.clone(), sides.map(|side| value(side, name)))).filter(|(_, [a, b])| a != b);
-            let mut parameters: BTreeMap<String, [Value; 2]> =
-                parameters.map(|(name, values)| (name, values.map(|it| map_strings(&it, &|text| names.fold(text))))).collect();
+            let parameters =
+                parameters.map(|name| (name.clone(), sides.map(|side| value(side, name)))).filter(|(_, [a, b])| a != b);
+            let mut parameters: BTreeMap<String, [Value; 2]> = parameters
+                .map(|(name, values)| (name, values.map(|it| map_strings(&it, &|text| names.fold(text)))))
+                .collect();
             if let [Some(before), Some(after)] = sides
                 && before.is_exported != after.is_exported
             {
@@ -171,7 +177,8 @@ impl Difference {
 
     /// The old and the new text, if its content differs.
     pub fn contents(&self) -> Option<[&str; 2]> {
-        let values = self.parameters.get("content").filter(|values| values.iter().all(|it| it.is_string() || it.is_null()))?;
+        let values =
+            self.parameters.get("content").filter(|values| values.iter().all(|it| it.is_string() || it.is_null()))?;
         Some(values.each_ref().map(|value| value.as_str().unwrap_or_default()))
     }
 

@@ -79,7 +79,14 @@ pub struct PendingChange<'a> {
 
 impl Expectation {
     pub(super) fn new(code: ExpectedCode) -> Self {
-        Self { version: VERSION, code, groups: Vec::new(), unknown: BTreeSet::new(), predictions: Vec::new(), nodes: HashMap::new() }
+        Self {
+            version: VERSION,
+            code,
+            groups: Vec::new(),
+            unknown: BTreeSet::new(),
+            predictions: Vec::new(),
+            nodes: HashMap::new(),
+        }
     }
 
     pub(super) fn predict(&mut self, certname: &str, predictions: Vec<Prediction>) {
@@ -102,10 +109,15 @@ impl Expectation {
             }
             expectation.groups.extend((!group.known_changes().is_empty()).then(|| names.collect()));
             for node in group.nodes {
-                let pending = changes::of_node(journal, record, node).into_iter().filter(|it| it.status == ChangeStatus::Noop);
+                let pending =
+                    changes::of_node(journal, record, node).into_iter().filter(|it| it.status == ChangeStatus::Noop);
                 let predicted = pending.filter_map(|change| {
                     let message = Predicted { message: Some(message_digest(&change.message)), ..Predicted::default() };
-                    Some(Prediction { resource: change.resource, properties: [(change.property?, message)].into(), ..Prediction::default() })
+                    Some(Prediction {
+                        resource: change.resource,
+                        properties: [(change.property?, message)].into(),
+                        ..Prediction::default()
+                    })
                 });
                 expectation.predict(record.name(node), predicted.collect());
             }
@@ -115,12 +127,19 @@ impl Expectation {
 
     pub fn read(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
-        let text = file::read_from(std::fs::File::open(path).or_usage(format!("cannot read {name}"))?, &name, LARGEST_FILE)?;
-        let other = |error| Problem::usage(format!("{name} is no expectation: {error}")).next("`pupdeck impact --save FILE` writes one.");
+        let text =
+            file::read_from(std::fs::File::open(path).or_usage(format!("cannot read {name}"))?, &name, LARGEST_FILE)?;
+        let other = |error| {
+            Problem::usage(format!("{name} is no expectation: {error}"))
+                .next("`pupdeck impact --save FILE` writes one.")
+        };
         let written: Value = serde_json::from_str(&text).map_err(other)?;
         if written["version"].as_u64().is_some_and(|version| version > VERSION.into()) {
-            return Err(Problem::usage(format!("{name} has version {}, which is newer than this pupdeck reads", written["version"]))
-                .next("Upgrade pupdeck, or make the preview again."));
+            return Err(Problem::usage(format!(
+                "{name} has version {}, which is newer than this pupdeck reads",
+                written["version"]
+            ))
+            .next("Upgrade pupdeck, or make the preview again."));
         }
         serde_json::from_value(written).map_err(other)
     }
@@ -161,12 +180,17 @@ impl Prediction {
             let digest = |value: &Value| match value.as_str().map(|text| names.unfold(text)) {
                 Some(text) if name == "content" && text.starts_with(DIGEST) => Some(text),
                 Some(text) if name == "content" => Some(format!("{DIGEST}{}", text::sha256(text.as_bytes()))),
-                Some(text) if kind == "Package" && name == "ensure" => text.starts_with(char::is_numeric).then(|| value_digest(&text)),
+                Some(text) if kind == "Package" && name == "ensure" => {
+                    text.starts_with(char::is_numeric).then(|| value_digest(&text))
+                }
                 Some(text) if !REWORDED.contains(&name.as_str()) => Some(value_digest(&text)),
                 _ => None,
             };
             // Someone's own edit of a file is lost when its content changes, so the old content is checked too.
-            (name.clone(), Predicted { old: digest(old).filter(|_| name == "content"), new: digest(new), message: None })
+            (
+                name.clone(),
+                Predicted { old: digest(old).filter(|_| name == "content"), new: digest(new), message: None },
+            )
         };
         let own = Self {
             resource: names.unfold(&difference.resource()),
@@ -191,7 +215,9 @@ impl Prediction {
         if self.resource != pending.resource && self.resource != without_own_name(pending.resource, certname) {
             return false;
         }
-        let Some(Predicted { old, new, message }) = self.properties.get(pending.property) else { return self.any_property };
+        let Some(Predicted { old, new, message }) = self.properties.get(pending.property) else {
+            return self.any_property;
+        };
         let fits = |predicted: &Option<String>, reported: &Value| {
             let text = value_text(reported);
             match predicted {
@@ -202,7 +228,9 @@ impl Prediction {
                 None => true,
             }
         };
-        let is_as_said = message.as_ref().is_none_or(|digest| *digest == message_digest(&without_own_name(pending.message, certname)));
+        let is_as_said = message
+            .as_ref()
+            .is_none_or(|digest| *digest == message_digest(&without_own_name(pending.message, certname)));
         fits(old, pending.old) && fits(new, pending.new) && is_as_said
     }
 }
@@ -210,7 +238,8 @@ impl Prediction {
 /// An agent of Puppet 8 may report one in Base64.
 fn checksum(reported: &str) -> Option<String> {
     use base64::Engine;
-    let decoded = base64::engine::general_purpose::STANDARD.decode(reported).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    let decoded =
+        base64::engine::general_purpose::STANDARD.decode(reported).ok().and_then(|bytes| String::from_utf8(bytes).ok());
     Some(decoded.unwrap_or(reported.into())).filter(|sum| sum.starts_with(DIGEST))
 }
 

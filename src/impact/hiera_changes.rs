@@ -32,7 +32,9 @@ impl<'a> HieraChanges<'a> {
         let mut keys = BTreeSet::new();
         for path in &revisions.changed {
             if path.extension().is_some_and(|it| ["yaml", "yml", "eyaml", "json"].iter().any(|known| it == *known)) {
-                let read = |side: &super::Revision| yaml::parse(side.text_of(path).trim_start_matches('\u{feff}'), "").map(|it| it.to_json());
+                let read = |side: &super::Revision| {
+                    yaml::parse(side.text_of(path).trim_start_matches('\u{feff}'), "").map(|it| it.to_json())
+                };
                 let [old, new] = revisions.both().map(|side| read(side).unwrap_or_default());
                 let all = [&old, &new].into_iter().filter_map(Value::as_object).flat_map(|entries| entries.keys());
                 keys.extend(all.filter(|&key| old[key] != new[key] && key != "lookup_options").cloned());
@@ -44,7 +46,8 @@ impl<'a> HieraChanges<'a> {
     pub fn keys_of(&self, node: &NodeToClassify) -> Vec<KeyChange> {
         let change = |key: &String| {
             let quoted = if key.contains('.') { format!("\"{key}\"") } else { key.clone() };
-            let [old, new] = self.revisions.both().map(|side| side.classifier.as_ref().ok()?.lookup(node, &quoted, None).ok());
+            let [old, new] =
+                self.revisions.both().map(|side| side.classifier.as_ref().ok()?.lookup(node, &quoted, None).ok());
             let place = [&new, &old].into_iter().flatten().find_map(|answer| self.changed_place(answer));
             let values = [old?, new?].map(|answer| answer.value.unwrap_or_default());
             (values[0] != values[1]).then(|| KeyChange { key: key.clone(), values, place })
@@ -53,18 +56,28 @@ impl<'a> HieraChanges<'a> {
     }
 
     fn changed_place(&self, answer: &LookupAnswer) -> Option<FileLocation> {
-        let used = answer.steps.iter().filter_map(|step| if let LevelResult::Used(found) = &step.finding { Some(&found.place) } else { None });
+        let used = answer
+            .steps
+            .iter()
+            .filter_map(|step| if let LevelResult::Used(found) = &step.finding { Some(&found.place) } else { None });
         used.into_iter().find(|place| self.revisions.changed.contains(std::path::Path::new(&*place.file))).cloned()
     }
 
     pub fn classes_of(&self, node: &NodeToClassify) -> Vec<ClassChange> {
-        let [Some(old), Some(new)] = self.revisions.both().map(|side| side.classifier.as_ref().ok()?.intent(node).ok()) else {
+        let [Some(old), Some(new)] = self.revisions.both().map(|side| side.classifier.as_ref().ok()?.intent(node).ok())
+        else {
             return Vec::new();
         };
         let only_in = |these: &Classification, others: &Classification, is_added| {
-            let has = |all: &Classification, class: &str| all.classes.iter().any(|it| *it.class == *class && it.fate == Inclusion::Included);
+            let has = |all: &Classification, class: &str| {
+                all.classes.iter().any(|it| *it.class == *class && it.fate == Inclusion::Included)
+            };
             let rows = these.classes.iter().filter(|row| row.fate == Inclusion::Included && !has(others, &row.class));
-            Vec::from_iter(rows.map(|row| ClassChange { class: row.class.to_string(), is_added, place: row.place.clone() }))
+            Vec::from_iter(rows.map(|row| ClassChange {
+                class: row.class.to_string(),
+                is_added,
+                place: row.place.clone(),
+            }))
         };
         [only_in(&new, &old, true), only_in(&old, &new, false)].into_iter().flatten().collect()
     }

@@ -69,13 +69,18 @@ impl Recorded {
 impl Inputs {
     /// An attribute that both sides work out in the same way cannot differ between them, whatever it reads.
     pub fn of(from: Recorded, to: Recorded, names: &OwnNames) -> Self {
-        let shared: HashSet<String> = from.attributes.keys().filter(|&way| to.attributes.contains_key(way)).cloned().collect();
+        let shared: HashSet<String> =
+            from.attributes.keys().filter(|&way| to.attributes.contains_key(way)).cloned().collect();
         let attributes = from.attributes.into_iter().chain(to.attributes).filter(|(way, _)| !shared.contains(way));
         let mut inputs = Self { each: HashSet::from([Input::Givens]), unique_at: None };
         for reads in [from.everywhere, to.everywhere].into_iter().chain(attributes.map(|(_, reads)| reads)) {
             let tests = reads.tests.into_iter().map(|test| NameTest { text: names.fold(&test.text), ..test });
-            inputs.each.extend(reads.facts.into_iter().map(Input::Fact).chain(reads.shapes.into_iter().map(Input::Shape)));
-            inputs.each.extend(tests.map(Input::Test).chain(reads.absent_files.iter().map(|it| Input::File(names.fold(it)))));
+            inputs
+                .each
+                .extend(reads.facts.into_iter().map(Input::Fact).chain(reads.shapes.into_iter().map(Input::Shape)));
+            inputs
+                .each
+                .extend(tests.map(Input::Test).chain(reads.absent_files.iter().map(|it| Input::File(names.fold(it)))));
             inputs.unique_at = inputs.unique_at.or(reads.unique_at);
         }
         let is_unfolded = |input: &Input| matches!(input, Input::Test(NameTest { text, .. }) | Input::File(text) if names.is_in(text));
@@ -101,9 +106,16 @@ pub struct InputValues {
 
 impl InputValues {
     /// Those of `among` that agree with `model`. A candidate that is in neither is never asked about again.
-    pub fn alike(&mut self, inputs: &Inputs, model: usize, among: &[usize], candidates: &Candidates) -> Result<Vec<usize>> {
+    pub fn alike(
+        &mut self,
+        inputs: &Inputs,
+        model: usize,
+        among: &[usize],
+        candidates: &Candidates,
+    ) -> Result<Vec<usize>> {
         let new: Vec<&Input> = inputs.each.iter().filter(|input| !self.columns.contains_key(input)).collect();
-        let patterns = new.iter().filter_map(|input| if let Input::Test(test) = input { Some(&test.patterns) } else { None });
+        let patterns =
+            new.iter().filter_map(|input| if let Input::Test(test) = input { Some(&test.patterns) } else { None });
         // In Ruby, `^` and `$` match at each line.
         let patterns: HashMap<&String, Option<Regex>> =
             patterns.flatten().map(|text| (text, Regex::new(&format!("(?m){text}")).ok())).collect();
@@ -158,7 +170,10 @@ fn value_of(input: &Input, node: &NodeInput, names: &OwnNames, patterns: &HashMa
             let text = names.unfold(&test.text);
             let equal = test.words.iter().position(|word| word.eq_ignore_ascii_case(&text));
             let captured = |pattern: &String| match patterns[pattern].as_ref().map(|pattern| pattern.captures(&text)) {
-                Some(Ok(found)) => format!("{:?}", found.map(|found| Vec::from_iter(found.iter().skip(1).map(|it| it.map(|it| it.as_str()))))),
+                Some(Ok(found)) => format!(
+                    "{:?}",
+                    found.map(|found| Vec::from_iter(found.iter().skip(1).map(|it| it.map(|it| it.as_str()))))
+                ),
                 // A pattern that only Ruby can follow may tell any two nodes apart.
                 _ => format!("{:?}", text.as_bytes()),
             };

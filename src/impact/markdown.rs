@@ -9,11 +9,16 @@ const LONGEST_NAMES: usize = 600;
 
 impl Impact {
     pub fn to_markdown(&self) -> String {
-        let names = |nodes: &[String]| span(&text::fit(&text::fold_names(nodes.iter().map(String::as_str)).join(", "), LONGEST_NAMES));
-        let mut parts = vec![format!("## Impact of {} → {}", span(&self.from), span(&self.to)), format!("{}.", self.outline())];
+        let names = |nodes: &[String]| {
+            span(&text::fit(&text::fold_names(nodes.iter().map(String::as_str)).join(", "), LONGEST_NAMES))
+        };
+        let mut parts =
+            vec![format!("## Impact of {} → {}", span(&self.from), span(&self.to)), format!("{}.", self.outline())];
         for group in &self.groups {
             parts.extend([format!("### {}", group.size()), names(&group.nodes)]);
-            parts.extend(group.error.iter().flat_map(|error| ["**They no longer compile:**".into(), block("text", error)]));
+            parts.extend(
+                group.error.iter().flat_map(|error| ["**They no longer compile:**".into(), block("text", error)]),
+            );
             for change in &group.changes {
                 let place = change.place().map(|place| format!(", from {}", span(&place))).unwrap_or_default();
                 parts.push(format!("{}{place}", span(&change.brief())));

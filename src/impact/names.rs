@@ -45,11 +45,10 @@ impl OwnNames {
 
 /// A folded text, for people.
 pub fn shown(folded: &str) -> String {
-    MARKS.into_iter().zip([NODE, NODE, "<address>"]).fold(folded.into(), |text, (mark, words)| text.replace(mark, words))
-}
-
-pub fn has_mark(folded: &str) -> bool {
-    MARKS.iter().any(|mark| folded.contains(mark))
+    MARKS
+        .into_iter()
+        .zip([NODE, NODE, "<address>"])
+        .fold(folded.into(), |text, (mark, words)| text.replace(mark, words))
 }
 
 /// Changes each string and each key.

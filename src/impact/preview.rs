@@ -48,7 +48,11 @@ enum Trial {
     /// Others that agree with it will share its outcome.
     Model(usize),
     /// One of those, as a check of the others.
-    Check { node: usize, model: Arc<Outcome>, others: Vec<usize> },
+    Check {
+        node: usize,
+        model: Arc<Outcome>,
+        others: Vec<usize>,
+    },
     Alone(usize),
 }
 
@@ -100,7 +104,8 @@ impl Preview {
             return Ok(tally.finish());
         };
         let values = InputValues::default();
-        let mut compiling = Compiling { comparison, candidates: &candidates, values, waiting: BTreeSet::new(), alone: Vec::new() };
+        let mut compiling =
+            Compiling { comparison, candidates: &candidates, values, waiting: BTreeSet::new(), alone: Vec::new() };
         compiling.compile(reached, &**catalogs, &mut tally).await?;
         // No changed file reaches them, but what another node exports may.
         if tally.has_exported_change() {
@@ -113,15 +118,21 @@ impl Preview {
     /// The scope's nodes that have facts, and the names of the others.
     async fn candidates(&self) -> Result<(Candidates, Vec<String>)> {
         let mut candidates = Candidates::new()?;
-        let query = self.scope.narrow(Query::of(Entity::Inventory).select(["certname", "environment", "facts", "trusted"]));
-        let mut add = |row: &str| candidates.add(&serde_json::from_str(row).or_failed("unexpected row in the answer")?, row);
+        let query =
+            self.scope.narrow(Query::of(Entity::Inventory).select(["certname", "environment", "facts", "trusted"]));
+        let mut add =
+            |row: &str| candidates.add(&serde_json::from_str(row).or_failed("unexpected row in the answer")?, row);
         self.source.stream(&query, &mut add).await?;
-        let named: Vec<NodeFacts> = self.source.rows(&self.scope.narrow(Query::of(Entity::Nodes).select(["certname"]))).await?;
+        let named: Vec<NodeFacts> =
+            self.source.rows(&self.scope.narrow(Query::of(Entity::Nodes).select(["certname"]))).await?;
         if let Some(classifier) = &self.classifier {
             for candidate in &mut candidates.all {
                 // A node whose classifier fails is unknown, and does not stop the others.
                 let verdict = classifier.ask(&candidate.certname, &EncResults::default()).await;
-                candidate.verdict = verdict.unwrap_or_else(|problem| crate::classify::EncResult { withheld: Some(problem.cause), ..Default::default() });
+                candidate.verdict = verdict.unwrap_or_else(|problem| crate::classify::EncResult {
+                    withheld: Some(problem.cause),
+                    ..Default::default()
+                });
             }
         }
         let known: HashSet<&String> = candidates.all.iter().map(|node| &node.certname).collect();
@@ -135,7 +146,8 @@ impl Compiling<'_> {
         let preview = self.comparison.preview;
         let revisions = &preview.revisions;
         // A name in the code may be a constant, which cannot be told from the node's own.
-        let changed: String = revisions.changed.iter().flat_map(|name| revisions.both().map(|side| side.text_of(name))).collect();
+        let changed: String =
+            revisions.changed.iter().flat_map(|name| revisions.both().map(|side| side.text_of(name))).collect();
         for node in nodes {
             let candidate = &self.candidates.all[node];
             if let Some(why) = &candidate.verdict.withheld {
@@ -147,7 +159,7 @@ impl Compiling<'_> {
             }
         }
         let candidates = self.candidates;
-        let attempt = async |trial: Trial| {
+        let attempt = |trial: Trial| async move {
             let (Trial::Model(node) | Trial::Check { node, .. } | Trial::Alone(node)) = trial;
             let subject = candidates.subject(node)?;
             let input = NodeInput::new(subject.node.clone(), subject.verdict.clone());
@@ -166,15 +178,18 @@ impl Compiling<'_> {
             }
             let Some(ended) = running.next().await else { return Ok(()) };
             let (trial, node, subject, input, (from, to)) = ended?;
-            let NodeOutcome { outcome, inputs, note } = self.comparison.of(&subject, &input, &candidates.all[node].names, from, to);
+            let NodeOutcome { outcome, inputs, note } =
+                self.comparison.of(&subject, &input, &candidates.all[node].names, from, to);
             tally.note(note);
             tally.add(&outcome, &[node], 1);
             match trial {
                 Trial::Model(_) => {
-                    running.extend(self.share(node, outcome, inputs, &models, tally)?.map(&attempt));
+                    running.extend(self.share(node, outcome, inputs, &models, tally)?.map(attempt));
                     models.retain(|&model| model != node);
                 }
-                Trial::Check { model, others, .. } if model.likeness() == outcome.likeness() => tally.add(&model, &others, 0),
+                Trial::Check { model, others, .. } if model.likeness() == outcome.likeness() => {
+                    tally.add(&model, &others, 0)
+                }
                 Trial::Check { others, .. } => self.alone.extend(others),
                 Trial::Alone(_) => {}
             }
@@ -185,7 +200,8 @@ impl Compiling<'_> {
     fn next_trial(&mut self, models: &mut Vec<usize>) -> Option<Trial> {
         let is_new = |node: &usize| !models.iter().any(|&model| self.values.look_alike(*node, model));
         let mut waiting = self.waiting.iter().copied();
-        let Some(node) = (if models.len().is_multiple_of(2) { waiting.find(is_new) } else { waiting.rfind(is_new) }) else {
+        let Some(node) = (if models.len().is_multiple_of(2) { waiting.find(is_new) } else { waiting.rfind(is_new) })
+        else {
             return self.alone.pop().map(Trial::Alone);
         };
         self.waiting.remove(&node);
@@ -207,7 +223,9 @@ impl Compiling<'_> {
         let mut others = self.values.alike(&inputs, model, &among, self.candidates)?;
         others.retain(|node| self.waiting.remove(node));
         if let Some(place) = inputs.unique_at.filter(|_| !others.is_empty()) {
-            tally.note(Some(format!("some nodes were each compiled, since the code works on the node's name at {place}")));
+            tally.note(Some(format!(
+                "some nodes were each compiled, since the code works on the node's name at {place}"
+            )));
             self.alone.append(&mut others);
         }
         Ok(others.pop().map(|node| Trial::Check { node, model: outcome.into(), others }))

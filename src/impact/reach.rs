@@ -1,7 +1,7 @@
 //! Which nodes a changed file can reach, as far as that is certain without compiling.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use globset::{GlobSet, GlobSetBuilder};
@@ -10,9 +10,13 @@ use regex::Regex;
 use super::Revisions;
 use crate::classify::NodeToClassify;
 
-/// Files that no compile reads, at the root and in a module.
-const UNREAD: [&str; 4] =
-    ["{README*,CHANGELOG*,LICENSE*,*.md,Gemfile,Rakefile,.gitignore,.gitlab-ci.yml}", "{.github,docs,spec}/**", "{plans,tasks}/**", "examples/**"];
+/// Files that no compile reads unless the code names them, at the root and in a module.
+const UNREAD: [&str; 4] = [
+    "{README*,CHANGELOG*,LICENSE*,*.md,Gemfile,Rakefile,.gitignore,.gitlab-ci.yml}",
+    "{.github,docs,spec}/**",
+    "{plans,tasks}/**",
+    "examples/**",
+];
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is fixed")
@@ -30,14 +34,18 @@ impl<'a> Reach<'a> {
     pub fn of(revisions: &'a Revisions) -> Self {
         let mut reach = Self { revisions, data_files: HashSet::new(), classes: HashSet::new(), is_everywhere: false };
         let data_files = plain_data_files(revisions);
-        let has_links = revisions.both().iter().any(|side| side.files.ids.keys().any(|name| side.checkout.root.join(name).is_symlink()));
+        let has_links = revisions
+            .both()
+            .iter()
+            .any(|side| side.files.ids.keys().any(|name| side.checkout.root.join(name).is_symlink()));
         for path in &revisions.changed {
             let in_module = below_module(revisions, path);
-            if is_unread(in_module.unwrap_or(path)) {
+            if is_unread(in_module.unwrap_or(path)) && !may_be_named(revisions, in_module.unwrap_or(path)) {
                 continue;
             }
             let name: Arc<str> = path.to_string_lossy().into();
-            let classes = in_module.filter(|path| path.starts_with("manifests")).and_then(|_| only_classes(revisions, path));
+            let classes =
+                in_module.filter(|path| path.starts_with("manifests")).and_then(|_| only_classes(revisions, path));
             match classes {
                 _ if has_links => reach.is_everywhere = true,
                 Some(classes) => reach.classes.extend(classes),
@@ -53,7 +61,8 @@ impl<'a> Reach<'a> {
     }
 
     fn may_read_data(&self, node: &NodeToClassify) -> bool {
-        let files = self.revisions.both().into_iter().map(|side| side.classifier.as_ref().ok()?.data_files_of(node).ok()?);
+        let files =
+            self.revisions.both().into_iter().map(|side| side.classifier.as_ref().ok()?.data_files_of(node).ok()?);
         let has_one = |files: Vec<Arc<str>>| files.iter().any(|file| self.data_files.contains(file));
         !self.data_files.is_empty() && files.into_iter().any(|files| files.is_none_or(has_one))
     }
@@ -63,7 +72,8 @@ impl<'a> Reach<'a> {
         let intent = || self.revisions.from.classifier.as_ref().ok()?.intent(node).ok();
         !self.classes.is_empty()
             && intent().is_none_or(|intent| {
-                let is_certain = intent.remarks.unknown.is_empty() && intent.unfollowed.is_none() && intent.absent.is_none();
+                let is_certain =
+                    intent.remarks.unknown.is_empty() && intent.unfollowed.is_none() && intent.absent.is_none();
                 !is_certain || intent.classes.iter().any(|row| self.classes.contains(&*row.class))
             })
     }
@@ -80,6 +90,18 @@ fn is_unread(path: &Path) -> bool {
     GLOBS.is_match(path)
 }
 
+/// Whether some code or setting holds the first part of `path`, as `file('app/../docs/motd')` does.
+fn may_be_named(revisions: &Revisions, path: &Path) -> bool {
+    let first = path.iter().next().unwrap_or_default().to_string_lossy();
+    let named = pattern(&format!(r#"(?m)^[^#\n]*(['"/=]|: )\s*{}(['"/:]|$)"#, regex::escape(&first)));
+    let is_code = |name: &&PathBuf| {
+        let is_read = !is_unread(below_module(revisions, name).unwrap_or(name));
+        let has_ending = name.extension().is_some_and(|it| ["pp", "epp", "erb", "conf"].iter().any(|kind| it == *kind));
+        is_read && (has_ending || name.ends_with("hiera.yaml"))
+    };
+    revisions.both().iter().any(|side| side.files.ids.keys().filter(is_code).any(|name| named.is_match(&side.text_of(name))))
+}
+
 /// The rest of a path that is inside a module.
 fn below_module<'p>(revisions: &Revisions, path: &'p Path) -> Option<&'p Path> {
     let mut folders = revisions.both().into_iter().flat_map(|side| &side.checkout.module_folders);
@@ -89,7 +111,8 @@ fn below_module<'p>(revisions: &Revisions, path: &'p Path) -> Option<&'p Path> {
 
 /// The classes of a manifest that both sides have, unless it defines anything else.
 fn only_classes(revisions: &Revisions, path: &Path) -> Option<Vec<String>> {
-    static DEFINITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[^#\n]*?\b(class|define|function|node)\s+([\w:]+)"));
+    static DEFINITION: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?m)^[^#\n]*?\b(class|define|function|node)\s+([\w:]+)"));
     let mut classes = Vec::new();
     for side in revisions.both() {
         let code = side.text_of(path);
@@ -112,7 +135,9 @@ fn plain_data_files(revisions: &Revisions) -> HashSet<Arc<str>> {
     const FIXED: [&str; 6] = ["facts", "trusted", "server_facts", "environment", "clientcert", "fqdn"];
     let mut files = HashSet::new();
     for side in revisions.both() {
-        let (Ok(classifier), Some(hierarchy)) = (&side.classifier, &side.checkout.hierarchy) else { return HashSet::new() };
+        let (Ok(classifier), Some(hierarchy)) = (&side.classifier, &side.checkout.hierarchy) else {
+            return HashSet::new();
+        };
         let text = hierarchy.portable_text();
         let mut manifests = side.files.ids.keys().filter(|name| name.extension().is_some_and(|it| it == "pp"));
         if PLAIN_VARIABLE.captures_iter(&text).any(|variable| !FIXED.contains(&&variable[1]))

@@ -113,13 +113,22 @@ impl Change {
                 diff.push(format!("\\ {} left out", count_of(more, "more line")));
             }
             if diff.is_empty() {
-                let why = if masking.names.is_some() && value_text(&new).contains(MASK) { MASK } else { "its last line end" };
+                let why =
+                    if masking.names.is_some() && value_text(&new).contains(MASK) { MASK } else { "its last line end" };
                 parameters.insert("content".into(), OldAndNew { old: why.into(), new: why.into() });
             }
         }
         let (file, line) = place.unzip();
         let resource = masking.text(&difference.resource());
-        Self { resource, change: difference.kind, exported: difference.is_exported, parameters, diff, file, line: line.flatten() }
+        Self {
+            resource,
+            change: difference.kind,
+            exported: difference.is_exported,
+            parameters,
+            diff,
+            file,
+            line: line.flatten(),
+        }
     }
 
     pub(super) fn of_key(KeyChange { key, values, place }: &KeyChange, masking: &Masking) -> Self {
@@ -149,7 +158,10 @@ impl Change {
         match self.change {
             ChangeKind::Added => format!("+ {resource}"),
             ChangeKind::Removed => format!("− {resource}"),
-            ChangeKind::Changed => format!("{resource} {}", Vec::from_iter(edit.into_iter().chain(self.parameters.iter().map(value))).join(", ")),
+            ChangeKind::Changed => format!(
+                "{resource} {}",
+                Vec::from_iter(edit.into_iter().chain(self.parameters.iter().map(value))).join(", ")
+            ),
         }
     }
 
@@ -184,11 +196,15 @@ fn unified(line: DiffLine) -> String {
 impl Group {
     /// One line. Where it has all the changes of `first`, only the others are named.
     pub fn headline(&self, first: Option<&Self>) -> String {
-        let briefs = |changes: &mut dyn Iterator<Item = &Change>| Vec::from_iter(changes.take(20).map(Change::brief)).join(" · ");
+        let briefs = |changes: &mut dyn Iterator<Item = &Change>| {
+            Vec::from_iter(changes.take(20).map(Change::brief)).join(" · ")
+        };
         let common = first.map_or(&[][..], |first| &first.changes);
         match &self.error {
             Some(error) => format!("✗ {}", error.lines().next().unwrap_or_default()),
-            None if (1..self.changes.len()).contains(&common.len()) && common.iter().all(|it| self.changes.contains(it)) => {
+            None if (1..self.changes.len()).contains(&common.len())
+                && common.iter().all(|it| self.changes.contains(it)) =>
+            {
                 format!("the same, and {}", briefs(&mut self.changes.iter().filter(|it| !common.contains(it))))
             }
             None => briefs(&mut self.changes.iter()),
@@ -200,7 +216,9 @@ impl Group {
         let nodes = count_of(self.nodes.len(), "node");
         match (self.compiled, self.nodes.len() - self.compiled) {
             (0, _) => format!("{nodes}: none compiled"),
-            (compiled, inferred) => format!("{nodes}: {} compiled, {} inferred", thousands(compiled), thousands(inferred)),
+            (compiled, inferred) => {
+                format!("{nodes}: {} compiled, {} inferred", thousands(compiled), thousands(inferred))
+            }
         }
     }
 }
@@ -217,7 +235,8 @@ impl Impact {
 
     /// `412 nodes change, in 3 ways; 9,580 do not; 8 unknown`
     pub fn outline(&self) -> String {
-        let (failing, changing): (Vec<&Group>, Vec<&Group>) = self.groups.iter().partition(|group| group.error.is_some());
+        let (failing, changing): (Vec<&Group>, Vec<&Group>) =
+            self.groups.iter().partition(|group| group.error.is_some());
         let size = |groups: &[&Group]| groups.iter().map(|group| group.nodes.len()).sum::<usize>();
         let ways = if changing.len() > 1 { format!(", in {} ways", changing.len()) } else { String::new() };
         let verb = if size(&changing) == 1 { "changes" } else { "change" };
@@ -227,7 +246,10 @@ impl Impact {
             (self.unknown.values().map(Vec::len).sum(), "unknown"),
             (self.pending, "to go"),
         ];
-        let counts = counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("; {} {words}", thousands(count)));
+        let counts = counts
+            .into_iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, words)| format!("; {} {words}", thousands(count)));
         format!("{} {verb}{ways}{}", count_of(size(&changing), "node"), counts.collect::<String>())
     }
 

@@ -72,14 +72,22 @@ impl Revisions {
         if self.changed.contains(Path::new("Puppetfile")) {
             return Some("the Puppetfile differs, and only one version of each module is installed here");
         }
-        (self.from.submodules != self.to.submodules).then_some("a submodule differs, and only one version of it is here")
+        (self.from.submodules != self.to.submodules)
+            .then_some("a submodule differs, and only one version of it is here")
     }
 }
 
 impl Revision {
-    fn of_commit(git: &Repository, name: &str, root: &Path, installed: &[PathBuf], settings: &Settings) -> Result<Self> {
+    fn of_commit(
+        git: &Repository,
+        name: &str,
+        root: &Path,
+        installed: &[PathBuf],
+        settings: &Settings,
+    ) -> Result<Self> {
         let commit = git.revparse_single(name).and_then(|object| object.peel_to_commit()).map_err(|error| {
-            Problem::usage(format!("there is no revision `{name}`: {}", error.message())).next("Name a branch, tag or commit.")
+            Problem::usage(format!("there is no revision `{name}`: {}", error.message()))
+                .next("Name a branch, tag or commit.")
         })?;
         let tree = commit.tree().or_usage(name)?;
         let copy = TempDir::with_prefix("pupdeck-revision-").or_failed("cannot make a temporary folder")?;
@@ -106,7 +114,13 @@ impl Revision {
         Ok(Self { commit: Some(commit.id()), _copy: Some(copy), ..revision })
     }
 
-    fn at(root: &Path, label: &str, files: CodeFiles, submodules: BTreeMap<String, Oid>, settings: &Settings) -> Result<Self> {
+    fn at(
+        root: &Path,
+        label: &str,
+        files: CodeFiles,
+        submodules: BTreeMap<String, Oid>,
+        settings: &Settings,
+    ) -> Result<Self> {
         let classify = &settings.classify;
         // Puppet will say what is wrong with a hiera.yaml, as the error of each node.
         let checkout = Checkout::open(root, &classify.hiera_config).or_else(|_| Checkout::without_hierarchy(root))?;
@@ -119,7 +133,16 @@ impl Revision {
             external: None,
         });
         let environment = Environment::of_checkout(&checkout, classify)?;
-        Ok(Self { label: label.into(), commit: None, files, checkout, environment, classifier, submodules, _copy: None })
+        Ok(Self {
+            label: label.into(),
+            commit: None,
+            files,
+            checkout,
+            environment,
+            classifier,
+            submodules,
+            _copy: None,
+        })
     }
 
     /// Empty if there is no such file.

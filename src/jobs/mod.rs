@@ -138,13 +138,18 @@ impl JobRequest {
                 let run_as = run_as.clone().map_or(RunAs::Target, RunAs::User);
                 Arc::new(CommandStep::new(command, ExecOptions { run_as, ..options.with_env(env) })?)
             }
-            Self::Puppet(run) => {
-                Arc::new(PuppetStep::new(run.clone(), &settings.puppet, reports.clone(), RunAs::Target)?.expecting(expected)?)
+            Self::Puppet(run) => Arc::new(
+                PuppetStep::new(run.clone(), &settings.puppet, reports.clone(), RunAs::Target)?.expecting(expected)?,
+            ),
+            Self::ApplyManifest { manifest, run } => {
+                Arc::new(PuppetStep::of_manifest(manifest, run.clone(), builder)?.expecting(expected)?)
             }
-            Self::ApplyManifest { manifest, run } => Arc::new(PuppetStep::of_manifest(manifest, run.clone(), builder)?.expecting(expected)?),
             Self::Apply { repo, run, compiled: CompiledIn::Here { class } } => {
                 let dir = paths.working_dir.join(repo);
-                Arc::new(PuppetStep::of_checkout_compiled_here(&dir, class.clone(), run.clone(), builder)?.expecting(expected)?)
+                Arc::new(
+                    PuppetStep::of_checkout_compiled_here(&dir, class.clone(), run.clone(), builder)?
+                        .expecting(expected)?,
+                )
             }
             Self::Apply { repo, run, compiled: CompiledIn::Node } => {
                 let step;

@@ -21,7 +21,8 @@ impl Session {
         let Ok(id) = name.parse() else { return blocking(move || Expectation::read(&path)).await };
         let record = super::resume::own_run(self, id)?;
         if !record.only_applies() || !was_noop(&record) {
-            return Err(Problem::usage(format!("run {id} was no noop run of Puppet")).next("For a file of that name, put ./ before it."));
+            return Err(Problem::usage(format!("run {id} was no noop run of Puppet"))
+                .next("For a file of that name, put ./ before it."));
         }
         blocking(move || Ok(Expectation::of_noop(&journal, &record))).await
     }
@@ -30,7 +31,10 @@ impl Session {
     pub async fn expected_nodes(&self, name: &str) -> Result<Selection> {
         let nodes = self.expectation(name, Path::new("")).await?.groups.concat();
         match nodes.is_empty() {
-            true => Err(Problem::failed(format!("{name} predicts no change on any node")).next("There is nothing to roll out.")),
+            true => {
+                Err(Problem::failed(format!("{name} predicts no change on any node"))
+                    .next("There is nothing to roll out."))
+            }
             false if name.parse::<u64>().is_ok() => Ok(Selection::Names(nodes)),
             false => Ok(Selection::Certnames(nodes)),
         }
@@ -44,7 +48,11 @@ impl Session {
         expectation.save(&path).map(|()| path.display().to_string())
     }
 
-    pub(super) async fn expectation_of(&self, job: &JobRequest, working_dir: &Path) -> Result<Option<Arc<Expectation>>> {
+    pub(super) async fn expectation_of(
+        &self,
+        job: &JobRequest,
+        working_dir: &Path,
+    ) -> Result<Option<Arc<Expectation>>> {
         let Some(name) = job.expects() else { return Ok(None) };
         let expectation = self.expectation(name, working_dir).await?;
         if let ExpectedCode::Files { digest, commit } = &expectation.code {
@@ -52,7 +60,11 @@ impl Session {
             let checkout = match job {
                 JobRequest::Apply { repo, .. } => Some(working_dir.join(repo)),
                 JobRequest::Puppet(_) => self.control_repo().filter(|_| commit.is_none()),
-                _ => return Err(Problem::refused(format!("{name} was made for a control repository, not for a manifest"))),
+                _ => {
+                    return Err(Problem::refused(format!(
+                        "{name} was made for a control repository, not for a manifest"
+                    )));
+                }
             };
             if let Some(root) = checkout {
                 let shown = root.display().to_string();
@@ -83,10 +95,14 @@ pub(super) fn put_canaries_first(expectation: &Expectation, draft: &mut Draft) -
 }
 
 pub(super) fn warnings(expectation: &Expectation, draft: &Draft) -> Vec<String> {
-    let names: Vec<&str> = draft.targets.iter().map(|it| it.name.as_str()).filter(|name| !expectation.covers(name)).collect();
+    let names: Vec<&str> =
+        draft.targets.iter().map(|it| it.name.as_str()).filter(|name| !expectation.covers(name)).collect();
     let uncovered = (!names.is_empty()).then(|| {
         let nodes = count_of(names.len(), "node");
         format!("nothing is predicted for {nodes}, so any change stops them: {}", text::fit(&folded(&names), 200))
     });
-    ["each node runs a noop first, and is changed only if all that is pending was predicted".into()].into_iter().chain(uncovered).collect()
+    ["each node runs a noop first, and is changed only if all that is pending was predicted".into()]
+        .into_iter()
+        .chain(uncovered)
+        .collect()
 }

@@ -129,7 +129,8 @@ impl Session {
         Ok(Prepared {
             title: request.title(),
             steps: real_steps.unwrap_or(steps),
-            evaluated: None, expectation,
+            evaluated: None,
+            expectation,
             request: Some(request),
             nodes,
         })
@@ -140,13 +141,24 @@ impl Session {
         if is_plain(job) {
             let reports = Err("a command sends no report".into());
             let evaluation = Err(Problem::usage("a command evaluates nothing"));
-            return Ok(StepBuilder { paths, settings, reports, evaluation, install_hook: Value::Null, expectation: None });
+            return Ok(StepBuilder {
+                paths,
+                settings,
+                reports,
+                evaluation,
+                install_hook: Value::Null,
+                expectation: None,
+            });
         }
         paths.modules.secret_names = settings.secrets.names().or_usage("the secret patterns")?;
         let hooks = targets::project(self)?.setting::<Value>("plugin-hooks")?.unwrap_or_default();
         let install_hook = hooks["puppet_library"].clone();
         let expectation = self.expectation_of(job, &paths.working_dir).await?;
-        Ok(StepBuilder { paths, settings, expectation, reports: self.report_source().await,
+        Ok(StepBuilder {
+            paths,
+            settings,
+            expectation,
+            reports: self.report_source().await,
             evaluation: self.evaluation(),
             install_hook,
         })

@@ -10,10 +10,10 @@ use super::logins::{self, Previews};
 use super::prepare::{NodeSource, Prepared};
 use super::proposal::{Consent, Proposal, clean_reason};
 use super::request::{Defaults, RunChoices};
-use super::{expectation, resume};
 use super::steps::{self, StepNodes};
 use super::summary::{self, SummaryLine, Topic};
 use super::targets::{self, Selection};
+use super::{expectation, resume};
 use crate::jobs::builder::{PlannedStep, StepTargets};
 use crate::jobs::shell::{InteractiveShell, ShellStep};
 use crate::problem::{Problem, ProblemKind, Result, ResultExt};
@@ -167,7 +167,8 @@ impl Session {
         if let Some(expected) = &prepared.expectation {
             if matches!(prepared.nodes, NodeSource::Selection(_)) {
                 let canaries = expectation::put_canaries_first(expected, &mut draft);
-                usual.canary = if choices.defaults == Defaults::Shown { usual.canary } else { usual.canary.max(canaries) };
+                usual.canary =
+                    if choices.defaults == Defaults::Shown { usual.canary } else { usual.canary.max(canaries) };
             }
             draft.warnings.extend(expectation::warnings(expected, &draft));
         }

@@ -13,6 +13,7 @@ use crate::problem::{Result, ResultExt};
 impl Session {
     /// Without `to`, it is the working tree.
     pub async fn preview(&self, from: String, to: Option<String>, scope: Scope, coverage: Coverage) -> Result<Preview> {
+        self.allow_reading_history()?;
         let session = self.clone();
         let open = move || -> Result<(PathBuf, Revisions)> {
             let root = session.control_repo_or_demos()?;
@@ -22,7 +23,9 @@ impl Session {
         let is_simulated = self.control_repo().is_none();
         let catalogs: Result<Arc<dyn Catalogs>> = match is_simulated {
             true => Ok(Arc::new(infrastructure::SimulatedCatalogs)),
-            false => self.evaluation().map(|it| Arc::new(RealCatalogs::new(Compiler::new(it.launcher, &root, it.host))) as _),
+            false => {
+                self.evaluation().map(|it| Arc::new(RealCatalogs::new(Compiler::new(it.launcher, &root, it.host))) as _)
+            }
         };
         let external = self.settings().classify.external.as_ref();
         Ok(Preview {
@@ -37,7 +40,13 @@ impl Session {
         })
     }
 
+    /// Settings that give a confined account the checkout do not give it all that the repository ever held.
+    fn allow_reading_history(&self) -> Result<()> {
+        self.control_repo().map_or(Ok(()), |_| self.policy().allow_local_paths())
+    }
+
     pub async fn history(&self) -> Result<Arc<History>> {
+        self.allow_reading_history()?;
         Ok(Arc::new(History {
             root: self.control_repo_or_demos()?,
             pattern: self.settings().triage.commit_pattern.clone().map(|pattern| pattern.0),

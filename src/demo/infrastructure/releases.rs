@@ -12,7 +12,8 @@ use crate::evaluator::NodeInput;
 use crate::impact::{Attempt, Catalogs, Revision};
 use crate::model::value_text;
 
-pub const SIMULATED: &str = "the demo simulates its catalogs and nodes; the comparison and the commits are made as for a real site";
+pub const SIMULATED: &str =
+    "the demo simulates its catalogs and nodes; the comparison and the commits are made as for a real site";
 
 const COMMON: &str = "data/common.yaml";
 const EXPORTER: &str = "site/profile/manifests/monitoring/exporter.pp";
@@ -26,7 +27,8 @@ const FIRST_COMMIT_AT: i64 = 1_767_600_000;
 type Edit = (&'static str, &'static str, &'static str);
 
 /// The fix, which is not committed yet.
-const WORKING_TREE: [Edit; 3] = [(COMMON, "port: 9110", "port: 9100"), (COMMON, "2.15.1", "2.15.0"), (EXPORTER, SUBSCRIPTION, "")];
+const WORKING_TREE: [Edit; 3] =
+    [(COMMON, "port: 9110", "port: 9100"), (COMMON, "2.15.1", "2.15.0"), (EXPORTER, SUBSCRIPTION, "")];
 /// Newest first.
 const COMMITS: [(&str, Option<Release>, &[Edit]); 5] = [
     ("Release 2.15.0", Some(Release::Faulty), &[(COMMON, "2.15.0", "2.14.0")]),
@@ -64,7 +66,8 @@ pub(super) fn commit_each(root: &Path) -> Result<(), Box<dyn std::error::Error +
     let mut parent = None;
     for (hours, ((subject, release, _), tree)) in (0..).zip(COMMITS.into_iter().zip(trees).rev()) {
         let author = Signature::new("demo", "demo@example.com", &Time::new(FIRST_COMMIT_AT + hours * 3600, 0))?;
-        let id = git.commit(Some("HEAD"), &author, &author, subject, &git.find_tree(tree)?, &Vec::from_iter(&parent))?;
+        let id =
+            git.commit(Some("HEAD"), &author, &author, subject, &git.find_tree(tree)?, &Vec::from_iter(&parent))?;
         if let Some(release) = release {
             git.reference(&format!("refs/tags/{release}"), id, false, subject)?;
         }
@@ -79,13 +82,17 @@ pub struct SimulatedCatalogs;
 #[async_trait]
 impl Catalogs for SimulatedCatalogs {
     async fn compile(&self, revision: &Revision, node: &NodeInput, _: Option<Vec<&str>>) -> Attempt {
-        let data = crate::yaml::parse(&revision.text_of(COMMON.as_ref()), COMMON).map(|it| it.to_json()).unwrap_or_default();
+        let data =
+            crate::yaml::parse(&revision.text_of(COMMON.as_ref()), COMMON).map(|it| it.to_json()).unwrap_or_default();
         let code = revision.text_of(EXPORTER.as_ref());
-        let resource = |kind: &str, title: &str, line: u64, parameters: Value| {
-            json!({"type": kind, "title": title, "file": EXPORTER, "line": line, "parameters": parameters})
-        };
+        let resource = |kind: &str, title: &str, line: u64, parameters: Value| json!({"type": kind, "title": title, "file": EXPORTER, "line": line, "parameters": parameters});
         let mut resources = vec![
-            resource("File", "/etc/monitoring/agent.yaml", 2, json!({"content": format!("exporter:\n  port: {}\n", data[PORT])})),
+            resource(
+                "File",
+                "/etc/monitoring/agent.yaml",
+                2,
+                json!({"content": format!("exporter:\n  port: {}\n", data[PORT])}),
+            ),
             resource("Package", "puppet-code", 1, json!({"ensure": data["profile::base::code_version"]})),
         ];
         if code.contains("service {") {

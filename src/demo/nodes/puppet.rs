@@ -72,8 +72,14 @@ impl Machine<'_> {
         }
         let report = transcript.report;
         let status_of = |resource: &crate::source::snapshot::wire::ReportedResource| {
-            let events = resource.events.iter().map(|it| json!({"status": it.status, "property": it.property, "message": it.message}));
-            (format!("{}[{}]", resource.resource_type, resource.resource_title), json!({"events": events.collect::<Value>()}))
+            let events = resource
+                .events
+                .iter()
+                .map(|it| json!({"status": it.status, "property": it.property, "message": it.message}));
+            (
+                format!("{}[{}]", resource.resource_type, resource.resource_title),
+                json!({"events": events.collect::<Value>()}),
+            )
         };
         let whole = json!({"status": report.status, "resource_statuses": report.resources.iter().map(status_of).collect::<Value>()});
         let head = ReportHead {

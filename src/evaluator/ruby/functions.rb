@@ -107,9 +107,15 @@ module Pupdeck
     call = -> { Plans.call(scope, name, parameters, targets: rest.first, run_as: options['_run_as']) }
     options['_catch_errors'] ? Plans.catching(&call) : call.call
   end
-  Library.function('catch_errors', '?Array[String[1]]; &') { |_, kinds = nil, &block| Plans.catching(kinds) { block.call } }
+  Library.function('catch_errors', '?Array[String[1]]; &') do |_, kinds = nil, &block|
+    Plans.catching(kinds) do
+      block.call
+    end
+  end
   Library.function('fail_plan', 'String[1]; ?String[1]; ?Hash; ?String[1]', 'Error') do |_, cause, kind = nil, *rest|
-    raise PlanError.from_h(cause._pcore_init_hash.merge('kind' => cause.kind || 'bolt/plan-failure')) if Data.error?(cause)
+    if Data.error?(cause)
+      raise PlanError.from_h(cause._pcore_init_hash.merge('kind' => cause.kind || 'bolt/plan-failure'))
+    end
 
     raise PlanError.new(cause, kind || 'bolt/plan-failure', *rest)
   end
@@ -145,7 +151,8 @@ module Pupdeck
     answer = Channel.ask(:prompt, Data.plain(options.merge('question' => question), :unwrapped))
     options['sensitive'] ? Sensitive.new(answer) : answer
   end
-  Library.function('prompt::menu', 'String; Variant[Array[Any, 1], Hash[String, Any, 1]]; ?Hash') do |_, question, menu, options = {}|
+  Library.function('prompt::menu',
+                   'String; Variant[Array[Any, 1], Hash[String, Any, 1]]; ?Hash') do |_, question, menu, options = {}|
     choices = menu.is_a?(Hash) ? menu : menu.each_with_index.to_h { |item, index| [(index + 1).to_s, item] }
     default = menu.is_a?(Hash) ? options['default'] : (choices.key(options['default']) if options.key?('default'))
     choices.fetch(Channel.ask(:prompt, Data.plain({ question: question, choices: choices, default: default }, :hidden)))

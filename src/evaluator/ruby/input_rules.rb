@@ -28,7 +28,8 @@ module Pupdeck
     # These name or find a resource, or lead to a file.
     NAMING_ATTRIBUTES = %w[source name path alias tag].freeze
     ERB_VARIABLE = /@(\w+)((?:\[['"][^'"\]]+['"]\])*)/.freeze
-    ERB_COPY = /\A(?:=\s*#{ERB_VARIABLE}|-?\s*(?:if|unless|elsif)(?:[\s!()&|]|and|or|not|#{ERB_VARIABLE}(?:\.(?:nil|empty)\?)?)+)\s*-?\z/.freeze
+    ERB_CONDITION = /(?:if|unless|elsif)(?:[\s!()&|]|and|or|not|#{ERB_VARIABLE}(?:\.(?:nil|empty)\?)?)+/.freeze
+    ERB_COPY = /\A(?:=\s*#{ERB_VARIABLE}|-?\s*#{ERB_CONDITION})\s*-?\z/.freeze
 
     @is_branchless = {}.compare_by_identity
 
@@ -80,7 +81,8 @@ module Pupdeck
 
       def built_in?(resource)
         type = resource.type_name
-        type.is_a?(Model::QualifiedName) && resource.form == 'regular' && type.value != 'class' && Puppet::Type.type(type.value)
+        type.is_a?(Model::QualifiedName) && resource.form == 'regular' && type.value != 'class' &&
+          Puppet::Type.type(type.value)
       end
 
       def branchless?(attribute)
@@ -115,10 +117,12 @@ module Pupdeck
 
       def use_of_names(inputs, expression, operands)
         case expression
-        when Model::CaseExpression, Model::SelectorExpression then comparison(inputs, operands, [operands.size - 1, 2].max)
+        when Model::CaseExpression, Model::SelectorExpression
+          comparison(inputs, operands, [operands.size - 1, 2].max)
         when Model::MatchExpression then match(inputs, *operands)
         when Model::InExpression then operands.last.is_a?(String) ? inputs.unique : comparison(inputs, operands, 2)
-        when Model::ComparisonExpression then %w[== !=].include?(expression.operator) ? comparison(inputs, operands, 2) : inputs.unique
+        when Model::ComparisonExpression
+          %w[== !=].include?(expression.operator) ? comparison(inputs, operands, 2) : inputs.unique
         when Model::ArithmeticExpression then inputs.unique unless %w[+ <<].include?(expression.operator)
         else inputs.unique
         end
@@ -126,7 +130,8 @@ module Pupdeck
 
       # If two of the compared operands hold a name, one of them may be a constant that only looks like it.
       def comparison(inputs, operands, compared)
-        return inputs.unique if operands.first(compared).count { |operand| inputs.own?(operand, inside_facts: true) } > 1
+        with_names = operands.first(compared).count { |operand| inputs.own?(operand, inside_facts: true) }
+        return inputs.unique if with_names > 1
 
         leaves = operands.map { |operand| operand.is_a?(Hash) ? operand.keys : operand }.flatten
         inputs.test(*leaves.partition { |leaf| leaf.is_a?(String) && inputs.own?(leaf) })
@@ -149,7 +154,8 @@ module Pupdeck
           dig(inputs, first, keys)
         else
           operands.each { |operand| inputs.whole(operand) }
-          other_call(inputs, name, operands, expression.arguments.size + (expression.is_a?(Model::CallMethodExpression) ? 1 : 0))
+          other_call(inputs, name, operands,
+                     expression.arguments.size + (expression.is_a?(Model::CallMethodExpression) ? 1 : 0))
         end
       end
 
@@ -202,15 +208,18 @@ module Pupdeck
 
     # Hiera's own reads are seen below, with their keys.
     after(Puppet::Parser::Scope, :lookupvar) do |inputs, _, value, name|
-      is_copied = Rules.copies_variables?(inputs.expression) || caller_locations(2, 6).any? { |it| it.path.include?('/pops/lookup/') }
+      is_copied = Rules.copies_variables?(inputs.expression) || caller_locations(2, 6).any? do |it|
+        it.path.include?('/pops/lookup/')
+      end
       inputs.variable(name, value, copied: is_copied)
     end
     after(Puppet::Parser::Scope, :exist?) { |inputs, _, _, name| inputs.shape(['facts', name.delete_prefix('::')]) }
     after(Puppet::Pops::Lookup::SubLookup, :sub_lookup) do |inputs, _, value, _, _, keys, root|
       root.is_a?(Puppet::Parser::Scope) ? inputs.whole(value) : Rules.dig(inputs, root, keys)
     end
-    after(Puppet::Pops::Lookup::Invocation, :remember_scope_lookup) { |inputs, _, _, _, _, _, value| inputs.whole(value) }
-    after(Puppet::Pops::Lookup::ScopeLookupCollectingInvocation, :remember_scope_lookup) { |inputs, _, _, _, _, _, value| inputs.whole(value) }
+    [Puppet::Pops::Lookup::Invocation, Puppet::Pops::Lookup::ScopeLookupCollectingInvocation].each do |owner|
+      after(owner, :remember_scope_lookup) { |inputs, *, value| inputs.whole(value) }
+    end
     %i[resolve_paths expand_mapped_paths].each do |name|
       after(Puppet::Pops::Lookup::LocationResolver, name) do |inputs, _, places|
         places&.each { |place| inputs.data_file(place.location.to_s, place.exist?) }

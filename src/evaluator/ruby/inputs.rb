@@ -46,7 +46,8 @@ module Pupdeck
       %w[facts trusted].each { |name| index(scope[name], [name]) }
       @facts = scope['facts']
       nodes = scope.environment.known_resource_types.nodes.values
-      test([scope['trusted']['certname']], nodes.map { |node| node.name_is_regex? ? node.instance_variable_get(:@name) : node.name })
+      names = nodes.map { |node| node.name_is_regex? ? node.instance_variable_get(:@name) : node.name }
+      test([scope['trusted']['certname']], names)
       Inputs.current = self
     end
 
@@ -71,9 +72,7 @@ module Pupdeck
     # Any name might be a fact's on another node.
     def variable(name, value, copied:)
       name = name.delete_prefix('::')
-      unless name.include?('::') || path_of(value) || !(value.nil? || value.equal?(@facts[name]))
-        read(['facts', name])
-      end
+      read(['facts', name]) unless name.include?('::') || path_of(value) || !(value.nil? || value.equal?(@facts[name]))
       return path_of(value) && shape(path_of(value)) if copied
 
       whole(value)
@@ -104,7 +103,11 @@ module Pupdeck
       when Hash, Array
         return false if path_of(value) && !inside_facts
 
-        @own.fetch(value) { @own[value] = value.to_a.flatten(value.is_a?(Hash) ? 1 : 0).any? { |item| own?(item, inside_facts: true) } }
+        @own.fetch(value) do
+          @own[value] = value.to_a.flatten(value.is_a?(Hash) ? 1 : 0).any? do |item|
+            own?(item, inside_facts: true)
+          end
+        end
       else false
       end
     end
@@ -146,7 +149,8 @@ module Pupdeck
       @variables = []
       parameter = yield
       Rules.judge(self, attribute, @operands.slice!(0..), parameter)
-      way = Data.plain([attribute.locator.extract_tree_text(attribute), @variables, parameter.value], :unwrapped).inspect
+      way = Data.plain([attribute.locator.extract_tree_text(attribute), @variables, parameter.value],
+                       :unwrapped).inspect
       if @reads != Reads.none && !way.include?('puppet:')
         (@attributes[Digest::SHA256.hexdigest(way)] ||= Reads.none).add(@reads)
         @reads = Reads.none

@@ -60,7 +60,9 @@ module Pupdeck
       end
 
       def make_type(implementation, attributes, methods, loader)
-        attributes = attributes.map { |name| "#{name} => { type => #{ATTRIBUTE_TYPES[name]}, kind => given_or_derived }" }
+        attributes = attributes.map do |name|
+          "#{name} => { type => #{ATTRIBUTE_TYPES[name]}, kind => given_or_derived }"
+        end
         methods = methods.map { |name| "'#{name}' => #{METHOD_TYPES.fetch(name, 'Callable[[], Any]')}" }
         Puppet::DataTypes.create_loaded_type(implementation.name.delete_prefix('Pupdeck::'), loader) do
           interface "attributes => { #{attributes.join(', ')} }, functions => { #{methods.join(', ')} }"

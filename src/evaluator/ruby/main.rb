@@ -53,7 +53,8 @@ require_relative 'catalogs'
 
 Pupdeck::Channel.on(:self_test) do |_, reply|
   Pupdeck::Plans.open('modulepath' => [], 'hiera_config' => "#{Pupdeck::SCRATCH}/none") do
-    environment = { 'name' => 'production', 'folder' => Pupdeck::SCRATCH, 'modulepath' => [], 'global_hiera' => '/nonexistent' }
+    environment = { 'name' => 'production', 'folder' => Pupdeck::SCRATCH, 'modulepath' => [],
+                    'global_hiera' => '/nonexistent' }
     compiled = Pupdeck::Catalogs.compile('environment' => environment, 'node' => { 'name' => 'test', 'facts' => {} })
     reply.call(compiled[:puppet_version])
   end

@@ -115,7 +115,8 @@ module Pupdeck
         options ||= {}
         block = Block.new(body, scope.to_hash(true, true), {})
         place = "#{File.basename(body.file.to_s)}, line #{body.line}"
-        results = Actions.run('apply', options['_description'] || place, spec, options, block: @blocks.push(block).size - 1)
+        results = Actions.run('apply', options['_description'] || place, spec, options,
+                              block: @blocks.push(block).size - 1)
         results.results.each { |result| result.catalog = block.catalogs[result.target.name] }
         Actions.checked(results, 'apply', nil, options)
       end

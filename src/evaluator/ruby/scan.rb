@@ -10,7 +10,7 @@ module Pupdeck
 
     def initialize(loader)
       @loader = loader
-      @seen = {}
+      @seen = {}.compare_by_identity
       @mentions = []
     end
 
@@ -21,9 +21,9 @@ module Pupdeck
     private
 
     def follow(definition)
-      return if @seen[definition.object_id]
+      return if @seen[definition]
 
-      @seen[definition.object_id] = true
+      @seen[definition] = true
       definition._pcore_all_contents([]) do |node|
         case node
         when Model::CallNamedFunctionExpression then call(node, node.functor_expr, node.arguments)

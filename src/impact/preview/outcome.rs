@@ -59,37 +59,60 @@ pub struct Comparison<'a> {
 impl Comparison<'_> {
     pub fn without_puppet(&self, node: &NodeToClassify, names: &OwnNames) -> Outcome {
         let masking = Masking { names: self.preview.secret_names.as_ref(), secrets: Secrets::default() };
-        let folded = |key: KeyChange| KeyChange { values: key.values.map(|it| map_strings(&it, &|text| names.fold(text))), ..key };
+        let folded = |key: KeyChange| KeyChange {
+            values: key.values.map(|it| map_strings(&it, &|text| names.fold(text))),
+            ..key
+        };
         let keys = self.hiera.keys_of(node).into_iter().map(|key| Change::of_key(&folded(key), &masking));
         let changes = keys.chain(self.hiera.classes_of(node).iter().map(Change::of_class)).collect();
         Outcome { changes, ..Outcome::unknown(NO_PUPPET) }
     }
 
-    pub fn of(&self, subject: &NodeToClassify, node: &NodeInput, names: &OwnNames, from: Attempt, to: Attempt) -> NodeOutcome {
+    pub fn of(
+        &self,
+        subject: &NodeToClassify,
+        node: &NodeInput,
+        names: &OwnNames,
+        from: Attempt,
+        to: Attempt,
+    ) -> NodeOutcome {
         let revisions = &self.preview.revisions;
         let keys = self.hiera.keys_of(subject);
         let secret_names = self.preview.secret_names.as_ref();
-        let secret_values = keys.iter().filter(|it| secret_names.is_some_and(|names| names.is_match(&it.key))).flat_map(|it| &it.values);
-        let secrets = from.secrets.iter().chain(&to.secrets).chain(secret_values).fold(Secrets::default(), Secrets::with_telling);
+        let secret_values = keys
+            .iter()
+            .filter(|it| secret_names.is_some_and(|names| names.is_match(&it.key)))
+            .flat_map(|it| &it.values);
+        let secrets =
+            from.secrets.iter().chain(&to.secrets).chain(secret_values).fold(Secrets::default(), Secrets::with_telling);
         let masking = Masking { names: secret_names, secrets };
         let mut inputs = from.inputs.zip(to.inputs).map(|(from, to)| Inputs::of(from, to, names));
-        let version = to.outcome.as_ref().ok().map(|compiled| compiled.puppet_version.as_str()).filter(|it| !it.is_empty());
+        let version =
+            to.outcome.as_ref().ok().map(|compiled| compiled.puppet_version.as_str()).filter(|it| !it.is_empty());
         let note = version.and_then(|own| node.version_note(own)).map(|note| format!("some nodes were {note}"));
         let said = |fault: &PuppetFault| masking.text(&names.fold(&fault.to_string()));
 
         let mut outcome = match (from.outcome, to.outcome) {
             (Ok(from), Ok(to)) => {
                 let collects = from.collects_exported || to.collects_exported;
-                let [from, to] = [(from, &revisions.from), (to, &revisions.to)].map(|(it, side)| Resources::of(it, side, names));
+                let [from, to] =
+                    [(from, &revisions.from), (to, &revisions.to)].map(|(it, side)| Resources::of(it, side, names));
                 let differences = from.differences(&to, names);
                 let has_own_name = differences.iter().any(|it| names.is_in(&it.likeness()));
-                if let Some(inputs) = inputs.as_mut().filter(|_| from.has_own_source || to.has_own_source || has_own_name) {
+                if let Some(inputs) =
+                    inputs.as_mut().filter(|_| from.has_own_source || to.has_own_source || has_own_name)
+                {
                     inputs.unique_at.get_or_insert("a resource's value or source".into());
                 }
-                let changes = differences.iter().map(|it| Change::of(it, self.place_behind(it, &keys, names), &masking)).collect();
+                let changes = differences
+                    .iter()
+                    .map(|it| Change::of(it, self.place_behind(it, &keys, names), &masking))
+                    .collect();
                 Outcome { differences, changes, error: None, unknown: collects.then(|| COLLECTS.into()) }
             }
-            (Err(old), Ok(_)) => Outcome::unknown(format!("it does not compile at {}: {}", revisions.from.label, said(&old))),
+            (Err(old), Ok(_)) => {
+                Outcome::unknown(format!("it does not compile at {}: {}", revisions.from.label, said(&old)))
+            }
             (Err(old), Err(new)) if without_places(&old.msg) == without_places(&new.msg) => {
                 Outcome::unknown(format!("it does not compile on either side: {}", said(&new)))
             }
@@ -107,15 +130,22 @@ impl Comparison<'_> {
         NodeOutcome { outcome, inputs, note }
     }
 
-    fn place_behind(&self, difference: &Difference, keys: &[KeyChange], names: &OwnNames) -> Option<(String, Option<u64>)> {
+    fn place_behind(
+        &self,
+        difference: &Difference,
+        keys: &[KeyChange],
+        names: &OwnNames,
+    ) -> Option<(String, Option<u64>)> {
         let changed = &self.preview.revisions.changed;
         let is_changed = |file: &String| changed.iter().any(|name| name.starts_with(Path::new(file)));
-        let of_key = |key: &KeyChange| key.place.as_ref().map(|place| (place.file.to_string(), Some(place.line as u64)));
+        let of_key =
+            |key: &KeyChange| key.place.as_ref().map(|place| (place.file.to_string(), Some(place.line as u64)));
         let declared = difference.declared.clone().map(|(file, line)| (file, Some(line)));
         let source = difference.source_file.clone().filter(is_changed).map(|file| (file, None));
         let edits = names.unfold(&difference.likeness());
         let only_key = || if let [only] = keys { of_key(only) } else { None };
-        let only_file = || changed.first().filter(|_| changed.len() == 1).map(|name| (name.display().to_string(), None));
+        let only_file =
+            || changed.first().filter(|_| changed.len() == 1).map(|name| (name.display().to_string(), None));
         source
             .or_else(|| keys.iter().filter(|key| key.shows_in(&edits)).find_map(of_key))
             .or_else(|| declared.clone().filter(|(file, _)| is_changed(file)))

@@ -36,7 +36,11 @@ impl<'a> Tally<'a> {
     pub fn new(preview: &'a Preview, candidates: &'a Candidates, progress: &'a dyn Fn(Impact)) -> Self {
         let to = &preview.revisions.to;
         let code = ExpectedCode::Files { digest: to.files.digest(), commit: to.commit.map(|id| id.to_string()) };
-        let no_puppet = preview.catalogs.as_ref().err().map(|problem| format!("nothing was compiled: {}", problem.to_string().replace('\n', ". ")));
+        let no_puppet = preview
+            .catalogs
+            .as_ref()
+            .err()
+            .map(|problem| format!("nothing was compiled: {}", problem.to_string().replace('\n', ". ")));
         Self {
             preview,
             candidates,
@@ -118,8 +122,10 @@ impl<'a> Tally<'a> {
             names.sort_by(|a, b| natural_order(a, b));
             names
         };
-        let names = self.unchanged.iter().chain(&self.ruled_out).map(|&node| self.candidates.all[node].certname.clone());
-        let mut groups: Vec<Group> = self.groups.values().cloned().map(|it| Group { nodes: sorted(it.nodes), ..it }).collect();
+        let names =
+            self.unchanged.iter().chain(&self.ruled_out).map(|&node| self.candidates.all[node].certname.clone());
+        let mut groups: Vec<Group> =
+            self.groups.values().cloned().map(|it| Group { nodes: sorted(it.nodes), ..it }).collect();
         groups.sort_by(|a, b| {
             let rank = |group: &Group| (group.error.is_none(), Reverse(group.nodes.len()));
             rank(a).cmp(&rank(b)).then_with(|| a.nodes.cmp(&b.nodes))
@@ -143,7 +149,8 @@ impl<'a> Tally<'a> {
         for certname in &impact.unchanged {
             self.expectation.predict(certname, Vec::new());
         }
-        let (changing, failing): (Vec<&Group>, Vec<&Group>) = impact.groups.iter().partition(|group| group.error.is_none());
+        let (changing, failing): (Vec<&Group>, Vec<&Group>) =
+            impact.groups.iter().partition(|group| group.error.is_none());
         self.expectation.groups = changing.into_iter().map(|group| group.nodes.clone()).collect();
         let failing = failing.into_iter().flat_map(|group| &group.nodes);
         self.expectation.unknown = impact.unknown.values().flatten().chain(failing).cloned().collect();

@@ -12,7 +12,12 @@ use crate::text::{self, count_of};
 use crate::transport::Stream;
 
 /// Why the node must be left as it is, if it must.
-pub(super) fn objection(expectation: &Expectation, report: Option<Report>, secrets: &Secrets, node: &mut NodeRun) -> Option<StepResult> {
+pub(super) fn objection(
+    expectation: &Expectation,
+    report: Option<Report>,
+    secrets: &Secrets,
+    node: &mut NodeRun,
+) -> Option<StepResult> {
     let Some(report) = report.filter(|report| !report.has_failed()) else {
         let message = "Nothing was changed: the noop run failed, so what a real one would do is not known";
         return Some(refusal(node, "the noop failed", "NOOP_FAILED", message).with_output());
@@ -20,7 +25,8 @@ pub(super) fn objection(expectation: &Expectation, report: Option<Report>, secre
     if let ExpectedCode::Files { commit: Some(commit), .. } = &expectation.code
         && let Some(other) = other_commit(&report.code_version(), commit)
     {
-        let message = format!("Nothing was changed: the node would run the commit {other}, and the preview was of {commit:.12}");
+        let message =
+            format!("Nothing was changed: the node would run the commit {other}, and the preview was of {commit:.12}");
         return Some(refusal(node, "it has other code", "OTHER_CODE", &message).with_output());
     }
     let name = node.target().name.clone();
@@ -54,7 +60,9 @@ fn other_commit(version: &Value, expected: &str) -> Option<String> {
     let version = value_text(version);
     let words = version.split(|c: char| !c.is_ascii_alphanumeric());
     let is_hash = |word: &&str| {
-        (7..=40).contains(&word.len()) && word.chars().all(|c| c.is_ascii_hexdigit()) && !word.chars().all(|c| c.is_ascii_digit())
+        (7..=40).contains(&word.len())
+            && word.chars().all(|c| c.is_ascii_hexdigit())
+            && !word.chars().all(|c| c.is_ascii_digit())
     };
     let hashes: Vec<&str> = words.filter(is_hash).collect();
     hashes.last().filter(|_| !hashes.iter().any(|hash| expected.starts_with(hash))).map(|&hash| hash.into())

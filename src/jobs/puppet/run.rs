@@ -107,7 +107,9 @@ impl PuppetStep {
         if let Some(ExpectedCode::Recipe(recipe)) = expectation.as_ref().map(|it| &it.code)
             && *recipe != self.spec().recipe
         {
-            return Err(Problem::refused("the noop run was made with other code").next("Run the noop again, with this code."));
+            return Err(
+                Problem::refused("the noop run was made with other code").next("Run the noop again, with this code.")
+            );
         }
         Ok(Self { expectation, ..self })
     }
@@ -143,11 +145,21 @@ impl PuppetStep {
     }
 
     fn command<'a>(&'a self, options: &'a PuppetOptions, returns_report: bool) -> PuppetCommand<'a> {
-        PuppetCommand { program: &self.settings.program, options: &options.words, run_as: &self.exec.run_as, returns_report }
+        PuppetCommand {
+            program: &self.settings.program,
+            options: &options.words,
+            run_as: &self.exec.run_as,
+            returns_report,
+        }
     }
 
     /// The noop run that comes first where there is an expectation.
-    async fn try_out(&self, expectation: &Expectation, parcel: Option<&Parcel>, node: &mut NodeRun) -> Result<ScriptEnd, Abort> {
+    async fn try_out(
+        &self,
+        expectation: &Expectation,
+        parcel: Option<&Parcel>,
+        node: &mut NodeRun,
+    ) -> Result<ScriptEnd, Abort> {
         let source = match (&self.code, &self.run.manifest) {
             (Code::InPlace, None) => CatalogSource::Server,
             (Code::InPlace, Some(_)) => CatalogSource::ManifestOnNode,
@@ -157,11 +169,17 @@ impl PuppetStep {
         node.pane().say("a noop first, to compare with what was predicted");
         let ended = self.run_puppet(&self.command(&options, true), parcel, node).await?;
         let report = Report::attached_to(&ended.replies);
-        super::expected::objection(expectation, report, &ended.replies.secrets, node).map_or(Ok(ended), |result| Err(result.into()))
+        super::expected::objection(expectation, report, &ended.replies.secrets, node)
+            .map_or(Ok(ended), |result| Err(result.into()))
     }
 
     /// A node that is disabled or busy aborts the step.
-    async fn run_puppet(&self, puppet: &PuppetCommand<'_>, parcel: Option<&Parcel>, node: &mut NodeRun) -> Result<ScriptEnd, Abort> {
+    async fn run_puppet(
+        &self,
+        puppet: &PuppetCommand<'_>,
+        parcel: Option<&Parcel>,
+        node: &mut NodeRun,
+    ) -> Result<ScriptEnd, Abort> {
         let ended = match (&self.code, parcel) {
             (_, Some(parcel)) => parcel.apply(puppet, self.settings.lock_timeout, node).await?,
             (Code::Shipped(shipment), _) => shipment.apply(puppet, &self.run, &self.reports, node).await?,
@@ -276,7 +294,9 @@ impl Step for PuppetStep {
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
         let puppet = self.command(&self.options, matches!(self.code, Code::CompiledHere(_)));
         let parcel = match &self.code {
-            Code::CompiledHere(code) => Some(code.prepare(&puppet, &self.run, &self.reports, &self.exec.secrets, node).await?),
+            Code::CompiledHere(code) => {
+                Some(code.prepare(&puppet, &self.run, &self.reports, &self.exec.secrets, node).await?)
+            }
             _ => None,
         };
         let noop = match &self.expectation {

@@ -54,7 +54,12 @@ impl Step for StatusStep {
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
         options::check(&self.settings)?;
         let options = self.settings.options();
-        let puppet = PuppetCommand { program: &self.settings.program, options: &options, run_as: &self.exec.run_as, returns_report: false };
+        let puppet = PuppetCommand {
+            program: &self.settings.program,
+            options: &options,
+            run_as: &self.exec.run_as,
+            returns_report: false,
+        };
         let script = puppet.script(protocol::STATUS, include_str!("status.sh"), node)?.set("MORE_NAMES", "pidfile");
         let ScriptEnd { code, replies } = super::run_script(script, node).await?;
         if code != 0 {

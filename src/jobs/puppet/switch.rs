@@ -36,7 +36,12 @@ impl Step for SwitchStep {
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
         options::check(&self.settings)?;
         let options = self.settings.options();
-        let puppet = PuppetCommand { program: &self.settings.program, options: &options, run_as: &self.exec.run_as, returns_report: false };
+        let puppet = PuppetCommand {
+            program: &self.settings.program,
+            options: &options,
+            run_as: &self.exec.run_as,
+            returns_report: false,
+        };
         let script = puppet.script(protocol::SWITCH, include_str!("switch.sh"), node)?.set("SWITCH", self.switch());
         let ScriptEnd { code, replies } = super::run_script(script, node).await?;
         let mut result = StepResult::of_exit_code(code.into());

@@ -91,7 +91,12 @@ pub async fn shared_errors(fleet: &ScopedSource, certname: &str) -> Result<Vec<N
 fn errors_of(certname: &str, causes: &[Cause], others: fn(&Cause) -> Option<usize>) -> Vec<NodeError> {
     let own_error = |cause: &Cause| {
         let fault = &cause.nodes.iter().find(|node| node.certname == certname)?.fault;
-        Some(NodeError { resource: fault.resource.clone(), error: fault.summary.clone(), file: fault.place.file.clone(), other_nodes: others(cause) })
+        Some(NodeError {
+            resource: fault.resource.clone(),
+            error: fault.summary.clone(),
+            file: fault.place.file.clone(),
+            other_nodes: others(cause),
+        })
     };
     let mut errors: Vec<NodeError> = causes.iter().filter_map(own_error).collect();
     errors.sort_by(|a, b| (&a.resource, &a.error).cmp(&(&b.resource, &b.error)));

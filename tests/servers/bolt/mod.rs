@@ -1,8 +1,11 @@
 //! Scripts, files, tasks, plans and Puppet runs on real nodes.
 
 mod apply;
+mod compiled;
+mod evaluated;
 mod examples;
 mod files;
+mod impact;
 mod plans;
 mod puppet;
 mod puppet_options;
@@ -18,6 +21,9 @@ use serde_json::json;
 
 use crate::support::home::{Ended, Home};
 use crate::support::jobs::{names_in, new_node, only_value, project, run, shared_folder, time_out_once_begun, until};
+
+/// The tests' system root has no Puppet, so the settings name this machine's Ruby.
+const EVALUATOR: &str = "[puppet]\nruby = '/usr/bin/ruby'\n";
 
 fn write_program(path: impl AsRef<Path>, code: &str) {
     fs::write(&path, format!("#!/bin/sh\n{code}\n")).unwrap();

@@ -89,8 +89,12 @@ impl Step for FactsStep {
 
     async fn run(&self, node: &mut NodeRun) -> Result<StepResult, Abort> {
         let options = PuppetOptions::new(&PuppetRun::default(), CatalogSource::Checkout, &self.settings)?;
-        let puppet =
-            PuppetCommand { program: &self.settings.program, options: &options.words, run_as: &self.exec.run_as, returns_report: false };
+        let puppet = PuppetCommand {
+            program: &self.settings.program,
+            options: &options.words,
+            run_as: &self.exec.run_as,
+            returns_report: false,
+        };
         let is_missing =
             |Abort(result): &Abort| result.value.get("_error").is_some_and(|it| it["issue_code"] == PUPPET_MISSING);
         let gathered = match (gather(&puppet, &self.plugins, node).await, &self.install) {

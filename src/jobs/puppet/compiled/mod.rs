@@ -184,8 +184,8 @@ impl CompiledHere {
             }
         }
         let environment = text_of(&compiled.catalog["environment"]).to_owned();
-        let bundle = self.plugins.with_catalog(compiled.catalog).await?;
-        Ok(Parcel { bundle, environment, node_settings: gathered.settings, is_part: self.is_part(), secrets })
+        let (plugins, catalog) = (self.plugins.clone(), compiled.catalog);
+        Ok(Parcel { plugins, catalog, environment, node_settings: gathered.settings, is_part: self.is_part(), secrets })
     }
 }
 
@@ -266,7 +266,8 @@ impl CodeFiles {
 
 /// All that one node is sent.
 pub(super) struct Parcel {
-    bundle: crate::jobs::remote::Bundle,
+    plugins: Plugins,
+    catalog: Value,
     environment: String,
     node_settings: String,
     is_part: bool,
@@ -283,6 +284,8 @@ impl Parcel {
         let script =
             puppet.script("apply-catalog", &[include_str!("modules.sh"), include_str!("../run.sh")].concat(), node)?;
         let work = script.work_dir().to_owned();
+        let folder = format!("{work}/environments/{}", self.environment);
+        let bundle = self.plugins.with_catalog(self.catalog.clone(), folder.clone()).await?;
         let mut options = own_modules(&work, &self.environment);
         options.extend(["--node_terminus=plain".into(), "--rich_data".into()]);
         if self.is_part {
@@ -290,13 +293,16 @@ impl Parcel {
             options.extend(["lastrunfile", "classfile", "resourcefile"].map(|name| format!("--{name}={work}/{name}")));
         }
         let script = script
-            .set_words("WORDS", &["apply".into(), format!("--catalog={work}/environments/{}/{CATALOG_FILE}", self.environment)])?
+            .set_words(
+                "WORDS",
+                &["apply".into(), format!("--catalog={folder}/{CATALOG_FILE}")],
+            )?
             .set_words("CHECKOUT_SETTINGS", &options)?
             .set("ENVIRONMENT", &self.environment)
             .set("AGENT_CONFIG", &self.node_settings)
             .set("IS_PART", if self.is_part { "1" } else { "" })
             .set("LOCK_TIMEOUT", lock_timeout.to_string())
-            .send(String::new(), &self.bundle, node);
+            .send(String::new(), &bundle, node);
         let mut ended = run_script_with(RunnerReplies::hiding(&self.secrets), script, node).await?;
         // With --catalog, Puppet exits 0 whatever happened.
         if ended.code == 0 {
@@ -308,10 +314,7 @@ impl Parcel {
 
 /// Puppet's options for using the modules that were sent, ahead of the node's own.
 fn own_modules(work: &str, environment: &str) -> Vec<String> {
-    vec![
-        format!("--environment={environment}"),
-        format!("--environmentpath={work}/environments"),
-    ]
+    vec![format!("--environment={environment}"), format!("--environmentpath={work}/environments")]
 }
 
 fn compile_failure(fault: &PuppetFault, secrets: &Secrets, node: &mut NodeRun) -> Abort {

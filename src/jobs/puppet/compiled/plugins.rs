@@ -38,7 +38,8 @@ impl Plugins {
         tokio::task::spawn_blocking(move || plugins.frozen()).await.or_failed("cannot copy the plugins")?
     }
 
-    pub(super) async fn with_catalog(&self, catalog: Value) -> Result<Bundle> {
+    /// The node unpacks it in `folder`.
+    pub(super) async fn with_catalog(&self, mut catalog: Value, folder: String) -> Result<Bundle> {
         let plugins = self.clone();
         let pack = move || {
             let mut sources = BTreeSet::new();
@@ -48,9 +49,26 @@ impl Plugins {
             for (name, path) in sources.into_iter().filter_map(|url| plugins.modules.source(url)) {
                 members.extend(BundleEntry::walk(&path, &Path::new("modules").join(name), true, |_| true)?);
             }
+            plugins.point_sources_into(&folder, &mut catalog);
             plugins.frozen()?.and(&members, CATALOG_FILE, &catalog.to_string())
         };
         tokio::task::spawn_blocking(pack).await.or_failed("cannot copy the catalog's files")?
+    }
+
+    /// `puppet apply --catalog` gives a file resource an environment with no modules, so its URLs must become paths.
+    fn point_sources_into(&self, folder: &str, catalog: &mut Value) {
+        let files = catalog["resources"].as_array_mut().into_iter().flatten().filter(|it| it["type"] == "File");
+        for source in files.filter_map(|file| file.pointer_mut("/parameters/source")) {
+            let each = match source {
+                Value::Array(each) => each.as_mut_slice(),
+                one => std::slice::from_mut(one),
+            };
+            for url in each {
+                if let Some((name, _)) = url.as_str().and_then(|url| self.modules.source(url)) {
+                    *url = Path::new(folder).join("modules").join(name).display().to_string().into();
+                }
+            }
+        }
     }
 
     fn frozen(&self) -> Result<Bundle> {

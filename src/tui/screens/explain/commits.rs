@@ -14,7 +14,9 @@ pub fn line(found: &Result<Suspects>) -> Rich {
 
 pub fn open(found: &Result<Suspects>, console: &mut Console) {
     match found {
-        Ok(suspects) => console.open(dialogs::text_page("Commits", Rich::lines_with_diff(&suspects.lines().join("\n"), Tone::Text))),
+        Ok(suspects) => {
+            console.open(dialogs::text_page("Commits", Rich::lines_with_diff(&suspects.lines().join("\n"), Tone::Text)))
+        }
         Err(problem) => console.complain(problem.clone().within("the commits are not known")),
     }
 }

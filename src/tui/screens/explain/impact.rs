@@ -14,7 +14,9 @@ use crate::problem::{Problem, Result};
 use crate::text::{self, count_of};
 use crate::tui::screens::launch::take_up;
 use crate::tui::widgets::{TextField, moved};
-use crate::tui::{Action, Canvas, Cx, Load, LoadState, Loadable, Offer, Rich, Screen, Tone, dialogs, offer, take_last_rows, take_rows};
+use crate::tui::{
+    Action, Canvas, Cx, Load, LoadState, Loadable, Offer, Rich, Screen, Tone, dialogs, offer, take_last_rows, take_rows,
+};
 
 const GUTTER: Margin = Margin::new(1, 0);
 
@@ -96,7 +98,10 @@ impl ImpactPage {
                 let preview = session.preview(from, to, scope, coverage).await?;
                 let is_compiled = preview.catalogs.is_ok();
                 let show = move |so_far| told.send(|page: &mut Self, cx| page.impact.finish(Ok(so_far), cx));
-                preview.run(show).await.map(|(impact, expectation)| (impact, is_compiled.then(|| Arc::new(expectation))))
+                preview
+                    .run(show)
+                    .await
+                    .map(|(impact, expectation)| (impact, is_compiled.then(|| Arc::new(expectation))))
             };
             let ended = ended.await;
             updates.send(|page, cx| {
@@ -128,8 +133,12 @@ impl ImpactPage {
             launch::blocking(move || {
                 let run = PuppetRun { expect: Some(session.keep_expectation(&expectation)?), ..PuppetRun::default() };
                 let job = match ships {
-                    true => JobRequest::Apply { repo: session.control_repo_or_demos()?, run, compiled: CompiledIn::Node },
-                    false => JobRequest::Puppet(PuppetRun { manifest: session.settings().puppet.manifest.clone(), ..run }),
+                    true => {
+                        JobRequest::Apply { repo: session.control_repo_or_demos()?, run, compiled: CompiledIn::Node }
+                    }
+                    false => {
+                        JobRequest::Puppet(PuppetRun { manifest: session.settings().puppet.manifest.clone(), ..run })
+                    }
                 };
                 Ok(Request::Job { job, selection: Some(Selection::Certnames(expectation.groups.concat())) })
             })
@@ -145,13 +154,18 @@ impl ImpactPage {
             Row::Group(group) => {
                 let tone = if group.error.is_some() { Tone::Failed } else { Tone::Text };
                 let what = Rich::new(group.headline(impact.commonest()), tone);
-                (format!("compiled {}", text::thousands(group.compiled)), what, group.changes.first().and_then(|it| it.place()))
+                (
+                    format!("compiled {}", text::thousands(group.compiled)),
+                    what,
+                    group.changes.first().and_then(|it| it.place()),
+                )
             }
             Row::Unknown { why, .. } => ("? unknown".into(), Rich::new(*why, Tone::Warning), None),
         };
         let place = place.filter(|_| line.width >= 100).map(|place| format!(" {place} ")).unwrap_or_default();
         let rest = canvas.line_right(line, &Rich::new(place, Tone::Dim));
-        let count = Rich::new(if is_selected { "▶" } else { " " }, Tone::Key).and(format!("{:>6}  ", text::thousands(row.nodes().len())), Tone::Title);
+        let count = Rich::new(if is_selected { "▶" } else { " " }, Tone::Key)
+            .and(format!("{:>6}  ", text::thousands(row.nodes().len())), Tone::Title);
         canvas.line(rest, &count.and(format!("{how:12} "), Tone::Dim).then(what));
         if is_selected {
             canvas.tint(line, Tone::Selected);
@@ -210,9 +224,15 @@ impl Screen for ImpactPage {
     fn draw(&mut self, area: Rect, canvas: &mut Canvas) {
         let Some((mut area, impact)) = self.impact.draw(area, canvas).zip(self.impact.get()) else { return };
         let spinner = if self.is_running { canvas.spinner() } else { "" };
-        let heading = Rich::new(format!("{} → {}   ", impact.from, impact.to), Tone::Title).and(impact.outline(), Tone::Text);
+        let heading =
+            Rich::new(format!("{} → {}   ", impact.from, impact.to), Tone::Title).and(impact.outline(), Tone::Text);
         canvas.line(take_rows(&mut area, 1).inner(GUTTER), &heading.and(format!(" {spinner}"), Tone::Accent));
-        let notes: Vec<Rich> = impact.notes.iter().flat_map(|it| Rich::new(it, Tone::Dim).wrap(area.width.saturating_sub(2).into())).take(4).collect();
+        let notes: Vec<Rich> = impact
+            .notes
+            .iter()
+            .flat_map(|it| Rich::new(it, Tone::Dim).wrap(area.width.saturating_sub(2).into()))
+            .take(4)
+            .collect();
         canvas.lines(take_last_rows(&mut area, notes.len() as u16).inner(GUTTER), &notes);
         let rows = rows(impact);
         let height = rows.len().min(usize::from(area.height * 2 / 5).max(1));

@@ -22,7 +22,9 @@ pub fn destinations(_: &SharedState) -> Vec<Destination> {
     vec![
         Destination::page("classification", "Intended against applied classes", fleet::classification),
         Destination::page("hiera files", "The nodes that each data file affects", fleet::data_files),
-        Destination::page("impact", "What a change to the control repository will do", || impact::ImpactPage::new().boxed()),
+        Destination::page("impact", "What a change to the control repository will do", || {
+            impact::ImpactPage::new().boxed()
+        }),
         Destination::page("terraform", "Machines that never checked in, and nodes in no state", || {
             terraform::Machines::new().boxed()
         }),

@@ -226,7 +226,11 @@ fn puppet_rows(
     let environment = TextField::new(start.environment.clone().unwrap_or_default()).placeholder("the node's own");
     let environment = form.text("environment", environment, "The environment that Puppet runs in.");
     let expect = TextField::new(start.expect.clone().unwrap_or_default()).placeholder("nothing");
-    let expect = form.text("expect", expect, "A saved preview, or a noop run's number. A node is changed only as that predicted.");
+    let expect = form.text(
+        "expect",
+        expect,
+        "A saved preview, or a noop run's number. A node is changed only as that predicted.",
+    );
     let run = move || PuppetRun {
         expect: expect.filled(),
         noop: *noop.value(),

@@ -127,7 +127,9 @@ pub fn page(cause: &Cause) -> BoxedScreen {
         .detail(5, |node, _| Rich::lines_with_diff(&node.fault.message, Tone::Error))
         .on(Action::Open, "report", |node, console| console.open(fleet::report(&node.report)))
         .on(Action::Node, "node", |node, console| console.open(fleet::node(&node.certname)))
-        .on_list(Action::Commits, "commits", move |console| suspects.get().into_iter().for_each(|found| commits::open(found, console)))
+        .on_list(Action::Commits, "commits", move |console| {
+            suspects.get().into_iter().for_each(|found| commits::open(found, console))
+        })
         .nodes(|nodes| Ok(Scope::of_names(nodes.iter().map(|node| &node.certname))))
         .boxed()
 }

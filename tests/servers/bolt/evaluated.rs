@@ -1,0 +1,139 @@
+//! Plans on Puppet's own evaluator, against real nodes.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::{EVALUATOR, names_in, project, recorded, run, shared_folder};
+use crate::support::home::Home;
+use crate::support::lab;
+
+fn with_plan(code: &str) -> Home {
+    let home = project(EVALUATOR);
+    home.write("plans/init.pp", code);
+    home
+}
+
+fn three_nodes() -> String {
+    [1, 2, 3].map(lab::spare).join(",")
+}
+
+#[test]
+fn a_plan_uses_results_sub_plans_functions_hiera_and_templates() {
+    let home = with_plan(
+        r#"plan site(TargetSpec $targets, Site::Count $count = 2) {
+             $nodes = get_targets($targets)
+             $nodes[0].set_var('place', 'first')
+             $said = parallelize($nodes) |$node| { run_command("echo ${node.name}", $node).first['stdout'].strip }
+             $later = background() || { run_task('site::greet', $nodes[1], 'name' => lookup('who')).first['greeting'] }
+             $caught = catch_errors() || { run_command('exit 7', $nodes[2]) }
+             return {
+               said   => $said,
+               later  => wait($later)[0],
+               kind   => $caught.kind,
+               code   => $caught.details['result_set'].first['exit_code'],
+               sub    => run_plan('site::sub', targets => $nodes[0], count => site::double($count)),
+               text   => epp('site/note.epp', { place => $nodes[0].vars['place'] }),
+             }
+           }"#,
+    );
+    home.write("types/count.pp", "type Site::Count = Integer[1, 9]");
+    home.write("functions/double.pp", "function site::double(Integer $n) { $n * 2 }");
+    home.write("templates/note.epp", "<%- | $place | -%>\nin <%= $place %> place");
+    home.write("tasks/greet.sh", "#!/bin/sh\necho \"{\\\"greeting\\\": \\\"hello $PT_name\\\"}\"");
+    home.write("hiera.yaml", "version: 5\nplan_hierarchy: [{name: Common, path: common.yaml}]");
+    home.write("data/common.yaml", "who: ada");
+    home.write(
+        "plans/sub.yaml",
+        "parameters: {targets: {type: TargetSpec}, count: {type: Integer}}\n\
+         steps:\n\
+         - {name: next, eval: $count + 1}\n\
+         - {name: said, command: \"echo ${next}\", targets: $targets}\n\
+         return: $said.first['stdout']\n",
+    );
+
+    let ended = run(&home, &format!("plan run site count=3 -t {}", three_nodes())).exits(0);
+    let expected = json!({
+        "said": ([1, 2, 3].map(lab::spare)), "later": "hello ada", "kind": "bolt/run-failure", "code": 7,
+        "sub": "7\n", "text": "in first place",
+    });
+    assert_eq!(ended.json()["result"], expected);
+    home.run(&["runs", "verify"]).exits(0);
+    run(&home, "runs resume 1").exits(3).says("cannot be resumed");
+    run(&home, &format!("plan run site count=10 -t {}", three_nodes())).exits(2).says("count");
+}
+
+#[test]
+fn an_action_on_a_node_that_was_not_shown_needs_its_own_consent() {
+    let (marks, folder) = shared_folder();
+    let home = with_plan(&format!(
+        "plan site(TargetSpec $targets) {{
+           $other = run_command('echo {}', $targets).first['stdout'].strip
+           catch_errors() || {{ run_command('touch {folder}/other', $other) }}
+           run_command('touch {folder}/after', $targets)
+         }}",
+        lab::spare(2)
+    ));
+    let line = format!("plan run site -t {}", lab::spare(1));
+    run(&home, &line).exits(1).says("--allow-targets");
+    assert_eq!(names_in(&marks), [""; 0]);
+
+    run(&home, &format!("{line} --allow-targets {}", lab::spare(2))).exits(0);
+    assert_eq!(names_in(&marks), ["after", "other"]);
+}
+
+#[test]
+fn a_failed_canary_halts_the_plan_and_cannot_be_caught() {
+    let (marks, folder) = shared_folder();
+    let home = with_plan(&format!(
+        "plan site(TargetSpec $targets) {{
+           catch_errors() || {{ run_command('echo tried >> {folder}/tries; exit 1', $targets) }}
+           run_command('touch {folder}/after', $targets)
+         }}"
+    ));
+    run(&home, &format!("plan run site --canary 1 -t {}", three_nodes())).exits(1);
+    assert_eq!(names_in(&marks), ["tries"]);
+    assert_eq!(fs::read_to_string(marks.path().join("tries")).unwrap(), "tried\n");
+}
+
+#[test]
+fn a_sensitive_value_reaches_the_node_and_no_record() {
+    let (marks, folder) = shared_folder();
+    let home = with_plan(&format!(
+        "plan site(TargetSpec $targets) {{
+           $key = Sensitive(['open', 'sesame'].join('-'))
+           run_command(\"echo ${{key.unwrap}} | tee {folder}/key\", $targets)
+           out::message(\"it is ${{key.unwrap}}\")
+           return $key
+         }}"
+    ));
+    let ended = run(&home, &format!("plan run site -t {}", lab::spare(1))).exits(0);
+    assert_eq!(fs::read_to_string(marks.path().join("key")).unwrap(), "open-sesame\n");
+    assert!(!recorded(&home, &ended).contains("open-sesame"));
+}
+
+#[test]
+fn a_function_that_is_left_out_is_refused_before_the_first_step() {
+    let (marks, folder) = shared_folder();
+    let home = with_plan(&format!(
+        "plan site(TargetSpec $targets) {{\n run_command('touch {folder}/first', $targets)\n run_plan('site::sub')\n}}"
+    ));
+    home.write("plans/sub.pp", "plan site::sub() {\n  run_container('debian')\n}");
+    run(&home, &format!("plan run site -t {}", lab::spare(1))).exits(2).says("run_container").says("sub.pp, line 2");
+    assert_eq!(names_in(&marks), [""; 0]);
+}
+
+#[test]
+fn a_crash_or_a_hang_ends_the_run_and_names_the_line() {
+    for (name, ruby) in [("crash", "Process.kill('KILL', Process.pid)"), ("hang", "loop {}")] {
+        let home = project(&format!("{EVALUATOR}evaluator_timeout = {}\n", if name == "hang" { 20 } else { 120 }));
+        let function = format!("Puppet::Functions.create_function(:'site::{name}') do\ndef {name}\n{ruby}\nend\nend");
+        home.write(&format!("lib/puppet/functions/site/{name}.rb"), function);
+        let plan = format!("plan site(TargetSpec $targets) {{\n  run_command('true', $targets)\n  site::{name}()\n}}");
+        home.write("plans/init.pp", plan);
+        let ended = run(&home, &format!("plan run site -t {}", lab::spare(1))).exits(1);
+        assert!(ended.stderr.contains("init.pp, line "), "{name}: {}", ended.stderr);
+        let runs: Value = home.run(&["runs", "list", "--format", "json"]).exits(0).json();
+        assert_eq!(runs[0]["state"], "failed", "{runs}");
+    }
+}
