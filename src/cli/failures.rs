@@ -53,7 +53,7 @@ pub async fn run(args: FailuresArgs, call: &Invocation) -> Result<Exit> {
     }
     let now = fleet.source.now();
     match (call.format, layout::terminal_width()) {
-        (Format::Json, _) => {
+        (Format::Json, _) if history.is_ok() => {
             let mut table = list.export(&Vec::from_iter(&causes));
             table.columns.push("commits".into());
             for (index, row) in table.rows.iter_mut().enumerate() {
@@ -61,7 +61,7 @@ pub async fn run(args: FailuresArgs, call: &Invocation) -> Result<Exit> {
             }
             output::print_table(&table, call.format)?;
         }
-        (Format::Csv, _) => output::print_table(&list.export(&Vec::from_iter(&causes)), call.format)?,
+        (Format::Json | Format::Csv, _) => output::print_table(&list.export(&Vec::from_iter(&causes)), call.format)?,
         (Format::Names, _) => {
             let names: BTreeSet<&str> = causes.iter().flat_map(Cause::names).collect();
             output::print_names(names)?;

@@ -252,7 +252,7 @@ impl Suspects {
     pub fn outline(&self) -> String {
         let [good, bad] = [&self.last_good, &self.first_bad].map(|version| text::fit(version, 30));
         match self.commits.len() + self.more {
-            0 => format!("none: it began to fail with the code that it had run well, {bad}"),
+            0 => format!("none: it ran well with the same code, {bad}"),
             1 => format!("{good} → {bad}: {}", self.commits[0].headline()),
             count => format!("{good} → {bad}: {}, and {} more", self.commits[0].headline(), count - 1),
         }

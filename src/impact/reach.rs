@@ -99,7 +99,10 @@ fn may_be_named(revisions: &Revisions, path: &Path) -> bool {
         let has_ending = name.extension().is_some_and(|it| ["pp", "epp", "erb", "conf"].iter().any(|kind| it == *kind));
         is_read && (has_ending || name.ends_with("hiera.yaml"))
     };
-    revisions.both().iter().any(|side| side.files.ids.keys().filter(is_code).any(|name| named.is_match(&side.text_of(name))))
+    revisions
+        .both()
+        .iter()
+        .any(|side| side.files.ids.keys().filter(is_code).any(|name| named.is_match(&side.text_of(name))))
 }
 
 /// The rest of a path that is inside a module.

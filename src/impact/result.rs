@@ -194,7 +194,7 @@ fn unified(line: DiffLine) -> String {
 }
 
 impl Group {
-    /// One line. Where it has all the changes of `first`, only the others are named.
+    /// One line. Where it has all the changes of `first`, only the others are named; otherwise they come first.
     pub fn headline(&self, first: Option<&Self>) -> String {
         let briefs = |changes: &mut dyn Iterator<Item = &Change>| {
             Vec::from_iter(changes.take(20).map(Change::brief)).join(" · ")
@@ -207,7 +207,10 @@ impl Group {
             {
                 format!("the same, and {}", briefs(&mut self.changes.iter().filter(|it| !common.contains(it))))
             }
-            None => briefs(&mut self.changes.iter()),
+            None => {
+                let (shared, own): (Vec<_>, Vec<_>) = self.changes.iter().partition(|it| common.contains(it));
+                briefs(&mut own.into_iter().chain(shared))
+            }
         }
     }
 

@@ -28,12 +28,13 @@ pub fn to_puppet(root: &YamlNode, parameters: &Parameters) -> Result<String, Tem
     for (index, step) in parse::step_nodes(root)?.iter().enumerate() {
         code.step(step, index)?;
     }
-    if let Some(result) = root.get("return") {
-        code.add("return(");
-        code.value(result);
-        code.add(")");
+    // A block cannot end with a semicolon, so there is always a `return`.
+    code.add("return(");
+    match root.get("return") {
+        Some(result) => code.value(result),
+        None => code.add("undef"),
     }
-    Ok(code.text + " }")
+    Ok(code.text + ") }")
 }
 
 struct Code {

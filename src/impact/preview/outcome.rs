@@ -17,7 +17,7 @@ use crate::impact::result::Masking;
 use crate::impact::{Attempt, Change, Revision};
 use crate::text;
 
-const NO_PUPPET: &str = "with no Puppet on this machine, only Hiera values and classes are known";
+const NO_PUPPET: &str = "nothing can be compiled here, so only Hiera values and classes are known";
 const COLLECTS: &str = "it collects exported resources, which only a server can do";
 
 /// Its texts have the node's own names folded. With nothing in it, the node is unchanged.

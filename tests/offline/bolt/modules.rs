@@ -72,7 +72,7 @@ fn a_task_is_checked_before_any_node_is_dialled() {
 }
 
 #[test]
-fn a_plan_that_needs_the_evaluator_is_refused_at_its_line() {
+fn with_no_puppet_here_a_plan_that_needs_the_evaluator_is_refused_at_its_line() {
     let home = project();
     let head = "parameters:\n  targets: {type: TargetSpec}\n  pin: {type: 'Optional[Sensitive]'}\nsteps:\n  \
                 - {name: first, command: uptime, targets: $targets}\n";
@@ -96,8 +96,8 @@ fn a_plan_that_needs_the_evaluator_is_refused_at_its_line() {
         home.write("plans/init.yaml", format!("{head}{tail}\n"));
         home.type_in(&format!("plan run site {DRY_RUN}")).exits(2).says(cause);
     }
-    home.write("plans/code.pp", "plan site::code() {}");
-    home.type_in(&format!("plan run site::code {DRY_RUN}")).exits(2).says("in the Puppet language");
+    home.write("plans/code.pp", "plan site::code(TargetSpec $targets) {}");
+    home.type_in("plan run site::code -t web1 --yes").exits(2).says("Install");
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn a_difference_leads_to_its_line_and_on_to_any_key() {
     console.sees("deep, from data/common.yaml:6").sees("data/role/db.yaml:2");
     console.send("W").sees("Look up").send(".\"vm.swappiness\"").send(ENTER);
     console.until("the value alone", |console| console.text().lines().any(|line| line.trim() == "1"));
-    console.send(ESC).sees("1 of 7 match");
+    console.send(ESC).sees("1 of 9 match");
     assert!(!console.has_ever_shown("not-a-real-password"));
 }
 

@@ -4,6 +4,7 @@ mod checkout;
 mod classes;
 mod console;
 mod fuzz;
+mod impact;
 mod lookup;
 mod real_sites;
 mod site;

@@ -26,7 +26,7 @@ fn failures_are_blocks_on_a_terminal_and_a_table_in_a_pipe() {
     for part in [
         "listen tcp <address>:9100: bind: address already in use",
         "resource: File[/var/lib/geoip/city.mmdb] place: /etc/puppetlabs/code/site/profile/manifests/geoip.pp:18",
-        "flags: 1 failed-silent nodes: app[004,007].example.com, db003.example.com",
+        "flags: 1 failed-silent commits: none: it ran well with the same code, 2.14.0 nodes: app[004,007].example.com, db003.example.com",
     ] {
         assert!(text.contains(part), "no {part:?} in {lines:#?}");
     }

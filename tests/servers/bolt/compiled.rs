@@ -109,3 +109,26 @@ fn code_that_does_not_compile_names_its_line_and_changes_nothing() {
     assert!(message.contains("no_such_class") && message.contains("broken.pp, line 2"), "{result}");
     assert_eq!(on_node(&node, "made"), None);
 }
+
+#[test]
+fn a_yaml_plans_resources_are_applied_once_the_projects_task_has_installed_puppet() {
+    let node = new_node(167);
+    let (_keep, folder) = shared_folder();
+    let home = project(&format!("{EVALUATOR}program = '{folder}/puppet'\n"));
+    let file = lab::node_folder(&node).join("made");
+    let steps = format!(
+        "steps:\n- targets: $targets\n  resources: [{{file: {}, parameters: {{content: made}}}}]",
+        file.display()
+    );
+    home.write("plans/init.yaml", format!("parameters: {{targets: {{type: TargetSpec}}}}\n{steps}"));
+    home.write("tasks/install.sh", format!("#!/bin/sh\nln -s /run/lab/bin/puppet {folder}/puppet"));
+    let line = format!("plan run site -t {node}");
+    assert_eq!(run(&home, &line).exits(1).json()["items"][0]["value"]["_error"]["issue_code"], "PUPPET_MISSING");
+
+    home.write(
+        "bolt-project.yaml",
+        "name: site\nplugin-hooks: {puppet_library: {plugin: task, task: 'site::install'}}",
+    );
+    run(&home, &line).exits(0);
+    assert_eq!(on_node(&node, "made").as_deref(), Some("made"));
+}

@@ -293,10 +293,7 @@ impl Parcel {
             options.extend(["lastrunfile", "classfile", "resourcefile"].map(|name| format!("--{name}={work}/{name}")));
         }
         let script = script
-            .set_words(
-                "WORDS",
-                &["apply".into(), format!("--catalog={folder}/{CATALOG_FILE}")],
-            )?
+            .set_words("WORDS", &["apply".into(), format!("--catalog={folder}/{CATALOG_FILE}")])?
             .set_words("CHECKOUT_SETTINGS", &options)?
             .set("ENVIRONMENT", &self.environment)
             .set("AGENT_CONFIG", &self.node_settings)
