@@ -36,7 +36,7 @@ pub struct TargetDefinition {
 pub enum TargetEntry {
     /// The name or alias of a target that is defined elsewhere, or else a URI.
     Word(String),
-    Defined(TargetDefinition),
+    Defined(Box<TargetDefinition>),
 }
 
 #[derive(Debug, Default)]
@@ -149,7 +149,7 @@ impl<'a> Document<'a> {
             let definition = TargetDefinition::read(&fields).map_err(|cause| self.bad(node, cause))?;
             let is_from_puppetdb =
                 self.open_references.last().is_some_and(|reference| reference["_plugin"] == "puppetdb");
-            group.entries.push(TargetEntry::Defined(TargetDefinition { is_from_puppetdb, ..definition }));
+            group.entries.push(TargetEntry::Defined(Box::new(TargetDefinition { is_from_puppetdb, ..definition })));
         }
         Ok(())
     }

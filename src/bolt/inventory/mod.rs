@@ -88,7 +88,8 @@ impl Inventory {
         let bad = |cause| Problem::usage(cause).within(source).next("Give each group, target and alias its own name.");
         // Another spelling of a name that comes from a node is the same target, and no error.
         for entry in groups.iter().flat_map(|group| &group.entries) {
-            if let TargetEntry::Defined(TargetDefinition { name, is_from_puppetdb: false, .. }) = entry
+            if let TargetEntry::Defined(definition) = entry
+                && let TargetDefinition { name, is_from_puppetdb: false, .. } = &**definition
                 && let known = inventory.enrol(name.clone())
                 && known != *name
             {
@@ -98,7 +99,7 @@ impl Inventory {
         for entry in groups.iter_mut().flat_map(|group| &mut group.entries) {
             if let TargetEntry::Defined(definition) = entry {
                 definition.name = inventory.enrol(definition.name.clone());
-                inventory.define(definition.clone()).map_err(bad)?;
+                inventory.define((**definition).clone()).map_err(bad)?;
             }
         }
         for group in groups {

@@ -6,6 +6,11 @@ module Pupdeck
     # Each is called with the top scope.
     attr_accessor :before_main, :after_main, :after_classes
 
+    # Puppet's own warning comes when a file is parsed, whether or not this node gets the collector.
+    def collects_exported?
+      collections.any?(Puppet::Pops::Evaluator::Collectors::ExportedCollector)
+    end
+
     private
 
     def evaluate_main
@@ -178,7 +183,7 @@ module Pupdeck
           catalog = compiled.filter { |resource| resource.virtual? && !resource.exported? }
           { catalog: catalog.to_data_hash, log: Log.kept, secrets: Secrets.take, puppet_version: Puppet.version,
             containers: compiled.resources.reject(&:builtin_type?).map(&:ref),
-            collects_exported: Log.kept.any? { |line| line[:text].include?('collect exported resources') } }
+            collects_exported: compiler.collects_exported? }
         end
       end
     end

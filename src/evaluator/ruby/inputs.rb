@@ -22,6 +22,10 @@ module Pupdeck
         self.unique_at ||= other.unique_at
       end
 
+      def empty?
+        [facts, shapes, tests, absent_files].all?(&:empty?) && !unique_at
+      end
+
       def to_data
         to_h.transform_values { |value| value.is_a?(Set) ? value.to_a : value }
       end
@@ -149,15 +153,17 @@ module Pupdeck
       @variables = []
       parameter = yield
       Rules.judge(self, attribute, @operands.slice!(0..), parameter)
-      way = Data.plain([attribute.locator.extract_tree_text(attribute), @variables, parameter.value],
-                       :unwrapped).inspect
-      if @reads != Reads.none && !way.include?('puppet:')
+      return parameter if @reads.empty?
+
+      code = attribute.locator.extract_tree_text(attribute)
+      way = Data.plain([code, @variables, parameter.value], :unwrapped).inspect
+      unless way.include?('puppet:')
         (@attributes[Digest::SHA256.hexdigest(way)] ||= Reads.none).add(@reads)
         @reads = Reads.none
       end
       parameter
     ensure
-      everywhere.add(@reads)
+      everywhere.add(@reads) unless @reads.empty?
       @reads = everywhere
       @variables = nil
     end

@@ -38,6 +38,8 @@ end
 
 folders = %w[confdir codedir vardir logdir rundir publicdir].map { |name| "--#{name}=#{Pupdeck::SCRATCH}/puppet" }
 Puppet.initialize_settings(folders + %w[--certname=localhost --basemodulepath= --vendormoduledir= --rich_data])
+# Its default would have Facter load every module's facts on this machine.
+Puppet[:srv_domain] = 'localhost'
 Puppet[:disable_warnings] = 'deprecations'
 Puppet[:disable_i18n] = true
 Puppet::Util::Log.newdestination(:pupdeck)

@@ -45,11 +45,16 @@ module Pupdeck
     def call(node, name, arguments)
       return unless name.is_a?(Model::QualifiedName)
 
+      mention(node, name: 'PuppetDB instances') if names_instance?(name.value, arguments)
       found = function(name.value)
       first = arguments.first
       literal = first.value if first.is_a?(Model::LiteralString) || first.is_a?(Model::QualifiedName)
       fault = found ? fault_of(name.value, literal, found) : "there is no function `#{name.value}`"
       mention(node, name: name.value, literal: literal, code: first && source_of(first), fault: fault)
+    end
+
+    def names_instance?(name, arguments)
+      %w[puppetdb_query puppetdb_fact].include?(name) && arguments[1].is_a?(Model::LiteralString)
     end
 
     def fault_of(name, literal, function)

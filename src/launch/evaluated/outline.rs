@@ -10,7 +10,7 @@ use crate::jobs::builder::StepBuilder;
 use crate::problem::{Problem, Result};
 
 /// Bolt's functions and types that pupdeck does not have.
-const LEFT_OUT: [&str; 7] = [
+const LEFT_OUT: [&str; 8] = [
     "run_container",
     "ContainerResult",
     "puppetdb_command",
@@ -18,6 +18,7 @@ const LEFT_OUT: [&str; 7] = [
     "set_resources",
     "resource",
     "ResourceInstance",
+    "PuppetDB instances",
 ];
 /// The functions that do something, each with its step's action.
 const ACTIONS: [(&str, &str); 11] = [

@@ -120,6 +120,8 @@ fn a_function_that_is_left_out_is_refused_before_the_first_step() {
     ));
     home.write("plans/sub.pp", "plan site::sub() {\n  run_container('debian')\n}");
     run(&home, &format!("plan run site -t {}", lab::spare(1))).exits(2).says("run_container").says("sub.pp, line 2");
+    home.write("plans/sub.pp", "plan site::sub() { puppetdb_query('nodes {}', 'other') }");
+    run(&home, &format!("plan run site -t {}", lab::spare(1))).exits(2).says("PuppetDB instances");
     assert_eq!(names_in(&marks), [""; 0]);
 }
 
