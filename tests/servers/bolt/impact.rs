@@ -157,7 +157,7 @@ fn a_new_compile_error_fails_and_what_cannot_be_compiled_is_unknown() {
     let write = |version: &str, broken: &str| {
         let code = format!(
             "notify {{ 'all': message => Sensitive('hunter-{version}') }}\ncase $facts['role'] {{\n\
-             'broken': {{ {broken} }}\n'collector': {{ Host <<| |>> }}\n'lacking': {{ include not_installed }}\n}}"
+             'broken': {{ {broken} }}\n'collector': {{ Notify <<| |>> }}\n'lacking': {{ include not_installed }}\n}}"
         );
         home.write("repo/manifests/site.pp", code);
     };
