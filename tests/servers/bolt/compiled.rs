@@ -1,11 +1,12 @@
 //! Catalogs that are compiled here and applied on real nodes.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
 use serde_json::json;
 
-use super::{EVALUATOR, new_node, project, recorded, run, set_up_nodes, shared_folder};
+use super::{EVALUATOR, new_node, project, recorded, run, set_up_nodes, shared_folder, write_program};
 use crate::support::home::{Home, finish};
 use crate::support::lab;
 
@@ -29,7 +30,14 @@ fn encrypted(home: &Home, text: &str) -> String {
 #[test]
 fn a_plan_applies_each_nodes_hiera_classes_with_eyaml_decrypted_here() {
     let (web, db) = (new_node(161), new_node(162));
-    let home = project(EVALUATOR);
+    // In place of Puppet, this first lists each secret and key in all that came with a catalog.
+    let (_keep, folder) = shared_folder();
+    let listing = format!(
+        "case $2 in --catalog=*) work=${{2#*=}}; grep -rhoE 'only-for-[a-z]+|PRIVATE KEY|ENC.PKCS7' \"${{work%/environments/*}}\" \\
+         | sort -u | paste -sd, >>{folder}/sent; esac\nexec /run/lab/bin/puppet \"$@\""
+    );
+    write_program(format!("{folder}/puppet"), &listing);
+    let home = project(&format!("{EVALUATOR}program = '{folder}/puppet'\n"));
     let keys = home.path().join("keys").display().to_string();
     home.write(
         "hiera.yaml",
@@ -70,6 +78,8 @@ fn a_plan_applies_each_nodes_hiera_classes_with_eyaml_decrypted_here() {
         assert_eq!(on_node(node, "motd"), Some(format!("this is {class}")));
         assert_eq!(on_node(node, "password"), Some(format!("only-for-{class}")));
     }
+    let sent = fs::read_to_string(format!("{folder}/sent")).unwrap();
+    assert_eq!(BTreeSet::from_iter(sent.lines()), BTreeSet::from(["only-for-db", "only-for-web"]));
     assert!(!recorded(&home, &ended).contains("only-for"));
 }
 
@@ -100,13 +110,19 @@ fn a_repository_is_compiled_here_whole_or_for_one_class_and_settles_lookups() {
 }
 
 #[test]
-fn code_that_does_not_compile_names_its_line_and_changes_nothing() {
+fn code_that_does_not_compile_and_a_disabled_node_change_nothing() {
     let node = new_node(164);
     let home = project(EVALUATOR);
     home.write("broken.pp", "file { \"${facts['node_root']}/made\": content => '' }\ninclude no_such_class\n");
     let result = run(&home, &format!("apply broken.pp -t {node}")).exits(1).json();
     let message = result["items"][0]["value"]["_error"]["msg"].to_string();
     assert!(message.contains("no_such_class") && message.contains("broken.pp, line 2"), "{result}");
+    assert_eq!(on_node(&node, "made"), None);
+
+    run(&home, &format!("puppet disable 'by hand' -t {node}")).exits(0);
+    let code = format!("file {{ \"{}/made\": content => \"\" }}", lab::node_folder(&node).display());
+    let result = run(&home, &format!("apply --execute '{code}' -t {node}")).exits(1).json();
+    assert!(result["items"][0]["reason"].as_str().unwrap().contains("disabled"), "{result}");
     assert_eq!(on_node(&node, "made"), None);
 }
 
