@@ -64,6 +64,12 @@ const LINES: &[(&str, &str, bool)] = &[
     ("snapshot diff", "a.db a.db", false),
     ("lookup", "key --node web001.lab.test --control-repo repo", false),
     ("classes", "--control-repo repo -r db", false),
+    ("lookup", "key --node web001.lab.test --control-repo repo --compile", true),
+    ("classes", "--control-repo repo -r db --compile", true),
+    ("impact", "--control-repo repo -r db", false),
+    ("plan show", "site::code -m modules", false),
+    ("plan run", "site::code -m modules -t NODE --yes", true),
+    ("apply", "--execute notice(1) -t NODE --yes", true),
     ("terraform check", "state.json", false),
     ("doctor", "NODE", true),
     ("completions", "bash", false),
@@ -111,8 +117,13 @@ impl Tripwires {
         let node = format!("127.0.0.1:{}", listen(move |_| dialled.lock().unwrap().push("dialled".into())));
         let url = format!("http://127.0.0.1:{}", listen(move |client| relay(client, asked.clone())));
         let classify = "[classify]\ncontrol_repo = '~/repo'\nexternal.command = ['classifier']";
-        let home = lab::home(&url, &format!("{classify}\n[terraform]\nstates = ['~/state.json']"));
-        for (name, then) in [("ssh", "exec /usr/bin/ssh \"$@\""), ("classifier", "echo 'classes: []'")] {
+        let home = lab::home(
+            &url,
+            &format!("{classify}\n[puppet]\nruby = '~/bin/ruby'\n[terraform]\nstates = ['~/state.json']"),
+        );
+        for (name, then) in
+            [("ssh", "exec /usr/bin/ssh \"$@\""), ("classifier", "echo 'classes: []'"), ("ruby", "exit 1")]
+        {
             open_to_all(
                 &home.write(&format!("bin/{name}"), format!("#!/bin/sh\necho {name} >> \"$HOME/started\"\n{then}\n")),
                 0o755,
@@ -126,6 +137,11 @@ impl Tripwires {
         );
         home.write("repo/hiera.yaml", "version: 5\n");
         home.write("repo/manifests/site.pp", "node default {}\n");
+        home.write("modules/site/plans/code.pp", "plan site::code(TargetSpec $targets) { }");
+        let git = git2::Repository::init(home.path().join("repo")).unwrap();
+        let nothing = git.find_tree(git.index().unwrap().write_tree().unwrap()).unwrap();
+        let author = git2::Signature::now("Test", "test@example.test").unwrap();
+        git.commit(Some("HEAD"), &author, &author, "Test", &nothing, &[]).unwrap();
         home.write("state.json", r#"{"version": 4, "resources": []}"#);
         let wires = Self { home, node, dials, requests };
         let targets = format!("{0},root@{0}", wires.node);
@@ -133,8 +149,12 @@ impl Tripwires {
             .exits(1)
             .says("halted");
         finish(wires.command(&["classes", "-q", "certname = 'web001.lab.test'"]), "");
+        finish(wires.command(&["plan", "show", "site::code", "-m", "modules"]), "");
         let tripped = wires.take_tripped();
-        assert!(["ssh", "classifier", "dialled"].iter().all(|wire| tripped.contains(&wire.to_string())), "{tripped:?}");
+        assert!(
+            ["ssh", "ruby", "classifier", "dialled"].iter().all(|wire| tripped.contains(&wire.to_string())),
+            "{tripped:?}"
+        );
         wires
     }
 
