@@ -43,17 +43,17 @@ pub async fn run(args: FailuresArgs, call: &Invocation) -> Result<Exit> {
     for cause in &mut causes {
         cause.cure = cures.remove(&cause.shape);
     }
-    let history = call.session.history().await;
+    let is_for_people = call.format == Format::Table && (args.commits || layout::terminal_width().is_some());
+    let shows_commits = !causes.is_empty() && (is_for_people || call.format == Format::Json);
+    let history = if shows_commits { Some(call.session.history().await) } else { None };
     let mut suspects = Vec::new();
-    if let Ok(history) = &history
-        && call.format != Format::Names
-    {
+    if let Some(Ok(history)) = &history {
         let of_cause = |cause| history.suspects_of(&fleet, cause);
         suspects = futures::future::join_all(causes.iter().take(MOST_CAUSES_WITH_COMMITS).map(of_cause)).await;
     }
     let now = fleet.source.now();
     match (call.format, layout::terminal_width()) {
-        (Format::Json, _) if history.is_ok() => {
+        (Format::Json, _) if !suspects.is_empty() => {
             let mut table = list.export(&Vec::from_iter(&causes));
             table.columns.push("commits".into());
             for (index, row) in table.rows.iter_mut().enumerate() {
@@ -71,12 +71,9 @@ pub async fn run(args: FailuresArgs, call: &Invocation) -> Result<Exit> {
         (Format::Table, Some(width)) => output::print(|out| write_blocks(&causes, &suspects, &clock, width, out))?,
         (Format::Table, None) => output::print_table(&one_line_each(&causes, now, list), call.format)?,
     }
-    let is_for_people = call.format == Format::Table && (args.commits || layout::terminal_width().is_some());
-    let faults = history.as_ref().err().into_iter().chain(suspects.iter().filter_map(|found| found.as_ref().err()));
-    if let Some(Problem { cause, next_step: Some(step), .. }) =
-        faults.into_iter().find(|problem| problem.next_step.is_some())
+    let mut faults = history.and_then(Result::err).into_iter().chain(suspects.into_iter().filter_map(Result::err));
+    if let Some(Problem { cause, next_step: Some(step), .. }) = faults.find(|problem| problem.next_step.is_some())
         && is_for_people
-        && !causes.is_empty()
     {
         output::remark(&format!("\nThe commits behind a failure are not known: {cause}. {step}"));
     }

@@ -29,10 +29,12 @@ pub async fn run(args: NodeArgs, call: &Invocation) -> Result<Exit> {
     if !summary.errors.is_empty() {
         summary.share(shared_errors(&fleet, &certname).await?);
     }
-    let suspects = match (summary.errors.first(), call.session.history().await) {
-        (Some(error), Ok(history)) => history.suspects(&fleet, &certname, error.file.clone(), None).await.ok(),
-        _ => None,
-    };
+    let mut suspects = None;
+    if let Some(error) = summary.errors.first()
+        && let Ok(history) = call.session.history().await
+    {
+        suspects = history.suspects(&fleet, &certname, error.file.clone(), None).await.ok();
+    }
     match call.format {
         Format::Json => {
             let mut object = as_json(&summary);

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use regex::{Regex, RegexSet};
 use serde::{Deserialize, Serialize};
 
+use super::result::cut_diff;
 use super::revision::open_git;
 use crate::classify::Classifier;
 use crate::model::{CacheUse, ReportStatus};
@@ -116,16 +117,14 @@ impl History {
 
     /// The commit that a code version names.
     fn commit_of(&self, git: &Repository, version: &str) -> Option<Oid> {
-        static HASH: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?:\b|_|-g)([0-9a-f]{7,40})(?:\b|_)").expect("the pattern is fixed"));
         let named = |found: regex::Captures| found.get(1).unwrap_or(found.get_match()).as_str().to_owned();
         let own = self.pattern.iter().filter_map(|pattern| pattern.captures(version)).map(named);
         let names: Vec<String> = own.chain([version.trim().to_owned()]).collect();
         // A branch has moved on since, and so says nothing.
         let tags = names.iter().flat_map(|name| [format!("refs/tags/{name}"), format!("refs/tags/v{name}")]);
         let tagged = tags.filter_map(|name| git.find_reference(&name).ok()?.peel_to_commit().ok());
-        let hashes = names.iter().flat_map(|name| HASH.captures_iter(name).map(named));
-        tagged.chain(hashes.filter_map(|hash| git.find_commit_by_prefix(&hash).ok())).next().map(|commit| commit.id())
+        let hashes = names.iter().flat_map(|name| hashes_in(name));
+        tagged.chain(hashes.filter_map(|hash| git.find_commit_by_prefix(hash).ok())).next().map(|commit| commit.id())
     }
 
     fn between(
@@ -209,10 +208,7 @@ impl History {
             .filter(|it| !it.starts_with("diff --git") && !it.starts_with("index "))
             .map(Into::into)
             .collect();
-        if diff.len() > MOST_DIFF_LINES {
-            let more = diff.split_off(MOST_DIFF_LINES).len();
-            diff.push(format!("\\ {} left out", count_of(more, "more line")));
-        }
+        cut_diff(&mut diff, MOST_DIFF_LINES);
         Ok(Commit {
             id: commit.id().to_string(),
             author: String::from_utf8_lossy(commit.author().name_bytes()).into(),
@@ -223,6 +219,13 @@ impl History {
             diff,
         })
     }
+}
+
+/// What may be a commit's hash in a code version, that of `git describe` included.
+pub fn hashes_in(version: &str) -> impl Iterator<Item = &str> {
+    static HASH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^g?([0-9a-f]{7,40})$").expect("the pattern is fixed"));
+    let words = version.split(|c: char| !c.is_ascii_alphanumeric());
+    words.filter_map(|word| Some(HASH.captures(word)?.get(1)?.as_str()))
 }
 
 impl Commit {

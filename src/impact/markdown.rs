@@ -1,6 +1,7 @@
 //! A preview as Markdown, for a pull request. Names and values stay text, inside code spans and blocks.
 
 use super::Impact;
+use super::result::cut_diff;
 use crate::text::{self, count_of};
 
 /// Hosts cut a comment at about 65,000 characters.
@@ -23,10 +24,7 @@ impl Impact {
                 let place = change.place().map(|place| format!(", from {}", span(&place))).unwrap_or_default();
                 parts.push(format!("{}{place}", span(&change.brief())));
                 let mut details = change.details();
-                if details.len() > MOST_DETAIL_LINES {
-                    let more = details.split_off(MOST_DETAIL_LINES).len();
-                    details.push(format!("\\ {} left out", count_of(more, "more line")));
-                }
+                cut_diff(&mut details, MOST_DETAIL_LINES);
                 parts.extend((!details.is_empty()).then(|| block("diff", &details.join("\n"))));
             }
             parts.extend(group.unknown.iter().map(|why| format!("There may be more: {}", span(why))));

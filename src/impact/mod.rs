@@ -21,7 +21,7 @@ mod result;
 mod revision;
 
 pub use self::catalogs::{Attempt, Catalogs, RealCatalogs};
-pub use self::commits::{Commit, History, Suspects};
+pub use self::commits::{Commit, History, Suspects, hashes_in};
 pub use self::expectation::{Expectation, ExpectedCode, PendingChange};
 pub use self::preview::{Coverage, Preview};
 pub use self::result::{Change, ChangeKind, Group, Impact};

@@ -1,6 +1,6 @@
 //! Which nodes a changed file can reach, as far as that is certain without compiling.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
@@ -38,9 +38,13 @@ impl<'a> Reach<'a> {
             .both()
             .iter()
             .any(|side| side.files.ids.keys().any(|name| side.checkout.root.join(name).is_symlink()));
+        let mut is_named = HashMap::new();
         for path in &revisions.changed {
             let in_module = below_module(revisions, path);
-            if is_unread(in_module.unwrap_or(path)) && !may_be_named(revisions, in_module.unwrap_or(path)) {
+            let first = in_module.unwrap_or(path).iter().next().unwrap_or_default();
+            if is_unread(in_module.unwrap_or(path))
+                && !*is_named.entry(first).or_insert_with(|| may_be_named(revisions, &first.to_string_lossy()))
+            {
                 continue;
             }
             let name: Arc<str> = path.to_string_lossy().into();
@@ -90,10 +94,9 @@ fn is_unread(path: &Path) -> bool {
     GLOBS.is_match(path)
 }
 
-/// Whether some code or setting holds the first part of `path`, as `file('app/../docs/motd')` does.
-fn may_be_named(revisions: &Revisions, path: &Path) -> bool {
-    let first = path.iter().next().unwrap_or_default().to_string_lossy();
-    let named = pattern(&format!(r#"(?m)^[^#\n]*(['"/=]|: )\s*{}(['"/:]|$)"#, regex::escape(&first)));
+/// Whether some code or setting holds the `first` part of a path, as `file('app/../docs/motd')` does.
+fn may_be_named(revisions: &Revisions, first: &str) -> bool {
+    let named = pattern(&format!(r#"(?m)^[^#\n]*(['"/=]|: )\s*{}(['"/:]|$)"#, regex::escape(first)));
     let is_code = |name: &&PathBuf| {
         let is_read = !is_unread(below_module(revisions, name).unwrap_or(name));
         let has_ending = name.extension().is_some_and(|it| ["pp", "epp", "erb", "conf"].iter().any(|kind| it == *kind));

@@ -108,10 +108,7 @@ impl Change {
             && let Some(OldAndNew { old, new }) = parameters.remove("content")
         {
             diff = text::diff(&value_text(&old), &value_text(&new)).into_iter().map(unified).collect();
-            if diff.len() > MOST_DIFF_LINES {
-                let more = diff.split_off(MOST_DIFF_LINES).len();
-                diff.push(format!("\\ {} left out", count_of(more, "more line")));
-            }
+            cut_diff(&mut diff, MOST_DIFF_LINES);
             if diff.is_empty() {
                 let why =
                     if masking.names.is_some() && value_text(&new).contains(MASK) { MASK } else { "its last line end" };
@@ -182,6 +179,14 @@ impl Change {
 
 fn brief_value(value: &Value, width: usize) -> String {
     if value.is_null() { "undef".into() } else { text::fit(&value_text(value), width) }
+}
+
+/// Keeps the first lines, and says how many others there were.
+pub(super) fn cut_diff(lines: &mut Vec<String>, most: usize) {
+    if lines.len() > most {
+        let more = lines.split_off(most).len();
+        lines.push(format!("\\ {} left out", count_of(more, "more line")));
+    }
 }
 
 fn unified(line: DiffLine) -> String {

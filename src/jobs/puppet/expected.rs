@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::report::Report;
 use super::{ERROR_KIND, refusal};
 use crate::bolt::secrets::Secrets;
-use crate::impact::{Expectation, ExpectedCode, PendingChange};
+use crate::impact::{Expectation, ExpectedCode, PendingChange, hashes_in};
 use crate::model::value_text;
 use crate::run::{NodeRun, StepResult};
 use crate::text::{self, count_of};
@@ -58,12 +58,6 @@ pub(super) fn objection(
 /// The commit in a code version, unless it is the `expected` one. A timestamp is none.
 fn other_commit(version: &Value, expected: &str) -> Option<String> {
     let version = value_text(version);
-    let words = version.split(|c: char| !c.is_ascii_alphanumeric());
-    let is_hash = |word: &&str| {
-        (7..=40).contains(&word.len())
-            && word.chars().all(|c| c.is_ascii_hexdigit())
-            && !word.chars().all(|c| c.is_ascii_digit())
-    };
-    let hashes: Vec<&str> = words.filter(is_hash).collect();
+    let hashes: Vec<&str> = hashes_in(&version).filter(|hash| !hash.chars().all(|c| c.is_ascii_digit())).collect();
     hashes.last().filter(|_| !hashes.iter().any(|hash| expected.starts_with(hash))).map(|&hash| hash.into())
 }
