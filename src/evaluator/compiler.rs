@@ -1,5 +1,6 @@
 //! Compiles catalogs from given facts, in evaluators that stay warm.
 
+use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -23,8 +24,8 @@ pub struct NodeInput {
     pub environment: String,
     pub facts: Value,
     pub trusted: Value,
-    /// Puppet's `strict`, as the node's own version has it by default.
-    strict: Option<&'static str>,
+    /// Whether Puppet's `strict` is `error`, as the node's own version has it by default.
+    pub is_strict: Option<bool>,
     /// This and `parameters` come from an external classifier.
     classes: Map<String, Value>,
     parameters: Map<String, Value>,
@@ -41,7 +42,7 @@ impl NodeInput {
         trusted.retain(|_, value| !value.is_null());
         Self {
             environment,
-            strict: node.is_strict().map(|is_strict| if is_strict { "error" } else { "warning" }),
+            is_strict: node.is_strict(),
             name: node.certname,
             facts: if node.facts.is_object() { node.facts } else { json!({}) },
             trusted: trusted.into(),
@@ -52,7 +53,7 @@ impl NodeInput {
 
     /// What every compile goes by, whatever the code reads.
     pub fn givens(&self) -> Value {
-        json!([self.environment, self.strict, self.classes, self.parameters])
+        json!([self.classes, self.parameters])
     }
 
     /// Says so if the node's Puppet is of another major version than `own`.
@@ -70,6 +71,8 @@ pub struct Compiled {
     pub log: Vec<LogLine>,
     /// The classes and defined types, such as `Class[Main]`.
     pub containers: Vec<String>,
+    /// By type, the attributes that Puppet keeps in step on a node. The others only say how.
+    pub properties: HashMap<String, Vec<String>>,
     /// Only a server can collect them, so the catalog lacks them.
     pub collects_exported: bool,
     pub puppet_version: String,
@@ -98,6 +101,14 @@ impl Compiler {
     pub fn new(launcher: Launcher, working_dir: &Path, host: Arc<dyn Host>) -> Self {
         let turns = Semaphore::new(Self::most_at_once());
         Self { launcher, working_dir: working_dir.into(), host, idle: Mutex::default(), turns }
+    }
+
+    /// Two that have no evaluator in common, and half the processors each.
+    pub fn halves(self) -> [Self; 2] {
+        std::array::from_fn(|_| Self {
+            turns: Semaphore::new(Self::most_at_once().div_ceil(2)),
+            ..Self::new(self.launcher.clone(), &self.working_dir, self.host.clone())
+        })
     }
 
     pub fn most_at_once() -> usize {

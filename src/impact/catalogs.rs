@@ -5,8 +5,8 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Revision;
 use super::inputs::Recorded;
+use super::{Revision, Revisions};
 use crate::evaluator::{Compiled, Compiler, NodeInput, PuppetFault};
 
 /// One compile of one node.
@@ -23,29 +23,8 @@ impl Attempt {
         let compiled = Compiled { catalog, ..Compiled::default() };
         Self { outcome: Ok(compiled), inputs: Some(Recorded::of_facts(facts_read)), secrets: Vec::new() }
     }
-}
 
-#[async_trait]
-pub trait Catalogs: Send + Sync {
-    /// With `own_names`, it records what it reads of the node.
-    async fn compile(&self, revision: &Revision, node: &NodeInput, own_names: Option<Vec<&str>>) -> Attempt;
-}
-
-pub struct RealCatalogs {
-    compiler: Compiler,
-    /// What every compile takes for the present.
-    now: Timestamp,
-}
-
-impl RealCatalogs {
-    pub fn new(compiler: Compiler) -> Self {
-        Self { compiler, now: Timestamp::now() }
-    }
-}
-
-#[async_trait]
-impl Catalogs for RealCatalogs {
-    async fn compile(&self, revision: &Revision, node: &NodeInput, own_names: Option<Vec<&str>>) -> Attempt {
+    async fn of(compiler: &Compiler, revision: &Revision, node: &NodeInput, with: Value) -> Self {
         #[derive(Deserialize)]
         struct Reply {
             compiled: Option<Compiled>,
@@ -55,18 +34,46 @@ impl Catalogs for RealCatalogs {
             secrets: Vec<Value>,
             inputs: Option<Recorded>,
         }
-        let with = json!({"names": own_names, "now": self.now.as_second()});
-        match self.compiler.call::<Reply>("preview", &revision.environment, node, with).await {
+        match compiler.call::<Reply>("preview", &revision.environment, node, with).await {
             Ok(Reply { compiled: Some(mut compiled), inputs, .. }) => {
-                Attempt { secrets: std::mem::take(&mut compiled.secrets), outcome: Ok(compiled), inputs }
+                Self { secrets: std::mem::take(&mut compiled.secrets), outcome: Ok(compiled), inputs }
             }
             Ok(Reply { fault, secrets, inputs, .. }) => {
-                Attempt { outcome: Err(fault.within(&revision.environment)), inputs, secrets }
+                Self { outcome: Err(fault.within(&revision.environment)), inputs, secrets }
             }
             Err(fault) => {
                 let fault = PuppetFault { kind: PuppetFault::EVALUATOR.into(), ..fault };
-                Attempt { outcome: Err(fault), inputs: None, secrets: Vec::new() }
+                Self { outcome: Err(fault), inputs: None, secrets: Vec::new() }
             }
         }
+    }
+}
+
+#[async_trait]
+pub trait Catalogs: Send + Sync {
+    /// The node's old and new catalog. With `own_names`, each compile records what it reads of the node.
+    async fn compile(&self, revisions: &Revisions, node: &NodeInput, own_names: Option<Vec<&str>>) -> [Attempt; 2];
+}
+
+pub struct RealCatalogs {
+    /// One for each revision, since Ruby loads a module's types and helpers only once.
+    compilers: [Compiler; 2],
+    /// What every compile takes for the present.
+    now: Timestamp,
+}
+
+impl RealCatalogs {
+    pub fn new(compiler: Compiler) -> Self {
+        Self { compilers: compiler.halves(), now: Timestamp::now() }
+    }
+}
+
+#[async_trait]
+impl Catalogs for RealCatalogs {
+    async fn compile(&self, revisions: &Revisions, node: &NodeInput, own_names: Option<Vec<&str>>) -> [Attempt; 2] {
+        let with = json!({"names": own_names, "now": self.now.as_second()});
+        let [old, new] = &self.compilers;
+        let from = Attempt::of(old, &revisions.from, node, with.clone());
+        futures::future::join(from, Attempt::of(new, &revisions.to, node, with)).await.into()
     }
 }

@@ -1,6 +1,6 @@
 //! How two catalogs of one node differ.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use indexmap::IndexMap;
@@ -15,6 +15,8 @@ use crate::text;
 
 /// Of a class or a defined type, these alone change what a node does. Its other parameters show in its resources.
 const CONTAINER_PARAMETERS: [&str; 7] = ["before", "require", "notify", "subscribe", "stage", "noop", "schedule"];
+/// These say when a resource is applied and how it is logged, and not what it is.
+const BYSTANDERS: [&str; 7] = ["before", "require", "notify", "subscribe", "alias", "tag", "loglevel"];
 /// A larger file is compared by its digest.
 const LONGEST_COMPARED: usize = 1 << 20;
 /// Stands for a file that is not compared as text.
@@ -30,6 +32,8 @@ pub struct Difference {
     pub parameters: BTreeMap<String, [Value; 2]>,
     /// The parameters whose values must not be shown.
     pub sensitive: BTreeSet<String>,
+    /// Whether each of those is a property, or has no bearing on the resource's own state.
+    pub is_in_properties: bool,
     pub is_exported: bool,
     pub declared: Option<(String, u64)>,
     /// The file in the repository that its `source` leads to.
@@ -50,6 +54,8 @@ struct Resource {
 /// By type and title.
 pub struct Resources {
     each: IndexMap<(String, String), Resource>,
+    /// As [`Compiled::properties`].
+    properties: HashMap<String, Vec<String>>,
     /// A `source` holds the node's name, so each node has a file of its own.
     pub has_own_source: bool,
 }
@@ -58,7 +64,7 @@ impl Resources {
     pub fn of(mut compiled: Compiled, revision: &Revision, names: &OwnNames) -> Self {
         let containers: HashSet<String> = compiled.containers.iter().map(|name| name.to_lowercase()).collect();
         let modules = Modules::in_folders(revision.environment.modulepath.clone());
-        let mut all = Self { each: IndexMap::new(), has_own_source: false };
+        let mut all = Self { each: IndexMap::new(), properties: compiled.properties, has_own_source: false };
         for resource in compiled.catalog["resources"].as_array_mut().into_iter().flatten() {
             let [kind, title] = ["type", "title"].map(|key| value_text(&resource[key]).into_owned());
             let is_container = containers.contains(&format!("{kind}[{title}]").to_lowercase());
@@ -117,7 +123,11 @@ impl Resources {
                 parameters.insert("exported".into(), [before.is_exported.into(), after.is_exported.into()]);
             }
             let is_news = if kind == ChangeKind::Changed { !parameters.is_empty() } else { !latest.is_container };
+            let is_property = |name: &String| new.properties.get(&key.0).is_some_and(|names| names.contains(name));
             is_news.then(|| Difference {
+                is_in_properties: parameters
+                    .keys()
+                    .all(|name| is_property(name) || BYSTANDERS.contains(&name.as_str())),
                 kind_of_resource: key.0.clone(),
                 title: names.fold(&key.1),
                 kind,

@@ -20,7 +20,7 @@ use crate::text::{self, file};
 
 const VERSION: u32 = 1;
 const LARGEST_FILE: u64 = 256 << 20;
-/// Each property of these is a parameter of the same name. Other types turn parameters into `ensure` and the like.
+/// Each property of these goes by its own value alone. Other types turn parameters into `ensure` and the like.
 const PLAIN_TYPES: [&str; 6] = ["File", "Package", "User", "Group", "Cron", "Host"];
 /// Puppet reports these in another form than the catalog's.
 const REWORDED: [&str; 6] = ["ensure", "owner", "group", "gid", "enable", "returns"];
@@ -194,7 +194,8 @@ impl Prediction {
         };
         let own = Self {
             resource: names.unfold(&difference.resource()),
-            any_property: difference.kind != ChangeKind::Changed || !PLAIN_TYPES.contains(&kind),
+            any_property: difference.kind != ChangeKind::Changed
+                || !(difference.is_in_properties || PLAIN_TYPES.contains(&kind)),
             is_folder: kind == "File" && difference.source_file.is_some(),
             properties: difference.parameters.iter().map(predicted).collect(),
         };

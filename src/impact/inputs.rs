@@ -30,6 +30,7 @@ struct Reads {
     shapes: Vec<Vec<Value>>,
     tests: Vec<NameTest>,
     absent_files: Vec<String>,
+    environment: bool,
     unique_at: Option<String>,
 }
 
@@ -45,6 +46,9 @@ pub struct NameTest {
 pub enum Input {
     /// What every compile goes by.
     Givens,
+    Environment,
+    /// Whether its Puppet makes errors of some warnings.
+    Strictness,
     Fact(Vec<Value>),
     /// Only whether it is there, and a hash or an array.
     Shape(Vec<Value>),
@@ -72,7 +76,7 @@ impl Inputs {
         let shared: HashSet<String> =
             from.attributes.keys().filter(|&way| to.attributes.contains_key(way)).cloned().collect();
         let attributes = from.attributes.into_iter().chain(to.attributes).filter(|(way, _)| !shared.contains(way));
-        let mut inputs = Self { each: HashSet::from([Input::Givens]), unique_at: None };
+        let mut inputs = Self { each: HashSet::from([Input::Givens, Input::Strictness]), unique_at: None };
         for reads in [from.everywhere, to.everywhere].into_iter().chain(attributes.map(|(_, reads)| reads)) {
             let tests = reads.tests.into_iter().map(|test| NameTest { text: names.fold(&test.text), ..test });
             inputs
@@ -81,6 +85,7 @@ impl Inputs {
             inputs
                 .each
                 .extend(tests.map(Input::Test).chain(reads.absent_files.iter().map(|it| Input::File(names.fold(it)))));
+            inputs.each.extend(reads.environment.then_some(Input::Environment));
             inputs.unique_at = inputs.unique_at.or(reads.unique_at);
         }
         let is_unfolded = |input: &Input| matches!(input, Input::Test(NameTest { text, .. }) | Input::File(text) if names.is_in(text));
@@ -156,6 +161,8 @@ fn found<'a>(node: &'a NodeInput, path: &[Value]) -> Option<&'a Value> {
 fn value_of(input: &Input, node: &NodeInput, names: &OwnNames, patterns: &HashMap<&String, Option<Regex>>) -> String {
     let text = match input {
         Input::Givens => format!("{:?} {}", names.kinds(), node.givens()),
+        Input::Environment => node.environment.clone(),
+        Input::Strictness => format!("{:?}", node.is_strict),
         // The evaluator sets this fact itself.
         Input::Fact(path) | Input::Shape(path) if path == &["facts", "clientcert"] => node.name.clone(),
         Input::Fact(path) => found(node, path).map(Value::to_string).unwrap_or_default(),

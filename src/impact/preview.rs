@@ -164,8 +164,7 @@ impl Compiling<'_> {
             let subject = candidates.subject(node)?;
             let input = NodeInput::new(subject.node.clone(), subject.verdict.clone());
             let names = matches!(trial, Trial::Model(_)).then(|| candidates.all[node].names.list());
-            let from = catalogs.compile(&revisions.from, &input, names.clone());
-            let attempts = futures::future::join(from, catalogs.compile(&revisions.to, &input, names)).await;
+            let attempts = catalogs.compile(revisions, &input, names).await;
             Ok::<_, crate::problem::Problem>((trial, node, subject, input, attempts))
         };
         let mut running = FuturesUnordered::new();
@@ -177,7 +176,7 @@ impl Compiling<'_> {
                 running.push(attempt(trial));
             }
             let Some(ended) = running.next().await else { return Ok(()) };
-            let (trial, node, subject, input, (from, to)) = ended?;
+            let (trial, node, subject, input, [from, to]) = ended?;
             let NodeOutcome { outcome, inputs, note } =
                 self.comparison.of(&subject, &input, &candidates.all[node].names, from, to);
             tally.note(note);
@@ -228,6 +227,20 @@ impl Compiling<'_> {
             )));
             self.alone.append(&mut others);
         }
-        Ok(others.pop().map(|node| Trial::Check { node, model: outcome.into(), others }))
+        let Some(place) = self.least_like(model, &others)? else { return Ok(None) };
+        Ok(Some(Trial::Check { node: others.swap_remove(place), model: outcome.into(), others }))
+    }
+
+    /// The place of the best check among `others`: one in another environment, and on another Puppet.
+    fn least_like(&self, model: usize, others: &[usize]) -> Result<Option<usize>> {
+        let setting = |node| -> Result<_> {
+            let subject = self.candidates.subject(node)?;
+            let input = NodeInput::new(subject.node, subject.verdict);
+            Ok((input.environment, input.is_strict))
+        };
+        let own = setting(model)?;
+        let distance = |&node| setting(node).map(|it| u8::from(it.0 != own.0) + u8::from(it.1 != own.1));
+        let distances: Vec<u8> = others.iter().map(distance).collect::<Result<_>>()?;
+        Ok((0..others.len()).max_by_key(|&place| distances[place]))
     }
 }

@@ -18,6 +18,18 @@ pub struct Ended {
     pub stderr: String,
 }
 
+/// Commits all that is in a folder, which becomes a git repository if it is none.
+pub fn commit_all(folder: &Path) {
+    let git = git2::Repository::init(folder).unwrap();
+    let mut index = git.index().unwrap();
+    index.add_all(["*"], git2::IndexAddOption::DEFAULT, None).unwrap();
+    index.write().unwrap();
+    let tree = git.find_tree(index.write_tree().unwrap()).unwrap();
+    let author = git2::Signature::now("Test", "test@example.test").unwrap();
+    let parent = git.head().and_then(|head| head.peel_to_commit()).ok();
+    git.commit(Some("HEAD"), &author, &author, "Test", &tree, &Vec::from_iter(&parent)).unwrap();
+}
+
 impl Home {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())

@@ -128,6 +128,16 @@ pub fn submit(command: &str, version: u8, payload: &Value) {
     assert_eq!(reply["processed"], true, "{reply}");
 }
 
+/// Gives a node of [`SCRATCH_PUPPETDB`] these facts, as of now.
+#[track_caller]
+pub fn store_facts(certname: &str, environment: &str, values: &Value) {
+    let now = jiff::Timestamp::now();
+    let facts = serde_json::json!({
+        "certname": certname, "environment": environment, "producer": null, "producer_timestamp": now, "values": values,
+    });
+    submit("replace_facts", 5, &facts);
+}
+
 #[track_caller]
 fn post(url: &str, body: &Value) -> Value {
     require();

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::demo::fleet::Release;
 use crate::evaluator::NodeInput;
-use crate::impact::{Attempt, Catalogs, Revision};
+use crate::impact::{Attempt, Catalogs, Revision, Revisions};
 use crate::model::value_text;
 
 pub const SIMULATED: &str =
@@ -81,25 +81,29 @@ pub struct SimulatedCatalogs;
 
 #[async_trait]
 impl Catalogs for SimulatedCatalogs {
-    async fn compile(&self, revision: &Revision, node: &NodeInput, _: Option<Vec<&str>>) -> Attempt {
-        let data =
-            crate::yaml::parse(&revision.text_of(COMMON.as_ref()), COMMON).map(|it| it.to_json()).unwrap_or_default();
-        let code = revision.text_of(EXPORTER.as_ref());
-        let resource = |kind: &str, title: &str, line: u64, parameters: Value| json!({"type": kind, "title": title, "file": EXPORTER, "line": line, "parameters": parameters});
-        let mut resources = vec![
-            resource(
-                "File",
-                "/etc/monitoring/agent.yaml",
-                2,
-                json!({"content": format!("exporter:\n  port: {}\n", data[PORT])}),
-            ),
-            resource("Package", "puppet-code", 1, json!({"ensure": data["profile::base::code_version"]})),
-        ];
-        if code.contains("service {") {
-            let subscribe = code.contains(SUBSCRIPTION).then_some("File[/etc/monitoring/agent.yaml]");
-            let title = format!("{}-exporter", value_text(&node.facts["role"]));
-            resources.push(resource("Service", &title, 5, json!({"ensure": "running", "subscribe": subscribe})));
-        }
-        Attempt::simulated(json!({"resources": resources}), &["role"])
+    async fn compile(&self, revisions: &Revisions, node: &NodeInput, _: Option<Vec<&str>>) -> [Attempt; 2] {
+        revisions.both().map(|revision| simulate(revision, node))
     }
+}
+
+fn simulate(revision: &Revision, node: &NodeInput) -> Attempt {
+    let data =
+        crate::yaml::parse(&revision.text_of(COMMON.as_ref()), COMMON).map(|it| it.to_json()).unwrap_or_default();
+    let code = revision.text_of(EXPORTER.as_ref());
+    let resource = |kind: &str, title: &str, line: u64, parameters: Value| json!({"type": kind, "title": title, "file": EXPORTER, "line": line, "parameters": parameters});
+    let mut resources = vec![
+        resource(
+            "File",
+            "/etc/monitoring/agent.yaml",
+            2,
+            json!({"content": format!("exporter:\n  port: {}\n", data[PORT])}),
+        ),
+        resource("Package", "puppet-code", 1, json!({"ensure": data["profile::base::code_version"]})),
+    ];
+    if code.contains("service {") {
+        let subscribe = code.contains(SUBSCRIPTION).then_some("File[/etc/monitoring/agent.yaml]");
+        let title = format!("{}-exporter", value_text(&node.facts["role"]));
+        resources.push(resource("Service", &title, 5, json!({"ensure": "running", "subscribe": subscribe})));
+    }
+    Attempt::simulated(json!({"resources": resources}), &["role"])
 }

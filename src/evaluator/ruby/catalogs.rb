@@ -92,8 +92,10 @@ module Pupdeck
 
       def in_folder(with, &work)
         Puppet[:hiera_config] = with['environment']['global_hiera']
-        folder = @folders[with['environment']] ||= open_folder(with['environment'])
-        compiling(folder, with['node'], with['node']['strict'], &work)
+        strict = { true => 'error', false => 'warning' }[with['node']['is_strict']]
+        # A file is checked when it is parsed, which is once for each folder.
+        folder = @folders[[with['environment'], strict]] ||= open_folder(with['environment'])
+        compiling(folder, with['node'], strict, &work)
       end
 
       def open_folder(fields)
@@ -182,9 +184,15 @@ module Pupdeck
         compiler.compile do |compiled|
           catalog = compiled.filter { |resource| resource.virtual? && !resource.exported? }
           { catalog: catalog.to_data_hash, log: Log.kept, secrets: Secrets.take, puppet_version: Puppet.version,
-            containers: compiled.resources.reject(&:builtin_type?).map(&:ref),
+            containers: compiled.resources.reject(&:builtin_type?).map(&:ref), properties: properties(compiled),
             collects_exported: compiler.collects_exported? }
         end
+      end
+
+      # A type that `puppet generate types` wrote does not list them.
+      def properties(catalog)
+        types = catalog.resources.uniq(&:type).to_h { |resource| [resource.type, resource.resource_type] }
+        types.select { |_, type| type.respond_to?(:validproperties) }.transform_values(&:validproperties)
       end
     end
 

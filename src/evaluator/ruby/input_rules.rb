@@ -213,6 +213,17 @@ module Pupdeck
       end
       inputs.variable(name, value, copied: is_copied)
     end
+    # Puppet itself asks for the environment's name all the time, to find files that are the same under any name.
+    PUPPET = File.dirname(Puppet.method(:version).source_location.first)
+    { Puppet::Node::Environment => %i[name to_s], Puppet::Resource::Catalog => %i[environment],
+      Puppet::Pops::Lookup::Context => %i[environment_name] }.each do |owner, names|
+      names.each do |name|
+        after(owner, name) do |inputs|
+          asker = caller_locations(1, 5).find { |it| it.path != __FILE__ }
+          inputs.environment unless asker.path.start_with?(PUPPET)
+        end
+      end
+    end
     after(Puppet::Parser::Scope, :exist?) { |inputs, _, _, name| inputs.shape(['facts', name.delete_prefix('::')]) }
     after(Puppet::Pops::Lookup::SubLookup, :sub_lookup) do |inputs, _, value, _, _, keys, root|
       root.is_a?(Puppet::Parser::Scope) ? inputs.whole(value) : Rules.dig(inputs, root, keys)

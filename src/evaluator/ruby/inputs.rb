@@ -10,20 +10,22 @@ module Pupdeck
   # can repeat it for other nodes. Any other use makes the compile unique to its node.
   class Inputs
     Model = Puppet::Pops::Model
+    HOLDS_ENVIRONMENT = /\A(?:environment\z|server_facts\z|settings::)/.freeze
 
     # `facts` holds paths. `shapes` holds those of which it matters only that they are a hash or an array.
-    Reads = Struct.new(:facts, :shapes, :tests, :absent_files, :unique_at) do
+    Reads = Struct.new(:facts, :shapes, :tests, :absent_files, :environment, :unique_at) do
       def self.none
-        new(Set.new, Set.new, Set.new, Set.new, nil)
+        new(Set.new, Set.new, Set.new, Set.new, false, nil)
       end
 
       def add(other)
         %i[facts shapes tests absent_files].each { |kind| self[kind].merge(other[kind]) }
+        self.environment ||= other.environment
         self.unique_at ||= other.unique_at
       end
 
       def empty?
-        [facts, shapes, tests, absent_files].all?(&:empty?) && !unique_at
+        [facts, shapes, tests, absent_files].all?(&:empty?) && !environment && !unique_at
       end
 
       def to_data
@@ -76,6 +78,7 @@ module Pupdeck
     # Any name might be a fact's on another node.
     def variable(name, value, copied:)
       name = name.delete_prefix('::')
+      environment if name.match?(HOLDS_ENVIRONMENT)
       read(['facts', name]) unless name.include?('::') || path_of(value) || !(value.nil? || value.equal?(@facts[name]))
       return path_of(value) && shape(path_of(value)) if copied
 
@@ -89,6 +92,10 @@ module Pupdeck
 
     def read(path)
       @reads.facts << path
+    end
+
+    def environment
+      @reads.environment = true
     end
 
     def shape(path)

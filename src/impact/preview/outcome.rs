@@ -11,7 +11,7 @@ use crate::classify::NodeToClassify;
 use crate::evaluator::{NodeInput, PuppetFault};
 use crate::impact::difference::{Difference, Resources};
 use crate::impact::hiera_changes::{HieraChanges, KeyChange};
-use crate::impact::inputs::Inputs;
+use crate::impact::inputs::{Input, Inputs};
 use crate::impact::names::{OwnNames, map_strings};
 use crate::impact::result::Masking;
 use crate::impact::{Attempt, Change, Revision};
@@ -94,6 +94,10 @@ impl Comparison<'_> {
 
         let mut outcome = match (from.outcome, to.outcome) {
             (Ok(from), Ok(to)) => {
+                // Code that a strict Puppet takes gives the same catalog on a lenient one.
+                if let Some(inputs) = inputs.as_mut().filter(|_| node.is_strict == Some(true)) {
+                    inputs.each.remove(&Input::Strictness);
+                }
                 let collects = from.collects_exported || to.collects_exported;
                 let [from, to] =
                     [(from, &revisions.from), (to, &revisions.to)].map(|(it, side)| Resources::of(it, side, names));

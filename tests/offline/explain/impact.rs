@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::site::{DB, Site, WEB};
 use crate::support::console::Console;
-use crate::support::home::{Ended, Home};
+use crate::support::home::{Ended, Home, commit_all};
 use crate::support::terminal::{ENTER, ESC};
 
 const EXPECTATION: &str = include_str!("../../fixtures/expectation-1.json");
@@ -15,13 +15,7 @@ const HIERA: &str = "version: 5\nhierarchy: [{name: All, paths: ['%{facts.role}.
 
 fn committed(files: &[(&str, &str)]) -> Site {
     let site = Site::new().with(&[("hiera.yaml", HIERA)]).with(files);
-    let git = git2::Repository::init(site.repo()).unwrap();
-    let mut index = git.index().unwrap();
-    index.add_all(["*"], git2::IndexAddOption::DEFAULT, None).unwrap();
-    index.write().unwrap();
-    let tree = git.find_tree(index.write_tree().unwrap()).unwrap();
-    let author = git2::Signature::now("Test", "test@example.test").unwrap();
-    git.commit(Some("HEAD"), &author, &author, "Test", &tree, &[]).unwrap();
+    commit_all(&site.repo());
     site
 }
 

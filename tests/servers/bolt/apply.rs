@@ -31,12 +31,6 @@ fn write_repo(home: &Home, files: &[(&str, &str)]) {
 }
 
 /// Makes PuppetDB know a node, as if it had run before.
-fn store(node: &str, environment: &str, facts: Value) {
-    let now = jiff::Timestamp::now();
-    let payload = json!({"certname": node, "environment": environment, "producer": null, "producer_timestamp": now, "values": facts});
-    lab::submit("replace_facts", 5, &payload);
-}
-
 fn looked_up(home: &Home, node: &str) -> String {
     home.run(&["lookup", "all", "--control-repo", "repo", "--node", node]).exits(0).stdout.trim_end().into()
 }
@@ -93,7 +87,7 @@ fn nothing_on_the_node_or_in_the_settings_replaces_the_checkout() {
          [agent]\nenvironment = staging\ncertname = {node}"
     );
     fs::remove_file(configure(&[(&node, &conf)]).join("routes.yaml")).unwrap();
-    store(&node, "staging", json!({"role": "spare"}));
+    lab::store_facts(&node, "staging", &json!({"role": "spare"}));
 
     let home = project(&format!(
         "{NO_WAIT}exclude = ['data/nodes/secret*', 'code/*/unused']\n[puppet.settings]\nmodulepath = '{own_path}/modules'\n\
@@ -160,7 +154,7 @@ fn each_node_compiles_in_the_environment_that_lookup_shows_or_is_refused() {
     ]);
     let environments = [(&for_user, "staging"), (&masterless, "production"), (&classified, "staging")];
     for (node, environment) in environments.into_iter().chain([(&moved, "staging"), (&renamed, "production")]) {
-        store(node, environment, json!({"role": "spare"}));
+        lab::store_facts(node, environment, &json!({"role": "spare"}));
     }
     let home = project(NO_WAIT);
     write_repo(
@@ -211,7 +205,11 @@ fn a_node_whose_setup_lookup_cannot_match_is_refused() {
     ]);
     fs::write(routed_confdir.join("routes.yaml"), "apply:\n  catalog:\n    terminus: compiler\n    cache: json")
         .unwrap();
-    store(&trusted, "production", json!({"trusted": {"certname": trusted, "extensions": {"pp_role": "web"}}}));
+    lab::store_facts(
+        &trusted,
+        "production",
+        &json!({"trusted": {"certname": trusted, "extensions": {"pp_role": "web"}}}),
+    );
 
     let home = project(NO_WAIT);
     let hierarchy =
@@ -230,7 +228,7 @@ fn a_node_whose_setup_lookup_cannot_match_is_refused() {
 #[test]
 fn a_node_that_lacks_a_file_a_key_or_a_fact_changes_nothing() {
     let [data, module, role, encrypted, factless] = [136, 137, 138, 139, 142].map(new_node);
-    store(&factless, "production", json!({"set_by_cron": "web"}));
+    lab::store_facts(&factless, "production", &json!({"set_by_cron": "web"}));
     let (own, own_path) = shared_folder();
     write_all(own.path(), &[("app/manifests/init.pp", "class app {}"), ("role/manifests/init.pp", "class role {}")]);
     let home = project(&format!(
@@ -269,7 +267,7 @@ fn a_node_that_lacks_a_file_a_key_or_a_fact_changes_nothing() {
 #[test]
 fn the_settings_of_lookup_reach_the_node_and_so_does_data_of_its_own() {
     let [node, lacking] = [140, 141].map(new_node);
-    store(&node, "production", json!({"role": "spare"}));
+    lab::store_facts(&node, "production", &json!({"role": "spare"}));
     let home = project(&format!("{NO_WAIT}[classify]\nhiera_config = 'conf/levels.yaml'\nexternal.folder = '~/enc'"));
     home.write(&format!("enc/{node}.yaml"), "classes: [recorder]\nparameters: {zone: a}\nenvironment: staging");
     write_repo(

@@ -101,9 +101,7 @@ fn a_repository_is_compiled_here_whole_or_for_one_class_and_settles_lookups() {
     run(&home, &format!("apply --control-repo repo --compile-here -t {node}")).exits(0);
     assert_eq!(on_node(&node, "deep").as_deref(), Some("from the level"));
 
-    let now = jiff::Timestamp::now();
-    let facts = json!({"certname": node, "environment": "production", "producer": null, "producer_timestamp": now, "values": {"node_root": "/"}});
-    lab::submit("replace_facts", 5, &facts);
+    lab::store_facts(&node, "production", &json!({"node_root": "/"}));
     let ask = |words: &[&str]| home.run(&[words, &["--compile", "--control-repo", "repo", "--node", &node]].concat());
     assert_eq!(ask(&["lookup", "word"]).exits(0).stdout.trim_end(), "from the level");
     assert!(ask(&["classes", "--format", "json"]).exits(0).stdout.contains("deep"));

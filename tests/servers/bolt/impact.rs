@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::process::Command;
 
 use serde_json::{Value, json};
 
 use super::{EVALUATOR, new_node, project, run};
-use crate::support::home::{Ended, Home, finish};
+use crate::support::home::{Ended, Home, commit_all};
 use crate::support::lab;
 
 const NODES: usize = 24;
@@ -27,22 +26,6 @@ const CONDITIONS: [&str; 12] = [
     "inline_epp('<%= $facts[os][major] %>') == '12'",
     "lookup('site_flag', undef, undef, false)",
 ];
-
-fn commit(home: &Home) {
-    let mut git = Command::new("sh");
-    git.args([
-        "-c",
-        "git init -q && git add -A && git -c user.name=Test -c user.email=test@example.test commit -qm Test",
-    ]);
-    git.current_dir(home.path().join("repo"));
-    finish(git, "").exits(0);
-}
-
-fn store(node: &str, facts: Value) {
-    let now = jiff::Timestamp::now();
-    let payload = json!({"certname": node, "environment": "production", "producer": null, "producer_timestamp": now, "values": facts});
-    lab::submit("replace_facts", 5, &payload);
-}
 
 fn impact(home: &Home, query: &str, more: &[&str]) -> Ended {
     home.run(&[&["impact", "--control-repo", "repo", "--query", query, "--format", "json"], more].concat())
@@ -118,7 +101,8 @@ fn what_is_inferred_equals_what_compiling_every_node_gives() {
         if number % 11 == 10 {
             facts["gpu"] = json!(true);
         }
-        store(&name, facts);
+        facts["puppetversion"] = json!(["7.23.0", "8.10.0"][random.usize(..2)]);
+        lab::store_facts(&name, ["production", "staging"][random.usize(..2)], &facts);
     }
     let (mut changed, mut spared) = (0, 0);
     for seed in 0..std::env::var("IMPACT_SEEDS").map_or(5, |count| count.parse().unwrap()) {
@@ -134,7 +118,7 @@ fn what_is_inferred_equals_what_compiling_every_node_gives() {
             "'node/%{trusted.certname}.yaml', 'role/%{facts.role}.yaml', 'os/%{facts.os.family}.yaml', common.yaml";
         home.write("repo/hiera.yaml", format!("version: 5\nhierarchy: [{{name: All, paths: [{paths}]}}]"));
         write(None);
-        commit(&home);
+        commit_all(&home.path().join("repo"));
         write(Some(seed as usize * 5 % generated_repo(seed, None).len()));
 
         let [inferred, truth] = [&[][..], &["--all"]].map(|more| impact(&home, GENERATED, more).exits(0).json());
@@ -151,7 +135,7 @@ fn a_new_compile_error_fails_and_what_cannot_be_compiled_is_unknown() {
     let roles = ["broken", "collector", "lacking", "secretive"];
     let node = |role: &str| format!("{role}.doubts.test");
     for role in roles {
-        store(&node(role), json!({"role": role}));
+        lab::store_facts(&node(role), "production", &json!({"role": role}));
     }
     let home = project(EVALUATOR);
     let write = |version: &str, broken: &str| {
@@ -162,7 +146,7 @@ fn a_new_compile_error_fails_and_what_cannot_be_compiled_is_unknown() {
         home.write("repo/manifests/site.pp", code);
     };
     write("one", "");
-    commit(&home);
+    commit_all(&home.path().join("repo"));
     write("two", "fail('no longer')");
 
     let ended = impact(&home, "nodes[certname] { certname ~ '[.]doubts[.]test$' }", &[]).exits(1);
@@ -188,10 +172,10 @@ fn a_rollout_changes_only_the_nodes_whose_changes_were_all_predicted() {
     let file = |node: &str, name: &str| lab::node_folder(node).join(name);
     let apply = format!("apply --control-repo repo -t {clean},{drifted}");
     write("old");
-    commit(&home);
+    commit_all(&home.path().join("repo"));
     run(&home, &apply).exits(0);
     for node in [&clean, &drifted] {
-        store(node, json!({"node_root": lab::node_folder(node)}));
+        lab::store_facts(node, "production", &json!({"node_root": lab::node_folder(node)}));
     }
 
     write("new");
@@ -212,4 +196,79 @@ fn a_rollout_changes_only_the_nodes_whose_changes_were_all_predicted() {
     let noop = run(&home, &format!("apply --control-repo repo --noop -t {drifted}")).exits(0).json();
     run(&home, &format!("apply --control-repo repo -t {drifted} --expect {}", noop["run_id"])).exits(0);
     assert_eq!(motd(&drifted), "new");
+}
+
+/// The outcomes of a node in `production` on Puppet 8, one in `staging`, and one on Puppet 7. A fourth differs in both
+/// ways, so that it is the one to be compiled as a check.
+fn outcomes_by_setting(domain: &str, files: &[(&str, &str)]) -> [Value; 3] {
+    let settings = [("production", "8.10.0"), ("staging", "8.10.0"), ("production", "7.23.0")];
+    let node = |number: usize| format!("n{number}.{domain}.test");
+    for (number, (environment, version)) in settings.iter().chain(&[("other", "7.23.0")]).enumerate() {
+        lab::store_facts(&node(number), environment, &json!({"puppetversion": version}));
+    }
+    let home = project(EVALUATOR);
+    let write = |version| {
+        for (name, text) in files {
+            home.write(&format!("repo/{name}"), text.replace("VERSION", version));
+        }
+    };
+    write("1");
+    commit_all(&home.path().join("repo"));
+    write("2");
+    let nodes = by_node(&impact(&home, &format!("nodes[certname] {{ certname ~ '[.]{domain}[.]test$' }}"), &[]).json());
+    [0, 1, 2].map(|number| nodes[&node(number)].clone())
+}
+
+#[test]
+fn code_that_reads_the_environment_in_any_way_tells_environments_apart() {
+    let function = "Puppet::Functions.create_function(:own) { def own; closure_scope.environment.name.to_s; end }";
+    let hierarchy = "version: 5\nhierarchy: [{name: Own, path: '%{environment}.yaml'}]";
+    for reading in ["$server_facts['environment']", "own()", "lookup('own', undef, undef, '')"] {
+        let code = format!("if {reading} == 'staging' {{ notify {{ 'VERSION': }} }}");
+        let mut files = vec![("manifests/site.pp", &*code), ("modules/site/lib/puppet/functions/own.rb", function)];
+        if reading.starts_with("lookup") {
+            files.extend([("hiera.yaml", hierarchy), ("data/staging.yaml", "own: staging")]);
+        }
+        let [production, staging, _] = outcomes_by_setting("environments", &files);
+        assert_eq!((&production, &staging[0][0][0]), (&json!("unchanged"), &json!("Notify[2]")), "{reading}");
+    }
+}
+
+#[test]
+fn an_error_that_only_puppet_8_makes_is_not_put_on_older_nodes() {
+    let code = "if VERSION == 2 { notice($undefined) }";
+    let [strict, _, lenient] = outcomes_by_setting("strictness", &[("manifests/site.pp", code)]);
+    assert!(strict[1].as_str().is_some_and(|error| error.contains("Unknown variable")), "{strict}");
+    assert_eq!(lenient, "unchanged");
+}
+
+#[test]
+fn each_revision_has_its_own_ruby_helpers() {
+    let function = "require 'puppet_x/word'; Puppet::Functions.create_function(:word) { def word; WORD; end }";
+    let files = [
+        ("manifests/site.pp", "notify { word(): }"),
+        ("modules/site/lib/puppet/functions/word.rb", function),
+        ("modules/site/lib/puppet_x/word.rb", "WORD = 'VERSION'"),
+    ];
+    for outcome in outcomes_by_setting("helpers", &files) {
+        assert_eq!([&outcome[0][0][0], &outcome[0][1][0]], ["Notify[2]", "Notify[1]"], "{outcome}");
+    }
+}
+
+#[test]
+fn a_resource_whose_tag_changes_may_not_change_on_the_node() {
+    let node = new_node(168);
+    let home = project(&format!("{EVALUATOR}report_timeout = 0\n"));
+    let write = |tag: &str| {
+        let code = format!("exec {{ 'drifted': command => '/bin/true', tag => '{tag}' }}");
+        home.write("repo/manifests/site.pp", code);
+    };
+    write("old");
+    commit_all(&home.path().join("repo"));
+    write("new");
+    lab::store_facts(&node, "production", &json!({}));
+    impact(&home, &format!("nodes[certname] {{ certname = '{node}' }}"), &["--save", "expected.json"]).exits(0);
+
+    let result = run(&home, &format!("apply --control-repo repo -t {node} --expect expected.json")).exits(1).json();
+    assert_eq!(result["items"][0]["value"]["unpredicted"][0]["resource"], "Exec[drifted]", "{result}");
 }

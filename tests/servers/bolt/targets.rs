@@ -1,14 +1,8 @@
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{only_value, project, run};
 use crate::support::home::Home;
 use crate::support::lab;
-
-fn add_node(certname: &str, values: Value) {
-    let now = jiff::Timestamp::now().to_string();
-    let facts = json!({"certname": certname, "environment": "production", "producer_timestamp": now, "producer": null, "values": values});
-    lab::submit("replace_facts", 5, &facts);
-}
 
 #[test]
 fn an_older_bolt_file_is_all_that_a_query_needs() {
@@ -35,7 +29,7 @@ fn rerun_takes_the_nodes_that_failed() {
 
 #[test]
 fn an_environment_that_a_fact_contradicts_is_refused() {
-    add_node(&lab::spare(10), json!({"role": "masterless", "envname": "staging"}));
+    lab::store_facts(&lab::spare(10), "production", &json!({"role": "masterless", "envname": "staging"}));
     let line = "command run true -r masterless -e";
     run(&project(""), &format!("{line} production")).exits(3).says("spare010.lab.test has envname = \"staging\"");
     let home = Home::new();
@@ -50,7 +44,7 @@ fn a_certname_is_only_ever_a_host() {
     home.write("inventory.yaml", format!("groups: [{{name: grouped, targets: [{}]}}]", lab::spare(8)));
     let certnames = ["grouped".into(), format!("nosudo@{}", lab::spare(8)), "spare*".into()];
     for certname in certnames.iter() {
-        add_node(certname, json!({"role": "odd_names"}));
+        lab::store_facts(certname, "production", &json!({"role": "odd_names"}));
     }
     let result = run(&home, "command run true -r odd_names").exits(1).json();
     let items = result["items"].as_array().unwrap();

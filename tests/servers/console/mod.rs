@@ -72,9 +72,7 @@ fn a_refresh_follows_nodes_as_they_join_change_and_leave() {
     let team = format!("refresh{}", Timestamp::now().as_millisecond());
     let name = |node: &str| format!("{node}.{team}.test");
     let report_facts = |node: &str, team: &str, mood: &str| {
-        let facts = json!({"certname": name(node), "environment": "production", "producer": null,
-            "producer_timestamp": Timestamp::now(), "values": {"team": team, "mood": mood}});
-        lab::submit("replace_facts", 5, &facts);
+        lab::store_facts(&name(node), "production", &json!({"team": team, "mood": mood}));
     };
     let deactivate = |node: &str| {
         let later = Timestamp::now() + SignedDuration::from_secs(1);

@@ -150,9 +150,7 @@ fn the_role_fact_beats_pp_role_and_odd_keys_can_be_selected() {
         ("pql-overridden.test", json!({"role": "other", "trusted": certified})),
     ];
     for (certname, values) in nodes {
-        let now = jiff::Timestamp::now();
-        let facts = json!({"certname": certname, "environment": "production", "producer": null, "producer_timestamp": now, "values": values});
-        lab::submit("replace_facts", 5, &facts);
+        lab::store_facts(certname, "production", &values);
     }
     assert_eq!(
         selected(SCRATCH_PUPPETDB, &["-r", "pql-role"]),

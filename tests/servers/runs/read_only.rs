@@ -13,7 +13,7 @@ use pupdeck::tui::Action;
 use strum::VariantArray;
 
 use super::open_to_all;
-use crate::support::home::{Home, finish};
+use crate::support::home::{Home, commit_all, finish};
 use crate::support::lab;
 use crate::support::terminal::{ENTER, ESC, Terminal};
 
@@ -138,10 +138,7 @@ impl Tripwires {
         home.write("repo/hiera.yaml", "version: 5\n");
         home.write("repo/manifests/site.pp", "node default {}\n");
         home.write("modules/site/plans/code.pp", "plan site::code(TargetSpec $targets) { }");
-        let git = git2::Repository::init(home.path().join("repo")).unwrap();
-        let nothing = git.find_tree(git.index().unwrap().write_tree().unwrap()).unwrap();
-        let author = git2::Signature::now("Test", "test@example.test").unwrap();
-        git.commit(Some("HEAD"), &author, &author, "Test", &nothing, &[]).unwrap();
+        commit_all(&home.path().join("repo"));
         home.write("state.json", r#"{"version": 4, "resources": []}"#);
         let wires = Self { home, node, dials, requests };
         let targets = format!("{0},root@{0}", wires.node);

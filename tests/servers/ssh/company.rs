@@ -187,9 +187,7 @@ fn an_unknown_key_is_trusted_only_if_it_is_the_nodes_fact() {
     estate.key("impostor", "-t ed25519");
     let servers = [estate.sshd(""), estate.sshd("HostKey DIR/impostor")];
     let key = estate.read("host.pub").split(' ').nth(1).unwrap().to_owned();
-    let facts = json!({"certname": NODE, "environment": "production", "producer": null,
-        "producer_timestamp": jiff::Timestamp::now(), "values": {"ssh": {"ed25519": {"type": "ssh-ed25519", "key": key}}}});
-    lab::submit("replace_facts", 5, &facts);
+    lab::store_facts(NODE, "production", &json!({"ssh": {"ed25519": {"type": "ssh-ed25519", "key": key}}}));
     let home = lab::home(lab::SCRATCH_PUPPETDB, "");
     let try_on = |port, flags: &[&str]| {
         estate.target(NODE, port, "HostName 127.0.0.1");
