@@ -174,7 +174,10 @@ impl Session {
         }
         let wanted = choices.rollout.over(&usual);
         let (mut rollout, evaluated) = match &prepared.evaluated {
-            Some(plan) => (wanted, Some(plan.job(self, &draft, choices)?)),
+            Some(plan) => {
+                let job = plan.job(self, &mut draft, &wanted, choices).await?;
+                (wanted, Some(job))
+            }
             None => (fit_to_plan(wanted, &specs, choices, &mut draft), None),
         };
         check_health_check(&rollout, choices)?;

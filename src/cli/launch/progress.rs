@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::cli::{Format, output};
 use crate::problem::Result;
 use crate::run::journal::output::{Frame, OutputReader, PLAN_LOG};
-use crate::run::journal::{Batch, BatchWait, Follower, Journal, RunId, RunRecord};
+use crate::run::journal::{BatchWait, Follower, Journal, RunId, RunRecord};
 use crate::run::scrollback::{OutputLine, Printer};
 use crate::run::{Outcome, StopLevel, results};
 use crate::text;
@@ -23,7 +23,7 @@ pub struct ProgressReporter {
     /// What an evaluated plan says, and its steps.
     plan_log: Option<(OutputReader, Printer)>,
     is_told: Vec<bool>,
-    batch: Option<Batch>,
+    batches_told: usize,
     waiting: Option<BatchWait>,
     stage: Option<StopLevel>,
     is_halted: bool,
@@ -54,7 +54,7 @@ impl ProgressReporter {
             stream_to: streams.then_some(out),
             streams: HashMap::new(),
             is_told: so_far.nodes.iter().map(|node| node.ending.is_some()).collect(),
-            batch: None,
+            batches_told: so_far.batches.len() - usize::from(so_far.batch.is_some()),
             waiting: None,
             stage: None,
             is_halted: false,
@@ -146,9 +146,8 @@ impl ProgressReporter {
     }
 
     fn tell_run(&mut self, record: &RunRecord) {
-        if std::mem::replace(&mut self.batch, record.batch) != record.batch
-            && let Some(batch) = record.batch.filter(|batch| batch.of > 1 || record.rollout.canary > 0)
-        {
+        let begun = record.batches.iter().skip(std::mem::replace(&mut self.batches_told, record.batches.len()));
+        for batch in begun.filter(|batch| batch.of > 1 || record.rollout.canary > 0) {
             let from =
                 if batch.step > 0 { format!(", at step {}", batch.step.saturating_add(1)) } else { String::new() };
             self.say(&format!("starting {batch}{from}"));

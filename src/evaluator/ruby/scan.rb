@@ -6,6 +6,11 @@ module Pupdeck
   class Scan
     Model = Puppet::Pops::Model
 
+    # Where among its arguments each function takes its targets.
+    TARGETS_AT = { 'run_command' => 1, 'run_script' => 1, 'run_task' => 1, 'run_task_with' => 1, 'run_plan' => 1,
+                   'upload_file' => 2, 'download_file' => 2, 'write_file' => 2, 'wait_until_available' => 0,
+                   'apply_prep' => 0 }.freeze
+
     attr_reader :mentions
 
     def initialize(loader)
@@ -28,7 +33,7 @@ module Pupdeck
         case node
         when Model::CallNamedFunctionExpression then call(node, node.functor_expr, node.arguments)
         when Model::CallMethodExpression then method_call(node)
-        when Model::ApplyExpression then mention(node, name: 'apply')
+        when Model::ApplyExpression then mention(node, name: 'apply', hosts: strings(node.arguments.first))
         when Model::QualifiedReference then mention(node, name: node.cased_value)
         end
       end
@@ -50,7 +55,19 @@ module Pupdeck
       first = arguments.first
       literal = first.value if first.is_a?(Model::LiteralString) || first.is_a?(Model::QualifiedName)
       fault = found ? fault_of(name.value, literal, found) : "there is no function `#{name.value}`"
-      mention(node, name: name.value, literal: literal, code: first && source_of(first), fault: fault)
+      hosts = strings(TARGETS_AT[name.value]&.then { |place| arguments[place] })
+      mention(node, name: name.value, literal: literal, code: first && source_of(first), fault: fault, hosts: hosts)
+    end
+
+    # The targets that are written out.
+    def strings(node)
+      case node
+      when Model::LiteralString, Model::QualifiedName then [node.value]
+      when Model::LiteralList then node.values.flat_map { |item| strings(item) }
+      when Model::CallNamedFunctionExpression
+        source_of(node.functor_expr).match?(/\Aget_targets?\z/) ? strings(node.arguments.first) : []
+      else []
+      end
     end
 
     def names_instance?(name, arguments)

@@ -8,23 +8,27 @@ mod host;
 mod local;
 mod outline;
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use self::host::PlanHost;
 pub use self::outline::PlanOutline;
 use super::propose::Draft;
 use super::request::RunChoices;
-use super::targets::{self, Selection};
+use super::summary::folded;
+use super::targets::{self, PlanTargets, Selection};
 use crate::bolt::parameters::{Parameter, ParameterValues};
 use crate::bolt::plan::Plan;
 use crate::evaluator::{Evaluator, Host, PuppetFault, installed_modules};
 use crate::jobs::builder::StepBuilder;
-use crate::problem::{Problem, Result};
-use crate::run::{EvaluatedJob, PlanFailure, PlanRunner, Program};
+use crate::problem::{Problem, Result, UserOption};
+use crate::run::{EvaluatedJob, PlanFailure, PlanRunner, Program, Rollout};
 use crate::session::Session;
+use crate::text;
 
 pub(super) struct CheckedPlan {
     plan: Plan,
@@ -72,14 +76,45 @@ impl CheckedPlan {
         Ok(draft)
     }
 
-    pub fn job(self: &Arc<Self>, session: &Session, draft: &Draft, choices: &RunChoices) -> Result<EvaluatedJob> {
+    /// The hosts that the plan's text names. It warns of those at which the run would have to ask.
+    async fn own_hosts(&self, session: &Session, draft: &mut Draft, choices: &RunChoices) -> Result<IndexSet<String>> {
+        let mut own = IndexSet::new();
+        if self.outline.hosts.is_empty() {
+            return Ok(own);
+        }
+        let mut known = PlanTargets::new(session, &choices.login, &draft.targets, Vec::new()).await?;
+        let allowed = known.allowed_by(&choices.allowed_targets)?;
+        for words in &self.outline.hosts {
+            // The plan may define a name before it uses it.
+            own.extend(known.find(words).await.unwrap_or_default());
+        }
+        let shown: HashSet<&String> = draft.targets.iter().map(|target| &target.name).collect();
+        let is_allowed = |name: &str| known.get(name).is_ok_and(|target| known.is_covered(&target, &allowed));
+        let others = Vec::from_iter(own.iter().filter(|it| !shown.contains(it) && !is_allowed(it)).map(String::as_str));
+        if !others.is_empty() {
+            let names = text::fit(&text::url_password::hide(&folded(&others)), 200);
+            draft.warnings.push(format!(
+                "the plan also names {names}: it asks when it gets there, and halts if nobody answers, unless {} covers that",
+                UserOption::AllowTargets
+            ));
+        }
+        Ok(own)
+    }
+
+    pub async fn job(
+        self: &Arc<Self>,
+        session: &Session,
+        draft: &mut Draft,
+        rollout: &Rollout,
+        choices: &RunChoices,
+    ) -> Result<EvaluatedJob> {
         if choices.rollout.health_check.is_some() {
             return Err(Problem::usage(
                 "a health check follows a node's last step, which this plan chooses only as it runs",
             )
             .next("Put the check in the plan, as the task pupdeck::wait."));
         }
-        let selected = draft.step_nodes.first().cloned().flatten().unwrap_or_default();
+        let mut selected = draft.step_nodes.first().cloned().flatten().unwrap_or_default();
         let program = PlanProgram {
             session: session.clone(),
             checked: self.clone(),
@@ -91,6 +126,16 @@ impl CheckedPlan {
                 .collect(),
             allowed_words: choices.allowed_targets.clone(),
         };
+        if rollout.canary > 0 && self.outline.actions.len() > 1 {
+            draft
+                .warnings
+                .push("each action reaches every node before the next, so a later check cannot stop it".into());
+        }
+        // The plan's own hosts are never the canary, unless there are no others.
+        let own = self.own_hosts(session, draft, choices).await?;
+        if !selected.iter().all(|name| own.contains(name)) {
+            selected.retain(|name| !own.contains(name));
+        }
         Ok(EvaluatedJob { program: Arc::new(program), selected, login: choices.login.clone() })
     }
 }
@@ -206,6 +251,6 @@ fn failure(fault: PuppetFault, secrets: &crate::bolt::secrets::Secrets) -> PlanF
     let mut error = json!(fault);
     secrets.redact_value(&mut error);
     let place = fault.place().map(|place| format!(", at {place}")).unwrap_or_default();
-    let outline = secrets.redact(&format!("{}{place}", crate::text::fit(&fault.kind, 100)));
+    let outline = secrets.redact(&format!("{}{place}", text::fit(&fault.kind, 100)));
     PlanFailure { outline, message: secrets.redact(&fault.to_string()), error }
 }

@@ -39,6 +39,8 @@ const ACTIONS: [(&str, &str); 11] = [
 pub struct PlanOutline {
     /// Those in the plan's own file, in its order. Which of them run, and how often, is not known.
     pub actions: Vec<OutlinedAction>,
+    /// The names and groups that its actions have written out as their targets.
+    pub hosts: IndexSet<String>,
     /// Each use of something that is left out, with its place.
     pub refused: Vec<String>,
     /// What will fail if the plan gets there.
@@ -62,6 +64,8 @@ struct Mention {
     literal: Option<String>,
     /// The first argument, as it is written.
     code: Option<String>,
+    #[serde(default)]
+    hosts: Vec<String>,
     fault: Option<String>,
     file: String,
     line: usize,
@@ -83,7 +87,8 @@ impl PlanOutline {
         mentions.sort_by_key(|mention| mention.line);
         let mut outline = Self { is_checked: true, ..Self::default() };
         let mut warnings = IndexSet::new();
-        for Mention { name, literal, code, fault, file, line } in mentions {
+        for Mention { name, literal, code, hosts, fault, file, line } in mentions {
+            outline.hosts.extend(hosts);
             let place = format!("{file}, line {line}");
             // A module may have a function of that name.
             if LEFT_OUT.contains(&name.as_str()) && (fault.is_some() || name.starts_with(char::is_uppercase)) {

@@ -22,7 +22,10 @@ pub struct RunRecord {
     pub rollout: Rollout,
     /// Every reason given, at the start and on resuming.
     pub reasons: Vec<String>,
+    /// The one under way.
     pub batch: Option<Batch>,
+    /// Every one that has begun.
+    pub batches: Vec<Batch>,
     pub waiting: Option<BatchWait>,
     pub stopping: Option<(StopLevel, String)>,
     pub halted: Option<String>,
@@ -95,6 +98,7 @@ impl RunRecord {
             rollout: header.rollout.clone(),
             reasons: header.reason.iter().cloned().collect(),
             batch: None,
+            batches: Vec::new(),
             waiting: None,
             stopping: None,
             halted: None,
@@ -110,6 +114,7 @@ impl RunRecord {
         match event {
             JournalEvent::Batch(batch) => {
                 self.batch = Some(batch);
+                self.batches.push(batch);
                 self.waiting = None;
             }
             JournalEvent::OwnHosts { .. } => self.batch = None,

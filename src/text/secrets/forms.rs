@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 /// In each, the groups that capture are the secret. `<WORD>` is a shell's word, and `<ARGUMENTS>` those of one command.
-const FORMS: [&str; 23] = [
+const FORMS: [&str; 26] = [
     // A key's body, up to its last line or the end of a text that was cut short.
     r"-----BEGIN (?:[A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?|OpenVPN Static key V1)-----\s*((?s:.*?))\s*(?:-----END |\z)",
     // The same in a diff that leaves out the first line.
@@ -30,6 +30,9 @@ const FORMS: [&str; 23] = [
     r"\bipmitool<ARGUMENTS> -P *<WORD>",
     r#" -pass(?:in|out|word)? +["']?pass:([^\s"']+)"#,
     r#"\becho +["']?[\w.-]+:([^\s"']+)["']? *\| *(?:sudo +)?\S*chpasswd"#,
+    r"\becho +(?:-n +)?<WORD> *\| *(?:sudo +)?\S*(?:realm join|kinit|passwd --stdin)",
+    r"\bhtpasswd +-[a-zA-Z]*b[a-zA-Z]* +/\S+ +\S+ +<WORD>",
+    r"\brabbitmqctl<ARGUMENTS> (?:add_user|change_password|authenticate_user) +\S+ +<WORD>",
     r"(?i:\bidentified (?:with \w+ )?by|(?:\bwith|\bencrypted|\blogin) password) +'([^']+)'",
     r#"(?i:define)\( *["']\w*(?:PASSWORD|SECRET|_KEY|_SALT)["'] *, *<WORD>"#,
     // A line of .netrc, and one of .pgpass.

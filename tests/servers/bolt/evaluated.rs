@@ -97,6 +97,47 @@ fn a_failed_canary_halts_the_plan_and_cannot_be_caught() {
 }
 
 #[test]
+fn a_host_that_the_text_names_is_warned_of_and_is_never_the_canary() {
+    let (marks, folder) = shared_folder();
+    let [own, first] = [1, 2].map(lab::spare);
+    let home = with_plan(&format!(
+        "plan site(TargetSpec $targets) {{
+           run_command('whichnode >> {folder}/tries; exit 1', $targets)
+           run_command('true', ['{own}'])
+         }}"
+    ));
+    let warning = format!("the plan also names {own}");
+    let says = |more: &str| {
+        let ended = run(&home, &format!("plan run site {more}"));
+        ended.stdout + &ended.stderr
+    };
+    assert!(says(&format!("--dry-run -t {first}")).contains(&warning));
+    assert!(!says(&format!("--dry-run -t {first} --allow-targets {own}")).contains(&warning));
+
+    let said = says(&format!("--canary 1 -t {}", three_nodes()));
+    assert!(said.contains("a later check cannot stop it") && !said.contains(&warning), "{said}");
+    assert_eq!(fs::read_to_string(marks.path().join("tries")).unwrap().trim(), first);
+}
+
+#[test]
+fn each_action_goes_by_batches_and_has_its_own_failure_limit() {
+    let (marks, folder) = shared_folder();
+    let home = with_plan(&format!(
+        "plan site(TargetSpec $targets) {{
+           ['whichnode | grep -qv 001', 'false'].each |$number, $test| {{
+             run_command(\"echo ${{number}} $(whichnode) >> {folder}/tries; ${{test}}\", $targets, _catch_errors => true)
+           }}
+           run_command('touch {folder}/after', $targets)
+         }}"
+    ));
+    run(&home, &format!("plan run site --batch 1 --max-failures 1 -t {}", three_nodes())).exits(1);
+    assert_eq!(names_in(&marks), ["tries"]);
+    let tries =
+        [(0, 1), (0, 2), (0, 3), (1, 1), (1, 2)].map(|(action, node)| format!("{action} {}\n", lab::spare(node)));
+    assert_eq!(fs::read_to_string(marks.path().join("tries")).unwrap(), tries.concat());
+}
+
+#[test]
 fn a_sensitive_value_reaches_the_node_and_no_record() {
     let (marks, folder) = shared_folder();
     let home = with_plan(&format!(

@@ -16,7 +16,7 @@ pub const NAME_THE_COLUMN: &str = "Give a header that calls the hosts' column `h
 pub const MOST_COLUMNS: usize = 200;
 
 /// Usual beside a host column, apart from the fields of PQL.
-const OTHER_COLUMNS: [&str; 26] = [
+const OTHER_COLUMNS: [&str; 28] = [
     "role",
     "roles",
     "env",
@@ -43,6 +43,8 @@ const OTHER_COLUMNS: [&str; 26] = [
     "cause",
     "class",
     "count",
+    "fact",
+    "resources",
 ];
 
 /// What people write in a host column for something other than a host.

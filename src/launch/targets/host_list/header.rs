@@ -160,7 +160,7 @@ impl Header {
         let is_about_hosts = self.kinds().any(Heading::is_about_hosts);
         match next_row {
             Some(_) => is_about_hosts || is_all_known || (self.known_headings() > 1 && fits_next_row),
-            None => is_about_hosts && self.known_headings() > 2,
+            None => self.known_headings() > 1,
         }
     }
 

@@ -53,8 +53,13 @@ fn a_table_gives_its_host_column() {
 
 #[test]
 fn a_header_alone_gives_no_host() {
-    for text in ["hostname", "hostname,role\n", "NAME  HOST  PORT  USER", "[]", ""] {
+    for text in ["hostname", "hostname,role\n", "NAME  HOST  PORT  USER", "host,role", "target,user,password", "[]", ""]
+    {
         assert_eq!(read(text), Ok(Vec::new()), "{text}");
+    }
+    // Empty listings of pupdeck's own, which have no column of hosts.
+    for text in ["failed,changed,noop,skipped,class", "package,version,provider,count", "resources,type", "fact,type"] {
+        assert_eq!(read(text).unwrap_or_default(), [""; 0], "{text}");
     }
 }
 

@@ -2,111 +2,27 @@
 //!
 //! Nothing happens while a screen's method runs. Its commands are queued, and the app and the runtime carry them out.
 
+mod shared;
+
 use std::any::Any;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::Instant;
 
-use super::kept::KeptForms;
-use super::{Action, BoxedScreen, Clock, Destination, Keymap, Link, Loadable, Rich, Screen, Tab, Tone};
-use crate::launch::targets::Selection;
-use crate::pql::{Cutoff, Scope};
+pub use self::shared::{SharedState, with_notes};
+use super::{Action, BoxedScreen, Destination, Link, Loadable, Rich, Screen, Tab, Tone};
+use crate::pql::Scope;
 use crate::problem::{Problem, Result};
 use crate::session::Session;
 use crate::source::Source;
 use crate::source::snapshot::HistoryDepth;
 use crate::triage::SurveyedNodes;
-
-/// What every screen may read.
-pub struct SharedState {
-    pub session: Session,
-    /// What the user has narrowed the fleet to, without the environment.
-    pub narrowing: Scope,
-    /// The picked environment's name and nodes.
-    pub environment: Option<(String, Scope)>,
-    /// The environment that the console was started in.
-    pub(super) starting_environment: Option<String>,
-    /// The policy's answer when the session opened.
-    pub(super) may_run: Result<()>,
-    pub keymap: Keymap,
-    pub zone: TimeZone,
-    pub kept_forms: KeptForms,
-    /// `None` until it has opened.
-    pub(super) source: Option<Arc<dyn Source>>,
-    /// Of a snapshot, once it is known.
-    pub(super) history: Option<HistoryDepth>,
-    /// What the overview last read, and when.
-    pub(super) surveyed: Option<(Instant, SurveyedNodes)>,
-}
-
-impl SharedState {
-    /// The nodes that every view is about.
-    pub fn scope(&self) -> Scope {
-        self.environment.iter().fold(self.narrowing.clone(), |scope, (_, nodes)| scope.and(nodes.clone()))
-    }
-
-    /// Whether the user has asked for particular nodes. Picking an environment in the console does not count.
-    pub fn is_narrowed(&self) -> bool {
-        let is_in_starting_environment =
-            self.environment.as_ref().is_some_and(|(name, _)| self.starting_environment.as_ref() == Some(name));
-        !self.narrowing.is_everything() || is_in_starting_environment
-    }
-
-    /// These nodes as a run's targets, under the guard of the current environment and with notes for the summary.
-    pub fn selection(&self, nodes: Scope, notes: Vec<String>) -> Selection {
-        let environment = self.environment.as_ref().map(|(name, _)| name.clone());
-        with_notes(Selection::of_scope(nodes, environment), notes)
-    }
-
-    /// Whether to offer runs. It does no I/O, where the policy may wait for LDAP. Starting a run asks the policy again.
-    pub fn may_run(&self) -> Result<()> {
-        self.may_run.clone()
-    }
-
-    pub fn is_snapshot(&self) -> bool {
-        self.session.options().snapshot.is_some()
-    }
-
-    /// `None` where nothing refreshes by itself.
-    pub fn refresh_interval(&self) -> Option<Duration> {
-        let seconds = self.session.settings().console.refresh;
-        (seconds > 0 && !self.is_snapshot()).then(|| Duration::from_secs(seconds.into()))
-    }
-
-    /// The overview's nodes, if they were read no longer ago than a list's rows may have been.
-    pub fn recent_nodes(&self) -> Option<&SurveyedNodes> {
-        let (when, nodes) = self.surveyed.as_ref()?;
-        (when.elapsed() <= self.refresh_interval()?).then_some(nodes)
-    }
-
-    /// For scopes that test a status.
-    pub fn cutoff(&self) -> Cutoff {
-        let after = self.session.settings().fleet.unreported_after;
-        self.source.as_ref().map_or(Cutoff::live(after), |source| source.cutoff(after))
-    }
-
-    pub fn clock(&self) -> Clock {
-        Clock { now: self.source.as_ref().map_or_else(Timestamp::now, |source| source.now()), zone: self.zone.clone() }
-    }
-}
-
-/// Adds notes that the run's summary will show, in this order.
-pub fn with_notes(mut selection: Selection, notes: Vec<String>) -> Selection {
-    for note in notes.into_iter().rev() {
-        selection = Selection::Noted { selection: Box::new(selection), note };
-    }
-    selection
-}
 
 /// What a query needs.
 #[derive(Clone)]
