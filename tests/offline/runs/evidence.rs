@@ -132,6 +132,15 @@ fn a_long_list_is_one_table_in_every_format() {
 }
 
 #[test]
+fn a_bundle_keeps_runs_on_nodes_that_puppetdb_does_not_know() {
+    let home = local_site();
+    home.type_in("--demo --demo-nodes 40 snapshot save fleet").exits(0);
+    home.type_in("command run true -t a1 --yes --reason INC-7").exits(0);
+    home.type_in("--snapshot fleet incident INC-7 --bundle b").exits(0).says("1 run and 0 nodes");
+    assert_eq!(home.type_in("--snapshot b runs list --format json").exits(0).json().as_array().unwrap().len(), 1);
+}
+
+#[test]
 fn an_incidents_bundle_opens_elsewhere_with_its_runs_and_no_secret() {
     let home = local_site();
     home.write("inventory.yaml", "config: {transport: local}\ntargets: [web004.example.com]");

@@ -83,6 +83,11 @@ pub async fn save(source: &dyn Source, request: SaveRequest<'_>, progress: &dyn 
     let taken = source.now();
     let mut copier = Copier { source, progress, store };
     let nodes = copier.nodes(request.scope).await?;
+    // An incident's runs are worth keeping even if PuppetDB knows none of their nodes.
+    if nodes.is_empty() && !request.scope.is_everything() && request.attachments.is_empty() {
+        return Err(Problem::failed(format!("no node matches {}, so nothing was saved", request.scope))
+            .next("Try the same selectors with `pupdeck nodes`."));
+    }
     let reports = copier.details(&nodes, request.since).await?;
     let nodes = nodes.len();
     let about = about(source.origin(), taken, &request);
@@ -160,10 +165,6 @@ impl<'a> Copier<'a> {
         let query = Query::of(Entity::Nodes).select(NodeRow::FIELDS);
         let query = if scope.is_everything() { query.and(in_any_state()) } else { scope.narrow(query) };
         let mut nodes: Vec<NodeRow> = self.source.rows(&query).await?;
-        if nodes.is_empty() && !scope.is_everything() {
-            return Err(Problem::failed(format!("no node matches {scope}, so nothing was saved"))
-                .next("Try the same selectors with `pupdeck nodes`."));
-        }
         nodes.sort_by(|a, b| a.certname.cmp(&b.certname));
         for node in &nodes {
             self.store.node(&node.certname, node.deactivated, node.expired)?;
