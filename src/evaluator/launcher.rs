@@ -16,11 +16,12 @@ macro_rules! program {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("ruby/", $name)))),*] };
 }
 
-const PROGRAM: [(&str, &str); 11] = program![
+const PROGRAM: [(&str, &str); 12] = program![
     "main.rb",
     "channel.rb",
     "futures.rb",
     "data_types.rb",
+    "results.rb",
     "library.rb",
     "functions.rb",
     "scan.rb",

@@ -71,11 +71,13 @@ pub struct ActionContext<'a> {
 
 impl Action {
     /// In the order of its nodes. It reads and copies local files, so it blocks.
-    pub fn steps(&self, context: &ActionContext) -> Result<Vec<Arc<dyn Step>>> {
-        let mut steps: Vec<Arc<dyn Step>> = Vec::new();
+    /// As in Bolt, a fault in one node's own parameters fails only that node.
+    pub fn steps(&self, context: &ActionContext) -> Result<Vec<Result<Arc<dyn Step>>>> {
+        let mut steps: Vec<Result<Arc<dyn Step>>> = Vec::new();
         for (index, node) in self.nodes.iter().enumerate() {
             let is_as_before = index > 0 && self.nodes[index - 1].gets_the_same_step_as(node);
-            steps.push(if is_as_before { steps[index - 1].clone() } else { self.step(node, context)? });
+            let step = if is_as_before { steps[index - 1].clone() } else { self.step(node, context) };
+            steps.push(if node.options.is_some() { step } else { Ok(step?) });
         }
         Ok(steps)
     }

@@ -64,11 +64,9 @@ impl Inventory {
                 .next(format!("For every node in PuppetDB, use {} 'nodes {{}}'.", UserOption::Query)));
         }
         if uri::without_password(word) != word {
-            return Err(Problem::usage(format!(
-                "a password in {} would show in `ps` and in the shell's history",
-                UserOption::Targets
-            ))
-            .next("Leave it out: it is asked for when it is needed."));
+            return Err(Problem::usage("a password in a target's name would show in `ps` and in histories").next(
+                "Leave it out: it is asked for when it is needed. An inventory, or a plan's Target.new, can hold one.",
+            ));
         }
         // What Bolt would match as a glob keeps that meaning.
         if let Some(folded) = Folded::parse(word)

@@ -80,6 +80,11 @@ module Pupdeck
         [spec].flatten.flat_map { |word| word.is_a?(self) ? word : described(Channel.ask(:targets, word)) }.uniq
       end
 
+      # For modules' functions. Every target of one name is the same object.
+      def new(name, *)
+        all_of(name).first
+      end
+
       def named(name)
         @known.fetch(name)
       end
@@ -104,6 +109,8 @@ module Pupdeck
     DESCRIBED.each { |field| define_method(field) { @fields[field] } }
     alias safe_name name
     alias to_s name
+    # Ruby's own would put the passwords in an error's message.
+    alias inspect name
     alias protocol transport
 
     attr_accessor :own_vars, :own_facts, :own_features, :gathered
@@ -149,141 +156,5 @@ module Pupdeck
       equal?(other)
     end
     alias eql? ==
-  end
-
-  # What one action did on one target.
-  class Result
-    include Puppet::Pops::Types::PuppetObject
-
-    attr_reader :value, :target, :action
-
-    def initialize(value, target, action = 'action', object = nil)
-      @value = value.key?('_sensitive') ? value.merge('_sensitive' => Sensitive.new(value['_sensitive'])) : value
-      @target = target
-      @action = action
-      @object = object
-    end
-
-    def self.from_asserted_hash(fields)
-      new(fields['value'], fields['target'])
-    end
-
-    def self.from_asserted_args(value, target)
-      new(value, target)
-    end
-
-    def [](key)
-      value[key]
-    end
-
-    def ok
-      !value.key?('_error')
-    end
-
-    def error
-      PlanError.from_h(value['_error']).to_puppet unless ok
-    end
-
-    def message
-      value['_output']
-    end
-
-    def sensitive
-      value['_sensitive']
-    end
-
-    def status
-      ok ? 'success' : 'failure'
-    end
-
-    def to_data
-      { 'target' => target.name, 'action' => action, 'object' => @object, 'status' => status, 'value' => value }
-    end
-
-    def to_s
-      JSON.generate(Data.plain(self, :hidden))
-    end
-  end
-
-  # The result of an `apply` block.
-  class ApplyResult < Result
-    attr_accessor :catalog
-
-    def report
-      value['report'] || {}
-    end
-  end
-
-  # An action's results, in the order of its targets.
-  class ResultSet
-    include Puppet::Pops::Types::PuppetObject
-    include Puppet::Pops::Types::Iterable
-    include Puppet::Pops::Types::IteratorProducer
-
-    attr_reader :results
-
-    def initialize(results)
-      @results = results
-    end
-
-    def self.from_asserted_hash(fields)
-      new(fields['results'])
-    end
-
-    def iterator
-      Puppet::Pops::Types::Iterable.on(results)
-    end
-
-    def [](from, count = nil)
-      count ? results[from, count] : results[from]
-    end
-
-    def count
-      results.size
-    end
-
-    def empty
-      results.empty?
-    end
-
-    def first
-      results.first
-    end
-
-    def find(name)
-      results.find { |result| result.target.name == name }
-    end
-
-    def filter_set(&block)
-      ResultSet.new(results.select(&block))
-    end
-
-    def ok_set
-      filter_set(&:ok)
-    end
-
-    def error_set
-      filter_set { |result| !result.ok }
-    end
-
-    def ok
-      results.all?(&:ok)
-    end
-
-    def targets
-      results.map(&:target)
-    end
-
-    def names
-      targets.map(&:name)
-    end
-
-    def to_data
-      results.map(&:to_data)
-    end
-
-    def to_s
-      JSON.generate(Data.plain(self, :hidden))
-    end
   end
 end

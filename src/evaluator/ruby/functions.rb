@@ -12,7 +12,8 @@ module Pupdeck
         targets = Target.all_of(spec)
         replies = targets.empty? ? [] : Channel.ask(:act, request(action, object, targets, options, common, &each))
         kind = action == 'apply' ? ApplyResult : Result
-        ResultSet.new(targets.zip(replies).map { |target, value| kind.new(value, target, action, object) })
+        about = { action: action, object: object }
+        ResultSet.new(targets.zip(replies).map { |target, value| kind.new(target, value: value, **about) })
       end
 
       def checked(results, function, object, options)
@@ -154,7 +155,11 @@ module Pupdeck
   Library.function('prompt::menu',
                    'String; Variant[Array[Any, 1], Hash[String, Any, 1]]; ?Hash') do |_, question, menu, options = {}|
     choices = menu.is_a?(Hash) ? menu : menu.each_with_index.to_h { |item, index| [(index + 1).to_s, item] }
-    default = menu.is_a?(Hash) ? options['default'] : (choices.key(options['default']) if options.key?('default'))
+    default = choices.key(options['default']) if options.key?('default')
+    if options.key?('default') && !default
+      raise PlanError.new('the default is none of the choices', 'bolt/validation-error')
+    end
+
     choices.fetch(Channel.ask(:prompt, Data.plain({ question: question, choices: choices, default: default }, :hidden)))
   end
 

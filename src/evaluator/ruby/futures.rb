@@ -29,11 +29,17 @@ module Pupdeck
     end
 
     def ready?
-      @ready.call
+      !@ended && @ready.call
     end
 
     def resume
       @fiber.resume
+    end
+
+    # It never runs again. An action that it has begun is seen to its end.
+    def abandon(error)
+      @error = error
+      @ended = true
     end
 
     def pause_until(&ready)
@@ -46,6 +52,7 @@ module Pupdeck
     def to_s
       "Future '#{name}'"
     end
+    alias inspect to_s
 
     private
 
@@ -85,7 +92,7 @@ module Pupdeck
       def serve_until
         until yield
           ready = @running.select(&:ready?)
-          ready.each { |future| resume(future) }
+          ready.each { |future| resume(future) unless future.ended? }
           @running.reject!(&:ended?)
           Channel.receive unless ready.any? || Channel.serve_one
         end

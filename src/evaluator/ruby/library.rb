@@ -15,8 +15,8 @@ module Pupdeck
     TYPES = {
       Target => [%w[uri name target_alias config vars facts features plugin_hooks],
                  %w[safe_name resources host password port protocol transport transport_config user]],
-      Result => [%w[value target], %w[[] error message sensitive action status to_data ok]],
-      ApplyResult => [%w[value target], %w[[] report catalog error message action status to_data ok]],
+      Result => [%w[target value], %w[[] error message sensitive action status to_data ok]],
+      ApplyResult => [%w[target value], %w[[] report catalog error message action status to_data ok]],
       ResultSet => [%w[results], %w[[] count empty error_set filter_set find first names ok ok_set targets to_data]],
       Future => [[], %w[state]]
     }.freeze

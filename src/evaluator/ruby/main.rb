@@ -47,6 +47,7 @@ Puppet::Pops::PuppetStack.singleton_class.prepend(Pupdeck::Place)
 
 require_relative 'futures'
 require_relative 'data_types'
+require_relative 'results'
 require_relative 'library'
 require_relative 'functions'
 require_relative 'scan'

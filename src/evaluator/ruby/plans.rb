@@ -1,13 +1,14 @@
 # frozen_string_literal: true
 
-# Bolt's errors and version, which modules' own functions use.
+# Bolt's classes and version, which modules' own functions use.
 module Bolt
   # The release whose plan language this follows.
   VERSION = '4.0.0'
   Error = Pupdeck::PlanError
   PlanFailure = Pupdeck::PlanError
+  %i[Target Result ApplyResult ResultSet].each { |name| const_set(name, Pupdeck.const_get(name)) }
 end
-$LOADED_FEATURES.push('bolt.rb', 'bolt/error.rb', 'bolt/version.rb')
+$LOADED_FEATURES.push('bolt.rb', *%w[error version target result apply_result result_set].map { |it| "bolt/#{it}.rb" })
 
 module Pupdeck
   # Loads and runs plans. pupdeck finds them, and gives a YAML plan as Puppet code.
@@ -52,7 +53,7 @@ module Pupdeck
 
       def call(scope, name, parameters, targets: nil, run_as: nil)
         plan = closure(name)
-        parameters = parameters.merge(targets_parameter(plan) => targets) if targets
+        parameters = with_targets(plan, parameters, targets) if targets
         future = Futures.current
         outer = future.frame
         future.frame = Frame.new(run_as || outer.run_as, [])
@@ -85,8 +86,10 @@ module Pupdeck
         timer = Futures.start('timer', me.frame, scope) { Channel.ask('ctrl::sleep', [timeout]) } if timeout
         Futures.wait_until { timer&.ended? || (futures - [me]).all?(&:ended?) }
         Futures.running.delete(timer)
-        results = (futures - [me]).map { |future| result_of(future, timeout) }
-        failed = results.each_index.select { |index| Data.error?(results[index]) }
+        futures -= [me]
+        results = futures.map { |future| result_of(future, timeout) }
+        # An Error that a block has caught is a value like any other.
+        failed = futures.each_index.select { |index| futures[index].error }
         return results if failed.empty? || options['_catch_errors']
 
         details = { 'action' => 'parallelize', 'failed_indices' => failed, 'results' => results }
@@ -94,8 +97,8 @@ module Pupdeck
         raise PlanError.new(message, 'bolt/parallel-failure', details)
       end
 
-      def scan(name)
-        Scan.new(Puppet.lookup(:loaders).private_environment_loader).tap { |scan| scan.plan(name) }.mentions
+      def scan(name, left_out)
+        Scan.new(Puppet.lookup(:loaders).private_environment_loader, left_out).tap { |scan| scan.plan(name) }.mentions
       end
 
       # It ends when every background block has.
@@ -136,13 +139,20 @@ module Pupdeck
 
       def result_of(future, timeout)
         Futures.failed.delete(future)
-        return catching { future.error ? raise(future.error) : future.value } if future.ended?
-
-        PlanError.new("#{future} timed out after #{timeout} seconds", 'bolt/future-timeout-error').to_puppet
+        unless future.ended?
+          future.abandon(PlanError.new("#{future} timed out after #{timeout} seconds", 'bolt/future-timeout-error'))
+        end
+        catching { future.error ? raise(future.error) : future.value }
       end
 
-      def targets_parameter(plan)
-        plan.parameter_names.include?('targets') ? 'targets' : 'nodes'
+      def with_targets(plan, parameters, targets)
+        names = %w[nodes targets] & plan.parameter_names
+        raise ArgumentError, 'the plan has both $nodes and $targets, so name the one that is meant' if names.size > 1
+
+        name = names.first || 'nodes'
+        raise ArgumentError, "$#{name} is given twice: by its place and by its name" if parameters[name]
+
+        parameters.merge(name => targets)
       end
 
       # The command line and the form can give no Sensitive value.
@@ -156,7 +166,7 @@ module Pupdeck
     end
 
     Channel.on(:open_project) { |with, reply| Plans.open(with, &reply) }
-    Channel.on(:scan) { |name| scan(name) }
+    Channel.on(:scan) { |with| scan(with['name'], with['left_out']) }
     Channel.on(:run) { |with| run(with['name'], with['parameters']) }
   end
 end

@@ -13,8 +13,9 @@ module Pupdeck
 
     attr_reader :mentions
 
-    def initialize(loader)
+    def initialize(loader, left_out)
       @loader = loader
+      @left_out = left_out
       @seen = {}.compare_by_identity
       @mentions = []
     end
@@ -42,7 +43,8 @@ module Pupdeck
     # It may be one of an object's own methods.
     def method_call(node)
       name = node.functor_expr.right_expr
-      return unless name.is_a?(Model::QualifiedName) && (function(name.value) || name.value.include?('::'))
+      return unless name.is_a?(Model::QualifiedName)
+      return unless function(name.value) || name.value.include?('::') || @left_out.include?(name.value)
 
       call(node, name, [node.functor_expr.left_expr, *node.arguments])
     end
@@ -77,9 +79,21 @@ module Pupdeck
     def fault_of(name, literal, function)
       plan(literal) if name == 'run_plan' && literal
       follow(function.class.dispatcher.dispatchers.first.model) if function.is_a?(Puppet::Functions::PuppetFunction)
-      function.message if function.is_a?(Exception)
+      function.is_a?(Exception) ? function.message : missing_insides(name, function)
     rescue StandardError => e
       e.message
+    end
+
+    # A module's Ruby may reach into Bolt itself.
+    def missing_insides(name, function)
+      own = function.class.instance_methods(false).first
+      file = own && function.method(own).source_location&.first
+      return unless file&.end_with?("/functions/#{name.gsub('::', '/')}.rb")
+
+      code = File.read(file).scrub.gsub(/^\s*#.*/, '')
+      missing = code[/lookup\(:(bolt_(?:executor|inventory|pdb_client))\)/, 1] ||
+                code.scan(/\bBolt::[A-Z]\w*/).find { |constant| !Object.const_defined?(constant) }
+      "the function `#{name}` uses `#{missing}`, which only Bolt has" if missing
     end
 
     def function(name)

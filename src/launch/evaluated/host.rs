@@ -12,7 +12,7 @@ use super::{PlanFiles, PlanProgram, local};
 use crate::bolt::plan::template::as_text;
 use crate::bolt::secrets::Secrets;
 use crate::evaluator::{Evaluator, Host, LogLine, PuppetFault, installed_modules};
-use crate::jobs::action::{Action, ActionContext};
+use crate::jobs::action::{Action, ActionContext, ActionKind, ActionNode};
 use crate::jobs::puppet::Plugins;
 use crate::launch::blocking;
 use crate::launch::targets::PlanTargets;
@@ -68,7 +68,11 @@ impl<'a> PlanHost<'a> {
         url_password::hide(&self.secrets().redact(text))
     }
 
-    async fn act(&self, action: Action) -> Result<Value> {
+    async fn act(&self, action: Action) -> Result<Value, PuppetFault> {
+        if let (ActionKind::Task, Some(task)) = (action.action, &action.object) {
+            let found = self.program.checked.builder.find_task(task);
+            found.map_err(|problem| PuppetFault { kind: "bolt/unknown-task".into(), ..problem.into() })?;
+        }
         let (builder, evaluator) = (self.program.checked.builder.clone(), self.evaluator.clone());
         let (plugins, secrets) = (self.plugins.clone(), self.secrets());
         let (action, steps) = blocking(move || {
@@ -81,12 +85,27 @@ impl<'a> PlanHost<'a> {
             Ok((action, steps))
         })
         .await?;
-        let spec = self.public_spec(steps.first().ok_or_else(|| Problem::usage("an action needs targets"))?);
+        let ready: Vec<_> =
+            action.nodes.iter().zip(&steps).filter_map(|(node, step)| Some((node, step.clone().ok()?))).collect();
+        let mut values = self.carry_out(ready).await?.into_iter();
+        let value = |(node, step): (&ActionNode, Result<_>)| match step {
+            Ok(_) => values.next().into(),
+            Err(problem) => {
+                let message = self.hidden(&problem.cause);
+                self.runner.say(&format!("error: {}: {message}", node.name));
+                json!({"_error": PuppetFault::new("puppetlabs.tasks/exception-error", message)})
+            }
+        };
+        Ok(action.nodes.iter().zip(steps).map(value).collect::<Value>())
+    }
 
+    async fn carry_out(&self, steps: Vec<(&ActionNode, Arc<dyn Step>)>) -> Result<Vec<Map<String, Value>>> {
+        let Some((_, first)) = steps.first() else { return Ok(Vec::new()) };
+        let spec = self.public_spec(first);
         let mut nodes = self.nodes.lock().await;
         let (known, confirmed) = &mut *nodes;
         let mut targets: Vec<Target> = Vec::new();
-        for node in &action.nodes {
+        for (node, _) in &steps {
             let mut target = known.get(&node.name)?;
             target.login.features = Some(node.features.clone()).filter(|features| !features.is_empty());
             targets.push(target);
@@ -95,8 +114,8 @@ impl<'a> PlanHost<'a> {
             return self.runner.halt(self.hidden(&refusal.cause)).await;
         }
         drop(nodes);
-        let values = self.runner.act(PlanAction { spec, steps: targets.into_iter().zip(steps).collect() }).await;
-        Ok(values.into())
+        let steps = targets.into_iter().zip(steps).map(|(target, (_, step))| (target, step)).collect();
+        Ok(self.runner.act(PlanAction { spec, steps }).await)
     }
 
     fn public_spec(&self, step: &Arc<dyn Step>) -> StepSpec {

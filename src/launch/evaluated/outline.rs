@@ -81,7 +81,8 @@ impl PlanOutline {
 
     pub(super) async fn read(plan: &Plan, builder: &StepBuilder, evaluator: &Evaluator) -> Result<Self> {
         let files = PlanFiles { first: plan, builder };
-        let scanned = evaluator.call::<Vec<Mention>>("scan", plan.name.as_str().into(), &files).await;
+        let with = serde_json::json!({"name": plan.name, "left_out": LEFT_OUT});
+        let scanned = evaluator.call::<Vec<Mention>>("scan", with, &files).await;
         let mut mentions =
             scanned.map_err(|fault| Problem::from(fault).next("No step was run. Correct that first."))?;
         mentions.sort_by_key(|mention| mention.line);

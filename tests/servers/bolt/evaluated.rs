@@ -83,6 +83,61 @@ fn an_action_on_a_node_that_was_not_shown_needs_its_own_consent() {
 }
 
 #[test]
+fn results_errors_and_futures_behave_as_in_bolt() {
+    let (marks, folder) = shared_folder();
+    let home = with_plan(&format!(
+        "plan site(TargetSpec $targets) {{
+           $nodes = get_targets($targets)
+           $made = ResultSet($nodes.map |$node| {{ Result.new($node, {{ n => $node.name }}) }})
+           $slow = background() || {{ ctrl::sleep(1); run_command('touch {folder}/late', $nodes[0]) }}
+           $late = wait($slow, 0.1, _catch_errors => true)[0].kind
+           ctrl::sleep(2)
+           $mixed = run_task_with('site::take', $nodes, _catch_errors => true) |$node| {{
+             {{ count => if $node == $nodes[1] {{ 'many' }} else {{ 1 }} }}
+           }}
+           return {{
+             made    => [$made[1, 2].map |$it| {{ $it['n'] }}, $made[0] == Result($nodes[0], {{ n => $nodes[0].name }})],
+             skipped => site::skipped($made).map |$it| {{ $it.error.kind }},
+             caught  => parallelize([1]) |$_| {{ catch_errors() || {{ fail_plan('no', 'own/kind') }} }}[0].kind,
+             late    => $late,
+             mixed   => $mixed.map |$it| {{ $it.ok }},
+             menu    => prompt::menu('Which', {{ x => 'a', y => 'b' }}, 'default' => 'b'),
+             unknown => catch_errors() || {{ run_task('site::absent', $nodes) }}.kind,
+           }}
+         }}"
+    ));
+    home.write("tasks/take.sh", "#!/bin/sh\n");
+    home.write("tasks/take.json", r#"{"parameters": {"count": {"type": "Integer"}}}"#);
+    let function = "Puppet::Functions.create_function(:'site::skipped') do
+                      def skipped(set)
+                        error = { 'kind' => 'own/skipped', 'msg' => 'skipped' }
+                        Bolt::ResultSet.new(set.take(1).map { |it| Bolt::Result.new(it.target, error: error) })
+                      end
+                    end";
+    home.write("lib/puppet/functions/site/skipped.rb", function);
+
+    let expected = json!({
+        "made": [([2, 3].map(lab::spare)), true], "skipped": ["own/skipped"], "caught": "own/kind",
+        "late": "bolt/future-timeout-error", "mixed": [true, false, true], "menu": "b", "unknown": "bolt/unknown-task",
+    });
+    assert_eq!(run(&home, &format!("plan run site -t {}", three_nodes())).exits(0).json()["result"], expected);
+    assert_eq!(names_in(&marks), [""; 0]);
+}
+
+#[test]
+fn an_error_in_ruby_shows_no_password_and_bolts_insides_are_warned_of() {
+    let home = with_plan(
+        "plan site() { site::odd(Target.new(uri => 'nowhere.test', config => { ssh => { password => ['open', 'sesame'].join } })) }",
+    );
+    let function = "Puppet::Functions.create_function(:'site::odd') do
+                      def odd(target) = target.absent || Puppet.lookup(:bolt_executor)
+                    end";
+    home.write("lib/puppet/functions/site/odd.rb", function);
+    let ended = run(&home, "plan run site").exits(1).says("absent").says("`bolt_executor`, which only Bolt has");
+    assert!(!recorded(&home, &ended).contains("opensesame"));
+}
+
+#[test]
 fn a_failed_canary_halts_the_plan_and_cannot_be_caught() {
     let (marks, folder) = shared_folder();
     let home = with_plan(&format!(
@@ -161,6 +216,8 @@ fn a_function_that_is_left_out_is_refused_before_the_first_step() {
     ));
     home.write("plans/sub.pp", "plan site::sub() {\n  run_container('debian')\n}");
     run(&home, &format!("plan run site -t {}", lab::spare(1))).exits(2).says("run_container").says("sub.pp, line 2");
+    home.write("plans/sub.pp", "plan site::sub() { 'localhost'.get_resources('User') }");
+    run(&home, &format!("plan run site -t {}", lab::spare(1))).exits(2).says("get_resources");
     home.write("plans/sub.pp", "plan site::sub() { puppetdb_query('nodes {}', 'other') }");
     run(&home, &format!("plan run site -t {}", lab::spare(1))).exits(2).says("PuppetDB instances");
     assert_eq!(names_in(&marks), [""; 0]);
