@@ -3,8 +3,9 @@
 //! The server cannot filter on log levels, so every log passes through here once. None is kept.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use regex::Regex;
 use serde::Deserialize;
 
 use super::faults::Logs;
@@ -84,5 +85,7 @@ impl ErrorLogs {
 
 /// Whether a row's text could hold an error, so that the many healthy logs need no parsing.
 fn may_hold_error(row: &str) -> bool {
-    ["\"err\"", "\"alert\"", "\"emerg\"", "\"crit\""].iter().any(|level| row.contains(level))
+    static LEVEL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""(?:err|alert|emerg|crit)""#).expect("the pattern is fixed"));
+    LEVEL.is_match(row)
 }

@@ -186,13 +186,6 @@ pub(super) async fn runs(scoped: &ScopedSource, hashes: &[&str]) -> Result<Vec<F
     Ok(runs)
 }
 
-/// The latest run of each node in the scope.
-pub(super) async fn latest_runs(scoped: &ScopedSource) -> Result<Vec<FailedRun>> {
-    // With `latest_report?`, the server would fetch every node's report before it applied the scope.
-    let hashes = Box::new(scoped.query("nodes[latest_report_hash] {}", None)?);
-    runs_where(scoped, Expr::InQuery { fields: vec!["hash".into()], query: hashes }).await
-}
-
 /// The events come inside the reports. Asked for by themselves, they may be joined to every report of the history.
 async fn runs_where(scoped: &ScopedSource, filter: Expr) -> Result<Vec<FailedRun>> {
     let text = "reports[certname, hash, end_time, status, noop, noop_pending, cached_catalog_status, \

@@ -56,15 +56,8 @@ impl FailureSurvey {
         let plain: Vec<Node> =
             scoped.rows("nodes[certname, latest_report_hash] {}", faults::plainly_troubled()).await?;
         let mut survey = Self::default();
-        if plain.len() <= LISTS_AT_ONCE * LONGEST_LIST {
-            survey.add(scoped, plain.iter().filter_map(latest_report).collect()).await?;
-        } else {
-            // Picking them out again costs the server less than reading so many names does.
-            let mut narrowed = scoped.clone();
-            narrowed.scope = narrowed.scope.and(Scope::of(faults::plainly_troubled(), None)?);
-            let (roles, runs) = tokio::try_join!(narrowed.roles(None), faults::latest_runs(&narrowed))?;
-            survey.keep(with_roles(runs, roles));
-        }
+        // By name, however many: given a subquery of hashes, PostgreSQL reads every report of the history.
+        survey.add(scoped, plain.iter().filter_map(latest_report).collect()).await?;
         Ok(survey)
     }
 
@@ -125,7 +118,8 @@ impl FailureSurvey {
         Ok((Self { logs: Some(logs.clone()), ..self }, SurveyedNodes { scope: scoped.scope.clone(), nodes, logs }))
     }
 
-    async fn with_logs(mut self, scoped: &ScopedSource, logs: ErrorLogs) -> Result<Self> {
+    /// Completes a [`quick`](Self::quick) one.
+    pub async fn with_logs(mut self, scoped: &ScopedSource, logs: ErrorLogs) -> Result<Self> {
         self.add(scoped, logs.with_errors().collect()).await?;
         Ok(Self { logs: Some(logs), disabled: scoped.disabled_nodes().await, ..self })
     }

@@ -11,7 +11,7 @@ use crate::problem::Result;
 use crate::source::queries::ScopedSource;
 use crate::source::snapshot::HistoryDepth;
 use crate::text::fit;
-use crate::triage::{self, Cause, Cure, FailureSurvey};
+use crate::triage::{self, Cause, Cure, ErrorLogs, FailureSurvey};
 
 /// How much to find out about each cause. Each step takes longer than the one before.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,21 +21,22 @@ pub enum CauseList {
     WithAttributesInCommon,
 }
 
-impl CauseList {
-    async fn explain(self, fleet: &ScopedSource, causes: &mut [Cause]) -> Result<()> {
-        let compare = async {
-            match self {
-                Self::WithAttributesInCommon => triage::in_common(fleet, causes).await,
-                _ => Ok(HashMap::new()),
-            }
-        };
-        let (onsets, mut attributes) = tokio::try_join!(triage::onsets(fleet, causes), compare)?;
-        for cause in causes {
-            cause.since = onsets.get(&cause.shape).copied();
-            cause.in_common = attributes.remove(&cause.shape);
-        }
-        Ok(())
+/// The plain failures are dated while the other logs are read, which takes longest.
+async fn dated_causes(fleet: &ScopedSource) -> Result<Vec<Cause>> {
+    let plain = async {
+        let survey = FailureSurvey::quick(fleet).await?;
+        let causes = survey.causes(fleet.cutoff());
+        Ok((triage::onsets(fleet, &causes).await?, causes, survey))
+    };
+    let ((mut onsets, dated, survey), logs) = tokio::try_join!(plain, ErrorLogs::of(fleet))?;
+    let mut causes = survey.with_logs(fleet, logs).await?.causes(fleet.cutoff());
+    let sizes: HashMap<_, _> = dated.iter().map(|cause| (&cause.shape, cause.nodes.len())).collect();
+    let has_grown = |cause: &&Cause| sizes.get(&cause.shape) != Some(&cause.nodes.len());
+    onsets.extend(triage::onsets(fleet, &Vec::from_iter(causes.iter().filter(has_grown).cloned())).await?);
+    for cause in &mut causes {
+        cause.since = onsets.get(&cause.shape).copied();
     }
+    Ok(causes)
 }
 
 impl View for CauseList {
@@ -78,9 +79,15 @@ impl View for CauseList {
     }
 
     async fn load(&self, fleet: &ScopedSource, _: &Clock) -> Result<Listing<Cause>> {
-        let mut causes = FailureSurvey::whole(fleet).await?.causes(fleet.cutoff());
-        if *self != Self::NodesOnly {
-            self.explain(fleet, &mut causes).await?;
+        let mut causes = match self {
+            Self::NodesOnly => FailureSurvey::whole(fleet).await?.causes(fleet.cutoff()),
+            Self::WithOnsets | Self::WithAttributesInCommon => dated_causes(fleet).await?,
+        };
+        if *self == Self::WithAttributesInCommon {
+            let mut attributes = triage::in_common(fleet, &causes).await?;
+            for cause in &mut causes {
+                cause.in_common = attributes.remove(&cause.shape);
+            }
         }
         let mut listing = Listing::from(causes);
         if !listing.rows.is_empty()

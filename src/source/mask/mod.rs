@@ -39,7 +39,7 @@ static ENCRYPTED: LazyLock<Regex> =
 pub struct Masked {
     inner: Arc<dyn Source>,
     names: RegexSet,
-    /// Made when a row first needs it, since the first screen does not.
+    /// Made while the server works on the first query that needs it.
     hint: OnceLock<Hint>,
 }
 
@@ -66,15 +66,16 @@ impl Source for Masked {
 
     async fn stream(&self, query: &Query, row: &mut RowSink<'_>) -> Result<()> {
         let plan = MaskPlan::make(query, &self.names, &*self.inner).await?;
+        let hint = || self.hint.get_or_init(|| Hint::new(&self.names));
         let mut mask = |text: &str| {
             if plan.is_plain() {
                 return row(&without_encrypted(text));
             }
-            let hint = self.hint.get_or_init(|| Hint::new(&self.names));
-            let text = row::mask(text, &plan, &self.names, hint).or_failed("cannot mask a row of the answer")?;
+            let text = row::mask(text, &plan, &self.names, hint()).or_failed("cannot mask a row of the answer")?;
             row(&without_encrypted(&text))
         };
-        self.inner.stream(&plan.query, &mut mask).await
+        let prepare = async { (!plan.is_plain()).then(hint) };
+        futures::future::join(self.inner.stream(&plan.query, &mut mask), prepare).await.0
     }
 
     async fn server_time(&self) -> Result<Timestamp> {
@@ -87,5 +88,9 @@ impl Source for Masked {
 }
 
 fn without_encrypted(json: &str) -> Cow<'_, str> {
-    if json.contains("ENC[") { ENCRYPTED.replace_all(json, MASK) } else { json.into() }
+    if memchr::memmem::find(json.as_bytes(), b"ENC[").is_some() {
+        ENCRYPTED.replace_all(json, MASK)
+    } else {
+        json.into()
+    }
 }

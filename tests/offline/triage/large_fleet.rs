@@ -36,7 +36,7 @@ async fn the_tiles_agree_with_the_node_list_wherever_the_cutoff_falls() {
 }
 
 #[tokio::test]
-async fn an_incident_too_large_to_ask_for_by_name_has_the_same_causes() {
+async fn a_large_incident_is_asked_for_by_name_and_has_the_same_causes() {
     let source = Watched::new(Demo::start(3200).unwrap());
     let scoped = ScopedSource::new(source.clone(), Scope::default(), &Settings::default());
     let outline = |survey: FailureSurvey| -> Vec<(String, Vec<String>)> {
@@ -44,7 +44,8 @@ async fn an_incident_too_large_to_ask_for_by_name_has_the_same_causes() {
         survey.causes(scoped.cutoff()).iter().map(|cause| (cause.text.clone(), names(cause))).collect()
     };
     let picked_out = FailureSurvey::quick(&scoped).await.unwrap();
-    assert_eq!(source.take_asked().len(), 3);
+    let asked = source.take_asked();
+    assert!(asked.len() > 5, "each list of names has queries of its own: {asked:?}");
     let by_name = FailureSurvey::default().refreshed(&scoped).await.unwrap();
     assert_eq!(outline(picked_out.refreshed(&scoped).await.unwrap()), outline(by_name));
 }
