@@ -26,6 +26,11 @@ impl PuppetFault {
     /// The kind of a crash or a hang, which says nothing about the code's meaning.
     pub const EVALUATOR: &str = "pupdeck/evaluator-error";
 
+    /// An error in a plan's own code, such as a wrong parameter. As in Bolt, the plan cannot catch it.
+    pub fn mistake(problem: Problem) -> Self {
+        Self { kind: "bolt/pal-error".into(), ..problem.into() }
+    }
+
     pub fn new(kind: &str, msg: impl Into<String>) -> Self {
         Self { kind: kind.into(), msg: msg.into(), details: serde_json::json!({}), ..Self::default() }
     }

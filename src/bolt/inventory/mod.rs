@@ -24,6 +24,7 @@ pub use self::login::Passwords;
 use self::plugin::PluginAnswers;
 pub use self::plugin::PluginHost;
 pub use self::targets::{TargetBuilder, TargetName};
+pub use self::uri::Uri;
 use crate::bolt::project::BoltProject;
 use crate::problem::{Problem, Result};
 use crate::text::file;

@@ -102,7 +102,7 @@ impl Inventory {
 }
 
 fn matcher(pattern: &str) -> Result<GlobMatcher> {
-    let glob = GlobBuilder::new(pattern).case_insensitive(true).build().or_usage(UserOption::Targets);
+    let glob = GlobBuilder::new(pattern).case_insensitive(true).build().or_usage("the targets");
     let advice =
         "Write a glob as web* or web[a-c], and a range as web[01-20,25], from low to high in numbers of one width.";
     Ok(glob.map_err(|problem| problem.next(advice))?.compile_matcher())

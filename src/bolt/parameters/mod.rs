@@ -127,12 +127,16 @@ impl Parameter {
     }
 
     fn bind(&self, given: Option<Value>) -> Result<Option<Value>> {
-        let value = given.filter(|value| !value.is_null()).or_else(|| self.default.clone());
+        // As in Bolt, a null that no default replaces is passed on.
+        let has_default = self.default.is_some() || self.default_code.is_some();
+        let value = given.filter(|value| !(value.is_null() && has_default)).or_else(|| self.default.clone());
         let Self { name, type_text, .. } = self;
         match value {
             None if self.default_code.is_some() => Ok(None),
             _ if self.kind.accepts(value.as_ref().unwrap_or(&Value::Null)) => Ok(value),
-            None => Err(Problem::usage(format!("the parameter `{name}` ({type_text}) is required"))),
+            None | Some(Value::Null) => {
+                Err(Problem::usage(format!("the parameter `{name}` ({type_text}) is required")))
+            }
             Some(_) if self.sensitive => Err(Problem::usage(format!("the parameter `{name}` must be {type_text}"))),
             Some(value) => {
                 let shown = text::fit(&value.to_string(), 60);

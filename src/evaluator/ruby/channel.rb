@@ -42,6 +42,8 @@ module Pupdeck
     $stdin.reopen(File::NULL)
     $stdout.reopen($stderr)
     OUTPUT.sync = true
+    # The kind of an error in the plan's own code, which it cannot catch.
+    MISTAKE = 'bolt/pal-error'
 
     @handlers = {}
     @calls = []
@@ -68,9 +70,9 @@ module Pupdeck
         tell(:call, id: id, name: name, with: with)
         Futures.wait_until { @replies.key?(id) }
         reply = @replies.delete(id)
-        raise PlanError.from_h(reply['error']) if reply['error']
+        return reply['value'] unless (error = reply['error'])
 
-        reply['value']
+        raise error['kind'] == MISTAKE ? ArgumentError.new(error['msg']) : PlanError.from_h(error)
       end
 
       # Waits for one message. pupdeck counts the time of a hang only while this is not waiting.
@@ -98,7 +100,7 @@ module Pupdeck
       def describe(error)
         own = PlanError.behind(error)
         message = error.respond_to?(:basic_message) ? error.basic_message : error.message
-        fields = own ? own.to_h : { 'kind' => 'bolt/pal-error', 'msg' => message }
+        fields = own ? own.to_h : { 'kind' => MISTAKE, 'msg' => message }
         place = error.respond_to?(:line) ? { 'file' => error.file, 'line' => error.line } : {}
         Data.plain(fields.merge(place), :hidden)
       end

@@ -148,6 +148,11 @@ module Pupdeck
       {}
     end
 
+    # What `String()` shows.
+    def _pcore_init_hash
+      { 'name' => name }
+    end
+
     def hash
       name.hash
     end

@@ -21,6 +21,7 @@ module Pupdeck
 
         failed = results.error_set.count
         message = "#{function}#{" '#{object}'" if object} failed on #{failed} target#{'s' if failed > 1}"
+        message = results.error_set.map { |result| result.error_hash['msg'] }.join("\n") if function == 'apply'
         details = { 'action' => function, 'object' => object, 'result_set' => results }
         raise PlanError.new(message, function == 'apply' ? 'bolt/apply-failure' : 'bolt/run-failure', details)
       end

@@ -60,6 +60,8 @@ module Pupdeck
       Futures.restore(@scope, @saved)
       value = catch(:return, &work)
       @value = value.is_a?(Puppet::Pops::Evaluator::Return) ? value.value : value
+    rescue Puppet::Pops::Evaluator::Return => e
+      @value = e.value
     rescue StandardError, SystemStackError => e
       @error = e
     ensure

@@ -121,7 +121,7 @@ module Pupdeck
         results = Actions.run('apply', options['_description'] || place, spec, options,
                               block: @blocks.push(block).size - 1)
         results.results.each { |result| result.catalog = block.catalogs[result.target.name] }
-        Actions.checked(results, 'apply', nil, options)
+        Actions.checked(results, 'apply', 'catalog', options)
       end
 
       def block(number)

@@ -73,7 +73,12 @@ module Pupdeck
     end
 
     def to_data
-      { 'target' => target.name, 'action' => action, 'object' => @object, 'status' => status, 'value' => value }
+      shown = sensitive ? value.merge('_sensitive' => sensitive.to_s) : value
+      { 'target' => target.name, 'action' => action, 'object' => @object, 'status' => status, 'value' => shown }
+    end
+
+    def _pcore_init_hash
+      { 'target' => target, 'value' => value }
     end
   end
 
@@ -162,6 +167,10 @@ module Pupdeck
 
     def to_data
       results.map(&:to_data)
+    end
+
+    def _pcore_init_hash
+      { 'results' => results }
     end
   end
 end

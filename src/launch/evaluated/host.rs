@@ -84,7 +84,8 @@ impl<'a> PlanHost<'a> {
             })?;
             Ok((action, steps))
         })
-        .await?;
+        .await
+        .map_err(PuppetFault::mistake)?;
         let ready: Vec<_> =
             action.nodes.iter().zip(&steps).filter_map(|(node, step)| Some((node, step.clone().ok()?))).collect();
         let mut values = self.carry_out(ready).await?.into_iter();

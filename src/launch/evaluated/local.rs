@@ -30,7 +30,10 @@ pub async fn answer(name: &str, arguments: &Value, paths: &LocalPaths) -> Result
         "dir::children" => children(first, paths).map(Into::into),
         _ => return ().answer(name, Value::Null).await,
     };
-    answer.map_err(|problem| PuppetFault { kind: "bolt/file-error".into(), ..problem.into() })
+    answer.map_err(|problem| match name {
+        "dir::children" => PuppetFault { kind: "bolt/file-error".into(), ..problem.into() },
+        _ => PuppetFault::mistake(problem),
+    })
 }
 
 /// A plan may pass the content on, so its line ends and any byte-order mark stay.

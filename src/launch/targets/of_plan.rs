@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::plugins::SessionPlugins;
 use super::{Chooser, Selection, split_words};
-use crate::bolt::inventory::{Inventory, Passwords, TargetName};
+use crate::bolt::inventory::{Inventory, Passwords, TargetName, Uri};
 use crate::problem::{Problem, Result, ResultExt};
 use crate::session::Session;
 use crate::transport::{Login, Target};
@@ -73,11 +73,14 @@ impl<'a> PlanTargets<'a> {
         let mut described = Vec::new();
         for name in names {
             let mut fields = json!(self.settled(|inventory| inventory.data_of(name)).await?);
-            let target = self.get(name).unwrap_or_else(|_| Target::named(name));
+            // A plan may ask about a target that cannot be reached, if only to pass it over.
+            let uri = Uri::parse(fields["uri"].as_str().unwrap_or(name)).unwrap_or_default();
+            let target = self.get(name).unwrap_or(Target { host: uri.host, login: uri.login, ..Target::named(name) });
+            let usual = if target.is_local() { "local" } else { "ssh" };
+            let transport = uri.transport.as_deref().or(fields["config"]["transport"].as_str()).unwrap_or(usual);
             let Login { user, port, features, .. } = &target.login;
+            let port = port.map_or(fields["config"][transport]["port"].clone(), Value::from);
             let local = target.is_local().then(|| "puppet-agent".to_owned());
-            let transport =
-                fields["config"]["transport"].as_str().unwrap_or(if target.is_local() { "local" } else { "ssh" });
             let more = json!({
                 "name": name, "host": if target.is_local() { name } else { &target.host }, "user": user, "port": port,
                 "transport": transport, "features": Vec::from_iter(features.iter().flatten().chain(&local)),

@@ -99,6 +99,9 @@ fn results_errors_and_futures_behave_as_in_bolt() {
              made    => [$made[1, 2].map |$it| {{ $it['n'] }}, $made[0] == Result($nodes[0], {{ n => $nodes[0].name }})],
              skipped => site::skipped($made).map |$it| {{ $it.error.kind }},
              caught  => parallelize([1]) |$_| {{ catch_errors() || {{ fail_plan('no', 'own/kind') }} }}[0].kind,
+             left    => parallelize([1, 2]) |$it| {{ return $it }},
+             winrm   => Target.new('winrm://windows.test:5986').with |$it| {{ [$it.transport, $it.host, $it.port] }},
+             null    => run_task('site::take', $nodes[0], count => 1, note => undef).first['note'],
              late    => $late,
              mixed   => $mixed.map |$it| {{ $it.ok }},
              menu    => prompt::menu('Which', {{ x => 'a', y => 'b' }}, 'default' => 'b'),
@@ -106,8 +109,8 @@ fn results_errors_and_futures_behave_as_in_bolt() {
            }}
          }}"
     ));
-    home.write("tasks/take.sh", "#!/bin/sh\n");
-    home.write("tasks/take.json", r#"{"parameters": {"count": {"type": "Integer"}}}"#);
+    home.write("tasks/take.sh", "#!/bin/sh\necho \"{\\\"note\\\": \\\"$PT_note\\\"}\"");
+    home.write("tasks/take.json", r#"{"parameters": {"count": {"type": "Integer"}, "note": {"type": "Any"}}}"#);
     let function = "Puppet::Functions.create_function(:'site::skipped') do
                       def skipped(set)
                         error = { 'kind' => 'own/skipped', 'msg' => 'skipped' }
@@ -118,10 +121,19 @@ fn results_errors_and_futures_behave_as_in_bolt() {
 
     let expected = json!({
         "made": [([2, 3].map(lab::spare)), true], "skipped": ["own/skipped"], "caught": "own/kind",
+        "left": [1, 2], "winrm": ["winrm", "windows.test", 5986], "null": "null",
         "late": "bolt/future-timeout-error", "mixed": [true, false, true], "menu": "b", "unknown": "bolt/unknown-task",
     });
     assert_eq!(run(&home, &format!("plan run site -t {}", three_nodes())).exits(0).json()["result"], expected);
     assert_eq!(names_in(&marks), [""; 0]);
+}
+
+#[test]
+fn a_mistake_in_the_plan_cannot_be_caught() {
+    for mistake in ["run_script('site/absent.sh', $targets)", "file::read('absent')"] {
+        let home = with_plan(&format!("plan site(TargetSpec $targets) {{ catch_errors() || {{ {mistake} }} }}"));
+        run(&home, &format!("plan run site -t {}", lab::spare(1))).exits(1).says("absent");
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2016
 [ "$(id -u)" = 0 ] || fail "only root can reboot: run the task as root"
 if [ "$PT_shutdown_only" = true ]; then flag=-h program=poweroff; else flag=-r program=reboot; fi
+[ "${PT_message:-null}" != null ] || PT_message=
 if has shutdown; then
   set -- shutdown "$flag" -- +0 ${PT_message:+"$PT_message"}
 elif has "$program"; then
