@@ -32,7 +32,7 @@ pub struct Difference {
     pub parameters: BTreeMap<String, [Value; 2]>,
     /// The parameters whose values must not be shown.
     pub sensitive: BTreeSet<String>,
-    /// Whether each of those is a property, or has no bearing on the resource's own state.
+    /// Whether each parameter that differs is a property, or has no bearing on the resource's own state.
     pub is_in_properties: bool,
     pub is_exported: bool,
     pub declared: Option<(String, u64)>,

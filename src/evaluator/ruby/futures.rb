@@ -29,7 +29,7 @@ module Pupdeck
     end
 
     def ready?
-      !@ended && @ready.call
+      @ready.call
     end
 
     def resume
