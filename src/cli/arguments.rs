@@ -118,7 +118,9 @@ impl CommandLine {
 
 pub fn matches(words: impl IntoIterator<Item = impl Into<OsString>>) -> Result<ArgMatches, clap::Error> {
     let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
-    definition().try_get_matches_from(&words).map_err(|error| usage_hints::explain(error, &definition(), &words))
+    // Giving every subcommand the shared options would be half of the program's start.
+    let needed = sharing_with(&|name| words.iter().any(|word| word == name));
+    needed.try_get_matches_from(&words).map_err(|error| usage_hints::explain(error, &definition(), &words))
 }
 
 /// For words that do not parse: the first that is a subcommand's name.
@@ -128,10 +130,17 @@ pub fn likely_subcommand(words: &[OsString]) -> Option<&OsString> {
 }
 
 pub fn definition() -> clap::Command {
-    fn share(command: clap::Command, shared: &clap::Command) -> clap::Command {
-        command.args(shared.get_arguments()).mut_subcommands(|inner| share(inner, shared))
+    sharing_with(&|_| true)
+}
+
+/// With the shared options at the top, and in the subcommands whose names pass.
+fn sharing_with(passes: &dyn Fn(&str) -> bool) -> clap::Command {
+    fn share(command: clap::Command, shared: &clap::Command, passes: &dyn Fn(&str) -> bool) -> clap::Command {
+        let share_if_named =
+            |inner: clap::Command| if passes(inner.get_name()) { share(inner, shared, passes) } else { inner };
+        command.args(shared.get_arguments()).mut_subcommands(share_if_named)
     }
-    share(own_definition(), &shared_alone())
+    share(own_definition(), &shared_alone(), passes)
 }
 
 /// Without the shared options.
