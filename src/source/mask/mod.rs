@@ -40,13 +40,13 @@ pub struct Masked {
     inner: Arc<dyn Source>,
     names: RegexSet,
     /// Made while the server works on the first query that needs it.
-    hint: OnceLock<Hint>,
+    hint: Arc<OnceLock<Hint>>,
 }
 
 impl Masked {
     /// `names` matches the names whose values are secret.
     pub fn new(inner: Arc<dyn Source>, names: RegexSet) -> Self {
-        Self { inner, names, hint: OnceLock::new() }
+        Self { inner, names, hint: Arc::default() }
     }
 }
 
@@ -74,8 +74,12 @@ impl Source for Masked {
             let text = row::mask(text, &plan, &self.names, hint()).or_failed("cannot mask a row of the answer")?;
             row(&without_encrypted(&text))
         };
-        let prepare = async { (!plan.is_plain()).then(hint) };
-        futures::future::join(self.inner.stream(&plan.query, &mut mask), prepare).await.0
+        if !plan.is_plain() && self.hint.get().is_none() {
+            // On this task it would hold back the request, and those beside it.
+            let (hint, names) = (self.hint.clone(), self.names.clone());
+            std::thread::spawn(move || _ = hint.get_or_init(|| Hint::new(&names)));
+        }
+        self.inner.stream(&plan.query, &mut mask).await
     }
 
     async fn server_time(&self) -> Result<Timestamp> {
