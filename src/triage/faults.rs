@@ -11,7 +11,9 @@ use crate::config::triage::ErrorPatterns;
 use crate::model::{CacheUse, LogLevel, ReportStatus, Status, resource_of_log};
 use crate::pql::Expr;
 use crate::problem::Result;
-use crate::source::queries::{ManifestLocation, ScopedSource, in_any_state, latest, name_lists, reference};
+use crate::source::queries::{
+    LONGEST_LIST, ManifestLocation, ScopedSource, in_any_state, latest, likely_of_runs_since, name_lists, reference,
+};
 
 /// A run with more has one trouble repeated, and would bury every other node's.
 const MOST_FAULTS: usize = 25;
@@ -177,11 +179,18 @@ fn root_faults(mut events: Vec<PuppetError>, errors: impl Iterator<Item = Puppet
     faults
 }
 
-/// The runs with these hashes.
-pub(super) async fn runs(scoped: &ScopedSource, hashes: &[&str]) -> Result<Vec<FailedRun>> {
+/// The runs with these hashes, each given with the time of its end.
+pub(super) async fn runs(scoped: &ScopedSource, mut wanted: Vec<(Timestamp, &str)>) -> Result<Vec<FailedRun>> {
+    wanted.sort_unstable();
+    wanted.dedup();
     let mut runs = Vec::new();
-    for named in name_lists("hash", hashes.iter().copied()) {
-        runs.extend(runs_where(scoped, named.and(in_any_state())).await?);
+    for list in wanted.chunks(LONGEST_LIST) {
+        let named = Expr::one_of("hash", list.iter().map(|&(_, hash)| hash));
+        runs.extend(runs_where(scoped, named.and(likely_of_runs_since(list[0].0))).await?);
+    }
+    let found: HashSet<&str> = runs.iter().map(|run| run.hash.as_str()).collect();
+    for named in name_lists("hash", wanted.iter().map(|&(_, hash)| hash).filter(|hash| !found.contains(hash))) {
+        runs.extend(runs_where(scoped, named).await?);
     }
     Ok(runs)
 }
@@ -193,7 +202,7 @@ async fn runs_where(scoped: &ScopedSource, filter: Expr) -> Result<Vec<FailedRun
     // Each is reduced as it comes, since the logs of a large incident would fill the memory.
     let mut runs = Vec::new();
     let take = |report: ReportRow| runs.push(report.into_run(&scoped.ignored_errors));
-    scoped.source.each(&scoped.unscoped().query(text, filter)?, take).await?;
+    scoped.source.each(&scoped.unscoped().query(text, filter.and(in_any_state()))?, take).await?;
     Ok(runs)
 }
 

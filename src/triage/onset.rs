@@ -57,8 +57,8 @@ pub async fn onsets(scoped: &ScopedSource, causes: &[Cause]) -> Result<HashMap<F
     }
     fill_histories(scoped, &mut searches, &records).await?;
     while searches.iter().any(|search| !search.probes().is_empty()) {
-        let probed = searches.iter().flat_map(|search| search.probes().into_iter().map(|at| &*search.runs[at].hash));
-        let runs = faults::runs(scoped, &Vec::from_iter(BTreeSet::from_iter(probed))).await?;
+        let probed = searches.iter().flat_map(|search| search.probes().into_iter().map(|at| &search.runs[at]));
+        let runs = faults::runs(scoped, probed.map(|run| (run.end_time, &*run.hash)).collect()).await?;
         for search in searches.iter_mut() {
             search.narrow(&runs);
         }

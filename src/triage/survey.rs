@@ -45,26 +45,53 @@ pub struct SurveyedNodes {
     pub logs: ErrorLogs,
 }
 
-/// The hash and certname of the node's latest report, if it has one.
-fn latest_report(node: &Node) -> Option<(&str, &str)> {
-    Some((node.latest_report_hash.as_deref()?, &node.certname))
+impl SurveyedNodes {
+    /// Reads every latest log that is not among the `earlier` ones.
+    pub async fn read(scoped: &ScopedSource, earlier: Option<ErrorLogs>) -> Result<Self> {
+        let text = format!("nodes[{}] {{}}", Node::FIELDS);
+        let nodes = scoped.rows::<Arc<Node>>(&text, None);
+        let (nodes, logs) = match earlier {
+            Some(logs) => (nodes.await?, logs),
+            None => tokio::try_join!(nodes, ErrorLogs::recent(scoped))?,
+        };
+        let hashes = nodes.iter().filter_map(|node| node.latest_report_hash.as_deref()).collect();
+        let logs = logs.refreshed(scoped, &hashes).await?;
+        Ok(Self { scope: scoped.scope.clone(), nodes, logs })
+    }
+
+    fn latest_reports(&self) -> impl Iterator<Item = LatestReport<'_>> {
+        self.nodes.iter().filter_map(|node| LatestReport::of(node))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct LatestReport<'a> {
+    node: &'a Node,
+    hash: &'a str,
+    ended: Timestamp,
+}
+
+impl<'a> LatestReport<'a> {
+    fn of(node: &'a Node) -> Option<Self> {
+        Some(Self { node, hash: node.latest_report_hash.as_deref()?, ended: node.report_timestamp? })
+    }
 }
 
 impl FailureSurvey {
     /// Failed runs and cached catalogs, which the server can pick out. [`refreshed`](Self::refreshed) adds the rest.
     pub async fn quick(scoped: &ScopedSource) -> Result<Self> {
         let plain: Vec<Node> =
-            scoped.rows("nodes[certname, latest_report_hash] {}", faults::plainly_troubled()).await?;
+            scoped.rows("nodes[certname, latest_report_hash, report_timestamp] {}", faults::plainly_troubled()).await?;
         let mut survey = Self::default();
         // By name, however many: given a subquery of hashes, PostgreSQL reads every report of the history.
-        survey.add(scoped, plain.iter().filter_map(latest_report).collect()).await?;
+        survey.add(scoped, plain.iter().filter_map(LatestReport::of).collect()).await?;
         Ok(survey)
     }
 
     /// With the errors in the logs of runs that did not fail.
     pub async fn whole(scoped: &ScopedSource) -> Result<Self> {
-        let (survey, logs) = tokio::try_join!(Self::quick(scoped), ErrorLogs::of(scoped))?;
-        survey.with_logs(scoped, logs).await
+        let (survey, surveyed) = tokio::try_join!(Self::quick(scoped), SurveyedNodes::read(scoped, None))?;
+        survey.matched_to(scoped, &surveyed).await
     }
 
     /// With the warnings of the latest runs in the place of faults.
@@ -78,7 +105,7 @@ impl FailureSurvey {
     /// One node's latest run, whatever its status.
     pub async fn of_node(scoped: &ScopedSource, node: &Node) -> Result<Self> {
         let mut survey = Self::default();
-        survey.add(scoped, latest_report(node).into_iter().collect()).await?;
+        survey.add(scoped, LatestReport::of(node).into_iter().collect()).await?;
         Ok(survey)
     }
 
@@ -98,35 +125,29 @@ impl FailureSurvey {
 
     /// As [`refreshed`](Self::refreshed), with what it read on the way.
     pub async fn refreshed_with_nodes(mut self, scoped: &ScopedSource) -> Result<(Self, SurveyedNodes)> {
-        let text = format!("nodes[{}] {{}}", Node::FIELDS);
-        let nodes = scoped.rows::<Arc<Node>>(&text, None);
-        let (nodes, logs) = match self.logs.take() {
-            Some(logs) => (nodes.await?, logs),
-            None => tokio::try_join!(nodes, ErrorLogs::of(scoped))?,
-        };
-        let reported = || nodes.iter().filter_map(|node| Some((node, node.latest_report_hash.as_deref()?)));
-        let unread = reported().filter(|(_, hash)| !logs.has_read(hash));
-        self.arrivals = unread.filter_map(|(node, _)| node.report_timestamp).collect();
-        let hashes: HashSet<&str> = reported().map(|(_, hash)| hash).collect();
-        let logs = logs.refreshed(scoped, &hashes).await?;
+        let surveyed = SurveyedNodes::read(scoped, self.logs.clone()).await?;
+        let is_new = |report: &LatestReport| self.logs.as_ref().is_some_and(|logs| !logs.has_read(report.hash));
+        self.arrivals = surveyed.latest_reports().filter(is_new).map(|report| report.ended).collect();
+        Ok((self.matched_to(scoped, &surveyed).await?, surveyed))
+    }
+
+    /// Drops the nodes that have reported again, and adds all that are troubled now.
+    pub async fn matched_to(mut self, scoped: &ScopedSource, surveyed: &SurveyedNodes) -> Result<Self> {
+        let hashes: HashSet<&str> = surveyed.latest_reports().map(|report| report.hash).collect();
         self.troubled.retain(|_, node| hashes.contains(node.run.hash.as_str()));
-        let troubled = reported().filter(|(node, hash)| {
-            faults::is_plainly_troubled(node.latest_report_status, node.cached_catalog_status) || logs.has_error(hash)
+        let troubled = surveyed.latest_reports().filter(|LatestReport { node, hash, .. }| {
+            faults::is_plainly_troubled(node.latest_report_status, node.cached_catalog_status)
+                || surveyed.logs.has_error(hash)
         });
-        self.add(scoped, troubled.filter_map(|(node, _)| latest_report(node)).collect()).await?;
-        self.disabled = scoped.disabled_nodes().await;
-        Ok((Self { logs: Some(logs.clone()), ..self }, SurveyedNodes { scope: scoped.scope.clone(), nodes, logs }))
+        self.add(scoped, troubled.collect()).await?;
+        Ok(Self { logs: Some(surveyed.logs.clone()), disabled: scoped.disabled_nodes().await, ..self })
     }
 
-    /// Completes a [`quick`](Self::quick) one.
-    pub async fn with_logs(mut self, scoped: &ScopedSource, logs: ErrorLogs) -> Result<Self> {
-        self.add(scoped, logs.with_errors().collect()).await?;
-        Ok(Self { logs: Some(logs), disabled: scoped.disabled_nodes().await, ..self })
-    }
-
-    /// Fetches those of these reports, each a hash and a certname, whose nodes are not known to be troubled.
-    async fn add(&mut self, scoped: &ScopedSource, mut reports: Vec<(&str, &str)>) -> Result<()> {
-        reports.retain(|(_, certname)| !self.troubled.contains_key(*certname));
+    /// Fetches those of these reports whose nodes are not known to be troubled.
+    async fn add(&mut self, scoped: &ScopedSource, mut reports: Vec<LatestReport<'_>>) -> Result<()> {
+        reports.retain(|report| !self.troubled.contains_key(&report.node.certname));
+        // A list is looked for as far back as its oldest report.
+        reports.sort_by_key(|report| report.ended);
         let fetches: Vec<_> = reports.chunks(LONGEST_LIST).map(|reports| troubled(scoped, reports)).collect();
         let found: Vec<TroubledNode> = stream::iter(fetches).buffer_unordered(LISTS_AT_ONCE).try_concat().await?;
         self.keep(found);
@@ -154,11 +175,12 @@ impl TroubledNode {
     }
 }
 
-async fn troubled(scoped: &ScopedSource, reports: &[(&str, &str)]) -> Result<Vec<TroubledNode>> {
-    let (hashes, certnames): (Vec<&str>, Vec<&str>) = reports.iter().copied().unzip();
+async fn troubled(scoped: &ScopedSource, reports: &[LatestReport<'_>]) -> Result<Vec<TroubledNode>> {
+    let certnames = reports.iter().map(|report| &report.node.certname);
     let fleet = scoped.unscoped();
     let roles = fleet.roles(Expr::one_of("certname", certnames).and(in_any_state()));
-    let (roles, runs) = tokio::try_join!(roles, faults::runs(scoped, &hashes))?;
+    let runs = faults::runs(scoped, reports.iter().map(|report| (report.ended, report.hash)).collect());
+    let (runs, roles) = tokio::try_join!(runs, roles)?;
     Ok(with_roles(runs, roles))
 }
 

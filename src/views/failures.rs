@@ -11,7 +11,7 @@ use crate::problem::Result;
 use crate::source::queries::ScopedSource;
 use crate::source::snapshot::HistoryDepth;
 use crate::text::fit;
-use crate::triage::{self, Cause, Cure, ErrorLogs, FailureSurvey};
+use crate::triage::{self, Cause, Cure, FailureSurvey, SurveyedNodes};
 
 /// How much to find out about each cause. Each step takes longer than the one before.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,8 +28,8 @@ async fn dated_causes(fleet: &ScopedSource) -> Result<Vec<Cause>> {
         let causes = survey.causes(fleet.cutoff());
         Ok((triage::onsets(fleet, &causes).await?, causes, survey))
     };
-    let ((mut onsets, dated, survey), logs) = tokio::try_join!(plain, ErrorLogs::of(fleet))?;
-    let mut causes = survey.with_logs(fleet, logs).await?.causes(fleet.cutoff());
+    let ((mut onsets, dated, survey), surveyed) = tokio::try_join!(plain, SurveyedNodes::read(fleet, None))?;
+    let mut causes = survey.matched_to(fleet, &surveyed).await?.causes(fleet.cutoff());
     let sizes: HashMap<_, _> = dated.iter().map(|cause| (&cause.shape, cause.nodes.len())).collect();
     let has_grown = |cause: &&Cause| sizes.get(&cause.shape) != Some(&cause.nodes.len());
     onsets.extend(triage::onsets(fleet, &Vec::from_iter(causes.iter().filter(has_grown).cloned())).await?);

@@ -33,4 +33,5 @@ pub use resources::{
     ManifestLocation, Resource, ResourceGroup, ResourceSearch, ResourceType, parse_reference, reference,
 };
 pub use time_range::TimeRange;
+pub(crate) use time_range::likely_of_runs_since;
 pub use versions::held_versions;

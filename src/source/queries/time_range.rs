@@ -36,3 +36,12 @@ impl TimeRange {
         Expr::all([from_start, before_end].into_iter().flatten())
     }
 }
+
+/// A test on `reports` that passes the runs which ended at `time` or later, and many before, unless a clock is wrong.
+///
+/// PuppetDB keeps a table for each day of `producer_timestamp`, and without this test looks for each report in all of
+/// them. Whoever uses it must ask again, without it, for the reports that did not come.
+pub fn likely_of_runs_since(time: Timestamp) -> Expr {
+    const MARGIN: SignedDuration = SignedDuration::from_hours(12);
+    Expr::compare("producer_timestamp", Op::Ge, time.checked_sub(MARGIN).unwrap_or(time))
+}

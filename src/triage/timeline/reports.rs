@@ -140,8 +140,8 @@ fn turns(runs: &[Run], range: TimeRange) -> Vec<Entry> {
 async fn add_errors(fleet: &ScopedSource, entries: &mut [Entry]) -> Result<usize> {
     let mut failures: Vec<&mut Entry> = entries.iter_mut().filter(|entry| entry.kind == EntryKind::Failed).collect();
     failures.sort_by_key(|entry| std::cmp::Reverse(entry.first));
-    let hashes: Vec<&str> = failures.iter().take(MOST_READ).filter_map(|entry| entry.report.as_deref()).collect();
-    let runs = faults::runs(fleet, &hashes).await?;
+    let reports = failures.iter().take(MOST_READ).filter_map(|entry| Some((entry.first, entry.report.as_deref()?)));
+    let runs = faults::runs(fleet, reports.collect()).await?;
     let faults: HashMap<&String, _> = runs.iter().filter_map(|run| Some((&run.hash, run.faults.first()?))).collect();
     for entry in &mut failures {
         if let Some(fault) = entry.report.as_ref().and_then(|hash| faults.get(hash)) {

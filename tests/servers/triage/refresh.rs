@@ -66,6 +66,28 @@ async fn a_refresh_finds_reports_that_are_late_or_from_a_wrong_clock() {
 }
 
 #[tokio::test]
+async fn reports_are_found_that_are_old_or_whose_producer_is_days_behind() {
+    let mut fleet = Fleet::empty(&domain("behind"));
+    let runs = [failure("Exec", "x", "broken"), run("changed").log("err", "Puppet", "half done")];
+    let three_days = 3 * 24 * 60;
+    for (number, run) in runs.iter().cycle().take(6).enumerate() {
+        fleet.facts(number, json!({}));
+        fleet.report(number, if number < 2 { three_days } else { 30 }, run.clone());
+        if number >= 4 {
+            fleet.commands.last_mut().unwrap().payload["producer_timestamp"] = json!(fleet.ago(three_days));
+        }
+    }
+    submit(&mut fleet);
+    let mut scoped = scoped_to(&fleet).await;
+    assert_eq!(troubled(&FailureSurvey::whole(&scoped).await.unwrap(), &scoped), fleet.names(0..6));
+
+    // With no old run among them, only the recent days are read at first.
+    scoped.scope = scoped.scope.and(Scope::of_names(fleet.names(2..6)));
+    assert_eq!(troubled(&FailureSurvey::quick(&scoped).await.unwrap(), &scoped), fleet.names([2, 4]));
+    assert_eq!(troubled(&FailureSurvey::whole(&scoped).await.unwrap(), &scoped), fleet.names(2..6));
+}
+
+#[tokio::test]
 async fn a_quiet_refresh_asks_only_for_the_nodes_yet_sees_a_node_join_the_scope() {
     let mut fleet = Fleet::empty(&domain("quiet"));
     for number in 0..2 {
