@@ -2,7 +2,7 @@
 # Starts PostgreSQL and PuppetDB, for the steps that need them.
 postgres_bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
 # Most of a small server's life is its start, which the optimising compiler only slows.
-java_options=(-Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1)
+java_options=(-Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:+UseTransparentHugePages)
 
 as_postgres() {
     setpriv --reuid postgres --regid postgres --init-groups "$postgres_bin/$1" "${@:2}"
