@@ -106,15 +106,20 @@ pub fn page(cause: &Cause) -> BoxedScreen {
     let shape = cause.shape.clone();
     let suspects: Arc<OnceLock<Result<Suspects>>> = Arc::default();
     let (found, shown, own_cause) = (suspects.clone(), suspects.clone(), Arc::new(cause.clone()));
+    // Kept, so that a refresh reads only new reports.
+    let survey: Arc<tokio::sync::Mutex<FailureSurvey>> = Arc::default();
     let fetch = move |context: QueryContext| {
         let (session, found, cause) = (context.session.clone(), found.clone(), own_cause.clone());
+        let survey = survey.clone();
         let scoped = QueryContext { scope: context.scope.and(names.clone()), ..context }.scoped();
         let shape = shape.clone();
         async move {
             if found.get().is_none() {
                 let _ = found.set(async { session.history().await?.suspects_of(&scoped, &cause).await }.await);
             }
-            Ok(FailureSurvey::whole(&scoped).await?.nodes_with(&shape, scoped.cutoff()))
+            let mut survey = survey.lock().await;
+            *survey = survey.clone().refreshed(&scoped).await?;
+            Ok(survey.nodes_with(&shape, scoped.cutoff()))
         }
     };
     let cause = cause.clone();
