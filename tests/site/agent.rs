@@ -106,7 +106,11 @@ fn a_run_is_confirmed_by_the_report_that_the_server_passes_on() {
 
 #[test]
 fn an_environment_that_the_server_lacks_is_not_replaced_by_another() {
-    let value = Agent::new(lab::spare(182), "").run("--puppet-environment misspelt", 1);
+    let agent = Agent::new(lab::spare(182), "");
+    // No report will come, so there is little use in waiting.
+    let home = project("[puppet]\nreport_timeout = 5");
+    let line = format!("puppet run --puppet-environment misspelt -t {}", agent.certname);
+    let value = only_value(&run(&home, &line).exits(1));
     assert!(text(&value, "/stderr").contains("misspelt"), "{value:#}");
 }
 
