@@ -10,8 +10,10 @@ use super::{ConsoleExit, Terminal, TerminalEvent, save};
 use crate::problem::Result;
 use crate::tui::{App, Effect, Message};
 
-/// Background news is drawn at most this often. A key is always drawn at once.
+/// A stream of background news is drawn at most this often. A key is always drawn at once.
 pub const NEWS_FRAME: Duration = Duration::from_millis(25);
+/// A screen's answers come close together, and this many frames may follow each other without that wait.
+const BURST: u32 = 4;
 const ANIMATION_FRAME: Duration = Duration::from_millis(125);
 /// Ages count in seconds.
 const IDLE_FRAME: Duration = Duration::from_secs(1);
@@ -33,13 +35,30 @@ struct EventLoop<'a, T> {
     computed: Arc<Notify>,
 }
 
+/// Each frame uses up one [`NEWS_FRAME`] of time, and may borrow that of a [`BURST`].
+struct Pace {
+    paid_until: Instant,
+}
+
+impl Pace {
+    fn note_frame(&mut self, now: Instant) {
+        // However many frames keys have caused, news never waits longer than one frame.
+        self.paid_until = (self.paid_until.max(now) + NEWS_FRAME).min(now + NEWS_FRAME * (BURST + 1));
+    }
+
+    fn next_news_frame(&self) -> Instant {
+        self.paid_until - NEWS_FRAME * BURST
+    }
+}
+
 impl<T: Terminal> EventLoop<'_, T> {
     async fn run(&mut self) -> Result<ConsoleExit> {
         let mut next_frame = Instant::now();
         let mut last_frame = Instant::now();
+        let mut pace = Pace { paid_until: last_frame };
         loop {
             if !self.inbox.is_empty() {
-                next_frame = next_frame.min(last_frame + NEWS_FRAME);
+                next_frame = next_frame.min(pace.next_news_frame());
             }
             if let Some(ending) = self.settle().await? {
                 return Ok(ending);
@@ -50,10 +69,11 @@ impl<T: Terminal> EventLoop<'_, T> {
                 }
                 self.terminal.draw(self.app);
                 last_frame = Instant::now();
+                pace.note_frame(last_frame);
                 next_frame = last_frame + if self.app.is_animated() { ANIMATION_FRAME } else { IDLE_FRAME };
             }
             let at_once = last_frame;
-            let soon = next_frame.min(last_frame + NEWS_FRAME);
+            let soon = next_frame.min(pace.next_news_frame());
             next_frame = tokio::select! {
                 biased;
                 event = self.terminal.next_event() => {
@@ -109,5 +129,28 @@ impl<T: Terminal> EventLoop<'_, T> {
             }
         }
         Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_few_frames_follow_at_once_and_a_flood_is_paced() {
+        let start = Instant::now();
+        let mut pace = Pace { paid_until: start };
+        let frames = (0..8).map(|_| {
+            let now = pace.next_news_frame().max(start);
+            pace.note_frame(now);
+            (now - start).as_millis()
+        });
+        assert_eq!(Vec::from_iter(frames), [0, 0, 0, 0, 0, 25, 50, 75]);
+
+        let typed = start + Duration::from_secs(1);
+        for _ in 0..100 {
+            pace.note_frame(typed);
+        }
+        assert_eq!(pace.next_news_frame(), typed + NEWS_FRAME);
     }
 }

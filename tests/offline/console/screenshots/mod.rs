@@ -165,7 +165,8 @@ fn explaining() {
 #[test]
 fn querying() {
     for mut studio in Studio::both() {
-        studio.press("f", "Filter").take("filter", &format!("role{ENTER}{ENTER}web{ENTER}"), "of 297 nodes match");
+        studio.press("f", "Filter").press(&format!("role{ENTER}{ENTER}web{ENTER}"), "of 297 nodes match");
+        studio.take("filter", "", "web002.example.com");
         studio.press(&format!("{ESC}{ESC}{ESC}"), "CAUSE").take("help", "?", "Help");
         let query = "inventory[facts.os.name, facts.role, count()] { group by facts.os.name, facts.role }";
         studio.press(&format!("{ESC}5"), "PQL").take_words("query", &format!("{query}{ENTER}"), "COUNT");
