@@ -16,7 +16,7 @@ use serde_json::Value;
 use tokio::runtime::{Handle, Runtime};
 
 use crate::support::console::{Console, Surroundings};
-use crate::support::home::finish;
+use crate::support::home::{Home, finish};
 use crate::support::jobs::until;
 use crate::support::lab;
 
@@ -135,6 +135,8 @@ fn no_screen_reads_the_whole_history_and_an_idle_one_hardly_any() {
     assert!(log.report_rows_per_node() > 500.0, "the count does not see a query that reads everything");
 
     let home = lab::home(lab::WEIGHTY_PUPPETDB, "");
+    assert_one_nodes_history_costs_only_its_own_reports(&home, &mut log);
+
     let runtime = Runtime::new().unwrap();
     let options = Options { config: Some(home.path().join(".config/pupdeck/config.toml")), ..Options::default() };
     let server = runtime.block_on(Session::open(options).unwrap().source()).unwrap();
@@ -159,4 +161,15 @@ fn no_screen_reads_the_whole_history_and_an_idle_one_hardly_any() {
         }
     }
     assert!(excesses.is_empty(), "{}", excesses.join("\n"));
+}
+
+fn assert_one_nodes_history_costs_only_its_own_reports(home: &Home, log: &mut PlanLog) {
+    for list in ["reports", "events", "timeline"] {
+        log.report_rows_per_node();
+        let listed = home.run(&[list, "--node", "web004", "--since", "7d", "--format", "json"]).exits(0).json();
+        assert_ne!(listed, Value::Array(Vec::new()));
+        // A week of the whole fleet is 336 rows a node.
+        let read = log.report_rows_per_node();
+        assert!(read < 30.0, "{list} read {read:.0} report rows for each node of the fleet");
+    }
 }

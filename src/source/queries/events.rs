@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{ManifestLocation, RowKey, ScopedSource, TimeRange, latest, reference};
@@ -76,13 +77,20 @@ impl EventFilter {
         let reports = self.range.with_whole_runs().test("run_end_time");
         tests.into_iter().chain([reports]).flatten().fold(runs, Expr::and)
     }
+
+    async fn rows<T: DeserializeOwned + Send>(&self, scoped: &ScopedSource, text: &str) -> Result<Vec<T>> {
+        if self.range == TimeRange::default() || self.node.is_some() {
+            return scoped.rows(text, self.test()).await;
+        }
+        scoped.naming_few(None).await?.rows(text, self.test()).await
+    }
 }
 
 impl ResourceEvent {
     pub async fn list(scoped: &ScopedSource, filter: &EventFilter) -> Result<Vec<Self>> {
         let text = "events[certname, report, timestamp, status, resource_type, resource_title, property, old_value, \
             new_value, message, containing_class, corrective_change, file, line] {}";
-        let mut events: Vec<Self> = scoped.rows(text, filter.test()).await?;
+        let mut events: Vec<Self> = filter.rows(scoped, text).await?;
         events.sort_by(|a, b| {
             let by_node = natural_order(&a.certname, &b.certname);
             by_node.then_with(|| a.place_in_run().cmp(&b.place_in_run()))
@@ -174,7 +182,7 @@ impl EventGrouping {
     pub async fn count(self, scoped: &ScopedSource, events: &EventFilter) -> Result<Vec<EventGroup>> {
         let text = format!("events[{keys}, status, count()] {{ group by {keys}, status }}", keys = self.keys());
         let mut groups: BTreeMap<RowKey, EventGroup> = BTreeMap::new();
-        for row in scoped.rows::<Counted>(&text, events.test()).await? {
+        for row in events.rows::<Counted>(scoped, &text).await? {
             let empty = self.group_of(&row, events);
             let group = groups.entry(empty.key.clone()).or_insert(empty);
             match row.status {

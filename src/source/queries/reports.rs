@@ -34,17 +34,22 @@ impl ReportFilter {
         let tests = [
             self.status.map(status_test),
             // On `nodes`, the pattern is tried once for each node and not once for each report.
-            self.node.as_ref().map(|part| Expr::certname_in(Entity::Nodes, patterns::contains("certname", part))),
+            self.node_test().map(|test| Expr::certname_in(Entity::Nodes, test)),
             self.version.as_ref().map(|version| Expr::equals("configuration_version", version)),
             TimeRange { since: self.from, until: self.until }.test("end_time"),
         ];
         Expr::all(tests.into_iter().flatten())
     }
+
+    fn node_test(&self) -> Option<Expr> {
+        self.node.as_ref().map(|part| patterns::contains("certname", part))
+    }
 }
 
-fn newest_first(scoped: &ScopedSource, filter: &ReportFilter, most: Option<usize>) -> Result<Query> {
+async fn newest_first(scoped: &ScopedSource, filter: &ReportFilter, most: Option<usize>) -> Result<Query> {
     let text = format!("reports[{}] {{ order by end_time desc, certname, hash }}", ReportSummary::FIELDS);
-    Ok(Query { limit: most.map(|most| most as u64), ..scoped.query(&text, filter.test())? })
+    let query = scoped.naming_few(filter.node_test()).await?.query(&text, filter.test())?;
+    Ok(Query { limit: most.map(|most| most as u64), ..query })
 }
 
 /// The server's side of [`Status::of_run`].
@@ -101,7 +106,7 @@ impl ReportSummary {
             }
             reports.push(report);
         };
-        scoped.source.each(&newest_first(scoped, filter, most)?, take).await?;
+        scoped.source.each(&newest_first(scoped, filter, most).await?, take).await?;
         Ok(reports)
     }
 
@@ -146,8 +151,10 @@ impl ReportPage {
 
     /// Pages count from 0. New reports push old ones along, so pin `filter.until` before going past the first.
     pub async fn load(scoped: &ScopedSource, filter: &ReportFilter, page: usize) -> Result<Self> {
-        let query =
-            Query { offset: Some((page * Self::SIZE) as u64), ..newest_first(scoped, filter, Some(Self::SIZE + 1))? };
+        let query = Query {
+            offset: Some((page * Self::SIZE) as u64),
+            ..newest_first(scoped, filter, Some(Self::SIZE + 1)).await?
+        };
         let asked = scoped.source.now();
         Ok(Self::of(scoped.source.rows(&query).await?, asked))
     }
@@ -171,7 +178,7 @@ impl ReportPage {
         if oldest.is_some_and(|oldest| now.duration_since(oldest) < CHEAP_REACH) {
             return Self::load(scoped, filter, 0).await;
         }
-        let query = newest_first(scoped, filter, Some(Self::SIZE + 1))?;
+        let query = newest_first(scoped, filter, Some(Self::SIZE + 1)).await?;
         let ended_since = query.clone().and(Expr::compare("end_time", Op::Ge, self.asked - USUAL_DELAY));
         // Asked for the newest few, PostgreSQL would walk back through the whole history to find them.
         let is_latest = Query { order_by: Vec::new(), limit: None, ..query.and(latest()) };
@@ -191,6 +198,7 @@ impl ReportPage {
 
     /// How many reports match, or `None` if there are more than `most`. Counting reads every one.
     pub async fn count(scoped: &ScopedSource, filter: &ReportFilter, most: usize) -> Result<Option<usize>> {
+        let scoped = scoped.naming_few(filter.node_test()).await?;
         let one_more =
             Query { limit: Some(1), offset: Some(most as u64), ..scoped.query("reports[hash] {}", filter.test())? };
         if !scoped.source.rows::<IgnoredAny>(&one_more).await?.is_empty() {

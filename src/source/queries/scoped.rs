@@ -31,6 +31,11 @@ pub trait LockHistory: Send + Sync {
     async fn disabled_nodes(&self, until: Timestamp) -> DisabledNodes;
 }
 
+#[derive(Deserialize)]
+struct Named {
+    certname: String,
+}
+
 /// Every query made through it is narrowed to the scope.
 #[derive(Clone)]
 pub struct ScopedSource {
@@ -69,6 +74,19 @@ impl ScopedSource {
         Self { scope: Scope::default(), ..self.clone() }
     }
 
+    /// The same nodes, also by name where few of them pass `test`. This is for queries of the history: PostgreSQL
+    /// reads only the reports of nodes that are named, but every report to compare it with a subquery's nodes.
+    pub async fn naming_few(&self, test: Option<Expr>) -> Result<Self> {
+        if self.source.is_frozen() || (self.scope.is_everything() && test.is_none()) {
+            return Ok(self.clone());
+        }
+        let query = Query { limit: Some(LONGEST_LIST as u64 + 1), ..self.scope.certnames().and(test) };
+        let nodes: Vec<Named> = self.source.rows(&query).await?;
+        let names = Scope::of_names(nodes.iter().map(|node| &node.certname));
+        let scope = if nodes.len() > LONGEST_LIST { self.scope.clone() } else { self.scope.clone().and(names) };
+        Ok(Self { scope, ..self.clone() })
+    }
+
     /// A node whose latest report is older than this is unreported.
     pub fn cutoff(&self) -> Timestamp {
         self.source.now().checked_sub(self.unreported_after).unwrap_or(Timestamp::MIN)
@@ -98,10 +116,6 @@ impl ScopedSource {
 
     /// The `certname` of each row.
     pub async fn names(&self, entity: Entity, filter: impl Into<Option<Expr>>) -> Result<Vec<String>> {
-        #[derive(Deserialize)]
-        struct Named {
-            certname: String,
-        }
         let query = self.scope.narrow(Query::of(entity).select(["certname"]).and(filter));
         Ok(self.source.rows::<Named>(&query).await?.into_iter().map(|row| row.certname).collect())
     }
