@@ -18,12 +18,13 @@ const WINDOW: u32 = 1 << 20;
 const QUEUE_ON_A_JUMP_HOST: usize = 1 << 16;
 const QUEUE_ON_A_NODE: usize = 16;
 
-/// Cheapest first, after the post-quantum one: the key exchange is most of what a login costs both ends.
+/// Cheapest first, after the post-quantum one. OpenSSH leaves P-256 to OpenSSL, and computes Curve25519 with slow code
+/// of its own, which adds a tenth to a login's cost.
 const KEY_EXCHANGES: &[kex::Name] = &[
     kex::MLKEM768X25519_SHA256,
+    kex::ECDH_SHA2_NISTP256,
     kex::CURVE25519,
     kex::CURVE25519_PRE_RFC_8731,
-    kex::ECDH_SHA2_NISTP256,
     kex::ECDH_SHA2_NISTP384,
     kex::ECDH_SHA2_NISTP521,
     kex::DH_G14_SHA256,

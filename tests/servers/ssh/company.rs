@@ -143,6 +143,18 @@ async fn a_keyword_that_restricts_a_connection_is_obeyed_or_named() {
 }
 
 #[tokio::test]
+async fn the_key_exchange_is_the_one_that_costs_the_server_least_of_those_allowed() {
+    let estate = Estate::known();
+    let sshd = estate.sshd("LogLevel DEBUG1\nKexAlgorithms curve25519-sha256,ecdh-sha2-nistp256");
+    let built_in = Login { client: Some(Sourced::new(SshClient::BuiltIn, "a flag")), ..Login::default() };
+    for (setting, chosen) in [("", "ecdh-sha2-nistp256"), ("KexAlgorithms -ecdh-*", "curve25519-sha256")] {
+        let target = with(estate.target("localhost", sshd.port, setting), built_in.clone());
+        assert_eq!(run(&target, "id -un").await.text(), "deploy\n");
+        assert_eq!(sshd.logged(&format!("kex: algorithm: {chosen}")), 1);
+    }
+}
+
+#[tokio::test]
 async fn connections_that_a_busy_server_drops_are_dialled_again() {
     let estate = Estate::known();
     let sshd = estate.sshd("MaxStartups 2");
