@@ -22,6 +22,9 @@ pub async fn run(call: &Invocation, node: Option<&str>) -> Result<Exit> {
         has_colour: variable("NO_COLOR").is_none(),
         has_unicode: settings.ascii.map_or_else(is_locale_utf8, |ascii| !ascii),
     };
+    // Opened while the console is set up. Whatever is wrong with it comes up again at the first query.
+    let opening = session.clone();
+    tokio::spawn(async move { opening.source().await });
     let setup = setup(session, &call.selectors).await?;
     let certname = match node {
         Some(name) => Some(named_node(session, name).await?),
