@@ -2,16 +2,18 @@
 //!
 //! The server cannot filter on log levels, so every log passes through here once. None is kept.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
+use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 use serde::Deserialize;
 
 use super::faults::Logs;
-use crate::pql::Expr;
+use crate::model::Node;
+use crate::pql::{Expr, Op};
 use crate::problem::{Result, ResultExt};
-use crate::source::queries::{ScopedSource, in_any_state, is_worth_naming, latest, likely_of_runs_since, name_lists};
+use crate::source::queries::{ScopedSource, in_any_state, is_worth_naming, latest, name_lists};
 
 /// The default has read nothing.
 #[derive(Clone, Debug, Default)]
@@ -25,21 +27,25 @@ impl ErrorLogs {
     /// Reads the latest logs of the nodes that run regularly. [`refreshed`](Self::refreshed) adds the rest.
     pub async fn recent(scoped: &ScopedSource) -> Result<Self> {
         let mut logs = Self::default();
-        logs.read_where(scoped, latest_if_recent(scoped)).await?;
+        logs.read_where(scoped, latest_produced(Op::Ge, recently(scoped))).await?;
         Ok(logs)
     }
 
-    /// Reads those of the scope's latest reports that are new, and forgets the ones that they replace.
-    pub async fn refreshed(mut self, scoped: &ScopedSource, latest_hashes: &HashSet<&str>) -> Result<Self> {
-        self.read.retain(|hash| latest_hashes.contains(&**hash));
-        self.with_errors.retain(|hash| latest_hashes.contains(&**hash));
-        let unread = |logs: &Self| Vec::from_iter(latest_hashes.iter().copied().filter(|hash| !logs.has_read(hash)));
-        for many in [latest_if_recent(scoped), latest()] {
-            if !is_worth_naming(unread(&self).len(), latest_hashes.len()) {
-                self.read_where(scoped, many).await?;
+    /// Reads the latest reports of the scope's `nodes` that are new, and forgets the ones that they replace.
+    pub async fn refreshed(mut self, scoped: &ScopedSource, nodes: &[Arc<Node>]) -> Result<Self> {
+        let reports = nodes.iter().filter_map(|node| node.latest_report_hash.as_deref().zip(node.report_timestamp));
+        let ends: HashMap<&str, Timestamp> = reports.collect();
+        self.read.retain(|hash| ends.contains_key(&**hash));
+        self.with_errors.retain(|hash| ends.contains_key(&**hash));
+        let since = recently(scoped);
+        let unread = ends.iter().filter(|(hash, _)| !self.has_read(hash));
+        let (recent, old): (Vec<Timestamp>, Vec<_>) = unread.map(|(_, &end)| end).partition(|&end| end >= since);
+        for (unread, op) in [(recent, Op::Ge), (old, Op::Lt)] {
+            if !is_worth_naming(unread.len(), ends.len()) {
+                self.read_where(scoped, latest_produced(op, since)).await?;
             }
         }
-        for named in name_lists("hash", unread(&self)) {
+        for named in name_lists("hash", ends.keys().copied().filter(|hash| !self.has_read(hash))) {
             self.read_where(&scoped.unscoped(), named.and(in_any_state())).await?;
         }
         Ok(self)
@@ -78,8 +84,14 @@ impl ErrorLogs {
     }
 }
 
-fn latest_if_recent(scoped: &ScopedSource) -> Expr {
-    latest().and(likely_of_runs_since(scoped.source.now()))
+/// Since when a node that runs regularly has reported.
+fn recently(scoped: &ScopedSource) -> Timestamp {
+    scoped.source.now().checked_sub(SignedDuration::from_hours(12)).unwrap_or(Timestamp::MIN)
+}
+
+/// PuppetDB keeps a table for each day of `producer_timestamp`, and opens only those that pass the test.
+fn latest_produced(op: Op, time: Timestamp) -> Expr {
+    latest().and(Expr::compare("producer_timestamp", op, time))
 }
 
 /// Whether a row's text could hold an error, so that the many healthy logs need no parsing.

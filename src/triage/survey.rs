@@ -54,8 +54,7 @@ impl SurveyedNodes {
             Some(logs) => (nodes.await?, logs),
             None => tokio::try_join!(nodes, ErrorLogs::recent(scoped))?,
         };
-        let hashes = nodes.iter().filter_map(|node| node.latest_report_hash.as_deref()).collect();
-        let logs = logs.refreshed(scoped, &hashes).await?;
+        let logs = logs.refreshed(scoped, &nodes).await?;
         Ok(Self { scope: scoped.scope.clone(), nodes, logs })
     }
 
@@ -118,7 +117,7 @@ impl FailureSurvey {
         &self.arrivals
     }
 
-    /// Reads every latest log the first time, and afterwards only the new ones. The scope must stay the same.
+    /// Reads every latest log the first time, and afterwards only the new ones.
     pub async fn refreshed(self, scoped: &ScopedSource) -> Result<Self> {
         Ok(self.refreshed_with_nodes(scoped).await?.0)
     }

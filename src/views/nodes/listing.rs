@@ -219,7 +219,7 @@ impl NodeListing {
     /// Reads the logs for errors that did not fail a run. Every other flag needs only the nodes.
     pub async fn scan_logs(&mut self) -> Result<()> {
         let logs = self.logs.take().unwrap_or_default();
-        self.logs = Some(logs.refreshed(&self.scoped, &self.latest_hashes()).await?);
+        self.logs = Some(logs.refreshed(&self.scoped, &self.nodes).await?);
         Ok(())
     }
 

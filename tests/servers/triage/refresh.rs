@@ -88,6 +88,21 @@ async fn reports_are_found_that_are_old_or_whose_producer_is_days_behind() {
 }
 
 #[tokio::test]
+async fn the_logs_of_a_half_silent_fleet_take_one_query_for_each_half() {
+    let mut fleet = Fleet::empty(&domain("halves"));
+    for (number, minutes) in [30, 30, 3 * 24 * 60, 3 * 24 * 60].into_iter().enumerate() {
+        fleet.facts(number, json!({}));
+        fleet.report(number, minutes, run("unchanged"));
+    }
+    submit(&mut fleet);
+    let mut scoped = scoped_to(&fleet).await;
+    let watched = Watched::new(scoped.source.clone());
+    scoped.source = watched.clone();
+    FailureSurvey::default().refreshed(&scoped).await.unwrap();
+    assert_eq!(watched.take_asked(), [Entity::Nodes, Entity::Reports, Entity::Reports]);
+}
+
+#[tokio::test]
 async fn a_quiet_refresh_asks_only_for_the_nodes_yet_sees_a_node_join_the_scope() {
     let mut fleet = Fleet::empty(&domain("quiet"));
     for number in 0..2 {
