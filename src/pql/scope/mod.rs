@@ -24,7 +24,7 @@ pub use selectors::{Naming, Selectors, alternatives, capitalised};
 pub use status::Cutoff;
 pub(super) use status::FIELD as STATUS;
 
-use super::{Entity, Expr, Field, Path, Query, SyntaxError, check, parse, parse_filter, parser};
+use super::{Entity, Expr, Field, Op, Path, Query, SyntaxError, check, parse, parse_filter, parser};
 use crate::model::Status;
 use crate::problem::Result;
 use crate::text::{count_of, fit};
@@ -143,6 +143,15 @@ impl Scope {
 
     pub fn is_everything(&self) -> bool {
         self.terms.is_empty()
+    }
+
+    /// Whether it lists its nodes by name, and no more than `most`.
+    pub fn names_at_most(&self, most: usize) -> bool {
+        self.terms.iter().any(|term| match &term.filter {
+            Expr::Compare { field, op: Op::Eq, .. } => *field == "certname".into(),
+            Expr::InList { field, values, .. } => *field == "certname".into() && values.len() <= most,
+            _ => false,
+        })
     }
 
     /// Whether it tests `node_state`. To list inactive nodes then, narrow a query that has `node_state = "any"`.

@@ -77,7 +77,8 @@ impl ScopedSource {
     /// The same nodes, also by name where few of them pass `test`. This is for queries of the history: PostgreSQL
     /// reads only the reports of nodes that are named, but every report to compare it with a subquery's nodes.
     pub async fn naming_few(&self, test: Option<Expr>) -> Result<Self> {
-        if self.source.is_frozen() || (self.scope.is_everything() && test.is_none()) {
+        let gains_nothing = test.is_none() && (self.scope.is_everything() || self.scope.names_at_most(LONGEST_LIST));
+        if gains_nothing || self.source.is_frozen() {
             return Ok(self.clone());
         }
         let query = Query { limit: Some(LONGEST_LIST as u64 + 1), ..self.scope.certnames().and(test) };

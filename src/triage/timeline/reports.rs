@@ -69,7 +69,8 @@ pub async fn entries(fleet: &ScopedSource, range: TimeRange) -> Result<Found> {
         "reports[certname, hash, start_time, end_time, status, cached_catalog_status, noop, configuration_version] {}";
     let with_lead = TimeRange { since: range.since.and_then(|since| since.checked_sub(LEAD).ok()), ..range };
     let changes = EventFilter { range, status: Some(EventStatus::Success), ..EventFilter::default() };
-    let runs = async { fleet.naming_few(None).await?.rows::<Run>(text, with_lead.test("end_time")).await };
+    let fleet = &fleet.naming_few(None).await?;
+    let runs = fleet.rows::<Run>(text, with_lead.test("end_time"));
     let (mut runs, mut events) = tokio::try_join!(runs, ResourceEvent::list(fleet, &changes))?;
     runs.sort_by(|a, b| (&a.certname, a.end_time).cmp(&(&b.certname, b.end_time)));
     let mut entries: Vec<Entry> =

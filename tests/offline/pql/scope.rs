@@ -49,6 +49,15 @@ fn a_scope_never_brings_back_inactive_nodes() {
 }
 
 #[test]
+fn only_a_short_list_of_names_counts_as_named() {
+    let names_two = |filter| Scope::parse(filter).unwrap().names_at_most(2);
+    assert!(names_two(r#"certname = "a""#) && names_two(r#"certname in ["a", "b"]"#));
+    for filter in ["", r#"certname in ["a", "b", "c"]"#, r#"certname ~ "a""#, r#"facts.role = "a""#] {
+        assert!(!names_two(filter), "{filter}");
+    }
+}
+
+#[test]
 fn a_query_must_name_nodes() {
     for text in ["nodes[count()] {}", "environments {}", "facts[value] {}"] {
         assert!(Scope::parse(text).unwrap_err().cause.contains("no certname"), "{text}");
