@@ -15,7 +15,7 @@ mod text_tests;
 mod tree;
 
 use std::borrow::Cow;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, Once, OnceLock};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -41,12 +41,13 @@ pub struct Masked {
     names: RegexSet,
     /// Made while the server works on the first query that needs it.
     hint: Arc<OnceLock<Hint>>,
+    making_hint: Once,
 }
 
 impl Masked {
     /// `names` matches the names whose values are secret.
     pub fn new(inner: Arc<dyn Source>, names: RegexSet) -> Self {
-        Self { inner, names, hint: Arc::default() }
+        Self { inner, names, hint: Arc::default(), making_hint: Once::new() }
     }
 }
 
@@ -74,10 +75,12 @@ impl Source for Masked {
             let text = row::mask(text, &plan, &self.names, hint()).or_failed("cannot mask a row of the answer")?;
             row(&without_encrypted(&text))
         };
-        if !plan.is_plain() && self.hint.get().is_none() {
+        if !plan.is_plain() {
             // On this task it would hold back the request, and those beside it.
-            let (hint, names) = (self.hint.clone(), self.names.clone());
-            std::thread::spawn(move || _ = hint.get_or_init(|| Hint::new(&names)));
+            self.making_hint.call_once(|| {
+                let (hint, names) = (self.hint.clone(), self.names.clone());
+                std::thread::spawn(move || _ = hint.get_or_init(|| Hint::new(&names)));
+            });
         }
         self.inner.stream(&plan.query, &mut mask).await
     }

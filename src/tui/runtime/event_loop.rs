@@ -54,8 +54,7 @@ impl Pace {
 impl<T: Terminal> EventLoop<'_, T> {
     async fn run(&mut self) -> Result<ConsoleExit> {
         let mut next_frame = Instant::now();
-        let mut last_frame = Instant::now();
-        let mut pace = Pace { paid_until: last_frame };
+        let mut pace = Pace { paid_until: next_frame };
         loop {
             if !self.inbox.is_empty() {
                 next_frame = next_frame.min(pace.next_news_frame());
@@ -68,11 +67,11 @@ impl<T: Terminal> EventLoop<'_, T> {
                     return Ok(ConsoleExit::HungUp);
                 }
                 self.terminal.draw(self.app);
-                last_frame = Instant::now();
-                pace.note_frame(last_frame);
-                next_frame = last_frame + if self.app.is_animated() { ANIMATION_FRAME } else { IDLE_FRAME };
+                let drawn = Instant::now();
+                pace.note_frame(drawn);
+                next_frame = drawn + if self.app.is_animated() { ANIMATION_FRAME } else { IDLE_FRAME };
             }
-            let at_once = last_frame;
+            let at_once = Instant::now();
             let soon = next_frame.min(pace.next_news_frame());
             next_frame = tokio::select! {
                 biased;
