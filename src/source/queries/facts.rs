@@ -24,28 +24,38 @@ pub struct FactPath {
 impl FactPath {
     /// In natural order. The server does not know which nodes have a path, so the scope narrows by its first key.
     pub async fn list(scoped: &ScopedSource) -> Result<Vec<Self>> {
-        Self::list_where(scoped, None).await
-    }
-
-    /// Without the paths inside them, of which one node's mounts or interfaces can bring a hundred thousand.
-    pub async fn top_level(scoped: &ScopedSource) -> Result<Vec<Self>> {
-        Self::list_where(scoped, Some(Expr::equals("depth", 0))).await
-    }
-
-    async fn list_where(scoped: &ScopedSource, filter: Option<Expr>) -> Result<Vec<Self>> {
         #[derive(Deserialize)]
         struct Row {
             path: Vec<Value>,
             r#type: String,
         }
-        let in_scope = (!scoped.scope.is_everything()).then(|| Expr::InQuery {
-            fields: vec!["name".into()],
-            query: Box::new(scoped.scope.narrow(Query::of(Entity::Facts).select(["name"]))),
-        });
-        let query = Query::of(Entity::FactPaths).select(["path", "type"]).and(in_scope).and(filter);
+        let query = Self::query(scoped).select(["path", "type"]);
         let mut types: HashMap<Path, BTreeSet<String>> = HashMap::new();
         let take = |row: Row| _ = types.entry(Path::from_json(&row.path)).or_default().insert(row.r#type);
         scoped.source.each(&query, take).await?;
+        Ok(Self::in_order(types))
+    }
+
+    /// With no types, and without the paths inside them, of which one node's mounts can bring a hundred thousand.
+    pub async fn top_level(scoped: &ScopedSource) -> Result<Vec<Self>> {
+        #[derive(Deserialize)]
+        struct Row {
+            name: String,
+        }
+        // Not by `depth = 0`, for which PuppetDB 7 leaves out the structured facts.
+        let query = Query { group_by: vec!["name".into()], ..Self::query(scoped).select(["name"]) };
+        let rows: Vec<Row> = scoped.source.rows(&query).await?;
+        Ok(Self::in_order(rows.into_iter().map(|row| (Path::keys([row.name]), BTreeSet::new()))))
+    }
+
+    fn query(scoped: &ScopedSource) -> Query {
+        Query::of(Entity::FactPaths).and((!scoped.scope.is_everything()).then(|| Expr::InQuery {
+            fields: vec!["name".into()],
+            query: Box::new(scoped.scope.narrow(Query::of(Entity::Facts).select(["name"]))),
+        }))
+    }
+
+    fn in_order(types: impl IntoIterator<Item = (Path, BTreeSet<String>)>) -> Vec<Self> {
         let described = |(path, types): (Path, BTreeSet<String>)| Self {
             name: path.to_string(),
             path,
@@ -53,7 +63,7 @@ impl FactPath {
         };
         let mut paths: Vec<Self> = types.into_iter().map(described).collect();
         paths.sort_unstable_by(|a, b| natural_order(&a.name, &b.name));
-        Ok(paths)
+        paths
     }
 
     /// The nodes that have any of these paths.

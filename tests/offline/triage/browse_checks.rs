@@ -27,6 +27,9 @@ async fn fact_names_are_those_of_the_scope() {
     scoped.scope = Scope::of_names([fleet().name(35)]);
     let names: Vec<String> = FactPath::list(&scoped).await.unwrap().into_iter().map(|fact| fact.name).collect();
     assert!(names.contains(&"site.rack".into()) && !names.contains(&"mixed".into()), "{names:?}");
+    let names: Vec<String> = FactPath::top_level(&scoped).await.unwrap().into_iter().map(|fact| fact.name).collect();
+    assert!(names.contains(&"site".into()), "{names:?}");
+    assert!(!names.contains(&"site.rack".into()) && !names.contains(&"mixed".into()), "{names:?}");
 }
 
 #[tokio::test]
