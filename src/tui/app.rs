@@ -95,8 +95,13 @@ impl App {
         let refresh_every = self.shared.refresh_interval();
         self.stack.end_hidden_queries();
         loop {
-            let due = self.stack.visible().find_map(|entry| Some((entry.id, entry.take_due_load(refresh_every)?)));
+            let spared = self.stack.fleet_size_by_page(&self.shared.scope()).map(|_| self.stack.scope_counter.id);
+            let due = (self.stack.visible().filter(|entry| Some(entry.id) != spared))
+                .find_map(|entry| Some((entry.id, entry.take_due_load(refresh_every)?)));
             let Some((id, why)) = due else { return std::mem::take(&mut self.effects) };
+            if self.shared.source.is_none() {
+                self.as_scope_counter(screens::fleet::find_source);
+            }
             self.with_screen(id, |screen, console| screen.on_load(why, console));
         }
     }

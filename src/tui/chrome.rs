@@ -8,8 +8,8 @@ use strum::VariantArray;
 
 use super::stack::{Stack, StackEntry};
 use super::{
-    Action, Canvas, Layer, LoadState, Offer, Rich, SharedState, Tab, Theme, Tone, banner, offer, take_last_rows,
-    take_rows,
+    Action, Canvas, Layer, LoadState, NodeCount, Offer, Rich, SharedState, Tab, Theme, Tone, banner, offer,
+    take_last_rows, take_rows,
 };
 use crate::text;
 
@@ -80,14 +80,17 @@ impl Chrome {
 
     fn draw_scope(&mut self, row: Rect, stack: &mut Stack, shared: &SharedState, canvas: &mut Canvas) {
         let row = row.inner(GUTTER);
-        let mut rest = row;
-        for service in [&mut stack.scope_counter, &mut stack.run_watcher] {
-            // Each draws at the right end of what it is given, and the scope gets what they leave blank.
-            service.screen.on_draw(rest, canvas);
-            let is_blank = |&x: &u16| canvas.buffer.cell((x, row.y)).is_some_and(|cell| cell.symbol() == " ");
-            let blank = (rest.x..rest.right()).take_while(is_blank).count() as u16;
-            rest.width = if blank < rest.width { blank.saturating_sub(2) } else { blank };
+        // These draw at the right end of what they are given, and the scope gets what they leave blank.
+        match stack.fleet_size_by_page(&shared.scope()) {
+            Some(NodeCount::Known(all)) => {
+                _ = canvas.line_right(row, &Rich::new(text::count_of(all, "node"), Tone::Dim))
+            }
+            Some(NodeCount::Pending) => {}
+            None => stack.scope_counter.screen.on_draw(row, canvas),
         }
+        let mut rest = blank_start(row, canvas);
+        stack.run_watcher.screen.on_draw(rest, canvas);
+        rest = blank_start(rest, canvas);
         let environment = match &shared.environment {
             Some((name, _)) => Rich::new("env ", Tone::Dim).and(name, Tone::Accent),
             None => Rich::new("env all", Tone::Dim),
@@ -178,6 +181,13 @@ fn tab_labels(current: Tab, room: usize, shared: &SharedState) -> Vec<(Tab, Rich
     };
     let fits = |labels: &Vec<(Tab, Rich)>| labels.iter().map(|(_, label)| label.width()).sum::<usize>() <= room;
     [labels("  ", true), labels(" ", true)].into_iter().find(fits).unwrap_or_else(|| labels("  ", false))
+}
+
+/// The part of a row before its first text, less a gap.
+fn blank_start(row: Rect, canvas: &Canvas) -> Rect {
+    let is_blank = |&x: &u16| canvas.buffer.cell((x, row.y)).is_some_and(|cell| cell.symbol() == " ");
+    let blank = (row.x..row.right()).take_while(is_blank).count() as u16;
+    Rect { width: if blank < row.width { blank.saturating_sub(2) } else { blank }, ..row }
 }
 
 fn session_state(page: &StackEntry, shared: &SharedState, canvas: &Canvas) -> Rich {

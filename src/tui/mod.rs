@@ -31,7 +31,7 @@ pub use cx::{Console, Cx, Effect, Message, QueryContext, Reply, SharedState, Upd
 pub use destination::Destination;
 pub use keymap::{Key, Keymap};
 pub use loadable::{Freshness, LoadState, Loadable};
-pub use screen::{BoxedScreen, Input, Layer, Link, Load, Screen, Tab};
+pub use screen::{BoxedScreen, Input, Layer, Link, Load, NodeCount, Screen, Tab};
 pub use theme::Theme;
 
 pub use crate::views::display::{Clock, Rich, Tone};

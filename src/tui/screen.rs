@@ -55,6 +55,13 @@ pub enum Load {
     Refresh,
 }
 
+/// What a page knows of the size of its scope.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NodeCount {
+    Pending,
+    Known(usize),
+}
+
 #[derive(Clone, Debug)]
 pub enum Input {
     Key(KeyEvent),
@@ -121,6 +128,11 @@ pub trait Screen: Sized + 'static {
         true
     }
 
+    /// For a page that counts its nodes anyway. That spares the scope bar a query of its own.
+    fn node_count(&self) -> Option<NodeCount> {
+        None
+    }
+
     /// Whether to draw several times a second, for spinners and timers. Other screens are drawn once a second.
     fn is_animated(&self) -> bool {
         false
@@ -159,6 +171,7 @@ pub struct View {
     pub layer: Layer,
     pub load_state: LoadState,
     pub refreshes_itself: bool,
+    pub node_count: Option<NodeCount>,
     pub is_animated: bool,
 }
 
@@ -169,6 +182,7 @@ impl<S: Screen> AnyScreen for S {
             layer: self.layer(),
             load_state: self.load_state(),
             refreshes_itself: self.refreshes_itself(),
+            node_count: self.node_count(),
             is_animated: self.is_animated(),
         }
     }

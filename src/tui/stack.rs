@@ -10,7 +10,8 @@ use strum::EnumCount;
 use tokio::time::Instant;
 
 use super::cx::{RequestKind, RequestSlot, ScreenId};
-use super::{BoxedScreen, Layer, Load, Tab, screens};
+use super::{BoxedScreen, Layer, Load, NodeCount, Tab, screens};
+use crate::pql::Scope;
 
 /// A timed refresh waits this many times as long as the last one's slowest query took, so that a console never keeps a
 /// slow server busy.
@@ -168,6 +169,11 @@ impl Stack {
 
     pub fn page(&mut self) -> &mut StackEntry {
         self.pages[self.tab as usize].last_mut().expect("a tab keeps its first page")
+    }
+
+    /// The size of the whole fleet, where the page counts it in the place of the scope counter.
+    pub fn fleet_size_by_page(&mut self, scope: &Scope) -> Option<NodeCount> {
+        self.page().screen.view().node_count.filter(|_| scope.is_everything())
     }
 
     /// The screen that gets the keys.

@@ -65,6 +65,25 @@ fn a_refresh_with_nothing_new_asks_only_for_the_nodes() {
 }
 
 #[test]
+fn the_overview_lends_its_count_of_the_fleet_to_the_scope_bar() {
+    let home = Home::new();
+    let source = Watched::new(Demo::start_as(Flavour::Demo, 40, Some(Timestamp::now())).unwrap());
+    let surroundings = Surroundings { source: Some(source.clone()), ..Surroundings::default() };
+    let mut console = Console::start_in(surroundings, &home, &DEMO);
+    let scope_bar =
+        |console: &mut Console| console.advance(Duration::from_secs(1)).text().lines().nth(1).unwrap().to_owned();
+    let lent = scope_bar(console.sees("causes on"));
+    assert!(lent.trim_end().ends_with(" nodes"), "{lent}");
+
+    source.take_asked();
+    console.send(REFRESH).advance(Duration::from_secs(1));
+    // The tiles, and the hashes of the latest reports.
+    assert_eq!(source.take_asked().iter().filter(|&&entity| entity == Entity::Nodes).count(), 2);
+    assert_eq!(scope_bar(console.send("2")), lent);
+    assert!(scope_bar(console.send("1frole=db\r\r")).contains(" of "));
+}
+
+#[test]
 fn the_node_list_starts_with_the_overviews_nodes_unless_they_are_old_or_of_another_scope() {
     let home = Home::new();
     for (before, shows_rows) in [("", true), ("6", false), ("6frole=db\r\r", false)] {

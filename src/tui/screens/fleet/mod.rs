@@ -14,7 +14,7 @@ mod scope_counter;
 pub use node::node;
 pub use nodes::nodes;
 pub use report::report;
-pub use scope_counter::{ScopeCounter, pick_context, pick_environment, scope_counter};
+pub use scope_counter::{ScopeCounter, find_source, pick_context, pick_environment, scope_counter};
 
 use crate::tui::{Rich, Tone};
 

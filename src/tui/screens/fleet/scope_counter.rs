@@ -44,11 +44,6 @@ impl Screen for ScopeCounter {
 
     fn load(&mut self, why: Load, cx: &mut Cx<Self>) {
         self.counts.start(why);
-        cx.query(
-            "source",
-            async |context| Ok(context.source),
-            |_, source, cx| cx.commands.extend(source.map(UiCommand::Source)),
-        );
         cx.fetch("counts", |counter| &mut counter.counts, count);
     }
 
@@ -67,6 +62,11 @@ impl Screen for ScopeCounter {
         };
         canvas.line_right(area, &line);
     }
+}
+
+pub fn find_source(cx: &mut Cx<ScopeCounter>) {
+    let open = async |context: QueryContext| Ok(context.source);
+    cx.query("source", open, |_, source, cx| cx.commands.extend(source.map(UiCommand::Source)));
 }
 
 pub fn pick_context(cx: &mut Cx<ScopeCounter>) {

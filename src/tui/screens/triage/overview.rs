@@ -19,7 +19,7 @@ use crate::triage::{self, Cause, CommonAttribute, Cure, Fingerprint};
 use crate::tui::screens::{fleet, launch};
 use crate::tui::widgets::{TableView, table_of};
 use crate::tui::{
-    Action, Canvas, Cx, Input, Load, LoadState, Loadable, Offer, QueryContext, Rich, Screen, Tone, offer,
+    Action, Canvas, Cx, Input, Load, LoadState, Loadable, NodeCount, Offer, QueryContext, Rich, Screen, Tone, offer,
     take_last_rows, take_rows,
 };
 use crate::views::View;
@@ -341,6 +341,10 @@ impl Screen for Overview {
 
     fn copy(&mut self) -> Option<String> {
         self.table.selected().map(|cause| cause.example().fault.message.clone())
+    }
+
+    fn node_count(&self) -> Option<NodeCount> {
+        Some(self.board.tiles.get().map_or(NodeCount::Pending, |tiles| NodeCount::Known(tiles.total())))
     }
 
     fn load_state(&self) -> LoadState {
