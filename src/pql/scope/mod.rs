@@ -148,8 +148,8 @@ impl Scope {
     /// Whether it lists its nodes by name, and no more than `most`.
     pub fn names_at_most(&self, most: usize) -> bool {
         self.terms.iter().any(|term| match &term.filter {
-            Expr::Compare { field, op: Op::Eq, .. } => *field == "certname".into(),
-            Expr::InList { field, values, .. } => *field == "certname".into() && values.len() <= most,
+            Expr::Compare { field, op: Op::Eq, .. } => field.is("certname"),
+            Expr::InList { field, values, .. } => field.is("certname") && values.len() <= most,
             _ => false,
         })
     }
